@@ -1,0 +1,39 @@
+/** One thing that is wrong. It never holds a value. */
+export interface Problem {
+  message: string;
+  file: string | null;
+  line: number | null;
+  span: { text: string; column: number; width: number } | null;
+  help: string | null;
+}
+
+/** A refusal. Nothing was granted and nothing was started. */
+export class EnvsieveError extends Error {
+  override name = "EnvsieveError";
+  /** Such as `invalid-policy`: the same in every host and every release. */
+  readonly code: string;
+  readonly problems: Problem[];
+
+  constructor(code: string, message: string, problems?: Problem[], options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+    this.problems = problems ?? [{ message, file: null, line: null, span: null, help: null }];
+  }
+}
+
+const PREFIX = "envsieve:";
+
+export function translate(error: unknown): unknown {
+  if (!(error instanceof Error) || !error.message.startsWith(PREFIX)) return error;
+  const { code, message, problems } = JSON.parse(error.message.slice(PREFIX.length));
+  return new EnvsieveError(code, message, problems);
+}
+
+/** Makes a call into the addon. */
+export function guarded<T>(call: () => T): T {
+  try {
+    return call();
+  } catch (error) {
+    throw translate(error);
+  }
+}

@@ -1,0 +1,47 @@
+/** The addon built from `../src`. Reports cross as JSON text. */
+
+export type Pairs = [string, string][];
+
+export interface NativeRedactor {
+  weak(): string[];
+  add(name: string, value: Uint8Array): void;
+  push(chunk: Uint8Array): number;
+  idle(): number;
+  redact(text: Uint8Array): number;
+  finish(): number;
+  take(into: Buffer): void;
+}
+
+export interface NativeHandoff {
+  ticket(command: string[]): { descriptor: number; failure?: number; notices: string[]; shown: string[] };
+  close(): string;
+}
+
+export interface NativePolicy {
+  digest(): string;
+  pin(digest: string): void;
+  records(): string[];
+  filter(packed: string, count: number): string;
+  explain(env: Pairs): string;
+  redactor(env: Pairs, maskAssignments: boolean): NativeRedactor;
+  handOff(request: {
+    program: string;
+    cwd: string | undefined;
+    env: Pairs;
+    set: Pairs;
+    parent: Pairs;
+    runId: string | undefined;
+    maskAssignments: boolean;
+  }): NativeHandoff;
+}
+
+type Optional = string | undefined;
+
+interface Addon {
+  Policy: new (path: Optional, text: Optional, pin: Optional, auditFile: Optional, collect: boolean) => NativePolicy;
+}
+
+export const native: Addon = require("../native/envsieve.node");
+
+/** The `envsieve` command, which the spawn helpers run their child through. */
+export const binary = `${__dirname}/../native/envsieve`;

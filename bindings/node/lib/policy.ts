@@ -1,0 +1,157 @@
+import type * as childProcess from "node:child_process";
+import { guarded } from "./error.js";
+import { native, type NativePolicy } from "./native.js";
+import { Redactor } from "./redactor.js";
+import type { Explanation } from "./reports.js";
+import type { Captured, CaptureOptions, Launch } from "./spawn.js";
+import { auditArguments, type AuditSink, deliver, type Env, filePath, pairs, type Path } from "./values.js";
+
+export interface PolicyOptions {
+  /** Refuse any policy but the one with this digest. */
+  pin?: string;
+  /** Gets one record for every `filter` and spawn. */
+  audit?: AuditSink;
+}
+
+/** What the spawn helpers add to Node's options. There, `env` replaces the candidates, and is filtered. */
+export interface SieveOptions {
+  /** The launcher's own variables. Each must match `set` or `allow`, and not `deny`. */
+  set?: Env;
+  /** For the audit record. A random one by default. */
+  runId?: string;
+  /** Also mask `X_TOKEN=…` where the value was never known. */
+  maskAssignments?: boolean;
+}
+
+type Args = readonly string[];
+type Sieved<T> = T & SieveOptions;
+type Running<T> = Promise<Captured<T>> & { child: childProcess.ChildProcess };
+
+/** Loaded on first use: `node:child_process` alone takes longer to load than all of this package. */
+export const spawning = (): typeof import("./spawn.js") => require("./spawn.js");
+
+export class Policy {
+  readonly #native: NativePolicy;
+  readonly #audit: AuditSink | undefined;
+  /** `sha256:…`, over the rules alone. */
+  readonly digest: string;
+
+  private constructor(path: string | undefined, text: string | undefined, options: PolicyOptions) {
+    // `pin: process.env.PIN` with the variable unset must not quietly mean "any policy".
+    const pin = "pin" in options ? String(options.pin) : undefined;
+    this.#native = guarded(() => new native.Policy(path, text, pin, ...auditArguments(options.audit)));
+    this.#audit = options.audit;
+    this.digest = this.#native.digest();
+  }
+
+  /** Reads a policy file and those that it extends. */
+  static load(path: Path, options: PolicyOptions = {}): Policy {
+    return new Policy(filePath(path), undefined, options);
+  }
+
+  /** A policy from its text, which cannot use `extends`. */
+  static parse(text: string, options: PolicyOptions = {}): Policy {
+    if (typeof text !== "string") throw new TypeError("a policy's text must be a string");
+    return new Policy(undefined, text, options);
+  }
+
+  /** The built-in policy: `posix@1` or `windows@1`, and `network@1`. */
+  static default(options: PolicyOptions = {}): Policy {
+    return new Policy(undefined, undefined, options);
+  }
+
+  /** @internal */
+  static native(policy: Policy): NativePolicy {
+    return policy.#native;
+  }
+
+  /** Throws unless this is the policy with that digest. */
+  pin(digest: string): this {
+    guarded(() => this.#native.pin(String(digest)));
+    return this;
+  }
+
+  /** The variables that an agent may have, as a plain object. Throws if a required one is missing. */
+  filter(env: Env = process.env): Record<string, string> {
+    const names = Object.keys(env);
+    const values: string[] = [];
+    let packed = "";
+    for (const name of names) {
+      const value = env[name];
+      if (value === undefined) continue;
+      const text = typeof value === "string" ? value : String(value);
+      names[values.length] = name;
+      values.push(text);
+      packed += `${name}\0${text}\0`;
+    }
+    const flags = guarded(() => this.#native.filter(packed, values.length));
+    deliver(this.#audit, this.#native);
+    const kept: Record<string, string> = {};
+    for (let index = 0; index < values.length; index++) {
+      if (flags.charCodeAt(index) !== 1) continue;
+      const name = names[index] as string;
+      const value = values[index] as string;
+      if (name !== "__proto__") kept[name] = value;
+      else Object.defineProperty(kept, name, { value, enumerable: true, writable: true, configurable: true });
+    }
+    return kept;
+  }
+
+  /** Every decision with its rule: the object that `envsieve explain --json` prints. */
+  explain(env: Env = process.env): Explanation {
+    return JSON.parse(guarded(() => this.#native.explain(pairs(env))));
+  }
+
+  /** A redactor for every secret of `env`, kept and withheld alike. */
+  redactor(env: Env = process.env, { maskAssignments = false }: Pick<SieveOptions, "maskAssignments"> = {}): Redactor {
+    return new Redactor(guarded(() => this.#native.redactor(pairs(env), maskAssignments)));
+  }
+
+  #launch<T extends childProcess.CommonSpawnOptions>(command: string, args: Args, sieved: Sieved<T>): Launch<T> {
+    const { env = process.env, set = {}, runId, maskAssignments = false } = sieved;
+    const request = { env: pairs(env), set: pairs(set), parent: pairs(process.env), runId, maskAssignments };
+    const plan = (program: string, cwd: string | undefined) => guarded(() => this.#native.handOff({ ...request, program, cwd }));
+    const launch = spawning().prepare<T>(plan, command, args, sieved);
+    try {
+      deliver(this.#audit, this.#native);
+    } catch (error) {
+      launch.handoff.close();
+      throw error;
+    }
+    return launch;
+  }
+
+  /** `child_process.spawn`: filtered, isolated and redacted. */
+  spawn(command: string, args?: Args, options?: Sieved<childProcess.SpawnOptionsWithoutStdio>): childProcess.ChildProcessWithoutNullStreams;
+  spawn(command: string, args: Args, options: Sieved<childProcess.SpawnOptions>): childProcess.ChildProcess;
+  spawn(command: string, options: Sieved<childProcess.SpawnOptions>): childProcess.ChildProcess;
+  spawn(command: string, args?: Args | childProcess.SpawnOptions, options?: childProcess.SpawnOptions): childProcess.ChildProcess {
+    return spawning().spawn(this.#launch(command, ...optional(args, options)));
+  }
+
+  /** `child_process.spawnSync`: filtered, isolated and redacted. */
+  spawnSync(command: string, args: Args, options: Sieved<childProcess.SpawnSyncOptionsWithStringEncoding>): childProcess.SpawnSyncReturns<string>;
+  spawnSync(command: string, args?: Args, options?: Sieved<childProcess.SpawnSyncOptions>): childProcess.SpawnSyncReturns<Buffer>;
+  spawnSync(command: string, options: Sieved<childProcess.SpawnSyncOptions>): childProcess.SpawnSyncReturns<string | Buffer>;
+  spawnSync(command: string, args?: Args | childProcess.SpawnSyncOptions, options?: childProcess.SpawnSyncOptions): childProcess.SpawnSyncReturns<string | Buffer> {
+    return spawning().spawnSync(this.#launch(command, ...optional(args, options)));
+  }
+
+  /** `child_process.execFile` as `util.promisify` gives it: filtered, isolated and redacted. */
+  execFile(file: string, args: Args, options: Sieved<CaptureOptions> & { encoding: "buffer" | null }): Running<Buffer>;
+  execFile(file: string, args?: Args | Sieved<CaptureOptions>, options?: Sieved<CaptureOptions>): Running<string>;
+  execFile(file: string, args?: Args | CaptureOptions, options?: CaptureOptions): Promise<Captured<string | Buffer>> {
+    const [words, chosen] = optional(args, options);
+    try {
+      const child = this.spawn(file, words, { ...chosen, stdio: "pipe" });
+      return Object.assign(spawning().capture(child, chosen), { child });
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+}
+
+/** Node lets the arguments be left out before the options. */
+function optional<T extends object>(args: Args | T | undefined, options: T | undefined): [Args, T] {
+  return Array.isArray(args) ? [args, options ?? ({} as T)] : [[], (args as T | undefined) ?? options ?? ({} as T)];
+}

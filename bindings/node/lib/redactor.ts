@@ -1,0 +1,87 @@
+import type { Transform } from "node:stream";
+import { guarded } from "./error.js";
+import type { NativeRedactor } from "./native.js";
+
+/** A source that is quiet for this many milliseconds has paused. */
+const PAUSE = 20;
+
+function bytes(chunk: Uint8Array | string): Uint8Array {
+  if (typeof chunk === "string") return Buffer.from(chunk);
+  if (chunk instanceof Uint8Array) return chunk;
+  throw new TypeError("a chunk must be a string, a Buffer or a Uint8Array");
+}
+
+/** Replaces each secret, in any of its forms, with `[redacted:NAME]`, however the input is cut. */
+export class Redactor {
+  readonly #native: NativeRedactor;
+  /** Names of the secrets that are too weak to mask anywhere but after their name or in a URL. */
+  readonly weak: readonly string[];
+
+  /** @internal */
+  constructor(native: NativeRedactor) {
+    this.#native = native;
+    this.weak = native.weak();
+  }
+
+  #output(step: () => number): Buffer {
+    const output = Buffer.allocUnsafe(guarded(step));
+    if (output.length > 0) this.#native.take(output);
+    return output;
+  }
+
+  /** Masks one more secret from now on, everywhere. */
+  add(name: string, value: Uint8Array | string): void {
+    guarded(() => this.#native.add(name, bytes(value)));
+  }
+
+  /** Returns what can be shown so far. Bytes that could still become a match are held back. */
+  push(chunk: Uint8Array | string): Buffer {
+    return this.#output(() => this.#native.push(bytes(chunk)));
+  }
+
+  /** Call this when the source pauses: it releases a held tail, and still masks the rest of a secret. */
+  idle(): Buffer {
+    return this.#output(() => this.#native.idle());
+  }
+
+  /** Returns the last of the stream, and frees the redactor. */
+  finish(): Buffer {
+    return this.#output(() => this.#native.finish());
+  }
+
+  /** Redacts one whole text, and leaves the stream as it is. */
+  redact(text: string): string {
+    return this.#output(() => this.#native.redact(bytes(text))).toString();
+  }
+
+  /** This redactor as a stream, which calls `idle` and `finish` itself. */
+  stream(): Transform {
+    const stream: typeof import("node:stream") = require("node:stream");
+    let pause: NodeJS.Timeout | undefined;
+    const emit = (step: () => Buffer, done: (error?: Error) => void): void => {
+      clearTimeout(pause);
+      let output: Buffer;
+      try {
+        output = step();
+      } catch (error) {
+        return done(error as Error);
+      }
+      if (output.length > 0) transform.push(output);
+      done();
+    };
+    const idle = (): void => emit(() => this.idle(), (error) => error && transform.destroy(error));
+    const transform = new stream.Transform({
+      transform: (chunk: Buffer, _encoding, done) =>
+        emit(
+          () => this.push(chunk),
+          (error) => {
+            pause = setTimeout(idle, PAUSE);
+            done(error);
+          },
+        ),
+      flush: (done) => emit(() => this.finish(), done),
+      destroy: (error, done) => emit(() => this.finish().subarray(0, 0), () => done(error)),
+    });
+    return transform;
+  }
+}

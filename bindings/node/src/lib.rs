@@ -1,0 +1,23 @@
+//! The native half of the npm package. It converts types and errors, and nothing more.
+
+#![expect(missing_debug_implementations, reason = "only JavaScript ever sees these types")]
+
+mod policy;
+mod redactor;
+#[cfg(unix)]
+mod spawn;
+
+/// Name and value pairs.
+type Pairs = Vec<(String, String)>;
+
+/// `lib/error.ts` turns this back into an `EnvsieveError`.
+fn throw(error: envsieve::Error) -> napi::Error {
+    let details = serde_json::json!({ "message": error.to_string(), "code": error.code(), "problems": error.problems() });
+    napi::Error::from_reason(format!("envsieve:{details}"))
+}
+
+/// A report crosses as JSON, so that it is the very object that the command line prints.
+fn json(report: envsieve::Result<impl serde::Serialize>) -> napi::Result<String> {
+    serde_json::to_string(&report.map_err(throw)?)
+        .map_err(|error| napi::Error::from_reason(error.to_string()))
+}

@@ -1,0 +1,106 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use envsieve::Audit;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict, PyString};
+
+use crate::redactor::Redactor;
+use crate::{Pairs, raise, to_python};
+
+/// A path to append to, or a function that takes each record.
+pub(crate) fn audit(sink: Bound<'_, PyAny>) -> PyResult<Audit> {
+    if !sink.is_callable() {
+        return Ok(Audit::file(sink.extract::<PathBuf>()?));
+    }
+    let sink = sink.unbind();
+    Ok(Audit::to(move |line| {
+        Python::attach(|py| {
+            let record = py.import("json").and_then(|json| json.call_method1("loads", (line,)));
+            // Only the exception's type is repeated, since its text could hold anything.
+            let failed = |error: PyErr| std::io::Error::other(error.get_type(py).to_string());
+            record.and_then(|record| sink.call1(py, (record,))).map(drop).map_err(failed)
+        })
+    }))
+}
+
+#[pyclass(frozen, module = "envsieve._native")]
+pub struct Policy(pub(crate) envsieve::Policy);
+
+fn pack(field: &Bound<'_, PyAny>, packed: &mut Vec<u8>) -> PyResult<()> {
+    if let Ok(text) = field.cast::<PyString>() {
+        match text.to_str() {
+            Ok(text) => packed.extend_from_slice(text.as_bytes()),
+            Err(_) => packed.extend_from_slice(text.extract::<OsString>()?.as_encoded_bytes()),
+        }
+    } else {
+        let bytes = field
+            .cast::<PyBytes>()
+            .map_err(|_| PyTypeError::new_err("names and values must be str or bytes"))?;
+        packed.extend_from_slice(bytes.as_bytes());
+    }
+    packed.push(0);
+    Ok(())
+}
+
+#[pymethods]
+impl Policy {
+    /// From `path`, or else from `text`, or else the built-in one.
+    #[new]
+    fn new(path: Option<PathBuf>, text: Option<&str>, sink: Option<Bound<'_, PyAny>>) -> PyResult<Self> {
+        let policy = match (path, text) {
+            (Some(path), _) => envsieve::Policy::load(path),
+            (_, Some(text)) => envsieve::Policy::parse(text),
+            _ => envsieve::Policy::default(),
+        };
+        Ok(Self(
+            sink.map(audit)
+                .transpose()?
+                .into_iter()
+                .fold(policy.map_err(raise)?, envsieve::Policy::with_audit),
+        ))
+    }
+
+    fn digest(&self) -> &str {
+        self.0.digest()
+    }
+
+    fn pin(&self, digest: &str) -> PyResult<()> {
+        self.0.clone().pin(digest).map(drop).map_err(raise)
+    }
+
+    /// The result holds the caller's own objects, so nothing is decoded twice.
+    fn filter<'py>(&self, env: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
+        let variables: Vec<_> = env.iter().collect();
+        let mut packed = Vec::with_capacity(variables.len() * 64);
+        for (name, value) in &variables {
+            pack(name, &mut packed)?;
+            pack(value, &mut packed)?;
+        }
+        let flags = self.0.filter_packed(packed, variables.len() as u32).map_err(raise)?;
+        let kept = PyDict::new(env.py());
+        for ((name, value), _) in variables.iter().zip(flags).filter(|(_, flag)| *flag == 1) {
+            kept.set_item(name, value)?;
+        }
+        Ok(kept)
+    }
+
+    fn explain<'py>(&self, py: Python<'py>, env: Pairs) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, self.0.explain(env))
+    }
+
+    fn redactor(&self, env: Pairs, mask_assignments: bool) -> PyResult<Redactor> {
+        Redactor::new(&self.0.secrets(env).map_err(raise)?.mask_assignments(mask_assignments))
+    }
+
+    #[cfg(unix)]
+    fn hand_off(
+        &self,
+        program: OsString,
+        cwd: Option<PathBuf>,
+        sieve: crate::spawn::Sieve,
+    ) -> PyResult<crate::spawn::Handoff> {
+        crate::spawn::Handoff::new(sieve.plan(&self.0), &program, cwd.as_deref())
+    }
+}

@@ -1,0 +1,62 @@
+use envsieve::{Decision, Result};
+
+use crate::Outcome;
+use crate::options::{EnvFiles, PolicyOptions};
+use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table, WARN};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  envsieve explain DATABASE_URL AWS_REGION")]
+pub struct Explain {
+    /// Decide only these names, set or not
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    env: EnvFiles,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+impl Explain {
+    pub fn execute(self) -> Result<Outcome> {
+        let policy = self.policy.load()?;
+        let explanation = policy.explain_only(self.env.environment()?, &self.names)?;
+        let outcome = Outcome::clean_if(explanation.missing.is_empty());
+        if self.json {
+            return ui::print_json(&explanation).map(|()| outcome);
+        }
+        let (kept, withheld): (Vec<_>, Vec<_>) =
+            explanation.decisions.iter().partition(|decision| decision.kept);
+        let mut table = Table::with_heading(&["NAME", "DECISION", "REASON", "RULE", "SOURCE", "NOTES"]);
+        for decision in kept.iter().chain(&withheld) {
+            let style = match &*decision.reason {
+                "allowed" => GOOD,
+                "unlisted" => DIM,
+                "denied" => BAD,
+                _ => WARN,
+            };
+            table.row([
+                (PLAIN, &decision.name),
+                (style, if decision.kept { "kept" } else { "withheld" }),
+                (style, &decision.reason),
+                (PLAIN, decision.rule.as_deref().unwrap_or("-")),
+                (DIM, decision.source.as_deref().unwrap_or("-")),
+                (WARN, &notes(decision)),
+            ]);
+        }
+        for name in &explanation.missing {
+            table.row([(PLAIN, name), (BAD, "missing"), (BAD, "required")]);
+        }
+        table.print()?;
+        ui::notice(&format!("{} kept, {} withheld by {}", kept.len(), withheld.len(), explanation.policy));
+        Ok(outcome)
+    }
+}
+
+fn notes(decision: &Decision) -> String {
+    let carries = decision.carries.as_ref().map(|denied| format!("holds the value of {denied}"));
+    let notes = [decision.secret.then_some("secret"), carries.as_deref(), decision.note.as_deref()];
+    notes.into_iter().flatten().collect::<Vec<_>>().join("; ")
+}

@@ -1,0 +1,10 @@
+//! One module for each command: its flags, and how it prints.
+
+pub mod explain;
+pub mod policy;
+pub mod probe;
+pub mod redact;
+pub mod run;
+pub mod scan;
+#[cfg(unix)]
+pub mod spawn;

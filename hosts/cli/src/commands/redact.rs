@@ -1,0 +1,43 @@
+use std::fs::File;
+use std::io::{self, ErrorKind};
+
+use envsieve::process::Relay;
+use envsieve::{Error, Result};
+
+use crate::options::{EnvFiles, PolicyOptions};
+use crate::shim::duplicate;
+use crate::{Outcome, ui};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  docker logs agent 2>&1 | envsieve redact --env-file .env")]
+pub struct Redact {
+    #[command(flatten)]
+    env: EnvFiles,
+    /// Also mask X_TOKEN=… where the value was never known
+    #[arg(long)]
+    mask_assignments: bool,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+impl Redact {
+    pub fn execute(self) -> Result<Outcome> {
+        if self.env.env_file.iter().chain(&self.policy.policy).any(|path| path == "-") {
+            return Err(Error::new(
+                "usage",
+                "standard input is the text to redact, so it cannot be a file too",
+            ));
+        }
+        let redactor = self
+            .policy
+            .secrets(&self.env.environment()?)?
+            .mask_assignments(self.mask_assignments)
+            .redactor()?;
+        redactor.notice().inspect(|notice| ui::notice(notice));
+        let (source, sink): (File, File) = (duplicate(io::stdin())?, duplicate(io::stdout())?);
+        match Relay::copy(redactor, source, sink) {
+            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(Outcome::Clean),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use envsieve::{Audit, Env, Error, Launch, Result};
+
+use crate::options::{EnvFiles, PolicyOptions};
+use crate::shim::Shim;
+use crate::{Outcome, ui};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  envsieve run --env-file .env --audit runs.jsonl -- claude -p 'fix the tests'"
+)]
+pub struct Run {
+    /// The command and its arguments
+    #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    env: EnvFiles,
+    /// Set a variable that the policy lists under `set` or `allow`; not for secrets
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Append one JSON line about this run, with names only
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
+    /// The id in the audit record [default: a random one]
+    #[arg(long, value_name = "ID")]
+    run_id: Option<String>,
+    /// Leave the output alone, and replace envsieve with the command
+    #[arg(long)]
+    no_redact: bool,
+    /// Also mask X_TOKEN=… where the value was never known
+    #[arg(long, conflicts_with = "no_redact")]
+    mask_assignments: bool,
+    /// Pass this descriptor on; all others above 2 are closed
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    keep_fd: Vec<i32>,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Outcome> {
+        let set = self.set.iter().map(|pair| pair.split_once('=')).collect::<Option<Env>>();
+        let set = set.ok_or_else(|| Error::new("usage", "--set takes NAME=VALUE"))?;
+        let environment = self.env.environment()?.set(&set);
+        let mut policy = self.policy.load_trusted(&environment)?;
+        if let Some(path) = self.audit {
+            policy = policy.with_audit(Audit::file(path));
+        }
+        let plan = policy
+            .plan(&environment, &Launch { run_id: self.run_id, mask_assignments: self.mask_assignments })?;
+        plan.notices.iter().for_each(|notice| ui::notice(notice));
+        let shim = Shim { keep: Some(self.keep_fd), ..Shim::new(self.command) };
+        if self.no_redact { Err(shim.exec(plan)) } else { shim.supervise(plan)?.exit() }
+    }
+}

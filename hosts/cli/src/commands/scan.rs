@@ -1,0 +1,83 @@
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use envsieve::{Error, Result};
+
+use crate::Outcome;
+use crate::options::{EnvFiles, PolicyOptions};
+use crate::ui::{self, BAD, DIM, PLAIN, Table};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  envsieve scan --env-file .env logs/ dist/")]
+pub struct Scan {
+    /// Files and folders; hidden and git-ignored files are included
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    env: EnvFiles,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+impl Scan {
+    pub fn execute(self) -> Result<Outcome> {
+        let secrets = self.policy.secrets(&self.env.environment()?)?;
+        let progress = Progress::new();
+        let report = secrets.scan(&self.paths, |files, bytes| progress.show(files, bytes));
+        progress.clear();
+        let report = report?;
+        if self.json {
+            ui::print_json(&report)?;
+        } else {
+            let mut table = Table::default();
+            for leak in &report.findings {
+                table.row([
+                    (PLAIN, &format!("{}:{}", leak.file, leak.line)),
+                    (BAD, &leak.name),
+                    (DIM, leak.code),
+                ]);
+            }
+            table.print()?;
+            ui::notice(&format!(
+                "{} in {}",
+                ui::count(report.findings.len(), "finding"),
+                ui::count(report.files, "file")
+            ));
+        }
+        // What could not be read is not known to be clean.
+        let unreadable =
+            report.unreadable.into_iter().map(|message| Error::new("unreadable", message)).reduce(Error::and);
+        unreadable.map_or(Ok(Outcome::clean_if(report.findings.is_empty())), Err)
+    }
+}
+
+/// One line on a terminal, once the scan has taken long enough to need it.
+struct Progress(Option<Mutex<Instant>>);
+
+impl Progress {
+    const ERASE: &str = "\r\x1b[K";
+
+    fn new() -> Self {
+        Self(std::io::stderr().is_terminal().then(|| Mutex::new(Instant::now() + Duration::from_millis(300))))
+    }
+
+    fn show(&self, files: u64, bytes: u64) {
+        if let Some(mut next) =
+            self.0.as_ref().and_then(|next| next.try_lock().ok()).filter(|next| Instant::now() >= **next)
+        {
+            *next = Instant::now() + Duration::from_millis(100);
+            let _ = write!(std::io::stderr(), "{}scanning: {files} files, {} MiB", Self::ERASE, bytes >> 20);
+        }
+    }
+
+    fn clear(&self) {
+        if self.0.is_some() {
+            let _ = write!(std::io::stderr(), "{}", Self::ERASE);
+        }
+    }
+}

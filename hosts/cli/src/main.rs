@@ -1,0 +1,97 @@
+//! `envsieve`: the agent shim, and the operator's commands.
+
+mod commands;
+mod options;
+mod shim;
+mod ui;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use commands::{explain, policy, probe, redact, run, scan};
+
+/// Run an AI agent with only the environment that its policy allows.
+#[derive(Parser)]
+#[command(name = "envsieve", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  envsieve run --preset claude-code@1 -- claude")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a command filtered, isolated and redacted
+    Run(run::Run),
+    /// Show every decision, and the rule behind it
+    Explain(explain::Explain),
+    /// Copy standard input to standard output with secrets masked
+    Redact(redact::Redact),
+    /// Find secrets left in logs and artefacts
+    Scan(scan::Scan),
+    /// Verify a deployed agent from inside
+    Probe(probe::Probe),
+    /// Write, test, compare, trust and seal policies
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Run the plan that an SDK hands over
+    #[cfg(unix)]
+    #[command(name = "__spawn", hide = true)]
+    Spawn(commands::spawn::Spawn),
+}
+
+/// How a report turned out.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Clean = 0,
+    Findings = 1,
+}
+
+impl Outcome {
+    fn clean_if(clean: bool) -> Self {
+        if clean { Self::Clean } else { Self::Findings }
+    }
+}
+
+/// The exit status for a failure of envsieve's own. A command that runs a child follows `env(1)`,
+/// so that the child's statuses stay the child's.
+fn failure_status() -> u8 {
+    let words: Vec<_> = std::env::args_os().skip(1).take(2).collect();
+    match words.iter().map(|word| word.to_str().unwrap_or_default()).collect::<Vec<_>>()[..] {
+        ["run" | "__spawn", ..] | ["project", "run"] => 125,
+        // Status 2 would block the agent's tool call.
+        ["hook", ..] => 1,
+        _ => 2,
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return ExitCode::from(if usage.use_stderr() { failure_status() } else { 0 });
+        }
+    };
+    let result = match cli.command {
+        Command::Run(run) => run.execute(),
+        Command::Explain(explain) => explain.execute(),
+        Command::Redact(redact) => redact.execute(),
+        Command::Scan(scan) => scan.execute(),
+        Command::Probe(probe) => probe.execute(),
+        Command::Policy(policy) => policy.execute(),
+        #[cfg(unix)]
+        Command::Spawn(spawn) => spawn.execute(),
+    };
+    ExitCode::from(result.map_or_else(
+        |error| {
+            ui::error(&error);
+            match error.code() {
+                "not-found" => 127,
+                "cannot-run" => 126,
+                _ => failure_status(),
+            }
+        },
+        |outcome| outcome as u8,
+    ))
+}

@@ -1,0 +1,98 @@
+//! What envsieve itself prints: coloured on a terminal, plain in a pipe.
+
+use std::fmt::Write as _;
+use std::io::{ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use envsieve::{Error, Result, printable};
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARN: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+
+pub fn error(error: &Error) {
+    let style = BAD.bold();
+    let _ = writeln!(anstream::stderr(), "{style}envsieve: error[{}]{style:#}: {error}", error.code());
+}
+
+/// One line on standard error.
+pub fn notice(text: &str) {
+    let _ = writeln!(anstream::stderr(), "{DIM}envsieve:{DIM:#} {}", printable(text));
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    // In one piece: the stream would otherwise write each line, and each run between colours, by itself.
+    let is_plain = stdout.current_choice() == anstream::ColorChoice::Never;
+    let text = if is_plain {
+        anstream::adapter::strip_str(text).to_string().into()
+    } else {
+        std::borrow::Cow::from(text)
+    };
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value).map_err(std::io::Error::from)?;
+    // JSON escapes C0 controls only, and a terminal also acts on DEL and C1.
+    let escape =
+        |c: char| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    print(
+        &(if json.contains(|c| ('\u{7f}'..='\u{9f}').contains(&c)) {
+            json.chars().map(escape).collect()
+        } else {
+            json
+        } + "\n"),
+    )
+}
+
+/// "1 file", "2 files".
+pub fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Aligned columns of users' text.
+#[derive(Default)]
+pub struct Table(Vec<Vec<(Style, String)>>);
+
+impl Table {
+    pub fn with_heading(titles: &[&str]) -> Self {
+        Self(vec![titles.iter().map(|title| (BOLD, (*title).to_owned())).collect()])
+    }
+
+    pub fn row<const N: usize>(&mut self, cells: [(Style, &str); N]) {
+        self.0.push(cells.map(|(style, text)| (style, printable(text).into_owned())).into());
+    }
+
+    pub fn print(&self) -> Result<()> {
+        // One very long name must not push every row off the screen.
+        const WIDEST: usize = 60;
+        let width = |(_, text): &(Style, String)| unicode_width::UnicodeWidthStr::width(&**text);
+        let columns = self.0.iter().map(Vec::len).max().unwrap_or(0);
+        let widest = |column: usize| {
+            self.0.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0).min(WIDEST)
+        };
+        let widths: Vec<_> = (0..columns).map(widest).collect();
+        let mut page = String::new();
+        for row in &self.0 {
+            let mut padding = 0;
+            for (cell @ (style, text), room) in row.iter().zip(&widths) {
+                if !text.is_empty() {
+                    let _ = write!(page, "{:padding$}{style}{text}{style:#}", "");
+                    padding = 0;
+                }
+                padding += room.saturating_sub(width(cell)) + if *room > 0 { 2 } else { 0 };
+            }
+            page.push('\n');
+        }
+        print(&page)
+    }
+}

@@ -1,0 +1,73 @@
+//! The audit log: one JSON line for each event, with names and never values.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::{Error, Result};
+
+/// Where records go. If one cannot be written, nothing is granted.
+#[derive(Clone)]
+pub struct Audit(Arc<dyn Fn(&str) -> Result<()> + Send + Sync>);
+
+impl Audit {
+    /// Appends to a file, which any number of threads and processes may share.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        let path: PathBuf = path.into();
+        let path = std::path::absolute(&path).unwrap_or(path);
+        Self(Arc::new(move |line| {
+            append(&path, line)
+                .map_err(|error| Error::io("audit-failed", "write the audit log", &path, &error))
+        }))
+    }
+
+    /// Hands each record, one line of JSON without its line end, to `sink`.
+    pub fn to(sink: impl Fn(&str) -> io::Result<()> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(move |line| {
+            sink(line).map_err(|error| Error::new("audit-failed", format!("the audit sink failed: {error}")))
+        }))
+    }
+
+    /// Writes `fields`, an object, after the format's version, the time and `event`.
+    pub fn record(&self, event: &str, fields: Value) -> Result<()> {
+        let mut record =
+            json!({ "version": 1, "time": format!("{:.3}", jiff::Timestamp::now()), "event": event });
+        if let (Value::Object(record), Value::Object(fields)) = (&mut record, fields) {
+            record.extend(fields);
+        }
+        (self.0)(&record.to_string())
+    }
+}
+
+impl std::fmt::Debug for Audit {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Audit")
+    }
+}
+
+/// A fresh id, for a run that was not given one.
+pub fn new_run_id() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+pub(crate) fn open_log(path: &Path) -> io::Result<File> {
+    let mut options = OpenOptions::new();
+    // Windows locks a file only for those who may read or write all of it.
+    options.create(true).append(true).read(cfg!(windows));
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.open(path)
+}
+
+fn append(path: &Path, line: &str) -> io::Result<()> {
+    let mut file = open_log(path)?;
+    file.lock()?;
+    let before = file.metadata()?.len();
+    // Half a line, left by a full disk, would spoil the next record too.
+    let written = file.write_all(format!("{line}\n").as_bytes()).inspect_err(|_| drop(file.set_len(before)));
+    // Closing is not enough: a child forked meanwhile holds the same lock.
+    written.and(file.unlock())
+}

@@ -1,0 +1,185 @@
+//! Sets of variables, held in the packed form that the component takes.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::fmt;
+
+use crate::sandbox::{pool, wit};
+use crate::{Input, Result};
+
+/// Variables in order. Names and values need not be UTF-8, and `Debug` shows names only.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Env {
+    packed: Vec<u8>,
+    /// Where each name starts, where its value starts, and where that ends.
+    bounds: Vec<[usize; 3]>,
+}
+
+impl Env {
+    /// This process's environment.
+    pub fn current() -> Self {
+        std::env::vars_os().collect()
+    }
+
+    /// Reads a dotenv file as npm `dotenv` would. Nothing in it is expanded or run.
+    pub fn from_dotenv(input: &Input) -> Result<Self> {
+        let parsed = pool::call(|exports, store| {
+            exports.envsieve_sieve_policies().call_parse_dotenv(store, &input.name, &input.content)
+        })??;
+        Ok(Self::unpack(&parsed.packed))
+    }
+
+    /// Reads `name NUL value NUL`, over and over.
+    pub fn unpack(packed: &[u8]) -> Self {
+        let mut fields = packed.split(|&byte| byte == 0).map(os_str);
+        std::iter::from_fn(|| Some((fields.next()?, fields.next()?))).collect()
+    }
+
+    pub(crate) fn packed(&self) -> &[u8] {
+        &self.packed
+    }
+
+    pub fn push(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
+        let start = self.packed.len();
+        self.packed.extend_from_slice(name.as_ref().as_encoded_bytes());
+        self.packed.push(0);
+        let middle = self.packed.len();
+        self.packed.extend_from_slice(value.as_ref().as_encoded_bytes());
+        self.bounds.push([start, middle, self.packed.len()]);
+        self.packed.push(0);
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&OsStr, &OsStr)> + ExactSizeIterator {
+        // SAFETY: `push` copied each of these ranges from one whole `OsStr`.
+        let field = |from, to| unsafe { OsStr::from_encoded_bytes_unchecked(&self.packed[from..to]) };
+        self.bounds.iter().map(move |&[start, middle, end]| (field(start, middle - 1), field(middle, end)))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &OsStr> {
+        self.iter().map(|(name, _)| name)
+    }
+
+    /// The last value under `name`.
+    pub fn get(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
+        self.iter().rev().find(|(known, _)| *known == name.as_ref()).map(|(_, value)| value)
+    }
+
+    pub fn len(&self) -> usize {
+        self.bounds.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bounds.is_empty()
+    }
+}
+
+fn os_str(bytes: &[u8]) -> Cow<'_, OsStr> {
+    #[cfg(unix)]
+    return Cow::Borrowed(std::os::unix::ffi::OsStrExt::from_bytes(bytes));
+    #[cfg(not(unix))]
+    return Cow::Owned(String::from_utf8_lossy(bytes).into_owned().into());
+}
+
+impl<N: AsRef<OsStr>, V: AsRef<OsStr>> Extend<(N, V)> for Env {
+    fn extend<I: IntoIterator<Item = (N, V)>>(&mut self, variables: I) {
+        let variables = variables.into_iter();
+        let expected = variables.size_hint().1.unwrap_or(0).min(1024);
+        self.bounds.reserve(expected);
+        self.packed.reserve(expected * 64);
+        variables.for_each(|(name, value)| self.push(name, value));
+    }
+}
+
+impl<N: AsRef<OsStr>, V: AsRef<OsStr>> FromIterator<(N, V)> for Env {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(variables: I) -> Self {
+        let mut env = Self::default();
+        env.extend(variables);
+        env
+    }
+}
+
+impl<'a> IntoIterator for &'a Env {
+    type Item = (&'a OsStr, &'a OsStr);
+    type IntoIter = Box<dyn Iterator<Item = Self::Item> + 'a>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.iter())
+    }
+}
+
+impl fmt::Debug for Env {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.names()).finish()
+    }
+}
+
+/// All that a policy looks at. Any list of name and value pairs converts into one.
+#[derive(Debug, Clone, Default)]
+pub struct Environment {
+    pub(crate) candidates: Env,
+    pub(crate) launcher: Env,
+    pub(crate) bystanders: Env,
+}
+
+impl Environment {
+    /// This process's environment.
+    pub fn current() -> Self {
+        Self::of(Env::current())
+    }
+
+    pub fn of(candidates: Env) -> Self {
+        Self { candidates, ..Self::default() }
+    }
+
+    /// Adds candidates that win over earlier ones of the same name, whose secrets stay masked.
+    #[must_use]
+    pub fn overlay(mut self, more: &Env) -> Self {
+        let last: HashMap<_, _> = more.names().zip(self.candidates.len()..).collect();
+        let earlier = std::mem::take(&mut self.candidates);
+        for (position, (name, value)) in earlier.iter().chain(more).enumerate() {
+            let wins = last.get(name).is_none_or(|&winner| winner == position);
+            if wins { &mut self.candidates } else { &mut self.bystanders }.push(name, value);
+        }
+        self
+    }
+
+    /// Adds the launcher's own variables. Each must match `set` or `allow`, and not `deny`.
+    #[must_use]
+    pub fn set(mut self, variables: &Env) -> Self {
+        self.launcher.extend(variables);
+        self
+    }
+
+    /// Adds variables that are never passed on, but whose secrets still taint and are still masked.
+    #[must_use]
+    pub fn beside(mut self, variables: &Env) -> Self {
+        let known: HashSet<_> = self.candidates.iter().collect();
+        self.bystanders.extend(variables.iter().filter(|variable| !known.contains(variable)));
+        self
+    }
+
+    pub(crate) fn pack(&self) -> wit::Environment {
+        let parts = [&self.candidates, &self.launcher, &self.bystanders];
+        let [candidates, launcher, bystanders] =
+            parts.map(|env| u32::try_from(env.len()).unwrap_or(u32::MAX));
+        wit::Environment { packed: parts.map(Env::packed).concat(), candidates, launcher, bystanders }
+    }
+
+    /// The variables that the component flagged as kept, with the launcher's in place of inherited ones.
+    pub(crate) fn select(&self, flags: &[u8]) -> Env {
+        let replaced: HashSet<_> = self.launcher.names().collect();
+        let is_inherited = |position: usize| position < self.candidates.len();
+        let offered = self.candidates.iter().chain(self.launcher.iter()).zip(flags).enumerate();
+        let kept = offered.filter(|&(position, ((name, _), &flag))| {
+            flag == 1 && !(is_inherited(position) && replaced.contains(name))
+        });
+        kept.map(|(_, (variable, _))| variable).collect()
+    }
+}
+
+impl<I: IntoIterator<Item = (N, V)>, N: AsRef<OsStr>, V: AsRef<OsStr>> From<I> for Environment {
+    fn from(variables: I) -> Self {
+        Self::of(variables.into_iter().collect())
+    }
+}

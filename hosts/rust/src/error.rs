@@ -1,0 +1,123 @@
+//! The one error type. It names things and never holds a value.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::{fmt, io};
+
+use crate::Problem;
+use crate::sandbox::wit::Failure;
+
+/// A refusal, with every problem that led to it. Nothing was granted and nothing was started.
+#[derive(Clone, serde::Serialize)]
+pub struct Error {
+    code: String,
+    problems: Vec<Problem>,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        let problem = Problem { message: message.into(), file: None, line: None, span: None, help: None };
+        Self { code: code.to_owned(), problems: vec![problem] }
+    }
+
+    /// "cannot `verb` `path`: …".
+    pub fn io(code: &str, verb: &str, path: &Path, error: &io::Error) -> Self {
+        Self::new(code, format!("cannot {verb} {}: {}", path.display(), describe(error)))
+    }
+
+    /// Adds advice to the last problem.
+    #[must_use]
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        if let Some(problem) = self.problems.last_mut() {
+            problem.help = Some(help.into());
+        }
+        self
+    }
+
+    /// Adds the problems of `other`, and keeps this code.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.problems.extend(other.problems);
+        self
+    }
+
+    /// Such as `invalid-policy`: the same in every host and every release.
+    pub fn code(&self) -> &str {
+        &self.code
+    }
+
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+}
+
+/// An I/O error without its "(os error 2)".
+pub(crate) fn describe(error: &io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_owned()
+}
+
+/// `text` with everything that a terminal would act on spelt out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    text.chars()
+        .map(|c| if acts(c) { c.escape_default().to_string() } else { c.into() })
+        .collect::<String>()
+        .into()
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, problem) in self.problems.iter().enumerate() {
+            if position > 0 {
+                writeln!(out)?;
+            }
+            match (&problem.file, problem.line) {
+                (Some(file), Some(line)) => write!(out, "{}:{line}: ", printable(file))?,
+                (Some(file), None) => write!(out, "{}: ", printable(file))?,
+                (None, _) => {}
+            }
+            out.write_str(&printable(&problem.message))?;
+            if let Some(span) = &problem.span {
+                let (indent, marks) = (" ".repeat(span.column as usize - 1), "^".repeat(span.width as usize));
+                write!(out, "\n  | {}\n  | {indent}{marks}", printable(&span.text))?;
+            }
+            if let Some(help) = &problem.help {
+                write!(out, "\n  help: {}", printable(help))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What `main` prints when it returns this error, so it reads like `Display`.
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "[{}] {self}", self.code)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Failure> for Error {
+    fn from(Failure { code, problems }: Failure) -> Self {
+        Self { code, problems }
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(|error| Self::new("io", describe(&error)))
+    }
+}

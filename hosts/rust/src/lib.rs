@@ -1,0 +1,36 @@
+//! One allowlist policy decides what an AI agent inherits.
+//!
+//! ```
+//! let policy = envsieve::Policy::parse("version = 1\n[env]\nallow = ['APP_*']")?;
+//! let env = policy.filter([("APP_MODE", "dev"), ("DATABASE_URL", "postgres://app:made-up@db.test")])?;
+//! assert_eq!(env.names().collect::<Vec<_>>(), ["APP_MODE"]);
+//! # Ok::<(), envsieve::Error>(())
+//! ```
+//!
+//! Every decision is made inside a sandboxed Wasm component. This crate embeds it, reads files,
+//! starts processes and writes the audit log.
+
+mod audit;
+mod env;
+mod error;
+mod files;
+mod launch;
+mod policy;
+mod probe;
+pub mod process;
+mod redactor;
+mod sandbox;
+mod scan;
+mod trust;
+
+pub use audit::{Audit, new_run_id};
+pub use env::{Env, Environment};
+pub use error::{Error, Result, printable};
+pub use files::{Input, state_dir};
+pub use launch::{Launch, Plan};
+pub use policy::{Explanation, Policy};
+pub use redactor::{RedactingWriter, Redactor, Secrets};
+pub use sandbox::wit::policies::{Decision, Exposure, ProbeReport, Received};
+pub use sandbox::wit::{Problem, Span};
+pub use scan::{Leak, ScanReport};
+pub use trust::Trust;

@@ -1,0 +1,178 @@
+//! A loaded policy, and what it says of an environment.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use wasmtime::Store;
+use wasmtime::component::ResourceAny;
+
+use crate::sandbox::pool::Recipe;
+use crate::sandbox::wit::policies::{Additions, GuestPolicy, Origin, Source};
+use crate::sandbox::{DEFAULT_MEMORY, Limits, Sandbox, wit};
+use crate::{Audit, Decision, Env, Environment, Input, Launch, Redactor, Result, Secrets, files};
+
+/// Cheap to clone, and safe to share between threads.
+#[derive(Clone)]
+pub struct Policy {
+    pub(crate) recipe: Arc<Recipe>,
+    digest: Arc<str>,
+    pub(crate) audit: Option<Audit>,
+}
+
+/// Every decision with its rule: what `envsieve explain --json` prints.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Explanation {
+    /// The policy's digest.
+    pub policy: String,
+    pub decisions: Vec<Decision>,
+    /// Required names that are not granted, or are empty.
+    pub missing: Vec<String>,
+}
+
+impl Policy {
+    /// Reads a policy file and those that it extends.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let mut sandbox = Sandbox::new(DEFAULT_MEMORY)?;
+        let sources = files::policy_sources(path.as_ref(), &mut sandbox)?;
+        Self::new(Origin::Files(sources), sandbox, DEFAULT_MEMORY)
+    }
+
+    /// A policy from its text, which cannot use `extends`.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::from_input(Input::new("policy", text))
+    }
+
+    /// As [`parse`](Self::parse), with a name for messages to use.
+    pub fn from_input(Input { name, content }: Input) -> Result<Self> {
+        let origin = Origin::Files(vec![Source { name, content: Ok(content), extends: Vec::new() }]);
+        Self::new(origin, Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
+    }
+
+    /// The built-in policy: `posix@1` or `windows@1`, and `network@1`.
+    #[expect(clippy::should_implement_trait, reason = "starting the engine can fail")]
+    pub fn default() -> Result<Self> {
+        Self::default_with(Vec::new(), Vec::new())
+    }
+
+    /// The built-in policy with more `allow` patterns and presets, for a first try.
+    pub fn default_with(allow: Vec<String>, presets: Vec<String>) -> Result<Self> {
+        Self::new(
+            Origin::BuiltIn(Additions { allow, presets }),
+            Sandbox::new(DEFAULT_MEMORY)?,
+            DEFAULT_MEMORY,
+        )
+    }
+
+    fn new(origin: Origin, sandbox: Sandbox, memory: usize) -> Result<Self> {
+        let recipe = Arc::new(Recipe::new(origin, memory));
+        recipe.load_into(sandbox)?;
+        let policy = Self { recipe, digest: "".into(), audit: None };
+        Ok(Self {
+            digest: policy.call(|guest, store, this| guest.call_digest(store, this))?.into(),
+            ..policy
+        })
+    }
+
+    /// Fails unless this is the policy with that digest.
+    pub fn pin(self, digest: &str) -> Result<Self> {
+        self.call(|guest, store, this| guest.call_check_pin(store, this, digest))??;
+        Ok(self)
+    }
+
+    /// Records every grant from now on: each `filter`, `apply` and spawn.
+    #[must_use]
+    pub fn with_audit(self, audit: Audit) -> Self {
+        Self { audit: Some(audit), ..self }
+    }
+
+    /// Caps the memory of each instance that works for this policy. The default is 1 GiB.
+    pub fn with_memory_limit(self, bytes: usize) -> Result<Self> {
+        Ok(Self { audit: self.audit, ..Self::new(self.recipe.origin.clone(), Sandbox::new(bytes)?, bytes)? })
+    }
+
+    /// `sha256:…`, over the rules alone.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// The policy as one file, with presets and `extends` spelt out.
+    pub fn resolved(&self) -> Result<String> {
+        self.call(|guest, store, this| guest.call_resolved(store, this))
+    }
+
+    pub(crate) fn call<T>(
+        &self,
+        call: impl FnOnce(GuestPolicy<'_>, &mut Store<Limits>, ResourceAny) -> wasmtime::Result<T>,
+    ) -> Result<T> {
+        self.recipe.call(|exports, store, this| call(exports.envsieve_sieve_policies().policy(), store, this))
+    }
+
+    /// The variables that an agent may have. Fails if a required one is missing.
+    pub fn filter(&self, environment: impl Into<Environment>) -> Result<Env> {
+        let environment = environment.into();
+        Ok(environment.select(&self.flags(&environment.pack())?))
+    }
+
+    /// [`filter`](Self::filter) for bindings, which keep their own strings: takes `name NUL value NUL`
+    /// for `count` variables, and returns 1 for each that is kept.
+    pub fn filter_packed(&self, packed: Vec<u8>, count: u32) -> Result<Vec<u8>> {
+        self.flags(&wit::Environment { packed, candidates: count, launcher: 0, bystanders: 0 })
+    }
+
+    fn flags(&self, environment: &wit::Environment) -> Result<Vec<u8>> {
+        if self.audit.is_none() {
+            return Ok(self.call(|guest, store, this| guest.call_filter(store, this, environment))??);
+        }
+        let grant = self.call(|guest, store, this| guest.call_grant(store, this, environment))??;
+        self.record("filter", &Launch::default(), &grant, None)?;
+        Ok(grant.flags)
+    }
+
+    /// Replaces the environment of `command` with this process's, filtered. Variables already set on
+    /// it count as the launcher's own, and those removed from it stay removed. For isolation and
+    /// redaction as well, use [`command`](Self::command).
+    pub fn apply<'a>(&self, command: &'a mut std::process::Command) -> Result<&'a mut std::process::Command> {
+        let set = command.get_envs().filter_map(|(name, value)| Some((name, value?))).collect();
+        let parent = Env::current();
+        let inherited =
+            parent.iter().filter(|(name, _)| command.get_envs().all(|(touched, _)| touched != *name));
+        let env = self.filter(Environment::from(inherited).set(&set).beside(&parent))?;
+        Ok(command.env_clear().envs(&env))
+    }
+
+    /// Every decision, with the rule and line behind it.
+    pub fn explain(&self, environment: impl Into<Environment>) -> Result<Explanation> {
+        self.explain_only(environment, &[])
+    }
+
+    /// The decisions on `names`, whether they are set or not.
+    pub fn explain_only(&self, environment: impl Into<Environment>, names: &[String]) -> Result<Explanation> {
+        let environment = environment.into().pack();
+        let found =
+            self.call(|guest, store, this| guest.call_explain(store, this, &environment, names))??;
+        Ok(Explanation {
+            policy: self.digest().to_owned(),
+            decisions: found.decisions,
+            missing: found.missing,
+        })
+    }
+
+    /// Every secret of the environment, kept and withheld alike.
+    pub fn secrets(&self, environment: impl Into<Environment>) -> Result<Secrets> {
+        let environment = environment.into().pack();
+        let found = self.call(|guest, store, this| guest.call_secrets(store, this, &environment))??;
+        Ok(Secrets::new(found, self.recipe.memory))
+    }
+
+    /// A redactor for every secret of the environment.
+    pub fn redactor(&self, environment: impl Into<Environment>) -> Result<Redactor> {
+        self.secrets(environment)?.redactor()
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Policy").field(&self.digest).finish()
+    }
+}

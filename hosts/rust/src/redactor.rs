@@ -1,0 +1,229 @@
+//! The streaming redactor, in an instance of its own so that a trap harms no other.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use wasmtime::Store;
+use wasmtime::component::ResourceAny;
+
+use crate::Result;
+use crate::sandbox::wit::Secret;
+use crate::sandbox::wit::redaction::{GuestRedactor, Sighting};
+use crate::sandbox::{Limits, Sandbox};
+
+/// How much enters the component at a time, which bounds its memory and stays in the processor's cache.
+pub(crate) const PIECE: usize = 64 << 10;
+/// The lane of [`Redactor::redact`], apart from the streams.
+const ONE_SHOT: u8 = 15;
+
+/// The secrets of an environment. `Debug` shows names only.
+#[derive(Clone)]
+pub struct Secrets {
+    pub(crate) all: Vec<Secret>,
+    pub(crate) assignments: bool,
+    pub(crate) memory: usize,
+}
+
+impl Secrets {
+    pub(crate) fn new(all: Vec<Secret>, memory: usize) -> Self {
+        Self { all, assignments: false, memory }
+    }
+
+    /// Also masks credential-shaped assignments, such as `X_TOKEN=…`, whose value was never known.
+    #[must_use]
+    pub fn mask_assignments(self, assignments: bool) -> Self {
+        Self { assignments, ..self }
+    }
+
+    /// These secrets and `other`'s.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.all.extend(other.all);
+        self.all.sort_by(|a, b| (&a.name, &a.value, b.declared).cmp(&(&b.name, &b.value, a.declared)));
+        self.all.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
+        self
+    }
+
+    pub fn redactor(&self) -> Result<Redactor> {
+        let mut sandbox = Sandbox::new(self.memory)?;
+        let this = sandbox.call(|exports, store| {
+            exports.envsieve_sieve_redaction().redactor().call_constructor(store, self.assignments)
+        })?;
+        let mut redactor = Redactor { sandbox, this, weak: Vec::new() };
+        redactor.weak = redactor.call(|guest, store, this| guest.call_add(store, this, &self.all))??;
+        Ok(redactor)
+    }
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_set().entries(self.all.iter().map(|secret| &secret.name)).finish()
+    }
+}
+
+/// Replaces each secret, in any of its forms, with `[redacted:NAME]`. The result is the same however
+/// the input is cut. After an error it lets nothing more through.
+pub struct Redactor {
+    sandbox: Sandbox,
+    this: ResourceAny,
+    weak: Vec<String>,
+}
+
+impl Redactor {
+    fn call<T>(
+        &mut self,
+        call: impl FnOnce(GuestRedactor<'_>, &mut Store<Limits>, ResourceAny) -> wasmtime::Result<T>,
+    ) -> Result<T> {
+        self.sandbox
+            .call(|exports, store| call(exports.envsieve_sieve_redaction().redactor(), store, self.this))
+    }
+
+    /// Names of the secrets that are too weak to mask anywhere but after their name or in a URL.
+    pub fn weak(&self) -> &[String] {
+        &self.weak
+    }
+
+    /// [`weak`](Self::weak) as one line for the user, if there is any.
+    pub fn notice(&self) -> Option<String> {
+        let advice = "list under `secret` to mask everywhere";
+        (!self.weak.is_empty()).then(|| {
+            format!("too weak to mask except after its name or in a URL: {} ({advice})", self.weak.join(", "))
+        })
+    }
+
+    /// Masks one more secret from now on, everywhere.
+    pub fn add(&mut self, name: &str, value: impl AsRef<[u8]>) -> Result<()> {
+        let secret = Secret { name: name.to_owned(), value: value.as_ref().to_vec(), declared: true };
+        self.call(|guest, store, this| guest.call_add(store, this, &[secret]))??;
+        Ok(())
+    }
+
+    /// Returns what can be shown so far. Bytes that could still become a match are held back.
+    pub fn push(&mut self, chunk: &[u8]) -> Result<Vec<u8>> {
+        let mut output = Vec::with_capacity(chunk.len() + 32);
+        self.push_into(chunk, &mut output)?;
+        Ok(output)
+    }
+
+    /// As [`push`](Self::push), appending to `output`. Returns whether bytes are held back.
+    pub fn push_into(&mut self, chunk: &[u8], output: &mut Vec<u8>) -> Result<bool> {
+        self.push_lane_into(0, chunk, output)
+    }
+
+    fn push_lane_into(&mut self, lane: u8, chunk: &[u8], output: &mut Vec<u8>) -> Result<bool> {
+        let mut holding = chunk.is_empty();
+        for piece in chunk.chunks(PIECE) {
+            let shown = self.push_lane(lane, piece)?;
+            output.extend_from_slice(&shown.text);
+            output.extend_from_slice(shown.rest);
+            holding = shown.holding;
+        }
+        Ok(holding)
+    }
+
+    pub(crate) fn push_lane<'a>(&mut self, lane: u8, piece: &'a [u8]) -> Result<Shown<'a>> {
+        let output = self.call(|guest, store, this| guest.call_push(store, this, lane, piece))?;
+        let rest = piece.get(output.start as usize..output.end as usize).unwrap_or_default();
+        Ok(Shown { text: output.text, rest, holding: output.holding })
+    }
+
+    /// Call this when the source pauses: it releases a held tail, and still masks the rest of a secret.
+    pub fn idle(&mut self) -> Result<Vec<u8>> {
+        self.idle_lane(0)
+    }
+
+    pub(crate) fn idle_lane(&mut self, lane: u8) -> Result<Vec<u8>> {
+        self.call(|guest, store, this| guest.call_idle(store, this, lane))
+    }
+
+    /// Ends the stream and returns the last of it. The redactor can then take another.
+    pub fn finish(&mut self) -> Result<Vec<u8>> {
+        self.finish_lane(0)
+    }
+
+    pub(crate) fn finish_lane(&mut self, lane: u8) -> Result<Vec<u8>> {
+        self.call(|guest, store, this| guest.call_finish(store, this, lane))
+    }
+
+    /// Redacts one whole text, and leaves the stream as it is.
+    pub fn redact(&mut self, text: &[u8]) -> Result<Vec<u8>> {
+        let mut output = Vec::with_capacity(text.len());
+        self.push_lane_into(ONE_SHOT, text, &mut output)?;
+        output.extend(self.finish_lane(ONE_SHOT)?);
+        Ok(output)
+    }
+
+    pub(crate) fn scan(&mut self, piece: &[u8], last: bool) -> Result<Vec<Sighting>> {
+        self.call(|guest, store, this| guest.call_scan(store, this, piece, last))
+    }
+
+    /// Redacts all that is written, on its way to `inner`.
+    pub fn writer<W: Write>(self, inner: W) -> RedactingWriter<W> {
+        RedactingWriter { redactor: self, inner: Some(inner) }
+    }
+}
+
+/// Output that is `text` and then `rest`, which is the caller's own bytes.
+pub(crate) struct Shown<'a> {
+    pub text: Vec<u8>,
+    pub rest: &'a [u8],
+    pub holding: bool,
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
+
+/// `flush` counts as a pause in the source. Dropping it ends the stream; `finish` also reports errors.
+pub struct RedactingWriter<W: Write> {
+    redactor: Redactor,
+    inner: Option<W>,
+}
+
+impl<W: Write> RedactingWriter<W> {
+    pub fn redactor(&mut self) -> &mut Redactor {
+        &mut self.redactor
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        self.end()?.ok_or_else(|| io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn end(&mut self) -> io::Result<Option<W>> {
+        let Some(mut inner) = self.inner.take() else { return Ok(None) };
+        inner.write_all(&self.redactor.finish()?)?;
+        inner.flush()?;
+        Ok(Some(inner))
+    }
+}
+
+impl<W: Write> Write for RedactingWriter<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let inner = self.inner.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        let piece = &bytes[..bytes.len().min(PIECE)];
+        let shown = self.redactor.push_lane(0, piece)?;
+        inner.write_all(&shown.text)?;
+        inner.write_all(shown.rest)?;
+        Ok(piece.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let inner = self.inner.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        inner.write_all(&self.redactor.idle()?)?;
+        inner.flush()
+    }
+}
+
+impl<W: Write> Drop for RedactingWriter<W> {
+    fn drop(&mut self) {
+        drop(self.end());
+    }
+}
+
+impl<W: Write> fmt::Debug for RedactingWriter<W> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("RedactingWriter").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,129 @@
+//! Looks through files for secrets that were left there.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::redactor::PIECE;
+use crate::{Error, Redactor, Result, Secrets};
+
+/// One secret in one place. The value is never part of it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Leak {
+    pub file: String,
+    pub line: u64,
+    pub name: String,
+    /// `known-secret`, or `assignment` for a credential-shaped one whose value was not known.
+    pub code: &'static str,
+}
+
+#[derive(Debug, Default, serde::Serialize)]
+pub struct ScanReport {
+    /// Sorted by file and line.
+    pub findings: Vec<Leak>,
+    pub files: u64,
+    pub bytes: u64,
+    /// What could not be read, and so is not known to be clean.
+    pub unreadable: Vec<String>,
+}
+
+impl Secrets {
+    /// Scans files and folders in parallel, hidden and git-ignored files included; `-` is standard
+    /// input. Links inside a folder are not followed. `progress` gets the files and bytes so far.
+    pub fn scan(&self, paths: &[PathBuf], progress: impl Fn(u64, u64) + Sync) -> Result<ScanReport> {
+        for path in paths.iter().filter(|path| *path != "-") {
+            path.metadata().map_err(|error| Error::io("unreadable", "read", path, &error))?;
+        }
+        let secrets = self.clone().mask_assignments(true);
+        let walk = Mutex::new(paths.iter().flat_map(|path| files_under(path)));
+        let (files, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
+        let work = || {
+            let mut scanner = None;
+            let mut report = ScanReport::default();
+            while let Some(next) = walk.lock().ok().and_then(|mut walk| walk.next()) {
+                let scanner = match &mut scanner {
+                    Some(scanner) => scanner,
+                    None => scanner.insert(Scanner { redactor: secrets.redactor()?, buffer: vec![0; PIECE] }),
+                };
+                let count =
+                    |more: usize| progress(files.load(Relaxed), bytes.fetch_add(more as u64, Relaxed));
+                match next.and_then(|path| scanner.file(&path, &mut report.findings, count)) {
+                    Ok(()) => drop(files.fetch_add(1, Relaxed)),
+                    Err(error) if error.code() == "unreadable" => {
+                        report.unreadable.push(scanner.masked(&error.to_string())?)
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+            Ok(report)
+        };
+        let parts: Vec<Result<ScanReport>> = std::thread::scope(|scope| {
+            let count = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(16));
+            let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
+            workers
+                .into_iter()
+                .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
+        });
+        let mut report =
+            ScanReport { files: files.into_inner(), bytes: bytes.into_inner(), ..ScanReport::default() };
+        for part in parts {
+            let part = part?;
+            report.findings.extend(part.findings);
+            report.unreadable.extend(part.unreadable);
+        }
+        report.findings.sort();
+        report.findings.dedup();
+        report.unreadable.sort();
+        Ok(report)
+    }
+}
+
+/// `path` itself, whatever it is, or the regular files below it.
+fn files_under(path: &Path) -> Box<dyn Iterator<Item = Result<PathBuf>> + Send> {
+    if !path.is_dir() {
+        return Box::new(std::iter::once(Ok(path.to_owned())));
+    }
+    Box::new(ignore::WalkBuilder::new(path).standard_filters(false).build().filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_some_and(|kind| kind.is_file()).then(|| Ok(entry.into_path())),
+        Err(error) => Some(Err(Error::new("unreadable", error.to_string()))),
+    }))
+}
+
+struct Scanner {
+    redactor: Redactor,
+    buffer: Vec<u8>,
+}
+
+impl Scanner {
+    /// A file's name may hold a secret too.
+    fn masked(&mut self, text: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.redactor.redact(text.as_bytes())?).into_owned())
+    }
+
+    fn file(&mut self, path: &Path, findings: &mut Vec<Leak>, count: impl Fn(usize)) -> Result<()> {
+        let unreadable = |error: io::Error| Error::io("unreadable", "read", path, &error);
+        let mut source: Box<dyn Read> =
+            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(unreadable)?) };
+        let mut sightings = Vec::new();
+        let outcome = loop {
+            let read = source.read(&mut self.buffer);
+            let length = *read.as_ref().unwrap_or(&0);
+            sightings.extend(self.redactor.scan(&self.buffer[..length], length == 0)?);
+            count(length);
+            if length == 0 {
+                break read.map(drop).map_err(unreadable);
+            }
+        };
+        if !sightings.is_empty() {
+            let file = self.masked(&path.to_string_lossy())?;
+            findings.extend(sightings.into_iter().map(|seen| {
+                let code = if seen.known { "known-secret" } else { "assignment" };
+                Leak { file: file.clone(), line: seen.line, name: seen.name, code }
+            }));
+        }
+        outcome
+    }
+}

@@ -1,0 +1,33 @@
+//! `policy-core` behind the WIT interface. The records are `policy-core`'s own, so this only forwards.
+
+#![cfg(target_family = "wasm")]
+
+mod policies;
+mod redaction;
+mod wipe;
+
+wit_bindgen::generate!({
+    path: "../../wit",
+    with: {
+        "envsieve:sieve/types@0.1.0/span": policy_core::failure::Span,
+        "envsieve:sieve/types@0.1.0/problem": policy_core::failure::Problem,
+        "envsieve:sieve/types@0.1.0/failure": policy_core::failure::Failure,
+        "envsieve:sieve/types@0.1.0/environment": policy_core::environment::Environment,
+        "envsieve:sieve/types@0.1.0/secret": policy_core::secret::Secret,
+        "envsieve:sieve/policies@0.1.0/source": policy_core::policy::Source,
+        "envsieve:sieve/policies@0.1.0/additions": policy_core::policy::Additions,
+        "envsieve:sieve/policies@0.1.0/decision": policy_core::grant::Decision,
+        "envsieve:sieve/policies@0.1.0/explanation": policy_core::grant::Explanation,
+        "envsieve:sieve/policies@0.1.0/grant": policy_core::grant::Grant,
+        "envsieve:sieve/policies@0.1.0/observation": policy_core::probe::Observation,
+        "envsieve:sieve/policies@0.1.0/received": policy_core::probe::Received,
+        "envsieve:sieve/policies@0.1.0/exposure": policy_core::probe::Exposure,
+        "envsieve:sieve/policies@0.1.0/probe-report": policy_core::probe::ProbeReport,
+        "envsieve:sieve/redaction@0.1.0/output": policy_core::redact::Output,
+        "envsieve:sieve/redaction@0.1.0/sighting": policy_core::redact::Sighting,
+    },
+});
+
+struct Component;
+
+export!(Component);

@@ -1,0 +1,71 @@
+use policy_core::environment::Environment;
+use policy_core::failure::Result;
+use policy_core::grant::{Explanation, Grant};
+use policy_core::policy::{self, Policy};
+use policy_core::probe::{Observation, ProbeReport};
+use policy_core::secret::Secret;
+
+use crate::Component;
+use crate::exports::envsieve::sieve::policies::{self as wit, Guest, GuestPolicy, Isolate, Origin};
+
+impl Guest for Component {
+    type Policy = Policy;
+
+    fn extends_of(content: Vec<u8>) -> Vec<String> {
+        policy::extends_of(&content)
+    }
+
+    fn parse_dotenv(file: String, content: Vec<u8>) -> Result<Environment> {
+        policy_core::dotenv::parse(&file, &content)
+    }
+}
+
+impl GuestPolicy for Policy {
+    fn load(origin: Origin, windows: bool) -> Result<wit::Policy> {
+        let policy = match origin {
+            Origin::Files(sources) => Policy::load(&sources, windows),
+            Origin::BuiltIn(additions) => Policy::built_in(&additions, windows),
+        };
+        policy.map(wit::Policy::new)
+    }
+
+    fn digest(&self) -> String {
+        self.digest()
+    }
+
+    fn isolate(&self) -> Isolate {
+        match self.isolate {
+            policy::Isolate::Off => Isolate::Off,
+            policy::Isolate::Auto => Isolate::Auto,
+            policy::Isolate::Required => Isolate::Required,
+        }
+    }
+
+    fn check_pin(&self, pin: String) -> Result<()> {
+        self.check_pin(&pin)
+    }
+
+    fn resolved(&self) -> String {
+        self.resolved()
+    }
+
+    fn filter(&self, environment: Environment) -> Result<Vec<u8>> {
+        self.filter(&environment)
+    }
+
+    fn grant(&self, environment: Environment) -> Result<Grant> {
+        self.grant(&environment)
+    }
+
+    fn explain(&self, environment: Environment, only: Vec<String>) -> Result<Explanation> {
+        self.explain(&environment, &only)
+    }
+
+    fn secrets(&self, environment: Environment) -> Result<Vec<Secret>> {
+        self.secrets(&environment)
+    }
+
+    fn probe(&self, observation: Observation) -> Result<ProbeReport> {
+        self.probe(&observation)
+    }
+}

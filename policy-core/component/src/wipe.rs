@@ -1,0 +1,35 @@
+//! Zeroes every allocation as it is freed, so that a pooled instance keeps nothing of its last call.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static WIPING: AtomicBool = AtomicBool::new(true);
+
+/// For an instance that holds secrets all its life and is then discarded.
+pub fn stop() {
+    WIPING.store(false, Relaxed);
+}
+
+struct Wiping;
+
+#[global_allocator]
+static ALLOCATOR: Wiping = Wiping;
+
+// SAFETY: forwards to `System`, and writes only to a block that the caller is giving up. The
+// default `realloc` goes through `dealloc`, so a moved block is wiped too.
+unsafe impl GlobalAlloc for Wiping {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's contract is `System`'s.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: `block` is a live allocation of `layout`.
+        unsafe {
+            if WIPING.load(Relaxed) {
+                block.write_bytes(0, layout.size());
+            }
+            System.dealloc(std::hint::black_box(block), layout);
+        }
+    }
+}

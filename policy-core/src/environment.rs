@@ -1,0 +1,65 @@
+//! An environment as it crosses the component's boundary: one buffer, however many variables.
+
+use std::fmt;
+
+use crate::failure::{Problem, Result, limit};
+
+const MAX_BYTES: usize = 16 << 20;
+const MAX_VARIABLES: usize = 100_000;
+
+/// `name NUL value NUL` for each variable: the candidates, then the launcher's, then the bystanders.
+#[derive(Clone, Default)]
+pub struct Environment {
+    pub packed: Vec<u8>,
+    /// Variables that the policy may pass on.
+    pub candidates: u32,
+    /// Variables that the launcher sets itself.
+    pub launcher: u32,
+    /// Variables that are never passed on, but whose secrets still taint and are still masked.
+    pub bystanders: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Variable<'a> {
+    pub name: &'a [u8],
+    pub value: &'a [u8],
+}
+
+impl Environment {
+    /// An environment of candidates alone.
+    pub fn of<N: AsRef<[u8]>, V: AsRef<[u8]>>(variables: impl IntoIterator<Item = (N, V)>) -> Self {
+        let mut environment = Self::default();
+        for (name, value) in variables {
+            environment.packed.extend([name.as_ref(), b"\0", value.as_ref(), b"\0"].concat());
+            environment.candidates += 1;
+        }
+        environment
+    }
+
+    pub(crate) fn unpack(&self) -> Result<Vec<Variable<'_>>> {
+        let count =
+            [self.candidates, self.launcher, self.bystanders].into_iter().fold(0, u32::saturating_add);
+        limit("the environment", self.packed.len(), MAX_BYTES, "bytes")?;
+        limit("the environment", count as usize, MAX_VARIABLES, "variables")?;
+        let mut start = 0;
+        let mut fields = memchr::memchr_iter(0, &self.packed)
+            .filter_map(|end| self.packed.get(std::mem::replace(&mut start, end + 1)..end));
+        let mut variables = Vec::with_capacity(count as usize);
+        while variables.len() < count as usize
+            && let (Some(name), Some(value)) = (fields.next(), fields.next())
+        {
+            variables.push(Variable { name, value });
+        }
+        // One stray NUL would pair every later name with the wrong value.
+        if variables.len() != count as usize || fields.next().is_some() {
+            return Err(Problem::new("a name or value holds a NUL byte").fail("invalid-environment"));
+        }
+        Ok(variables)
+    }
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Environment").field("candidates", &self.candidates).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,15 @@
+//! Every envsieve policy decision. Bytes in, bytes out: hosts own I/O and time.
+
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+
+pub mod decision;
+pub mod dotenv;
+pub mod environment;
+pub mod failure;
+pub mod grant;
+mod pattern;
+pub mod policy;
+pub mod probe;
+pub mod redact;
+pub mod secret;
+mod text;

@@ -1,0 +1,139 @@
+//! Adds up a policy file, the files that it extends and their presets.
+
+use std::fmt;
+
+use super::file::{self, INVALID};
+use super::{Isolate, Policy, Rule, Section, presets};
+use crate::failure::{Problem, Result, limit, refuse};
+use crate::text::label;
+
+const MAX_FILES: usize = 64;
+
+/// One file of a policy. The first source is the policy itself.
+#[derive(Clone)]
+pub struct Source {
+    pub name: String,
+    /// Its bytes, or why the host could not read them.
+    pub content: std::result::Result<Vec<u8>, String>,
+    /// For each of its `extends` entries, that file's position among the sources.
+    pub extends: Vec<u32>,
+}
+
+/// What a first try adds to the built-in default.
+#[derive(Debug, Clone, Default)]
+pub struct Additions {
+    pub allow: Vec<String>,
+    pub presets: Vec<String>,
+}
+
+/// The files that a host must read next. A broken file has none: `Policy::load` says what is wrong.
+pub fn extends_of(content: &[u8]) -> Vec<String> {
+    let extends = file::read("", content).map(|file| file.extends).unwrap_or_default();
+    extends.into_iter().map(|(path, _)| path).collect()
+}
+
+#[derive(Default)]
+struct Sum {
+    rules: Vec<Rule>,
+    isolate: Option<Isolate>,
+    presets: Vec<(&'static str, &'static str)>,
+    problems: Vec<Problem>,
+    /// The sources from the first down to the one being read.
+    path: Vec<u32>,
+    seen: Vec<u32>,
+}
+
+impl Policy {
+    pub fn load(sources: &[Source], windows: bool) -> Result<Self> {
+        limit("the chain of `extends`", sources.len(), MAX_FILES, "files")?;
+        let mut sum = Sum::default();
+        sum.add(sources, 0, None)?;
+        sum.finish(windows)
+    }
+
+    /// A policy of one file that extends nothing.
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::load(&[Source { name: "policy".into(), content: Ok(text.into()), extends: Vec::new() }], false)
+    }
+
+    pub fn built_in(additions: &Additions, windows: bool) -> Result<Self> {
+        let mut sum = Sum::default();
+        for name in presets::defaults(windows).into_iter().chain(additions.presets.iter().map(String::as_str))
+        {
+            match presets::find(name) {
+                Ok(preset) => sum.presets.push(preset),
+                Err(problem) => sum.problems.push(problem.in_file("--preset")),
+            }
+        }
+        for pattern in additions.allow.iter().cloned() {
+            match Section::Allow.fault(&pattern) {
+                Some(fault) => sum.problems.push(Problem::new(fault).in_file("--allow")),
+                None => sum.rules.push(Rule {
+                    section: Section::Allow,
+                    pattern,
+                    file: "--allow".into(),
+                    line: 0,
+                    reason: None,
+                }),
+            }
+        }
+        sum.finish(windows)
+    }
+}
+
+impl Sum {
+    /// `named_at` is the file and line of the `extends` entry that leads here.
+    fn add(&mut self, sources: &[Source], index: u32, named_at: Option<(&str, u32)>) -> Result<()> {
+        let place = |problem: Problem| match named_at {
+            Some((file, line)) => problem.at(file, line),
+            None => problem,
+        };
+        let Some(source) = sources.get(index as usize) else {
+            let problem = Problem::new("`extends` needs a file to be relative to");
+            return Err(place(problem.help("load the policy from a file")).fail(INVALID));
+        };
+        if self.path.contains(&index) {
+            let cycle = self.path.iter().skip_while(|&&step| step != index).chain([&index]);
+            let names: Vec<_> = cycle.filter_map(|&step| Some(&*sources.get(step as usize)?.name)).collect();
+            let problem = Problem::new(format!("`extends` goes in a circle: {}", names.join(" -> ")));
+            return Err(place(problem).fail("extends-cycle"));
+        }
+        if self.seen.contains(&index) {
+            return Ok(());
+        }
+        let content = source.content.as_ref().map_err(|why| {
+            place(Problem::new(format!("cannot read {}: {why}", label(&source.name)))).fail("unreadable")
+        })?;
+        let file = file::read(&source.name, content)?;
+        self.rules.extend(file.rules);
+        self.isolate = self.isolate.max(Some(file.isolate));
+        self.presets.extend(file.presets);
+        self.problems.extend(file.problems);
+        self.seen.push(index);
+        self.path.push(index);
+        for (position, (_, line)) in file.extends.iter().enumerate() {
+            let target = source.extends.get(position).copied().unwrap_or(u32::MAX);
+            self.add(sources, target, Some((&source.name, *line)))?;
+        }
+        self.path.pop();
+        Ok(())
+    }
+
+    fn finish(mut self, windows: bool) -> Result<Policy> {
+        refuse(INVALID, self.problems)?;
+        self.presets.sort_unstable();
+        self.presets.dedup();
+        for (name, text) in self.presets {
+            let preset = file::read(name, text.as_bytes())?;
+            refuse(INVALID, preset.problems)?;
+            self.rules.extend(preset.rules);
+        }
+        Ok(Policy::new(self.rules, self.isolate.unwrap_or_default(), windows))
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
+    }
+}

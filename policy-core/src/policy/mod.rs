@@ -1,0 +1,100 @@
+//! A policy: the rules of a file, of the files that it extends and of their presets, added up.
+
+mod digest;
+mod file;
+mod load;
+pub(crate) mod presets;
+mod render;
+mod section;
+mod snippet;
+
+pub use load::{Additions, Source, extends_of};
+pub use section::Section;
+
+use crate::pattern::PatternSet;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Rule {
+    pub section: Section,
+    pub pattern: String,
+    pub file: std::rc::Rc<str>,
+    pub line: u32,
+    pub reason: Option<String>,
+}
+
+impl Rule {
+    pub(crate) fn is_exact(&self) -> bool {
+        !self.pattern.contains('*')
+    }
+
+    pub(crate) fn source(&self) -> String {
+        if self.line == 0 { self.file.to_string() } else { format!("{}:{}", self.file, self.line) }
+    }
+}
+
+/// Ordered from the weakest to the strictest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Isolate {
+    Off,
+    #[default]
+    Auto,
+    Required,
+}
+
+impl Isolate {
+    pub(crate) const ALL: [Self; 3] = [Self::Off, Self::Auto, Self::Required];
+
+    pub(crate) fn word(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Auto => "auto",
+            Self::Required => "required",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Policy {
+    /// One entry for each of `Section::ALL`, its rules sorted by pattern.
+    sections: Vec<(Vec<Rule>, PatternSet)>,
+    pub isolate: Isolate,
+    /// Whether names are matched in any letter case.
+    pub(crate) windows: bool,
+}
+
+impl Policy {
+    pub(crate) fn new(rules: Vec<Rule>, isolate: Isolate, windows: bool) -> Self {
+        let mut sections: Vec<_> = Section::ALL.iter().map(|_| (Vec::new(), PatternSet::default())).collect();
+        for rule in rules {
+            if let Some((rules, _)) = sections.get_mut(rule.section as usize) {
+                rules.push(rule);
+            }
+        }
+        for (section, (rules, patterns)) in Section::ALL.iter().zip(&mut sections) {
+            rules.sort_by(|a: &Rule, b| a.pattern.cmp(&b.pattern));
+            *patterns = PatternSet::new(rules.iter().map(|rule| &*rule.pattern), section.any_case(windows));
+        }
+        Self { sections, isolate, windows }
+    }
+
+    pub(crate) fn rules(&self, section: Section) -> &[Rule] {
+        self.sections.get(section as usize).map_or(&[], |(rules, _)| rules)
+    }
+
+    /// The patterns of a section, sorted, each once.
+    pub fn patterns(&self, section: Section) -> Vec<&str> {
+        let mut patterns: Vec<_> = self.rules(section).iter().map(|rule| &*rule.pattern).collect();
+        patterns.dedup();
+        patterns
+    }
+
+    /// The rule of `section` that `name` matches; an exact one if there is one.
+    pub(crate) fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
+        let (rules, patterns) = self.sections.get(section as usize)?;
+        rules.get(patterns.find(name.as_ref())?)
+    }
+
+    pub(crate) fn lists(&self, section: Section, name: impl AsRef<[u8]>) -> bool {
+        self.rule(section, name).is_some()
+    }
+}

@@ -1,0 +1,35 @@
+//! Writes a policy back as one file.
+
+use super::{Isolate, Policy, Section};
+
+/// A TOML string. Patterns hold no control character, so JSON's quoting is TOML's too.
+pub(crate) fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+impl Policy {
+    /// A policy file with the same digest, and no presets, `extends`, reasons or tests.
+    pub fn resolved(&self) -> String {
+        let mut text = String::from("version = 1\n");
+        let mut table = "";
+        for section in Section::deciding().filter(|section| !self.rules(*section).is_empty()) {
+            if std::mem::replace(&mut table, section.table()) != table {
+                text += &format!("\n[{table}]\n");
+            }
+            text += &format!("{} = [\n", section.key());
+            for pattern in self.patterns(section) {
+                text += &match pattern.split_once('=').filter(|_| section == Section::Sidecars) {
+                    Some((name, image)) => {
+                        format!("  {{ name = {}, image = {} }},\n", quote(name), quote(image))
+                    }
+                    None => format!("  {},\n", quote(pattern)),
+                };
+            }
+            text += "]\n";
+        }
+        if self.isolate != Isolate::default() {
+            text += &format!("\n[process]\nisolate = \"{}\"\n", self.isolate.word());
+        }
+        text
+    }
+}

@@ -1,0 +1,117 @@
+//! The lists that a policy file can hold.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Allow,
+    Deny,
+    Require,
+    Set,
+    Secret,
+    Public,
+    SecretKeys,
+    SecretVolumes,
+    EnvFrom,
+    ServiceAccounts,
+    TokenAudiences,
+    InheritVolumes,
+    /// Each pattern is `NAME=IMAGE`.
+    Sidecars,
+    Routes,
+    ExpectKept,
+    ExpectWithheld,
+}
+
+use Section::*;
+
+impl Section {
+    pub const ALL: [Self; 16] = [
+        Allow,
+        Deny,
+        Require,
+        Set,
+        Secret,
+        Public,
+        SecretKeys,
+        SecretVolumes,
+        EnvFrom,
+        ServiceAccounts,
+        TokenAudiences,
+        InheritVolumes,
+        Sidecars,
+        Routes,
+        ExpectKept,
+        ExpectWithheld,
+    ];
+
+    pub fn path(self) -> &'static str {
+        match self {
+            Allow => "env.allow",
+            Deny => "env.deny",
+            Require => "env.require",
+            Set => "env.set",
+            Secret => "env.secret",
+            Public => "env.public",
+            SecretKeys => "kubernetes.secret_keys",
+            SecretVolumes => "kubernetes.secret_volumes",
+            EnvFrom => "kubernetes.env_from",
+            ServiceAccounts => "kubernetes.service_accounts",
+            TokenAudiences => "kubernetes.token_audiences",
+            InheritVolumes => "kubernetes.inherit_volumes",
+            Sidecars => "kubernetes.sidecars",
+            Routes => "kubernetes.routes",
+            ExpectKept => "expect.kept",
+            ExpectWithheld => "expect.withheld",
+        }
+    }
+
+    pub(crate) fn table(self) -> &'static str {
+        self.path().split_once('.').map_or("", |(table, _)| table)
+    }
+
+    pub(crate) fn key(self) -> &'static str {
+        self.path().split_once('.').map_or("", |(_, key)| key)
+    }
+
+    /// The sections that decide something, which leaves out the policy's own tests.
+    pub(crate) fn deciding() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|section| section.table() != "expect")
+    }
+
+    /// Rules that protect ignore letter case everywhere; rules that grant, on Windows alone.
+    pub(crate) fn any_case(self, windows: bool) -> bool {
+        matches!(self, Deny | Secret) || (windows && self.table() == "env")
+    }
+
+    /// Why `pattern` could never do what its author meant.
+    pub(crate) fn fault(self, pattern: &str) -> Option<&'static str> {
+        let kind_is = |kinds: [&str; 2]| {
+            pattern.starts_with('*') || pattern.split_once('/').is_some_and(|(kind, _)| kinds.contains(&kind))
+        };
+        let invisible = |c: char| c.is_control() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}');
+        Some(match self {
+            _ if pattern.is_empty() => "an entry is empty",
+            _ if pattern.len() > 512 => "an entry is over the limit of 512 bytes",
+            _ if pattern.contains(char::is_whitespace) || pattern.contains(invisible) => {
+                "an entry holds a space or an invisible character"
+            }
+            TokenAudiences => return None,
+            _ if pattern.contains('=') => "an entry holds `=`, but a policy lists names and never values",
+            _ if pattern.contains(['?', '[', '^', '$', '|', ',']) => {
+                "`*` is the only wildcard, and each entry is one name"
+            }
+            Require | ExpectKept | ExpectWithheld if pattern.contains('*') => "this list takes exact names",
+            SecretKeys if !pattern.contains(['/', '*']) => "an entry must read SECRET/KEY",
+            EnvFrom if !kind_is(["secret", "configmap"]) => {
+                "an entry must read secret/NAME or configmap/NAME"
+            }
+            InheritVolumes if !kind_is(["pvc", "configmap"]) => {
+                "an entry must read pvc/NAME or configmap/NAME"
+            }
+            SecretKeys | SecretVolumes if !pattern.replace("{job}", "").contains('{') => return None,
+            _ if pattern.contains('{') => {
+                "`{job}`, in secret_keys and secret_volumes, is the only placeholder"
+            }
+            _ => return None,
+        })
+    }
+}

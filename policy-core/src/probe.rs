@@ -1,0 +1,163 @@
+//! Judges a running agent by what can be seen from inside it.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use rustc_hash::FxHashSet;
+use serde_json::Value;
+
+use crate::decision::{Reason, Verdict};
+use crate::environment::{Environment, Variable};
+use crate::failure::Result;
+use crate::pattern;
+use crate::policy::{Policy, Section};
+use crate::text::label;
+
+/// What a shell, a container runtime or the kubelet adds after any filter has run.
+const ADDED_LATER: &[&str] = &[
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "HOSTNAME",
+    "HOME",
+    "PATH",
+    "TERM",
+    "CONTAINER",
+    "LC_CTYPE",
+    "__CF_USER_TEXT_ENCODING",
+    "*_SERVICE_HOST",
+    "*_SERVICE_PORT",
+    "*_SERVICE_PORT_*",
+    "*_PORT_*_TCP*",
+    "*_PORT_*_UDP*",
+];
+
+#[derive(Default)]
+pub struct Observation {
+    pub received: Environment,
+    /// Each other process that could be read: how to name it, and its environment.
+    pub processes: Vec<(String, Environment)>,
+    /// Each mounted service-account token: its path, and its content.
+    pub tokens: Vec<(String, Vec<u8>)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Received {
+    pub name: String,
+    pub length: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Exposure {
+    pub code: String,
+    pub name: String,
+    pub message: String,
+}
+
+#[derive(Debug)]
+pub struct ProbeReport {
+    pub received: Vec<Received>,
+    pub findings: Vec<Exposure>,
+}
+
+impl Policy {
+    pub fn probe(&self, observation: &Observation) -> Result<ProbeReport> {
+        let mut findings = Vec::new();
+        let mut find = |code: &str, name: String, message: String| {
+            findings.push(Exposure { code: code.into(), name, message })
+        };
+
+        let own = observation.received.unpack()?;
+        let strays = self.strays(&own);
+        for (name, reason) in &strays {
+            find(reason.code(), label(name), format!("reached this process, but it {}", reason.phrase()));
+        }
+        for rule in
+            self.unmet(own.iter().filter(|variable| !variable.value.is_empty()).map(|variable| variable.name))
+        {
+            find(
+                "missing-required",
+                rule.pattern.clone(),
+                "is required, but it is not set or is empty".into(),
+            );
+        }
+        let reported: FxHashSet<_> = strays.iter().map(|(name, _)| *name).collect();
+        for (process, environment) in &observation.processes {
+            let strays = self.strays(&environment.unpack()?);
+            let names: Vec<_> = strays
+                .iter()
+                .filter(|(name, _)| !reported.contains(name))
+                .map(|(name, _)| label(name))
+                .collect();
+            if !names.is_empty() {
+                find(
+                    "readable-process",
+                    process.clone(),
+                    format!("can be read, and holds {}", names.join(", ")),
+                );
+            }
+        }
+        for (path, token) in &observation.tokens {
+            if let Some(account) = self.unlisted_account(token) {
+                find(
+                    "service-account-token",
+                    account,
+                    format!("has a token at {path}, but is not in `service_accounts`"),
+                );
+            }
+        }
+        let received = own
+            .iter()
+            .map(|variable| Received { name: label(variable.name), length: variable.value.len() as u32 });
+        let mut received: Vec<_> = received.collect();
+        received.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(ProbeReport { received, findings })
+    }
+
+    /// The names that neither inheritance nor a launcher could have put there, sorted.
+    fn strays<'a>(&self, variables: &[Variable<'a>]) -> Vec<(&'a [u8], Reason)> {
+        let mut verdicts: Vec<_> =
+            variables.iter().map(|variable| self.decide_set_name(variable.name)).collect();
+        self.decide_values(variables, &mut verdicts);
+        let is_benign = |variable: &Variable<'_>, verdict: &Verdict<'_>| {
+            let is_service_link = variable.name.ends_with(b"_PORT") && variable.value.starts_with(b"tcp://");
+            verdict.reason == Reason::Unlisted
+                && (is_service_link || pattern::listed(ADDED_LATER, variable.name))
+                && self.secrecy(*variable).is_none()
+        };
+        let strays = variables
+            .iter()
+            .zip(&verdicts)
+            .filter(|(variable, verdict)| !verdict.kept() && !is_benign(variable, verdict));
+        let mut strays: Vec<_> = strays.map(|(variable, verdict)| (variable.name, verdict.reason)).collect();
+        strays.sort_by_key(|(name, _)| *name);
+        strays
+    }
+
+    /// The account of a token that the policy lists neither by account nor by audience.
+    fn unlisted_account(&self, token: &[u8]) -> Option<String> {
+        let payload =
+            token.split(|&byte| byte == b'.').nth(1).and_then(|payload| URL_SAFE_NO_PAD.decode(payload).ok());
+        let claims: Value =
+            payload.and_then(|payload| serde_json::from_slice(&payload).ok()).unwrap_or_default();
+        let Some(account) =
+            claims.get("sub").and_then(Value::as_str).and_then(|subject| subject.rsplit(':').next())
+        else {
+            return Some("(unknown account)".to_owned());
+        };
+        let audiences =
+            claims.get("aud").map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
+        let is_listed = |audience: &Value| {
+            audience.as_str().is_some_and(|name| self.lists(Section::TokenAudiences, name))
+        };
+        let for_others =
+            audiences.is_some_and(|audiences| !audiences.is_empty() && audiences.iter().all(is_listed));
+        (!for_others && !self.lists(Section::ServiceAccounts, account)).then(|| label(account))
+    }
+}
+
+impl std::fmt::Debug for Observation {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Observation").finish_non_exhaustive()
+    }
+}

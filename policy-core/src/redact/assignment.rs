@@ -1,0 +1,146 @@
+//! Finds credential-shaped assignments, such as `X_TOKEN=…`, whose value was never known.
+//!
+//! Agents print source code too, so `token = getToken()` and `password: string` must stay readable.
+
+use super::stream::{Label, Span};
+use crate::secret::name::{self, Reading};
+use crate::secret::parts::{is_placeholder, is_scheme, name_before};
+use crate::secret::{is_weak, shape};
+use crate::text::label;
+
+/// As much as `name_before` reads.
+const BEHIND: usize = 72;
+/// A value is judged by its first bytes, which bounds what is held.
+const JUDGED: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Assignments {
+    /// The end of the input so far, from a little before `next`.
+    recent: Vec<u8>,
+    /// Where in `recent` to go on.
+    next: usize,
+    /// Within a value that is being masked: its quote, or 0.
+    masking: Option<u8>,
+    pub spans: Vec<Span>,
+}
+
+enum Found {
+    Nothing,
+    /// More bytes must come. A value would start at this place or later.
+    Open(usize),
+    Value {
+        start: usize,
+        quote: u8,
+    },
+}
+
+fn in_value(byte: u8, quote: u8) -> bool {
+    byte > b' ' && byte != b'\\' && if quote == 0 { !b"\"'`,;&<>".contains(&byte) } else { byte != quote }
+}
+
+/// Most signs in a log follow a timestamp or a plain word; this spares reading those as names.
+fn may_name_a_credential(name: &[u8]) -> bool {
+    let ending = name.last_chunk().map(|ending: &[u8; 3]| ending.map(|byte| byte.to_ascii_lowercase()));
+    let endings =
+        [b"ken", b"key", b"ret", b"ord", b"swd", b"pwd", b"ass", b"ase", b"ial", b"als", b"uth", b"ion"];
+    ending.is_some_and(|ending| {
+        endings.contains(&&ending)
+            || (name.first().is_some_and(u8::is_ascii_uppercase) && name.contains(&b'_'))
+    })
+}
+
+/// Looks at the `=` or `:` at `at`. With `ended`, judges a value that the text stops in.
+fn examine(text: &[u8], at: usize, ended: bool) -> Found {
+    let Some((before, [sign, after @ ..])) = text.split_at_checked(at) else { return Found::Nothing };
+    if *sign == b':' && !matches!(after.first(), None | Some(b' ' | b'"' | b'\'' | b'\\')) {
+        return Found::Nothing;
+    }
+    let name = name_before(before);
+    let reading = if may_name_a_credential(name) { name::read(name) } else { Reading::Plain };
+    if !reading.is_credential() || after.first() == Some(&b'=') {
+        return Found::Nothing;
+    }
+    let skip = |from: usize, byte: u8| {
+        from + text.iter().skip(from).take(8).take_while(|&&next| next == byte).count()
+    };
+    let opening = skip(skip(at + 1, b' '), b'\\');
+    let quote = text.get(opening).copied().filter(|byte| b"\"'`".contains(byte)).unwrap_or(0);
+    let word = |start: usize| {
+        let rest = text.get(start..).unwrap_or_default();
+        rest.get(..rest.iter().take(JUDGED).take_while(|&&byte| in_value(byte, quote)).count())
+            .unwrap_or_default()
+    };
+    let mut start = opening + usize::from(quote != 0);
+    if is_scheme(word(start)) && text.get(start + word(start).len()) == Some(&b' ') {
+        start += word(start).len() + 1;
+    }
+    let value = word(start);
+    let is_open = value.len() < JUDGED && start + value.len() == text.len();
+    let is_variable = *sign == b'=' && before.ends_with(name) && !name.iter().any(u8::is_ascii_lowercase);
+    match !is_open || ended {
+        true if is_credential(reading, value, quote != 0, is_variable) => Found::Value { start, quote },
+        _ if is_open => Found::Open(start),
+        _ => Found::Nothing,
+    }
+}
+
+fn is_credential(reading: Reading, value: &[u8], quoted: bool, is_variable: bool) -> bool {
+    let is_code = || !quoted && value.iter().any(|byte| matches!(byte, b'(' | b'['));
+    let is_mixed = || value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
+    value.len() >= if reading == Reading::Password { 6 } else { 8 }
+        && !(is_placeholder(value) || shape::is_harmless(value) || is_code())
+        && (shape::is_random(value) || (quoted && is_mixed()) || (is_variable && !is_weak(value)))
+}
+
+impl Assignments {
+    /// Reads `chunk`, which ends at offset `end`, and returns the offset before which all is
+    /// settled. With `paused`, judges what it has.
+    pub(super) fn read(&mut self, chunk: &[u8], end: u64, paused: bool) -> u64 {
+        self.recent.extend(chunk);
+        let text = &self.recent[..];
+        let offset = |at: usize| end - (text.len() - at) as u64;
+        let mut settled = text.len();
+        let mut opened = None;
+        while let Some(rest) = text.get(self.next..) {
+            if let Some(quote) = self.masking {
+                let length = rest.iter().take_while(|&&byte| in_value(byte, quote)).count();
+                if length > 0 {
+                    let (continues, label) =
+                        (opened.is_none(), Label::Assigned(opened.take().unwrap_or_default()));
+                    self.spans.push(Span {
+                        start: offset(self.next),
+                        end: offset(self.next + length),
+                        label,
+                        continues,
+                    });
+                }
+                self.next += length;
+                if self.next == text.len() {
+                    break;
+                }
+                self.masking = None;
+                continue;
+            }
+            let Some(sign) = memchr::memchr2(b'=', b':', rest).map(|found| self.next + found) else {
+                self.next = text.len();
+                break;
+            };
+            match examine(text, sign, paused) {
+                Found::Nothing => self.next = sign + 1,
+                Found::Open(start) => {
+                    (self.next, settled) = (sign, if paused { text.len() } else { start });
+                    break;
+                }
+                Found::Value { start, quote } => {
+                    opened = text.get(..sign).map(|before| label(name_before(before)));
+                    (self.next, self.masking) = (start, Some(quote));
+                }
+            }
+        }
+        let settled = offset(settled);
+        let done = self.next.saturating_sub(BEHIND);
+        self.recent.drain(..done);
+        self.next -= done;
+        settled
+    }
+}

@@ -1,0 +1,246 @@
+//! Every 8-byte gram of every needle, with what it means to have seen it.
+//!
+//! Text matches for as long as each of its overlapping grams is here. That needs no list of
+//! candidates, so no secret and no text can make matching cost more than one look-up a byte.
+
+use rustc_hash::FxHashMap;
+
+use super::bloom::{Bloom, hash};
+use super::needle::{self, Needle, RUN};
+use super::skip::ShortSieve;
+use crate::secret::Secret;
+
+pub(super) const GRAM: usize = 8;
+/// Between runs of grams in `text`. No needle holds it, as it is a line break.
+const APART: u8 = b'\n';
+const NEVER: u8 = u8::MAX;
+
+/// What a gram, or a whole needle shorter than one, completes.
+#[derive(Clone, Copy)]
+pub(super) struct Role {
+    pub secret: u16,
+    /// Several secrets hold this gram, so it cannot tell which one is being matched.
+    pub shared: bool,
+    /// How many grams in a row, this one last, make a match.
+    need: u8,
+    need_at_break: u8,
+    /// See `Needle::only`.
+    pub only: Option<(u8, u8)>,
+}
+
+impl Role {
+    const NONE: Self = Self { secret: 0, shared: false, need: NEVER, need_at_break: NEVER, only: None };
+
+    pub(super) fn is_met(&self, streak: u32) -> bool {
+        streak.min(u32::from(NEVER) - 1) >= self.need.into()
+    }
+
+    pub(super) fn is_met_at_break(&self, streak: u32) -> bool {
+        streak.min(u32::from(NEVER) - 1) >= self.need_at_break.into()
+    }
+
+    /// The needle's role once `end` of its bytes are seen, counting in windows of `width` bytes.
+    fn new(secret: u16, needle: &Needle, end: usize, width: usize) -> Self {
+        let windows = |bytes: usize| u8::try_from(bytes.saturating_sub(width) + 1).unwrap_or(NEVER);
+        let run = if needle.run < RUN { end } else { RUN };
+        let need = if end >= needle.run_end { windows(run) } else { NEVER };
+        let tail = match end >= needle.tail {
+            true if needle.random => 1,
+            true => windows(end.min(RUN)),
+            false => NEVER,
+        };
+        Self { secret, shared: false, need, need_at_break: tail, only: needle.only }
+    }
+
+    /// Keeps whichever masks more.
+    fn merge(&mut self, other: Self) {
+        let shared = self.shared || self.secret != other.secret;
+        let need_at_break = self.need_at_break.min(other.need_at_break);
+        let reach = |role: &Self| (role.need == NEVER, role.only.is_some(), role.need);
+        let best = if reach(&other) < reach(self) { other } else { *self };
+        *self = Self { shared, need_at_break, ..best };
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Index {
+    pub names: Vec<String>,
+    /// Each distinct gram once, overlapping where a needle's do, so a match can follow it along.
+    text: Vec<u8>,
+    /// For the gram that ends at each place in `text`.
+    roles: Vec<Role>,
+    /// Open addressing from a gram to where it ends in `text`; 0 is empty.
+    table: Vec<u32>,
+    grams: usize,
+    pub bloom: Bloom,
+    /// Needles and tails shorter than a gram, by `short_key`.
+    short: FxHashMap<u64, Role>,
+    /// Bit N is set if `short` has a key of N bytes.
+    short_lengths: u8,
+    pub sieve: ShortSieve,
+    /// Every 1, 2 and 4 bytes in a row of every needle, to tell which tail could still match.
+    pieces: Bloom,
+}
+
+/// The newest `length` bytes of `window`, marked with their number.
+#[inline(always)]
+fn short_key(window: u64, length: usize) -> u64 {
+    window >> (64 - 8 * length) | (length as u64) << 56
+}
+
+/// Eight bytes as they lie in memory, the newest highest.
+#[inline(always)]
+pub(super) fn shift_in(window: u64, byte: u8) -> u64 {
+    window >> 8 | u64::from(byte) << 56
+}
+
+/// A window that matches nothing.
+pub(super) const BLANK: u64 = u64::from_le_bytes([APART; GRAM]);
+
+impl Index {
+    /// Returns the names of the secrets that are too weak to mask everywhere.
+    pub(super) fn add(&mut self, secrets: &[Secret]) -> Vec<String> {
+        let mut weak = Vec::new();
+        // A token has about eight grams for each of its bytes.
+        self.reserve(secrets.iter().map(|secret| secret.value.len() * 8).sum());
+        for secret in secrets {
+            let id = self.names.len() as u16;
+            self.names.push(secret.name.replace(char::is_control, "?"));
+            if !needle::for_each(secret, |needle| self.insert(id, &needle)) {
+                weak.push(secret.name.clone());
+            }
+        }
+        self.sieve.rebuild();
+        weak.sort();
+        weak.dedup();
+        weak
+    }
+
+    fn reserve(&mut self, more: usize) {
+        let wanted = self.grams + more;
+        if wanted * 3 < self.table.len() * 2 {
+            return;
+        }
+        let slots = (wanted * 2).max(1024).next_power_of_two();
+        self.table = vec![0; slots];
+        self.bloom = Bloom::new((slots / 2).min(1 << 17).max(slots / 16));
+        self.pieces = Bloom::new(slots / 4);
+        self.text.reserve(more);
+        self.roles.reserve(more);
+        let (mut window, mut length) = (BLANK, 0);
+        for at in 0..self.text.len() {
+            let byte = self.text.get(at).copied().unwrap_or(APART);
+            (window, length) = if byte == APART { (BLANK, 0) } else { (shift_in(window, byte), length + 1) };
+            self.note_pieces(window);
+            if length >= GRAM
+                && let Err(slot) = self.search(window)
+            {
+                self.file(window, slot, at);
+            }
+        }
+    }
+
+    fn note_pieces(&mut self, window: u64) {
+        [1, 2, 4].into_iter().for_each(|length| self.pieces.insert(short_key(window, length)));
+    }
+
+    fn file(&mut self, gram: u64, slot: usize, at: usize) {
+        self.bloom.insert(gram);
+        if let Some(slot) = self.table.get_mut(slot) {
+            *slot = at as u32;
+        }
+    }
+
+    fn append(&mut self, bytes: &[u8]) {
+        self.text.push(APART);
+        self.text.extend(bytes);
+        self.roles.resize(self.text.len(), Role::NONE);
+    }
+
+    fn insert(&mut self, secret: u16, needle: &Needle) {
+        self.reserve(needle.bytes.len());
+        if needle.run < RUN || needle.only.is_some() {
+            self.sieve.add(needle.bytes.get(..needle.run).unwrap_or_default());
+        }
+        if needle.bytes.len() < GRAM {
+            // It has no gram, but `reserve` reads its pieces back from here.
+            self.append(&needle.bytes);
+        }
+        let (mut window, mut appending) = (BLANK, false);
+        for (end, &byte) in (1..).zip(&needle.bytes) {
+            window = shift_in(window, byte);
+            self.note_pieces(window);
+            let role = Role::new(secret, needle, end, end.min(GRAM));
+            if end < GRAM {
+                if end >= needle.run_end.min(needle.tail) {
+                    self.short
+                        .entry(short_key(window, end))
+                        .and_modify(|known| known.merge(role))
+                        .or_insert(role);
+                    self.short_lengths |= 1 << end;
+                }
+                continue;
+            }
+            let found = self.search(window);
+            match found {
+                Ok(at) => self.roles.get_mut(at).into_iter().for_each(|known| known.merge(role)),
+                Err(slot) => {
+                    if !appending {
+                        self.append(needle.bytes.get(end - GRAM..end - 1).unwrap_or_default());
+                    }
+                    self.file(window, slot, self.text.len());
+                    self.text.push(byte);
+                    self.roles.push(role);
+                    self.grams += 1;
+                }
+            }
+            appending = found.is_err();
+        }
+    }
+
+    /// Where `gram` ends in `text`, or else the free slot for it.
+    #[inline]
+    fn search(&self, gram: u64) -> Result<usize, usize> {
+        let mask = self.table.len().wrapping_sub(1);
+        let mut slot = (hash(gram) >> 38) as usize & mask;
+        while let Some(at) = self.table.get(slot).map(|&at| at as usize).filter(|&at| at != 0) {
+            if self.text.get(..=at).and_then(<[u8]>::last_chunk) == Some(&gram.to_le_bytes()) {
+                return Ok(at);
+            }
+            slot = (slot + 1) & mask;
+        }
+        Err(slot)
+    }
+
+    #[inline]
+    pub(super) fn find(&self, gram: u64) -> Option<usize> {
+        if self.bloom.view().contains(gram) { self.search(gram).ok() } else { None }
+    }
+
+    /// The bytes that followed the gram at `at` in its needle.
+    #[inline]
+    pub(super) fn after(&self, at: usize) -> &[u8] {
+        self.text.get(at + 1..).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(super) fn role(&self, at: usize) -> Role {
+        self.roles.get(at).copied().unwrap_or(Role::NONE)
+    }
+
+    /// The short needles and tails that `window` ends with, the longest first.
+    pub(super) fn short_matches(&self, window: u64) -> impl Iterator<Item = (usize, Role)> {
+        let lengths = (1..GRAM).rev().filter(|length| self.short_lengths >> length & 1 == 1);
+        lengths.filter_map(move |length| Some((length, *self.short.get(&short_key(window, length))?)))
+    }
+
+    /// How many of the newest bytes of `window`, which is no gram, could begin one.
+    pub(super) fn open_tail(&self, window: u64) -> usize {
+        let pieces = self.pieces.view();
+        let grows_to = |length: &usize| {
+            let width = [1, 2, 2, 4].get(length - 1).copied().unwrap_or(4);
+            pieces.contains(short_key(window << (8 * (length - width)), width))
+        };
+        (1..GRAM).take_while(grows_to).count()
+    }
+}

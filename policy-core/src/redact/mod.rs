@@ -1,0 +1,101 @@
+//! The streaming redactor. docs/architecture.md explains the algorithm.
+//!
+//! `needle` turns secrets into byte strings, and `index` files their 8-byte grams. `matcher` is the
+//! exact, byte-by-byte definition of what is masked; `skip` only tells it where it need not look.
+//! `assignment` finds credentials that were never known, and `stream` turns both into output.
+
+mod assignment;
+mod bloom;
+mod gap;
+mod index;
+mod matcher;
+mod needle;
+mod skip;
+mod stream;
+
+use crate::failure::{Result, limit};
+use crate::secret::Secret;
+use index::Index;
+use stream::Stream;
+
+const MAX_SECRETS: usize = 20_000;
+const MAX_SECRET_BYTES: usize = 2 << 20;
+const MAX_LANES: usize = 16;
+
+/// What to write: `text`, and then `chunk[start..end]`. A chunk without a secret is never copied.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    pub text: Vec<u8>,
+    pub start: u32,
+    pub end: u32,
+    /// Whether bytes are held back, so that `idle` has something to do.
+    pub holding: bool,
+}
+
+/// A secret that a scan came across.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Sighting {
+    pub line: u64,
+    pub name: String,
+    /// False for a credential-shaped assignment whose value was not known.
+    pub known: bool,
+}
+
+/// Masks one set of secrets in a few independent streams, called lanes.
+#[derive(Default)]
+pub struct Redactor {
+    index: Index,
+    lanes: Vec<Stream>,
+    mask_assignments: bool,
+    secret_bytes: usize,
+}
+
+impl Redactor {
+    pub fn new(mask_assignments: bool) -> Self {
+        Self { mask_assignments, ..Self::default() }
+    }
+
+    /// Masks `secrets` from now on, and returns the names of those too weak to mask everywhere.
+    pub fn add(&mut self, secrets: &[Secret]) -> Result<Vec<String>> {
+        let bytes = self.secret_bytes + secrets.iter().map(|secret| secret.value.len()).sum::<usize>();
+        limit("the set of secrets", self.index.names.len() + secrets.len(), MAX_SECRETS, "secrets")?;
+        limit("the set of secrets", bytes, MAX_SECRET_BYTES, "bytes")?;
+        self.secret_bytes = bytes;
+        let weak = self.index.add(secrets);
+        self.lanes.iter_mut().for_each(|lane| lane.reconsider(&self.index));
+        Ok(weak)
+    }
+
+    fn with_lane<T: Default>(&mut self, lane: u8, work: impl FnOnce(&mut Stream, &Index) -> T) -> T {
+        let lane = usize::from(lane) % MAX_LANES;
+        if lane >= self.lanes.len() {
+            self.lanes.resize_with(lane + 1, || Stream::new(self.mask_assignments));
+        }
+        self.lanes.get_mut(lane).map(|stream| work(stream, &self.index)).unwrap_or_default()
+    }
+
+    pub fn push(&mut self, lane: u8, chunk: &[u8]) -> Output {
+        self.with_lane(lane, |stream, index| stream.push(index, chunk))
+    }
+
+    /// Releases what is held back, and remembers it so that the rest of a secret is still masked.
+    pub fn idle(&mut self, lane: u8) -> Vec<u8> {
+        self.with_lane(lane, Stream::idle)
+    }
+
+    /// Ends the stream; the lane can then take another.
+    pub fn finish(&mut self, lane: u8) -> Vec<u8> {
+        self.with_lane(lane, Stream::finish)
+    }
+
+    /// Reports secrets instead of masking them. `last` ends the stream.
+    pub fn scan(&mut self, chunk: &[u8], last: bool) -> Vec<Sighting> {
+        self.with_lane(0, |stream, index| stream.scan(index, chunk, last))
+    }
+}
+
+impl std::fmt::Debug for Redactor {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Redactor").field("secrets", &self.index.names).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,201 @@
+//! One stream of text: runs the matchers over each chunk, and writes out what they have settled.
+
+use super::assignment::Assignments;
+use super::index::Index;
+use super::matcher::Matcher;
+use super::skip::{SLACK, Survey};
+use super::{Output, Sighting};
+
+/// Visible bytes that the matcher reads before a suspect: a match starts at most 16 before it.
+const WARM_UP: usize = 20;
+/// Surveyed at a time, so that each pass finds the text in the processor's cache.
+const BLOCK: usize = 32 << 10;
+/// Below this the matcher alone is quicker.
+const WORTH_A_SURVEY: usize = SLACK + 64;
+
+/// Bytes to mask, by their offsets in the stream.
+pub(super) struct Span {
+    pub start: u64,
+    pub end: u64,
+    pub label: Label,
+    /// Part of the span before it, and so without a marker of its own.
+    pub continues: bool,
+}
+
+pub(super) enum Label {
+    Known(u16),
+    Assigned(String),
+}
+
+impl Label {
+    fn name<'a>(&'a self, index: &'a Index) -> &'a str {
+        match self {
+            Self::Known(secret) => index.names.get(usize::from(*secret)).map_or("", String::as_str),
+            Self::Assigned(name) => name,
+        }
+    }
+}
+
+pub(super) struct Stream {
+    matcher: Matcher,
+    survey: Survey,
+    assignments: Option<Assignments>,
+    /// The offset of the next byte to come.
+    end: u64,
+    /// The offset of the first byte not yet written or masked; `held` starts there.
+    written: u64,
+    held: Vec<u8>,
+    masked_to: u64,
+    line: u64,
+}
+
+impl Stream {
+    pub(super) fn new(mask_assignments: bool) -> Self {
+        Self {
+            matcher: Matcher::new(),
+            survey: Survey::default(),
+            assignments: mask_assignments.then(Assignments::default),
+            end: 0,
+            written: 0,
+            held: Vec::new(),
+            masked_to: 0,
+            line: 1,
+        }
+    }
+
+    pub(super) fn reconsider(&mut self, index: &Index) {
+        self.matcher.reconsider(index);
+    }
+
+    /// Finds the spans in `chunk`, and returns the offset before which no more can start.
+    fn read(&mut self, index: &Index, chunk: &[u8]) -> u64 {
+        let (matcher, base) = (&mut self.matcher, self.end);
+        let mut position = matcher.resume(index, chunk, base);
+        if chunk.len() > WORTH_A_SURVEY {
+            position = matcher.run(index, chunk, base, position, 0);
+        }
+        while position + WORTH_A_SURVEY < chunk.len() {
+            let end = (position + BLOCK).min(chunk.len() - SLACK);
+            self.survey.take(index, chunk, position, end, matcher.window);
+            for suspect in self.survey.suspects.iter().map(|&at| at as usize) {
+                if suspect > position + WARM_UP {
+                    let warm_from = self.survey.rewind(suspect, WARM_UP);
+                    if warm_from > position {
+                        matcher.restart();
+                        position = warm_from;
+                    }
+                }
+                if suspect >= position || !matcher.is_well_past(base + suspect as u64) {
+                    position = matcher.run(index, chunk, base, position, suspect);
+                }
+            }
+        }
+        matcher.run(index, chunk, base, position, chunk.len());
+        self.end += chunk.len() as u64;
+        let settled = matcher.settled(index, self.end);
+        self.assignments
+            .as_mut()
+            .map_or(settled, |assignments| settled.min(assignments.read(chunk, self.end, false)))
+    }
+
+    /// Takes the spans that start before `settled`, in order.
+    fn ready(&mut self, settled: u64) -> Vec<Span> {
+        let take = |spans: &mut Vec<Span>| {
+            let later = spans.split_off(spans.partition_point(|span| span.start < settled));
+            std::mem::replace(spans, later)
+        };
+        let mut spans =
+            if self.matcher.spans.is_empty() { Vec::new() } else { take(&mut self.matcher.spans) };
+        if let Some(assignments) = self.assignments.as_mut().filter(|found| !found.spans.is_empty()) {
+            spans.extend(take(&mut assignments.spans));
+            spans.sort_by_key(|span| (span.start, !span.continues));
+        }
+        spans
+    }
+
+    /// Writes out everything before `settled`. `chunk` holds the newest bytes, and `held` the rest.
+    fn write(&mut self, index: &Index, chunk: &[u8], settled: u64) -> Output {
+        let base = self.end - chunk.len() as u64;
+        let held_from = self.written;
+        let spans = self.ready(settled);
+        let in_held = |offset: u64| (offset.min(base) - held_from) as usize;
+        let in_chunk = |offset: u64| offset.saturating_sub(base) as usize;
+        let mut text = Vec::with_capacity(if spans.is_empty() { 0 } else { chunk.len() + 64 });
+        for span in spans {
+            let start = span.start.max(self.written);
+            text.extend(self.held.get(in_held(self.written)..in_held(start)).unwrap_or_default());
+            text.extend(chunk.get(in_chunk(self.written)..in_chunk(start)).unwrap_or_default());
+            if !span.continues && span.start >= self.masked_to {
+                ["[redacted:", span.label.name(index), "]"]
+                    .iter()
+                    .for_each(|piece| text.extend(piece.as_bytes()));
+            }
+            self.masked_to = self.masked_to.max(span.end);
+            self.written = self.written.max(span.end);
+        }
+        let settled = settled.max(self.written);
+        text.extend(self.held.get(in_held(self.written)..in_held(settled)).unwrap_or_default());
+        let (start, end) = (in_chunk(self.written), in_chunk(settled));
+        self.held.drain(..in_held(settled));
+        self.held.extend(chunk.get(end..).unwrap_or_default());
+        self.written = settled;
+        Output { text, start: start as u32, end: end as u32, holding: settled < self.end }
+    }
+
+    pub(super) fn push(&mut self, index: &Index, chunk: &[u8]) -> Output {
+        let settled = self.read(index, chunk);
+        self.write(index, chunk, settled)
+    }
+
+    pub(super) fn idle(&mut self, index: &Index) -> Vec<u8> {
+        let settled = self.matcher.pause(index, self.end);
+        self.assignments.as_mut().map(|assignments| assignments.read(b"", self.end, true));
+        self.write(index, b"", settled).text
+    }
+
+    fn end_input(&mut self, index: &Index) {
+        self.matcher.finish(index, self.end);
+        self.assignments.as_mut().map(|assignments| assignments.read(b"", self.end, true));
+    }
+
+    fn reset(&mut self) {
+        *self = Self { survey: std::mem::take(&mut self.survey), ..Self::new(self.assignments.is_some()) };
+    }
+
+    pub(super) fn finish(&mut self, index: &Index) -> Vec<u8> {
+        self.end_input(index);
+        let text = self.write(index, b"", self.end).text;
+        self.reset();
+        text
+    }
+
+    pub(super) fn scan(&mut self, index: &Index, chunk: &[u8], last: bool) -> Vec<Sighting> {
+        let base = self.end;
+        let mut settled = self.read(index, chunk);
+        if last {
+            self.end_input(index);
+            settled = self.end;
+        }
+        // Every finished line is settled, so a span from an earlier chunk is on this one's first line.
+        let mut counted = 0;
+        let mut sightings: Vec<Sighting> = Vec::new();
+        let newlines = |from: usize, to: usize| {
+            memchr::memchr_iter(b'\n', chunk.get(from..to).unwrap_or_default()).count()
+        };
+        for span in self.ready(settled) {
+            let at = span.start.saturating_sub(base) as usize;
+            self.line += newlines(std::mem::replace(&mut counted, at), at) as u64;
+            let known = matches!(span.label, Label::Known(_));
+            if !span.continues && (known || span.start >= self.masked_to) {
+                sightings.push(Sighting { line: self.line, name: span.label.name(index).to_owned(), known });
+            }
+            self.masked_to = self.masked_to.max(span.end);
+        }
+        self.line += newlines(counted, chunk.len()) as u64;
+        if last {
+            self.reset();
+        }
+        sightings.dedup();
+        sightings
+    }
+}

@@ -1,0 +1,200 @@
+//! The ways in which programs spell a secret when they print it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+pub(crate) struct Form<'a> {
+    pub bytes: &'a [u8],
+    /// How many of the first bytes are there whatever follows the secret. The rest is base64's ending.
+    pub certain: usize,
+    pub encoding: Encoding,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Encoding {
+    /// As it is, or with some characters escaped.
+    Text,
+    Base64,
+    Hex,
+}
+
+/// Calls `each` with every form of `part`, the raw one first. A form may come more than once.
+pub(crate) fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
+    each(Form { bytes: part, certain: part.len(), encoding: Encoding::Text });
+    // Short parts, which every filter call encodes, need no allocation.
+    let (mut small, mut large) = ([0; 64], Vec::new());
+    let room = part.len() * 2 + 4;
+    let buffer = small.get_mut(..room).unwrap_or_else(|| {
+        large.resize(room, 0);
+        &mut large
+    });
+    base64(part, buffer, &mut each);
+    hex(part, buffer, &mut each);
+    if !part.iter().all(|&byte| is_unreserved(byte)) {
+        for form in escaped(part).iter().filter(|form| *form != part) {
+            each(Form { bytes: form, certain: form.len(), encoding: Encoding::Text });
+        }
+    }
+}
+
+fn base64(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
+    for skipped in 0..3 {
+        // The bytes before the first whole group still decide its last characters alone.
+        let Some((head, groups)) = part.split_at_checked(skipped) else { return };
+        let [a, b] = match *head {
+            [a, b] => [a, b],
+            [b] => [0, b],
+            _ => [0, 0],
+        };
+        let Some((first, rest)) = buffer.split_at_mut_checked(4) else { return };
+        let (Ok(_), Ok(length)) =
+            (STANDARD.encode_slice([0, a, b], first), STANDARD.encode_slice(groups, rest))
+        else {
+            return;
+        };
+        let Some(bytes) = buffer.get_mut(4 - skipped..4 + length) else { return };
+        let certain = skipped + groups.len() * 4 / 3;
+        each(Form { bytes, certain, encoding: Encoding::Base64 });
+        if bytes.iter().any(|byte| matches!(byte, b'+' | b'/')) {
+            bytes.iter_mut().for_each(|byte| {
+                *byte = match *byte {
+                    b'+' => b'-',
+                    b'/' => b'_',
+                    other => other,
+                }
+            });
+            each(Form { bytes, certain, encoding: Encoding::Base64 });
+        }
+    }
+}
+
+fn hex(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
+    let Some(bytes) = buffer.get_mut(..part.len() * 2) else { return };
+    let digit = |nibble: u8| if nibble < 10 { b'0' + nibble } else { b'a' + nibble - 10 };
+    for (pair, byte) in bytes.as_chunks_mut().0.iter_mut().zip(part) {
+        *pair = [digit(byte >> 4), digit(byte & 15)];
+    }
+    each(Form { bytes, certain: bytes.len(), encoding: Encoding::Hex });
+    if bytes.iter().any(u8::is_ascii_lowercase) {
+        bytes.make_ascii_uppercase();
+        each(Form { bytes, certain: bytes.len(), encoding: Encoding::Hex });
+    }
+}
+
+/// No escaping scheme changes these.
+pub(crate) fn is_unreserved(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
+}
+
+fn escaped(part: &[u8]) -> Vec<Vec<u8>> {
+    let mut forms = Vec::new();
+    // What each encoder leaves alone: RFC 3986, Python's quote, encodeURIComponent, HTML forms,
+    // encodeURI, a URL's userinfo, .NET, and none at all.
+    for kept in ["~", "~/", "~!*'()", "*", "~!*'();/?:@&=+$,#", "~!$&'()*+,", "!*()", ""] {
+        for (space, upper) in [("%20", true), ("+", true), ("%20", false), ("+", false)] {
+            forms.push(percent(part, kept.as_bytes(), space, upper));
+        }
+    }
+    forms
+        .push(replace(part, |byte| python(byte, b'\'').or((byte >= 0x7f).then(|| format!("\\x{byte:02x}")))));
+    for quote in [b'\'', b'"'] {
+        forms.push(replace(part, |byte| python(byte, quote)));
+    }
+    for quote in [r"'\''", r#"'"'"'"#] {
+        forms.push(replace(part, |byte| (byte == b'\'').then(|| quote.to_owned())));
+    }
+    for special in [&br#""\$`"#[..], br#" !"$&'()*,;<>?[\]^`{|}"#, br##" !"#$&'()*,;<=>?[\]^`{|}~"##] {
+        forms.push(replace(part, |byte| special.contains(&byte).then(|| format!("\\{}", char::from(byte)))));
+    }
+    for (double, single) in [
+        ("\"", "'"),
+        ("&quot;", "'"),
+        ("&quot;", "&apos;"),
+        ("&quot;", "&#39;"),
+        ("&quot;", "&#x27;"),
+        ("&#34;", "&#39;"),
+    ] {
+        let entities = [(b'&', "&amp;"), (b'<', "&lt;"), (b'>', "&gt;"), (b'"', double), (b'\'', single)];
+        forms.push(replace(part, |byte| {
+            entities.iter().find(|(raw, _)| *raw == byte).map(|(_, name)| (*name).into())
+        }));
+    }
+    let text = String::from_utf8_lossy(part);
+    for dialect in JSON_DIALECTS {
+        let once = json(&text, dialect);
+        forms.extend([json(&once, JSON_DIALECTS[0]), json(&once, dialect), once].map(String::into_bytes));
+    }
+    forms.sort_unstable();
+    forms.dedup();
+    forms
+}
+
+fn replace(part: &[u8], escape: impl Fn(u8) -> Option<String>) -> Vec<u8> {
+    let mut form = Vec::with_capacity(part.len() + 16);
+    for &byte in part {
+        match if is_unreserved(byte) { None } else { escape(byte) } {
+            Some(escaped) => form.extend(escaped.bytes()),
+            None => form.push(byte),
+        }
+    }
+    form
+}
+
+fn percent(part: &[u8], kept: &[u8], space: &str, upper: bool) -> Vec<u8> {
+    let mut form = Vec::with_capacity(part.len() + 16);
+    for &byte in part {
+        match byte {
+            b' ' => form.extend(space.bytes()),
+            _ if is_unreserved(byte) || kept.contains(&byte) => form.push(byte),
+            _ => {
+                let escape = percent_encoding::percent_encode_byte(byte).bytes();
+                form.extend(escape.map(|byte| if upper { byte } else { byte.to_ascii_lowercase() }));
+            }
+        }
+    }
+    form
+}
+
+fn python(byte: u8, quote: u8) -> Option<String> {
+    let is_special = byte == b'\\' || byte == quote || byte < b' ';
+    is_special.then(|| byte.escape_ascii().to_string())
+}
+
+/// The characters that an encoder escapes beyond those that JSON demands.
+#[derive(Clone, Copy)]
+struct JsonDialect {
+    also: &'static str,
+    non_ascii: bool,
+    upper: bool,
+}
+
+/// JavaScript and serde; Python; Go; PHP; Gson; .NET.
+const JSON_DIALECTS: [JsonDialect; 6] = [
+    JsonDialect { also: "", non_ascii: false, upper: false },
+    JsonDialect { also: "", non_ascii: true, upper: false },
+    JsonDialect { also: "<>&", non_ascii: false, upper: false },
+    JsonDialect { also: "/", non_ascii: true, upper: false },
+    JsonDialect { also: "<>&='", non_ascii: false, upper: false },
+    JsonDialect { also: "<>&'+`\"", non_ascii: true, upper: true },
+];
+
+fn json(text: &str, dialect: JsonDialect) -> String {
+    let mut form = String::with_capacity(text.len() + 16);
+    for c in text.chars() {
+        let also =
+            !c.is_ascii_alphanumeric() && (dialect.also.contains(c) || (dialect.non_ascii && !c.is_ascii()));
+        match c {
+            '/' if also => form.push_str("\\/"),
+            '"' | '\\' | '\n' | '\r' | '\t' if !also => form.extend(c.escape_default()),
+            '\u{8}' => form.push_str("\\b"),
+            '\u{c}' => form.push_str("\\f"),
+            _ if also || c < ' ' => {
+                for unit in c.encode_utf16(&mut [0; 2]) {
+                    form += &if dialect.upper { format!("\\u{unit:04X}") } else { format!("\\u{unit:04x}") };
+                }
+            }
+            _ => form.push(c),
+        }
+    }
+    form
+}

@@ -1,0 +1,124 @@
+//! Finds a denied secret inside another variable's value.
+//!
+//! Every filter call builds this, so it does not spell out all forms of all secrets. It encodes a
+//! few bytes of each part as a probe, and builds a part's full forms only once a probe is seen.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use memchr::memmem;
+
+use super::{forms, is_weak, parts};
+use crate::environment::Variable;
+use crate::policy::Policy;
+
+/// The shortest secret that taints, and so the shortest form.
+const PROBE: usize = 6;
+
+struct Denied<'a> {
+    name: &'a [u8],
+    part: Cow<'a, [u8]>,
+    forms: OnceCell<Vec<Vec<u8>>>,
+}
+
+pub(crate) struct Taint<'a> {
+    denied: Vec<Denied<'a>>,
+    /// Open addressing by probe: the probe, and 1 more than its place in `denied`.
+    slots: Vec<(u64, u32)>,
+}
+
+/// Base64 tools wrap their lines, and so may the secret itself.
+fn unwrapped(text: &[u8]) -> Cow<'_, [u8]> {
+    match memchr::memchr2(b'\n', b'\r', text) {
+        None => text.into(),
+        Some(_) => text.iter().copied().filter(|byte| !matches!(byte, b'\n' | b'\r')).collect(),
+    }
+}
+
+fn probe(window: &[u8; PROBE]) -> u64 {
+    let [a, b, c, d, e, f] = *window;
+    u64::from(u32::from_le_bytes([a, b, c, d])) | u64::from(u16::from_le_bytes([e, f])) << 32
+}
+
+/// The last few bytes that no escaping changes; tokens differ at their ends, not at their starts.
+fn stub(part: &[u8]) -> &[u8] {
+    let run = part.rsplit(|&byte| !forms::is_unreserved(byte)).find(|run| run.len() >= PROBE);
+    run.and_then(|run| run.get(run.len() - PROBE..)).unwrap_or(part)
+}
+
+impl<'a> Taint<'a> {
+    /// No value longer than `longest` will be asked about.
+    pub(crate) fn new(
+        policy: &Policy,
+        variables: impl Iterator<Item = Variable<'a>>,
+        longest: usize,
+    ) -> Self {
+        let mut denied = Vec::new();
+        for variable in variables.filter(|variable| longest >= PROBE && policy.secrecy(*variable).is_some()) {
+            let whole = variable.value.trim_ascii();
+            let parts = parts::of(variable.name, whole)
+                .into_iter()
+                .map(|part| part.bytes)
+                .filter(|part| **part != *whole);
+            let strong =
+                parts.chain([whole.into()]).filter(|part| !is_weak(part) && unwrapped(part).len() <= longest);
+            denied.extend(strong.map(|part| Denied { name: variable.name, part, forms: OnceCell::new() }));
+        }
+        let mut probes = Vec::with_capacity(denied.len() * 8);
+        for (place, secret) in (1..).zip(&denied) {
+            forms::for_each(stub(&secret.part), |form| {
+                probes.extend(unwrapped(form.bytes).first_chunk().map(|window| (probe(window), place)));
+            });
+        }
+        let mut taint = Self { denied, slots: vec![(0, 0); (probes.len() * 8).next_power_of_two()] };
+        for entry in probes {
+            let free = taint.places(entry.0).find(|&at| taint.slots.get(at).is_some_and(|slot| slot.1 == 0));
+            if let Some(slot) = free.and_then(|at| taint.slots.get_mut(at)) {
+                *slot = entry;
+            }
+        }
+        taint
+    }
+
+    fn places(&self, probe: u64) -> impl Iterator<Item = usize> + use<> {
+        let mask = self.slots.len() - 1;
+        ((probe.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize..).map(move |at| at & mask)
+    }
+
+    /// The name of a denied variable whose secret `value` holds, raw or encoded.
+    pub(crate) fn carried_by(&self, value: &[u8]) -> Option<&'a [u8]> {
+        if self.denied.is_empty() {
+            return None;
+        }
+        let value = unwrapped(value);
+        let mut suspects = Vec::new();
+        for wanted in value.array_windows().map(probe) {
+            for at in self.places(wanted) {
+                match self.slots.get(at) {
+                    None | Some((_, 0)) => break,
+                    Some(&(probe, place)) if probe == wanted && suspects.last() != Some(&place) => {
+                        suspects.push(place)
+                    }
+                    Some(_) => {}
+                }
+            }
+        }
+        suspects.sort_unstable();
+        suspects.dedup();
+        let suspects = suspects.into_iter().filter_map(|place| self.denied.get(place as usize - 1));
+        suspects.filter(|secret| secret.is_in(&value)).map(|secret| secret.name).min()
+    }
+}
+
+impl Denied<'_> {
+    fn is_in(&self, value: &[u8]) -> bool {
+        let forms = self.forms.get_or_init(|| {
+            let mut all = Vec::new();
+            forms::for_each(&self.part, |form| {
+                all.extend(form.bytes.get(..form.certain).map(|form| unwrapped(form).into()))
+            });
+            all
+        });
+        forms.iter().any(|form| memmem::find(value, form).is_some())
+    }
+}

@@ -1,0 +1,52 @@
+//! Text as people save it, and users' text as we may repeat it.
+
+use crate::failure::{Problem, Result, limit};
+use crate::secret::shape;
+
+/// The text of a file of at most `most` bytes, without its byte-order mark.
+pub(crate) fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: &str) -> Result<&'a str> {
+    limit(file, bytes.len(), most, "bytes")?;
+    let text = std::str::from_utf8(bytes).map_err(|error| {
+        Problem::new("the file is not UTF-8 text")
+            .at(file, Lines::new(bytes).number(error.valid_up_to()))
+            .help("save it as UTF-8")
+            .fail(code)
+    })?;
+    Ok(text.trim_start_matches('\u{feff}'))
+}
+
+/// Finds the line of a byte offset.
+#[derive(Debug)]
+pub(crate) struct Lines(Vec<usize>);
+
+impl Lines {
+    pub(crate) fn new(text: &[u8]) -> Self {
+        Self(memchr::memchr_iter(b'\n', text).collect())
+    }
+
+    pub(crate) fn number(&self, offset: usize) -> u32 {
+        self.0.partition_point(|&newline| newline < offset) as u32 + 1
+    }
+}
+
+/// A name for a report. Bad input puts values where names belong, so one that looks like a
+/// credential is left out.
+pub(crate) fn label(name: impl AsRef<[u8]>) -> String {
+    let name = name.as_ref();
+    match name.iter().position(|&byte| byte == b'=').and_then(|at| name.get(..at)) {
+        Some(before) => format!("{}=…", label(before)),
+        None if shape::could_be_a_value(name) => "(hidden: looks like a secret)".to_owned(),
+        None => String::from_utf8_lossy(name).into_owned(),
+    }
+}
+
+/// The known word that `typed` most likely meant.
+pub(crate) fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.get(..typed.len().min(64))?.to_ascii_lowercase();
+    known
+        .into_iter()
+        .map(|word| (strsim::osa_distance(&typed, &word.to_ascii_lowercase()), word))
+        .filter(|(distance, word)| *distance <= (word.len() / 3).max(1))
+        .min()
+        .map(|(_, word)| word)
+}

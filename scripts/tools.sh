@@ -1,0 +1,53 @@
+# Sourced by the other scripts: installs pinned tools into a cache outside the checkout.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/envsieve
+target=${CARGO_TARGET_DIR:-$root/target}
+
+# conda_tools NAME SPEC...: prints the bin folder of an environment that holds SPEC...
+conda_tools() {
+  local prefix=$cache/$1
+  shift
+  if [ "$(cat "$prefix/.specs" 2>/dev/null)" != "$*" ]; then
+    local conda
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+      echo "$* comes from conda-forge: install micromamba, mamba or conda" >&2
+      return 1
+    }
+    rm -rf "$prefix"
+    "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 || return 1
+    echo "$*" >"$prefix/.specs"
+  fi
+  echo "$prefix/bin"
+}
+
+# python_tools NAME REQUIREMENTS: prints the bin folder of a virtual environment that holds them.
+python_tools() {
+  local prefix=$cache/$1
+  if ! cmp -s "$2" "$prefix/.requirements"; then
+    python3 -m venv --clear "$prefix" >&2 && "$prefix/bin/pip" install --quiet --requirement "$2" >&2 || return 1
+    cp "$2" "$prefix/.requirements"
+  fi
+  echo "$prefix/bin"
+}
+
+# node_tools FOLDER: installs the packages that its lock file names.
+node_tools() {
+  if ! cmp -s "$1/package-lock.json" "$1/node_modules/.installed"; then
+    (cd "$1" && npm ci --no-audit --no-fund --ignore-scripts >&2) || return 1
+    cp "$1/package-lock.json" "$1/node_modules/.installed"
+  fi
+}
+
+# Prints the bin folder of the one compiler that builds the component byte for byte.
+wasm_toolchain() {
+  local version=1.96.0
+  if [ ! -f "$cache/wasm-rust-$version/.specs" ] &&
+    rustup toolchain install "$version" --no-self-update --profile minimal --component clippy \
+      --target wasm32-unknown-unknown >/dev/null 2>&1; then
+    dirname "$(rustup which --toolchain "$version" rustc)"
+  else
+    conda_tools "wasm-rust-$version" "rust=$version" "rust-std-wasm32-unknown-unknown=$version"
+  fi
+}

@@ -1,0 +1,111 @@
+"""A child cannot read a withheld value from any ancestor, in any host and for any kind of user."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import BASE_ENV, BINARY, NODE, NODE_PACKAGE, PYTHONPATH, RELEASE, TOKEN
+
+# Counts readable environments that hold the value. Printing it would only test the redactor.
+SNOOP = 'pid=$PPID; while [ "$pid" -gt 1 ]; do grep -l API_TOKEN= /proc/$pid/environ; pid=$(sed -n "s/^PPid:\t//p" /proc/$pid/status); done 2>/dev/null | wc -l'  # noqa: E501
+
+HOSTS = {
+    "run": [BINARY, "run", "--policy", "p.toml", "--", "sh", "-c", SNOOP],
+    "run --no-redact": [BINARY, "run", "--no-redact", "--policy", "p.toml", "--", "sh", "-c", SNOOP],
+    "rust": [RELEASE / "examples/spawn", "p.toml", "sh", "-c", SNOOP],
+    "node": [
+        NODE,
+        "-e",
+        "require(process.argv[1]).Policy.load('p.toml').spawn('sh', ['-c', process.argv[2]], { stdio: 'inherit' })",
+        NODE_PACKAGE,
+        SNOOP,
+    ],
+    "python": [
+        sys.executable,
+        "-c",
+        "import envsieve, sys; envsieve.Policy.load('p.toml').run(sys.argv[1], shell=True)",
+        SNOOP,
+    ],
+}
+USERS = {
+    "root": [],
+    "root in a container": ["setpriv", "--bounding-set=-sys_admin,-perfmon,-sys_ptrace"],
+    "an ordinary user": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"],
+}
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def under_a_parent(command, isolate="required", prefix=(), folder="."):
+    Path(folder, "p.toml").write_text(f'version = 1\npresets = ["posix@1"]\nprocess.isolate = "{isolate}"')
+    env = {**BASE_ENV, "API_TOKEN": TOKEN, "PYTHONPATH": PYTHONPATH}
+    command = [*prefix, "sh", "-c", '"$@"; exit $?', "-", *command]
+    done = subprocess.run(command, env=env, cwd=folder, capture_output=True, text=True, start_new_session=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def open_folder():
+    """A copy of the binary where any user can reach it."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        shutil.copy(BINARY, folder)
+        yield folder
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_ancestors_are_hidden_unless_isolation_is_off(host):
+    assert under_a_parent(HOSTS[host], "auto") == "0"
+    assert under_a_parent(HOSTS[host], "off") != "0"
+
+
+@as_root
+@pytest.mark.parametrize("user", USERS)
+def test_ancestors_are_hidden_from_every_kind_of_user(user, open_folder):
+    command = ["./envsieve", *HOSTS["run"][1:]]
+    assert under_a_parent(command, "required", USERS[user], open_folder) == "0"
+    assert under_a_parent(command, "off", USERS[user], open_folder) != "0"
+
+
+@as_root
+@pytest.mark.parametrize("user", USERS)
+def test_git_a_compiler_and_a_nested_sandbox_still_work(user, open_folder):
+    script = """
+        export HOME=$PWD; mkdir work; cd work
+        git init -q && git -c user.name=a -c user.email=a@a.test commit -q --allow-empty -m one
+        echo 'int main(void) { return 0; }' | cc -x c - && ./a.out && mkdir b && mv a.out b/
+        bwrap --unshare-user --unshare-pid --dev-bind / / --tmpfs /mnt echo nested
+    """
+    command = ["./envsieve", "run", "--policy", "p.toml", "--", "sh", "-ec", script]
+    assert under_a_parent(command, "required", USERS[user], open_folder) == "nested"
+
+
+@as_root
+@pytest.mark.parametrize("user", ["root", "root in a container"])
+def test_root_can_still_install_packages_and_write_other_users_files(user):
+    script = """
+        mkdir -p pkg/DEBIAN pkg/opt db/updates; touch pkg/opt/file db/status
+        printf 'Package: demo\\nVersion: 1\\nArchitecture: all\\nMaintainer: none\\nDescription: none\\n' > pkg/DEBIAN/control
+        dpkg-deb --build pkg demo.deb > /dev/null
+        PATH=$PATH:/usr/sbin:/sbin dpkg --admindir=db --instdir=root --log=log --install demo.deb > /dev/null
+        chown 1234:1234 root/opt/file; chmod 600 root/opt/file; echo more >> root/opt/file
+        setpriv --reuid=4321 true; stat -c %u root/opt/file
+    """
+    Path("root").mkdir()
+    assert (
+        under_a_parent([BINARY, "run", "--policy", "p.toml", "--", "sh", "-ec", script], prefix=USERS[user]) == "1234"
+    )
+
+
+def test_the_parent_itself_stays_unrestricted():
+    program = "import envsieve, os; envsieve.Policy.load('p.toml').run('true'); print(len(open(f'/proc/{os.getppid()}/environ').read()))"  # noqa: E501
+    assert int(under_a_parent([sys.executable, "-c", program])) > 0
+
+
+def test_envsieve_can_run_inside_itself():
+    run = [BINARY, "run", "--policy", "p.toml", "--"]
+    assert under_a_parent([*run, *run, "sh", "-c", SNOOP]) == "0"

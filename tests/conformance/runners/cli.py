@@ -1,0 +1,62 @@
+"""Reads one request a line, and answers it through the command line."""
+
+import json
+import re
+import subprocess
+import sys
+import time
+
+from support import BINARY
+
+
+class Refused(Exception):
+    pass
+
+
+def envsieve(request, command, *arguments, chunks=()):
+    options = [f"--{option}={request[option]}" for option in ("policy", "pin") if request.get(option)]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = subprocess.Popen([BINARY, *command.split(), *options, *arguments], env=request["env"], **pipes)
+    for chunk in chunks:
+        if chunk is None:
+            time.sleep(0.3)
+        else:
+            process.stdin.write(chunk.encode())
+            process.stdin.flush()
+    stdout, stderr = (stream.decode() for stream in process.communicate())
+    if refusal := re.search(r"^envsieve: error\[(.*?)\]: (.*)\n", stderr, re.S | re.M):
+        assert (process.returncode, stdout) == (125 if command.endswith("run") else 2, "")
+        raise Refused(*refusal.groups())
+    return stdout
+
+
+def filtered(request):
+    listing = envsieve(request, "run", "--no-redact", "--", "/usr/bin/env", "-0")
+    return dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
+
+
+def spawn(request):
+    own = [f"--set={name}={value}" for name, value in request.get("set", {}).items()]
+    return sorted(envsieve(request, "run", *own, "--", "/usr/bin/env").splitlines())
+
+
+def redact(request):
+    flags = ["--mask-assignments"] if request.get("assignments") else []
+    return envsieve(request, "redact", *flags, chunks=request["chunks"])
+
+
+CALLS = {
+    "digest": lambda request: envsieve(request, "policy digest").strip(),
+    "filter": filtered,
+    "explain": lambda request: json.loads(envsieve(request, "explain", "--json")),
+    "spawn": spawn,
+    "redact": redact,
+}
+
+for line in sys.stdin:
+    request = json.loads(line)
+    try:
+        answer = {"result": CALLS[request["call"]](request)}
+    except Refused as refusal:
+        answer = {"error": refusal.args[0], "message": refusal.args[1]}
+    print(json.dumps(answer), flush=True)

@@ -1,0 +1,30 @@
+// Reads one request a line, and answers it through the Node SDK.
+import { createInterface } from "node:readline";
+import { EnvsieveError, Policy } from "../../../bindings/node/dist/index.js";
+
+const calls = {
+  digest: (policy) => policy.digest,
+  filter: (policy, { env }) => policy.filter(env),
+  explain: (policy, { env }) => policy.explain(env),
+  spawn(policy, { env, set }) {
+    const { stdout } = policy.spawnSync("/usr/bin/env", [], { env, set, encoding: "utf8" });
+    return stdout.split("\n").filter(Boolean).sort();
+  },
+  redact(policy, { env, chunks, assignments }) {
+    const redactor = policy.redactor(env, { maskAssignments: assignments });
+    const output = chunks.map((chunk) => (chunk === null ? redactor.idle() : redactor.push(chunk)));
+    return Buffer.concat([...output, redactor.finish()]).toString();
+  },
+};
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const request = JSON.parse(line);
+  try {
+    const options = "pin" in request ? { pin: request.pin } : {};
+    const policy = request.policy ? Policy.load(request.policy, options) : Policy.default(options);
+    console.log(JSON.stringify({ result: await calls[request.call](policy, request) }));
+  } catch (error) {
+    if (!(error instanceof EnvsieveError)) throw error;
+    console.log(JSON.stringify({ error: error.code, message: error.message }));
+  }
+}

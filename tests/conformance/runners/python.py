@@ -1,0 +1,36 @@
+"""Reads one request a line, and answers it through the Python SDK."""
+
+import json
+import sys
+
+from envsieve import EnvsieveError, Policy
+
+
+def spawn(policy, request):
+    done = policy.run(["/usr/bin/env"], env=request["env"], set=request.get("set"), capture_output=True, text=True)
+    return sorted(done.stdout.splitlines())
+
+
+def redact(policy, request):
+    redactor = policy.redactor(request["env"], mask_assignments=request.get("assignments", False))
+    output = [redactor.idle() if chunk is None else redactor.push(chunk) for chunk in request["chunks"]]
+    return b"".join([*output, redactor.finish()]).decode(errors="replace")
+
+
+CALLS = {
+    "digest": lambda policy, request: policy.digest,
+    "filter": lambda policy, request: policy.filter(request["env"]),
+    "explain": lambda policy, request: policy.explain(request["env"]),
+    "spawn": spawn,
+    "redact": redact,
+}
+
+for line in sys.stdin:
+    request = json.loads(line)
+    try:
+        pin = request.get("pin")
+        policy = Policy.load(request["policy"], pin=pin) if request.get("policy") else Policy.default(pin=pin)
+        answer = {"result": CALLS[request["call"]](policy, request)}
+    except EnvsieveError as error:
+        answer = {"error": error.code, "message": str(error)}
+    print(json.dumps(answer), flush=True)

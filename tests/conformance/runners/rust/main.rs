@@ -1,0 +1,67 @@
+//! Reads one request a line, and answers it through the Rust SDK.
+
+use std::io;
+
+use envsieve::{Env, Policy, Result};
+use serde_json::{Map, Value, json};
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn variables(object: &Value) -> Env {
+    object.as_object().into_iter().flatten().map(|(name, value)| (name, text(value))).collect()
+}
+
+fn object(env: &Env) -> Value {
+    let entries =
+        env.iter().map(|(name, value)| (name.to_string_lossy().into(), json!(value.to_string_lossy())));
+    entries.collect::<Map<_, _>>().into()
+}
+
+fn answer(request: &Value) -> Result<Value> {
+    let policy = request["policy"].as_str().map_or_else(Policy::default, Policy::load)?;
+    let policy = request["pin"].as_str().into_iter().try_fold(policy, Policy::pin)?;
+    let env = variables(&request["env"]);
+    Ok(match text(&request["call"]) {
+        "digest" => json!(policy.digest()),
+        "filter" => object(&policy.filter(&env)?),
+        "explain" => json!(policy.explain(&env)?),
+        "spawn" => {
+            let mut command = policy.command("/usr/bin/env");
+            for (name, value) in &variables(&request["set"]) {
+                command.set(name, value);
+            }
+            let output = command.candidates(&env).output()?;
+            let mut lines: Vec<_> =
+                String::from_utf8_lossy(&output.stdout).lines().map(str::to_owned).collect();
+            lines.sort();
+            json!(lines)
+        }
+        "redact" => {
+            let mut redactor =
+                policy.secrets(&env)?.mask_assignments(request["assignments"] == true).redactor()?;
+            let mut output = Vec::new();
+            for chunk in request["chunks"].as_array().into_iter().flatten() {
+                output.extend(if chunk.is_null() {
+                    redactor.idle()
+                } else {
+                    redactor.push(text(chunk).as_bytes())
+                }?);
+            }
+            output.extend(redactor.finish()?);
+            json!(String::from_utf8_lossy(&output))
+        }
+        other => panic!("unknown call {other}"),
+    })
+}
+
+fn main() -> io::Result<()> {
+    for line in io::stdin().lines() {
+        match answer(&serde_json::from_str(&line?)?) {
+            Ok(result) => println!("{}", json!({ "result": result })),
+            Err(error) => println!("{}", json!({ "error": error.code(), "message": error.to_string() })),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+"""The arrows point one way. `scripts/build-component --check` guards the component itself."""
+
+import subprocess
+
+import pytest
+from support import ROOT
+
+HOSTS = ["envsieve", "envsieve-workflow", "envsieve-cli", "envsieve-node", "envsieve-python"]
+
+
+def dependencies(package):
+    command = [
+        "cargo",
+        "tree",
+        "--locked",
+        "--package",
+        package,
+        "--edges=normal,build",
+        "--target=all",
+        "--prefix=none",
+    ]
+    return {line.split()[0] for line in subprocess.check_output(command, cwd=ROOT, text=True).splitlines()}
+
+
+def test_the_component_is_what_links_policy_core():
+    assert "policy-core" in dependencies("envsieve-component")
+
+
+@pytest.mark.parametrize("package", [*HOSTS, "envsieve-kubernetes"])
+def test_no_host_links_policy_core(package):
+    assert "policy-core" not in dependencies(package)
+
+
+@pytest.mark.parametrize("package", HOSTS)
+def test_kube_and_tokio_stay_in_the_kubernetes_host(package):
+    assert not {"kube", "tokio"} & dependencies(package)
