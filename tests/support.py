@@ -32,6 +32,16 @@ def envsieve(*arguments, env=None, **options):
     return subprocess.run([BINARY, *map(str, arguments)], env={**BASE_ENV, **state, **(env or {})}, **options)
 
 
+def node_project(folder):
+    """Makes `folder` a project that depends on this checkout and on the tests' packages."""
+    (folder / "package.json").write_text('{"type": "module"}')
+    (folder / "node_modules").mkdir()
+    (folder / "node_modules/envsieve").symlink_to(ROOT)
+    (folder / "node_modules/@types").symlink_to(ROOT / "node_modules/@types")
+    for scope in ("@kubernetes", "@ai-hero"):
+        (folder / "node_modules" / scope).symlink_to(ROOT / "tests/node_modules" / scope)
+
+
 def wait_until(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -3,10 +3,12 @@
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
 pub mod decision;
+pub mod document;
 pub mod dotenv;
 pub mod environment;
 pub mod failure;
 pub mod grant;
+pub mod kubernetes;
 mod pattern;
 pub mod policy;
 pub mod probe;

@@ -37,3 +37,8 @@ export function guarded<T>(call: () => T): T {
     throw translate(error);
   }
 }
+
+/** Makes a call that answers in JSON. */
+export function report<T>(call: () => string): T {
+  return JSON.parse(guarded(call));
+}

@@ -1,5 +1,5 @@
 export { EnvsieveError, type Problem } from "./error.js";
-export { Policy, type PolicyOptions, type SieveOptions } from "./policy.js";
+export { type JobOptions, Policy, type PolicyOptions, type SieveOptions } from "./policy.js";
 export type { Redactor } from "./redactor.js";
 export type * from "./reports.js";
-export type { AuditRecord, AuditSink, Env } from "./values.js";
+export type { AuditRecord, AuditSink, Env, Manifest } from "./values.js";

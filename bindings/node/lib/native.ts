@@ -24,6 +24,9 @@ export interface NativePolicy {
   filter(packed: string, count: number): string;
   explain(env: Pairs): string;
   redactor(env: Pairs, maskAssignments: boolean): NativeRedactor;
+  inherit(server: string, container: Optional): string;
+  job(server: string, template: string, container: Optional, serverContainer: Optional): string;
+  checkWorkload(workload: string): string;
   handOff(request: {
     program: string;
     cwd: string | undefined;

@@ -1,10 +1,10 @@
 import type * as childProcess from "node:child_process";
-import { guarded } from "./error.js";
+import { guarded, report } from "./error.js";
 import { native, type NativePolicy } from "./native.js";
 import { Redactor } from "./redactor.js";
-import type { Explanation } from "./reports.js";
+import type { Explanation, Finding, Inheritance } from "./reports.js";
 import type { Captured, CaptureOptions, Launch } from "./spawn.js";
-import { auditArguments, type AuditSink, deliver, type Env, filePath, pairs, type Path } from "./values.js";
+import { auditArguments, type AuditSink, deliver, type Env, filePath, type Manifest, pairs, type Path, text } from "./values.js";
 
 export interface PolicyOptions {
   /** Refuse any policy but the one with this digest. */
@@ -21,6 +21,14 @@ export interface SieveOptions {
   runId?: string;
   /** Also mask `X_TOKEN=…` where the value was never known. */
   maskAssignments?: boolean;
+}
+
+/** A container that is not named is the first. */
+export interface JobOptions {
+  /** The template's, which receives the inheritance. */
+  container?: string;
+  /** The server's, which it comes from. */
+  serverContainer?: string;
 }
 
 type Args = readonly string[];
@@ -99,12 +107,30 @@ export class Policy {
 
   /** Every decision with its rule: the object that `envsieve explain --json` prints. */
   explain(env: Env = process.env): Explanation {
-    return JSON.parse(guarded(() => this.#native.explain(pairs(env))));
+    return report(() => this.#native.explain(pairs(env)));
   }
 
   /** A redactor for every secret of `env`, kept and withheld alike. */
   redactor(env: Env = process.env, { maskAssignments = false }: Pick<SieveOptions, "maskAssignments"> = {}): Redactor {
     return new Redactor(guarded(() => this.#native.redactor(pairs(env), maskAssignments)));
+  }
+
+  /** From a server pod, or any workload that holds one, what an agent may have. */
+  inherit(server: Manifest, { container }: { container?: string } = {}): Inheritance {
+    return report(() => this.#native.inherit(text(server), container));
+  }
+
+  /**
+   * Merges the server's inheritance into a Job or Pod, and checks the result. Throws on any finding,
+   * and when something that the policy allows or requires did not arrive.
+   */
+  job<T extends Manifest>(server: Manifest, template: T, { container, serverContainer }: JobOptions = {}): T extends string ? object : T {
+    return report(() => this.#native.job(text(server), text(template), container, serverContainer));
+  }
+
+  /** Every way in that the policy does not accept. Throws if there is no workload to judge. */
+  checkWorkload(workload: Manifest): Finding[] {
+    return report(() => this.#native.checkWorkload(text(workload)));
   }
 
   #launch<T extends childProcess.CommonSpawnOptions>(command: string, args: Args, sieved: Sieved<T>): Launch<T> {

@@ -23,3 +23,26 @@ export interface Explanation {
   /** Required names that are not granted, or are empty. */
   missing: string[];
 }
+
+/** One way into a pod that the policy does not accept. */
+export interface Finding {
+  file: string;
+  line: number;
+  /** Such as `Job/agent`. */
+  object: string;
+  path: string;
+  code: string;
+  /** The variable, `secret/key`, Secret, account or field concerned. */
+  name: string;
+  message: string;
+  fix: string;
+}
+
+/** The entries fit `@kubernetes/client-node`'s types as they are. */
+export interface Inheritance {
+  env: { name: string; value?: string; valueFrom?: object }[];
+  envFrom: object[];
+  volumes: { name: string }[];
+  volumeMounts: { name: string; mountPath: string }[];
+  withheld: { field: "env" | "envFrom" | "volumes" | "volumeMounts"; name: string; reason: string; message: string }[];
+}

@@ -18,6 +18,13 @@ export function filePath(path: Path): string {
   throw new TypeError("a path must be a string or a URL");
 }
 
+/** A Kubernetes object, such as `@kubernetes/client-node` gives, or its YAML or JSON text. */
+export type Manifest = object | string;
+
+export function text(manifest: Manifest): string {
+  return typeof manifest === "string" || Buffer.isBuffer(manifest) ? manifest.toString() : JSON.stringify(manifest ?? null);
+}
+
 export interface AuditRecord {
   version: 1;
   time: string;

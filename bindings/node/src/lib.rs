@@ -4,6 +4,8 @@
 
 mod policy;
 mod redactor;
+// napi reads the modules in order, and these add methods to the classes above.
+mod pods;
 #[cfg(unix)]
 mod spawn;
 

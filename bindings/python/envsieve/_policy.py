@@ -4,7 +4,7 @@ import os
 
 from . import _native
 from ._redactor import Redactor
-from ._values import pairs
+from ._values import manifest, pairs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ._logging import RedactingFilter
     from ._spawn import Command, Launch, Word
     from ._values import AuditSink, Env, StrPath
-    from .reports import Explanation
+    from .reports import Explanation, Finding, Inheritance
 
 
 class Policy:
@@ -86,6 +86,23 @@ class Policy:
         from ._logging import RedactingFilter
 
         return RedactingFilter(self.redactor(env, mask_assignments=mask_assignments))
+
+    def inherit(self, server: object, *, container: str | None = None) -> Inheritance:
+        """From a server pod, or any workload that holds one, what an agent may have."""
+        return self._native.inherit(manifest(server), container)
+
+    def job(
+        self, server: object, template: object, *, container: str | None = None, server_container: str | None = None
+    ) -> dict[str, Any]:
+        """Merges the server's inheritance into a Job or Pod, and checks the result.
+
+        Raises on any finding, and when something that the policy allows or requires did not arrive.
+        """
+        return self._native.job(manifest(server), manifest(template), container, server_container)
+
+    def check_workload(self, workload: object) -> list[Finding]:
+        """Every way in that the policy does not accept. Raises if there is no workload to judge."""
+        return self._native.check_workload(manifest(workload))
 
     def _launch(self, command: Command, options: dict[str, Any]) -> Launch:
         from ._spawn import Launch

@@ -18,3 +18,22 @@ if TYPE_CHECKING:
 def pairs(env: Env | None) -> Pairs:
     """`env`, or this process's environment."""
     return [(os.fsdecode(name), os.fsdecode(value)) for name, value in (os.environ if env is None else env).items()]
+
+
+def _plain(model: Any) -> object:
+    """A model of the official Kubernetes client, or a time inside one, as the API spells it."""
+    if hasattr(model, "attribute_map"):
+        fields = {key: getattr(model, attribute) for attribute, key in model.attribute_map.items()}
+        return {key: value for key, value in fields.items() if value is not None}
+    if hasattr(model, "isoformat"):
+        return model.isoformat()
+    raise TypeError(f"a {type(model).__name__} cannot be part of a Kubernetes object")
+
+
+def manifest(workload: object) -> bytes:
+    """A dict, a client's model, or YAML or JSON text."""
+    import json
+
+    if isinstance(workload, bytes):
+        return workload
+    return (workload if isinstance(workload, str) else json.dumps(workload, default=_plain)).encode(errors="replace")

@@ -1,6 +1,6 @@
 """The shapes of the reports, which are those of the command line's `--json`."""
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 
 class Span(TypedDict):
@@ -32,3 +32,29 @@ class Explanation(TypedDict):
     policy: str
     decisions: list[Decision]
     missing: list[str]
+
+
+class Finding(TypedDict):
+    file: str
+    line: int
+    object: str
+    path: str
+    code: str
+    name: str
+    message: str
+    fix: str
+
+
+class Withheld(TypedDict):
+    field: str
+    name: str
+    reason: str
+    message: str
+
+
+class Inheritance(TypedDict):
+    env: list[dict[str, Any]]
+    envFrom: list[dict[str, Any]]
+    volumes: list[dict[str, Any]]
+    volumeMounts: list[dict[str, Any]]
+    withheld: list[Withheld]

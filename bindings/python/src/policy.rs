@@ -1,7 +1,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use envsieve::Audit;
+use envsieve::kubernetes::Containers;
+use envsieve::{Audit, Input};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
@@ -92,6 +93,37 @@ impl Policy {
 
     fn redactor(&self, env: Pairs, mask_assignments: bool) -> PyResult<Redactor> {
         Redactor::new(&self.0.secrets(env).map_err(raise)?.mask_assignments(mask_assignments))
+    }
+
+    fn inherit<'py>(
+        &self,
+        py: Python<'py>,
+        server: &[u8],
+        container: Option<&str>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, self.0.inherit_from(Input::new("server", server), container))
+    }
+
+    fn job<'py>(
+        &self,
+        py: Python<'py>,
+        from: &[u8],
+        template: &[u8],
+        agent: Option<String>,
+        server: Option<String>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        to_python(
+            py,
+            self.0.job_from(
+                Input::new("server", from),
+                Input::new("template", template),
+                &Containers { agent, server },
+            ),
+        )
+    }
+
+    fn check_workload<'py>(&self, py: Python<'py>, workload: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, py.detach(|| self.0.check_manifests(vec![Input::new("workload", workload)])))
     }
 
     #[cfg(unix)]

@@ -4,11 +4,12 @@ mod commands;
 mod options;
 mod shim;
 mod ui;
+mod yaml;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{explain, policy, probe, redact, run, scan};
+use commands::{explain, k8s, policy, probe, redact, run, scan};
 
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
@@ -34,6 +35,9 @@ enum Command {
     /// Write, test, compare, trust and seal policies
     #[command(subcommand)]
     Policy(policy::Command),
+    /// Check pods, and build an agent's from a server's
+    #[command(subcommand)]
+    K8s(k8s::Command),
     /// Run the plan that an SDK hands over
     #[cfg(unix)]
     #[command(name = "__spawn", hide = true)]
@@ -79,6 +83,7 @@ fn main() -> ExitCode {
         Command::Redact(redact) => redact.execute(),
         Command::Scan(scan) => scan.execute(),
         Command::Probe(probe) => probe.execute(),
+        Command::K8s(k8s) => k8s.execute(),
         Command::Policy(policy) => policy.execute(),
         #[cfg(unix)]
         Command::Spawn(spawn) => spawn.execute(),

@@ -1,1 +1,79 @@
+//! For a server that launches agents as Jobs: reads the pod that it runs in, then builds, checks
+//! and creates each Job. The server's service account needs `get` on pods and `create` on jobs.
 
+use envsieve::kubernetes::{Containers, Inheritance};
+use envsieve::{Error, Policy, Result};
+use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::Pod;
+use kube::api::PostParams;
+use kube::{Api, Client};
+
+#[derive(Clone)]
+pub struct Adapter {
+    client: Client,
+    policy: Policy,
+    server: Pod,
+    containers: Containers,
+}
+
+fn api_error(action: &str, error: &kube::Error) -> Error {
+    // Other errors may quote the reply, and the server's pod may spell a secret out.
+    let why = match error {
+        kube::Error::Api(status) => status.message.clone(),
+        kube::Error::SerdeError(_) => "the reply is not what was expected".to_owned(),
+        other => other.to_string(),
+    };
+    Error::new("kubernetes-api", format!("cannot {action}: {why}"))
+}
+
+impl Adapter {
+    /// Connects as `kubectl` would, and reads the pod named by `POD_NAME`, or else by `HOSTNAME`.
+    pub async fn in_cluster(policy: Policy) -> Result<Self> {
+        let name = std::env::var("POD_NAME").or_else(|_| std::env::var("HOSTNAME")).map_err(|_| {
+            Error::new("kubernetes-api", "this pod's name is not known")
+                .help("set POD_NAME from metadata.name")
+        })?;
+        let client = Client::try_default().await.map_err(|error| api_error("connect", &error))?;
+        Self::for_pod(client, policy, &name).await
+    }
+
+    /// Reads the server's pod, in the client's default namespace.
+    pub async fn for_pod(client: Client, policy: Policy, name: &str) -> Result<Self> {
+        let pods = Api::<Pod>::default_namespaced(client.clone());
+        let server = pods.get(name).await.map_err(|error| api_error("read the server's pod", &error))?;
+        Ok(Self { client, policy, server, containers: Containers::default() })
+    }
+
+    /// Names the containers to work on, where they are not the first.
+    #[must_use]
+    pub fn containers(self, containers: Containers) -> Self {
+        Self { containers, ..self }
+    }
+
+    pub fn inheritance(&self) -> Result<Inheritance> {
+        self.policy.inherit(&self.server, self.containers.server.as_deref())
+    }
+
+    /// The Job as [`create`](Self::create) would send it.
+    pub fn build(&self, template: &Job) -> Result<Job> {
+        self.policy.job(&self.server, template, &self.containers)
+    }
+
+    /// Creates the Job beside the server, where the Secrets that it inherits are.
+    pub async fn create(&self, template: &Job) -> Result<Job> {
+        let jobs = Api::<Job>::default_namespaced(self.client.clone());
+        jobs.create(&PostParams::default(), &self.build(template)?)
+            .await
+            .map_err(|error| api_error("create the Job", &error))
+    }
+}
+
+impl std::fmt::Debug for Adapter {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Adapter")
+            .field("policy", &self.policy)
+            .field("server", &self.server.metadata.name)
+            .finish()
+    }
+}

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use crate::error::describe;
-use crate::sandbox::Sandbox;
 use crate::sandbox::wit::policies::Source;
+use crate::sandbox::{Sandbox, wit};
 use crate::{Error, Result};
 
 /// Past every limit that the component states, so that it can name the limit itself.
@@ -36,8 +36,20 @@ impl Input {
         Ok(Self::new(path.to_string_lossy(), content))
     }
 
+    /// `object` as JSON.
+    pub fn from_object(name: &str, object: &impl serde::Serialize) -> Result<Self> {
+        let unfit = |_| Error::new("usage", format!("the {name} cannot be written as JSON"));
+        Ok(Self::new(name, serde_json::to_vec(object).map_err(unfit)?))
+    }
+
     pub fn stdin() -> Result<Self> {
         Ok(Self::new("stdin", read_bounded(io::stdin())?))
+    }
+}
+
+impl From<Input> for wit::Input {
+    fn from(Input { name, content }: Input) -> Self {
+        Self { name, content }
     }
 }
 
@@ -82,6 +94,30 @@ pub(crate) fn policy_sources(path: &Path, sandbox: &mut Sandbox) -> Result<Vec<S
         }
     }
     Ok(sources)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Walk {
+    /// Every file, hidden and git-ignored ones too, but not what links lead to.
+    Contained,
+    /// What links lead to as well.
+    Linked,
+}
+
+/// `path` itself, whatever it is, or the regular files below it in order.
+pub(crate) fn files_under(path: &Path, walk: Walk) -> Box<dyn Iterator<Item = Result<PathBuf>> + Send> {
+    if !path.is_dir() {
+        return Box::new(std::iter::once(Ok(path.to_owned())));
+    }
+    let walk = ignore::WalkBuilder::new(path)
+        .standard_filters(false)
+        .follow_links(walk == Walk::Linked)
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    Box::new(walk.filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_some_and(|kind| kind.is_file()).then(|| Ok(entry.into_path())),
+        Err(error) => Some(Err(Error::new("unreadable", error.to_string()))),
+    }))
 }
 
 /// Where trust records and project locks are kept: `$XDG_STATE_HOME/envsieve`, which is

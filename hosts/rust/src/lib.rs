@@ -14,6 +14,7 @@ mod audit;
 mod env;
 mod error;
 mod files;
+pub mod kubernetes;
 mod launch;
 mod policy;
 mod probe;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::files::{Walk, files_under};
 use crate::redactor::PIECE;
 use crate::{Error, Redactor, Result, Secrets};
 
@@ -37,7 +38,7 @@ impl Secrets {
             path.metadata().map_err(|error| Error::io("unreadable", "read", path, &error))?;
         }
         let secrets = self.clone().mask_assignments(true);
-        let walk = Mutex::new(paths.iter().flat_map(|path| files_under(path)));
+        let walk = Mutex::new(paths.iter().flat_map(|path| files_under(path, Walk::Contained)));
         let (files, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
         let work = || {
             let mut scanner = None;
@@ -79,17 +80,6 @@ impl Secrets {
         report.unreadable.sort();
         Ok(report)
     }
-}
-
-/// `path` itself, whatever it is, or the regular files below it.
-fn files_under(path: &Path) -> Box<dyn Iterator<Item = Result<PathBuf>> + Send> {
-    if !path.is_dir() {
-        return Box::new(std::iter::once(Ok(path.to_owned())));
-    }
-    Box::new(ignore::WalkBuilder::new(path).standard_filters(false).build().filter_map(|entry| match entry {
-        Ok(entry) => entry.file_type().is_some_and(|kind| kind.is_file()).then(|| Ok(entry.into_path())),
-        Err(error) => Some(Err(Error::new("unreadable", error.to_string()))),
-    }))
 }
 
 struct Scanner {

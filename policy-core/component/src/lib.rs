@@ -2,6 +2,7 @@
 
 #![cfg(target_family = "wasm")]
 
+mod kubernetes;
 mod policies;
 mod redaction;
 mod wipe;
@@ -23,6 +24,11 @@ wit_bindgen::generate!({
         "envsieve:sieve/policies@0.1.0/received": policy_core::probe::Received,
         "envsieve:sieve/policies@0.1.0/exposure": policy_core::probe::Exposure,
         "envsieve:sieve/policies@0.1.0/probe-report": policy_core::probe::ProbeReport,
+        "envsieve:sieve/types@0.1.0/input": policy_core::document::Input,
+        "envsieve:sieve/kubernetes@0.1.0/finding": policy_core::kubernetes::Finding,
+        "envsieve:sieve/kubernetes@0.1.0/job-request": policy_core::kubernetes::JobRequest,
+        "envsieve:sieve/kubernetes@0.1.0/admission-settings": policy_core::kubernetes::AdmissionSettings,
+        "envsieve:sieve/kubernetes@0.1.0/review": policy_core::kubernetes::Review,
         "envsieve:sieve/redaction@0.1.0/output": policy_core::redact::Output,
         "envsieve:sieve/redaction@0.1.0/sighting": policy_core::redact::Sighting,
     },

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from support import BINARY
 
@@ -25,7 +26,8 @@ def envsieve(request, command, *arguments, chunks=()):
             process.stdin.flush()
     stdout, stderr = (stream.decode() for stream in process.communicate())
     if refusal := re.search(r"^envsieve: error\[(.*?)\]: (.*)\n", stderr, re.S | re.M):
-        assert (process.returncode, stdout) == (125 if command.endswith("run") else 2, "")
+        assert stdout == ""
+        assert process.returncode in {"run": [125], "k8s job": [1, 2]}.get(command, [2])
         raise Refused(*refusal.groups())
     return stdout
 
@@ -45,12 +47,27 @@ def redact(request):
     return envsieve(request, "redact", *flags, chunks=request["chunks"])
 
 
+def report(request, command, *words):
+    """Each word that is a key of the request names a file, which is written first."""
+    for word in set(words) & set(request):
+        Path(word).write_bytes(request[word].encode())
+    flags = {"container": "--container", "server_container": "--from-container"}
+    return json.loads(
+        envsieve(
+            request, command, "--json", *words, *(f"{flags[key]}={request[key]}" for key in flags if key in request)
+        )
+    )
+
+
 CALLS = {
     "digest": lambda request: envsieve(request, "policy digest").strip(),
     "filter": filtered,
     "explain": lambda request: json.loads(envsieve(request, "explain", "--json")),
     "spawn": spawn,
     "redact": redact,
+    "inherit": lambda request: report(request, "k8s inherit", "server"),
+    "job": lambda request: report(request, "k8s job", "--from", "server", "template"),
+    "check": lambda request: report(request, "k8s check", "workload")["findings"],
 }
 
 for line in sys.stdin:

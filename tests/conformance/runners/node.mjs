@@ -10,6 +10,10 @@ const calls = {
     const { stdout } = policy.spawnSync("/usr/bin/env", [], { env, set, encoding: "utf8" });
     return stdout.split("\n").filter(Boolean).sort();
   },
+  inherit: (policy, { server, container }) => policy.inherit(server, { container }),
+  job: (policy, { server, template, container, server_container }) =>
+    policy.job(server, template, { container, serverContainer: server_container }),
+  check: (policy, { workload }) => policy.checkWorkload(workload),
   redact(policy, { env, chunks, assignments }) {
     const redactor = policy.redactor(env, { maskAssignments: assignments });
     const output = chunks.map((chunk) => (chunk === null ? redactor.idle() : redactor.push(chunk)));

@@ -23,6 +23,14 @@ CALLS = {
     "explain": lambda policy, request: policy.explain(request["env"]),
     "spawn": spawn,
     "redact": redact,
+    "inherit": lambda policy, request: policy.inherit(request["server"], container=request.get("container")),
+    "job": lambda policy, request: policy.job(
+        request["server"],
+        request["template"],
+        container=request.get("container"),
+        server_container=request.get("server_container"),
+    ),
+    "check": lambda policy, request: policy.check_workload(request["workload"]),
 }
 
 for line in sys.stdin:

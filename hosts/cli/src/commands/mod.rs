@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and how it prints.
 
 pub mod explain;
+pub mod k8s;
 pub mod policy;
 pub mod probe;
 pub mod redact;

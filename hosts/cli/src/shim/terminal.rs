@@ -262,7 +262,7 @@ impl Write for Screen {
             match (&self.0.real).write(rest) {
                 Ok(written) => rest = &rest[written..],
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    drop(poll(&mut [PollFd::new(&self.0.real, PollFlags::OUT)], None))
+                    let _ = poll(&mut [PollFd::new(&self.0.real, PollFlags::OUT)], None);
                 }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 // The terminal is gone. A child that outlives it must not block on a full buffer.

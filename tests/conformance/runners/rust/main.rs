@@ -2,7 +2,8 @@
 
 use std::io;
 
-use envsieve::{Env, Policy, Result};
+use envsieve::kubernetes::Containers;
+use envsieve::{Env, Input, Policy, Result};
 use serde_json::{Map, Value, json};
 
 fn text(value: &Value) -> &str {
@@ -23,6 +24,7 @@ fn answer(request: &Value) -> Result<Value> {
     let policy = request["policy"].as_str().map_or_else(Policy::default, Policy::load)?;
     let policy = request["pin"].as_str().into_iter().try_fold(policy, Policy::pin)?;
     let env = variables(&request["env"]);
+    let input = |key: &str| Input::new(key, text(&request[key]));
     Ok(match text(&request["call"]) {
         "digest" => json!(policy.digest()),
         "filter" => object(&policy.filter(&env)?),
@@ -52,6 +54,13 @@ fn answer(request: &Value) -> Result<Value> {
             output.extend(redactor.finish()?);
             json!(String::from_utf8_lossy(&output))
         }
+        "inherit" => json!(policy.inherit_from(input("server"), request["container"].as_str())?),
+        "job" => {
+            let [agent, server] =
+                ["container", "server_container"].map(|key| request[key].as_str().map(str::to_owned));
+            policy.job_from(input("server"), input("template"), &Containers { agent, server })?
+        }
+        "check" => json!(policy.check_manifests(vec![input("workload")])?),
         other => panic!("unknown call {other}"),
     })
 }

@@ -1,0 +1,91 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "envsieve.metadata" . | nindent 2 }}
+data:
+  envsieve.toml: {{ required "pass the policy with --set-file policy=envsieve.toml" .Values.policy | toJson }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "envsieve.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas | int }}
+  selector:
+    matchLabels: {{- include "envsieve.labels" . | nindent 6 }}
+  strategy:
+    rollingUpdate: { maxUnavailable: 0 }
+  template:
+    metadata:
+      labels: {{- include "envsieve.labels" . | nindent 8 }}
+      annotations:
+        checksum/policy: {{ sha256sum .Values.policy | quote }}
+        prometheus.io/scrape: "true"
+        prometheus.io/scheme: https
+        prometheus.io/port: "8443"
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      terminationGracePeriodSeconds: 40
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile: { type: RuntimeDefault }
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "envsieve.labels" . | nindent 14 }}
+      containers:
+        - name: webhook
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy | quote }}
+          args:
+            - --policy=/policy/envsieve.toml
+            - --tls-cert=/tls/tls.crt
+            - --tls-key=/tls/tls.key
+            - --audit=-
+            - --shutdown-delay=5
+            - {{ printf "--mode=%s" .Values.mode | quote }}
+            {{- with .Values.pin }}
+            - {{ printf "--pin=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.exemptServiceAccounts }}
+            - {{ printf "--exempt=%s" . | quote }}
+            {{- end }}
+          ports:
+            - { name: https, containerPort: 8443 }
+          readinessProbe:
+            httpGet: { path: /readyz, port: https, scheme: HTTPS }
+            periodSeconds: 2
+          livenessProbe:
+            httpGet: { path: /healthz, port: https, scheme: HTTPS }
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          volumeMounts:
+            - { name: policy, mountPath: /policy, readOnly: true }
+            - { name: tls, mountPath: /tls, readOnly: true }
+      volumes:
+        - name: policy
+          configMap: { name: {{ include "envsieve.name" . }} }
+        - name: tls
+          secret: { secretName: {{ .Values.tls.existingSecret | default (printf "%s-tls" (include "envsieve.name" .)) | quote }} }
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "envsieve.metadata" . | nindent 2 }}
+spec:
+  selector: {{- include "envsieve.labels" . | nindent 4 }}
+  ports:
+    - { name: https, port: 443, targetPort: https }
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "envsieve.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "envsieve.labels" . | nindent 6 }}

@@ -1,0 +1,149 @@
+//! The policy applied to pods. These calls take `k8s-openapi` objects, or anything else that
+//! serialises as one; those that take an [`Input`] take YAML or JSON text.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::files::{Walk, files_under};
+use crate::sandbox::wit::kubernetes::JobRequest;
+pub use crate::sandbox::wit::kubernetes::{AdmissionSettings, Finding, Review};
+use crate::{Error, Input, Policy, Result};
+
+/// What an agent may take over from a server's container. Only [`Policy::inherit`] can make one.
+///
+/// ```compile_fail
+/// let forged: envsieve::kubernetes::Inheritance = serde_json::from_str("{}").unwrap();
+/// ```
+#[derive(Clone, Serialize)]
+pub struct Inheritance(Value);
+
+/// Something that the server has and the agent does not get.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
+pub struct Withheld {
+    /// `env`, `envFrom`, `volumes` or `volumeMounts`.
+    pub field: String,
+    pub name: String,
+    pub reason: String,
+    pub message: String,
+}
+
+/// Which containers [`Policy::job`] works on. One that is not named is the first.
+#[derive(Debug, Clone, Default)]
+pub struct Containers {
+    /// The template's, which receives the inheritance.
+    pub agent: Option<String>,
+    /// The server's, which it comes from.
+    pub server: Option<String>,
+}
+
+/// serde's own message would quote the value that did not fit.
+fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    T::deserialize(value)
+        .map_err(|_| Error::new("usage", format!("the result is no {}", std::any::type_name::<T>())))
+}
+
+fn parsed(json: &str) -> Result<Value> {
+    Ok(serde_json::from_str(json).map_err(std::io::Error::from)?)
+}
+
+impl Inheritance {
+    pub fn env<EnvVar: DeserializeOwned>(&self) -> Result<Vec<EnvVar>> {
+        typed(&self.0["env"])
+    }
+
+    pub fn env_from<EnvFromSource: DeserializeOwned>(&self) -> Result<Vec<EnvFromSource>> {
+        typed(&self.0["envFrom"])
+    }
+
+    pub fn volumes<Volume: DeserializeOwned>(&self) -> Result<Vec<Volume>> {
+        typed(&self.0["volumes"])
+    }
+
+    pub fn volume_mounts<VolumeMount: DeserializeOwned>(&self) -> Result<Vec<VolumeMount>> {
+        typed(&self.0["volumeMounts"])
+    }
+
+    pub fn withheld(&self) -> Vec<Withheld> {
+        typed(&self.0["withheld"]).unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for Inheritance {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = self.0["env"].as_array().into_iter().flatten().filter_map(|entry| entry["name"].as_str());
+        formatter.debug_struct("Inheritance").field("env", &names.collect::<Vec<_>>()).finish_non_exhaustive()
+    }
+}
+
+/// Reads a file, or every `.yaml`, `.yml` and `.json` file below a folder, links included.
+pub fn read_manifests(path: &Path) -> Result<Vec<Input>> {
+    let is_manifest = |file: &Path| {
+        let extension = file.extension().unwrap_or_default();
+        file == path || ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    };
+    let files =
+        files_under(path, Walk::Linked).filter(|file| file.as_ref().map_or(true, |file| is_manifest(file)));
+    files.map(|file| Input::read(file?)).collect()
+}
+
+impl Policy {
+    /// From a server pod, or any workload that holds one, what an agent may have.
+    pub fn inherit(&self, server: &impl Serialize, container: Option<&str>) -> Result<Inheritance> {
+        self.inherit_from(Input::from_object("server", server)?, container)
+    }
+
+    pub fn inherit_from(&self, server: Input, container: Option<&str>) -> Result<Inheritance> {
+        let server = server.into();
+        let json = self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_kubernetes().call_inherit(store, this, &server, container)
+        })??;
+        parsed(&json).map(Inheritance)
+    }
+
+    /// Merges the server's inheritance into a Job or Pod, and checks the result. Fails on any
+    /// finding, and when something that the policy allows or requires did not arrive.
+    pub fn job<T: Serialize + DeserializeOwned>(
+        &self,
+        server: &impl Serialize,
+        template: &T,
+        containers: &Containers,
+    ) -> Result<T> {
+        typed(&self.job_from(
+            Input::from_object("server", server)?,
+            Input::from_object("template", template)?,
+            containers,
+        )?)
+    }
+
+    pub fn job_from(&self, server: Input, template: Input, containers: &Containers) -> Result<Value> {
+        let Containers { agent: container, server: server_container } = containers.clone();
+        let request =
+            JobRequest { server: server.into(), server_container, template: template.into(), container };
+        parsed(&self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_kubernetes().call_job(store, this, &request)
+        })??)
+    }
+
+    /// Every way in that the policy does not accept. Fails if there is no workload to judge.
+    pub fn check_workload(&self, workload: &impl Serialize) -> Result<Vec<Finding>> {
+        self.check_manifests(vec![Input::from_object("workload", workload)?])
+    }
+
+    pub fn check_manifests(&self, manifests: Vec<Input>) -> Result<Vec<Finding>> {
+        let inputs: Vec<_> = manifests.into_iter().map(Into::into).collect();
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_kubernetes().call_check(store, this, &inputs)
+        })??)
+    }
+
+    /// Answers an AdmissionReview. Fails only when `body` is none, or the engine does.
+    pub fn admit(&self, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_kubernetes().call_admit(store, this, body, settings)
+        })??)
+    }
+}

@@ -1,0 +1,228 @@
+//! YAML as kubectl reads it: version 1.1's booleans, octal numbers and merge keys.
+
+use std::borrow::Cow;
+
+use granit_parser::{Event, Parser, ScalarStyle, Tag};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Builder, Fault, Kind, Slot, children};
+
+/// Stands for `<<`, which only merges when it is not quoted.
+const MERGE: &str = "\0<<";
+
+#[derive(Default)]
+struct Reader<'a> {
+    builder: Builder<'a>,
+    /// The key that waits for its value, and its offset.
+    key: Option<(Cow<'a, str>, usize)>,
+    /// For each open list or map, its anchor, or 0.
+    open_anchors: Vec<usize>,
+    anchors: FxHashMap<usize, Vec<Slot<'a>>>,
+    /// How much more aliases may copy, in nodes, with 16 bytes of text counting as one.
+    allowance: usize,
+}
+
+pub(super) fn parse<'a>(text: &'a str, emit: &mut impl FnMut(Vec<Slot<'a>>)) -> Result<(), Fault> {
+    let mut reader = Reader { allowance: 200_000 + text.len() / 4, ..Reader::default() };
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event.map_err(|error| {
+            // The parser quotes the character or name at fault, which could be part of a value.
+            let message = error.info();
+            let message = message.split(['`', '"']).next().unwrap_or_default().trim_end_matches([' ', ':']);
+            (error.marker().byte_offset().unwrap_or(text.len()), format!("not valid YAML: {message}"))
+        })?;
+        let offset = span.start.byte_offset().unwrap_or_default();
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                reader.scalar(value, style, anchor_id, tag.as_deref(), offset)?
+            }
+            Event::SequenceStart { anchor_id, .. } => reader.open(Kind::List, anchor_id, offset)?,
+            Event::MappingStart { anchor_id, .. } => reader.open(Kind::Map, anchor_id, offset)?,
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => reader.close()?,
+            Event::Alias { anchor_id, .. } => reader.alias(anchor_id, offset)?,
+            Event::DocumentEnd { .. } => {
+                reader.anchors.clear();
+                let next = Vec::with_capacity(reader.builder.slots.len().min(4096));
+                emit(std::mem::replace(&mut reader.builder.slots, next));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn resolve(text: Cow<'_, str>) -> Kind<'_> {
+    match &*text {
+        "" | "~" | "null" | "Null" | "NULL" => Kind::Null,
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => Kind::Flag(true),
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off" | "OFF" => {
+            Kind::Flag(false)
+        }
+        other => number(other).map_or(Kind::Text(text), Kind::Number),
+    }
+}
+
+fn number(text: &str) -> Option<serde_json::Number> {
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        return None;
+    }
+    let digits = if unsigned.contains('_') { unsigned.replace('_', "").into() } else { Cow::from(unsigned) };
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    let radixes = [("0x", 16), ("0o", 8), ("0b", 2), ("0", 8), ("", 10)];
+    let whole = radixes.iter().find_map(|(prefix, radix)| {
+        i64::from_str_radix(digits.strip_prefix(prefix).filter(|rest| !rest.starts_with(['-', '+']))?, *radix)
+            .ok()
+    });
+    whole
+        .map(|whole| (whole * sign).into())
+        .or_else(|| serde_json::Number::from_f64(digits.parse::<f64>().ok()? * sign as f64))
+}
+
+impl<'a> Reader<'a> {
+    fn wants_key(&self) -> bool {
+        let innermost = self.builder.open.last().and_then(|(index, _)| self.builder.slots.get(*index));
+        self.key.is_none() && innermost.is_some_and(|slot| matches!(slot.kind, Kind::Map))
+    }
+
+    fn add(&mut self, kind: Kind<'a>, offset: usize) -> Result<(), Fault> {
+        if self.wants_key() {
+            return Err((offset, "a key must be a string: is this a template that was not rendered?".into()));
+        }
+        let (key, offset) = self.key.take().unwrap_or(("".into(), offset));
+        self.builder.add(key, kind, offset)
+    }
+
+    fn scalar(
+        &mut self,
+        text: Cow<'a, str>,
+        style: ScalarStyle,
+        anchor: usize,
+        tag: Option<&Tag>,
+        offset: usize,
+    ) -> Result<(), Fault> {
+        let is_plain = match tag.map(Tag::core_suffix) {
+            None => matches!(style, ScalarStyle::Plain { .. }),
+            Some(Some("str")) => false,
+            Some(Some("bool" | "int" | "float" | "null")) => true,
+            // `!!binary` would let kubectl read something that this reader does not see.
+            Some(_) => return Err((offset, "a tag other than a plain type's is not supported".into())),
+        };
+        let kind = |text| if is_plain { resolve(text) } else { Kind::Text(text) };
+        if anchor != 0 {
+            let slot = Slot {
+                key: "".into(),
+                kind: kind(text.clone()),
+                offset: offset as u32,
+                size: 1,
+                parent: 0,
+                position: 0,
+            };
+            self.anchors.insert(anchor, vec![slot]);
+        }
+        if self.wants_key() {
+            self.key = Some((if is_plain && text == "<<" { MERGE.into() } else { text }, offset));
+            return Ok(());
+        }
+        self.add(kind(text), offset)
+    }
+
+    fn open(&mut self, kind: Kind<'a>, anchor: usize, offset: usize) -> Result<(), Fault> {
+        self.open_anchors.push(anchor);
+        self.add(kind, offset)
+    }
+
+    fn close(&mut self) -> Result<(), Fault> {
+        let index = self.builder.close()?;
+        let slots = &self.builder.slots;
+        if children(slots, index).any(|child| slots.get(child).is_some_and(|slot| slot.key == MERGE)) {
+            self.merge(index)?;
+        }
+        if let Some(anchor @ 1..) = self.open_anchors.pop() {
+            let subtree = self.builder.slots.get(index..).unwrap_or_default().to_vec();
+            self.spend(&subtree)?;
+            self.anchors.insert(anchor, subtree);
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, copied: &[Slot<'_>]) -> Result<(), Fault> {
+        let cost = |slot: &Slot<'_>| {
+            1 + (slot.key.len() + if let Kind::Text(text) = &slot.kind { text.len() } else { 0 }) / 16
+        };
+        let offset = copied.first().map_or(0, |slot| slot.offset as usize);
+        let left = self.allowance.checked_sub(copied.iter().map(cost).sum());
+        self.allowance =
+            left.ok_or_else(|| (offset, "aliases expand far beyond the size of the text".to_owned()))?;
+        Ok(())
+    }
+
+    fn alias(&mut self, anchor: usize, offset: usize) -> Result<(), Fault> {
+        let subtree = self
+            .anchors
+            .get(&anchor)
+            .cloned()
+            .ok_or_else(|| (offset, "an alias refers to itself".to_owned()))?;
+        self.spend(&subtree)?;
+        match subtree.first().map(|slot| &slot.kind) {
+            Some(Kind::Text(key)) if self.wants_key() => self.key = Some((key.clone(), offset)),
+            _ => self.copy(&subtree, 0, Some(offset))?,
+        }
+        Ok(())
+    }
+
+    /// Adds the subtree at `index`. With `alias_at` it stands there, under the waiting key.
+    fn copy(&mut self, slots: &[Slot<'a>], index: usize, alias_at: Option<usize>) -> Result<(), Fault> {
+        let Some(slot) = slots.get(index) else { return Ok(()) };
+        match alias_at {
+            Some(offset) => self.add(slot.kind.clone(), offset)?,
+            None => self.builder.add(slot.key.clone(), slot.kind.clone(), slot.offset as usize)?,
+        }
+        if matches!(slot.kind, Kind::List | Kind::Map) {
+            children(slots, index).try_for_each(|child| self.copy(slots, child, None))?;
+            self.builder.close()?;
+        }
+        Ok(())
+    }
+
+    /// Builds the map at `index` again, with the entries that `<<` brings in its place.
+    fn merge(&mut self, index: usize) -> Result<(), Fault> {
+        let old = self.builder.slots.split_off(index);
+        self.spend(&old)?;
+        let entries = |map: usize| children(&old, map).filter_map(|child| Some((child, old.get(child)?)));
+        self.builder.slots.extend(old.first().cloned());
+        self.builder.open.push((index, 0));
+        let own: FxHashSet<_> = entries(0).map(|(_, entry)| &entry.key).collect();
+        let (mut earlier, mut merged) = (FxHashSet::default(), FxHashSet::default());
+        for (child, entry) in entries(0) {
+            if entry.key != MERGE {
+                earlier.insert(&entry.key);
+                self.copy(&old, child, None)?;
+                continue;
+            }
+            let maps = if matches!(entry.kind, Kind::List) {
+                entries(child).collect()
+            } else {
+                vec![(child, entry)]
+            };
+            for (map, slot) in maps {
+                if !matches!(slot.kind, Kind::Map) {
+                    return Err((entry.offset as usize, "`<<` takes a map, or a list of maps".into()));
+                }
+                for (child, brought) in entries(map) {
+                    // kubectl lets the merged entry win here, and other readers the earlier one.
+                    if earlier.contains(&brought.key) {
+                        return Err((
+                            entry.offset as usize,
+                            "`<<` brings a key that stands above it: move `<<` to the top".into(),
+                        ));
+                    }
+                    if !own.contains(&brought.key) && merged.insert(&brought.key) {
+                        self.copy(&old, child, None)?;
+                    }
+                }
+            }
+        }
+        self.builder.close().map(drop)
+    }
+}

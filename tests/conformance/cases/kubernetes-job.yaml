@@ -1,0 +1,141 @@
+- defaults:
+    call: job
+    policy: |
+      [env]
+      allow = ["A*"]
+      deny = ["DB"]
+      set = ["RUN_ID"]
+      [kubernetes]
+      secret_keys = ["llm/*", "{job}-env/*"]
+      secret_volumes = ["git"]
+      inherit_volumes = ["pvc/work"]
+      env_from = ["configmap/flags"]
+      service_accounts = ["agent"]
+    server: |
+      kind: Deployment
+      spec:
+        template:
+          spec:
+            containers:
+              - name: server
+                envFrom: [{ configMapRef: { name: flags } }]
+                env:
+                  - { name: A_MODE, value: "on" }
+                  - { name: A_KEY, valueFrom: { secretKeyRef: { name: llm, key: token, optional: true } } }
+                  - { name: DB, value: "postgres://app:Wq83nfLz02xk@db" }
+                volumeMounts: [{ name: git, mountPath: /git, subPath: token }, { name: data, mountPath: /data }]
+              - { name: other, env: [{ name: A_OTHER, value: "1" }] }
+            volumes:
+              - { name: git, secret: { secretName: git, defaultMode: 0440 } }
+              - { name: data, persistentVolumeClaim: { claimName: data } }
+    template: "{ kind: Pod, spec: { containers: [{ name: agent }] } }"
+
+- name: the template's entries win and come last, and the token is turned off
+  container: agent
+  template: |
+    kind: Job
+    metadata: { name: j1, labels: { kept: as-is } }
+    spec:
+      template:
+        spec:
+          containers:
+            - { name: helper }
+            - name: agent
+              env: [{ name: A_MODE, value: own }, { name: RUN_ID, valueFrom: { secretKeyRef: { name: j1-env, key: id } } }]
+  result:
+    kind: Job
+    metadata: { name: j1, labels: { kept: as-is } }
+    spec:
+      template:
+        spec:
+          automountServiceAccountToken: false
+          containers:
+            - { name: helper }
+            - name: agent
+              envFrom: [{ configMapRef: { name: flags } }]
+              env:
+                - { name: A_KEY, valueFrom: { secretKeyRef: { name: llm, key: token, optional: true } } }
+                - { name: A_MODE, value: own }
+                - { name: RUN_ID, valueFrom: { secretKeyRef: { name: j1-env, key: id } } }
+              volumeMounts: [{ name: git, mountPath: /git, subPath: token }]
+          volumes: [{ name: git, secret: { secretName: git, defaultMode: 288 } }]
+
+- name: a listed account keeps its token, and another container can be the source
+  server_container: other
+  template: "{ kind: Pod, spec: { serviceAccountName: agent, containers: [{ name: agent }] } }"
+  result: { kind: Pod, spec: { serviceAccountName: agent, containers: [{ name: agent, env: [{ name: A_OTHER, value: "1" }] }] } }
+
+- name: an override cannot get round the check
+  template: |
+    kind: Pod
+    spec:
+      initContainers: [{ name: i, envFrom: [{ secretRef: { name: everything } }] }]
+      containers: [{ name: agent, env: [{ name: A_COPY, value: "x Wq83nfLz02xk" }] }]
+  env: { HIDDEN: Wq83nfLz02xk }
+  error: workload-refused
+  mentions: [secret/everything, carries-denied-value]
+
+- name: a clash of volume names is an error
+  template: "{ kind: Pod, spec: { containers: [{ name: agent }], volumes: [{ name: git, emptyDir: {} }] } }"
+  error: volume-clash
+
+- name: an unknown container is an error that lists the others
+  container: nobody
+  error: no-such-container
+  mentions: ["[agent]"]
+
+- name: require is enforced
+  policy: 'env = { allow = ["A_MODE", "GONE"], require = ["GONE", "A_MODE"] }'
+  error: missing-required
+  mentions: [GONE]
+
+- name: an allowed name withheld for its source or its literal is an error with the remedy
+  server: &tight |
+    kind: Pod
+    spec:
+      containers:
+        - env:
+            - { name: A_KEY, valueFrom: { secretKeyRef: { name: admin, key: token } } }
+            - { name: A_TOKEN, value: Zr8Kq2Lm9Xw4Tb7Yc1Vd }
+  env: { HIDDEN: Zr8Kq2Lm9Xw4Tb7Yc1Vd }
+  error: allowed-but-withheld
+  mentions: ['list "admin/token" under kubernetes.secret_keys', use secretKeyRef]
+
+- name: unless the template supplies it
+  server: *tight
+  template: "{ kind: Pod, spec: { containers: [{ env: [{ name: A_KEY, value: '' }, { name: A_TOKEN, value: '' }] }] } }"
+  includes: { kind: Pod }
+
+- name: an entry that an inherited one refers to stays in front of it
+  server: "{ kind: Pod, spec: { containers: [{ env: [{ name: A, value: a }, { name: AB, value: $(A)b }] }] } }"
+  template: "{ kind: Pod, spec: { containers: [{ env: [{ name: A, value: own }] }] } }"
+  includes: { spec: { containers: [{ env: [{ value: a }, { value: $(A)b }, { value: own }] }] } }
+
+- name: inherit says what was left out and why
+  call: inherit
+  includes:
+    env: [{ name: A_MODE, value: "on" }, { name: A_KEY }]
+    withheld: [{ field: env, name: DB, reason: denied }, { field: volumes, name: data, reason: unlisted }]
+
+- name: a reference to a withheld variable withholds its holder, as the kubelet reads references
+  call: inherit
+  server: |
+    kind: Pod
+    spec:
+      containers:
+        - env:
+            - { name: A0, value: $(X) }
+            - { name: X, value: "1" }
+            - { name: A1, value: $(X) }
+            - { name: A2, value: $$(X) }
+            - { name: A3, value: $$$(X) }
+            - { name: A4, value: $(X }
+            - { name: A5, value: $(A1) }
+  includes:
+    env: [{ name: A0 }, { name: A2 }, { name: A4 }]
+    withheld: [{ name: X }, { name: A1, reason: references-withheld }, { name: A3 }, { name: A5 }]
+
+- name: a server that is two workloads is an error
+  call: inherit
+  server: "{ kind: Pod, spec: {} }\n---\n{ kind: Pod, spec: {} }"
+  error: invalid-workload
