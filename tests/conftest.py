@@ -1,4 +1,5 @@
 import pytest
+from mocks import Services
 from support import Runner
 
 
@@ -18,3 +19,10 @@ def runners(tmp_path_factory):
 @pytest.fixture(params=Runner.HOSTS)
 def runner(request, runners):
     return runners[request.param]
+
+
+@pytest.fixture
+def services():
+    with Services() as server:
+        yield server
+        server.shutdown()

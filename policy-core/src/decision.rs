@@ -115,7 +115,7 @@ pub(crate) struct Verdict<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    fn new(reason: Reason, rule: Option<&'a Rule>) -> Self {
+    pub(crate) fn new(reason: Reason, rule: Option<&'a Rule>) -> Self {
         Self { reason, rule, carries: None }
     }
 

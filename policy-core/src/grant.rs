@@ -32,7 +32,7 @@ pub struct Explanation {
 }
 
 /// All that a host needs to start a child.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Grant {
     /// For each candidate, then each of the launcher's variables: 1 if the child gets it.
     pub flags: Vec<u8>,
@@ -91,20 +91,35 @@ impl Policy {
         Ok(environment.unpack()?.into_iter().filter_map(|variable| self.secret(variable)).collect())
     }
 
-    pub(crate) fn judge<'a>(&'a self, environment: &'a Environment) -> Result<Judged<'a>> {
-        let variables = environment.unpack()?;
+    fn judge<'a>(&'a self, environment: &'a Environment) -> Result<Judged<'a>> {
         let candidates = environment.candidates as usize;
-        let offered = candidates + environment.launcher as usize;
-        let by_name = |(position, variable): (usize, &Variable<'_>)| {
-            if (candidates..offered).contains(&position) {
-                self.decide_set_name(variable.name)
-            } else {
-                self.decide_name(variable.name)
-            }
-        };
-        let mut verdicts: Vec<_> = variables.iter().enumerate().map(by_name).collect();
+        self.judge_by(environment, |position, name| match position.checked_sub(candidates) {
+            Some(own) if own < environment.launcher as usize => self.decide_set_name(name),
+            _ => self.decide_name(name),
+        })
+    }
+
+    /// `by_name` gives the verdict on the name at each position.
+    pub(crate) fn judge_by<'a>(
+        &'a self,
+        environment: &'a Environment,
+        by_name: impl Fn(usize, &[u8]) -> Verdict<'a>,
+    ) -> Result<Judged<'a>> {
+        let variables = environment.unpack()?;
+        let mut verdicts: Vec<_> = variables
+            .iter()
+            .enumerate()
+            .map(|(position, variable)| by_name(position, variable.name))
+            .collect();
         self.decide_values(&variables, &mut verdicts);
-        Ok(Judged { policy: self, variables, verdicts, candidates, offered })
+        let candidates = environment.candidates as usize;
+        Ok(Judged {
+            policy: self,
+            variables,
+            verdicts,
+            candidates,
+            offered: candidates + environment.launcher as usize,
+        })
     }
 
     fn describe(&self, variable: &Variable<'_>, verdict: &Verdict<'_>) -> Decision {
@@ -138,6 +153,11 @@ impl Policy {
 }
 
 impl<'a> Judged<'a> {
+    /// From now on, a launcher's variable that fails is withheld, and is no error.
+    pub(crate) fn excuse_launcher(&mut self) {
+        self.candidates = self.offered;
+    }
+
     pub(crate) fn offered(&self) -> impl Iterator<Item = (&Variable<'a>, &Verdict<'a>)> {
         self.variables.iter().zip(&self.verdicts).take(self.offered)
     }

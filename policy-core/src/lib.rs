@@ -12,6 +12,7 @@ pub mod kubernetes;
 mod pattern;
 pub mod policy;
 pub mod probe;
+pub mod project;
 pub mod redact;
 pub mod secret;
 mod text;

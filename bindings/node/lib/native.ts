@@ -40,7 +40,35 @@ export interface NativePolicy {
 
 type Optional = string | undefined;
 
+export interface NativeGrant {
+  describe(): string;
+  env(): Pairs;
+  childEnv(): Pairs;
+  redactor(): NativeRedactor;
+  configFile(fields: string): string;
+  checkTree(tree: string, agent: string[], sandbox: string[]): void;
+  folder(cwd: Optional): string;
+  expand(command: string[]): string[];
+  handOff(program: string, cwd: string): NativeHandoff;
+  report(tail: string, exitCode: number | undefined): Promise<string>;
+  scan(paths: string[]): Promise<string>;
+  close(): void;
+}
+
+export interface NativeProjects {
+  records(): string[];
+  alerts(): string[];
+  resolve(request: string, values: Pairs): Promise<NativeGrant>;
+  update(isNew: boolean, update: string, raw: Optional): Promise<string>;
+  lint(): string;
+  locks(): string;
+  unlock(slug: string): boolean;
+  listenOnce(offset: number): Promise<string>;
+}
+
 interface Addon {
+  Projects: new (folder: string, settings: string, env: Pairs, policy: NativePolicy | undefined, auditFile: Optional, collect: boolean) => NativeProjects;
+  checkSandcastle(policy: NativePolicy, tree: string, granted: string[], agent: string[], sandbox: string[]): void;
   Policy: new (path: Optional, text: Optional, pin: Optional, auditFile: Optional, collect: boolean) => NativePolicy;
 }
 

@@ -1,5 +1,7 @@
 /** The shapes of the reports, which are those of the command line's `--json`. */
 
+import type { Problem } from "./error.js";
+
 export type Reason = "allowed" | "denied" | "unlisted" | "needs-exact-name" | "shell-function" | "carries-denied-value";
 
 export interface Decision {
@@ -45,4 +47,49 @@ export interface Inheritance {
   volumes: { name: string }[];
   volumeMounts: { name: string; mountPath: string }[];
   withheld: { field: "env" | "envFrom" | "volumes" | "volumeMounts"; name: string; reason: string; message: string }[];
+}
+
+export interface Alert {
+  alert_type: "env_var_auth_failed" | "env_var_missing";
+  project_slug: string;
+  run_id: string;
+  /** The likeliest variable, and all that are as likely. */
+  var_name: string;
+  var_names: string[];
+  locked_until: string | null;
+  text: string;
+  /** Why some notification did not go out. */
+  undelivered?: string[];
+}
+
+export interface Lock {
+  project_slug: string;
+  run_id: string;
+  var_names: string[];
+  since: string;
+  until: string;
+}
+
+export interface Change {
+  slug: string;
+  file: string;
+  added: string[];
+  removed: string[];
+  written: boolean;
+  notices: string[];
+}
+
+export interface Linted {
+  file: string;
+  /** Why the manifest is rejected, if it is. */
+  problems: Problem[];
+  unreviewed: string[];
+}
+
+export interface ScanReport {
+  findings: { file: string; line: number; name: string; code: "known-secret" | "assignment" }[];
+  files: number;
+  bytes: number;
+  /** What could not be read, and so is not known to be clean. */
+  unreadable: string[];
 }

@@ -4,7 +4,7 @@ import * as childProcess from "node:child_process";
 import { constants } from "node:os";
 import { EnvsieveError, guarded } from "./error.js";
 import { binary, type NativeHandoff } from "./native.js";
-import { filePath } from "./values.js";
+import { filePath, warn } from "./values.js";
 
 type Options = childProcess.CommonSpawnOptions;
 
@@ -18,16 +18,6 @@ export interface Launch<T extends Options> {
   /** The command line that the caller asked for, with its secrets masked. */
   shown: [string, ...string[]];
   handoff: NativeHandoff;
-}
-
-const warned = new Set<string>();
-
-export function warn(notices: readonly string[]): void {
-  for (const notice of notices) {
-    if (warned.has(notice) || warned.size >= 1000) continue;
-    warned.add(notice);
-    process.emitWarning(notice, "EnvsieveWarning");
-  }
 }
 
 export function prepare<T extends Options>(plan: Planner, command: string, args: readonly string[], options: T): Launch<T> {

@@ -50,3 +50,14 @@ export function deliver(sink: AuditSink | undefined, source: { records(): string
     }
   }
 }
+
+const warned = new Set<string>();
+
+/** Each notice once, as a process warning. */
+export function warn(notices: readonly string[]): void {
+  for (const notice of notices) {
+    if (warned.has(notice) || warned.size >= 1000) continue;
+    warned.add(notice);
+    process.emitWarning(notice, "EnvsieveWarning");
+  }
+}

@@ -6,6 +6,7 @@ mod policy;
 mod redactor;
 // napi reads the modules in order, and these add methods to the classes above.
 mod pods;
+mod projects;
 #[cfg(unix)]
 mod spawn;
 
@@ -16,6 +17,12 @@ type Pairs = Vec<(String, String)>;
 fn throw(error: envsieve::Error) -> napi::Error {
     let details = serde_json::json!({ "message": error.to_string(), "code": error.code(), "problems": error.problems() });
     napi::Error::from_reason(format!("envsieve:{details}"))
+}
+
+/// Options cross as JSON too. serde's message would quote what it could not read.
+fn options<T: serde::de::DeserializeOwned>(json: &str) -> napi::Result<T> {
+    serde_json::from_str(json)
+        .map_err(|_| throw(envsieve::Error::new("usage", "an option is unknown, or of the wrong type")))
 }
 
 /// A report crosses as JSON, so that it is the very object that the command line prints.

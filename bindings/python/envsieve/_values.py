@@ -37,3 +37,10 @@ def manifest(workload: object) -> bytes:
     if isinstance(workload, bytes):
         return workload
     return (workload if isinstance(workload, str) else json.dumps(workload, default=_plain)).encode(errors="replace")
+
+
+def options(**given: object) -> str:
+    """JSON, with paths as strings."""
+    import json
+
+    return json.dumps(given, default=os.fspath)

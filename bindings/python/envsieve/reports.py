@@ -58,3 +58,54 @@ class Inheritance(TypedDict):
     volumes: list[dict[str, Any]]
     volumeMounts: list[dict[str, Any]]
     withheld: list[Withheld]
+
+
+class _Undelivered(TypedDict, total=False):
+    undelivered: list[str]
+
+
+class Alert(_Undelivered):
+    alert_type: str
+    project_slug: str
+    run_id: str
+    var_name: str
+    var_names: list[str]
+    locked_until: str | None
+    text: str
+
+
+class Lock(TypedDict):
+    project_slug: str
+    run_id: str
+    var_names: list[str]
+    since: str
+    until: str
+
+
+class Change(TypedDict):
+    slug: str
+    file: str
+    added: list[str]
+    removed: list[str]
+    written: bool
+    notices: list[str]
+
+
+class Linted(TypedDict):
+    file: str
+    problems: list[Problem]
+    unreviewed: list[str]
+
+
+class Leak(TypedDict):
+    file: str
+    line: int
+    name: str
+    code: str
+
+
+class ScanReport(TypedDict):
+    findings: list[Leak]
+    files: int
+    bytes: int
+    unreadable: list[str]

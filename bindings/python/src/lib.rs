@@ -3,6 +3,7 @@
 #![expect(missing_debug_implementations, reason = "only Python ever sees these types")]
 
 mod policy;
+mod projects;
 mod redactor;
 #[cfg(unix)]
 mod spawn;
@@ -23,6 +24,24 @@ fn raise(error: envsieve::Error) -> PyErr {
     .unwrap_or_else(|failure: PyErr| failure)
 }
 
+/// Options cross as JSON too. serde's message would quote what it could not read.
+fn options<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json)
+        .map_err(|_| raise(envsieve::Error::new("usage", "an option is unknown, or of the wrong type")))
+}
+
+/// Calls a Python function with a JSON object. Only an exception's type is repeated, since its text
+/// could hold anything.
+fn call_with(function: &Py<PyAny>, json: &str) -> Result<(), String> {
+    Python::attach(|py| {
+        let object = py.import("json").and_then(|module| module.call_method1("loads", (json,)));
+        object
+            .and_then(|object| function.call1(py, (object,)))
+            .map(drop)
+            .map_err(|error| format!("the callback raised {}", error.get_type(py)))
+    })
+}
+
 /// A report crosses as JSON, so that it is the very object that the command line prints.
 fn to_python(py: Python<'_>, report: envsieve::Result<impl serde::Serialize>) -> PyResult<Bound<'_, PyAny>> {
     let text = serde_json::to_string(&report.map_err(raise)?).map_err(std::io::Error::from)?;
@@ -33,6 +52,8 @@ fn to_python(py: Python<'_>, report: envsieve::Result<impl serde::Serialize>) ->
 mod _native {
     #[pymodule_export]
     use crate::policy::Policy;
+    #[pymodule_export]
+    use crate::projects::{Grant, Projects};
     #[pymodule_export]
     use crate::redactor::Redactor;
     #[cfg(unix)]

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
 
 use crate::redactor::Redactor;
-use crate::{Pairs, raise, to_python};
+use crate::{Pairs, call_with, raise, to_python};
 
 /// A path to append to, or a function that takes each record.
 pub(crate) fn audit(sink: Bound<'_, PyAny>) -> PyResult<Audit> {
@@ -16,14 +16,7 @@ pub(crate) fn audit(sink: Bound<'_, PyAny>) -> PyResult<Audit> {
         return Ok(Audit::file(sink.extract::<PathBuf>()?));
     }
     let sink = sink.unbind();
-    Ok(Audit::to(move |line| {
-        Python::attach(|py| {
-            let record = py.import("json").and_then(|json| json.call_method1("loads", (line,)));
-            // Only the exception's type is repeated, since its text could hold anything.
-            let failed = |error: PyErr| std::io::Error::other(error.get_type(py).to_string());
-            record.and_then(|record| sink.call1(py, (record,))).map(drop).map_err(failed)
-        })
-    }))
+    Ok(Audit::to(move |line| call_with(&sink, line).map_err(std::io::Error::other)))
 }
 
 #[pyclass(frozen, module = "envsieve._native")]

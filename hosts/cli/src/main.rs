@@ -9,7 +9,7 @@ mod yaml;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use commands::{explain, k8s, policy, probe, redact, run, scan};
+use commands::{explain, k8s, policy, probe, project, redact, run, scan};
 
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
@@ -38,6 +38,9 @@ enum Command {
     /// Check pods, and build an agent's from a server's
     #[command(subcommand)]
     K8s(k8s::Command),
+    /// Give unattended agents one Vercel project's secrets
+    #[command(subcommand)]
+    Project(project::Command),
     /// Run the plan that an SDK hands over
     #[cfg(unix)]
     #[command(name = "__spawn", hide = true)]
@@ -84,6 +87,7 @@ fn main() -> ExitCode {
         Command::Scan(scan) => scan.execute(),
         Command::Probe(probe) => probe.execute(),
         Command::K8s(k8s) => k8s.execute(),
+        Command::Project(project) => project.execute(),
         Command::Policy(policy) => policy.execute(),
         #[cfg(unix)]
         Command::Spawn(spawn) => spawn.execute(),

@@ -168,7 +168,8 @@ impl Environment {
 
     /// The variables that the component flagged as kept, with the launcher's in place of inherited ones.
     pub(crate) fn select(&self, flags: &[u8]) -> Env {
-        let replaced: HashSet<_> = self.launcher.names().collect();
+        let own = self.launcher.names().zip(flags.iter().skip(self.candidates.len()));
+        let replaced: HashSet<_> = own.filter(|(_, flag)| **flag == 1).map(|(name, _)| name).collect();
         let is_inherited = |position: usize| position < self.candidates.len();
         let offered = self.candidates.iter().chain(self.launcher.iter()).zip(flags).enumerate();
         let kept = offered.filter(|&(position, ((name, _), &flag))| {

@@ -47,6 +47,12 @@ impl Input {
     }
 }
 
+impl From<&Input> for wit::Input {
+    fn from(input: &Input) -> Self {
+        input.clone().into()
+    }
+}
+
 impl From<Input> for wit::Input {
     fn from(Input { name, content }: Input) -> Self {
         Self { name, content }

@@ -19,6 +19,7 @@ mod launch;
 mod policy;
 mod probe;
 pub mod process;
+pub mod project;
 mod redactor;
 mod sandbox;
 mod scan;

@@ -1,1 +1,31 @@
+//! Per-project secrets from Vercel for unattended agents: each run gets its own project's reviewed
+//! variables and no other secret, and none of them touches a disk.
+//!
+//! ```no_run
+//! use envsieve_workflow::{Projects, RunRequest, Settings};
+//!
+//! let projects = Projects::open(".harness", Settings::default())?;
+//! let grant = projects.resolve_for_run(RunRequest::new("shop", "r1"))?;
+//! let launcher = grant.config_file(&serde_json::json!({}))?;
+//! # Ok::<(), envsieve::Error>(())
+//! ```
+//!
+//! The rules are the component's. This crate does the reading, fetching, locking and notifying.
 
+mod alerts;
+mod config_file;
+mod grant;
+mod http;
+mod locks;
+mod manifests;
+mod projects;
+mod resolve;
+mod telegram;
+mod vercel;
+
+pub use alerts::{Alert, AlertCallback};
+pub use grant::{Grant, check_sandcastle};
+pub use locks::Lock;
+pub use manifests::{Change, Linted, Update};
+pub use projects::{LockOn, Projects, Settings};
+pub use resolve::RunRequest;

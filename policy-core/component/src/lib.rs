@@ -4,6 +4,7 @@
 
 mod kubernetes;
 mod policies;
+mod projects;
 mod redaction;
 mod wipe;
 
@@ -29,6 +30,13 @@ wit_bindgen::generate!({
         "envsieve:sieve/kubernetes@0.1.0/job-request": policy_core::kubernetes::JobRequest,
         "envsieve:sieve/kubernetes@0.1.0/admission-settings": policy_core::kubernetes::AdmissionSettings,
         "envsieve:sieve/kubernetes@0.1.0/review": policy_core::kubernetes::Review,
+        "envsieve:sieve/projects@0.1.0/project": policy_core::project::Project,
+        "envsieve:sieve/projects@0.1.0/located": policy_core::project::Located,
+        "envsieve:sieve/projects@0.1.0/project-grant": policy_core::project::ProjectGrant,
+        "envsieve:sieve/projects@0.1.0/refresh-request": policy_core::project::RefreshRequest,
+        "envsieve:sieve/projects@0.1.0/refreshed": policy_core::project::Refreshed,
+        "envsieve:sieve/projects@0.1.0/registered": policy_core::project::Registered,
+        "envsieve:sieve/projects@0.1.0/sandcastle-launch": policy_core::project::SandcastleLaunch,
         "envsieve:sieve/redaction@0.1.0/output": policy_core::redact::Output,
         "envsieve:sieve/redaction@0.1.0/sighting": policy_core::redact::Sighting,
     },

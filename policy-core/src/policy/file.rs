@@ -8,13 +8,14 @@ use toml::de::{DeTable, DeValue};
 
 use super::{Isolate, Rule, Section, presets, snippet};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use crate::project::manifest::{self, Manifest};
 use crate::secret::shape;
 use crate::text::{self, Lines, closest};
 
 pub(super) const MAX_BYTES: usize = 1 << 20;
 pub(super) const INVALID: &str = "invalid-policy";
 pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
-pub(super) const TABLES: [&str; 4] = ["env", "process", "kubernetes", "expect"];
+pub(super) const TABLES: [&str; 5] = ["env", "process", "kubernetes", "project", "expect"];
 
 #[derive(Debug, Default)]
 pub(super) struct File {
@@ -38,6 +39,10 @@ struct Reader<'a> {
 
 /// Fails only when nothing more can be learnt from the file; lesser problems are in the result.
 pub(super) fn read(name: &str, content: &[u8]) -> Result<File> {
+    if manifest::is_manifest(content) {
+        let (manifest, ()) = Manifest::read_with(name, content, |_| ())?;
+        return Ok(File { rules: manifest.rules(), ..File::default() });
+    }
     let text = text::decode(name, content, MAX_BYTES, INVALID)?;
     let mut reader =
         Reader { name: name.into(), text, lines: Lines::new(text.as_bytes()), file: File::default() };
@@ -149,7 +154,7 @@ impl Reader<'_> {
         if let Some(fault) = fields.iter().find_map(|field| section.fault(field)) {
             return self.report(&item.span(), Problem::new(format!("in `{}`, {fault}", section.key())));
         }
-        if section.table() != "kubernetes"
+        if matches!(section.table(), "env" | "expect")
             && fields.iter().any(|field| shape::could_be_a_value(field.as_bytes()))
         {
             let problem = Problem::new("this entry looks like a secret's value");

@@ -17,6 +17,8 @@ pub enum Section {
     /// Each pattern is `NAME=IMAGE`.
     Sidecars,
     Routes,
+    /// From a manifest: `TEAM/PROJECT/TARGET/NAME` for each granted name.
+    Sources,
     ExpectKept,
     ExpectWithheld,
 }
@@ -24,7 +26,7 @@ pub enum Section {
 use Section::*;
 
 impl Section {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 17] = [
         Allow,
         Deny,
         Require,
@@ -39,6 +41,7 @@ impl Section {
         InheritVolumes,
         Sidecars,
         Routes,
+        Sources,
         ExpectKept,
         ExpectWithheld,
     ];
@@ -59,6 +62,7 @@ impl Section {
             InheritVolumes => "kubernetes.inherit_volumes",
             Sidecars => "kubernetes.sidecars",
             Routes => "kubernetes.routes",
+            Sources => "project.sources",
             ExpectKept => "expect.kept",
             ExpectWithheld => "expect.withheld",
         }

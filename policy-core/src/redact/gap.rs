@@ -40,7 +40,7 @@ pub(super) fn code(bytes: &[u8]) -> Code {
 }
 
 /// `text` without its gaps.
-pub(super) fn visible(mut text: &[u8]) -> Vec<u8> {
+pub(crate) fn visible(mut text: &[u8]) -> Vec<u8> {
     let mut visible = Vec::with_capacity(text.len());
     let mut indenting = false;
     while let Some(&byte) = text.first() {

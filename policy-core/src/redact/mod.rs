@@ -15,6 +15,7 @@ mod stream;
 
 use crate::failure::{Result, limit};
 use crate::secret::Secret;
+pub(crate) use gap::visible;
 use index::Index;
 use stream::Stream;
 

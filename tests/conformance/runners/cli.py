@@ -14,6 +14,11 @@ class Refused(Exception):
     pass
 
 
+def raise_if_refused(stderr):
+    if refusal := re.search(r"^envsieve: error\[(.*?)\]: (.*)\n", stderr, re.S | re.M):
+        raise Refused(*refusal.groups())
+
+
 def envsieve(request, command, *arguments, chunks=()):
     options = [f"--{option}={request[option]}" for option in ("policy", "pin") if request.get(option)]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -25,10 +30,10 @@ def envsieve(request, command, *arguments, chunks=()):
             process.stdin.write(chunk.encode())
             process.stdin.flush()
     stdout, stderr = (stream.decode() for stream in process.communicate())
-    if refusal := re.search(r"^envsieve: error\[(.*?)\]: (.*)\n", stderr, re.S | re.M):
+    if "envsieve: error[" in stderr:
         assert stdout == ""
         assert process.returncode in {"run": [125], "k8s job": [1, 2]}.get(command, [2])
-        raise Refused(*refusal.groups())
+    raise_if_refused(stderr)
     return stdout
 
 
@@ -59,12 +64,24 @@ def report(request, command, *words):
     )
 
 
+def project(request):
+    settings = {**request["settings"], **{key: request[key] for key in ("dir", "run_id", "workdir")}}
+    env = {"VERCEL_TOKEN": settings.pop("vercel_token")}
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
+    values = "".join(f"{name}={value}\n" for name, value in request.get("values", {}).items())
+    command = [BINARY, "project", "run", request["slug"], *flags, "--env-file=-", "--", *request["command"]]
+    done = subprocess.run(command, env=env, input=values, capture_output=True, text=True)
+    raise_if_refused(done.stderr)
+    return done.returncode
+
+
 CALLS = {
     "digest": lambda request: envsieve(request, "policy digest").strip(),
     "filter": filtered,
     "explain": lambda request: json.loads(envsieve(request, "explain", "--json")),
     "spawn": spawn,
     "redact": redact,
+    "project": project,
     "inherit": lambda request: report(request, "k8s inherit", "server"),
     "job": lambda request: report(request, "k8s job", "--from", "server", "template"),
     "check": lambda request: report(request, "k8s check", "workload")["findings"],

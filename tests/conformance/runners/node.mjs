@@ -1,6 +1,6 @@
 // Reads one request a line, and answers it through the Node SDK.
 import { createInterface } from "node:readline";
-import { EnvsieveError, Policy } from "../../../bindings/node/dist/index.js";
+import { EnvsieveError, Policy, Projects } from "../../../bindings/node/dist/index.js";
 
 const calls = {
   digest: (policy) => policy.digest,
@@ -14,6 +14,11 @@ const calls = {
   job: (policy, { server, template, container, server_container }) =>
     policy.job(server, template, { container, serverContainer: server_container }),
   check: (policy, { workload }) => policy.checkWorkload(workload),
+  async project(_, { dir, settings, slug, run_id, values, command, workdir }) {
+    const projects = new Projects(dir, { vercelApi: settings.vercel_api, stateDir: settings.state_dir, vercelToken: settings.vercel_token });
+    const grant = await projects.resolveForRun({ projectSlug: slug, runId: run_id, values });
+    return (await grant.run(command, { cwd: workdir })).status;
+  },
   redact(policy, { env, chunks, assignments }) {
     const redactor = policy.redactor(env, { maskAssignments: assignments });
     const output = chunks.map((chunk) => (chunk === null ? redactor.idle() : redactor.push(chunk)));

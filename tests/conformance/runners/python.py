@@ -3,7 +3,7 @@
 import json
 import sys
 
-from envsieve import EnvsieveError, Policy
+from envsieve import EnvsieveError, Policy, Projects
 
 
 def spawn(policy, request):
@@ -17,12 +17,19 @@ def redact(policy, request):
     return b"".join([*output, redactor.finish()]).decode(errors="replace")
 
 
+def project(_, request):
+    projects = Projects(request["dir"], **request["settings"])
+    with projects.resolve_for_run(request["slug"], request["run_id"], values=request.get("values")) as grant:
+        return grant.run(request["command"], cwd=request["workdir"]).returncode
+
+
 CALLS = {
     "digest": lambda policy, request: policy.digest,
     "filter": lambda policy, request: policy.filter(request["env"]),
     "explain": lambda policy, request: policy.explain(request["env"]),
     "spawn": spawn,
     "redact": redact,
+    "project": project,
     "inherit": lambda policy, request: policy.inherit(request["server"], container=request.get("container")),
     "job": lambda policy, request: policy.job(
         request["server"],

@@ -4,6 +4,7 @@ pub mod explain;
 pub mod k8s;
 pub mod policy;
 pub mod probe;
+pub mod project;
 pub mod redact;
 pub mod run;
 pub mod scan;

@@ -3,8 +3,10 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use envsieve::{Error, Result};
+use envsieve::{Environment, Error, Result};
+use envsieve_workflow::Settings;
 
+use super::project::Harness;
 use crate::Outcome;
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::ui::{self, BAD, DIM, PLAIN, Table};
@@ -22,11 +24,20 @@ pub struct Scan {
     env: EnvFiles,
     #[command(flatten)]
     policy: PolicyOptions,
+    /// Also look for this project's values, fetched from Vercel
+    #[arg(long, value_name = "SLUG", help_heading = "Projects")]
+    project: Option<String>,
+    #[command(flatten)]
+    harness: Harness,
 }
 
 impl Scan {
     pub fn execute(self) -> Result<Outcome> {
-        let secrets = self.policy.secrets(&self.env.environment()?)?;
+        let supplied = self.env.variables()?;
+        let mut secrets = self.policy.secrets(&Environment::current().overlay(&supplied))?;
+        if let Some(slug) = &self.project {
+            secrets = secrets.and(self.harness.open(Settings::default())?.secrets(slug, supplied)?);
+        }
         let progress = Progress::new();
         let report = secrets.scan(&self.paths, |files, bytes| progress.show(files, bytes));
         progress.clear();

@@ -67,7 +67,7 @@ impl Shim {
 impl Ended {
     /// Ends this process as the child ended.
     pub fn exit(mut self) -> ! {
-        // SAFETY: the relays' threads have been joined, so this process has one thread.
+        // SAFETY: the relays' threads have been joined, and no other thread holds a lock.
         if self.lingers && unsafe { libc::fork() } == 0 {
             // The copy carries on for the daemon, out of reach of the terminal's signals.
             let _ = rustix::process::setsid();

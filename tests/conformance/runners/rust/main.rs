@@ -4,6 +4,7 @@ use std::io;
 
 use envsieve::kubernetes::Containers;
 use envsieve::{Env, Input, Policy, Result};
+use envsieve_workflow::{Projects, RunRequest};
 use serde_json::{Map, Value, json};
 
 fn text(value: &Value) -> &str {
@@ -61,6 +62,17 @@ fn answer(request: &Value) -> Result<Value> {
             policy.job_from(input("server"), input("template"), &Containers { agent, server })?
         }
         "check" => json!(policy.check_manifests(vec![input("workload")])?),
+        "project" => {
+            let projects = Projects::open(
+                text(&request["dir"]),
+                serde_json::from_value(request["settings"].clone()).unwrap(),
+            )?;
+            let run = RunRequest::new(text(&request["slug"]), text(&request["run_id"]));
+            let grant =
+                projects.resolve_for_run(RunRequest { values: variables(&request["values"]), ..run })?;
+            let command = request["command"].as_array().into_iter().flatten().map(text);
+            json!(grant.run(command, Some(text(&request["workdir"]).as_ref()))?.0.code())
+        }
         other => panic!("unknown call {other}"),
     })
 }

@@ -1,0 +1,165 @@
+//! Three things remove the file: dropping it; a tiny process that outlives this one, for any signal;
+//! and the next run, should that be killed too. An empty, locked marker shows which files are ours
+//! and whether their owner lives.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::time::Duration;
+
+use envsieve::{Error, Result};
+
+const MEMORY: &str = "/dev/shm";
+const MARKER: &str = ".envsieve-run-";
+
+pub(crate) struct ConfigFile {
+    pub path: PathBuf,
+    marker: PathBuf,
+    _held: File,
+    janitor: Option<Child>,
+    /// Dropping this stops the thread that feeds a FIFO.
+    feeder: Option<Sender<()>>,
+    owner: u32,
+}
+
+fn has_memory_files() -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::fs::statfs(MEMORY)
+        .is_ok_and(|system| [0x0102_1994, 0x8584_58f6].contains(&(system.f_type as u32)))
+        && rustix::fs::access(MEMORY, rustix::fs::Access::WRITE_OK).is_ok();
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
+fn folder() -> PathBuf {
+    if has_memory_files() { MEMORY.into() } else { std::env::temp_dir() }
+}
+
+fn config_path(folder: &Path, run_id: &str) -> PathBuf {
+    folder.join(format!("sandcastle-config-{run_id}.json"))
+}
+
+/// Fails if anything is there already, a link included.
+fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
+}
+
+/// Removes the files of this user's runs that are no more.
+pub(crate) fn sweep() {
+    let folder = folder();
+    for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let Some(run_id) = name.to_str().and_then(|name| name.strip_prefix(MARKER)) else { continue };
+        let is_ours = entry
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.uid() == rustix::process::geteuid().as_raw());
+        let is_abandoned =
+            |marker: &File| marker.try_lock().is_ok() && marker.metadata().is_ok_and(|file| file.nlink() > 0);
+        if let Some(_held) = is_ours.then(|| File::open(entry.path()).ok()).flatten().filter(is_abandoned) {
+            let _ = fs::remove_file(config_path(&folder, run_id));
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+impl ConfigFile {
+    pub(crate) fn create(run_id: &str, text: String) -> Result<Self> {
+        let folder = folder();
+        let (path, marker) = (config_path(&folder, run_id), folder.join(format!("{MARKER}{run_id}")));
+        let failed = |error: io::Error| match error.kind() {
+            io::ErrorKind::AlreadyExists => Error::new("run-id-in-use", format!("{} exists", path.display()))
+                .help("give each run an id of its own"),
+            _ => Error::io("io", "write", &path, &error),
+        };
+        if path.symlink_metadata().is_ok() {
+            return Err(failed(io::ErrorKind::AlreadyExists.into()));
+        }
+        let held = loop {
+            let held = create_private(&marker).and_then(|held| held.lock().map(|()| held)).map_err(failed)?;
+            // Another run's sweep may have come between making the marker and locking it.
+            if held.metadata()?.nlink() > 0 {
+                break held;
+            }
+        };
+        let janitor = janitor(&path, &marker).ok();
+        let mut file = Self {
+            path: path.clone(),
+            marker,
+            _held: held,
+            janitor,
+            feeder: None,
+            owner: std::process::id(),
+        };
+        if folder == *MEMORY && has_memory_files() {
+            create_private(&path).and_then(|mut config| config.write_all(text.as_bytes())).map_err(failed)?;
+        } else {
+            file.feeder = Some(fifo(&path, text).map_err(failed)?);
+        }
+        Ok(file)
+    }
+}
+
+/// Waits for its input to close, which it does however this process ends.
+fn janitor(path: &Path, marker: &Path) -> io::Result<Child> {
+    let script = r#"trap '' HUP INT TERM; read -r _; rm -f -- "$@""#;
+    let mut command = Command::new("/bin/sh");
+    command
+        .args(["-c", script, "config-janitor"])
+        .args([path, marker])
+        .env_clear()
+        .env("PATH", "/usr/bin:/bin");
+    command
+        .current_dir("/")
+        .process_group(0)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+}
+
+fn make_fifo(path: &Path) -> io::Result<()> {
+    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
+    // SAFETY: `path` is a valid C string.
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Gives `text` to each reader in turn. Once one has come, a new FIFO takes the old one's name, so
+/// that the reader sees the end and not the text a second time.
+fn fifo(path: &Path, text: String) -> io::Result<Sender<()>> {
+    make_fifo(path)?;
+    let ((stop, stopped), path) = (channel(), path.to_owned());
+    std::thread::Builder::new().spawn(move || {
+        while stopped.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout) {
+            let Ok(mut reader) =
+                File::options().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(&path)
+            else {
+                continue;
+            };
+            if reader.metadata().is_ok_and(|file| !file.is_file())
+                && fs::remove_file(&path).and_then(|()| make_fifo(&path)).is_ok()
+            {
+                let _ = rustix::io::ioctl_fionbio(&reader, false).map(|()| reader.write_all(text.as_bytes()));
+            }
+        }
+    })?;
+    Ok(stop)
+}
+
+impl Drop for ConfigFile {
+    fn drop(&mut self) {
+        // A forked copy of the program does not own the file.
+        if self.owner != std::process::id() {
+            return;
+        }
+        self.feeder = None;
+        let _ = fs::remove_file(&self.path);
+        if let Some(janitor) = &mut self.janitor {
+            let _ = janitor.kill().and_then(|()| janitor.wait());
+        }
+        let _ = fs::remove_file(&self.marker);
+    }
+}

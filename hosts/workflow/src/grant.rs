@@ -1,0 +1,197 @@
+//! One run's secrets, and everything that is done with them.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use envsieve::project::{Decided, Rules, SandcastleNames};
+use envsieve::{Env, Error, Input, Plan, Policy, Result, ScanReport, Secrets};
+use serde_json::{Value, json};
+
+use crate::config_file::ConfigFile;
+use crate::resolve::{check_standing, real};
+use crate::{Alert, Lock, LockOn, Projects};
+
+/// Dropping it removes its config file. `Debug` and `Serialize` show no value.
+#[derive(serde::Serialize)]
+pub struct Grant {
+    #[serde(skip)]
+    pub(crate) projects: Projects,
+    pub slug: String,
+    pub run_id: String,
+    pub workdir: Option<PathBuf>,
+    /// The manifest's digest.
+    pub digest: String,
+    /// Withheld until someone sets their criticality.
+    pub unreviewed: Vec<String>,
+    /// What the user should hear: names only.
+    pub notices: Vec<String>,
+    #[serde(skip)]
+    pub(crate) manifest: Input,
+    #[serde(skip)]
+    pub(crate) is_vouched_for: bool,
+    #[serde(skip)]
+    pub(crate) decided: Decided,
+    #[serde(skip)]
+    pub(crate) config: Mutex<Option<ConfigFile>>,
+}
+
+/// For a launcher that has only the config file: checks `.sandcastle/.env` in `tree`, and that no
+/// name is given twice.
+pub fn check_sandcastle(base: &Policy, tree: &Path, names: SandcastleNames) -> Result<()> {
+    Rules(base.clone()).check_sandcastle(None, sandcastle_dotenv(tree)?, names)
+}
+
+fn sandcastle_dotenv(tree: &Path) -> Result<Option<Input>> {
+    let path = tree.join(".sandcastle/.env");
+    match path.metadata() {
+        // A pipe could tell us one thing and Sandcastle another, or keep us waiting.
+        Ok(file) if !file.is_file() => {
+            Err(Error::new("sandcastle-refused", format!("{} is not a regular file", path.display())))
+        }
+        Ok(_) => Input::read(path).map(Some),
+        Err(_) => Ok(None),
+    }
+}
+
+impl Grant {
+    /// The project's own variables.
+    pub fn env(&self) -> &Env {
+        &self.decided.env
+    }
+
+    /// Those, and what the base policy lets the orchestrator pass on.
+    pub fn child_env(&self) -> &Env {
+        &self.decided.child_env
+    }
+
+    /// The project's secrets and the orchestrator's, for a redactor or a scan.
+    pub fn secrets(&self) -> Secrets {
+        self.decided.secrets()
+    }
+
+    pub fn scan(&self, paths: &[PathBuf]) -> Result<ScanReport> {
+        self.secrets().scan(paths, |_, _| {})
+    }
+
+    /// Writes the launchers' config file to memory, with the caller's own `fields` merged in. A
+    /// second call replaces the first one's file.
+    pub fn config_file(&self, fields: &Value) -> Result<PathBuf> {
+        self.workdir.iter().try_for_each(|tree| self.check_tree(tree, Vec::new(), Vec::new()))?;
+        let text = self.projects.0.rules.sandcastle_config(
+            &self.manifest,
+            self.env(),
+            Input::from_object("config", fields)?,
+        )?;
+        let mut config = self.config.lock().unwrap_or_else(PoisonError::into_inner);
+        *config = None;
+        Ok(config.insert(ConfigFile::create(&self.run_id, text)?).path.clone())
+    }
+
+    /// Removes the config file now.
+    pub fn close(&self) {
+        *self.config.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    /// Checks that the manifest can be relied on in `tree`, and that Sandcastle would add nothing
+    /// there. `agent` and `sandbox` are the launcher's own names.
+    pub fn check_tree(&self, tree: &Path, agent: Vec<String>, sandbox: Vec<String>) -> Result<()> {
+        let tree = real(tree)?;
+        check_standing(&self.manifest, &self.digest, self.is_vouched_for, &tree)?;
+        let names = SandcastleNames { granted: self.decided.granted.clone(), agent, sandbox };
+        self.projects.0.rules.check_sandcastle(Some(&self.manifest), sandcastle_dotenv(&tree)?, names)
+    }
+
+    /// Where a run starts: `folder`, else the work tree, else here.
+    pub fn folder(&self, folder: Option<&Path>) -> Result<PathBuf> {
+        real(folder.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))
+    }
+
+    /// Puts the config file's path in place of `{config}`, writing the file if there is none yet.
+    pub fn expand(&self, mut command: Vec<OsString>) -> Result<Vec<OsString>> {
+        for word in &mut command {
+            if let Some(text) = word.to_str().filter(|text| text.contains("{config}")) {
+                let existing = self
+                    .config
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .as_ref()
+                    .map(|config| config.path.clone());
+                *word = text
+                    .replace(
+                        "{config}",
+                        &existing.map_or_else(|| self.config_file(&json!({})), Ok)?.to_string_lossy(),
+                    )
+                    .into();
+            }
+        }
+        Ok(command)
+    }
+
+    /// Checks `folder`, audits the run, and returns what starting it takes.
+    pub fn plan(&self, folder: &Path) -> Result<Plan> {
+        self.check_tree(folder, Vec::new(), Vec::new())?;
+        self.decided.plan(&self.run_id)
+    }
+
+    /// Runs `command` filtered, isolated and redacted, then [reports](Self::report) on its output.
+    #[cfg(unix)]
+    pub fn run(
+        &self,
+        command: impl IntoIterator<Item = impl Into<OsString>>,
+        folder: Option<&Path>,
+    ) -> Result<(std::process::ExitStatus, Option<Alert>)> {
+        let (command, folder) =
+            (self.expand(command.into_iter().map(Into::into).collect())?, self.folder(folder)?);
+        let (program, arguments) =
+            command.split_first().ok_or_else(|| Error::new("usage", "the command is empty"))?;
+        let mut command = self.projects.0.rules.0.command(program);
+        let mut child = command
+            .args(arguments)
+            .current_dir(&folder)
+            .start(self.plan(&folder)?, &envsieve::process::Stdio::Inherit)?;
+        let status = child.wait()?;
+        Ok((status, self.report(&child.tail(), status.code())?))
+    }
+
+    /// Audits the end of a run, and reads its last lines. On an authentication failure it locks the
+    /// project, alerts, and returns the alert. `exit_code` is `None` for a signal, or if not known.
+    pub fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
+        let (harness, slug, run_id) = (&*self.projects.0, &self.slug, &self.run_id);
+        let log_tail = &log_tail[log_tail.len().saturating_sub(1 << 20)..];
+        let names = harness.rules.suspects(&self.manifest, &self.decided.granted, log_tail)?;
+        // The lock comes first, so that it holds whatever else fails.
+        let is_spared = names.is_empty() || (harness.lock_on == LockOn::Failure && exit_code == Some(0));
+        let lock = (!is_spared).then(|| Lock::new(slug, run_id, names.clone(), jiff::Timestamp::now()));
+        let locked = lock.iter().try_for_each(|lock| harness.locks.set(lock));
+        let audited = harness.audit.record(
+            "sandcastle_run_finished",
+            json!({ "run_id": run_id, "project_slug": slug, "exit_code": exit_code }),
+        );
+        if names.is_empty() {
+            return audited.map(|()| None);
+        }
+        let locked_until = lock.filter(|_| locked.is_ok()).map(|lock| lock.until);
+        let mut text = format!(
+            "envsieve: run {run_id} of {slug} met an authentication failure. Likeliest: {}.",
+            names.join(", ")
+        );
+        text.extend(locked_until.map(|until| {
+            format!(" The project is locked until {until}. To clear it: /sandcastle clear-lock {slug}")
+        }));
+        let alert = harness
+            .raise(Alert { locked_until, ..Alert::new("env_var_auth_failed", slug, run_id, names, text) });
+        locked.and(audited).and(alert).map(Some)
+    }
+}
+
+impl std::fmt::Debug for Grant {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Grant")
+            .field("slug", &self.slug)
+            .field("run_id", &self.run_id)
+            .field("env", self.env())
+            .finish()
+    }
+}

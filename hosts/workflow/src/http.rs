@@ -1,0 +1,150 @@
+//! HTTP with time-outs and bounded retries. URLs and replies may hold secrets, so no error shows one.
+
+use std::net::IpAddr;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use envsieve::{Error, Result};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use ureq::Agent;
+use ureq::http::{Request, Response, Uri};
+
+const ATTEMPTS: u32 = 4;
+const TIMEOUT: Duration = Duration::from_secs(20);
+/// Vercel's limits are by the minute. A longer `Retry-After` fails at once.
+const LONGEST_WAIT: Duration = Duration::from_secs(65);
+const MOST_READ: u64 = 32 << 20;
+
+/// `text` as one segment of a path, or one value of a query.
+pub(crate) fn encode(text: &str) -> String {
+    const KEPT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b':');
+    utf8_percent_encode(text, KEPT).to_string()
+}
+
+pub(crate) struct Endpoint {
+    name: &'static str,
+    base: String,
+    is_loopback: bool,
+    agent: OnceLock<Agent>,
+    /// A `Retry-After` holds for every thread, not just the one that was told.
+    not_before: Mutex<Option<Instant>>,
+}
+
+pub(crate) struct Reply {
+    pub status: u16,
+    pub body: Vec<u8>,
+}
+
+impl Endpoint {
+    pub(crate) fn new(name: &'static str, url: &str) -> Result<Self> {
+        let uri: Uri = url.parse().unwrap_or_default();
+        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+        let is_loopback =
+            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
+        if !(uri.scheme_str() == Some("https") || (uri.scheme_str() == Some("http") && is_loopback)) {
+            return Err(Error::new(
+                "usage",
+                format!("the address of {name} must be https://, or http:// on loopback"),
+            ));
+        }
+        Ok(Self {
+            name,
+            base: url.to_owned(),
+            is_loopback,
+            agent: OnceLock::new(),
+            not_before: Mutex::new(None),
+        })
+    }
+
+    fn agent(&self) -> &Agent {
+        self.agent.get_or_init(|| {
+            #[expect(
+                deprecated,
+                reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+            )]
+            let crypto = rustls::crypto::ring::default_provider();
+            let config = Agent::config_builder()
+                .tls_config(
+                    ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crypto.into()).build(),
+                )
+                .http_status_as_error(false)
+                .max_redirects(0)
+                // A connection kept for later would be shared with a process forked meanwhile.
+                .max_idle_connections(0)
+                .user_agent(concat!("envsieve/", env!("CARGO_PKG_VERSION")))
+                .timeout_global(Some(TIMEOUT));
+            if self.is_loopback { config.proxy(None) } else { config }.build().into()
+        })
+    }
+
+    /// A POST if there is a `body`. Whatever the status, the last reply is returned.
+    pub(crate) fn send(
+        &self,
+        code: &str,
+        path: &str,
+        bearer: Option<&str>,
+        body: Option<&serde_json::Value>,
+    ) -> Result<Reply> {
+        let failed = |why: &str| Error::new(code, format!("cannot reach {}: {why}", self.name));
+        let url = if path.is_empty() {
+            self.base.clone()
+        } else {
+            format!("{}{path}", self.base.trim_end_matches('/'))
+        };
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let pause = self.not_before.lock().ok().and_then(|time| *time);
+            std::thread::sleep(
+                pause.map_or(Duration::ZERO, |time| time.saturating_duration_since(Instant::now())),
+            );
+            let request = bearer.into_iter().fold(Request::builder().uri(&url), |request, token| {
+                request.header("authorization", format!("Bearer {token}"))
+            });
+            let response = match body {
+                Some(body) => request
+                    .method("POST")
+                    .header("content-type", "application/json")
+                    .body(body.to_string())
+                    .map(|request| self.agent().run(request)),
+                None => request.body(()).map(|request| self.agent().run(request)),
+            };
+            let response =
+                response.map_err(|_| failed("its token holds a character that HTTP cannot carry"))?;
+            let asked = response.as_ref().ok().and_then(retry_after);
+            let reply = response.and_then(|mut response| {
+                Ok(Reply {
+                    status: response.status().as_u16(),
+                    body: response.body_mut().with_config().limit(MOST_READ).read_to_vec()?,
+                })
+            });
+            let may_pass = reply.as_ref().map_or(true, |reply| reply.status == 429 || reply.status >= 500);
+            let wait = asked.unwrap_or(Duration::from_millis(100) * 3u32.pow(attempt - 1));
+            if !may_pass || attempt == ATTEMPTS || wait > LONGEST_WAIT {
+                return reply.map_err(|error| failed(&describe(&error)));
+            }
+            if let Ok(mut time) = self.not_before.lock() {
+                *time = (*time).max(Some(Instant::now() + wait));
+            }
+        }
+    }
+}
+
+fn retry_after<T>(response: &Response<T>) -> Option<Duration> {
+    let header = response.headers().get("retry-after")?.to_str().ok()?;
+    let until_date = || {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
+        Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+    };
+    header.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(until_date)
+}
+
+fn describe(error: &ureq::Error) -> String {
+    match error {
+        ureq::Error::Io(error) => error.to_string(),
+        ureq::Error::Timeout(_) => "no answer in time".into(),
+        ureq::Error::HostNotFound => "its host was not found".into(),
+        ureq::Error::BodyExceedsLimit(_) => "the reply is over the limit of 32 MiB".into(),
+        _ => "the connection failed".into(),
+    }
+}

@@ -1,0 +1,79 @@
+//! A project whose secret seems to have been rotated is locked for an hour, in a file that every
+//! host reads.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use envsieve::{Error, Result};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::projects::write_atomically;
+
+const DURATION: SignedDuration = SignedDuration::from_hours(1);
+
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Lock {
+    pub version: u32,
+    pub project_slug: String,
+    pub run_id: String,
+    /// The likeliest variables.
+    pub var_names: Vec<String>,
+    pub since: Timestamp,
+    pub until: Timestamp,
+}
+
+impl Lock {
+    pub(crate) fn new(slug: &str, run_id: &str, var_names: Vec<String>, since: Timestamp) -> Self {
+        let since = Timestamp::from_second(since.as_second()).unwrap_or(since);
+        Self {
+            version: 1,
+            project_slug: slug.into(),
+            run_id: run_id.into(),
+            var_names,
+            since,
+            until: since + DURATION,
+        }
+    }
+}
+
+pub(crate) struct Locks(pub PathBuf);
+
+impl Locks {
+    fn path(&self, slug: &str) -> PathBuf {
+        self.0.join(format!("{slug}.json"))
+    }
+
+    pub(crate) fn set(&self, lock: &Lock) -> Result<()> {
+        write_atomically(&self.path(&lock.project_slug), &format!("{}\n", serde_json::json!(lock)))
+    }
+
+    /// A file that cannot be understood locks for an hour from when it was written.
+    pub(crate) fn get(&self, slug: &str) -> Result<Option<Lock>> {
+        let path = self.path(slug);
+        let read = || Ok((std::fs::read(&path)?, path.metadata()?.modified()?));
+        let (content, written) = match read() {
+            Ok(file) => file,
+            Err(error) if ErrorKind::NotFound == std::io::Error::kind(&error) => return Ok(None),
+            Err(error) => return Err(Error::io("unreadable", "read", &path, &error)),
+        };
+        let unclear =
+            |_| Lock::new(slug, "", Vec::new(), written.try_into().unwrap_or_else(|_| Timestamp::now()));
+        Ok(Some(serde_json::from_slice(&content).unwrap_or_else(unclear))
+            .filter(|lock| lock.until > Timestamp::now()))
+    }
+
+    pub(crate) fn all(&self) -> Result<Vec<Lock>> {
+        let slugs = crate::manifests::json_stems(&self.0)
+            .or_else(|error| if self.0.exists() { Err(error) } else { Ok(Vec::new()) })?;
+        slugs.iter().filter_map(|slug| self.get(slug).transpose()).collect()
+    }
+
+    pub(crate) fn remove(&self, slug: &str) -> Result<()> {
+        match std::fs::remove_file(self.path(slug)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(Error::io("io", "remove", &self.path(slug), &error))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Writing, refreshing and linting the manifests on disk.
+
+use std::path::{Path, PathBuf};
+
+use envsieve::project::Refresh;
+use envsieve::{Env, Error, Input, Problem, Result};
+use serde_json::json;
+
+use crate::Projects;
+use crate::projects::write_atomically;
+
+/// What `init` and `refresh` work on.
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Update {
+    /// Every project by default: for `init`, those of `projects.json` that have no manifest.
+    pub slug: Option<String>,
+    /// The Vercel CLI's JSON listing, in place of the API.
+    #[serde(skip)]
+    pub raw: Option<Input>,
+    /// The target whose names are added. `production` by default.
+    pub target: Option<String>,
+    pub dry_run: bool,
+    /// For `init`. Each defaults to what `projects.json` says, and the project to the slug.
+    pub team: Option<String>,
+    pub project: Option<String>,
+    pub repo: Option<String>,
+}
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Change {
+    pub slug: String,
+    pub file: PathBuf,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub written: bool,
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Clone, serde::Serialize)]
+pub struct Linted {
+    pub file: PathBuf,
+    /// Why the manifest is rejected, if it is.
+    pub problems: Vec<Problem>,
+    /// Withheld until someone sets their criticality.
+    pub unreviewed: Vec<String>,
+    #[serde(skip)]
+    pub error: Option<Error>,
+}
+
+/// The names of a folder's JSON files, without their ending, sorted.
+pub(crate) fn json_stems(folder: &Path) -> Result<Vec<String>> {
+    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let entries = entries.map_err(|error| Error::io("unreadable", "read", folder, &error))?;
+    let mut stems: Vec<_> = entries
+        .iter()
+        .filter_map(|entry| Some(entry.file_name().to_string_lossy().strip_suffix(".json")?.to_owned()))
+        .collect();
+    stems.retain(|stem| !stem.ends_with(".schema"));
+    stems.sort();
+    Ok(stems)
+}
+
+impl Projects {
+    pub fn lint(&self) -> Result<Vec<Linted>> {
+        let lint = |slug: String| {
+            let file = self.0.manifests().join(format!("{slug}.json"));
+            match Input::read(&file)
+                .and_then(|manifest| self.0.rules.describe(&slug, &manifest, &Env::default()))
+            {
+                Ok(project) => {
+                    Linted { file, problems: Vec::new(), unreviewed: project.unreviewed, error: None }
+                }
+                Err(error) => Linted {
+                    file,
+                    problems: error.problems().to_vec(),
+                    unreviewed: Vec::new(),
+                    error: Some(error),
+                },
+            }
+        };
+        Ok(json_stems(&self.0.manifests())?.into_iter().map(lint).collect())
+    }
+
+    /// Writes new manifests, in which every name is `unknown`, and so not granted.
+    pub fn init(&self, update: &Update) -> Result<Vec<Change>> {
+        let registry = self.0.registry()?;
+        let is_new = |slug: &String| self.0.manifest_path(slug).map_or(true, |path| !path.exists());
+        if update.slug.is_none() && (registry.is_empty() || update.project.is_some() || update.repo.is_some())
+        {
+            return Err(Error::new("usage", "name the project, or list the projects in projects.json"));
+        }
+        let slugs = update.slug.clone().map_or_else(
+            || registry.iter().map(|known| known.slug.clone()).filter(is_new).collect(),
+            |slug| vec![slug],
+        );
+        self.update_each(&slugs, update, true, |slug| {
+            let path = self.0.manifest_path(slug)?;
+            if path.exists() {
+                return Err(Error::new("usage", format!("{} exists", path.display())).help("use `refresh`, which keeps its reviews"));
+            }
+            let known = registry.iter().find(|known| known.slug == slug);
+            let project = update.project.as_deref().or(known.and_then(|known| known.vercel_project.as_deref())).unwrap_or(slug);
+            let mut fields = json!({
+                "version": "1.0",
+                "generated_at": "",
+                "vercel_team": update.team.as_ref().or(known.and_then(|known| known.team.as_ref())),
+                if project.starts_with("prj_") { "vercel_project_id" } else { "vercel_project_name" }: project,
+                "project_slug": slug,
+                "repo": update.repo.as_ref().or(known.and_then(|known| known.repo.as_ref())),
+            });
+            fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+            Ok(Input::new(path.to_string_lossy(), fields.to_string()))
+        })
+    }
+
+    /// Adds new names as `unknown` and drops those that are gone. No change means no write.
+    pub fn refresh(&self, update: &Update) -> Result<Vec<Change>> {
+        let slugs =
+            update.slug.clone().map_or_else(|| json_stems(&self.0.manifests()), |slug| Ok(vec![slug]))?;
+        self.update_each(&slugs, update, false, |slug| self.0.manifest(slug))
+    }
+
+    /// Works out every change before it writes any, so that an error leaves all files as they were.
+    fn update_each(
+        &self,
+        slugs: &[String],
+        update: &Update,
+        is_new: bool,
+        read: impl Fn(&str) -> Result<Input>,
+    ) -> Result<Vec<Change>> {
+        if update.raw.is_some() && slugs.len() > 1 {
+            return Err(Error::new("usage", "a listing is of one project: name it"));
+        }
+        let how = Refresh {
+            is_new,
+            target: update.target.as_deref().unwrap_or("production"),
+            all_targets: update.raw.is_none(),
+        };
+        let refresh = |slug: &String| {
+            let manifest = read(slug)?;
+            let project = self.0.rules.describe(slug, &manifest, &Env::default())?;
+            self.0.rules.refresh(
+                manifest,
+                update.raw.clone().map_or_else(|| self.0.vercel.listing(&project), Ok)?,
+                &how,
+            )
+        };
+        let refreshed = slugs.iter().map(refresh).collect::<Result<Vec<_>>>()?;
+        let changes = slugs.iter().zip(refreshed).map(|(slug, new)| {
+            let file = self.0.manifest_path(slug)?;
+            let written = new
+                .text
+                .filter(|_| !update.dry_run)
+                .map(|text| write_atomically(&file, &text))
+                .transpose()?
+                .is_some();
+            Ok(Change {
+                slug: slug.clone(),
+                file,
+                added: new.added,
+                removed: new.removed,
+                written,
+                notices: new.notices,
+            })
+        });
+        changes.collect()
+    }
+}

@@ -1,0 +1,250 @@
+//! A project's manifest: the names that Vercel holds, and what a review has said of each.
+
+use rustc_hash::FxHashMap;
+
+use crate::document::{Input, Node, Source};
+use crate::failure::{Result, limit};
+use crate::pattern::PatternSet;
+use crate::policy::{Rule, Section};
+use crate::secret::name::Reading;
+use crate::secret::{parts, shape};
+
+pub(super) const INVALID: &str = "invalid-manifest";
+const MAX_BYTES: usize = 1 << 20;
+pub(super) const TARGETS: [&str; 3] = ["production", "preview", "development"];
+
+/// Never granted, listed or not. Later releases may add to this list, and never take from it.
+pub(crate) const ALWAYS_SKIPPED: &[&str] = &[
+    "NEXT_PUBLIC_*",
+    "PLAUSIBLE_*",
+    "POSTHOG_*",
+    "VERCEL_TOKEN",
+    "VERCEL_OIDC_TOKEN",
+    "VERCEL_GIT_*",
+    "*_DEPLOY_HOOK_*",
+    "DASHBOARD_PASSWORD",
+    "TAO_PASSWORD",
+    "TELEGRAM_BOT_TOKEN",
+    "TELEGRAM_CHAT_ID",
+    "ENVSIEVE_ALERT_WEBHOOK",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Criticality {
+    Blocker,
+    Degraded,
+    Optional,
+    Skip,
+    Unknown,
+}
+
+const CRITICALITIES: [(&str, Criticality); 5] = [
+    ("blocker", Criticality::Blocker),
+    ("degraded", Criticality::Degraded),
+    ("optional", Criticality::Optional),
+    ("skip", Criticality::Skip),
+    ("unknown", Criticality::Unknown),
+];
+
+pub(super) struct Entry {
+    pub name: String,
+    pub target: &'static str,
+    pub criticality: Criticality,
+    pub line: u32,
+}
+
+pub(crate) struct Manifest {
+    pub(super) file: String,
+    pub(super) slug: String,
+    pub(super) team: Option<String>,
+    pub(super) project: String,
+    pub(super) repo: Option<String>,
+    pub(super) entries: Vec<Entry>,
+    skipped: Vec<(String, u32)>,
+    skips: PatternSet,
+}
+
+pub(crate) fn is_manifest(content: &[u8]) -> bool {
+    content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content).trim_ascii_start().starts_with(b"{")
+}
+
+fn choice<T: Copy>(node: Node<'_>, key: &str, choices: &[(&str, T)], default: T) -> T {
+    let Some((node, word)) = node.get(key).and_then(|node| Some((node, node.text()?))) else {
+        return default;
+    };
+    choices
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(word.trim()))
+        .map(|(_, choice)| *choice)
+        .unwrap_or_else(|| {
+            node.complain(&format!(
+                "must be one of {}",
+                choices.iter().map(|(known, _)| *known).collect::<Vec<_>>().join(", ")
+            ));
+            default
+        })
+}
+
+/// Notes every place that holds a value. Ids look random, and open nothing.
+fn reject_values(node: Node<'_>) {
+    let in_variable = || node.parent().and_then(Node::parent).is_some_and(|list| list.key() == "vars");
+    let is_value_field =
+        ["value", "default", "secret"].iter().any(|key| key.eq_ignore_ascii_case(node.key()))
+            && in_variable();
+    let is_id = node.key().to_ascii_lowercase().ends_with("id") || node.key() == "vercel_team";
+    let looks_secret = |text: &[u8]| {
+        shape::is_known_token(text)
+            || !parts::credentials_in(Reading::Identifier, text).is_empty()
+            || (!is_id && !text.contains(&b'/') && shape::could_be_a_value(text))
+    };
+    if (is_value_field && !node.is_null()) || node.as_text().is_some_and(|text| looks_secret(text.as_bytes()))
+    {
+        node.complain("holds a value, and a manifest holds names only: remove it, and rotate the secret");
+    }
+    node.children().for_each(reject_values);
+}
+
+/// A word that becomes part of a URL and of a rule.
+fn identifier(root: Node<'_>, key: &str) -> Option<String> {
+    let word = root.word(key)?;
+    if word.len() > 128
+        || word.starts_with('.')
+        || !word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+    {
+        root.get(key)?.complain("must be an id or a name: letters, digits, `.`, `_` and `-`");
+    }
+    Some(word.to_owned())
+}
+
+impl Manifest {
+    pub(crate) fn read(input: &Input) -> Result<Self> {
+        Self::read_with(&input.name, &input.content, |_| ()).map(|(manifest, ())| manifest)
+    }
+
+    pub(crate) fn read_with<T>(
+        name: &str,
+        content: &[u8],
+        also: impl FnOnce(Node<'_>) -> T,
+    ) -> Result<(Self, T)> {
+        limit(name, content.len(), MAX_BYTES, "bytes")?;
+        let source = Source::new(name, content, INVALID)?;
+        let document = source.json()?;
+        let root = document.root();
+        match root.get("version").map(|version| (version, version.to_json())) {
+            Some((_, json)) if json == "1.0" || json == "1" || json.as_f64() == Some(1.0) => {}
+            Some((version, _)) => {
+                return Err(version
+                    .problem("this release reads manifests of version 1.0 only")
+                    .fail("unsupported-version"));
+            }
+            None => root.complain("has no `version`"),
+        }
+        reject_values(root);
+        let slug = root.required("project_slug").to_owned();
+        if let Some(node) =
+            root.get("project_slug").filter(|_| !slug.is_empty() && super::check_slug(&slug).is_err())
+        {
+            node.complain("must be lower-case letters, digits and `-`");
+        }
+        let project = identifier(root, "vercel_project_id")
+            .or_else(|| identifier(root, "vercel_project_name"))
+            .unwrap_or_else(|| {
+                root.complain("has neither `vercel_project_id` nor `vercel_project_name`");
+                String::new()
+            });
+        let checked = |node: Node<'_>, text: &str, section: Section| {
+            section
+                .fault(text)
+                .filter(|_| !text.is_empty())
+                .inspect(|fault| node.complain(&format!("is wrong: {fault}")));
+            text.to_owned()
+        };
+        let skipped: Vec<_> = root
+            .list("skipped")
+            .filter_map(|node| Some((checked(node, node.text()?, Section::Deny), node.line())))
+            .collect();
+        let mut seen = FxHashMap::<_, Vec<(&str, Criticality)>>::default();
+        let entries = root.list("vars").map(|node| {
+            let target = choice(node, "target", &TARGETS.map(|target| (target, target)), "production");
+            let criticality = choice(node, "criticality", &CRITICALITIES, Criticality::Unknown);
+            let earlier = seen.entry(node.required("name")).or_default();
+            if earlier
+                .iter()
+                .any(|(other, how)| *other == target || (how.is_reviewed() && criticality.is_reviewed()))
+            {
+                node.complain("repeats a name, so it is not clear which entry holds");
+            } else {
+                earlier.push((target, criticality));
+            }
+            Entry {
+                name: checked(node, node.required("name"), Section::Require),
+                target,
+                criticality,
+                line: node.line(),
+            }
+        });
+        let entries = entries.collect();
+        let skips = PatternSet::new(
+            skipped.iter().map(|(pattern, _)| &**pattern).chain(ALWAYS_SKIPPED.iter().copied()),
+            true,
+        );
+        let (team, repo) = (identifier(root, "vercel_team"), root.word("repo").map(str::to_owned));
+        let extra = also(root);
+        source.verdict()?;
+        Ok((Self { file: name.to_owned(), slug, team, project, repo, entries, skipped, skips }, extra))
+    }
+
+    pub(super) fn skips(&self, name: impl AsRef<[u8]>) -> bool {
+        self.skips.find(name.as_ref()).is_some()
+    }
+
+    pub(super) fn granted(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.criticality.is_reviewed() && !self.skips(&entry.name))
+    }
+
+    pub(super) fn unreviewed(&self) -> Vec<String> {
+        let unknown = self
+            .entries
+            .iter()
+            .filter(|entry| entry.criticality == Criticality::Unknown && !self.skips(&entry.name));
+        unknown.map(|entry| entry.name.clone()).collect()
+    }
+
+    /// Every name that the manifest speaks of, none of which the orchestrator may pass on.
+    pub(super) fn names(&self) -> PatternSet {
+        let listed = self
+            .entries
+            .iter()
+            .map(|entry| &*entry.name)
+            .chain(self.skipped.iter().map(|(pattern, _)| &**pattern));
+        PatternSet::new(listed.chain(ALWAYS_SKIPPED.iter().copied()), true)
+    }
+
+    /// The manifest as a policy. Where each value comes from is a rule too, or a trusted manifest
+    /// could be pointed at another project without changing its digest.
+    pub(crate) fn rules(&self) -> Vec<Rule> {
+        let file: std::rc::Rc<str> = self.file.as_str().into();
+        let rule = |section, pattern: &str, line| Rule {
+            section,
+            pattern: pattern.to_owned(),
+            file: file.clone(),
+            line,
+            reason: None,
+        };
+        let mut rules: Vec<_> =
+            self.skipped.iter().map(|(pattern, line)| rule(Section::Deny, pattern, *line)).collect();
+        let team = self.team.as_deref().unwrap_or_default();
+        for Entry { name, target, criticality, line } in self.granted() {
+            rules.push(rule(Section::Allow, name, *line));
+            rules.push(rule(Section::Sources, &format!("{team}/{}/{target}/{name}", self.project), *line));
+            rules.extend((*criticality == Criticality::Blocker).then(|| rule(Section::Require, name, *line)));
+        }
+        rules
+    }
+}
+
+impl Criticality {
+    fn is_reviewed(self) -> bool {
+        matches!(self, Self::Blocker | Self::Degraded | Self::Optional)
+    }
+}

@@ -1,0 +1,154 @@
+//! Brings a manifest up to date with Vercel's names, and leaves what a review has said alone.
+
+use rustc_hash::FxHashSet;
+use serde_json::{Value, json};
+
+use super::manifest::{ALWAYS_SKIPPED, INVALID, Manifest, TARGETS};
+use super::vercel::Listing;
+use crate::document::Input;
+use crate::failure::{Problem, Result};
+use crate::policy::Section;
+use crate::secret::shape;
+use crate::text::label;
+
+/// The first category with a word of the name wins.
+const CATEGORIES: [(&str, &[&str]); 7] = [
+    ("client-public", &["PUBLIC", "PUBLISHABLE", "VITE"]),
+    ("dashboard-only", &["DASHBOARD"]),
+    ("telegram-only", &["TELEGRAM"]),
+    (
+        "ai-provider",
+        &[
+            "ANTHROPIC",
+            "CLAUDE",
+            "OPENAI",
+            "GEMINI",
+            "MISTRAL",
+            "COHERE",
+            "GROQ",
+            "OPENROUTER",
+            "PERPLEXITY",
+            "REPLICATE",
+            "DEEPSEEK",
+            "XAI",
+            "AI",
+            "LLM",
+        ],
+    ),
+    ("payments", &["STRIPE", "PAYPAL", "PADDLE", "BRAINTREE", "ADYEN", "SQUARE", "LEMONSQUEEZY"]),
+    (
+        "database",
+        &[
+            "DATABASE",
+            "DB",
+            "POSTGRES",
+            "PGPASSWORD",
+            "PGHOST",
+            "MYSQL",
+            "MONGO",
+            "MONGODB",
+            "REDIS",
+            "SUPABASE",
+            "NEON",
+            "PRISMA",
+            "UPSTASH",
+            "KV",
+            "TURSO",
+            "DIRECT",
+        ],
+    ),
+    (
+        "observability",
+        &["SENTRY", "DATADOG", "DD", "OTEL", "HONEYCOMB", "AXIOM", "GRAFANA", "LOGTAIL", "NEWRELIC"],
+    ),
+];
+const ANALYTICS: &[&str] = &["ANALYTICS", "POSTHOG", "PLAUSIBLE", "MIXPANEL", "SEGMENT", "AMPLITUDE", "GA"];
+
+pub(super) fn category(name: &str) -> &'static str {
+    let has = |words: &[&str]| {
+        name.split('_').any(|word| words.iter().any(|known| known.eq_ignore_ascii_case(word)))
+    };
+    CATEGORIES
+        .into_iter()
+        .chain([("analytics", ANALYTICS)])
+        .find(|(_, words)| has(words))
+        .map_or("unknown", |(category, _)| category)
+}
+
+#[derive(Debug, Clone)]
+pub struct RefreshRequest {
+    /// With `is_new`, only the fields that say which project it is.
+    pub manifest: Input,
+    pub is_new: bool,
+    pub listing: Input,
+    /// The target whose new names are added.
+    pub target: String,
+    /// Whether the listing covers every target, as the API's does and the CLI's does not.
+    pub all_targets: bool,
+    pub now: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Refreshed {
+    /// The file's new text, unless nothing has changed.
+    pub text: Option<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub notices: Vec<String>,
+}
+
+pub fn refresh(request: &RefreshRequest) -> Result<Refreshed> {
+    let RefreshRequest { manifest: file, target, .. } = request;
+    if !TARGETS.contains(&&**target) {
+        return Err(Problem::new(format!("a target is one of {}", TARGETS.join(", "))).fail("usage"));
+    }
+    let (manifest, mut json) = Manifest::read_with(&file.name, &file.content, |root| root.to_json())?;
+    let listing = Listing::read(&request.listing)?;
+    let records = listing.records();
+    let mut notices = Vec::from_iter(
+        (!listing.is_complete).then(|| "Vercel's listing is incomplete, so no name is removed".to_owned()),
+    );
+
+    let is_covered = |of: &str| listing.is_complete && (request.all_targets || of == target);
+    let stays: Vec<_> = manifest
+        .entries
+        .iter()
+        .map(|entry| !is_covered(entry.target) || records.contains_key(&(&*entry.name, entry.target)))
+        .collect();
+    let entries = || manifest.entries.iter().zip(&stays);
+    let removed: Vec<_> =
+        entries().filter(|(_, stays)| !**stays).map(|(entry, _)| entry.name.clone()).collect();
+    let known: FxHashSet<_> = entries().filter(|(_, stays)| **stays).map(|(entry, _)| &*entry.name).collect();
+    let new =
+        records.keys().filter(|(name, of)| of == target && !known.contains(name) && !manifest.skips(name));
+    let is_a_name =
+        |name: &String| Section::Require.fault(name).is_none() && !shape::could_be_a_value(name.as_bytes());
+    let (mut added, unfit): (Vec<_>, Vec<_>) = new.map(|(name, _)| (*name).to_owned()).partition(is_a_name);
+    added.sort();
+    notices
+        .extend(unfit.iter().map(|name| format!("left out {}, which is not a variable's name", label(name))));
+    if added.is_empty() && removed.is_empty() && !request.is_new {
+        return Ok(Refreshed { text: None, added, removed, notices });
+    }
+
+    let Value::Object(fields) = &mut json else {
+        return Err(Problem::new("the manifest is no object").fail(INVALID));
+    };
+    fields.insert("generated_at".into(), request.now.clone().into());
+    let vars = fields.entry("vars").or_insert(Value::Null);
+    let kept = vars
+        .as_array_mut()
+        .map(std::mem::take)
+        .unwrap_or_default()
+        .into_iter()
+        .zip(&stays)
+        .filter(|(_, stays)| **stays);
+    let unknown = added.iter().map(|name| json!({ "name": name, "target": target, "category": category(name), "criticality": "unknown" }));
+    *vars = kept.map(|(entry, _)| entry).chain(unknown).collect();
+    if request.is_new {
+        fields.insert("skipped".into(), json!(ALWAYS_SKIPPED));
+    }
+    let text = format!("{json:#}\n");
+    let text = if file.content.ends_with(b"\r\n") { text.replace('\n', "\r\n") } else { text };
+    Ok(Refreshed { text: Some(text), added, removed, notices })
+}

@@ -1,0 +1,89 @@
+//! `projects.json`: which work tree belongs to which project.
+
+use crate::document::{Input, Source};
+use crate::failure::{Problem, Result};
+use crate::pattern;
+use crate::text::label;
+
+#[derive(Debug, Clone)]
+pub struct Registered {
+    pub slug: String,
+    pub repo: Option<String>,
+    /// Absolute, and perhaps with `*`.
+    pub workdir: Option<String>,
+    pub team: Option<String>,
+    pub vercel_project: Option<String>,
+}
+
+/// A relative `workdir` is taken from `root`.
+pub fn registered(registry: &Input, root: &str) -> Result<Vec<Registered>> {
+    let source = Source::new(&registry.name, &registry.content, "invalid-registry")?;
+    let document = source.json()?;
+    let projects = document.root().list("projects").map(|project| {
+        let word = |key: &str| project.word(key).map(str::to_owned);
+        Registered {
+            slug: project.required("id").to_owned(),
+            repo: word("repo"),
+            workdir: project.word("workdir").map(|workdir| absolute(root, workdir)),
+            team: word("vercel_team"),
+            vercel_project: word("vercel_project_id").or_else(|| word("vercel_project_name")),
+        }
+    });
+    let projects = projects.collect();
+    source.verdict().map(|()| projects)
+}
+
+fn absolute(root: &str, path: &str) -> String {
+    let is_absolute = path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
+    let joined = if is_absolute { path.to_owned() } else { format!("{root}/{path}") };
+    let mut parts = Vec::new();
+    for part in joined.split(['/', '\\']) {
+        match part {
+            ".." if parts.len() > 1 => drop(parts.pop()),
+            "" | "." | ".." if !parts.is_empty() => {}
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// The project whose `workdir` is nearest above `tree`. A `*` stays within one folder's name.
+pub fn project_for(projects: &[Registered], tree: &str) -> Result<String> {
+    let tree = absolute("", tree);
+    let depth = |project: &Registered| {
+        let (wanted, mut actual) = (project.workdir.as_ref()?.split('/'), tree.split('/'));
+        wanted
+            .clone()
+            .all(|part| actual.next().is_some_and(|name| pattern::matches(part.as_bytes(), name.as_bytes())))
+            .then(|| wanted.count())
+    };
+    let deepest = projects.iter().filter_map(depth).max();
+    let mut slugs: Vec<_> = projects
+        .iter()
+        .filter(|project| deepest.is_some() && depth(project) == deepest)
+        .map(|project| &*project.slug)
+        .collect();
+    slugs.dedup();
+    let problem = match slugs[..] {
+        [slug] => return Ok(slug.to_owned()),
+        [] => Problem::new(format!("no project's `workdir` covers {tree}"))
+            .help("add one in projects.json, or name the project"),
+        _ => Problem::new(format!(
+            "{tree} belongs to several projects: {}",
+            slugs.iter().map(label).collect::<Vec<_>>().join(", ")
+        )),
+    };
+    Err(problem.fail("unknown-project"))
+}
+
+/// The remote can only refuse, since an agent can edit its own. Its URL may hold a token.
+pub fn check_origin(repo: &str, origin: &str) -> Result<()> {
+    let name = |url: &str| {
+        url.trim().trim_end_matches('/').trim_end_matches(".git").replace(':', "/").to_ascii_lowercase()
+    };
+    if format!("/{}", name(origin)).ends_with(&format!("/{}", name(repo))) {
+        return Ok(());
+    }
+    Err(Problem::new(format!("the work tree's `origin` is not the project's repository, {}", label(repo)))
+        .fail("wrong-repository"))
+}

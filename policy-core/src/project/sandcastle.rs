@@ -1,0 +1,119 @@
+//! Sandcastle's ways round a filter, and the config file for its launchers.
+
+use rustc_hash::FxHashSet;
+use serde_json::{Map, Value, json};
+
+use super::manifest::{ALWAYS_SKIPPED, Manifest};
+use crate::document::{Input, Source};
+use crate::dotenv;
+use crate::environment::Environment;
+use crate::failure::{Problem, Result, refuse};
+use crate::pattern::PatternSet;
+use crate::policy::Policy;
+use crate::text::label;
+
+const REFUSED: &str = "sandcastle-refused";
+
+#[derive(Debug, Clone, Default)]
+pub struct SandcastleLaunch {
+    /// Absent for a launcher that has only the config file.
+    pub manifest: Option<Input>,
+    pub granted: Vec<String>,
+    /// The work tree's `.sandcastle/.env`.
+    pub dotenv: Option<Input>,
+    /// The names in `agent.env` and `sandbox.env`, apart from the grant.
+    pub agent_names: Vec<String>,
+    pub sandbox_names: Vec<String>,
+}
+
+impl Policy {
+    /// With this as the base policy.
+    pub fn check_sandcastle(&self, launch: &SandcastleLaunch) -> Result<()> {
+        let manifest = launch.manifest.as_ref().map(Manifest::read).transpose()?;
+        let spoken_of = manifest.map_or_else(
+            || PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true),
+            |manifest| manifest.names(),
+        );
+        let may_pass = |name: &[u8]| self.decide_set_name(name).kept() && spoken_of.find(name).is_none();
+        let granted: FxHashSet<_> = launch.granted.iter().map(String::as_bytes).collect();
+        let mut problems = Vec::new();
+        if let Some(file) = &launch.dotenv {
+            for variable in dotenv::parse(&file.name, &file.content)?.unpack()? {
+                let is_granted = granted.contains(variable.name);
+                let why = match variable.value {
+                    [_, ..] if is_granted => "has a value on disk, beside the one that is granted",
+                    // Sandcastle would read each of its lines as an assignment.
+                    value if value.contains(&b'\n') => "spans several lines",
+                    _ if is_granted || may_pass(variable.name) => continue,
+                    _ => "is not granted, and Sandcastle would pass it on all the same",
+                };
+                problems.push(
+                    Problem::new(format!("{} {why}", label(variable.name)))
+                        .in_file(&file.name)
+                        .help("remove its line"),
+                );
+            }
+        }
+        let in_sandbox: FxHashSet<_> = launch.sandbox_names.iter().collect();
+        let agent = launch.agent_names.iter().map(|name| (name, in_sandbox.contains(name)));
+        for (name, is_in_both) in agent.chain(launch.sandbox_names.iter().map(|name| (name, false))) {
+            if is_in_both || granted.contains(name.as_bytes()) {
+                let message = format!(
+                    "{} is given twice among the grant, agent.env and sandbox.env, which Sandcastle refuses",
+                    label(name)
+                );
+                problems.push(Problem::new(message).help("leave it in one place"));
+            } else if !may_pass(name.as_bytes()) {
+                let problem = Problem::new(format!(
+                    "{} is in agent.env or sandbox.env, but is not granted",
+                    label(name)
+                ));
+                problems.push(problem.help("list it under `set` in the base policy"));
+            }
+        }
+        refuse(REFUSED, problems)
+    }
+
+    /// The config file's text: the caller's `fields`, a JSON object, with the grant as `agent.env`.
+    pub fn sandcastle_config(&self, manifest: Input, grant: &Environment, fields: &Input) -> Result<String> {
+        let source = Source::new(&fields.name, &fields.content, REFUSED)?;
+        let document = source.json()?;
+        let root = document.root();
+        let own = |part: &str| root.at(&[part, "env"]).into_iter().flat_map(|env| env.entries());
+        let [agent_names, sandbox_names] =
+            ["agent", "sandbox"].map(|part| own(part).map(|entry| entry.key().to_owned()).collect());
+        source.verdict()?;
+
+        let mut env = Map::new();
+        for variable in grant.unpack()? {
+            let value = std::str::from_utf8(variable.value).map_err(|_| {
+                Problem::new(format!("{} is not UTF-8, so JSON cannot hold it", label(variable.name)))
+                    .fail(REFUSED)
+            })?;
+            env.insert(String::from_utf8_lossy(variable.name).into(), value.into());
+        }
+        let granted = env.keys().cloned().collect();
+        self.check_sandcastle(&SandcastleLaunch {
+            manifest: Some(manifest),
+            granted,
+            dotenv: None,
+            agent_names,
+            sandbox_names,
+        })?;
+
+        let mut config =
+            json!({ "agent": { "name": "claude-code", "env": env }, "sandbox": { "name": "docker" } });
+        merge(&mut config, root.to_json());
+        Ok(format!("{config:#}\n"))
+    }
+}
+
+fn merge(into: &mut Value, more: Value) {
+    match (into, more) {
+        (Value::Object(into), Value::Object(more)) => {
+            more.into_iter().for_each(|(key, value)| merge(into.entry(key).or_insert(Value::Null), value))
+        }
+        (_, Value::Null) => {}
+        (into, more) => *into = more,
+    }
+}

@@ -1,0 +1,121 @@
+"""`init`, `refresh` and `lint`, and a manifest as a policy."""
+
+import json
+from pathlib import Path
+
+import jsonschema
+import pytest
+from mocks import SHOP, record
+from support import ROOT, TOKEN, envsieve
+
+SCHEMA = json.loads((ROOT / "schemas/manifest.schema.json").read_text())
+
+
+def changes(done):
+    assert done.returncode == 0, done.stderr
+    return [
+        (each["slug"], each["added"], each["removed"], each["written"]) for each in json.loads(done.stdout)["projects"]
+    ]
+
+
+def test_init_classifies_names_grants_none_and_fetches_no_value(harness, services):
+    harness.project("init", "new", "--team=team_1", "--project=prj_shop")
+    text = harness.shop.with_name("new.json").read_text()
+    manifest = json.loads(text)
+    jsonschema.validate(manifest, SCHEMA)
+    categories = {entry["name"]: entry["category"] for entry in manifest["vars"]}
+    assert (categories["DATABASE_URL"], categories["STRIPE_SECRET_KEY"], categories["ANTHROPIC_API_KEY"]) == (
+        "database",
+        "payments",
+        "ai-provider",
+    )
+    assert {entry["criticality"] for entry in manifest["vars"]} == {"unknown"}
+    assert not {"VERCEL_TOKEN", "NEXT_PUBLIC_URL"} & set(categories)
+    assert services.requests == ["/v10/projects/prj_shop/env?teamId=team_1"]
+    assert harness.project("init", "new", "--project=prj_shop").returncode == 2
+
+
+def test_init_for_all_writes_the_missing_manifests(harness):
+    harness.shop.with_name("blog.json").unlink()
+    Path(".harness/projects.json").write_text('{"projects": [{"id": "shop"}, {"id": "blog", "repo": "acme/blog"}]}')
+    assert changes(harness.project("init", "--json")) == [("blog", ["ANTHROPIC_API_KEY", "DATABASE_URL"], [], True)]
+
+
+def test_refresh_keeps_reviews_and_unknown_fields_and_no_change_is_no_diff(harness, services):
+    harness.edit("DATABASE_URL", owner="data team")
+    harness.shop.write_text(json.dumps({"notes": "first", **json.loads(harness.shop.read_text())}))
+    before = harness.shop.read_text()
+    del services.projects["prj_shop"][2]
+    expected = [("blog", [], [], False), ("shop", ["UNLISTED_KEY"], ["SHOP_LABEL"], False)]
+    assert changes(harness.project("refresh", "--json", "--dry-run")) == expected
+    assert harness.shop.read_text() == before
+
+    assert harness.project("refresh").stdout.split() == [
+        "shop",
+        "+",
+        "UNLISTED_KEY",
+        "unreviewed",
+        "shop",
+        "-",
+        "SHOP_LABEL",
+    ]
+    old, new = json.loads(before), json.loads(after := harness.shop.read_text())
+    assert (list(new), new["skipped"]) == (list(old), old["skipped"])
+    assert new["vars"][:-1] == [entry for entry in old["vars"] if entry["name"] != "SHOP_LABEL"]
+    assert changes(harness.project("refresh", "shop", "--json")) == [("shop", [], [], False)]
+    assert harness.shop.read_text() == after
+
+
+@pytest.mark.parametrize("more", [{"pagination": {"next": 1700000000}}, {"hiddenProductionEnvCount": 2}])
+def test_an_incomplete_listing_removes_nothing(harness, services, more):
+    services.shape = lambda records: {"envs": [], **more}
+    assert changes(harness.project("refresh", "shop", "--json")) == [("shop", [], [], False)]
+
+
+def test_a_bare_record_is_a_listing_of_one(harness, services):
+    services.shape = lambda records: records[0]
+    assert changes(harness.project("refresh", "blog", "--json")) == [("blog", [], ["DATABASE_URL"], True)]
+
+
+def test_a_raw_listing_leaves_its_values_and_other_targets_alone(harness, services):
+    harness.edit("PREVIEW_ONLY", target="preview", criticality="optional")
+    raw = json.dumps({"envs": [*services.projects["prj_shop"], record("FRESH", TOKEN, target="production")]})
+    assert changes(harness.project("refresh", "shop", "--json", "--raw=-", input=raw)) == [
+        ("shop", ["FRESH", "UNLISTED_KEY"], [], True)
+    ]
+    assert (TOKEN in harness.shop.read_text(), services.requests) == (False, [])
+    assert harness.project("refresh", "shop", "--raw=-", input='{"error": {}}').returncode == 2
+
+
+def test_lint_names_the_unreviewed_and_passes_over_the_schema(harness):
+    harness.shop.with_name("manifest.schema.json").write_text(json.dumps(SCHEMA))
+    jsonschema.validate(json.loads(harness.shop.read_text()), SCHEMA)
+    done = harness.project("lint")
+    assert (done.returncode, done.stdout.endswith("shop.json: withheld as unreviewed: NEW_SERVICE_KEY\n")) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        ('"category": "database"', '"value": "violet-anchor-19"', "holds a value"),
+        ('"version"', f'"notes": "use {SHOP["DATABASE_URL"]}", "version"', "holds a value"),
+        ('"SHOP_LABEL"', '"SHOP_LABEL=violet-anchor-19"', "never values"),
+        ('"project_slug": "shop"', '"project_slug": "blog"', "not the file's name"),
+        ('"optional"', '"blokker"', "must be one of"),
+        ('"SHOP_LABEL"', '"DATABASE_URL"', "repeats a name"),
+        ('"1.0"', '"2.0"', "version 1.0 only"),
+    ],
+)
+def test_lint_and_run_reject(harness, old, new, why):
+    harness.shop.write_text(harness.shop.read_text().replace(old, new))
+    done = harness.project("lint")
+    assert (done.returncode, why in done.stdout, "violet" in done.stdout or "Wq83" in done.stdout) == (1, True, False)
+    assert harness.run("true").returncode == 125
+
+
+def test_a_manifest_works_as_a_policy(harness):
+    report = json.loads(
+        envsieve("explain", "--json", "--policy", harness.shop, "DATABASE_URL", "NEW_SERVICE_KEY", "ADMIN_X").stdout
+    )
+    assert [each["reason"] for each in report["decisions"]] == ["denied", "allowed", "unlisted"]
+    assert report["decisions"][1]["source"].endswith("shop.json:9")
