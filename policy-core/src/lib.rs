@@ -2,12 +2,15 @@
 
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
+pub mod analysis;
 pub mod decision;
+pub mod discover;
 pub mod document;
 pub mod dotenv;
 pub mod environment;
 pub mod failure;
 pub mod grant;
+pub mod hook;
 pub mod kubernetes;
 mod pattern;
 pub mod policy;

@@ -27,6 +27,11 @@ export interface NativePolicy {
   inherit(server: string, container: Optional): string;
   job(server: string, template: string, container: Optional, serverContainer: Optional): string;
   checkWorkload(workload: string): string;
+  check(): string;
+  diff(newer: NativePolicy): string;
+  compile(): Buffer;
+  discover(paths: string[]): string;
+  hook(event: string, env: Pairs): string;
   handOff(request: {
     program: string;
     cwd: string | undefined;
@@ -68,6 +73,7 @@ export interface NativeProjects {
 
 interface Addon {
   Projects: new (folder: string, settings: string, env: Pairs, policy: NativePolicy | undefined, auditFile: Optional, collect: boolean) => NativeProjects;
+  starter(env: Pairs, pod: Optional, container: Optional, presets: string[]): string;
   checkSandcastle(policy: NativePolicy, tree: string, granted: string[], agent: string[], sandbox: string[]): void;
   Policy: new (path: Optional, text: Optional, pin: Optional, auditFile: Optional, collect: boolean) => NativePolicy;
 }

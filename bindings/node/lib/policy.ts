@@ -2,7 +2,7 @@ import type * as childProcess from "node:child_process";
 import { guarded, report } from "./error.js";
 import { native, type NativePolicy } from "./native.js";
 import { Redactor } from "./redactor.js";
-import type { Explanation, Finding, Inheritance } from "./reports.js";
+import type { Diff, Discovery, Explanation, Finding, HookAnswer, Inheritance, Lint } from "./reports.js";
 import type { Captured, CaptureOptions, Launch } from "./spawn.js";
 import { auditArguments, type AuditSink, deliver, type Env, filePath, type Manifest, pairs, type Path, text } from "./values.js";
 
@@ -68,6 +68,11 @@ export class Policy {
     return new Policy(undefined, undefined, options);
   }
 
+  /** The text of a first policy, from an environment or else from a pod. It holds no value. */
+  static starter({ env = process.env, pod, container, presets = [] }: { env?: Env; pod?: Manifest; container?: string; presets?: string[] } = {}): string {
+    return guarded(() => native.starter(pairs(env), pod === undefined ? undefined : text(pod), container, presets));
+  }
+
   /** @internal */
   static native(policy: Policy): NativePolicy {
     return policy.#native;
@@ -131,6 +136,31 @@ export class Policy {
   /** Every way in that the policy does not accept. Throws if there is no workload to judge. */
   checkWorkload(workload: Manifest): Finding[] {
     return report(() => this.#native.checkWorkload(text(workload)));
+  }
+
+  /** Runs `[expect]`, and looks for rules that cannot do what they seem to. */
+  check(): Lint[] {
+    return report(() => this.#native.check());
+  }
+
+  /** What `newer` lets in that this does not, and the other way round. It is exact. */
+  diff(newer: Policy): Diff {
+    return report(() => this.#native.diff(newer.#native));
+  }
+
+  /** This policy sealed into a Wasm component, which `load` accepts and any component runtime can run. */
+  compile(): Buffer {
+    return guarded(() => this.#native.compile());
+  }
+
+  /** Sweeps source files and folders for the variables that they read. */
+  discover(paths: readonly Path[]): Discovery {
+    return report(() => this.#native.discover(paths.map(filePath)));
+  }
+
+  /** Answers one of Claude Code's hook events, as `envsieve hook claude-code` does. */
+  claudeCodeHook(event: object, env: Env = process.env): HookAnswer {
+    return report(() => this.#native.hook(text(event), pairs(env)));
   }
 
   #launch<T extends childProcess.CommonSpawnOptions>(command: string, args: Args, sieved: Sieved<T>): Launch<T> {

@@ -93,3 +93,26 @@ export interface ScanReport {
   /** What could not be read, and so is not known to be clean. */
   unreadable: string[];
 }
+
+export interface Lint {
+  code: string;
+  /** A note is worth knowing, and does not fail the check. */
+  is_note: boolean;
+  rule: string;
+  source: string;
+  message: string;
+}
+
+export interface Diff {
+  widened: { section: string; rule: string; example: string }[];
+  narrowed: Diff["widened"];
+}
+
+export interface Discovery {
+  withheld: { name: string; reason: Reason; file: string; line: number }[];
+  dynamic: { name: null; file: string; line: number }[];
+  unused: { rule: string; source: string }[];
+}
+
+/** `text` is the reason for a block, or the JSON that replaces a tool's result. */
+export type HookAnswer = { action: "no-opinion" } | { action: "block" | "replace"; text: string };

@@ -6,6 +6,7 @@ mod policy;
 mod redactor;
 // napi reads the modules in order, and these add methods to the classes above.
 mod pods;
+mod review;
 mod projects;
 #[cfg(unix)]
 mod spawn;

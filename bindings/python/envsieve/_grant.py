@@ -4,7 +4,7 @@ import os
 
 from . import _native
 from ._redactor import Redactor
-from ._values import options
+from ._values import options, path_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,4 +99,4 @@ class Grant:
 
     def scan(self, paths: Iterable[StrPath]) -> ScanReport:
         """Looks for the grant's values in files and folders."""
-        return self._native.scan([os.fspath(path) for path in ([paths] if isinstance(paths, str) else paths)])
+        return self._native.scan(path_list(paths))

@@ -4,19 +4,19 @@ import os
 
 from . import _native
 from ._redactor import Redactor
-from ._values import manifest, pairs
+from ._values import manifest, pairs, path_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import asyncio
     import subprocess
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
     from typing import Any, AnyStr
 
     from ._logging import RedactingFilter
     from ._spawn import Command, Launch, Word
     from ._values import AuditSink, Env, StrPath
-    from .reports import Explanation, Finding, Inheritance
+    from .reports import Diff, Discovery, Explanation, Finding, Inheritance, Lint
 
 
 class Policy:
@@ -54,6 +54,11 @@ class Policy:
     def default(cls, *, pin: str | None = None, audit: AuditSink | None = None) -> Policy:
         """The built-in policy: `posix@1` or `windows@1`, and `network@1`."""
         return cls(_native.Policy(None, None, audit), pin)
+
+    @staticmethod
+    def starter(env: Env | None = None, *, pod: object = None, container: str | None = None, presets: Iterable[str] = ()) -> str:
+        """The text of a first policy, from an environment or else from a pod. It holds no value."""
+        return _native.Policy.starter(pairs(env), None if pod is None else manifest(pod), container, list(presets))
 
     @property
     def digest(self) -> str:
@@ -103,6 +108,26 @@ class Policy:
     def check_workload(self, workload: object) -> list[Finding]:
         """Every way in that the policy does not accept. Raises if there is no workload to judge."""
         return self._native.check_workload(manifest(workload))
+
+    def check(self) -> list[Lint]:
+        """Runs `[expect]`, and looks for rules that cannot do what they seem to."""
+        return self._native.check()
+
+    def diff(self, newer: Policy) -> Diff:
+        """What `newer` lets in that this does not, and the other way round. It is exact."""
+        return self._native.diff(newer._native)
+
+    def compile(self) -> bytes:
+        """This policy sealed into a Wasm component, which `load` accepts and any component runtime can run."""
+        return self._native.compile()
+
+    def discover(self, paths: Iterable[StrPath]) -> Discovery:
+        """Sweeps source files and folders for the variables that they read."""
+        return self._native.discover(path_list(paths))
+
+    def claude_code_hook(self, event: Mapping[str, Any], env: Env | None = None) -> dict[str, str]:
+        """Answers one of Claude Code's hook events: `action` is `no-opinion`, or `block` or `replace` with `text`."""
+        return self._native.hook(manifest(event), pairs(env))
 
     def _launch(self, command: Command, options: dict[str, Any]) -> Launch:
         from ._spawn import Launch

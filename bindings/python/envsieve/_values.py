@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any, TypeAlias
 
     Env: TypeAlias = Mapping[str, str] | Mapping[bytes, bytes]
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 def pairs(env: Env | None) -> Pairs:
     """`env`, or this process's environment."""
     return [(os.fsdecode(name), os.fsdecode(value)) for name, value in (os.environ if env is None else env).items()]
+
+
+def path_list(paths: Iterable[StrPath] | StrPath) -> list[str]:
+    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
 
 
 def _plain(model: Any) -> object:

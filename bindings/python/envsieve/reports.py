@@ -109,3 +109,43 @@ class ScanReport(TypedDict):
     files: int
     bytes: int
     unreadable: list[str]
+
+
+class Lint(TypedDict):
+    code: str
+    is_note: bool
+    rule: str
+    source: str
+    message: str
+
+
+class RuleChange(TypedDict):
+    section: str
+    rule: str
+    example: str
+
+
+class Diff(TypedDict):
+    widened: list[RuleChange]
+    narrowed: list[RuleChange]
+
+
+class DynamicRead(TypedDict):
+    file: str
+    line: int
+
+
+class WithheldRead(DynamicRead):
+    name: str
+    reason: str
+
+
+class UnusedRule(TypedDict):
+    rule: str
+    source: str
+
+
+class Discovery(TypedDict):
+    withheld: list[WithheldRead]
+    dynamic: list[DynamicRead]
+    unused: list[UnusedRule]

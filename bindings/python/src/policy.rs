@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use envsieve::kubernetes::Containers;
-use envsieve::{Audit, Input};
+use envsieve::{Audit, Environment, Input};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyString};
@@ -117,6 +117,33 @@ impl Policy {
 
     fn check_workload<'py>(&self, py: Python<'py>, workload: &[u8]) -> PyResult<Bound<'py, PyAny>> {
         to_python(py, py.detach(|| self.0.check_manifests(vec![Input::new("workload", workload)])))
+    }
+
+    #[staticmethod]
+    fn starter(env: Pairs, pod: Option<&[u8]>, container: Option<String>, presets: Vec<String>) -> PyResult<String> {
+        let for_pod = |pod| envsieve::Policy::starter_for_pod(Input::new("pod", pod), container, &presets);
+        pod.map_or_else(|| envsieve::Policy::starter(env, &presets), for_pod).map_err(raise)
+    }
+
+    fn check<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, self.0.check())
+    }
+
+    fn diff<'py>(&self, py: Python<'py>, newer: &Self) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, self.0.diff(&newer.0))
+    }
+
+    fn compile(&self) -> PyResult<Vec<u8>> {
+        self.0.compile().map_err(raise)
+    }
+
+    fn discover<'py>(&self, py: Python<'py>, paths: Vec<PathBuf>) -> PyResult<Bound<'py, PyAny>> {
+        to_python(py, py.detach(|| self.0.discover(&paths)))
+    }
+
+    fn hook<'py>(&self, py: Python<'py>, event: &[u8], env: Pairs) -> PyResult<Bound<'py, PyAny>> {
+        let environment = Environment::from(env);
+        to_python(py, self.0.claude_code_hook(event.into(), &environment, self.0.secrets(environment.clone()).map_err(raise)?))
     }
 
     #[cfg(unix)]

@@ -8,8 +8,8 @@ mod yaml;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use commands::{explain, k8s, policy, probe, project, redact, run, scan};
+use clap::{CommandFactory, Parser, Subcommand};
+use commands::{discover, explain, hook, k8s, policy, probe, project, redact, run, scan};
 
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
@@ -32,6 +32,8 @@ enum Command {
     Scan(scan::Scan),
     /// Verify a deployed agent from inside
     Probe(probe::Probe),
+    /// Find the variables that code reads and the policy withholds
+    Discover(discover::Discover),
     /// Write, test, compare, trust and seal policies
     #[command(subcommand)]
     Policy(policy::Command),
@@ -41,6 +43,12 @@ enum Command {
     /// Give unattended agents one Vercel project's secrets
     #[command(subcommand)]
     Project(project::Command),
+    /// Guard an agent's own tool calls
+    #[command(subcommand)]
+    Hook(hook::Command),
+    /// Print shell completions
+    #[command(after_help = "Example:\n  source <(envsieve completions bash)")]
+    Completions { shell: clap_complete::Shell },
     /// Run the plan that an SDK hands over
     #[cfg(unix)]
     #[command(name = "__spawn", hide = true)]
@@ -52,6 +60,8 @@ enum Command {
 enum Outcome {
     Clean = 0,
     Findings = 1,
+    /// Tells Claude Code not to make the call.
+    Blocked = 2,
 }
 
 impl Outcome {
@@ -72,6 +82,15 @@ fn failure_status() -> u8 {
     }
 }
 
+fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
+    // The generator would offer hidden commands too.
+    let all = Cli::command();
+    let mut public = clap::Command::new("envsieve").subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()));
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut public, "envsieve", &mut script);
+    ui::print_raw(&script).map(|()| Outcome::Clean)
+}
+
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -88,6 +107,9 @@ fn main() -> ExitCode {
         Command::Probe(probe) => probe.execute(),
         Command::K8s(k8s) => k8s.execute(),
         Command::Project(project) => project.execute(),
+        Command::Discover(discover) => discover.execute(),
+        Command::Hook(hook) => hook.execute(),
+        Command::Completions { shell } => completions(shell),
         Command::Policy(policy) => policy.execute(),
         #[cfg(unix)]
         Command::Spawn(spawn) => spawn.execute(),

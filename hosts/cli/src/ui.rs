@@ -23,17 +23,22 @@ pub fn notice(text: &str) {
     let _ = writeln!(anstream::stderr(), "{DIM}envsieve:{DIM:#} {}", printable(text));
 }
 
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+/// Writes to standard output, with colour only where it belongs.
 pub fn print(text: &str) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
-    // In one piece: the stream would otherwise write each line, and each run between colours, by itself.
-    let is_plain = stdout.current_choice() == anstream::ColorChoice::Never;
-    let text = if is_plain {
-        anstream::adapter::strip_str(text).to_string().into()
-    } else {
-        std::borrow::Cow::from(text)
-    };
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match anstream::AutoStream::choice(&std::io::stdout()) {
+        // Stripped here and written in one piece: the stream would write each run between colours by itself.
+        anstream::ColorChoice::Never => print_raw(anstream::adapter::strip_str(text).to_string().as_bytes()),
+        _ => write(anstream::stdout(), text.as_bytes()),
+    }
+}
+
+pub fn print_raw(bytes: &[u8]) -> Result<()> {
+    write(std::io::stdout(), bytes)
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn write(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }

@@ -10,10 +10,12 @@
 //! Every decision is made inside a sandboxed Wasm component. This crate embeds it, reads files,
 //! starts processes and writes the audit log.
 
+pub mod analysis;
 mod audit;
 mod env;
 mod error;
 mod files;
+mod hook;
 pub mod kubernetes;
 mod launch;
 mod policy;
@@ -29,6 +31,7 @@ pub use audit::{Audit, new_run_id};
 pub use env::{Env, Environment};
 pub use error::{Error, Result, printable};
 pub use files::{Input, state_dir};
+pub use hook::HookAnswer;
 pub use launch::{Launch, Plan};
 pub use policy::{Explanation, Policy};
 pub use redactor::{RedactingWriter, Redactor, Secrets};

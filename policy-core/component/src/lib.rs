@@ -2,6 +2,8 @@
 
 #![cfg(target_family = "wasm")]
 
+mod analysis;
+mod hooks;
 mod kubernetes;
 mod policies;
 mod projects;
@@ -37,6 +39,14 @@ wit_bindgen::generate!({
         "envsieve:sieve/projects@0.1.0/refreshed": policy_core::project::Refreshed,
         "envsieve:sieve/projects@0.1.0/registered": policy_core::project::Registered,
         "envsieve:sieve/projects@0.1.0/sandcastle-launch": policy_core::project::SandcastleLaunch,
+        "envsieve:sieve/analysis@0.1.0/lint": policy_core::analysis::Lint,
+        "envsieve:sieve/analysis@0.1.0/change": policy_core::analysis::Change,
+        "envsieve:sieve/analysis@0.1.0/diff": policy_core::analysis::Diff,
+        "envsieve:sieve/analysis@0.1.0/read": policy_core::discover::Read,
+        "envsieve:sieve/analysis@0.1.0/withheld-read": policy_core::discover::WithheldRead,
+        "envsieve:sieve/analysis@0.1.0/unused-rule": policy_core::discover::UnusedRule,
+        "envsieve:sieve/analysis@0.1.0/discovery": policy_core::discover::Discovery,
+        "envsieve:sieve/hooks@0.1.0/hook-call": policy_core::hook::HookCall,
         "envsieve:sieve/redaction@0.1.0/output": policy_core::redact::Output,
         "envsieve:sieve/redaction@0.1.0/sighting": policy_core::redact::Sighting,
     },

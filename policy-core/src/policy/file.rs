@@ -6,7 +6,7 @@ use std::rc::Rc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Isolate, Rule, Section, presets, snippet};
+use super::{Isolate, Rule, Section, presets, seal, snippet};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::project::manifest::{self, Manifest};
 use crate::secret::shape;
@@ -39,11 +39,18 @@ struct Reader<'a> {
 
 /// Fails only when nothing more can be learnt from the file; lesser problems are in the result.
 pub(super) fn read(name: &str, content: &[u8]) -> Result<File> {
+    if seal::is_sealed(content) {
+        return read_text(name, seal::unseal(name, content)?, MAX_BYTES);
+    }
     if manifest::is_manifest(content) {
         let (manifest, ()) = Manifest::read_with(name, content, |_| ())?;
         return Ok(File { rules: manifest.rules(), ..File::default() });
     }
-    let text = text::decode(name, content, MAX_BYTES, INVALID)?;
+    read_text(name, content, MAX_BYTES)
+}
+
+pub(super) fn read_text(name: &str, content: &[u8], most: usize) -> Result<File> {
+    let text = text::decode(name, content, most, INVALID)?;
     let mut reader =
         Reader { name: name.into(), text, lines: Lines::new(text.as_bytes()), file: File::default() };
     match DeTable::parse(text) {

@@ -56,6 +56,13 @@ impl Policy {
         Self::load(&[Source { name: "policy".into(), content: Ok(text.into()), extends: Vec::new() }], false)
     }
 
+    /// The inverse of [`resolved`](Self::resolved), which may add up to more than one file's limit.
+    pub fn from_resolved(text: &[u8], windows: bool) -> Result<Self> {
+        let file = file::read_text("policy", text, file::MAX_BYTES * MAX_FILES)?;
+        refuse(INVALID, file.problems)?;
+        Ok(Self::new(file.rules, file.isolate, windows))
+    }
+
     pub fn built_in(additions: &Additions, windows: bool) -> Result<Self> {
         let mut sum = Sum::default();
         for name in presets::defaults(windows).into_iter().chain(additions.presets.iter().map(String::as_str))

@@ -5,10 +5,13 @@ mod file;
 mod load;
 pub(crate) mod presets;
 mod render;
+mod seal;
 mod section;
 mod snippet;
 
 pub use load::{Additions, Source, extends_of};
+pub(crate) use render::quote;
+pub use seal::SEAL_ADDRESS;
 pub use section::Section;
 
 use crate::pattern::PatternSet;
@@ -25,6 +28,10 @@ pub(crate) struct Rule {
 impl Rule {
     pub(crate) fn is_exact(&self) -> bool {
         !self.pattern.contains('*')
+    }
+
+    pub(crate) fn is_preset(&self) -> bool {
+        presets::ALL.iter().any(|(name, _)| **name == *self.file)
     }
 
     pub(crate) fn source(&self) -> String {
@@ -59,7 +66,7 @@ pub struct Policy {
     sections: Vec<(Vec<Rule>, PatternSet)>,
     pub isolate: Isolate,
     /// Whether names are matched in any letter case.
-    pub(crate) windows: bool,
+    pub windows: bool,
 }
 
 impl Policy {

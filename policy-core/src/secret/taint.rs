@@ -87,8 +87,12 @@ impl<'a> Taint<'a> {
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
     pub(crate) fn carried_by(&self, value: &[u8]) -> Option<&'a [u8]> {
+        self.all_carried_by(value).into_iter().min()
+    }
+
+    pub(crate) fn all_carried_by(&self, value: &[u8]) -> Vec<&'a [u8]> {
         if self.denied.is_empty() {
-            return None;
+            return Vec::new();
         }
         let value = unwrapped(value);
         let mut suspects = Vec::new();
@@ -106,7 +110,7 @@ impl<'a> Taint<'a> {
         suspects.sort_unstable();
         suspects.dedup();
         let suspects = suspects.into_iter().filter_map(|place| self.denied.get(place as usize - 1));
-        suspects.filter(|secret| secret.is_in(&value)).map(|secret| secret.name).min()
+        suspects.filter(|secret| secret.is_in(&value)).map(|secret| secret.name).collect()
     }
 }
 

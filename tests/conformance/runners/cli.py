@@ -75,12 +75,32 @@ def project(request):
     return done.returncode
 
 
+def starter(request):
+    source = ["--pod=-"] if "pod" in request else []
+    return envsieve({"env": request["env"]}, "policy init", "--output=-", *source, chunks=[request["pod"]] if source else [])
+
+
+def hook(request):
+    command = [BINARY, "hook", "claude-code", *(["--policy", request["policy"]] if request.get("policy") else [])]
+    done = subprocess.run(command, env=request["env"], input=json.dumps(request["event"]), capture_output=True, text=True)
+    raise_if_refused(done.stderr)
+    if done.returncode == 2:
+        return {"action": "block", "text": done.stderr.removeprefix("envsieve: blocked: ").strip()}
+    return {"action": "replace", "text": done.stdout.strip()} if done.stdout else {"action": "no-opinion"}
+
+
 CALLS = {
     "digest": lambda request: envsieve(request, "policy digest").strip(),
     "filter": filtered,
     "explain": lambda request: json.loads(envsieve(request, "explain", "--json")),
     "spawn": spawn,
     "redact": redact,
+    "starter": starter,
+    "lint": lambda request: report(request, "policy check")["findings"],
+    "diff": lambda request: report({**request, "policy": None}, "policy diff", request["policy"], "newer"),
+    "discover": lambda request: report(request, "discover", request["folder"]),
+    "compile": lambda request: envsieve(request, "policy compile", "-o", request["output"]) or None,
+    "hook": hook,
     "project": project,
     "inherit": lambda request: report(request, "k8s inherit", "server"),
     "job": lambda request: report(request, "k8s job", "--from", "server", "template"),

@@ -1,4 +1,5 @@
 // Reads one request a line, and answers it through the Node SDK.
+import { writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { EnvsieveError, Policy, Projects } from "../../../bindings/node/dist/index.js";
 
@@ -19,6 +20,12 @@ const calls = {
     const grant = await projects.resolveForRun({ projectSlug: slug, runId: run_id, values });
     return (await grant.run(command, { cwd: workdir })).status;
   },
+  starter: (_, { env, pod }) => Policy.starter({ env, pod }),
+  lint: (policy) => policy.check(),
+  diff: (policy, { newer }) => policy.diff(Policy.parse(newer)),
+  discover: (policy, { folder }) => policy.discover([folder]),
+  compile: (policy, { output }) => writeFileSync(output, policy.compile()) ?? null,
+  hook: (policy, { event, env }) => policy.claudeCodeHook(event, env),
   redact(policy, { env, chunks, assignments }) {
     const redactor = policy.redactor(env, { maskAssignments: assignments });
     const output = chunks.map((chunk) => (chunk === null ? redactor.idle() : redactor.push(chunk)));

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 from envsieve import EnvsieveError, Policy, Projects
 
@@ -29,6 +30,12 @@ CALLS = {
     "explain": lambda policy, request: policy.explain(request["env"]),
     "spawn": spawn,
     "redact": redact,
+    "starter": lambda _, request: Policy.starter(request["env"], pod=request.get("pod")),
+    "lint": lambda policy, _: policy.check(),
+    "diff": lambda policy, request: policy.diff(Policy.parse(request["newer"])),
+    "discover": lambda policy, request: policy.discover([request["folder"]]),
+    "compile": lambda policy, request: Path(request["output"]).write_bytes(policy.compile()) and None,
+    "hook": lambda policy, request: policy.claude_code_hook(request["event"], request["env"]),
     "project": project,
     "inherit": lambda policy, request: policy.inherit(request["server"], container=request.get("container")),
     "job": lambda policy, request: policy.job(

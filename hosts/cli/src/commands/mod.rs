@@ -1,6 +1,8 @@
 //! One module for each command: its flags, and how it prints.
 
+pub mod discover;
 pub mod explain;
+pub mod hook;
 pub mod k8s;
 pub mod policy;
 pub mod probe;

@@ -12,7 +12,7 @@ pub(crate) mod wit {
     wasmtime::component::bindgen!({ path: "component/wit", additional_derives: [serde::Serialize, serde::Deserialize, PartialEq] });
 
     pub use self::envsieve::sieve::types::*;
-    pub use self::exports::envsieve::sieve::{kubernetes, policies, projects, redaction};
+    pub use self::exports::envsieve::sieve::{analysis, hooks, kubernetes, policies, projects, redaction};
 }
 
 /// Enough for every input up to its stated limit.

@@ -73,6 +73,13 @@ fn answer(request: &Value) -> Result<Value> {
             let command = request["command"].as_array().into_iter().flatten().map(text);
             json!(grant.run(command, Some(text(&request["workdir"]).as_ref()))?.0.code())
         }
+        "starter" if request["pod"].is_string() => json!(Policy::starter_for_pod(input("pod"), None, &[])?),
+        "starter" => json!(Policy::starter(&env, &[])?),
+        "lint" => json!(policy.check()?),
+        "diff" => json!(policy.diff(&Policy::parse(text(&request["newer"]))?)?),
+        "discover" => json!(policy.discover(&[text(&request["folder"]).into()])?),
+        "compile" => json!(std::fs::write(text(&request["output"]), policy.compile()?)?),
+        "hook" => json!(policy.claude_code_hook(request["event"].to_string().into(), &(&env).into(), policy.secrets(&env)?)?),
         other => panic!("unknown call {other}"),
     })
 }

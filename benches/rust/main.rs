@@ -1,0 +1,44 @@
+//! `bench-runner filter POLICY ENV` or `redact SECRETS TEXT CHUNK`: prints the median seconds, and the answer.
+
+use std::collections::BTreeMap;
+use std::hint::black_box;
+use std::time::Instant;
+
+use envsieve::Policy;
+use serde_json::json;
+
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+fn variables(path: &str) -> Fallible<BTreeMap<String, String>> {
+    Ok(serde_json::from_slice(&std::fs::read(path)?)?)
+}
+
+fn median(calls: u32, mut work: impl FnMut() -> envsieve::Result<()>) -> Fallible<f64> {
+    let mut rounds = Vec::new();
+    for _ in 0..9 {
+        let started = Instant::now();
+        (0..calls).try_for_each(|_| work())?;
+        rounds.push(started.elapsed().as_secs_f64() / f64::from(calls));
+    }
+    rounds.sort_by(f64::total_cmp);
+    Ok(rounds[4])
+}
+
+fn main() -> Fallible<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let (seconds, answer) = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["filter", policy, env] => {
+            let (policy, env) = (Policy::load(policy)?, variables(env)?);
+            let kept: BTreeMap<_, _> = policy.filter(&env)?.iter().map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect();
+            (median(10_000, || policy.filter(black_box(&env)).map(drop))?, json!(kept))
+        }
+        ["redact", secrets, text, chunk] => {
+            let (mut redactor, text, chunk) = (Policy::default()?.redactor(variables(secrets)?)?, std::fs::read(text)?, chunk.parse()?);
+            let markers = redactor.redact(&text)?.windows(10).filter(|window| window == b"[redacted:").count();
+            (median(1, || text.chunks(chunk).try_for_each(|chunk| redactor.push(chunk).map(|shown| drop(black_box(shown)))))?, json!(markers))
+        }
+        _ => return Err("usage".into()),
+    };
+    println!("{}", json!({ "seconds": seconds, "answer": answer }));
+    Ok(())
+}

@@ -1,0 +1,23 @@
+import os
+import sys
+
+from . import growth, kubernetes, processes, redaction, sdk
+from .measure import WORK
+
+SECTIONS = {
+    "start": processes.start,
+    "filter": sdk.filtering,
+    "redact": redaction.redact,
+    "pipe": processes.pipe,
+    "check": kubernetes.check,
+    "webhook": kubernetes.webhook,
+    "scan": processes.scan,
+    "import": sdk.importing,
+    "growth": growth.growth,
+}
+
+WORK.mkdir(parents=True, exist_ok=True)
+os.chdir(WORK)
+for name in sys.argv[1:] or SECTIONS:
+    print(f"\n== {name}", flush=True)
+    SECTIONS[name]()

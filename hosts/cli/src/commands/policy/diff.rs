@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use envsieve::analysis::Change;
+use envsieve::{Result, printable};
+
+use crate::Outcome;
+use crate::options::load_policy;
+use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  git show main:envsieve.toml | envsieve policy diff - envsieve.toml")]
+pub struct Diff {
+    /// The policy as it was, or a ceiling that NEW must stay under
+    old: PathBuf,
+    new: PathBuf,
+    /// Refuse any OLD but the one with this digest
+    #[arg(long, value_name = "DIGEST")]
+    pin: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Print Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+}
+
+impl Diff {
+    pub fn execute(self) -> Result<Outcome> {
+        let old = self.pin.iter().try_fold(load_policy(&self.old)?, |policy, pin| policy.pin(pin))?;
+        let diff = old.diff(&load_policy(&self.new)?)?;
+        let rows = || diff.widened.iter().map(|change| ("widened", change)).chain(diff.narrowed.iter().map(|change| ("narrowed", change)));
+        let verdict = match diff.widened.len() {
+            0 => "The new policy lets in nothing that the old one did not".to_owned(),
+            count => format!("The new policy lets in more than the old one, in {}", ui::count(count, "place")),
+        };
+        if self.json {
+            ui::print_json(&diff)?;
+        } else if self.markdown {
+            let row = |(how, Change { section, rule, example }): (&str, &Change)| format!("| {how} | {section} | {} | {} |\n", code(rule), code(example));
+            let heading = if rows().next().is_some() { "\n| Change | Section | Rule | For example |\n|---|---|---|---|\n" } else { "" };
+            ui::print(&format!("**{verdict}.**\n{heading}{}", rows().map(row).collect::<String>()))?;
+        } else {
+            let mut table = Table::default();
+            for (how, Change { section, rule, example }) in rows() {
+                table.row([(if how == "widened" { BAD } else { GOOD }, how), (PLAIN, section), (PLAIN, rule), (DIM, &format!("for example {example}"))]);
+            }
+            table.print()?;
+            ui::notice(&verdict.to_lowercase());
+        }
+        Ok(Outcome::clean_if(diff.widened.is_empty()))
+    }
+}
+
+/// A code span inside a table, which nothing in `text` can break out of.
+fn code(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{fence}{gap}{}{gap}{fence}", printable(text).replace('\\', "\\\\").replace('|', "\\|"))
+}

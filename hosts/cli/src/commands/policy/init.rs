@@ -1,0 +1,50 @@
+use std::fs::File;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use envsieve::{Environment, Error, Policy, Result};
+
+use crate::options::{EnvFiles, POLICY_FILE, read};
+use crate::ui;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  envsieve policy init --env-file .env --preset claude-code@1")]
+pub struct Init {
+    #[command(flatten)]
+    env: EnvFiles,
+    /// Draw it from a pod, or any workload that holds one, in place of this environment
+    #[arg(long, value_name = "FILE", visible_alias = "from", conflicts_with = "env_file")]
+    pod: Option<PathBuf>,
+    /// The pod's container [default: the first]
+    #[arg(long, value_name = "NAME", requires = "pod")]
+    container: Option<String>,
+    /// Use this preset whatever the environment shows
+    #[arg(long, value_name = "NAME@N", value_delimiter = ',')]
+    preset: Vec<String>,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "FILE", visible_alias = "policy", default_value = POLICY_FILE)]
+    output: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl Init {
+    pub fn execute(self) -> Result<()> {
+        let text = match &self.pod {
+            Some(pod) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
+            None => Policy::starter(Environment::current().overlay(&self.env.variables()?), &self.preset)?,
+        };
+        if self.output == *"-" {
+            return ui::print(&text);
+        }
+        let file = if self.force { File::create(&self.output) } else { File::create_new(&self.output) };
+        file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists => Error::new("usage", format!("{} exists", self.output.display())).help("--force replaces it"),
+            _ => Error::io("io", "write", &self.output, &error),
+        })?;
+        super::trust(&self.output, &Policy::parse(&text)?, None)?;
+        ui::notice("`envsieve explain` shows what it keeps; after an edit, run `envsieve policy trust`");
+        Ok(())
+    }
+}

@@ -1,0 +1,125 @@
+mod diff;
+mod init;
+
+use std::path::{Path, PathBuf};
+
+use envsieve::{Error, Policy, Result, Trust, state_dir};
+use serde_json::json;
+
+use crate::options::{POLICY_FILE, PolicyOptions};
+use crate::ui::{self, BAD, DIM, PLAIN, Table};
+use crate::Outcome;
+
+#[derive(clap::Subcommand)]
+#[command(after_help = "Example:\n  envsieve policy init")]
+pub enum Command {
+    /// Write a first policy from this environment, a dotenv file or a pod
+    Init(init::Init),
+    /// Run the policy's [expect] tests, and look for slips in its rules
+    #[command(after_help = "Example:\n  envsieve policy check")]
+    Check(Report),
+    /// Let `run` use this folder's policy as it is now
+    #[command(after_help = "Example:\n  envsieve policy trust")]
+    Trust {
+        /// Where trust is recorded [default: ~/.local/state/envsieve]
+        #[arg(long, value_name = "DIR")]
+        state_dir: Option<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Print the digest that --pin takes
+    #[command(after_help = "Example:\n  envsieve policy digest envsieve.toml")]
+    Digest(Report),
+    /// Print the policy as one file, with presets and `extends` spelt out
+    #[command(after_help = "Example:\n  envsieve policy show > flat.toml")]
+    Show(Target),
+    /// Decide whether NEW lets in anything that OLD does not
+    Diff(diff::Diff),
+    /// Seal the policy into one Wasm component
+    #[command(after_help = "Example:\n  envsieve policy compile -o policy.wasm")]
+    Compile {
+        /// The file to write, or - for standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        #[command(flatten)]
+        target: Target,
+    },
+}
+
+/// A policy named by position or by flag.
+#[derive(clap::Args)]
+pub struct Target {
+    /// The same as --policy
+    #[arg(value_name = "FILE", conflicts_with = "policy")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    options: PolicyOptions,
+}
+
+#[derive(clap::Args)]
+pub struct Report {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Target {
+    fn options(mut self) -> PolicyOptions {
+        self.options.policy = self.options.policy.or(self.file);
+        self.options
+    }
+}
+
+impl Command {
+    pub fn execute(self) -> Result<Outcome> {
+        match self {
+            Self::Init(init) => init.execute()?,
+            Self::Check(report) => return check(report),
+            Self::Diff(diff) => return diff.execute(),
+            Self::Trust { state_dir, target } => {
+                let options = target.options();
+                let missing = || Error::new("usage", format!("there is no ./{POLICY_FILE} to trust")).help("`envsieve policy init` writes one");
+                trust(options.file().filter(|file| *file != "-").ok_or_else(missing)?, &options.load()?, state_dir)?;
+            }
+            Self::Digest(Report { json: true, target }) => ui::print_json(&json!({ "policy": target.options().load()?.digest() }))?,
+            Self::Digest(Report { target, .. }) => ui::print(&format!("{}\n", target.options().load()?.digest()))?,
+            Self::Show(target) => ui::print(&target.options().load()?.resolved()?)?,
+            Self::Compile { output, target } => {
+                let policy = target.options().load()?;
+                let sealed = policy.compile()?;
+                if output == *"-" {
+                    ui::print_raw(&sealed)?;
+                } else {
+                    std::fs::write(&output, sealed).map_err(|error| Error::io("io", "write", &output, &error))?;
+                    ui::notice(&format!("sealed {} into {}", policy.digest(), output.display()));
+                }
+            }
+        }
+        Ok(Outcome::Clean)
+    }
+}
+
+fn trust(file: &Path, policy: &Policy, state: Option<PathBuf>) -> Result<()> {
+    Trust::in_state_dir(&state.map_or_else(state_dir, Ok)?).record(file, policy)?;
+    ui::notice(&format!("trusted {} at {}", file.display(), policy.digest()));
+    Ok(())
+}
+
+fn check(report: Report) -> Result<Outcome> {
+    let options = report.target.options();
+    let findings = options.load()?.check()?;
+    let failures = findings.iter().filter(|lint| !lint.is_note).count();
+    if report.json {
+        ui::print_json(&json!({ "findings": findings }))?;
+    } else {
+        let mut table = Table::default();
+        for lint in &findings {
+            table.row([(DIM, &lint.source), (if lint.is_note { DIM } else { BAD }, &lint.code), (PLAIN, &format!("{} {}", lint.rule, lint.message))]);
+        }
+        table.print()?;
+        ui::notice(&format!("{} in {}", ui::count(failures, "finding"), options.file().map_or("the built-in policy".into(), Path::to_string_lossy)));
+    }
+    Ok(Outcome::clean_if(failures == 0))
+}

@@ -1,0 +1,43 @@
+use policy_core::analysis::{self, Diff, Lint};
+use policy_core::discover::{self, Discovery, Read};
+use policy_core::document::Input;
+use policy_core::failure::Result;
+use policy_core::policy::Policy;
+
+use crate::Component;
+use crate::exports::envsieve::sieve::analysis::{Guest, PolicyBorrow, Sample};
+
+impl Guest for Component {
+    fn starter(sample: Sample, presets: Vec<String>, windows: bool) -> Result<String> {
+        let sample = match sample {
+            Sample::Environment(environment) => analysis::Sample::Environment(environment),
+            Sample::Pod((pod, container)) => analysis::Sample::Pod(pod, container),
+        };
+        analysis::starter(&sample, &presets, windows)
+    }
+
+    fn check(policy: PolicyBorrow<'_>) -> Result<Vec<Lint>> {
+        policy.get::<Policy>().check()
+    }
+
+    fn compare(older: PolicyBorrow<'_>, newer: String) -> Result<Diff> {
+        let older = older.get::<Policy>();
+        older.diff(&Policy::from_resolved(newer.as_bytes(), older.windows)?)
+    }
+
+    fn seal(policy: PolicyBorrow<'_>, component: Vec<u8>) -> Result<Vec<u8>> {
+        policy.get::<Policy>().seal(&component)
+    }
+
+    fn is_source(path: String, head: Vec<u8>) -> bool {
+        discover::is_source(&path, &head)
+    }
+
+    fn reads(source: Input) -> Result<Vec<Read>> {
+        discover::reads(&source)
+    }
+
+    fn discover(policy: PolicyBorrow<'_>, reads: Vec<Read>) -> Discovery {
+        policy.get::<Policy>().discover(reads)
+    }
+}

@@ -1,0 +1,97 @@
+//! Decides exactly, over the patterns, whether one policy lets in anything that another does not.
+
+use super::sets::{Budget, FRESH, most_general, search_both};
+use crate::failure::Result;
+use crate::pattern::matches;
+use crate::policy::{Policy, Rule, Section};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub section: String,
+    pub rule: String,
+    /// A name that the two policies treat differently.
+    pub example: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Diff {
+    pub widened: Vec<Change>,
+    pub narrowed: Vec<Change>,
+}
+
+/// Stands for `{job}`: one unit, which only itself or a star can match.
+const JOB: &str = "\u{2}";
+
+impl Policy {
+    /// How `new` differs from this policy.
+    pub fn diff(&self, new: &Self) -> Result<Diff> {
+        let (old, new, budget) = (self.with_job_as_a_unit(), new.with_job_as_a_unit(), Budget::new());
+        Ok(Diff { widened: widenings(&old, &new, &budget)?, narrowed: widenings(&new, &old, &budget)? })
+    }
+
+    fn with_job_as_a_unit(&self) -> Self {
+        let rules = Section::deciding().flat_map(|section| self.rules(section));
+        let rules = rules.map(|rule| Rule { pattern: rule.pattern.replace("{job}", JOB), ..rule.clone() });
+        Self::new(rules.collect(), self.isolate, self.windows)
+    }
+
+    /// Whether the section's rules let `name` in, or leave it unprotected.
+    fn lets_in(&self, section: Section, name: &str) -> bool {
+        match section {
+            Section::Allow => self.decide_name(name.as_bytes()).kept(),
+            Section::Set => self.decide_set_name(name.as_bytes()).kept(),
+            Section::Deny | Section::Secret => !self.lists(section, name),
+            _ => self.lists(section, name),
+        }
+    }
+}
+
+/// The shapes that a section's names come in.
+fn shapes(section: Section) -> &'static [&'static str] {
+    match section {
+        Section::SecretKeys => &["*/*"],
+        Section::EnvFrom => &["secret/*", "configmap/*"],
+        Section::InheritVolumes => &["pvc/*", "configmap/*"],
+        _ => &["*"],
+    }
+}
+
+fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<Change>> {
+    let is_lifted = |deny: &&str| !new.lists(Section::Deny, most_general(deny));
+    let lifted: Vec<_> = old.patterns(Section::Deny).into_iter().filter(is_lifted).collect();
+    // Every look-up may try each wildcard that has no literal end to be filed under.
+    let rules = Section::deciding().flat_map(|section| old.rules(section).iter().chain(new.rules(section)));
+    let look_up = 8 + rules.filter(|rule| rule.pattern.matches('*').count() > 1).count();
+    let mut changes = Vec::new();
+    // A requirement lets nothing in, whether it comes or goes.
+    for section in Section::deciding().filter(|section| *section != Section::Require) {
+        let mut example_of = |pattern: &str| {
+            budget.spend(look_up)?;
+            let is_new = |name: &String| new.lets_in(section, name) && !old.lets_in(section, name);
+            let is_any_new = is_new(&most_general(pattern));
+            let mut readable = ["EXAMPLE", "example", "X", "0", "?", FRESH].into_iter().map(|filling| pattern.replace('*', filling));
+            Ok(if is_any_new { readable.find(is_new) } else { None })
+        };
+        let protects = matches!(section, Section::Deny | Section::Secret);
+        for pattern in if protects { old } else { new }.patterns(section) {
+            let mut example = None;
+            let is_shaped = shapes(section).iter().any(|shape| matches(shape.as_bytes(), most_general(pattern).as_bytes()));
+            if is_shaped {
+                example = example_of(pattern)?;
+            }
+            // A rule that has not changed admits more once a deny that cut into it is gone.
+            let within = if matches!(section, Section::Allow | Section::Set) { &lifted[..] } else { &[] };
+            for other in within.iter().chain(shapes(section).iter().filter(|_| !is_shaped)) {
+                if example.is_none() {
+                    example = search_both(pattern, other, budget, &mut example_of)?;
+                }
+            }
+            let shown = |text: &str| text.replace(JOB, "{job}");
+            changes.extend(example.map(|example| Change { section: section.path().into(), rule: shown(pattern), example: shown(&example) }));
+        }
+    }
+    if new.isolate < old.isolate {
+        changes.push(Change { section: "process.isolate".into(), rule: new.isolate.word().into(), example: "/proc/PID/environ".into() });
+    }
+    Ok(changes)
+}

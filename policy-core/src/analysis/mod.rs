@@ -1,0 +1,10 @@
+//! Questions about a policy itself: what it should say, whether it says it, and what a change lets in.
+
+mod check;
+mod diff;
+mod init;
+mod sets;
+
+pub use check::Lint;
+pub use diff::{Change, Diff};
+pub use init::{Sample, starter};

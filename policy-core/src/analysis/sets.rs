@@ -1,0 +1,71 @@
+//! Patterns as sets of names.
+//!
+//! Fill a pattern's stars with a character that no pattern holds, and the result is its most general
+//! member: any pattern that matches that matches all of the pattern. So one look-up decides whether
+//! a pattern lies within a whole list.
+
+use std::cell::Cell;
+
+use crate::failure::{Problem, Result};
+
+/// No pattern may hold a control character.
+pub(super) const FRESH: &str = "\u{1}";
+
+pub(super) fn most_general(pattern: &str) -> String {
+    pattern.replace('*', FRESH)
+}
+
+/// The work that one question may take, in steps.
+pub(super) struct Budget(Cell<usize>);
+
+impl Budget {
+    pub(super) fn new() -> Self {
+        Self(Cell::new(20_000_000))
+    }
+
+    pub(super) fn spend(&self, steps: usize) -> Result<()> {
+        self.0.set(self.0.get().checked_sub(steps).ok_or_else(|| {
+            Problem::new("these patterns are too costly to compare").help("use fewer `*` in each").fail("too-complex")
+        })?);
+        Ok(())
+    }
+}
+
+/// Tries patterns that together make up the names which match both `one` and `other`, until `pick`
+/// takes one. `other` matches in any letter case.
+pub(super) fn search_both<T>(one: &str, other: &str, budget: &Budget, pick: &mut impl FnMut(&str) -> Result<Option<T>>) -> Result<Option<T>> {
+    let agree = |a: &mut dyn Iterator<Item = char>, b: &mut dyn Iterator<Item = char>| {
+        a.zip(b).take_while(|(a, b)| *a != '*' && *b != '*').all(|(a, b)| a.eq_ignore_ascii_case(&b))
+    };
+    budget.spend(1)?;
+    if !agree(&mut one.chars(), &mut other.chars()) || !agree(&mut one.chars().rev(), &mut other.chars().rev()) {
+        return Ok(None);
+    }
+    let mut paths = vec![(one, other, String::new())];
+    while let Some((one, other, mut so_far)) = paths.pop() {
+        budget.spend(4 + so_far.len() / 8)?;
+        let [(a, after_a), (b, after_b)] = [one, other].map(|text| {
+            let mut rest = text.chars();
+            (rest.next(), rest.as_str())
+        });
+        let with = |c: char| format!("{so_far}{c}");
+        match (a, b) {
+            (None, None) => {
+                if let Some(picked) = pick(&so_far)? {
+                    return Ok(Some(picked));
+                }
+            }
+            (Some('*'), Some('*')) => {
+                if !so_far.ends_with('*') {
+                    so_far.push('*');
+                }
+                paths.extend([(after_a, other, so_far.clone()), (one, after_b, so_far)]);
+            }
+            (Some('*'), _) => paths.extend(b.map(|c| (one, after_b, with(c))).into_iter().chain([(after_a, other, so_far.clone())])),
+            (_, Some('*')) => paths.extend(a.map(|c| (after_a, other, with(c))).into_iter().chain([(one, after_b, so_far.clone())])),
+            (Some(a), Some(b)) if a.eq_ignore_ascii_case(&b) => paths.push((after_a, after_b, with(a))),
+            _ => {}
+        }
+    }
+    Ok(None)
+}

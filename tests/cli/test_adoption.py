@@ -1,0 +1,113 @@
+"""From no policy to a filtered agent and a pull-request check; `discover` on real programs; help."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import _pytest
+import jsonschema
+import pytest
+import yaml
+from support import BASE_ENV, BINARY, RELEASE, ROOT, TOKEN, envsieve
+
+SCHEMA = json.loads((ROOT / "schemas/policy.schema.json").read_text())
+
+
+def test_init_writes_a_trusted_policy_that_passes_its_check():
+    Path(".env").write_text(f"ANTHROPIC_API_KEY={TOKEN}\nJWT_SECRET=violet-anchor-19\n")
+    assert envsieve("policy", "init", "--env-file=.env").returncode == 0
+    jsonschema.validate(tomllib.loads(Path("envsieve.toml").read_text()), SCHEMA)
+    assert envsieve("policy", "check").returncode == 0
+    assert envsieve("run", "--env-file=.env", "--", "env").stdout.startswith("ANTHROPIC_API_KEY=[redacted:ANTHROPIC_API_KEY]\nPATH=")
+    assert envsieve("policy", "init").returncode == 2
+
+
+def test_init_from_a_pod_lists_the_keys_that_the_agent_needs():
+    pod = ROOT / "examples/paperclip/server-pod.yaml"
+    envsieve("policy", "init", "--pod", pod)
+    policy = tomllib.loads(Path("envsieve.toml").read_text())
+    assert (len(policy["env"]["deny"]), policy["kubernetes"]) == (9, {"secret_keys": ["provider-key/token"]})
+    assert "ANTHROPIC_API_KEY" in [entry["name"] for entry in json.loads(envsieve("k8s", "inherit", "--json", pod).stdout)["env"]]
+
+
+def test_the_schema_has_exactly_the_keys_and_presets_that_the_parser_has():
+    for table in ("env", "kubernetes", "process", "project", "expect"):
+        message = envsieve("policy", "digest", "-", input=f"version = 1\n{table}.zzz = 1").stderr
+        assert message.split("the keys here are ")[1].strip().split(", ") == list(SCHEMA["properties"][table]["properties"])
+    presets = {file.stem for file in (ROOT / "policy-core/presets").iterdir()}
+    assert set(SCHEMA["$defs"]["preset"]["oneOf"][0]["enum"]) == presets
+    jsonschema.validate(tomllib.loads((ROOT / "examples/paperclip/envsieve.toml").read_text()), SCHEMA)
+
+
+def test_markdown_keeps_a_hostile_rule_as_text():
+    Path("old").write_text("version = 1")
+    done = envsieve("policy", "diff", "--markdown", "old", "-", input='version = 1\nkubernetes.token_audiences = ["`|<b>"]')
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "| widened | kubernetes.token_audiences | `` `\\|<b> `` | `` `\\|<b> `` |")
+
+
+def test_the_example_hook_and_pull_request_check_stop_a_widening(tmp_path):
+    def shell(script):
+        env = {"PATH": f"{RELEASE}:{BASE_ENV['PATH']}", "RUNNER_TEMP": str(tmp_path), "BASE": "HEAD~", "GITHUB_STEP_SUMMARY": "summary"}
+        return subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=env, capture_output=True, text=True)
+
+    commit = "git add *.toml; git -c user.name=a -c user.email=a@a.test commit -qm change"
+    shell("git init -q")
+    shutil.copy(ROOT / "examples/review/pre-commit", ".git/hooks")
+    Path("envsieve.toml").write_text('version = 1\nextends = ["org.toml"]')
+    for rules, status in [('["A", "B"]', 0), ('["A"]', 0), ('["A*B"]', 1)]:
+        Path("org.toml").write_text(f"version = 1\nenv.allow = {rules}")
+        assert shell(commit).returncode == status
+    shell(f"{commit} --no-verify")
+    workflow = yaml.safe_load((ROOT / "examples/review/check-policy.yml").read_text())
+    assert shell(workflow["jobs"]["policy"]["steps"][-1]["run"]).returncode == 1
+    assert "`A*B`" in Path("summary").read_text()
+
+
+@pytest.mark.parametrize(
+    ("program", "suffixes", "grep"),
+    [
+        (ROOT / "node_modules/typescript/lib", ".js", r"process\.env(?:\.|\[[\"'])([A-Za-z_]\w*)\b(?![\"']?\]? = |\()"),
+        (ROOT / "tests/node_modules/@ai-hero/sandcastle/dist", ".js", r"process\.env(?:\.|\[[\"'])([A-Za-z_]\w*)\b(?![\"']?\]? = |\()"),
+        (Path(_pytest.__file__).parent, ".py", r"(?:environ(?:\.get\(|\[)|getenv\()\s*[\"'](\w+)[\"'](?!\] = )"),
+        (Path(_pytest.__file__).parent.with_name("pip"), ".py", r"(?:environ(?:\.get\(|\[)|getenv\()\s*[\"'](\w+)[\"'](?!\] = )"),
+    ],
+    ids=["typescript", "sandcastle", "pytest", "pip"],
+)
+def test_discover_finds_what_a_careful_grep_finds(program, suffixes, grep):
+    code = (re.sub(r"(?m)^\s*(#|//|\* ).*", "", file.read_text()) for file in program.rglob(f"*{suffixes}"))
+    grepped = {name for text in code for name in re.findall(grep, text)}
+    found = json.loads(envsieve("discover", "--json", "--policy=-", program, input="version = 1").stdout)
+    assert len(grepped) >= 3
+    assert grepped - {read["name"] for read in found["withheld"]} == set()
+
+
+def test_print_settings_has_absolute_paths_that_work_from_anywhere():
+    Path("it's here").mkdir()
+    os.chdir("it's here")
+    Path("envsieve.toml").write_text("version = 1")
+    Path(".env").write_text(f"MINE={TOKEN}{TOKEN[::-1]}")
+    hooks = json.loads(envsieve("hook", "claude-code", "--print-settings", "--env-file=.env").stdout)["hooks"]
+    event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "echo $MINE"}}
+    command = hooks["PreToolUse"][0]["hooks"][0]["command"]
+    assert subprocess.run(command, shell=True, cwd="/", env={}, input=json.dumps(event).encode(), capture_output=True).returncode == 2
+
+
+def test_every_commands_help_has_an_example():
+    pending, seen = [[]], 0
+    while pending:
+        words = pending.pop()
+        text = envsieve(*words, "--help").stdout
+        assert "Example:\n" in text, words
+        listed = re.findall(r"(?m)^  ([a-z][\w-]*) ", text.partition("Commands:\n")[2].partition("\n\n")[0])
+        pending += [[*words, name] for name in listed if name != "help"]
+        seen += 1
+    assert seen > 25
+
+
+def test_bash_completes_a_command():
+    script = f'source <({BINARY} completions bash); COMP_WORDS=(envsieve policy di); COMP_CWORD=2; _envsieve envsieve di policy; echo "${{COMPREPLY[*]}}"'
+    assert subprocess.check_output(["bash", "-c", script], env={}, text=True).split() == ["digest", "diff"]
