@@ -29,13 +29,25 @@ fn main() -> Fallible<()> {
     let (seconds, answer) = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["filter", policy, env] => {
             let (policy, env) = (Policy::load(policy)?, variables(env)?);
-            let kept: BTreeMap<_, _> = policy.filter(&env)?.iter().map(|(name, value)| (name.display().to_string(), value.display().to_string())).collect();
+            let kept: BTreeMap<_, _> = policy
+                .filter(&env)?
+                .iter()
+                .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
+                .collect();
             (median(10_000, || policy.filter(black_box(&env)).map(drop))?, json!(kept))
         }
         ["redact", secrets, text, chunk] => {
-            let (mut redactor, text, chunk) = (Policy::default()?.redactor(variables(secrets)?)?, std::fs::read(text)?, chunk.parse()?);
-            let markers = redactor.redact(&text)?.windows(10).filter(|window| window == b"[redacted:").count();
-            (median(1, || text.chunks(chunk).try_for_each(|chunk| redactor.push(chunk).map(|shown| drop(black_box(shown)))))?, json!(markers))
+            let (mut redactor, text, chunk) =
+                (Policy::default()?.redactor(variables(secrets)?)?, std::fs::read(text)?, chunk.parse()?);
+            let markers =
+                redactor.redact(&text)?.windows(10).filter(|window| window == b"[redacted:").count();
+            (
+                median(1, || {
+                    text.chunks(chunk)
+                        .try_for_each(|chunk| redactor.push(chunk).map(|shown| drop(black_box(shown))))
+                })?,
+                json!(markers),
+            )
         }
         _ => return Err("usage".into()),
     };

@@ -12,13 +12,20 @@ from .measure import ENVSIEVE, PLAIN, Work, command, side_by_side
 
 
 def policy_text(size: int, shift: int = 0) -> str:
-    allow = [pattern.format(index + shift) for index in range(size * 10) for pattern in ("APP_{}_MODE", "TEAM{}_*", "*_KIND{}")]
+    allow = [
+        pattern.format(index + shift)
+        for index in range(size * 10)
+        for pattern in ("APP_{}_MODE", "TEAM{}_*", "*_KIND{}")
+    ]
     deny = [f"SERVICE_{index + shift}_TOKEN" for index in range(size * 10)]
     return f"version = 1\nenv.allow = {allow}\nenv.deny = {deny}\nkubernetes.secret_keys = ['*']"
 
 
 def environment(size: int) -> dict[str, str]:
-    return {**inputs.secrets(size * 10), **{f"TEAM{index % (size * 10)}_V{index}": f"/srv/value/{index}" for index in range(size * 50)}}
+    return {
+        **inputs.secrets(size * 10),
+        **{f"TEAM{index % (size * 10)}_V{index}": f"/srv/value/{index}" for index in range(size * 50)},
+    }
 
 
 def pod(size: int) -> str:
@@ -34,7 +41,9 @@ def harness(size: int, projects: int) -> Projects:
     folder.mkdir(parents=True)
     names = [{"name": name, "criticality": "blocker"} for name in inputs.secrets(30 * size // projects)]
     for index in range(projects):
-        (folder / f"p{index}.json").write_text(json.dumps({"version": "1.0", "project_slug": f"p{index}", "vercel_project_id": "p", "vars": names}))
+        (folder / f"p{index}.json").write_text(
+            json.dumps({"version": "1.0", "project_slug": f"p{index}", "vercel_project_id": "p", "vars": names})
+        )
     return Projects(folder.parent, state_dir="state", audit="/dev/null")
 
 
@@ -65,8 +74,12 @@ def calls(size: int) -> dict[str, Callable[[], Work]]:
         "job": lambda: lambda: policy.job(server, {"kind": "Pod", "spec": {"containers": [{}]}}),
         "check_workload": lambda: lambda: policy.check_workload(server),
         "lint": lambda: harness(size, size).lint,
-        "refresh": lambda: (lambda projects: lambda: projects.refresh("p0", raw=listing, dry_run=True))(harness(size, 1)),
-        "resolve_for_run": lambda: (lambda projects: lambda: projects.resolve_for_run("p0", values=own))(harness(size, 1)),
+        "refresh": lambda: (lambda projects: lambda: projects.refresh("p0", raw=listing, dry_run=True))(
+            harness(size, 1)
+        ),
+        "resolve_for_run": lambda: (lambda projects: lambda: projects.resolve_for_run("p0", values=own))(
+            harness(size, 1)
+        ),
     }
 
 

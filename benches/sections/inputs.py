@@ -7,10 +7,11 @@ import random
 import string
 import subprocess
 import sysconfig
-import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+
+import tomllib
 
 from .measure import POLICY, ROOT, output
 
@@ -21,8 +22,18 @@ MIXED = string.ascii_letters + string.digits
 def secrets(count: int, short: int = 0) -> dict[str, str]:
     """Tokens as issuers shape them, `short` of which are passwords of 6 to 15 bytes."""
     rng = random.Random(count)
-    shapes = [("ghp_", MIXED, 36), ("sk-demo-api03-", MIXED + "-_", 95), ("", "0123456789abcdef", 32), ("", MIXED + "/+", 40), ("", MIXED, 24), ("", "0123456789abcdef", 64)]
-    values = [prefix + "".join(rng.choices(alphabet, k=length)) for prefix, alphabet, length in (rng.choice(shapes) for _ in range(count))]
+    shapes = [
+        ("ghp_", MIXED, 36),
+        ("sk-demo-api03-", MIXED + "-_", 95),
+        ("", "0123456789abcdef", 32),
+        ("", MIXED + "/+", 40),
+        ("", MIXED, 24),
+        ("", "0123456789abcdef", 64),
+    ]
+    values = [
+        prefix + "".join(rng.choices(alphabet, k=length))
+        for prefix, alphabet, length in (rng.choice(shapes) for _ in range(count))
+    ]
     values[:short] = ["x7Kq2p", "hunter22", "Wq83nfLz02xk", "tundra-7741-xqz", "48151623"][:short]
     return {f"SERVICE_{index}_TOKEN": value for index, value in enumerate(values)}
 
@@ -30,7 +41,9 @@ def secrets(count: int, short: int = 0) -> dict[str, str]:
 def six_forms(value: str) -> list[bytes]:
     """Raw, base64 at each alignment, and hex in either case."""
     raw = value.encode()
-    aligned = [base64.b64encode(b"x" * shift + raw)[-(-shift * 4 // 3) : (shift + len(raw)) * 4 // 3] for shift in range(3)]
+    aligned = [
+        base64.b64encode(b"x" * shift + raw)[-(-shift * 4 // 3) : (shift + len(raw)) * 4 // 3] for shift in range(3)
+    ]
     return [raw, *aligned, raw.hex().encode(), raw.hex().upper().encode()]
 
 
@@ -65,20 +78,32 @@ def cached(name: str, make: Callable[[], bytes]) -> Path:
 
 def gathered(files: Iterable[Path], size: int) -> bytes:
     """Up to 256 KiB of each file, over and over until there is enough."""
-    text = b"".join(file.read_bytes()[: 256 << 10].decode(errors="ignore").encode() for file in sorted(files) if file.is_file())
+    text = b"".join(
+        file.read_bytes()[: 256 << 10].decode(errors="ignore").encode() for file in sorted(files) if file.is_file()
+    )
     return (text * (size // len(text) + 1))[:size]
 
 
 def build_logs(size: int) -> bytes:
-    commands = ["cargo tree --workspace --no-dedupe --depth 5", "git log --stat", "ls -lR --time-style=full-iso /usr/share /usr/lib"]
-    text = b"".join(subprocess.run(each, shell=True, cwd=ROOT, capture_output=True, check=False).stdout for each in commands)
+    commands = [
+        "cargo tree --workspace --no-dedupe --depth 5",
+        "git log --stat",
+        "ls -lR --time-style=full-iso /usr/share /usr/lib",
+    ]
+    text = b"".join(
+        subprocess.run(each, shell=True, cwd=ROOT, capture_output=True, check=False).stdout for each in commands
+    )
     return (text * (size // len(text) + 1))[:size]
 
 
 def crates() -> bytes:
-    packages = json.loads(output("cargo", "metadata", "--format-version=1", "--manifest-path", ROOT / "Cargo.toml"))["packages"]
+    packages = json.loads(output("cargo", "metadata", "--format-version=1", "--manifest-path", ROOT / "Cargo.toml"))[
+        "packages"
+    ]
     folders = [Path(package["manifest_path"]).parent for package in packages if package["source"]]
-    return gathered((file for folder in folders for file in folder.rglob("*.rs")), SIZE * 3 // 4) + build_logs(SIZE // 4)
+    return gathered((file for folder in folders for file in folder.rglob("*.rs")), SIZE * 3 // 4) + build_logs(
+        SIZE // 4
+    )
 
 
 def scripts() -> bytes:
@@ -88,7 +113,9 @@ def scripts() -> bytes:
 
 def coloured() -> bytes:
     words = corpus("source and logs").read_bytes()[: SIZE // 2].split(b" ")
-    return b" ".join(b"\x1b[3%dm%s\x1b[0m" % (index % 8, word) if word and index % 2 else word for index, word in enumerate(words))[:SIZE]
+    return b" ".join(
+        b"\x1b[3%dm%s\x1b[0m" % (index % 8, word) if word and index % 2 else word for index, word in enumerate(words)
+    )[:SIZE]
 
 
 CORPORA: dict[str, Callable[[], bytes]] = {

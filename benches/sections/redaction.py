@@ -10,7 +10,16 @@ from . import inputs
 from .measure import SIDES, reported, row, side_by_side
 
 
-def compare(label: str, corpus: str, count: int, *, short: int = 0, chunk: int = 64 << 10, every: int = 1 << 20, size: int = inputs.SIZE) -> None:
+def compare(
+    label: str,
+    corpus: str,
+    count: int,
+    *,
+    short: int = 0,
+    chunk: int = 64 << 10,
+    every: int = 1 << 20,
+    size: int = inputs.SIZE,
+) -> None:
     secrets = inputs.secrets(count, short)
     clean = inputs.corpus(corpus).read_bytes()[:size]
     text, expected = inputs.planted(clean, list(secrets.values()), every)
@@ -45,7 +54,11 @@ def compare(label: str, corpus: str, count: int, *, short: int = 0, chunk: int =
         seconds[side], markers[side] = reported(*runner, "redact", "secrets.json", "text", chunk)
     # Real text may hold a common password by itself, and envsieve knows more forms of it.
     assert len(set(markers.values())) == 1, markers
-    assert markers["Rust"] >= len(hits) >= expected if short else markers["Rust"] == len(hits) == expected, (markers, len(hits), expected)
+    assert markers["Rust"] >= len(hits) >= expected if short else markers["Rust"] == len(hits) == expected, (
+        markers,
+        len(hits),
+        expected,
+    )
     for side in ("Rust", "Node", "Python"):
         row(f"{label}, {side}", seconds[side], "Hyperscan", seconds["Hyperscan"], len(text))
 

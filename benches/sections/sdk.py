@@ -33,7 +33,9 @@ def filtering() -> None:
     Path("env.json").write_text(json.dumps(env))
     Path("filter.rego").write_text(REGO.format(**lists))
     # OPA's Wasm target lacks that built-in, so it gets the same rule spelt out.
-    spelt_out = REGO.replace("strings.any_prefix_match(name, [{prefixes}])", "{{ some prefix in [{prefixes}]; startswith(name, prefix) }}")
+    spelt_out = REGO.replace(
+        "strings.any_prefix_match(name, [{prefixes}])", "{{ some prefix in [{prefixes}]; startswith(name, prefix) }}"
+    )
     Path("wasm.rego").write_text(spelt_out.format(**lists))
     subprocess.run(["opa", "build", "--target=wasm", "--entrypoint=filter/kept", "wasm.rego"], check=True)
     with tarfile.open("bundle.tar.gz") as bundle:
@@ -44,7 +46,10 @@ def filtering() -> None:
         "Rust": ("regorus", [TARGET / "peers/release/regorus-peer", "filter.rego"]),
     }
     for side, (name, peer) in peers.items():
-        (ours, kept), (theirs, expected) = reported(*SIDES[side], "filter", POLICY, "env.json"), reported(*peer, "env.json")
+        (ours, kept), (theirs, expected) = (
+            reported(*SIDES[side], "filter", POLICY, "env.json"),
+            reported(*peer, "env.json"),
+        )
         assert kept == expected == policy.filter(env)
         row(f"54 variables, {side}", ours, name, theirs)
 
@@ -53,11 +58,20 @@ def filtering() -> None:
     cedar += f"forbid(principal, action, resource) when {{ [{lists['deny']}].contains(context.name) }};"
 
     def with_cedar() -> dict[str, str]:
-        requests = [{"principal": 'A::"a"', "action": 'Action::"b"', "resource": 'C::"c"', "context": {"name": name}} for name in env]
-        return {name: env[name] for name, result in zip(env, cedarpy.is_authorized_batch(requests, cedar, []), strict=True) if result.allowed}
+        requests = [
+            {"principal": 'A::"a"', "action": 'Action::"b"', "resource": 'C::"c"', "context": {"name": name}}
+            for name in env
+        ]
+        return {
+            name: env[name]
+            for name, result in zip(env, cedarpy.is_authorized_batch(requests, cedar, []), strict=True)
+            if result.allowed
+        }
 
     assert with_cedar() == policy.filter(env)
-    seconds = side_by_side({"ours": lambda: [policy.filter(env) and None for _ in range(1000)], "cedar": with_cedar}, 30)
+    seconds = side_by_side(
+        {"ours": lambda: [policy.filter(env) and None for _ in range(1000)], "cedar": with_cedar}, 30
+    )
     row("54 variables, Python", seconds["ours"] / 1000, "cedarpy", seconds["cedar"])
 
 
@@ -70,6 +84,17 @@ def importing() -> None:
     Path("bare.py").write_text("")
     Path("first.py").write_text("import os, envsieve; envsieve.Policy.default().filter(os.environ)")
     env = {**inputs.environment(60), **PLAIN, "PYTHONPATH": str(ROOT / "bindings/python")}
-    for label, interpreter, ending in [("Node, import", NODE, "mjs"), ("Node, require", NODE, "cjs"), ("Python", sys.executable, "py")]:
-        seconds = side_by_side({name: command(interpreter, f"{name}.{ending}", env=env) for name in ("first", "bare")}, 60)
-        row(f"{label}: {(seconds['first'] - seconds['bare']) * 1e3:.1f} ms more", seconds["first"], "bare start", seconds["bare"])
+    for label, interpreter, ending in [
+        ("Node, import", NODE, "mjs"),
+        ("Node, require", NODE, "cjs"),
+        ("Python", sys.executable, "py"),
+    ]:
+        seconds = side_by_side(
+            {name: command(interpreter, f"{name}.{ending}", env=env) for name in ("first", "bare")}, 60
+        )
+        row(
+            f"{label}: {(seconds['first'] - seconds['bare']) * 1e3:.1f} ms more",
+            seconds["first"],
+            "bare start",
+            seconds["bare"],
+        )

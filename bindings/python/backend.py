@@ -19,7 +19,9 @@ def build_sdist(sdist_directory: str, config_settings: dict[str, Any] | None = N
     return maturin.build_sdist(sdist_directory, config_settings)
 
 
-def build_wheel(wheel_directory: str, config_settings: dict[str, Any] | None = None, metadata_directory: str | None = None) -> str:
+def build_wheel(
+    wheel_directory: str, config_settings: dict[str, Any] | None = None, metadata_directory: str | None = None
+) -> str:
     """`--config-settings binary=PATH` uses a command that is built already."""
     binary = (config_settings or {}).get("binary") or _build_command()
     shutil.rmtree(SCRIPTS, ignore_errors=True)
@@ -29,6 +31,13 @@ def build_wheel(wheel_directory: str, config_settings: dict[str, Any] | None = N
 
 
 def _build_command() -> str:
-    build = ["cargo", "build", "--locked", "--release", "--package=envsieve-cli", "--message-format=json-render-diagnostics"]
+    build = [
+        "cargo",
+        "build",
+        "--locked",
+        "--release",
+        "--package=envsieve-cli",
+        "--message-format=json-render-diagnostics",
+    ]
     messages = map(json.loads, subprocess.check_output(build).splitlines())
     return str(next(message["executable"] for message in messages if message.get("executable")))

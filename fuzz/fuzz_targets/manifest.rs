@@ -5,11 +5,24 @@ use policy_core::document::Input;
 use policy_core::project::{self, RefreshRequest};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let mut parts = data.split(|&byte| byte == 0).map(|content| Input { name: "input".into(), content: content.to_vec() });
+    let mut parts = data
+        .split(|&byte| byte == 0)
+        .map(|content| Input { name: "input".into(), content: content.to_vec() });
     let (Some(manifest), Some(listing)) = (parts.next(), parts.next()) else { return };
-    let _ = project::registered(&listing, "/root").map(|projects| project::project_for(&projects, "/root/tree"));
-    let _ = (project::locate(&manifest, &listing, &["DATABASE_URL".into()]), project::suspects(&manifest, &["DATABASE_URL".into()], data));
-    let mut request = RefreshRequest { manifest, is_new: false, listing, target: "production".into(), all_targets: true, now: "now".into() };
+    let _ =
+        project::registered(&listing, "/root").map(|projects| project::project_for(&projects, "/root/tree"));
+    let _ = (
+        project::locate(&manifest, &listing, &["DATABASE_URL".into()]),
+        project::suspects(&manifest, &["DATABASE_URL".into()], data),
+    );
+    let mut request = RefreshRequest {
+        manifest,
+        is_new: false,
+        listing,
+        target: "production".into(),
+        all_targets: true,
+        now: "now".into(),
+    };
     if let Some(text) = project::refresh(&request).ok().and_then(|refreshed| refreshed.text) {
         request.manifest.content = text.into();
         assert_eq!(project::refresh(&request).expect("a refreshed manifest loads").text, None);

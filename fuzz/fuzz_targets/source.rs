@@ -11,6 +11,11 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     for name in ["a.js", "a.py", "a.rs", "a.go", "a.sh", "Dockerfile"] {
         policy_core::discover::reads(&Input { name: name.into(), content: data.to_vec() }).unwrap();
     }
-    let call = HookCall { event: data.to_vec(), environment: Default::default(), secrets: Vec::new(), target: Some(data.to_vec()) };
+    let call = HookCall {
+        event: data.to_vec(),
+        environment: Default::default(),
+        secrets: Vec::new(),
+        target: Some(data.to_vec()),
+    };
     let _ = POLICY.with(|policy| policy.hook(&call));
 });

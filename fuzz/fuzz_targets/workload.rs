@@ -13,7 +13,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         let _ = (policy.check_workloads(&[input(data)]), policy.review(data, &Default::default()));
         let template = input(b"{kind: Pod, spec: {containers: [{name: agent}]}}");
         for (server, template) in [(input(data), template.clone()), (template, input(data))] {
-            if let Ok(job) = policy.job(&JobRequest { server, server_container: None, template, container: None }) {
+            if let Ok(job) =
+                policy.job(&JobRequest { server, server_container: None, template, container: None })
+            {
                 assert_eq!(policy.check_workloads(&[input(job.as_bytes())]), Ok(Vec::new()));
             }
         }

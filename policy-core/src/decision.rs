@@ -1,13 +1,15 @@
 //! The decision for one variable.
 
+use std::cmp::Ordering;
+
 use crate::environment::Variable;
 use crate::pattern;
 use crate::policy::{Policy, Rule, Section};
 use crate::secret::taint::Taint;
 
 /// Names that load or run code, so that only a rule that spells them out may pass them on.
-/// Later releases may add to this list, and never take from it.
-pub(crate) const RUNS_CODE: &[&str] = &[
+/// Sorted. Later releases may add to this list, and never take from it.
+const RUNS_CODE: &[&str] = &[
     "BASHOPTS",
     "BASH_ENV",
     "BASH_FUNC_*",
@@ -71,6 +73,13 @@ pub(crate) const RUNS_CODE: &[&str] = &[
     "_JAVA_OPTIONS",
 ];
 
+pub(crate) fn runs_code(name: &[u8]) -> bool {
+    let first = name.first().map(u8::to_ascii_uppercase);
+    let [from, to] = [Ordering::Less, Ordering::Equal]
+        .map(|most| RUNS_CODE.partition_point(|known| known.bytes().next().cmp(&first) <= most));
+    from < to && pattern::listed(RUNS_CODE.get(from..to).unwrap_or(RUNS_CODE), name)
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reason {
     Denied,
@@ -130,16 +139,16 @@ impl Policy {
         if let Some(deny) = self.rule(Section::Deny, name) {
             return Verdict::new(Reason::Denied, Some(deny));
         }
-        let Some(allow) = self.rule(Section::Allow, name).filter(|_| is_a_name(name)) else {
-            return Verdict::new(Reason::Unlisted, None);
-        };
-        if !allow.is_exact() && pattern::listed(RUNS_CODE, name) {
-            return Verdict::new(Reason::NeedsExactName, Some(allow));
+        match self.rule(Section::Allow, name) {
+            Some(allow) if allow.is_exact() => Verdict::new(Reason::Allowed, Some(allow)),
+            Some(allow) if runs_code(name) => Verdict::new(Reason::NeedsExactName, Some(allow)),
+            Some(allow) if is_a_name(name) => Verdict::new(Reason::Allowed, Some(allow)),
+            _ => Verdict::new(Reason::Unlisted, None),
         }
-        Verdict::new(Reason::Allowed, Some(allow))
     }
 
     /// The rows that look at the value, for a name that has passed.
+    #[inline]
     pub(crate) fn decide_value<'a>(
         &'a self,
         so_far: Verdict<'a>,
@@ -185,5 +194,10 @@ impl Policy {
 
 /// `A=B` as a name would reach the child as `A`, whatever the policy says of `A`.
 fn is_a_name(name: &[u8]) -> bool {
-    !name.is_empty() && !name.iter().fold(false, |found, &byte| found | (byte == b'='))
+    !name.is_empty() && memchr::memchr(b'=', name).is_none()
+}
+
+#[test]
+fn every_name_that_runs_code_is_found() {
+    assert!(RUNS_CODE.iter().all(|pattern| runs_code(pattern.replace('*', "x").to_lowercase().as_bytes())));
 }

@@ -3,6 +3,7 @@
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
 pub mod analysis;
+mod bloom;
 pub mod decision;
 pub mod discover;
 pub mod document;

@@ -23,7 +23,11 @@ pub(crate) fn listed(patterns: &[&str], name: &[u8]) -> bool {
 }
 
 fn upper_case<T>(name: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
-    if name.iter().fold(false, |found, byte| found | byte.is_ascii_lowercase()) {
+    // Bit 5 is clear in capitals and `_`, so most names are seen to be upper-case a word at a time.
+    let (words, rest) = name.as_chunks();
+    let bits = words.iter().fold(0, |bits, word| bits | u64::from_le_bytes(*word))
+        | rest.iter().fold(0, |bits, &byte| bits | u64::from(byte));
+    if bits & 0x2020_2020_2020_2020 != 0 && name.iter().any(u8::is_ascii_lowercase) {
         then(&name.to_ascii_uppercase())
     } else {
         then(name)
@@ -35,6 +39,8 @@ fn upper_case<T>(name: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
 #[derive(Debug, Default)]
 pub(crate) struct PatternSet {
     any_case: bool,
+    /// A bit for the `outline` of each exact pattern, which turns most other names away unhashed.
+    outlines: [u64; 4],
     exact: FxHashMap<Vec<u8>, usize>,
     anchors: Vec<Anchor>,
     wildcards: FxHashMap<Vec<u8>, Vec<(usize, Vec<u8>)>>,
@@ -48,6 +54,11 @@ struct Anchor {
     edge: Option<u8>,
 }
 
+fn outline(name: &[u8]) -> (usize, u64) {
+    let mixed = name.len() * 37 + name.last().map_or(0, |last| usize::from(last | 32) * 11);
+    (mixed / 64 % 4, 1 << (mixed % 64))
+}
+
 impl PatternSet {
     pub(crate) fn new<'a>(patterns: impl IntoIterator<Item = &'a str>, any_case: bool) -> Self {
         let mut set = Self { any_case, ..Self::default() };
@@ -55,6 +66,8 @@ impl PatternSet {
             let pattern = if any_case { pattern.to_ascii_uppercase() } else { pattern.to_owned() };
             let (Some((start, _)), Some((_, end))) = (pattern.split_once('*'), pattern.rsplit_once('*'))
             else {
+                let (word, bit) = outline(pattern.as_bytes());
+                set.outlines.get_mut(word).into_iter().for_each(|word| *word |= bit);
                 set.exact.entry(pattern.into_bytes()).or_insert(index);
                 continue;
             };
@@ -70,15 +83,32 @@ impl PatternSet {
     }
 
     /// The position of the exact match, or else of the first wildcard that matches.
+    #[inline(always)]
     pub(crate) fn find(&self, name: &[u8]) -> Option<usize> {
-        if self.any_case { upper_case(name, |name| self.find_as_is(name)) } else { self.find_as_is(name) }
+        let (word, bit) = outline(name);
+        let may_be_exact = self.outlines.get(word).is_some_and(|word| word & bit != 0);
+        let is_at_edge = |anchor: &Anchor| {
+            let edge = if anchor.at_end { name.last() } else { name.first() };
+            anchor.edge.is_none_or(|wanted| edge.is_some_and(|edge| edge | 32 == wanted | 32))
+        };
+        match self.any_case {
+            _ if !may_be_exact && !self.anchors.iter().any(is_at_edge) => None,
+            true => upper_case(name, |name| self.look_up(name, may_be_exact)),
+            false => self.look_up(name, may_be_exact),
+        }
     }
 
-    fn find_as_is(&self, name: &[u8]) -> Option<usize> {
-        if let Some(&index) = self.exact.get(name) {
+    #[inline(never)]
+    fn look_up(&self, name: &[u8], may_be_exact: bool) -> Option<usize> {
+        if may_be_exact && let Some(&index) = self.exact.get(name) {
             return Some(index);
         }
-        let candidates = self.anchors.iter().filter_map(|anchor| {
+        self.all(name).min()
+    }
+
+    /// The position of every wildcard that matches `name` as it is spelt.
+    pub(crate) fn all(&self, name: &[u8]) -> impl Iterator<Item = usize> {
+        let candidates = self.anchors.iter().filter_map(move |anchor| {
             let edge = if anchor.at_end { name.last() } else { name.first() };
             if anchor.edge.is_some() && anchor.edge.as_ref() != edge {
                 return None;
@@ -86,6 +116,6 @@ impl PatternSet {
             let start = if anchor.at_end { name.len().checked_sub(anchor.length)? } else { 0 };
             self.wildcards.get(name.get(start..start + anchor.length)?)
         });
-        candidates.flatten().filter(|(_, pattern)| matches(pattern, name)).map(|(index, _)| *index).min()
+        candidates.flatten().filter(move |(_, pattern)| matches(pattern, name)).map(|(index, _)| *index)
     }
 }

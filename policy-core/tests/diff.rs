@@ -6,12 +6,16 @@ use policy_core::policy::Policy;
 
 /// Every name of up to six letters. No pattern holds `z`, and `a` tests deny's disregard of case.
 fn all_names() -> Vec<String> {
-    let longer = |names: &Vec<String>| Some(names.iter().flat_map(|name| "ABaz".chars().map(move |c| format!("{name}{c}"))).collect());
+    let longer = |names: &Vec<String>| {
+        Some(names.iter().flat_map(|name| "ABaz".chars().map(move |c| format!("{name}{c}"))).collect())
+    };
     std::iter::successors(Some(vec![String::new()]), longer).skip(1).take(6).flatten().collect()
 }
 
 fn patterns(rng: &mut Rng, most: usize) -> Vec<String> {
-    (0..rng.usize(..=most)).map(|_| (0..rng.usize(1..=3)).map(|_| rng.choice(['A', 'B', 'a', '*', '*']).unwrap()).collect()).collect()
+    (0..rng.usize(..=most))
+        .map(|_| (0..rng.usize(1..=3)).map(|_| rng.choice(['A', 'B', 'a', '*', '*']).unwrap()).collect())
+        .collect()
 }
 
 fn policy(allow: &[String], deny: &[String]) -> Policy {
@@ -31,14 +35,22 @@ fn it_finds_a_newly_admitted_name_exactly_when_brute_force_does() {
         let (allow, deny) = (patterns(rng, 4), patterns(rng, 3));
         // Most real changes touch one list.
         let old = policy(&allow, &deny);
-        let new = policy(&if rng.bool() { allow } else { patterns(rng, 3) }, &if rng.bool() { deny } else { patterns(rng, 3) });
+        let new = policy(
+            &if rng.bool() { allow } else { patterns(rng, 3) },
+            &if rng.bool() { deny } else { patterns(rng, 3) },
+        );
         let diff = old.diff(&new).unwrap();
         for (changes, before, after) in [(&diff.widened, &old, &new), (&diff.narrowed, &new, &old)] {
             let admitted: Vec<_> = changes.iter().filter(|change| change.section == "env.allow").collect();
             let (kept_before, kept_after) = (before.filter(&names).unwrap(), after.filter(&names).unwrap());
             let truly = kept_before.iter().zip(kept_after).any(|(&before, after)| after > before);
             assert_eq!(!admitted.is_empty(), truly, "seed {seed}");
-            assert!(admitted.iter().all(|change| keeps(after, &change.example) && !keeps(before, &change.example)), "seed {seed}");
+            assert!(
+                admitted
+                    .iter()
+                    .all(|change| keeps(after, &change.example) && !keeps(before, &change.example)),
+                "seed {seed}"
+            );
             outcomes[usize::from(truly)] += 1;
         }
     }
@@ -48,6 +60,7 @@ fn it_finds_a_newly_admitted_name_exactly_when_brute_force_does() {
 #[test]
 fn patterns_too_costly_to_decide_are_an_error() {
     let spread = |letter: &str| vec![format!("*{}", format!("{letter}*").repeat(40))];
-    let (old, new) = (policy(&spread("A"), &spread("B")), policy(&spread("A"), &["*A*B*".into(), "*B*A*".into()]));
+    let (old, new) =
+        (policy(&spread("A"), &spread("B")), policy(&spread("A"), &["*A*B*".into(), "*B*A*".into()]));
     assert_eq!(old.diff(&new).unwrap_err().code, "too-complex");
 }

@@ -246,6 +246,41 @@ fn text_without_secrets_is_unchanged() {
 }
 
 #[test]
+fn a_repeating_number_is_no_run_of_a_secret_that_repeats_a_little() {
+    let redactor = &mut redactor(
+        &[b"28a668500278ad304a476b9c3334d757".to_vec(), b"x00000000q7Kq2Lm9Xw4Tb7Y".to_vec(), vec![b'7'; 30]],
+        false,
+    );
+    let text = b"0.3333333333333333333333334 0x00000000000000000000000000, 33333333333333333333\n";
+    assert_eq!(shown(&whole(redactor, text)), shown(text));
+    assert_eq!(shown(&whole(redactor, &[b'7'; 30])), MARKER);
+}
+
+#[test]
+fn a_secret_that_repeats_itself_is_masked_whole_in_every_form() {
+    for seed in 0..3000 {
+        let rng = &mut Rng::with_seed(seed);
+        let lengths = [rng.usize(1..5), rng.usize(1..5), rng.usize(6..24), rng.usize(0..4)];
+        let unit = drawn(rng, b"03ab", lengths[1]);
+        let secret = [
+            token(rng, lengths[0]),
+            unit.into_iter().cycle().take(lengths[2]).collect(),
+            drawn(rng, ALPHANUMERIC, lengths[3]),
+        ]
+        .concat();
+        let redactor = &mut redactor(std::slice::from_ref(&secret), false);
+        let hex = secret.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        for form in [STANDARD.encode(&secret).into_bytes(), hex.into_bytes(), secret] {
+            assert_eq!(
+                shown(&whole(redactor, &[b"|", &form[..], b"|"].concat())),
+                format!("|{MARKER}|"),
+                "seed {seed}"
+            );
+        }
+    }
+}
+
+#[test]
 fn finished_lines_and_boilerplate_are_never_held() {
     let rng = &mut Rng::with_seed(2);
     let mut secrets: Vec<_> = (0..100).map(|_| drawn(rng, &[ALPHANUMERIC, b"/?"].concat(), 40)).collect();

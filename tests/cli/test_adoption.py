@@ -5,12 +5,12 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
 from pathlib import Path
 
 import _pytest
 import jsonschema
 import pytest
+import tomllib
 import yaml
 from support import BASE_ENV, BINARY, RELEASE, ROOT, TOKEN, envsieve
 
@@ -22,7 +22,9 @@ def test_init_writes_a_trusted_policy_that_passes_its_check():
     assert envsieve("policy", "init", "--env-file=.env").returncode == 0
     jsonschema.validate(tomllib.loads(Path("envsieve.toml").read_text()), SCHEMA)
     assert envsieve("policy", "check").returncode == 0
-    assert envsieve("run", "--env-file=.env", "--", "env").stdout.startswith("ANTHROPIC_API_KEY=[redacted:ANTHROPIC_API_KEY]\nPATH=")
+    assert envsieve("run", "--env-file=.env", "--", "env").stdout.startswith(
+        "ANTHROPIC_API_KEY=[redacted:ANTHROPIC_API_KEY]\nPATH="
+    )
     assert envsieve("policy", "init").returncode == 2
 
 
@@ -31,13 +33,17 @@ def test_init_from_a_pod_lists_the_keys_that_the_agent_needs():
     envsieve("policy", "init", "--pod", pod)
     policy = tomllib.loads(Path("envsieve.toml").read_text())
     assert (len(policy["env"]["deny"]), policy["kubernetes"]) == (9, {"secret_keys": ["provider-key/token"]})
-    assert "ANTHROPIC_API_KEY" in [entry["name"] for entry in json.loads(envsieve("k8s", "inherit", "--json", pod).stdout)["env"]]
+    assert "ANTHROPIC_API_KEY" in [
+        entry["name"] for entry in json.loads(envsieve("k8s", "inherit", "--json", pod).stdout)["env"]
+    ]
 
 
 def test_the_schema_has_exactly_the_keys_and_presets_that_the_parser_has():
     for table in ("env", "kubernetes", "process", "project", "expect"):
         message = envsieve("policy", "digest", "-", input=f"version = 1\n{table}.zzz = 1").stderr
-        assert message.split("the keys here are ")[1].strip().split(", ") == list(SCHEMA["properties"][table]["properties"])
+        assert message.split("the keys here are ")[1].strip().split(", ") == list(
+            SCHEMA["properties"][table]["properties"]
+        )
     presets = {file.stem for file in (ROOT / "policy-core/presets").iterdir()}
     assert set(SCHEMA["$defs"]["preset"]["oneOf"][0]["enum"]) == presets
     jsonschema.validate(tomllib.loads((ROOT / "examples/paperclip/envsieve.toml").read_text()), SCHEMA)
@@ -45,13 +51,23 @@ def test_the_schema_has_exactly_the_keys_and_presets_that_the_parser_has():
 
 def test_markdown_keeps_a_hostile_rule_as_text():
     Path("old").write_text("version = 1")
-    done = envsieve("policy", "diff", "--markdown", "old", "-", input='version = 1\nkubernetes.token_audiences = ["`|<b>"]')
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "| widened | kubernetes.token_audiences | `` `\\|<b> `` | `` `\\|<b> `` |")
+    done = envsieve(
+        "policy", "diff", "--markdown", "old", "-", input='version = 1\nkubernetes.token_audiences = ["`|<b>"]'
+    )
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (
+        1,
+        "| widened | kubernetes.token_audiences | `` `\\|<b> `` | `` `\\|<b> `` |",
+    )
 
 
 def test_the_example_hook_and_pull_request_check_stop_a_widening(tmp_path):
     def shell(script):
-        env = {"PATH": f"{RELEASE}:{BASE_ENV['PATH']}", "RUNNER_TEMP": str(tmp_path), "BASE": "HEAD~", "GITHUB_STEP_SUMMARY": "summary"}
+        env = {
+            "PATH": f"{RELEASE}:{BASE_ENV['PATH']}",
+            "RUNNER_TEMP": str(tmp_path),
+            "BASE": "HEAD~",
+            "GITHUB_STEP_SUMMARY": "summary",
+        }
         return subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=env, capture_output=True, text=True)
 
     commit = "git add *.toml; git -c user.name=a -c user.email=a@a.test commit -qm change"
@@ -71,9 +87,17 @@ def test_the_example_hook_and_pull_request_check_stop_a_widening(tmp_path):
     ("program", "suffixes", "grep"),
     [
         (ROOT / "node_modules/typescript/lib", ".js", r"process\.env(?:\.|\[[\"'])([A-Za-z_]\w*)\b(?![\"']?\]? = |\()"),
-        (ROOT / "tests/node_modules/@ai-hero/sandcastle/dist", ".js", r"process\.env(?:\.|\[[\"'])([A-Za-z_]\w*)\b(?![\"']?\]? = |\()"),
+        (
+            ROOT / "tests/node_modules/@ai-hero/sandcastle/dist",
+            ".js",
+            r"process\.env(?:\.|\[[\"'])([A-Za-z_]\w*)\b(?![\"']?\]? = |\()",
+        ),
         (Path(_pytest.__file__).parent, ".py", r"(?:environ(?:\.get\(|\[)|getenv\()\s*[\"'](\w+)[\"'](?!\] = )"),
-        (Path(_pytest.__file__).parent.with_name("pip"), ".py", r"(?:environ(?:\.get\(|\[)|getenv\()\s*[\"'](\w+)[\"'](?!\] = )"),
+        (
+            Path(_pytest.__file__).parent.with_name("pip"),
+            ".py",
+            r"(?:environ(?:\.get\(|\[)|getenv\()\s*[\"'](\w+)[\"'](?!\] = )",
+        ),
     ],
     ids=["typescript", "sandcastle", "pytest", "pip"],
 )
@@ -93,7 +117,12 @@ def test_print_settings_has_absolute_paths_that_work_from_anywhere():
     hooks = json.loads(envsieve("hook", "claude-code", "--print-settings", "--env-file=.env").stdout)["hooks"]
     event = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "echo $MINE"}}
     command = hooks["PreToolUse"][0]["hooks"][0]["command"]
-    assert subprocess.run(command, shell=True, cwd="/", env={}, input=json.dumps(event).encode(), capture_output=True).returncode == 2
+    assert (
+        subprocess.run(
+            command, shell=True, cwd="/", env={}, input=json.dumps(event).encode(), capture_output=True
+        ).returncode
+        == 2
+    )
 
 
 def test_every_commands_help_has_an_example():

@@ -11,7 +11,7 @@ import pytest
 from support import BASE_ENV, BINARY, NODE, NODE_PACKAGE, PYTHONPATH, RELEASE, TOKEN
 
 # Counts readable environments that hold the value. Printing it would only test the redactor.
-SNOOP = 'pid=$PPID; while [ "$pid" -gt 1 ]; do grep -l API_TOKEN= /proc/$pid/environ; pid=$(sed -n "s/^PPid:\t//p" /proc/$pid/status); done 2>/dev/null | wc -l'  # noqa: E501
+SNOOP = 'pid=$PPID; while [ "$pid" -gt 1 ]; do grep -l API_TOKEN= /proc/$pid/environ; pid=$(sed -n "s/^PPid:\t//p" /proc/$pid/status); done 2>/dev/null | wc -l'
 
 HOSTS = {
     "run": [BINARY, "run", "--policy", "p.toml", "--", "sh", "-c", SNOOP],
@@ -102,7 +102,7 @@ def test_root_can_still_install_packages_and_write_other_users_files(user):
 
 
 def test_the_parent_itself_stays_unrestricted():
-    program = "import envsieve, os; envsieve.Policy.load('p.toml').run('true'); print(len(open(f'/proc/{os.getppid()}/environ').read()))"  # noqa: E501
+    program = "import envsieve, os; envsieve.Policy.load('p.toml').run('true'); print(len(open(f'/proc/{os.getppid()}/environ').read()))"
     assert int(under_a_parent([sys.executable, "-c", program])) > 0
 
 

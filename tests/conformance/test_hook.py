@@ -82,7 +82,9 @@ def test_a_marker_is_not_saved_over_a_real_value(runner, tmp_path):
 
     assert [write(".env", "OTHER_TOKEN=[redacted:OTHER_TOKEN]\nA=1"), write("new", MASK)] == ["block", "block"]
     assert [write("notes", f"So: {MASK}"), write("new", "[redacted:NAME]")] == ["no-opinion", "no-opinion"]
-    assert before(runner, "MultiEdit", file_path=str(tmp_path / ".env"), edits=[{"new_string": MASK}])["action"] == "block"
+    assert (
+        before(runner, "MultiEdit", file_path=str(tmp_path / ".env"), edits=[{"new_string": MASK}])["action"] == "block"
+    )
 
 
 def after(response):
@@ -108,5 +110,10 @@ def test_an_env_files_secrets_are_masked_whatever_else_is_wrong(flags):
 
 def test_it_never_exits_2_for_an_error_of_its_own():
     deep = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "{ " * 9000}}
-    runs = [(["claude-code"], "not json"), (["claude-code", "--nope"], "{}"), (["other"], "{}"), (["claude-code"], json.dumps(deep))]
+    runs = [
+        (["claude-code"], "not json"),
+        (["claude-code", "--nope"], "{}"),
+        (["other"], "{}"),
+        (["claude-code"], json.dumps(deep)),
+    ]
     assert all(envsieve("hook", *words, input=text).returncode in (0, 1) for words, text in runs)

@@ -9,7 +9,9 @@ from conformance.test_cases import includes, load_cases, request_for
 from support import NODE, ROOT, envsieve
 
 POLICY = ROOT / "examples/paperclip/envsieve.toml"
-ENV_CASES = [case.values[0] for case in load_cases() if case.id.startswith("decisions") and case.values[0]["call"] != "spawn"]
+ENV_CASES = [
+    case.values[0] for case in load_cases() if case.id.startswith("decisions") and case.values[0]["call"] != "spawn"
+]
 
 
 def test_every_host_seals_the_same_bytes_and_loads_them(runner, tmp_path):
@@ -17,7 +19,9 @@ def test_every_host_seals_the_same_bytes_and_loads_them(runner, tmp_path):
     envsieve("policy", "compile", "copy.toml", "-o", "reference.wasm")
     runner.ask({"call": "compile", "policy": str(POLICY), "output": str(tmp_path / "policy.wasm")})
     assert Path("policy.wasm").read_bytes() == Path("reference.wasm").read_bytes()
-    source, sealed = (runner.ask({"call": "digest", "policy": str(path)}) for path in (POLICY, tmp_path / "policy.wasm"))
+    source, sealed = (
+        runner.ask({"call": "digest", "policy": str(path)}) for path in (POLICY, tmp_path / "policy.wasm")
+    )
     assert sealed == source
 
 
@@ -53,7 +57,9 @@ def test_the_env_cases_pass_on_v8(number, answers_on_v8):
         assert answer == {"error": case["error"]}
     elif "includes" in case:
         # Sealing keeps the rules, and not where they stood or why.
-        decisions = [{key: each[key] for key in each if key not in ("source", "note")} for each in case["includes"]["decisions"]]
+        decisions = [
+            {key: each[key] for key in each if key not in ("source", "note")} for each in case["includes"]["decisions"]
+        ]
         assert includes(answer["result"], {**case["includes"], "decisions": decisions}), answer
     else:
         assert answer == {"result": case["result"]}

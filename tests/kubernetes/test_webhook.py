@@ -103,3 +103,29 @@ def test_shutdown_turns_unready_and_finishes_a_review_under_way(start_webhook):
     connection.send(LITERAL[10:].encode())
     assert json.load(connection.getresponse())["response"]["allowed"] is False
     assert webhook.process.wait(20) == 0
+
+
+def test_100000_reviews_with_malformed_ones_among_them_leave_it_flat(start_webhook):
+    def footprint():
+        process = Path(f"/proc/{webhook.process.pid}")
+        return int((process / "statm").read_text().split()[1]) * 4096, len(list((process / "fd").iterdir()))
+
+    webhook = start_webhook()
+    connection = webhook.connect()
+    # Each body, and what its reply must hold.
+    round_of_five = [
+        (review({}), '"allowed":true'),
+        (LITERAL, '"allowed":false'),
+        (LITERAL[:99], "not valid JSON"),
+        (review({"volumes": 1}), '"allowed":false'),
+        ("[" * 500, "nesting"),
+    ]
+    marks = []
+    for count in range(1, 20_001):
+        assert all(
+            expected in webhook.request("/validate", body.encode(), connection)[1] for body, expected in round_of_five
+        )
+        if count in (2000, 20_000):
+            marks.append(footprint())
+    assert (marks[1][0] - marks[0][0] < 8 << 20, marks[1][1]) == (True, marks[0][1])
+    assert "envsieve_review_seconds_count 100000\n" in webhook.request("/metrics")[1]

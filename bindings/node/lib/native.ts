@@ -3,6 +3,7 @@
 export type Pairs = [string, string][];
 
 export interface NativeRedactor {
+  belongTo(owner: object): void;
   weak(): string[];
   add(name: string, value: Uint8Array): void;
   push(chunk: Uint8Array): number;

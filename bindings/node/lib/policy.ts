@@ -86,24 +86,20 @@ export class Policy {
 
   /** The variables that an agent may have, as a plain object. Throws if a required one is missing. */
   filter(env: Env = process.env): Record<string, string> {
-    const names = Object.keys(env);
-    const values: string[] = [];
-    let packed = "";
-    for (const name of names) {
+    const fields: string[] = [];
+    for (const name of Object.keys(env)) {
       const value = env[name];
-      if (value === undefined) continue;
-      const text = typeof value === "string" ? value : String(value);
-      names[values.length] = name;
-      values.push(text);
-      packed += `${name}\0${text}\0`;
+      if (value !== undefined) fields.push(name, typeof value === "string" ? value : String(value));
     }
-    const flags = guarded(() => this.#native.filter(packed, values.length));
+    const count = fields.length / 2;
+    fields.push("");
+    const flags = guarded(() => this.#native.filter(fields.join("\0"), count));
     deliver(this.#audit, this.#native);
     const kept: Record<string, string> = {};
-    for (let index = 0; index < values.length; index++) {
+    for (let index = 0; index < count; index++) {
       if (flags.charCodeAt(index) !== 1) continue;
-      const name = names[index] as string;
-      const value = values[index] as string;
+      const name = fields[2 * index] as string;
+      const value = fields[2 * index + 1] as string;
       if (name !== "__proto__") kept[name] = value;
       else Object.defineProperty(kept, name, { value, enumerable: true, writable: true, configurable: true });
     }

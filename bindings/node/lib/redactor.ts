@@ -21,6 +21,7 @@ export class Redactor {
   constructor(native: NativeRedactor) {
     this.#native = native;
     this.weak = native.weak();
+    native.belongTo(this);
   }
 
   #output(step: () => number): Buffer {

@@ -4,10 +4,11 @@
 
 mod policy;
 mod redactor;
+mod sweep;
 // napi reads the modules in order, and these add methods to the classes above.
 mod pods;
-mod review;
 mod projects;
+mod review;
 #[cfg(unix)]
 mod spawn;
 

@@ -1,29 +1,32 @@
+use std::rc::Rc;
+
 use envsieve::{Error, Secrets};
-use napi::Result;
 use napi::bindgen_prelude::{BufferSlice, Uint8ArraySlice};
+use napi::{Env, JsValue, Result, Unknown};
 use napi_derive::napi;
 
+use crate::sweep::{self, Slot};
 use crate::throw;
 
 /// Each call leaves its output here, for JavaScript to allocate a `Buffer` and `take` it: that costs
 /// a fraction of a `Buffer` made natively.
 #[napi]
 pub struct Redactor {
-    inner: Option<envsieve::Redactor>,
+    inner: Slot,
     output: Vec<u8>,
 }
 
 impl Redactor {
     pub(crate) fn new(secrets: &Secrets) -> Result<Self> {
-        Ok(Self { inner: Some(secrets.redactor().map_err(throw)?), output: Vec::new() })
+        Ok(Self { inner: Rc::new(Some(secrets.redactor().map_err(throw)?).into()), output: Vec::new() })
     }
 
     fn produce(
         &mut self,
         step: impl FnOnce(&mut envsieve::Redactor, &mut Vec<u8>) -> envsieve::Result<()>,
     ) -> Result<f64> {
-        let inner =
-            self.inner.as_mut().ok_or_else(|| throw(Error::new("usage", "the redactor has finished")))?;
+        let mut inner = self.inner.borrow_mut();
+        let inner = inner.as_mut().ok_or_else(|| throw(Error::new("usage", "the redactor has finished")))?;
         self.output.clear();
         step(inner, &mut self.output).map_err(throw)?;
         Ok(self.output.len() as f64)
@@ -32,9 +35,15 @@ impl Redactor {
 
 #[napi]
 impl Redactor {
+    /// Frees the instance as soon as `owner` is garbage.
+    #[napi]
+    pub fn belong_to(&self, env: Env, owner: Unknown<'_>) -> Result<()> {
+        sweep::watch(&env, owner.raw(), &self.inner)
+    }
+
     #[napi]
     pub fn weak(&self) -> Vec<String> {
-        self.inner.as_ref().map(|inner| inner.weak().to_vec()).unwrap_or_default()
+        self.inner.borrow().as_ref().map(|inner| inner.weak().to_vec()).unwrap_or_default()
     }
 
     #[napi]
@@ -61,7 +70,7 @@ impl Redactor {
     #[napi]
     pub fn finish(&mut self) -> Result<f64> {
         let length = self.produce(|inner, output| inner.finish().map(|text| *output = text));
-        self.inner = None;
+        self.inner.take();
         length
     }
 

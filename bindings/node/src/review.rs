@@ -33,12 +33,21 @@ impl Policy {
     #[napi]
     pub fn hook(&self, event: String, env: Pairs) -> Result<String> {
         let environment = Environment::from(env);
-        json(self.inner.secrets(environment.clone()).and_then(|secrets| self.inner.claude_code_hook(event.into(), &environment, secrets)))
+        json(
+            self.inner
+                .secrets(environment.clone())
+                .and_then(|secrets| self.inner.claude_code_hook(event.into(), &environment, secrets)),
+        )
     }
 }
 
 #[napi]
-pub fn starter(env: Pairs, pod: Option<String>, container: Option<String>, presets: Vec<String>) -> Result<String> {
+pub fn starter(
+    env: Pairs,
+    pod: Option<String>,
+    container: Option<String>,
+    presets: Vec<String>,
+) -> Result<String> {
     match pod {
         Some(pod) => envsieve::Policy::starter_for_pod(Input::new("pod", pod), container, &presets),
         None => envsieve::Policy::starter(env, &presets),

@@ -56,7 +56,9 @@ class Policy:
         return cls(_native.Policy(None, None, audit), pin)
 
     @staticmethod
-    def starter(env: Env | None = None, *, pod: object = None, container: str | None = None, presets: Iterable[str] = ()) -> str:
+    def starter(
+        env: Env | None = None, *, pod: object = None, container: str | None = None, presets: Iterable[str] = ()
+    ) -> str:
         """The text of a first policy, from an environment or else from a pod. It holds no value."""
         return _native.Policy.starter(pairs(env), None if pod is None else manifest(pod), container, list(presets))
 

@@ -120,7 +120,12 @@ impl Policy {
     }
 
     #[staticmethod]
-    fn starter(env: Pairs, pod: Option<&[u8]>, container: Option<String>, presets: Vec<String>) -> PyResult<String> {
+    fn starter(
+        env: Pairs,
+        pod: Option<&[u8]>,
+        container: Option<String>,
+        presets: Vec<String>,
+    ) -> PyResult<String> {
         let for_pod = |pod| envsieve::Policy::starter_for_pod(Input::new("pod", pod), container, &presets);
         pod.map_or_else(|| envsieve::Policy::starter(env, &presets), for_pod).map_err(raise)
     }
@@ -143,7 +148,14 @@ impl Policy {
 
     fn hook<'py>(&self, py: Python<'py>, event: &[u8], env: Pairs) -> PyResult<Bound<'py, PyAny>> {
         let environment = Environment::from(env);
-        to_python(py, self.0.claude_code_hook(event.into(), &environment, self.0.secrets(environment.clone()).map_err(raise)?))
+        to_python(
+            py,
+            self.0.claude_code_hook(
+                event.into(),
+                &environment,
+                self.0.secrets(environment.clone()).map_err(raise)?,
+            ),
+        )
     }
 
     #[cfg(unix)]

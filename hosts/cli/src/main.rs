@@ -21,6 +21,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run a command filtered, isolated and redacted
     Run(run::Run),
@@ -85,7 +86,8 @@ fn failure_status() -> u8 {
 fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
     // The generator would offer hidden commands too.
     let all = Cli::command();
-    let mut public = clap::Command::new("envsieve").subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()));
+    let mut public = clap::Command::new("envsieve")
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()));
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut public, "envsieve", &mut script);
     ui::print_raw(&script).map(|()| Outcome::Clean)
@@ -94,10 +96,11 @@ fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
 fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(usage) => {
-            let _ = usage.print();
-            return ExitCode::from(if usage.use_stderr() { failure_status() } else { 0 });
+        Err(usage) if usage.use_stderr() => {
+            anstream::eprint!("{}", ui::masked(&usage.render().ansi().to_string()));
+            return ExitCode::from(failure_status());
         }
+        Err(help) => help.exit(),
     };
     let result = match cli.command {
         Command::Run(run) => run.execute(),

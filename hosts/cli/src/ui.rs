@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
-use envsieve::{Error, Result, printable};
+use envsieve::{Environment, Error, Policy, Result, printable};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -13,9 +13,21 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
+/// A message repeats paths and arguments, and a slip may have put a secret in one.
+pub fn masked(text: &str) -> String {
+    let masked =
+        Policy::default().and_then(|policy| policy.redactor(Environment::current())?.redact(text.as_bytes()));
+    masked.map_or_else(|_| text.to_owned(), |masked| String::from_utf8_lossy(&masked).into_owned())
+}
+
 pub fn error(error: &Error) {
     let style = BAD.bold();
-    let _ = writeln!(anstream::stderr(), "{style}envsieve: error[{}]{style:#}: {error}", error.code());
+    let _ = writeln!(
+        anstream::stderr(),
+        "{style}envsieve: error[{}]{style:#}: {}",
+        error.code(),
+        masked(&error.to_string())
+    );
 }
 
 /// One line on standard error.

@@ -22,25 +22,33 @@ impl Policy {
     }
 
     fn starter_from(sample: &Sample, presets: &[String]) -> Result<String> {
-        Ok(pool::call(|exports, store| exports.envsieve_sieve_analysis().call_starter(store, sample, presets, cfg!(windows)))??)
+        Ok(pool::call(|exports, store| {
+            exports.envsieve_sieve_analysis().call_starter(store, sample, presets, cfg!(windows))
+        })??)
     }
 
     /// Runs `[expect]`, and looks for rules that cannot do what they seem to.
     pub fn check(&self) -> Result<Vec<Lint>> {
-        Ok(self.recipe.call(|exports, store, this| exports.envsieve_sieve_analysis().call_check(store, this))??)
+        Ok(self
+            .recipe
+            .call(|exports, store, this| exports.envsieve_sieve_analysis().call_check(store, this))??)
     }
 
     /// What `newer` lets in that this does not, and the other way round. It is exact.
     pub fn diff(&self, newer: &Self) -> Result<Diff> {
         let newer = newer.resolved()?;
-        Ok(self.recipe.call(|exports, store, this| exports.envsieve_sieve_analysis().call_compare(store, this, &newer))??)
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_analysis().call_compare(store, this, &newer)
+        })??)
     }
 
     /// This policy sealed into a copy of the component, which [`load`](Self::load) accepts and any
     /// component runtime can run.
     pub fn compile(&self) -> Result<Vec<u8>> {
         let component = include_bytes!("../component/envsieve.wasm");
-        Ok(self.recipe.call(|exports, store, this| exports.envsieve_sieve_analysis().call_seal(store, this, component))??)
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_analysis().call_seal(store, this, component)
+        })??)
     }
 
     /// Sweeps source files and folders, dependencies included, for the variables that they read.
@@ -52,18 +60,30 @@ impl Policy {
                 continue;
             }
             let source = Input::read(file)?.into();
-            reads.extend(self.recipe.call(|exports, store, _| exports.envsieve_sieve_analysis().call_reads(store, &source))??);
+            reads.extend(
+                self.recipe.call(|exports, store, _| {
+                    exports.envsieve_sieve_analysis().call_reads(store, &source)
+                })??,
+            );
             sources += 1;
         }
         if sources == 0 {
-            return Err(Error::new("no-source", "there is no JavaScript, TypeScript, Python, Rust, Go, shell or Dockerfile there"));
+            return Err(Error::new(
+                "no-source",
+                "there is no JavaScript, TypeScript, Python, Rust, Go, shell or Dockerfile there",
+            ));
         }
-        self.recipe.call(|exports, store, this| exports.envsieve_sieve_analysis().call_discover(store, this, &reads))
+        self.recipe
+            .call(|exports, store, this| exports.envsieve_sieve_analysis().call_discover(store, this, &reads))
     }
 }
 
 fn is_source(path: &Path) -> Result<bool> {
     let mut head = Vec::new();
-    std::fs::File::open(path).and_then(|file| file.take(128).read_to_end(&mut head)).map_err(|error| Error::io("unreadable", "read", path, &error))?;
-    pool::call(|exports, store| exports.envsieve_sieve_analysis().call_is_source(store, &path.to_string_lossy(), &head))
+    std::fs::File::open(path)
+        .and_then(|file| file.take(128).read_to_end(&mut head))
+        .map_err(|error| Error::io("unreadable", "read", path, &error))?;
+    pool::call(|exports, store| {
+        exports.envsieve_sieve_analysis().call_is_source(store, &path.to_string_lossy(), &head)
+    })
 }

@@ -115,13 +115,9 @@ pub(crate) fn files_under(path: &Path, walk: Walk) -> Box<dyn Iterator<Item = Re
     if !path.is_dir() {
         return Box::new(std::iter::once(Ok(path.to_owned())));
     }
-    let walk = ignore::WalkBuilder::new(path)
-        .standard_filters(false)
-        .follow_links(walk == Walk::Linked)
-        .sort_by_file_name(Ord::cmp)
-        .build();
-    Box::new(walk.filter_map(|entry| match entry {
-        Ok(entry) => entry.file_type().is_some_and(|kind| kind.is_file()).then(|| Ok(entry.into_path())),
+    let walk = walkdir::WalkDir::new(path).follow_links(walk == Walk::Linked).sort_by_file_name();
+    Box::new(walk.into_iter().filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
         Err(error) => Some(Err(Error::new("unreadable", error.to_string()))),
     }))
 }

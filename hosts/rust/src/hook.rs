@@ -17,15 +17,25 @@ pub enum HookAnswer {
 
 impl Policy {
     /// Answers one hook event, given as JSON. `secrets` are those to mask in a tool's result.
-    pub fn claude_code_hook(&self, event: Vec<u8>, environment: &Environment, secrets: Secrets) -> Result<HookAnswer> {
-        let mut call = HookCall { event, environment: environment.pack(), secrets: secrets.all, target: None };
+    pub fn claude_code_hook(
+        &self,
+        event: Vec<u8>,
+        environment: &Environment,
+        secrets: Secrets,
+    ) -> Result<HookAnswer> {
+        let mut call =
+            HookCall { event, environment: environment.pack(), secrets: secrets.all, target: None };
         loop {
-            match self.recipe.call(|exports, store, this| exports.envsieve_sieve_hooks().call_claude_code(store, this, &call))?? {
+            match self.recipe.call(|exports, store, this| {
+                exports.envsieve_sieve_hooks().call_claude_code(store, this, &call)
+            })?? {
                 hooks::HookAnswer::NoOpinion => return Ok(HookAnswer::NoOpinion),
                 hooks::HookAnswer::Block(reason) => return Ok(HookAnswer::Block(reason)),
                 hooks::HookAnswer::Replace(json) => return Ok(HookAnswer::Replace(json)),
                 hooks::HookAnswer::Read(path) => {
-                    let file = Some(Path::new(&path)).filter(|path| path.is_file()).and_then(|path| Input::read(path).ok());
+                    let file = Some(Path::new(&path))
+                        .filter(|path| path.is_file())
+                        .and_then(|path| Input::read(path).ok());
                     call.target = Some(file.map(|file| file.content).unwrap_or_default());
                 }
             }

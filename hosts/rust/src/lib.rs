@@ -10,6 +10,15 @@
 //! Every decision is made inside a sandboxed Wasm component. This crate embeds it, reads files,
 //! starts processes and writes the audit log.
 
+/// The manual's Rust examples run as doctests, in a checkout only: a published crate has no manual.
+#[cfg(all(doctest, unix))]
+mod manual {
+    #[doc = include_str!("../../../README.md")]
+    struct Readme;
+    #[doc = include_str!("../../../docs/rust.md")]
+    struct Rust;
+}
+
 pub mod analysis;
 mod audit;
 mod env;

@@ -4,12 +4,11 @@ use std::fmt;
 use std::io::{self, Write};
 
 use wasmtime::Store;
-use wasmtime::component::ResourceAny;
 
 use crate::Result;
 use crate::sandbox::wit::Secret;
-use crate::sandbox::wit::redaction::{GuestRedactor, Sighting};
-use crate::sandbox::{Limits, Sandbox};
+use crate::sandbox::wit::redaction::{Guest, Sighting};
+use crate::sandbox::{Limits, Sandbox, pool};
 
 /// How much enters the component at a time, which bounds its memory and stays in the processor's cache.
 pub(crate) const PIECE: usize = 64 << 10;
@@ -45,12 +44,9 @@ impl Secrets {
     }
 
     pub fn redactor(&self) -> Result<Redactor> {
-        let mut sandbox = Sandbox::new(self.memory)?;
-        let this = sandbox.call(|exports, store| {
-            exports.envsieve_sieve_redaction().redactor().call_constructor(store, self.assignments)
-        })?;
-        let mut redactor = Redactor { sandbox, this, weak: Vec::new() };
-        redactor.weak = redactor.call(|guest, store, this| guest.call_add(store, this, &self.all))??;
+        let mut redactor = Redactor { sandbox: pool::spare(self.memory)?, weak: Vec::new() };
+        redactor.call(|guest, store| guest.call_start(store, self.assignments))?;
+        redactor.weak = redactor.call(|guest, store| guest.call_add(store, &self.all))??;
         Ok(redactor)
     }
 }
@@ -65,17 +61,12 @@ impl fmt::Debug for Secrets {
 /// the input is cut. After an error it lets nothing more through.
 pub struct Redactor {
     sandbox: Sandbox,
-    this: ResourceAny,
     weak: Vec<String>,
 }
 
 impl Redactor {
-    fn call<T>(
-        &mut self,
-        call: impl FnOnce(GuestRedactor<'_>, &mut Store<Limits>, ResourceAny) -> wasmtime::Result<T>,
-    ) -> Result<T> {
-        self.sandbox
-            .call(|exports, store| call(exports.envsieve_sieve_redaction().redactor(), store, self.this))
+    fn call<T>(&mut self, call: impl FnOnce(&Guest, &mut Store<Limits>) -> wasmtime::Result<T>) -> Result<T> {
+        self.sandbox.call(|exports, store| call(exports.envsieve_sieve_redaction(), store))
     }
 
     /// Names of the secrets that are too weak to mask anywhere but after their name or in a URL.
@@ -94,7 +85,7 @@ impl Redactor {
     /// Masks one more secret from now on, everywhere.
     pub fn add(&mut self, name: &str, value: impl AsRef<[u8]>) -> Result<()> {
         let secret = Secret { name: name.to_owned(), value: value.as_ref().to_vec(), declared: true };
-        self.call(|guest, store, this| guest.call_add(store, this, &[secret]))??;
+        self.call(|guest, store| guest.call_add(store, &[secret]))??;
         Ok(())
     }
 
@@ -122,7 +113,7 @@ impl Redactor {
     }
 
     pub(crate) fn push_lane<'a>(&mut self, lane: u8, piece: &'a [u8]) -> Result<Shown<'a>> {
-        let output = self.call(|guest, store, this| guest.call_push(store, this, lane, piece))?;
+        let output = self.call(|guest, store| guest.call_push(store, lane, piece))?;
         let rest = piece.get(output.start as usize..output.end as usize).unwrap_or_default();
         Ok(Shown { text: output.text, rest, holding: output.holding })
     }
@@ -133,7 +124,7 @@ impl Redactor {
     }
 
     pub(crate) fn idle_lane(&mut self, lane: u8) -> Result<Vec<u8>> {
-        self.call(|guest, store, this| guest.call_idle(store, this, lane))
+        self.call(|guest, store| guest.call_idle(store, lane))
     }
 
     /// Ends the stream and returns the last of it. The redactor can then take another.
@@ -142,7 +133,7 @@ impl Redactor {
     }
 
     pub(crate) fn finish_lane(&mut self, lane: u8) -> Result<Vec<u8>> {
-        self.call(|guest, store, this| guest.call_finish(store, this, lane))
+        self.call(|guest, store| guest.call_finish(store, lane))
     }
 
     /// Redacts one whole text, and leaves the stream as it is.
@@ -154,7 +145,7 @@ impl Redactor {
     }
 
     pub(crate) fn scan(&mut self, piece: &[u8], last: bool) -> Result<Vec<Sighting>> {
-        self.call(|guest, store, this| guest.call_scan(store, this, piece, last))
+        self.call(|guest, store| guest.call_scan(store, piece, last))
     }
 
     /// Redacts all that is written, on its way to `inner`.

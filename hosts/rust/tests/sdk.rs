@@ -61,7 +61,8 @@ fn a_trap_in_mid_stream_lets_nothing_more_through_and_harms_no_other_redactor() 
     let policy = policy().with_memory_limit(4 << 20).unwrap();
     let [mut broken, mut other] = [(); 2].map(|()| policy.redactor([("A_TOKEN", TOKEN)]).unwrap());
     assert_eq!(broken.push(&TOKEN.as_bytes()[..6]).unwrap(), b"");
-    assert_eq!(broken.add("HUGE", "Zq8".repeat(600_000)).unwrap_err().code(), "engine");
+    broken.add("HUGE", "Zq8".repeat(100_000)).unwrap();
+    assert_eq!(broken.push(b"q2").unwrap_err().code(), "engine");
     assert!(broken.push(TOKEN.as_bytes()).is_err() && broken.idle().is_err() && broken.finish().is_err());
     assert_eq!(other.redact(TOKEN.as_bytes()).unwrap(), b"[redacted:A_TOKEN]");
 }

@@ -3,6 +3,7 @@
 #![cfg(target_family = "wasm")]
 
 mod analysis;
+mod compare;
 mod hooks;
 mod kubernetes;
 mod policies;

@@ -33,8 +33,14 @@ impl GuestPolicy for Policy {
         // SAFETY: the address is inside linear memory, at the end of the stack that is never reached.
         // It holds zeroes, or the place of a data segment that nothing else uses.
         let rules = unsafe {
-            let [address, length] = std::ptr::with_exposed_provenance::<[usize; 2]>(policy::SEAL_ADDRESS as usize).read_volatile();
-            if length == 0 { &[] } else { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), length) }
+            let [address, length] =
+                std::ptr::with_exposed_provenance::<[usize; 2]>(policy::SEAL_ADDRESS as usize)
+                    .read_volatile();
+            if length == 0 {
+                &[]
+            } else {
+                std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), length)
+            }
         };
         Policy::from_resolved(rules, windows).map(wit::Policy::new)
     }

@@ -4,36 +4,34 @@ use policy_core::failure::Result;
 use policy_core::redact::{Output, Redactor, Sighting};
 use policy_core::secret::Secret;
 
-use crate::exports::envsieve::sieve::redaction::{Guest, GuestRedactor};
+use crate::exports::envsieve::sieve::redaction::Guest;
 use crate::{Component, wipe};
 
+thread_local!(static REDACTOR: RefCell<Redactor> = RefCell::default());
+
 impl Guest for Component {
-    type Redactor = RefCell<Redactor>;
-}
-
-impl GuestRedactor for RefCell<Redactor> {
-    fn new(mask_assignments: bool) -> Self {
+    fn start(mask_assignments: bool) {
         wipe::stop();
-        RefCell::new(Redactor::new(mask_assignments))
+        REDACTOR.set(Redactor::new(mask_assignments));
     }
 
-    fn add(&self, secrets: Vec<Secret>) -> Result<Vec<String>> {
-        self.borrow_mut().add(&secrets)
+    fn add(secrets: Vec<Secret>) -> Result<Vec<String>> {
+        REDACTOR.with_borrow_mut(|redactor| redactor.add(&secrets))
     }
 
-    fn push(&self, lane: u8, chunk: Vec<u8>) -> Output {
-        self.borrow_mut().push(lane, &chunk)
+    fn push(lane: u8, chunk: Vec<u8>) -> Output {
+        REDACTOR.with_borrow_mut(|redactor| redactor.push(lane, &chunk))
     }
 
-    fn idle(&self, lane: u8) -> Vec<u8> {
-        self.borrow_mut().idle(lane)
+    fn idle(lane: u8) -> Vec<u8> {
+        REDACTOR.with_borrow_mut(|redactor| redactor.idle(lane))
     }
 
-    fn finish(&self, lane: u8) -> Vec<u8> {
-        self.borrow_mut().finish(lane)
+    fn finish(lane: u8) -> Vec<u8> {
+        REDACTOR.with_borrow_mut(|redactor| redactor.finish(lane))
     }
 
-    fn scan(&self, chunk: Vec<u8>, last: bool) -> Vec<Sighting> {
-        self.borrow_mut().scan(&chunk, last)
+    fn scan(chunk: Vec<u8>, last: bool) -> Vec<Sighting> {
+        REDACTOR.with_borrow_mut(|redactor| redactor.scan(&chunk, last))
     }
 }

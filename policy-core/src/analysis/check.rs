@@ -1,17 +1,35 @@
 //! A policy's own tests, and the slips that no test would catch.
 
 use super::sets::{Budget, most_general};
-use crate::decision::RUNS_CODE;
+use crate::decision::runs_code;
 use crate::failure::Result;
-use crate::pattern;
+use crate::pattern::{self, PatternSet};
 use crate::policy::{Policy, Rule, Section};
 
 /// Credentials that run a whole account, and that a family's wildcard takes along.
 const ADMIN_CREDENTIALS: &[&str] = &[
-    "ANTHROPIC_ADMIN_KEY", "ANTHROPIC_ADMIN_API_KEY", "OPENAI_ADMIN_KEY", "GOOGLE_CLIENT_SECRET", "AZURE_CLIENT_SECRET",
-    "AWS_SECRET_ACCESS_KEY", "GITHUB_APP_PRIVATE_KEY", "GITHUB_WEBHOOK_SECRET", "GITHUB_TOKEN", "VERCEL_TOKEN", "VAULT_TOKEN",
-    "DATABASE_URL", "POSTGRES_PASSWORD", "MYSQL_ROOT_PASSWORD", "SUPABASE_SERVICE_ROLE_KEY", "STRIPE_SECRET_KEY",
-    "CLOUDFLARE_API_TOKEN", "NPM_TOKEN", "CARGO_REGISTRY_TOKEN", "OP_SERVICE_ACCOUNT_TOKEN", "DOPPLER_TOKEN", "NEXTAUTH_SECRET",
+    "ANTHROPIC_ADMIN_KEY",
+    "ANTHROPIC_ADMIN_API_KEY",
+    "OPENAI_ADMIN_KEY",
+    "GOOGLE_CLIENT_SECRET",
+    "AZURE_CLIENT_SECRET",
+    "AWS_SECRET_ACCESS_KEY",
+    "GITHUB_APP_PRIVATE_KEY",
+    "GITHUB_WEBHOOK_SECRET",
+    "GITHUB_TOKEN",
+    "VERCEL_TOKEN",
+    "VAULT_TOKEN",
+    "DATABASE_URL",
+    "POSTGRES_PASSWORD",
+    "MYSQL_ROOT_PASSWORD",
+    "SUPABASE_SERVICE_ROLE_KEY",
+    "STRIPE_SECRET_KEY",
+    "CLOUDFLARE_API_TOKEN",
+    "NPM_TOKEN",
+    "CARGO_REGISTRY_TOKEN",
+    "OP_SERVICE_ACCOUNT_TOKEN",
+    "DOPPLER_TOKEN",
+    "NEXTAUTH_SECRET",
 ];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,40 +46,75 @@ impl Policy {
     pub fn check(&self) -> Result<Vec<Lint>> {
         let mut found = Vec::new();
         let mut report = |code: &str, rule: &'_ Rule, message: String| {
-            let lint = Lint { code: code.into(), is_note: code == "env-from", rule: rule.pattern.clone(), source: rule.source(), message };
+            let lint = Lint {
+                code: code.into(),
+                is_note: code == "env-from",
+                rule: rule.pattern.clone(),
+                source: rule.source(),
+                message,
+            };
             found.push(((rule.file.clone(), rule.line), lint));
         };
         for (section, should_be_kept) in [(Section::ExpectKept, true), (Section::ExpectWithheld, false)] {
             for rule in self.rules(section) {
                 let verdict = self.decide_name(rule.pattern.as_bytes());
                 if verdict.kept() != should_be_kept {
-                    let by = verdict.rule.map(|by| format!(" by {} at {}", by.pattern, by.source())).unwrap_or_default();
-                    report("expect-failed", rule, format!("expected to be {}, but it is {}{by}", section.key(), verdict.reason.code()));
+                    let by = verdict
+                        .rule
+                        .map(|by| format!(" by {} at {}", by.pattern, by.source()))
+                        .unwrap_or_default();
+                    report(
+                        "expect-failed",
+                        rule,
+                        format!("expected to be {}, but it is {}{by}", section.key(), verdict.reason.code()),
+                    );
                 }
             }
         }
         for rule in self.rules(Section::Require) {
             let verdict = self.decide_set_name(rule.pattern.as_bytes());
             if !verdict.kept() {
-                report("unmeetable-require", rule, format!("can never be granted: it {}", verdict.reason.phrase()));
+                report(
+                    "unmeetable-require",
+                    rule,
+                    format!("can never be granted: it {}", verdict.reason.phrase()),
+                );
             }
         }
         let (allows, budget) = (self.rules(Section::Allow), Budget::new());
-        let wildcards: Vec<_> = allows.iter().filter(|rule| !rule.is_exact()).collect();
+        let mut wildcards: Vec<_> = allows.iter().filter(|rule| !rule.is_exact()).collect();
+        wildcards.dedup_by_key(|rule| &rule.pattern);
+        let index = PatternSet::new(wildcards.iter().map(|rule| &*rule.pattern), false);
+        let wider =
+            |name: &str| index.all(name.as_bytes()).filter_map(|at| wildcards.get(at).copied()).collect();
         // Denying part of a preset is how one narrows it, so its rules are not the author's slips.
         for (position, rule) in allows.iter().enumerate().filter(|(_, rule)| !rule.is_preset()) {
             if let Some(deny) = self.rule(Section::Deny, most_general(&rule.pattern)) {
-                report("shadowed-allow", rule, format!("admits nothing, since {} is denied at {}", deny.pattern, deny.source()));
-            } else if let Some(other) = self.covering(position, &wildcards, &budget)? {
-                report("redundant-allow", rule, format!("is covered by {} at {}", other.pattern, other.source()));
+                report(
+                    "shadowed-allow",
+                    rule,
+                    format!("admits nothing, since {} is denied at {}", deny.pattern, deny.source()),
+                );
+            } else if let Some(other) = self.covering(position, wider, &budget)? {
+                report(
+                    "redundant-allow",
+                    rule,
+                    format!("is covered by {} at {}", other.pattern, other.source()),
+                );
             }
             let is_admitted = |name: &&str| {
                 pattern::matches(rule.pattern.as_bytes(), name.as_bytes())
-                    && Some(self.decide_name(name.as_bytes())).is_some_and(|verdict| verdict.kept() && verdict.rule.is_some_and(|by| !by.is_exact()))
+                    && Some(self.decide_name(name.as_bytes())).is_some_and(|verdict| {
+                        verdict.kept() && verdict.rule.is_some_and(|by| !by.is_exact())
+                    })
             };
             let admitted: Vec<_> = ADMIN_CREDENTIALS.iter().copied().filter(is_admitted).collect();
             if !admitted.is_empty() {
-                report("admits-admin-credential", rule, format!("also admits {}: deny that, or allow it by name", admitted.join(", ")));
+                report(
+                    "admits-admin-credential",
+                    rule,
+                    format!("also admits {}: deny that, or allow it by name", admitted.join(", ")),
+                );
             }
         }
         for rule in self.rules(Section::EnvFrom) {
@@ -72,7 +125,12 @@ impl Policy {
     }
 
     /// Another allow that admits all that the one at `position` does. Of two alike, the later is the spare.
-    fn covering<'a>(&'a self, position: usize, wildcards: &[&'a Rule], budget: &Budget) -> Result<Option<&'a Rule>> {
+    fn covering<'a>(
+        &'a self,
+        position: usize,
+        wider: impl Fn(&str) -> Vec<&'a Rule>,
+        budget: &Budget,
+    ) -> Result<Option<&'a Rule>> {
         let allows = self.rules(Section::Allow);
         let Some((before, [rule, after @ ..])) = allows.split_at_checked(position) else { return Ok(None) };
         let is_twin = |other: &&Rule| other.pattern == rule.pattern;
@@ -80,12 +138,16 @@ impl Policy {
         if let Some(twin) = before.last().filter(is_twin).or_else(preset) {
             return Ok(Some(twin));
         }
-        if rule.is_exact() && pattern::listed(RUNS_CODE, rule.pattern.as_bytes()) {
+        if rule.is_exact() && runs_code(rule.pattern.as_bytes()) {
             return Ok(None);
         }
         let covers = |wide: &Rule, narrow: &str| pattern::matches(wide.pattern.as_bytes(), narrow.as_bytes());
         let name = most_general(&rule.pattern);
-        budget.spend(wildcards.len() / 4)?;
-        Ok(wildcards.iter().copied().find(|other| covers(other, &name) && (!covers(rule, &most_general(&other.pattern)) || other.pattern < rule.pattern)))
+        let wildcards = wider(&name);
+        budget.spend(wildcards.len())?;
+        Ok(wildcards
+            .iter()
+            .copied()
+            .find(|other| !covers(rule, &most_general(&other.pattern)) || other.pattern < rule.pattern))
     }
 }

@@ -69,13 +69,17 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<Change>>
             budget.spend(look_up)?;
             let is_new = |name: &String| new.lets_in(section, name) && !old.lets_in(section, name);
             let is_any_new = is_new(&most_general(pattern));
-            let mut readable = ["EXAMPLE", "example", "X", "0", "?", FRESH].into_iter().map(|filling| pattern.replace('*', filling));
+            let mut readable = ["EXAMPLE", "example", "X", "0", "?", FRESH]
+                .into_iter()
+                .map(|filling| pattern.replace('*', filling));
             Ok(if is_any_new { readable.find(is_new) } else { None })
         };
         let protects = matches!(section, Section::Deny | Section::Secret);
         for pattern in if protects { old } else { new }.patterns(section) {
             let mut example = None;
-            let is_shaped = shapes(section).iter().any(|shape| matches(shape.as_bytes(), most_general(pattern).as_bytes()));
+            let is_shaped = shapes(section)
+                .iter()
+                .any(|shape| matches(shape.as_bytes(), most_general(pattern).as_bytes()));
             if is_shaped {
                 example = example_of(pattern)?;
             }
@@ -87,11 +91,19 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<Change>>
                 }
             }
             let shown = |text: &str| text.replace(JOB, "{job}");
-            changes.extend(example.map(|example| Change { section: section.path().into(), rule: shown(pattern), example: shown(&example) }));
+            changes.extend(example.map(|example| Change {
+                section: section.path().into(),
+                rule: shown(pattern),
+                example: shown(&example),
+            }));
         }
     }
     if new.isolate < old.isolate {
-        changes.push(Change { section: "process.isolate".into(), rule: new.isolate.word().into(), example: "/proc/PID/environ".into() });
+        changes.push(Change {
+            section: "process.isolate".into(),
+            rule: new.isolate.word().into(),
+            example: "/proc/PID/environ".into(),
+        });
     }
     Ok(changes)
 }

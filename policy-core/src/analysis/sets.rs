@@ -25,7 +25,9 @@ impl Budget {
 
     pub(super) fn spend(&self, steps: usize) -> Result<()> {
         self.0.set(self.0.get().checked_sub(steps).ok_or_else(|| {
-            Problem::new("these patterns are too costly to compare").help("use fewer `*` in each").fail("too-complex")
+            Problem::new("these patterns are too costly to compare")
+                .help("use fewer `*` in each")
+                .fail("too-complex")
         })?);
         Ok(())
     }
@@ -33,12 +35,19 @@ impl Budget {
 
 /// Tries patterns that together make up the names which match both `one` and `other`, until `pick`
 /// takes one. `other` matches in any letter case.
-pub(super) fn search_both<T>(one: &str, other: &str, budget: &Budget, pick: &mut impl FnMut(&str) -> Result<Option<T>>) -> Result<Option<T>> {
+pub(super) fn search_both<T>(
+    one: &str,
+    other: &str,
+    budget: &Budget,
+    pick: &mut impl FnMut(&str) -> Result<Option<T>>,
+) -> Result<Option<T>> {
     let agree = |a: &mut dyn Iterator<Item = char>, b: &mut dyn Iterator<Item = char>| {
         a.zip(b).take_while(|(a, b)| *a != '*' && *b != '*').all(|(a, b)| a.eq_ignore_ascii_case(&b))
     };
     budget.spend(1)?;
-    if !agree(&mut one.chars(), &mut other.chars()) || !agree(&mut one.chars().rev(), &mut other.chars().rev()) {
+    if !agree(&mut one.chars(), &mut other.chars())
+        || !agree(&mut one.chars().rev(), &mut other.chars().rev())
+    {
         return Ok(None);
     }
     let mut paths = vec![(one, other, String::new())];
@@ -61,8 +70,16 @@ pub(super) fn search_both<T>(one: &str, other: &str, budget: &Budget, pick: &mut
                 }
                 paths.extend([(after_a, other, so_far.clone()), (one, after_b, so_far)]);
             }
-            (Some('*'), _) => paths.extend(b.map(|c| (one, after_b, with(c))).into_iter().chain([(after_a, other, so_far.clone())])),
-            (_, Some('*')) => paths.extend(a.map(|c| (after_a, other, with(c))).into_iter().chain([(one, after_b, so_far.clone())])),
+            (Some('*'), _) => paths.extend(b.map(|c| (one, after_b, with(c))).into_iter().chain([(
+                after_a,
+                other,
+                so_far.clone(),
+            )])),
+            (_, Some('*')) => paths.extend(a.map(|c| (after_a, other, with(c))).into_iter().chain([(
+                one,
+                after_b,
+                so_far.clone(),
+            )])),
             (Some(a), Some(b)) if a.eq_ignore_ascii_case(&b) => paths.push((after_a, after_b, with(a))),
             _ => {}
         }

@@ -33,9 +33,25 @@ fn mentions(language: Language) -> &'static [(&'static str, Mention)] {
             ("Bun.env", Map),
             ("Deno.env", Map),
         ],
-        Language::Python => &[("environ", Map), ("environb", Map), ("getenv", Call), ("getenvb", Call), ("envvar", Label)],
-        Language::Rust => &[("env::var", Call), ("var_os", Call), ("env!", Call), ("option_env!", Call), ("env::vars", All), ("vars_os", All), ("env = \"", Label)],
-        _ => &[("Getenv", Call), ("LookupEnv", Call), ("os.Environ", All), ("os.ExpandEnv", All), ("env:\"", Label)],
+        Language::Python => {
+            &[("environ", Map), ("environb", Map), ("getenv", Call), ("getenvb", Call), ("envvar", Label)]
+        }
+        Language::Rust => &[
+            ("env::var", Call),
+            ("var_os", Call),
+            ("env!", Call),
+            ("option_env!", Call),
+            ("env::vars", All),
+            ("vars_os", All),
+            ("env = \"", Label),
+        ],
+        _ => &[
+            ("Getenv", Call),
+            ("LookupEnv", Call),
+            ("os.Environ", All),
+            ("os.ExpandEnv", All),
+            ("env:\"", Label),
+        ],
     }
 }
 
@@ -49,7 +65,13 @@ struct Sweep<'a> {
 }
 
 pub(super) fn reads(text: &str, language: Language) -> Vec<Found<'_>> {
-    let mut sweep = Sweep { text, language, constants: Default::default(), aliases: FxHashSet::default(), found: Vec::new() };
+    let mut sweep = Sweep {
+        text,
+        language,
+        constants: Default::default(),
+        aliases: FxHashSet::default(),
+        found: Vec::new(),
+    };
     for &(needle, mention) in mentions(language) {
         sweep.each(needle, |sweep, at, before, after| sweep.mention(mention, at, before, after));
     }
@@ -90,8 +112,14 @@ impl<'a> Sweep<'a> {
             let before = text.get(text.ceil_char_boundary(at.saturating_sub(NEAR))..at).unwrap_or_default();
             let after = text.get(end..text.floor_char_boundary(end + NEAR)).unwrap_or_default();
             let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
-            let is_comment = if self.language == Language::Python { line.starts_with('#') || line.starts_with("from os import") } else { line.starts_with("//") || line.starts_with("* ") };
-            if !is_comment && !before.ends_with(char::is_alphanumeric) && !(needle.ends_with(is_word) && after.starts_with(is_word)) {
+            let is_comment = if self.language == Language::Python {
+                line.starts_with('#') || line.starts_with("from os import")
+            } else {
+                line.starts_with("//") || line.starts_with("* ")
+            };
+            let is_in_a_word = before.ends_with(char::is_alphanumeric)
+                || (needle.ends_with(is_word) && after.starts_with(is_word));
+            if !is_comment && !is_in_a_word {
                 visit(self, at, before, after);
             }
         }
@@ -100,11 +128,19 @@ impl<'a> Sweep<'a> {
     fn mention(&mut self, mention: Mention, at: usize, before: &'a str, after: &'a str) {
         match mention {
             Mention::Map => self.map(at, before, after),
-            Mention::Call => self.found.extend(after.trim_start().strip_prefix('(').map(|argument| (at, self.argument(argument).0))),
+            Mention::Call => self
+                .found
+                .extend(after.trim_start().strip_prefix('(').map(|argument| (at, self.argument(argument).0))),
             Mention::All => self.found.push((at, None)),
             Mention::Label => {
-                let name = after.trim_start().strip_prefix('=').and_then(literal).map_or(word(after).0, |(name, _)| name);
-                self.found.extend((!name.is_empty() && !name.contains(char::is_lowercase)).then_some((at, Some(name))));
+                let name = after
+                    .trim_start()
+                    .strip_prefix('=')
+                    .and_then(literal)
+                    .map_or(word(after).0, |(name, _)| name);
+                self.found.extend(
+                    (!name.is_empty() && !name.contains(char::is_lowercase)).then_some((at, Some(name))),
+                );
             }
         }
     }
@@ -125,9 +161,15 @@ impl<'a> Sweep<'a> {
             for at in memchr::memchr_iter(b'=', self.text.as_bytes()) {
                 let (before, after) = self.text.split_at(at);
                 let Some((name, rest)) = after.get(1..).and_then(literal) else { continue };
-                let before = before.trim_end().trim_end_matches("&str").trim_end_matches("str").trim_end_matches([':', ' ']);
+                let before = before
+                    .trim_end()
+                    .trim_end_matches("&str")
+                    .trim_end_matches("str")
+                    .trim_end_matches([':', ' ']);
                 let is_whole = !rest.trim_start_matches(' ').starts_with(['+', '.', '%']);
-                all.entry(last_word(before).1).and_modify(|known| *known = None).or_insert(is_whole.then_some(name));
+                all.entry(last_word(before).1)
+                    .and_modify(|known| *known = None)
+                    .or_insert(is_whole.then_some(name));
             }
             all
         });
@@ -136,16 +178,22 @@ impl<'a> Sweep<'a> {
     }
 
     fn map(&mut self, at: usize, before: &'a str, after: &'a str) {
-        let owner = before.strip_suffix('.').map(|before| last_word(before));
+        let owner = before.strip_suffix('.').map(last_word);
         let before = owner.map_or(before, |(before, _)| before).trim_end();
-        if self.language == Language::Python && !owner.map_or_else(|| self.imports_environ(), |(_, module)| module.ends_with("os")) && !after.starts_with(['[', '.']) {
+        if self.language == Language::Python
+            && !owner.map_or_else(|| self.imports_environ(), |(_, module)| module.ends_with("os"))
+            && !after.starts_with(['[', '.'])
+        {
             return;
         }
         let access = after.trim_start().trim_start_matches(['?', '!']);
-        let (member, rest) = access.strip_prefix('.').map_or(("", access), |member| word(member.trim_start()));
+        let (member, rest) =
+            access.strip_prefix('.').map_or(("", access), |member| word(member.trim_start()));
         let is_write = |rest: &str| is_assigned(rest) || matches!(last_word(before).1, "delete" | "del");
         let name = match (member, rest.strip_prefix('('), rest.strip_prefix('[')) {
-            ("get" | "has" | "pop" | "setdefault" | "hasOwnProperty", Some(argument), _) => self.argument(argument).0,
+            ("get" | "has" | "pop" | "setdefault" | "hasOwnProperty", Some(argument), _) => {
+                self.argument(argument).0
+            }
             ("update" | "set" | "delete" | "clear", Some(_), _) => return,
             ("", _, Some(index)) => match self.argument(index) {
                 (_, rest) if is_write(rest.trim_start_matches(']')) => return,
@@ -165,9 +213,15 @@ impl<'a> Sweep<'a> {
 
     /// The environment used as a whole: tested with `in`, taken apart, given another name or passed on.
     fn whole(&mut self, at: usize, before: &'a str) {
-        if let Some(tested) = before.strip_suffix(" in").or_else(|| before.strip_suffix("in").filter(|rest| rest.ends_with(['"', '\'']))) {
+        if let Some(tested) = before
+            .strip_suffix(" in")
+            .or_else(|| before.strip_suffix("in").filter(|rest| rest.ends_with(['"', '\''])))
+        {
             let tested = tested.trim_end().trim_end_matches(" not");
-            let name = tested.strip_suffix(['"', '\'']).map(|inner| last_word(inner).1).or_else(|| self.constant(last_word(tested).1));
+            let name = tested
+                .strip_suffix(['"', '\''])
+                .map(|inner| last_word(inner).1)
+                .or_else(|| self.constant(last_word(tested).1));
             return self.found.push((at, name.filter(|name| !name.is_empty())));
         }
         let target = before.strip_suffix('=').map(str::trim_end).unwrap_or_default();
@@ -183,7 +237,10 @@ impl<'a> Sweep<'a> {
 
     /// `import { env } from "node:process"`, and `const { env } = process`.
     fn import_of_env(&mut self, _: usize, before: &'a str, after: &'a str) {
-        let source = before.trim_end_matches("node:").trim_end_matches(['"', '\'', '(', ' ']).trim_end_matches("require");
+        let source = before
+            .trim_end_matches("node:")
+            .trim_end_matches(['"', '\'', '(', ' '])
+            .trim_end_matches("require");
         let names = source.trim_end().trim_end_matches("from").trim_end_matches(['=', ' ']).strip_suffix('}');
         let names = names.and_then(|names| names.rsplit_once('{')).filter(|_| !after.starts_with('.'));
         let fields = names.into_iter().flat_map(|(_, names)| names.split(',')).map(str::trim);

@@ -59,15 +59,22 @@ type Found<'a> = (usize, Option<&'a str>);
 
 fn language(path: &str, content: &[u8]) -> Option<Language> {
     let file = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
-    let interpreter = content.strip_prefix(b"#!").and_then(|line| line.split(|&byte| byte == b'\n').next()).unwrap_or_default();
+    let interpreter = content
+        .strip_prefix(b"#!")
+        .and_then(|line| line.split(|&byte| byte == b'\n').next())
+        .unwrap_or_default();
     let runs = |program: &str| memchr::memmem::find(interpreter, program.as_bytes()).is_some();
     Some(match file.rsplit_once('.').map_or("", |(_, extension)| extension) {
-        "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "vue" | "svelte" | "astro" => Language::JavaScript,
+        "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "vue" | "svelte" | "astro" => {
+            Language::JavaScript
+        }
         "py" | "pyw" => Language::Python,
         "rs" => Language::Rust,
         "go" => Language::Go,
         "sh" | "bash" | "zsh" | "ksh" => Language::Shell,
-        _ if file.split('.').any(|part| part == "dockerfile" || part == "containerfile") => Language::Dockerfile,
+        _ if file.split('.').any(|part| part == "dockerfile" || part == "containerfile") => {
+            Language::Dockerfile
+        }
         _ if runs("node") || runs("deno") || runs("bun") => Language::JavaScript,
         _ if runs("python") => Language::Python,
         _ if runs("sh") => Language::Shell,
@@ -92,7 +99,10 @@ pub fn reads(input: &Input) -> Result<Vec<Read>> {
     let mut found: Vec<_> = found.into_iter().map(|(at, name)| (lines.number(at), name)).collect();
     found.sort_unstable();
     found.dedup();
-    Ok(found.into_iter().map(|(line, name)| Read { name: name.map(label), file: input.name.clone(), line }).collect())
+    Ok(found
+        .into_iter()
+        .map(|(line, name)| Read { name: name.map(label), file: input.name.clone(), line })
+        .collect())
 }
 
 impl Policy {
@@ -100,12 +110,19 @@ impl Policy {
         reads.sort_unstable();
         let names: FxHashSet<&str> = reads.iter().filter_map(|read| read.name.as_deref()).collect();
         let own: Vec<_> = self.rules(Section::Allow).iter().filter(|rule| !rule.is_preset()).collect();
-        let wildcards = PatternSet::new(own.iter().filter(|rule| !rule.is_exact()).map(|rule| &*rule.pattern), false);
-        let wild_names: Vec<_> = names.iter().filter(|name| wildcards.find(name.as_bytes()).is_some()).collect();
+        let wildcards =
+            PatternSet::new(own.iter().filter(|rule| !rule.is_exact()).map(|rule| &*rule.pattern), false);
+        let wild_names: Vec<_> =
+            names.iter().filter(|name| wildcards.find(name.as_bytes()).is_some()).collect();
         let is_read = |rule: &str| {
-            names.contains(rule) || (rule.contains('*') && wild_names.iter().any(|name| pattern::matches(rule.as_bytes(), name.as_bytes())))
+            names.contains(rule)
+                || (rule.contains('*')
+                    && wild_names.iter().any(|name| pattern::matches(rule.as_bytes(), name.as_bytes())))
         };
-        let unused = own.iter().filter(|rule| !is_read(&rule.pattern)).map(|rule| UnusedRule { rule: rule.pattern.clone(), source: rule.source() });
+        let unused = own
+            .iter()
+            .filter(|rule| !is_read(&rule.pattern))
+            .map(|rule| UnusedRule { rule: rule.pattern.clone(), source: rule.source() });
         let mut discovery = Discovery { withheld: Vec::new(), dynamic: Vec::new(), unused: unused.collect() };
         for read in reads {
             let Some(name) = read.name.clone() else {
@@ -114,7 +131,12 @@ impl Policy {
             };
             let verdict = self.decide_set_name(name.as_bytes());
             if !verdict.kept() {
-                discovery.withheld.push(WithheldRead { name, reason: verdict.reason.code().into(), file: read.file, line: read.line });
+                discovery.withheld.push(WithheldRead {
+                    name,
+                    reason: verdict.reason.code().into(),
+                    file: read.file,
+                    line: read.line,
+                });
             }
         }
         discovery

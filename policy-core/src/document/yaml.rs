@@ -24,6 +24,10 @@ struct Reader<'a> {
 
 pub(super) fn parse<'a>(text: &'a str, emit: &mut impl FnMut(Vec<Slot<'a>>)) -> Result<(), Fault> {
     let mut reader = Reader { allowance: 200_000 + text.len() / 4, ..Reader::default() };
+    // Growing a large document's tree step by step would copy it over and over.
+    let first_document =
+        memchr::memmem::find(text.get(4..).unwrap_or_default().as_bytes(), b"\n---").unwrap_or(text.len());
+    reader.builder.slots.reserve((first_document / 16).min(super::MAX_NODES));
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             // The parser quotes the character or name at fault, which could be part of a value.

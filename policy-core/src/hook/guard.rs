@@ -34,14 +34,28 @@ fn children(node: &Node) -> Vec<&Node> {
     use NodeKind::*;
     match &node.kind {
         Word { parts, .. } | Array { elements: parts } => parts.iter().collect(),
-        Command { assignments, words, redirects } => assignments.iter().chain(words).chain(redirects).collect(),
+        Command { assignments, words, redirects } => {
+            assignments.iter().chain(words).chain(redirects).collect()
+        }
         Pipeline { commands, .. } => commands.iter().collect(),
         List { items } => items.iter().map(|item| &item.command).collect(),
-        If { condition, then_body, else_body, redirects } => [&**condition, then_body].into_iter().chain(else_body.as_deref()).chain(redirects).collect(),
-        While { condition, body, redirects } | Until { condition, body, redirects } => [&**condition, body].into_iter().chain(redirects).collect(),
-        For { words, body, redirects, .. } | Select { words, body, redirects, .. } => words.iter().flatten().chain([&**body]).chain(redirects).collect(),
-        Case { word, patterns, redirects } => [&**word].into_iter().chain(patterns.iter().filter_map(|arm| arm.body.as_ref())).chain(redirects).collect(),
-        ForArith { body, redirects, .. } | Subshell { body, redirects } | BraceGroup { body, redirects } => [&**body].into_iter().chain(redirects).collect(),
+        If { condition, then_body, else_body, redirects } => {
+            [&**condition, then_body].into_iter().chain(else_body.as_deref()).chain(redirects).collect()
+        }
+        While { condition, body, redirects } | Until { condition, body, redirects } => {
+            [&**condition, body].into_iter().chain(redirects).collect()
+        }
+        For { words, body, redirects, .. } | Select { words, body, redirects, .. } => {
+            words.iter().flatten().chain([&**body]).chain(redirects).collect()
+        }
+        Case { word, patterns, redirects } => [&**word]
+            .into_iter()
+            .chain(patterns.iter().filter_map(|arm| arm.body.as_ref()))
+            .chain(redirects)
+            .collect(),
+        ForArith { body, redirects, .. } | Subshell { body, redirects } | BraceGroup { body, redirects } => {
+            [&**body].into_iter().chain(redirects).collect()
+        }
         Function { body: inner, .. }
         | Coproc { command: inner, .. }
         | Redirect { target: inner, .. }
@@ -88,9 +102,17 @@ impl Guard<'_> {
 
     fn node(&self, node: &Node) -> Option<String> {
         let own = match &node.kind {
-            NodeKind::Pipeline { commands, .. } if commands.len() == 2 && commands.last().is_some_and(swallows_a_secret) => return None,
-            NodeKind::Command { words, redirects, .. } => self.command(&words.iter().map(unquoted).collect::<Vec<_>>(), words, redirects),
-            NodeKind::Redirect { target, .. } if names_an_environ(&unquoted(target)) => Some(format!("reading /proc/PID/environ {DUMPS}")),
+            NodeKind::Pipeline { commands, .. }
+                if commands.len() == 2 && commands.last().is_some_and(swallows_a_secret) =>
+            {
+                return None;
+            }
+            NodeKind::Command { words, redirects, .. } => {
+                self.command(&words.iter().map(unquoted).collect::<Vec<_>>(), words, redirects)
+            }
+            NodeKind::Redirect { target, .. } if names_an_environ(&unquoted(target)) => {
+                Some(format!("reading /proc/PID/environ {DUMPS}"))
+            }
             _ => None,
         };
         own.or_else(|| children(node).into_iter().find_map(|child| self.node(child)))
@@ -99,11 +121,18 @@ impl Guard<'_> {
     /// A secret that `word` expands to. `${X:+set}` and `${#X}` show nothing of it.
     fn expanded_secret(&self, word: &Node) -> Option<String> {
         match &word.kind {
-            NodeKind::ParamExpansion { param, op, .. } => (!op.as_deref().is_some_and(|op| op.ends_with('+')) && (self.is_secret)(param)).then(|| param.clone()),
+            NodeKind::ParamExpansion { param, op, .. } => {
+                (!op.as_deref().is_some_and(|op| op.ends_with('+')) && (self.is_secret)(param))
+                    .then(|| param.clone())
+            }
             NodeKind::Word { parts, .. } => parts.iter().find_map(|part| self.expanded_secret(part)),
             NodeKind::Redirect { op, target, .. } if op == "<<<" => self.expanded_secret(target),
             NodeKind::HereDoc { content, quoted: false, .. } => {
-                let names = content.split('$').skip(1).filter_map(|rest| rest.trim_start_matches('{').split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next());
+                let names = content.split('$').skip(1).filter_map(|rest| {
+                    rest.trim_start_matches('{')
+                        .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                        .next()
+                });
                 names.into_iter().find(|name| (self.is_secret)(name)).map(str::to_owned)
             }
             _ => None,
@@ -115,19 +144,24 @@ impl Guard<'_> {
         let (program, arguments) = words.split_first()?;
         let program = program.rsplit('/').next()?;
         let has = |wanted: &[&str]| arguments.iter().any(|argument| wanted.contains(&&**argument));
-        let run = |rest: &[String]| (nodes.len() - words.len() < 64).then(|| self.command(rest, nodes, redirects)).flatten();
-        let (dump, prints) = (|| Some(format!("`{program}` {DUMPS}")), |name: String| format!("`{program}` would print the secret {name}"));
+        let run = |rest: &[String]| {
+            (nodes.len() - words.len() < 64).then(|| self.command(rest, nodes, redirects)).flatten()
+        };
+        let (dump, prints) = (
+            || Some(format!("`{program}` {DUMPS}")),
+            |name: String| format!("`{program}` would print the secret {name}"),
+        );
         let named = |names: &[String]| names.iter().find(|name| (self.is_secret)(name)).cloned().map(prints);
         let operands = after_options(arguments, &[]);
         match program {
             "command" if has(&["-v", "-V"]) => None,
-            "sudo" | "doas" | "nice" | "command" | "builtin" | "exec" | "nohup" | "busybox" | "stdbuf" | "setsid" | "xargs" | "watch" => {
-                run(after_options(arguments, &["-u", "-g", "-n", "-I"]))
-            }
+            "sudo" | "doas" | "nice" | "command" | "builtin" | "exec" | "nohup" | "busybox" | "stdbuf"
+            | "setsid" | "xargs" | "watch" => run(after_options(arguments, &["-u", "-g", "-n", "-I"])),
             "timeout" => run(after_options(arguments, &["-s", "-k"]).get(1..)?),
             "env" => {
                 let rest = after_options(arguments, &["-u", "--unset", "-C", "--chdir"]);
-                match rest.iter().position(|word| !word.contains('=')).and_then(|command| rest.get(command..)) {
+                match rest.iter().position(|word| !word.contains('=')).and_then(|command| rest.get(command..))
+                {
                     Some(command) => run(command),
                     None if has(&["-i", "-", "--ignore-environment", "--help", "--version"]) => None,
                     None => dump(),
@@ -139,25 +173,42 @@ impl Guard<'_> {
             "set" if arguments.is_empty() => dump(),
             "declare" | "typeset" if operands.is_empty() && !has(&["-f", "-F"]) => dump(),
             "declare" | "typeset" | "export" if has(&["-p"]) => named(operands),
-            "ps" if arguments.first().is_some_and(|style| style.contains('e') && style.chars().all(|c| "aefuwx".contains(c))) => dump(),
+            "ps" if arguments
+                .first()
+                .is_some_and(|style| style.contains('e') && style.chars().all(|c| "aefuwx".contains(c))) =>
+            {
+                dump()
+            }
             "echo" | "printf" | "print" if has(&["-v"]) => None,
-            "echo" | "printf" | "print" => nodes.iter().find_map(|word| self.expanded_secret(word)).map(prints),
+            "echo" | "printf" | "print" => {
+                nodes.iter().find_map(|word| self.expanded_secret(word)).map(prints)
+            }
             "eval" => self.script(&arguments.join(" ")),
             _ if SHELLS.contains(&program) => {
-                let flag = arguments.iter().position(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('c'));
+                let flag = arguments
+                    .iter()
+                    .position(|word| word.starts_with('-') && !word.starts_with("--") && word.contains('c'));
                 let fed = redirects.iter().find_map(|redirect| match &redirect.kind {
                     NodeKind::HereDoc { content, .. } => Some(content),
                     _ => None,
                 });
-                self.script(flag.and_then(|flag| after_options(arguments.get(flag..)?, &["-o"]).first()).or(fed)?)
+                self.script(
+                    flag.and_then(|flag| after_options(arguments.get(flag..)?, &["-o"]).first()).or(fed)?,
+                )
             }
             _ if program == "node" || program.starts_with("python") => {
-                let whole = ["log(process.env)", "stringify(process.env", "print(os.environ)", "(dict(os.environ))"];
-                let is_dump = |code: &String| code == "process.env" || whole.iter().any(|call| code.contains(call));
+                let whole =
+                    ["log(process.env)", "stringify(process.env", "print(os.environ)", "(dict(os.environ))"];
+                let is_dump =
+                    |code: &String| code == "process.env" || whole.iter().any(|call| code.contains(call));
                 arguments.iter().any(is_dump).then(dump).flatten()
             }
-            _ if program != "git" && arguments.iter().any(|word| names_an_environ(word)) => Some(format!("reading /proc/PID/environ {DUMPS}")),
-            "cat" | "tee" | "base64" | "xxd" | "od" | "rev" | "head" | "tail" => redirects.iter().find_map(|redirect| self.expanded_secret(redirect)).map(prints),
+            _ if program != "git" && arguments.iter().any(|word| names_an_environ(word)) => {
+                Some(format!("reading /proc/PID/environ {DUMPS}"))
+            }
+            "cat" | "tee" | "base64" | "xxd" | "od" | "rev" | "head" | "tail" => {
+                redirects.iter().find_map(|redirect| self.expanded_secret(redirect)).map(prints)
+            }
             _ => None,
         }
     }

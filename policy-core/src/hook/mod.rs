@@ -64,8 +64,12 @@ fn redact_strings(redactor: &mut Redactor, json: &mut Value, key: &str) -> bool 
             }
             std::mem::replace(text, masked) != *text
         }
-        Value::Array(items) => items.iter_mut().fold(false, |changed, item| redact_strings(redactor, item, key) | changed),
-        Value::Object(fields) => fields.iter_mut().fold(false, |changed, (key, field)| redact_strings(redactor, field, key) | changed),
+        Value::Array(items) => {
+            items.iter_mut().fold(false, |changed, item| redact_strings(redactor, item, key) | changed)
+        }
+        Value::Object(fields) => fields
+            .iter_mut()
+            .fold(false, |changed, (key, field)| redact_strings(redactor, field, key) | changed),
         _ => false,
     }
 }
@@ -74,7 +78,8 @@ fn redact_strings(redactor: &mut Redactor, json: &mut Value, key: &str) -> bool 
 fn parse(event: &[u8]) -> Result<Value> {
     let text = String::from_utf8_lossy(event);
     let without_surrogates = || text.replace("\\ud", "\\\\ud").replace("\\\\\\ud", "\\\\ud");
-    let event = serde_json::from_str(text.trim_start_matches('\u{feff}')).or_else(|_| serde_json::from_str(&without_surrogates()));
+    let event = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .or_else(|_| serde_json::from_str(&without_surrogates()));
     event.map_err(|_| Problem::new("the hook's input is not JSON").fail("invalid-event"))
 }
 
@@ -89,7 +94,9 @@ impl Policy {
         }
         let field = |pointer: &str| event.pointer(pointer).and_then(Value::as_str);
         match (field("/hook_event_name"), field("/tool_name"), event.get("tool_input")) {
-            (Some("PreToolUse"), Some("Bash"), _) => self.before_command(field("/tool_input/command").unwrap_or_default(), call),
+            (Some("PreToolUse"), Some("Bash"), _) => {
+                self.before_command(field("/tool_input/command").unwrap_or_default(), call)
+            }
             (Some("PreToolUse"), _, Some(input)) => before_write(input, call),
             _ => Ok(HookAnswer::NoOpinion),
         }
@@ -100,11 +107,16 @@ impl Policy {
         let is_known = |name: &str| call.secrets.iter().any(|secret| secret.name == name);
         // The shell may have variables that the hook has not, and of those only the name can tell.
         let is_secret = |name: &str| {
-            let is_unseen = !name.contains(char::is_lowercase) && variables.iter().all(|variable| variable.name != name.as_bytes());
-            is_known(name) || (is_unseen && self.secrecy(Variable { name: name.as_bytes(), value: b"any value" }).is_some())
+            let is_unseen = !name.contains(char::is_lowercase)
+                && variables.iter().all(|variable| variable.name != name.as_bytes());
+            is_known(name)
+                || (is_unseen
+                    && self.secrecy(Variable { name: name.as_bytes(), value: b"any value" }).is_some())
         };
         if let Some(why) = (Guard { is_secret: &is_secret, depth: 0 }).script(command) {
-            return Ok(HookAnswer::Block(format!("{why}. To see which variables are set, and their lengths, run `envsieve probe`.")));
+            return Ok(HookAnswer::Block(format!(
+                "{why}. To see which variables are set, and their lengths, run `envsieve probe`."
+            )));
         }
         let writes = ["> ", ">>", "tee ", "sed -i"].iter().any(|sign| command.contains(sign));
         Ok(markers(command).find(|name| writes && is_known(name)).map_or(HookAnswer::NoOpinion, overwrites))
@@ -112,12 +124,16 @@ impl Policy {
 }
 
 fn overwrites(name: &str) -> HookAnswer {
-    HookAnswer::Block(format!("this would save a redaction marker in place of the real value of {name}. Edit around that value, and leave it as it is."))
+    HookAnswer::Block(format!(
+        "this would save a redaction marker in place of the real value of {name}. Edit around that value, and leave it as it is."
+    ))
 }
 
 fn before_write(input: &Value, call: &HookCall) -> Result<HookAnswer> {
     let edits = input.get("edits").and_then(Value::as_array).into_iter().flatten().chain([input]);
-    let written = edits.flat_map(|edit| ["content", "new_string", "new_source"].map(|key| edit.get(key)?.as_str())).flatten();
+    let written = edits
+        .flat_map(|edit| ["content", "new_string", "new_source"].map(|key| edit.get(key)?.as_str()))
+        .flatten();
     let names: std::collections::BTreeSet<_> = written.flat_map(markers).collect();
     let path = ["file_path", "notebook_path"].iter().find_map(|key| input.get(key)?.as_str());
     let target = match (&call.target, path) {
@@ -126,7 +142,8 @@ fn before_write(input: &Value, call: &HookCall) -> Result<HookAnswer> {
         (target, _) => target.as_deref().unwrap_or_default(),
     };
     // A marker that the file holds already, as documentation may, replaces nothing.
-    let (on_disk, as_shown) = (String::from_utf8_lossy(target), redact(&mut redactor(&call.secrets)?, target));
+    let (on_disk, as_shown) =
+        (String::from_utf8_lossy(target), redact(&mut redactor(&call.secrets)?, target));
     let count = |text: &str, name: &str| markers(text).filter(|marker| *marker == name).count();
     let stands_for_a_value = |name: &&str| match count(&on_disk, name) {
         0 if call.secrets.iter().any(|secret| secret.name == *name) => true,

@@ -27,7 +27,7 @@ pub(crate) struct Rule {
 
 impl Rule {
     pub(crate) fn is_exact(&self) -> bool {
-        !self.pattern.contains('*')
+        memchr::memchr(b'*', self.pattern.as_bytes()).is_none()
     }
 
     pub(crate) fn is_preset(&self) -> bool {
@@ -96,6 +96,7 @@ impl Policy {
     }
 
     /// The rule of `section` that `name` matches; an exact one if there is one.
+    #[inline]
     pub(crate) fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
         let (rules, patterns) = self.sections.get(section as usize)?;
         rules.get(patterns.find(name.as_ref())?)

@@ -73,7 +73,8 @@ fn seal_module(module: &[u8], rules: &[u8]) -> Option<Vec<u8>> {
             }
             DATA_COUNT => encoded(number(&mut body)? + 2),
             DATA => {
-                let place = segment(SEAL_ADDRESS as usize, &[(address as u32).to_le_bytes(), length].concat());
+                let place =
+                    segment(SEAL_ADDRESS as usize, &[(address as u32).to_le_bytes(), length].concat());
                 [encoded(number(&mut body)? + 2), body.to_vec(), place, segment(address, &payload)].concat()
             }
             _ => body.to_vec(),
@@ -85,10 +86,13 @@ fn seal_module(module: &[u8], rules: &[u8]) -> Option<Vec<u8>> {
 pub(super) fn unseal<'a>(name: &str, component: &'a [u8]) -> Result<&'a [u8]> {
     let rules = || {
         let mut modules = sections(component)?.into_iter().filter(|(id, _)| *id == CORE_MODULE);
-        let (rest, length) = modules.find_map(|(_, module)| data_of(module))?.strip_suffix(MARK)?.split_last_chunk()?;
+        let (rest, length) =
+            modules.find_map(|(_, module)| data_of(module))?.strip_suffix(MARK)?.split_last_chunk()?;
         rest.get(rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?..)
     };
-    rules().ok_or_else(|| Problem::new("this Wasm file holds no sealed policy").in_file(name).fail(super::file::INVALID))
+    rules().ok_or_else(|| {
+        Problem::new("this Wasm file holds no sealed policy").in_file(name).fail(super::file::INVALID)
+    })
 }
 
 impl Policy {

@@ -2,6 +2,8 @@
 //!
 //! Agents print source code too, so `token = getToken()` and `password: string` must stay readable.
 
+use wide::u8x16;
+
 use super::stream::{Label, Span};
 use crate::secret::name::{self, Reading};
 use crate::secret::parts::{is_placeholder, is_scheme, name_before};
@@ -49,10 +51,35 @@ fn may_name_a_credential(name: &[u8]) -> bool {
     })
 }
 
+/// The next `=` or `:`, passing over those of `a::b`, `12:30` and `==` sixteen bytes at a time.
+fn next_sign(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    while let Some(([here @ .., _], [_, next @ ..])) =
+        text.get(at..).and_then(<[u8]>::first_chunk::<17>).map(|bytes| (bytes, bytes))
+    {
+        let is = |bytes: &[u8; 16], byte: u8| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte));
+        let opens_value = is(next, b' ') | is(next, b'"') | is(next, b'\'') | is(next, b'\\');
+        let signs = (is(here, b'=') & !is(next, b'=') | is(here, b':') & opens_value).to_bitmask();
+        if signs != 0 {
+            return Some(at + signs.trailing_zeros() as usize);
+        }
+        at += 16;
+    }
+    Some(at + memchr::memchr2(b'=', b':', text.get(at..)?)?)
+}
+
 /// Looks at the `=` or `:` at `at`. With `ended`, judges a value that the text stops in.
 fn examine(text: &[u8], at: usize, ended: bool) -> Found {
     let Some((before, [sign, after @ ..])) = text.split_at_checked(at) else { return Found::Nothing };
     if *sign == b':' && !matches!(after.first(), None | Some(b' ' | b'"' | b'\'' | b'\\')) {
+        return Found::Nothing;
+    }
+    // The last letter of a credential word, of a name in capitals, or of `_V1`.
+    let last = before.iter().rev().take(5).find(|byte| !matches!(byte, b'"' | b'\'' | b'\\' | b' '));
+    if !matches!(
+        last,
+        Some(b'n' | b'y' | b't' | b'd' | b's' | b'e' | b'l' | b'h' | b'A'..=b'Z' | b'0'..=b'9')
+    ) {
         return Found::Nothing;
     }
     let name = name_before(before);
@@ -121,7 +148,7 @@ impl Assignments {
                 self.masking = None;
                 continue;
             }
-            let Some(sign) = memchr::memchr2(b'=', b':', rest).map(|found| self.next + found) else {
+            let Some(sign) = next_sign(rest).map(|found| self.next + found) else {
                 self.next = text.len();
                 break;
             };

@@ -5,14 +5,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::bloom::{Bloom, hash};
 use super::needle::{self, Needle, RUN};
-use super::skip::ShortSieve;
+use super::sieve::ShortSieve;
+use crate::bloom::{Bloom, hash};
 use crate::secret::Secret;
 
 pub(super) const GRAM: usize = 8;
 /// Between runs of grams in `text`. No needle holds it, as it is a line break.
 const APART: u8 = b'\n';
+/// The longest repetition, as in `0.3333…`, that could pass for a run by matching a few grams again and again.
+pub(super) const MAX_PERIOD: usize = 4;
 const NEVER: u8 = u8::MAX;
 
 /// What a gram, or a whole needle shorter than one, completes.
@@ -24,12 +26,15 @@ pub(super) struct Role {
     /// How many grams in a row, this one last, make a match.
     need: u8,
     need_at_break: u8,
+    /// A needle really is this gram over and over, so going round in a circle counts.
+    pub repeats: bool,
     /// See `Needle::only`.
     pub only: Option<(u8, u8)>,
 }
 
 impl Role {
-    const NONE: Self = Self { secret: 0, shared: false, need: NEVER, need_at_break: NEVER, only: None };
+    const NONE: Self =
+        Self { secret: 0, shared: false, repeats: false, need: NEVER, need_at_break: NEVER, only: None };
 
     pub(super) fn is_met(&self, streak: u32) -> bool {
         streak.min(u32::from(NEVER) - 1) >= self.need.into()
@@ -49,7 +54,16 @@ impl Role {
             true => windows(end.min(RUN)),
             false => NEVER,
         };
-        Self { secret, shared: false, need, need_at_break: tail, only: needle.only }
+        let so_far = needle.bytes.get(..end).unwrap_or_default();
+        let ends_again = |period: usize| {
+            let earlier = so_far.get(..end.saturating_sub(period)).unwrap_or_default();
+            let length = if needle.is_long_hex { RUN - period } else { GRAM };
+            earlier.last() == so_far.last()
+                && earlier.len() >= length
+                && so_far.ends_with(earlier.get(earlier.len() - length..).unwrap_or_default())
+        };
+        let repeats = (1..=MAX_PERIOD).any(ends_again);
+        Self { secret, shared: false, repeats, need, need_at_break: tail, only: needle.only }
     }
 
     /// Keeps whichever masks more.
@@ -58,7 +72,23 @@ impl Role {
         let need_at_break = self.need_at_break.min(other.need_at_break);
         let reach = |role: &Self| (role.need == NEVER, role.only.is_some(), role.need);
         let best = if reach(&other) < reach(self) { other } else { *self };
-        *self = Self { shared, need_at_break, ..best };
+        *self = Self { shared, need_at_break, repeats: self.repeats || other.repeats, ..best };
+    }
+}
+
+/// The bytes that any needle holds.
+pub(super) struct Alphabet([bool; 256]);
+
+impl Default for Alphabet {
+    fn default() -> Self {
+        Self([false; 256])
+    }
+}
+
+impl Alphabet {
+    #[inline(always)]
+    pub(super) fn holds(&self, byte: u8) -> bool {
+        self.0.get(usize::from(byte)) == Some(&true)
     }
 }
 
@@ -78,7 +108,8 @@ pub(super) struct Index {
     /// Bit N is set if `short` has a key of N bytes.
     short_lengths: u8,
     pub sieve: ShortSieve,
-    /// Every 1, 2 and 4 bytes in a row of every needle, to tell which tail could still match.
+    pub alphabet: Alphabet,
+    /// Every 2 and 4 bytes in a row of every needle, to tell which tail could still match.
     pieces: Bloom,
 }
 
@@ -98,22 +129,15 @@ pub(super) fn shift_in(window: u64, byte: u8) -> u64 {
 pub(super) const BLANK: u64 = u64::from_le_bytes([APART; GRAM]);
 
 impl Index {
-    /// Returns the names of the secrets that are too weak to mask everywhere.
-    pub(super) fn add(&mut self, secrets: &[Secret]) -> Vec<String> {
-        let mut weak = Vec::new();
+    pub(super) fn add(&mut self, secrets: &[Secret]) {
         // A token has about eight grams for each of its bytes.
         self.reserve(secrets.iter().map(|secret| secret.value.len() * 8).sum());
         for secret in secrets {
             let id = self.names.len() as u16;
             self.names.push(secret.name.replace(char::is_control, "?"));
-            if !needle::for_each(secret, |needle| self.insert(id, &needle)) {
-                weak.push(secret.name.clone());
-            }
+            needle::for_each(secret, |needle| self.insert(id, &needle));
         }
         self.sieve.rebuild();
-        weak.sort();
-        weak.dedup();
-        weak
     }
 
     fn reserve(&mut self, more: usize) {
@@ -141,7 +165,8 @@ impl Index {
     }
 
     fn note_pieces(&mut self, window: u64) {
-        [1, 2, 4].into_iter().for_each(|length| self.pieces.insert(short_key(window, length)));
+        self.pieces.insert(short_key(window, 2));
+        self.pieces.insert(short_key(window, 4));
     }
 
     fn file(&mut self, gram: u64, slot: usize, at: usize) {
@@ -170,6 +195,7 @@ impl Index {
         for (end, &byte) in (1..).zip(&needle.bytes) {
             window = shift_in(window, byte);
             self.note_pieces(window);
+            self.alphabet.0.get_mut(usize::from(byte)).into_iter().for_each(|held| *held = true);
             let role = Role::new(secret, needle, end, end.min(GRAM));
             if end < GRAM {
                 if end >= needle.run_end.min(needle.tail) {
@@ -238,9 +264,9 @@ impl Index {
     pub(super) fn open_tail(&self, window: u64) -> usize {
         let pieces = self.pieces.view();
         let grows_to = |length: &usize| {
-            let width = [1, 2, 2, 4].get(length - 1).copied().unwrap_or(4);
+            let width = if *length < 4 { 2 } else { 4 };
             pieces.contains(short_key(window << (8 * (length - width)), width))
         };
-        (1..GRAM).take_while(grows_to).count()
+        if self.alphabet.holds((window >> 56) as u8) { 1 + (2..GRAM).take_while(grows_to).count() } else { 0 }
     }
 }

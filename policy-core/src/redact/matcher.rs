@@ -2,7 +2,7 @@
 //! how the input is cut cannot matter.
 
 use super::gap::{self, Code, ESCAPE, MAX_CODE};
-use super::index::{BLANK, GRAM, Index, Role, shift_in};
+use super::index::{BLANK, GRAM, Index, MAX_PERIOD, Role, shift_in};
 use super::stream::{Label, Span};
 
 /// A match reaches back at most this many visible bytes, which bounds what is held.
@@ -34,6 +34,8 @@ pub(super) struct Matcher {
     offsets: [u64; HISTORY],
     /// How many grams in a row are in the index, and where the last one is.
     streak: u32,
+    /// Those of them that did not merely come round again.
+    evidence: u32,
     at: usize,
     state: State,
     /// Nothing before this may be masked any more.
@@ -47,6 +49,21 @@ pub(super) struct Matcher {
     pub spans: Vec<Span>,
 }
 
+/// How many bytes, in whole words without a control byte, two texts start alike, and the last word.
+fn same_words(one: &[u8], other: &[u8]) -> Option<(usize, u64)> {
+    let has_control =
+        |word: u64| word.wrapping_sub(0x2020_2020_2020_2020) & !word & 0x8080_8080_8080_8080 != 0;
+    let pairs = one
+        .as_chunks()
+        .0
+        .iter()
+        .zip(other.as_chunks().0)
+        .map(|(one, other)| (u64::from_le_bytes(*one), u64::from_le_bytes(*other)));
+    let (last, (window, _)) =
+        pairs.take_while(|&(one, other)| one == other && !has_control(one)).enumerate().last()?;
+    Some(((last + 1) * GRAM, window))
+}
+
 impl Matcher {
     pub(super) fn new() -> Self {
         Self {
@@ -54,6 +71,7 @@ impl Matcher {
             seen: 0,
             offsets: [0; HISTORY],
             streak: 0,
+            evidence: 0,
             at: 0,
             state: State::Clear,
             floor: 0,
@@ -127,7 +145,9 @@ impl Matcher {
                     self.end_line(index);
                     self.indenting = true;
                 }
-                _ if self.indenting && gap::is_blank(*byte) => {}
+                _ if self.indenting && gap::is_blank(*byte) => {
+                    length = rest.iter().take_while(|&&byte| gap::is_blank(byte)).count()
+                }
                 ESCAPE => match gap::code(rest) {
                     Code::Colour(colour) => {
                         self.hide(index, colour);
@@ -153,18 +173,26 @@ impl Matcher {
     /// about `wanted` more. Returns how many it took.
     #[inline]
     fn advance(&mut self, index: &Index, bytes: &[u8], offset: u64, wanted: usize) -> usize {
+        let sieve = index.sieve.view();
         let taken = match self.state {
             State::Clear if self.streak == 0 => {
-                let (bloom, sieve) = (index.bloom.view(), index.sieve.view());
-                self.take_while(bytes.get(..wanted + 16).unwrap_or(bytes), offset, |_, window| {
-                    !(bloom.contains(window) | sieve.ends_needle(window) | (window >> 40 == SCHEME_END))
-                })
+                let (bytes, bloom) = (bytes.get(..wanted + 16).unwrap_or(bytes), index.bloom.view());
+                let is_dull = |window: u64| !bloom.contains(window) && window >> 40 != SCHEME_END;
+                match sieve {
+                    None => self.take_while(bytes, offset, |_, window| is_dull(window)),
+                    Some(sieve) => self
+                        .take_while(bytes, offset, |_, window| is_dull(window) && !sieve.ends_needle(window)),
+                }
             }
             State::Masking { secret } => {
-                let (after, sieve) = (index.after(self.at), index.sieve.view());
-                let taken = self.take_while(bytes, offset, |count, window| {
-                    after.get(count) == Some(&((window >> 56) as u8)) && !sieve.ends_needle(window)
-                });
+                let after = index.after(self.at);
+                let taken = match (sieve, same_words(after, bytes)) {
+                    (None, Some((length, window))) => self.take(length, window, offset),
+                    _ => self.take_while(bytes, offset, |count, window| {
+                        after.get(count) == Some(&((window >> 56) as u8))
+                            && !sieve.is_some_and(|sieve| sieve.ends_needle(window))
+                    }),
+                };
                 if taken > 0 {
                     self.at += taken;
                     let continues = self.masked_to > self.floor;
@@ -184,7 +212,7 @@ impl Matcher {
         taken
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn take_while(&mut self, bytes: &[u8], offset: u64, is_dull: impl Fn(usize, u64) -> bool) -> usize {
         let (mut window, mut count) = (self.window, 0);
         for &byte in bytes {
@@ -192,10 +220,18 @@ impl Matcher {
             if byte < b' ' || !is_dull(count, next) {
                 break;
             }
-            if let Some(slot) = self.offsets.get_mut((self.seen as usize).wrapping_add(count) % HISTORY) {
-                *slot = offset + count as u64;
-            }
             (window, count) = (next, count + 1);
+        }
+        self.take(count, window, offset)
+    }
+
+    /// Takes `count` visible bytes from `offset` on, which end in `window`.
+    fn take(&mut self, count: usize, window: u64, offset: u64) -> usize {
+        // Nothing can reach back further into bytes that were dull, or are masked already.
+        for taken in count.saturating_sub(GRACE as usize)..count {
+            if let Some(slot) = self.offsets.get_mut((self.seen as usize).wrapping_add(taken) % HISTORY) {
+                *slot = offset + taken as u64;
+            }
         }
         if count > 0 {
             (self.window, self.seen, self.indenting, self.hidden) =
@@ -214,15 +250,23 @@ impl Matcher {
         let follows = self.streak > 0 && index.after(self.at).first() == Some(&byte);
         match if follows { Some(self.at + 1) } else { index.find(self.window) } {
             Some(at) => {
+                let role = index.role(at);
+                let is_circling = self.streak > 0 && self.at.wrapping_sub(at) < MAX_PERIOD && !role.repeats;
+                let so_far = self.evidence.min(self.streak);
+                self.evidence = if is_circling {
+                    so_far.saturating_sub((self.at - at) as u32)
+                } else {
+                    so_far.saturating_add(1)
+                };
                 (self.at, self.streak) = (at, self.streak.saturating_add(1));
-                self.on_gram(index.role(at));
+                self.on_gram(role);
             }
             None => {
                 self.name_match(self.seen - 1);
                 (self.streak, self.state) = (0, State::Clear);
             }
         }
-        if index.sieve.view().ends_needle(self.window) {
+        if index.sieve.view().is_some_and(|sieve| sieve.ends_needle(self.window)) {
             for (length, role) in index.short_matches(self.window).filter(|(_, role)| role.is_met(1)) {
                 self.name_match(self.seen);
                 self.mask_role(role, self.seen.saturating_sub(length as u64));
@@ -238,7 +282,7 @@ impl Matcher {
         let start = match self.state {
             State::Masking { secret } => return self.mask(self.seen - 1, self.seen, secret, true),
             State::Unnamed { start, .. } => start,
-            State::Clear if !role.is_met(self.streak) => return,
+            State::Clear if !role.is_met(self.evidence) => return,
             State::Clear if role.only.is_some() => return self.mask_role(role, self.streak_start()),
             State::Clear => self.streak_start(),
         };
@@ -304,11 +348,13 @@ impl Matcher {
     /// is too short to be sure of, yet half of a short secret.
     fn mask_tail(&mut self, index: &Index) -> Option<(u64, Role)> {
         let role = index.role(self.at);
-        if self.state == State::Clear && self.streak > 0 && role.is_met_at_break(self.streak) {
+        if self.state == State::Clear && self.streak > 0 && role.is_met_at_break(self.evidence) {
             self.state = State::Unnamed { start: self.streak_start(), secret: role.secret };
         }
         self.name_match(self.seen);
-        if self.seen <= self.masked_to.max(self.floor) || !index.sieve.view().ends_piece(self.window) {
+        if self.seen <= self.masked_to.max(self.floor)
+            || !index.sieve.view().is_some_and(|sieve| sieve.ends_piece(self.window))
+        {
             return None;
         }
         let (length, role) = index.short_matches(self.window).find(|(_, role)| role.is_met_at_break(1))?;
@@ -354,7 +400,7 @@ impl Matcher {
         if self.streak == 0
             && let Some(at) = index.find(self.window)
         {
-            (self.at, self.streak) = (at, 1);
+            (self.at, self.streak, self.evidence) = (at, 1, 1);
         }
     }
 }

@@ -5,11 +5,11 @@
 //! `assignment` finds credentials that were never known, and `stream` turns both into output.
 
 mod assignment;
-mod bloom;
 mod gap;
 mod index;
 mod matcher;
 mod needle;
+mod sieve;
 mod skip;
 mod stream;
 
@@ -46,6 +46,8 @@ pub struct Sighting {
 #[derive(Default)]
 pub struct Redactor {
     index: Index,
+    /// Indexed once there is text, so that a child need not wait for that to start.
+    pending: Vec<Secret>,
     lanes: Vec<Stream>,
     mask_assignments: bool,
     secret_bytes: usize,
@@ -59,11 +61,22 @@ impl Redactor {
     /// Masks `secrets` from now on, and returns the names of those too weak to mask everywhere.
     pub fn add(&mut self, secrets: &[Secret]) -> Result<Vec<String>> {
         let bytes = self.secret_bytes + secrets.iter().map(|secret| secret.value.len()).sum::<usize>();
-        limit("the set of secrets", self.index.names.len() + secrets.len(), MAX_SECRETS, "secrets")?;
+        limit(
+            "the set of secrets",
+            self.index.names.len() + self.pending.len() + secrets.len(),
+            MAX_SECRETS,
+            "secrets",
+        )?;
         limit("the set of secrets", bytes, MAX_SECRET_BYTES, "bytes")?;
         self.secret_bytes = bytes;
-        let weak = self.index.add(secrets);
-        self.lanes.iter_mut().for_each(|lane| lane.reconsider(&self.index));
+        self.pending.extend_from_slice(secrets);
+        let mut weak: Vec<_> = secrets
+            .iter()
+            .filter(|secret| needle::is_partly_weak(secret))
+            .map(|secret| secret.name.clone())
+            .collect();
+        weak.sort();
+        weak.dedup();
         Ok(weak)
     }
 
@@ -75,7 +88,17 @@ impl Redactor {
         self.lanes.get_mut(lane).map(|stream| work(stream, &self.index)).unwrap_or_default()
     }
 
+    fn index_pending(&mut self) {
+        if !self.pending.is_empty() {
+            // Of two names for one value the first is shown, and hosts list an environment in different orders.
+            self.pending.sort_by(|a, b| a.name.cmp(&b.name));
+            self.index.add(&std::mem::take(&mut self.pending));
+            self.lanes.iter_mut().for_each(|lane| lane.reconsider(&self.index));
+        }
+    }
+
     pub fn push(&mut self, lane: u8, chunk: &[u8]) -> Output {
+        self.index_pending();
         self.with_lane(lane, |stream, index| stream.push(index, chunk))
     }
 
@@ -91,6 +114,7 @@ impl Redactor {
 
     /// Reports secrets instead of masking them. `last` ends the stream.
     pub fn scan(&mut self, chunk: &[u8], last: bool) -> Vec<Sighting> {
+        self.index_pending();
         self.with_lane(0, |stream, index| stream.scan(index, chunk, last))
     }
 }

@@ -42,16 +42,22 @@ pub(super) struct Needle {
     pub tail: usize,
     /// Before a break, so are any `TAIL` bytes past `tail`.
     pub random: bool,
+    /// Hex spells four equal digits as eight, and has enough other grams to be known by.
+    pub is_long_hex: bool,
     /// For a weak secret in its context: how many bytes to mask, and how many follow them.
     pub only: Option<(u8, u8)>,
 }
 
-/// Calls `each` with the needles of `secret`. Returns false if some part is masked only in context.
-pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle)) -> bool {
-    let mut everywhere = true;
+/// Whether some part of `secret` is masked only after its name or in a URL.
+pub(super) fn is_partly_weak(secret: &Secret) -> bool {
+    !secret.declared
+        && parts::of(secret.name.as_bytes(), &secret.value).iter().any(|part| is_weak(&part.bytes))
+}
+
+/// Calls `each` with the needles of `secret`.
+pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle)) {
     for part in parts::of(secret.name.as_bytes(), &secret.value) {
         if is_weak(&part.bytes) && !secret.declared {
-            everywhere = false;
             let names = [Some(secret.name.as_bytes()), part.field.as_deref()];
             for name in names.into_iter().flatten().filter(|name| !name.is_empty()) {
                 let name = name.get(name.len().saturating_sub(32)..).unwrap_or(name);
@@ -63,7 +69,10 @@ pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle)) -> bool {
             continue;
         }
         let lead = shape::lead(&part.bytes);
-        let random = part.bytes.get(lead..).is_some_and(shape::is_random);
+        // Eight hex digits are too few to tell from a hash at the end of a line.
+        let random = part.bytes.get(lead..).is_some_and(|rest| {
+            shape::is_random(rest) && !rest.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
+        });
         forms::for_each(&part.bytes, |form| {
             // The encodings of a few bytes are all over any large text.
             if form.encoding == Encoding::Text || form.certain >= 6 {
@@ -71,14 +80,21 @@ pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle)) -> bool {
             }
         });
     }
-    everywhere
 }
 
 fn in_context(before: &[u8], value: &[u8], after: &[u8]) -> Needle {
     let value = gap::visible(value);
     let bytes = [&gap::visible(before), &value[..], after].concat();
     let only = Some((value.len() as u8, after.len() as u8));
-    Needle { run: bytes.len(), run_end: bytes.len(), tail: usize::MAX, random: false, only, bytes }
+    Needle {
+        run: bytes.len(),
+        run_end: bytes.len(),
+        tail: usize::MAX,
+        random: false,
+        is_long_hex: false,
+        only,
+        bytes,
+    }
 }
 
 fn of_form(form: &Form<'_>, lead: usize, random: bool) -> Needle {
@@ -101,6 +117,7 @@ fn of_form(form: &Form<'_>, lead: usize, random: bool) -> Needle {
         tail: (lead + tail.min(certain.div_ceil(2))).max(stock + 1).max(certain.min(3)),
         random: certain >= RUN
             && (form.encoding == Encoding::Base64 || (form.encoding == Encoding::Text && random)),
+        is_long_hex: form.encoding == Encoding::Hex && certain >= 3 * RUN,
         only: None,
         bytes,
     }

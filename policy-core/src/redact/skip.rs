@@ -2,112 +2,20 @@
 //!
 //! A run of 16 bytes without a gap covers one of the grams sampled every 9 bytes. A run with gaps
 //! has 8 bytes just before its last gap or just after it, and a tail has them just before.
+//!
+//! Each pass is a short loop of its own, with hardly a branch: one long loop runs out of registers.
 
-use wide::u8x16;
+use wide::{i8x16, u8x16};
 
-use super::bloom::hash;
 use super::gap::{self, Code, ESCAPE};
-use super::index::{GRAM, Index, shift_in};
+use super::index::{GRAM, Index};
 use super::needle::RUN;
+use super::sieve::SieveView;
 
 const STRIDE: usize = RUN - GRAM + 1;
+const SAMPLES: usize = 8;
 /// How far past the end of a survey its loads may reach.
 pub(super) const SLACK: usize = 80;
-
-/// The second tier, for needles too short for the samples above.
-#[derive(Default)]
-pub(super) struct ShortSieve {
-    needles: Vec<Vec<u8>>,
-    built_from: usize,
-    /// Flags by the hash of a few bytes; empty when there is no short needle.
-    flags: Option<Box<[u8; FLAGS]>>,
-    /// The widths of a sample and of a piece beside a gap, and the distance between samples.
-    sample: usize,
-    piece: usize,
-    stride: usize,
-}
-
-const FLAGS: usize = 1 << 15;
-static NO_FLAGS: [u8; FLAGS] = [0; FLAGS];
-const SAMPLE: u8 = 1;
-const BEFORE_GAP: u8 = 2;
-const AFTER_GAP: u8 = 4;
-const NEEDLE_END: u8 = 8;
-
-#[inline(always)]
-fn flag_slot(key: u64) -> usize {
-    (hash(key) >> 49) as usize
-}
-
-impl ShortSieve {
-    pub(super) fn add(&mut self, needle: &[u8]) {
-        if !needle.is_empty() {
-            self.needles.push(needle.to_vec());
-        }
-    }
-
-    pub(super) fn rebuild(&mut self) {
-        let Some(shortest) = self.needles.iter().map(Vec::len).min() else { return };
-        let sample = shortest.min(4);
-        let shape = (sample, shortest.div_ceil(2).min(3), (shortest - sample + 1).min(8));
-        if shape != (self.sample, self.piece, self.stride) {
-            (self.sample, self.piece, self.stride) = shape;
-            (self.flags, self.built_from) = (None, 0);
-        }
-        let flags = self.flags.get_or_insert_with(|| Box::new([0; FLAGS]));
-        let mut set = |bytes: &[u8], flag: u8| {
-            let key = bytes.iter().fold(0, |window, &byte| shift_in(window, byte)) >> (64 - 8 * bytes.len());
-            flags.get_mut(flag_slot(key)).into_iter().for_each(|flags| *flags |= flag);
-        };
-        for needle in self.needles.iter().skip(self.built_from) {
-            needle.windows(self.sample).rev().take(self.stride).for_each(|bytes| set(bytes, SAMPLE));
-            needle.windows(self.piece).for_each(|bytes| set(bytes, BEFORE_GAP));
-            needle.windows(self.piece).take(self.piece).skip(1).for_each(|bytes| set(bytes, AFTER_GAP));
-            needle.windows(self.sample).last().into_iter().for_each(|bytes| set(bytes, NEEDLE_END));
-        }
-        self.built_from = self.needles.len();
-    }
-
-    #[inline(always)]
-    pub(super) fn view(&self) -> SieveView<'_> {
-        let unused = |width: usize| (64 - 8 * width.max(1)) as u32;
-        SieveView {
-            flags: self.flags.as_deref().unwrap_or(&NO_FLAGS),
-            sample: unused(self.sample),
-            piece: unused(self.piece),
-        }
-    }
-}
-
-/// `sample` and `piece` are the bits of a window that those leave unused.
-#[derive(Clone, Copy)]
-pub(super) struct SieveView<'a> {
-    flags: &'a [u8; FLAGS],
-    sample: u32,
-    piece: u32,
-}
-
-impl SieveView<'_> {
-    #[inline(always)]
-    fn flags(self, key: u64) -> u8 {
-        self.flags.get(flag_slot(key)).copied().unwrap_or_default()
-    }
-
-    #[inline(always)]
-    pub(super) fn ends_needle(self, window: u64) -> bool {
-        self.flags(window >> self.sample) & NEEDLE_END != 0
-    }
-
-    #[inline(always)]
-    pub(super) fn ends_piece(self, window: u64) -> bool {
-        self.flags(window >> self.piece) & BEFORE_GAP != 0
-    }
-
-    #[inline(always)]
-    fn starts_piece(self, ahead: u64) -> bool {
-        self.flags(ahead & u64::MAX >> self.piece) & AFTER_GAP != 0
-    }
-}
 
 /// A chunk whose bytes can be loaded without a bounds check anywhere before `end + SLACK`.
 #[derive(Clone, Copy)]
@@ -116,35 +24,82 @@ struct Padded<'a> {
     end: usize,
 }
 
-impl Padded<'_> {
+impl<'a> Padded<'a> {
     #[inline(always)]
-    fn load<const N: usize>(self, at: usize) -> [u8; N] {
+    fn load<const N: usize>(self, at: usize) -> &'a [u8; N] {
         debug_assert!(at + N <= self.bytes.len());
         // SAFETY: `Survey::take` checked that `end + SLACK` is within `bytes`, and its loops load
         // nothing beyond that. The tests run with the assertion above.
-        unsafe { self.bytes.as_ptr().add(at).cast::<[u8; N]>().read_unaligned() }
+        unsafe { &*self.bytes.as_ptr().add(at).cast() }
     }
 
     #[inline(always)]
     fn gram(self, at: usize) -> u64 {
-        u64::from_le_bytes(self.load(at))
-    }
-
-    /// A bit for each of 16 bytes that may start a gap. Tabs are left out: code is full of them.
-    #[inline(always)]
-    fn controls(self, at: usize) -> u64 {
-        let bytes = u8x16::from_array(self.load(at));
-        let shifted = bytes - u8x16::splat(b'\n');
-        shifted.min(u8x16::splat(ESCAPE - b'\n')).simd_eq(shifted).to_bitmask().into()
+        u64::from_le_bytes(*self.load(at))
     }
 
     /// How many of 16 bytes are blank before one is not.
     #[inline(always)]
     fn blanks(self, at: usize) -> usize {
-        let bytes = u8x16::from_array(self.load(at));
+        let bytes = u8x16::from_array(*self.load(at));
         (bytes.simd_eq(u8x16::splat(b' ')) | bytes.simd_eq(u8x16::splat(b'\t'))).to_bitmask().trailing_ones()
             as usize
     }
+
+    #[inline(always)]
+    fn after_blanks(self, mut at: usize) -> usize {
+        loop {
+            let blanks = self.blanks(at);
+            at += blanks;
+            if blanks < 16 || at >= self.end {
+                return at;
+            }
+        }
+    }
+
+    /// The length of the colour code at `at`, or 0.
+    #[inline(always)]
+    fn colour(self, at: usize) -> usize {
+        // Nearly every code fits in 16 bytes, whose parameters can be counted at once.
+        let bytes = self.load::<16>(at);
+        let digits = u8x16::from_array(*bytes) - u8x16::splat(b'0');
+        let length =
+            (digits.min(u8x16::splat(b';' - b'0')).simd_eq(digits).to_bitmask() | 3).trailing_ones() as usize;
+        match (bytes, bytes.get(length)) {
+            ([ESCAPE, b'[', ..], Some(b'm' | b'K')) => length + 1,
+            ([ESCAPE, ..], _) => self.unusual_colour(at),
+            _ => 0,
+        }
+    }
+
+    #[cold]
+    fn unusual_colour(self, at: usize) -> usize {
+        if let Code::Colour(length) = gap::code(self.bytes.get(at..).unwrap_or_default()) {
+            length
+        } else {
+            0
+        }
+    }
+}
+
+/// A bit for each byte that may start a gap. Tabs are left out: code is full of them.
+#[inline(always)]
+fn controls(block: &[u8; 64]) -> u64 {
+    let of = |bytes: &[u8; 16]| {
+        // Moves the range from LF to ESC down to the lowest signed values, so that one comparison finds it.
+        let shifted =
+            i8x16::from_array(bytes.map(u8::cast_signed)) + i8x16::splat(i8::MIN.wrapping_sub(b'\n' as i8));
+        u64::from(shifted.simd_lt(i8x16::splat(i8::MIN + (ESCAPE - b'\n') as i8 + 1)).to_bitmask())
+    };
+    block.as_chunks().0.iter().rev().fold(0, |bits, bytes| bits << 16 | of(bytes))
+}
+
+/// A gap, and the last visible bytes before it.
+#[derive(Clone, Copy, Default)]
+struct Gap {
+    window: u64,
+    start: u32,
+    end: u32,
 }
 
 #[derive(Default)]
@@ -152,8 +107,7 @@ pub(super) struct Survey {
     /// Sorted. The last is the end of what was surveyed.
     pub suspects: Vec<u32>,
     controls: Vec<u32>,
-    /// The start and end of each gap.
-    gaps: Vec<[u32; 2]>,
+    gaps: Vec<Gap>,
     gap_count: usize,
 }
 
@@ -168,13 +122,15 @@ impl Survey {
             return self.suspects.push(end as u32);
         }
         let chunk = Padded { bytes: chunk, end };
-        let controls = self.find_controls(chunk, start);
+        self.controls.resize(self.controls.len().max(end - start + 128), 0);
+        let count = find_controls(chunk, start, &mut self.controls);
+        self.gaps.resize(self.gaps.len().max(count), Gap::default());
+        self.gap_count = count;
+        find_gaps(chunk, start, window, self.controls.get(..count).unwrap_or_default(), &mut self.gaps);
+        self.check_gaps(index, chunk);
         self.sample(index, chunk, start);
-        if index.sieve.flags.is_some() {
-            self.sample_short(&index.sieve, chunk, start);
-            self.check_gaps::<true>(index, chunk, start, controls, window);
-        } else {
-            self.check_gaps::<false>(index, chunk, start, controls, window);
+        if let Some(sieve) = index.sieve.view() {
+            self.sample_short(sieve, index.sieve.stride, chunk, start);
         }
         self.suspects.retain(|&at| (at as usize) < end);
         self.suspects.sort();
@@ -186,131 +142,124 @@ impl Survey {
         let bloom = index.bloom.view();
         let mut block = start;
         while block < chunk.end {
-            let places: [usize; 8] = std::array::from_fn(|step| block + step * STRIDE);
-            if places.iter().fold(0, |any, &at| any | bloom.probe(chunk.gram(at))) & 1 == 1 {
+            let (strides, _) = chunk.load::<{ SAMPLES * STRIDE }>(block).as_chunks::<STRIDE>();
+            // A branch for each: without, Cranelift loads all eight first and runs out of registers.
+            if strides.iter().any(|[gram @ .., _]| bloom.contains(u64::from_le_bytes(*gram))) {
                 self.confirm(index, chunk, block);
             }
-            block += 8 * STRIDE;
+            block += SAMPLES * STRIDE;
         }
     }
 
     #[cold]
     #[inline(never)]
     fn confirm(&mut self, index: &Index, chunk: Padded<'_>, block: usize) {
-        let places = (0..8).map(|step| block + step * STRIDE);
+        let places = (0..SAMPLES).map(|step| block + step * STRIDE);
         self.suspects.extend(places.filter(|&at| index.find(chunk.gram(at)).is_some()).map(|at| at as u32));
     }
 
     #[inline(never)]
-    fn sample_short(&mut self, sieve: &ShortSieve, chunk: Padded<'_>, start: usize) {
-        let (view, stride) = (sieve.view(), sieve.stride);
-        let mask = u64::MAX >> view.sample;
-        let flags = |at: usize| view.flags(chunk.gram(at) & mask);
+    fn sample_short(&mut self, sieve: SieveView<'_>, stride: usize, chunk: Padded<'_>, start: usize) {
         let mut block = start;
         while block < chunk.end {
-            let places: [usize; 8] = std::array::from_fn(|step| block + step * stride);
-            if places.iter().fold(0, |any, &at| any | flags(at)) & SAMPLE != 0 {
-                let near_an_end = |at: usize| (at..at + stride).any(|at| flags(at) & NEEDLE_END != 0);
-                let hits = (0..8)
-                    .map(|step| block + step * stride)
-                    .filter(|&at| flags(at) & SAMPLE != 0 && near_an_end(at));
-                self.suspects.extend(hits.map(|at| at as u32));
+            let places: [usize; SAMPLES] = std::array::from_fn(|step| block + step * stride);
+            if places.iter().any(|&at| sieve.probe(chunk.gram(at)) & 1 == 1) {
+                self.confirm_short(sieve, stride, chunk, block);
             }
-            block += 8 * stride;
+            block += SAMPLES * stride;
         }
     }
 
-    /// Lists the control bytes, and returns how many. Most blocks have four or fewer, so four
-    /// places are always written: that costs less than a mispredicted branch.
+    #[cold]
     #[inline(never)]
-    fn find_controls(&mut self, chunk: Padded<'_>, start: usize) -> usize {
-        let room = chunk.end - start + 128;
-        if self.controls.len() < room {
-            self.controls.resize(room, 0);
-        }
-        let (mut count, mut block) = (0, start);
-        while block < chunk.end {
-            let mut bits =
-                (0..4).fold(0, |bits, part| bits | chunk.controls(block + part * 16) << (part * 16));
-            let mut next = count;
-            count += bits.count_ones() as usize;
-            while let Some(places) = self.controls.get_mut(next..next + 4) {
-                for place in places {
-                    *place = block as u32 + bits.trailing_zeros();
-                    bits &= bits.wrapping_sub(1);
-                }
-                if bits == 0 {
-                    break;
-                }
-                next += 4;
-            }
-            block += 64;
-        }
-        self.controls.get(..count).map_or(0, |found| found.partition_point(|&at| (at as usize) < chunk.end))
+    fn confirm_short(&mut self, sieve: SieveView<'_>, stride: usize, chunk: Padded<'_>, block: usize) {
+        let is_near_an_end = |at: usize| (at..at + stride).any(|at| sieve.starts_needles_end(chunk.gram(at)));
+        let hits =
+            (0..SAMPLES).map(|step| block + step * stride).filter(|&at| sieve.probe(chunk.gram(at)) & 1 == 1);
+        self.suspects.extend(hits.filter(|&at| is_near_an_end(at)).map(|at| at as u32));
     }
 
     #[inline(never)]
-    fn check_gaps<const SHORT: bool>(
-        &mut self,
-        index: &Index,
-        chunk: Padded<'_>,
-        start: usize,
-        controls: usize,
-        mut window: u64,
-    ) {
-        if self.gaps.len() < controls {
-            self.gaps.resize(controls, [0; 2]);
+    fn check_gaps(&mut self, index: &Index, chunk: Padded<'_>) {
+        // Only a gap after a byte that some needle holds can cut one. Few lines of code end in such a byte.
+        let gaps = self.gaps.get(..self.gap_count).unwrap_or_default();
+        let mut count = 0;
+        for (position, gap) in (0..).zip(gaps) {
+            self.controls.get_mut(count).into_iter().for_each(|slot| *slot = position);
+            count += usize::from(index.alphabet.holds((gap.window >> 56) as u8));
         }
         let (bloom, sieve) = (index.bloom.view(), index.sieve.view());
-        let (mut visible_from, mut indent_end, mut count) = (start, 0, 0);
-        for &at in self.controls.iter().take(controls) {
-            let at = at as usize;
-            let [byte] = chunk.load(at);
-            let mut end = at + 1;
-            if !gap::is_break(byte) {
-                match gap::code(chunk.bytes.get(at..).filter(|_| byte == ESCAPE).unwrap_or_default()) {
-                    Code::Colour(length) => end = at + length,
-                    _ => continue,
-                }
-            }
-            if byte != ESCAPE || at == indent_end {
-                let mut blanks = chunk.blanks(end);
-                end += blanks;
-                while blanks == 16 && end < chunk.end {
-                    blanks = chunk.blanks(end);
-                    end += blanks;
-                }
-                indent_end = end;
-            }
-            // Shifts in the last bytes of the line without a branch, however short the line is.
-            let half = (at - visible_from).min(GRAM) * 4;
-            window = window >> half >> half | chunk.gram(at - GRAM) & !(u64::MAX >> half >> half);
-            let ahead = chunk.gram(end);
-            let short = SHORT && sieve.ends_piece(window) | sieve.starts_piece(ahead);
-            if ((bloom.probe(window) | bloom.probe(ahead)) & 1 == 1) | short
-                && (short || index.find(window).is_some() || index.find(ahead).is_some())
+        for gap in self.controls.iter().take(count).filter_map(|&position| gaps.get(position as usize)) {
+            let (window, ahead) = (gap.window, chunk.gram(gap.end as usize));
+            let is_known = || index.find(window).or_else(|| index.find(ahead)).is_some();
+            if ((bloom.probe(window) | bloom.probe(ahead)) & 1 == 1 && is_known())
+                || sieve.is_some_and(|sieve| sieve.ends_piece(window) | sieve.starts_piece(ahead))
             {
-                self.suspects.push(at as u32);
+                self.suspects.push(gap.start);
             }
-            if let Some(gap) = self.gaps.get_mut(count) {
-                *gap = [at as u32, end as u32];
-            }
-            (visible_from, count) = (end, count + 1);
         }
-        self.gap_count = count;
     }
 
     /// The position `count` visible bytes before `position`.
     pub(super) fn rewind(&self, mut position: usize, mut count: usize) -> usize {
         let gaps = self.gaps.get(..self.gap_count).unwrap_or_default();
-        let earlier = gaps.partition_point(|[start, _]| (*start as usize) < position);
-        for &[start, end] in gaps.iter().take(earlier).rev() {
-            let visible = position.saturating_sub(end as usize);
+        let earlier = gaps.partition_point(|gap| (gap.start as usize) < position);
+        for gap in gaps.iter().take(earlier).rev() {
+            let visible = position.saturating_sub(gap.end as usize);
             if visible >= count {
                 break;
             }
-            (position, count) = (start as usize, count - visible);
+            (position, count) = (gap.start as usize, count - visible);
         }
         position.saturating_sub(count)
+    }
+}
+
+/// Lists the control bytes in `found`, and returns how many. Most blocks have four or fewer, so
+/// four places are always written: that costs less than a mispredicted branch.
+#[inline(never)]
+fn find_controls(chunk: Padded<'_>, start: usize, found: &mut [u32]) -> usize {
+    let (mut count, mut block) = (0, start);
+    while block < chunk.end {
+        let mut bits = controls(chunk.load(block));
+        let mut next = count;
+        count += bits.count_ones() as usize;
+        while let Some(places) = found.get_mut(next..).and_then(<[u32]>::first_chunk_mut::<4>) {
+            for place in places {
+                *place = block as u32 + bits.trailing_zeros();
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                break;
+            }
+            next += 4;
+        }
+        block += 64;
+    }
+    found.get(..count).map_or(0, |found| found.partition_point(|&at| (at as usize) < chunk.end))
+}
+
+/// Lists a gap for each of `controls` in `found`. One that starts no gap gives an empty one.
+#[inline(never)]
+fn find_gaps(chunk: Padded<'_>, start: usize, mut window: u64, controls: &[u32], found: &mut [Gap]) {
+    let (mut end, mut indent_end) = (start, 0);
+    for (&start, gap) in controls.iter().zip(found) {
+        let at = start as usize;
+        // Shifts in the last bytes of the line without a branch, however short the line is.
+        let half = (at - end).min(GRAM) * 4;
+        window = window >> half >> half | chunk.gram(at - GRAM) & !(u64::MAX >> half >> half);
+        let [byte] = *chunk.load(at);
+        // As a mask, since two comparisons would become a jump table.
+        if (1u32 << b'\n' | 1 << b'\r').wrapping_shr(byte.into()) & 1 == 1 {
+            end = chunk.after_blanks(at + 1);
+            indent_end = end;
+        } else {
+            end = at + chunk.colour(at);
+            if at == indent_end {
+                end = chunk.after_blanks(end);
+                indent_end = end;
+            }
+        }
+        *gap = Gap { window, start, end: end as u32 };
     }
 }

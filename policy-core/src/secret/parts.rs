@@ -45,7 +45,7 @@ pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
 }
 
 fn is_structured(value: &[u8]) -> bool {
-    value.iter().fold(false, |found, byte| found | matches!(byte, b':' | b'=' | b' ' | b'[' | b','))
+    memchr::memchr3(b':', b'=', b' ', value).or_else(|| memchr::memchr2(b'[', b',', value)).is_some()
 }
 
 /// `Server=db;Password=…`, or `host=db password=…`.
@@ -81,8 +81,9 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
     if value.len() > 40 && private_keys(value, parts) {
         return;
     }
-    for word in
-        value.split(|byte| byte.is_ascii_whitespace() || b"\"'".contains(byte)).filter(|word| word.len() > 6)
+    for word in value
+        .split(|byte| byte.is_ascii_whitespace() || matches!(byte, b'"' | b'\''))
+        .filter(|word| word.len() > 6)
     {
         urls(reading, word, parts);
     }
@@ -233,7 +234,7 @@ pub(crate) fn name_before(text: &[u8]) -> &[u8] {
 
 /// `password=…` and `X-Api-Key: …`.
 fn assignments<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) {
-    let mut taken = 0;
+    let (mut taken, has_semicolons) = (0, memchr::memchr(b';', value).is_some());
     for at in memchr::memchr2_iter(b'=', b':', value) {
         let Some((before, [sign, after @ ..])) = value.split_at_checked(at).filter(|_| at >= taken) else {
             continue;
@@ -249,11 +250,7 @@ fn assignments<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) {
         let after = after.trim_ascii_start();
         let assigned = match after {
             [quote @ (b'"' | b'\''), rest @ ..] => rest.split(|byte| byte == quote).next(),
-            _ if before.contains(&b';')
-                || after.get(..after.len().min(256)).is_some_and(|next| next.contains(&b';')) =>
-            {
-                after.split(|byte| b";\r\n".contains(byte)).next()
-            }
+            _ if has_semicolons => after.split(|byte| b";\r\n".contains(byte)).next(),
             _ => after.split(|byte| byte.is_ascii_whitespace() || b"&,\"'".contains(byte)).next(),
         };
         let assigned = assigned.unwrap_or_default().trim_ascii();

@@ -111,14 +111,19 @@ pub(crate) fn is_path(value: &[u8]) -> bool {
         _ => return false,
     };
     // One base64 key in 64 starts with a slash.
-    let is_base64 = rest.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"+/=".contains(&byte));
-    let first = rest.split(|byte| b"/\\".contains(byte)).next().unwrap_or(rest);
+    let is_base64 =
+        rest.iter().all(|&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'='));
+    let first = rest.split(|byte| matches!(byte, b'/' | b'\\')).next().unwrap_or(rest);
     changes(first) <= 2 && !(is_base64 && is_random_mixed(rest))
 }
 
 /// What follows `scheme://`.
 pub(crate) fn after_scheme(value: &[u8]) -> Option<&[u8]> {
-    let length = value.iter().position(|&byte| !byte.is_ascii_alphanumeric() && !b"+.-:".contains(&byte))?;
+    memchr::memchr(b':', value)?;
+    let length = value
+        .iter()
+        .take(32)
+        .position(|&byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'+' | b'.' | b'-' | b':'))?;
     value.get(length.checked_sub(1).filter(|&length| length > 0)?..)?.strip_prefix(b"://")
 }
 
@@ -152,6 +157,13 @@ pub(crate) fn is_harmless(value: &[u8]) -> bool {
     let settings =
         ["production", "development", "preview", "staging", "default", "debug", "info", "warn", "error"];
     let value = value.trim_ascii();
+    // Capitals and no slash, as in nearly every token, rule out all but a word.
+    if value.len() > 16
+        && value.iter().any(u8::is_ascii_uppercase)
+        && memchr::memchr2(b'/', b'\\', value).is_none()
+    {
+        return false;
+    }
     let is_number = || {
         value.iter().all(|&byte| byte.is_ascii_digit() || b".:".contains(&byte))
             && value.split(|byte| b".:".contains(byte)).all(|digits| digits.len() <= 10)

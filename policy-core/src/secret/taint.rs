@@ -9,6 +9,7 @@ use std::cell::OnceCell;
 use memchr::memmem;
 
 use super::{forms, is_weak, parts};
+use crate::bloom::{Bloom, hash};
 use crate::environment::Variable;
 use crate::policy::Policy;
 
@@ -25,6 +26,8 @@ pub(crate) struct Taint<'a> {
     denied: Vec<Denied<'a>>,
     /// Open addressing by probe: the probe, and 1 more than its place in `denied`.
     slots: Vec<(u64, u32)>,
+    /// Spares nearly every window of a value the look-up, and its unpredictable branch.
+    bloom: Bloom,
 }
 
 /// Base64 tools wrap their lines, and so may the secret itself.
@@ -42,8 +45,7 @@ fn probe(window: &[u8; PROBE]) -> u64 {
 
 /// The last few bytes that no escaping changes; tokens differ at their ends, not at their starts.
 fn stub(part: &[u8]) -> &[u8] {
-    let run = part.rsplit(|&byte| !forms::is_unreserved(byte)).find(|run| run.len() >= PROBE);
-    run.and_then(|run| run.get(run.len() - PROBE..)).unwrap_or(part)
+    part.windows(PROBE).rfind(|window| window.iter().copied().all(forms::is_unreserved)).unwrap_or(part)
 }
 
 impl<'a> Taint<'a> {
@@ -67,11 +69,21 @@ impl<'a> Taint<'a> {
         let mut probes = Vec::with_capacity(denied.len() * 8);
         for (place, secret) in (1..).zip(&denied) {
             forms::for_each(stub(&secret.part), |form| {
-                probes.extend(unwrapped(form.bytes).first_chunk().map(|window| (probe(window), place)));
+                let bytes = if form.encoding == forms::Encoding::Text {
+                    unwrapped(form.bytes)
+                } else {
+                    form.bytes.into()
+                };
+                probes.extend(bytes.first_chunk().map(|window| (probe(window), place)));
             });
         }
-        let mut taint = Self { denied, slots: vec![(0, 0); (probes.len() * 8).next_power_of_two()] };
+        let mut taint = Self {
+            denied,
+            slots: vec![(0, 0); (probes.len() * 2).next_power_of_two()],
+            bloom: Bloom::new(probes.len()),
+        };
         for entry in probes {
+            taint.bloom.insert(entry.0);
             let free = taint.places(entry.0).find(|&at| taint.slots.get(at).is_some_and(|slot| slot.1 == 0));
             if let Some(slot) = free.and_then(|at| taint.slots.get_mut(at)) {
                 *slot = entry;
@@ -82,7 +94,7 @@ impl<'a> Taint<'a> {
 
     fn places(&self, probe: u64) -> impl Iterator<Item = usize> + use<> {
         let mask = self.slots.len() - 1;
-        ((probe.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as usize..).map(move |at| at & mask)
+        ((hash(probe) >> 40) as usize..).map(move |at| at & mask)
     }
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
@@ -96,7 +108,8 @@ impl<'a> Taint<'a> {
         }
         let value = unwrapped(value);
         let mut suspects = Vec::new();
-        for wanted in value.array_windows().map(probe) {
+        let bloom = self.bloom.view();
+        for wanted in value.array_windows().map(probe).filter(|&wanted| bloom.contains(wanted)) {
             for at in self.places(wanted) {
                 match self.slots.get(at) {
                     None | Some((_, 0)) => break,

@@ -77,12 +77,16 @@ def project(request):
 
 def starter(request):
     source = ["--pod=-"] if "pod" in request else []
-    return envsieve({"env": request["env"]}, "policy init", "--output=-", *source, chunks=[request["pod"]] if source else [])
+    return envsieve(
+        {"env": request["env"]}, "policy init", "--output=-", *source, chunks=[request["pod"]] if source else []
+    )
 
 
 def hook(request):
     command = [BINARY, "hook", "claude-code", *(["--policy", request["policy"]] if request.get("policy") else [])]
-    done = subprocess.run(command, env=request["env"], input=json.dumps(request["event"]), capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=request["env"], input=json.dumps(request["event"]), capture_output=True, text=True
+    )
     raise_if_refused(done.stderr)
     if done.returncode == 2:
         return {"action": "block", "text": done.stderr.removeprefix("envsieve: blocked: ").strip()}

@@ -11,7 +11,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut engine = Engine::new();
     engine.add_policy_from_file(rego)?;
     let mut filter = || {
-        let variables = env.iter().map(|(name, value)| (Value::from(name.as_str()), Value::from(value.as_str())));
+        let variables =
+            env.iter().map(|(name, value)| (Value::from(name.as_str()), Value::from(value.as_str())));
         engine.set_input(Value::from(variables.collect::<BTreeMap<_, _>>()));
         engine.eval_rule("data.filter.kept".to_owned())
     };

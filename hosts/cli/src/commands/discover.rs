@@ -26,12 +26,18 @@ impl Discover {
         if self.json {
             return ui::print_json(&found).map(|()| outcome);
         }
-        let more = |places: usize| if places > 1 { format!("and {} more", places - 1) } else { String::new() };
+        let more =
+            |places: usize| if places > 1 { format!("and {} more", places - 1) } else { String::new() };
         let mut table = Table::default();
         let names = found.withheld.chunk_by(|a, b| a.name == b.name);
         for places in names.clone() {
             let first = &places[0];
-            table.row([(BAD, &first.reason), (PLAIN, &first.name), (PLAIN, &format!("{}:{}", first.file, first.line)), (DIM, &more(places.len()))]);
+            table.row([
+                (BAD, &first.reason),
+                (PLAIN, &first.name),
+                (PLAIN, &format!("{}:{}", first.file, first.line)),
+                (DIM, &more(places.len())),
+            ]);
         }
         for read in &found.dynamic {
             table.row([(WARN, "dynamic"), (DIM, "?"), (PLAIN, &format!("{}:{}", read.file, read.line))]);
@@ -40,7 +46,11 @@ impl Discover {
             table.row([(DIM, "unused-rule"), (PLAIN, &rule.rule), (PLAIN, &rule.source)]);
         }
         table.print()?;
-        let counts = [(names.count(), "withheld name"), (found.dynamic.len(), "dynamic look-up"), (found.unused.len(), "unused rule")];
+        let counts = [
+            (names.count(), "withheld name"),
+            (found.dynamic.len(), "dynamic look-up"),
+            (found.unused.len(), "unused rule"),
+        ];
         ui::notice(&counts.map(|(number, noun)| ui::count(number, noun)).join(", "));
         Ok(outcome)
     }

@@ -48,7 +48,9 @@ impl ClaudeCode {
         })?;
         match policy.claude_code_hook(event, &environment, secrets)? {
             HookAnswer::NoOpinion => Ok(Outcome::Clean),
-            HookAnswer::Replace(json) => ui::print_raw(format!("{json}\n").as_bytes()).map(|()| Outcome::Clean),
+            HookAnswer::Replace(json) => {
+                ui::print_raw(format!("{json}\n").as_bytes()).map(|()| Outcome::Clean)
+            }
             HookAnswer::Block(reason) => {
                 ui::notice(&format!("blocked: {reason}"));
                 Ok(Outcome::Blocked)
@@ -60,13 +62,21 @@ impl ClaudeCode {
     fn settings(&self) -> Result<Outcome> {
         self.policy.load()?;
         self.env.variables()?;
-        let absolute = |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
+        let absolute =
+            |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
         let mut words = vec![absolute(&std::env::current_exe()?)?, "hook".into(), "claude-code".into()];
-        for (flag, path) in self.policy.file().map(|file| ("--policy", file)).into_iter().chain(self.env.env_file.iter().map(|file| ("--env-file", &**file))) {
+        for (flag, path) in self
+            .policy
+            .file()
+            .map(|file| ("--policy", file))
+            .into_iter()
+            .chain(self.env.env_file.iter().map(|file| ("--env-file", &**file)))
+        {
             words.extend([flag.into(), absolute(path)?]);
         }
         words.extend(self.policy.pin.iter().flat_map(|pin| ["--pin".into(), pin.clone()]));
-        let command = shlex::try_join(words.iter().map(String::as_str)).map_err(|_| Error::new("usage", "a path holds a NUL byte"))?;
+        let command = shlex::try_join(words.iter().map(String::as_str))
+            .map_err(|_| Error::new("usage", "a path holds a NUL byte"))?;
         let on = |matcher: &str| json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }]);
         let hooks = json!({ "hooks": { "PreToolUse": on("Bash|Write|Edit|MultiEdit|NotebookEdit"), "PostToolUse": on("*") } });
         ui::print_json(&hooks).map(|()| Outcome::Clean)

@@ -9,6 +9,7 @@ use crate::ui::{self, BAD, BOLD, DIM};
 use crate::{Outcome, yaml};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "Example:\n  helm template chart | envsieve k8s check -")]
 pub enum Command {
     /// Find every way by which a credential could reach a container

@@ -12,6 +12,7 @@ use crate::shim::Shim;
 use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(
     after_help = "Example:\n  envsieve project run shop --workdir ../shop -- claude -p 'fix the build'"
 )]

@@ -50,6 +50,8 @@ impl Run {
         }
         let plan = policy
             .plan(&environment, &Launch { run_id: self.run_id, mask_assignments: self.mask_assignments })?;
+        // Its instance can then be the redactor's, which saves making a second.
+        drop(policy);
         plan.notices.iter().for_each(|notice| ui::notice(notice));
         let shim = Shim { keep: Some(self.keep_fd), ..Shim::new(self.command) };
         if self.no_redact { Err(shim.exec(plan)) } else { shim.supervise(plan)?.exit() }

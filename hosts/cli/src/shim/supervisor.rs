@@ -52,7 +52,6 @@ impl Shim {
         let pid = command.spawn().map_err(|error| self.cannot_run(&error))?.id() as i32;
         drop(command);
         let_go(&passed_on)?;
-        relays.start()?;
         terminal.as_mut().map(Terminal::start_typing).transpose()?;
 
         let mut supervisor = Supervisor { child: pid, session: None, witness: None, asked_to_stop: false };
@@ -60,7 +59,7 @@ impl Shim {
             let (monitor, child) = Monitor::attach(pid, reports)?;
             (supervisor.child, supervisor.session) = (child, Some((terminal, monitor)));
         }
-        let status = supervisor.wait();
+        let status = supervisor.wait(&mut relays)?;
         supervisor.session.iter_mut().for_each(|(terminal, _)| terminal.stop_typing());
         // With no child left to forward to, a signal must still be able to end a blocked write.
         let ending = Set::of(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP]);
@@ -123,19 +122,21 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn wait(&mut self) -> ExitStatus {
+    fn wait(&mut self, relays: &mut Relays) -> io::Result<ExitStatus> {
         let awaited = Set::forwarded();
-        // A child that is done at once needs no witness, and has set no handler that could run twice.
-        let mut first = awaited.wait_at_most(3);
+        // A child that is done at once needs no thread and no witness: what it writes fits its pipes,
+        // and it has set no handler that could run twice.
+        let mut first = awaited.wait_at_most(2);
         loop {
-            let signal = first.take().unwrap_or_else(|| {
+            if first.is_none() {
                 self.witness = self.witness.take().or_else(|| Witness::start().ok());
-                awaited.wait()
-            });
+                relays.start()?;
+            }
+            let signal = first.take().unwrap_or_else(|| awaited.wait());
             if signal != libc::SIGCHLD {
                 self.forward(signal);
             } else if let Some(status) = self.reap() {
-                return ExitStatus::from_raw(status);
+                return Ok(ExitStatus::from_raw(status));
             }
         }
     }

@@ -42,7 +42,7 @@ impl Relay {
     /// Copies `source` to `sink` on this thread until it ends.
     pub fn copy(redactor: Redactor, source: File, sink: File) -> io::Result<()> {
         let shared = Arc::new(Mutex::new(Shared { redactor, tail: None }));
-        Self { source, sink: Box::new(Patient(sink)), lane: 0, shared }.run(None).map(drop)
+        Self { source, sink: Patient::boxed(sink), lane: 0, shared }.run(None).map(drop)
     }
 
     /// Runs until the source ends or, once `stop` is readable, until it has nothing more for now.
@@ -125,7 +125,16 @@ fn lock(shared: &Mutex<Shared>) -> io::Result<MutexGuard<'_, Shared>> {
 }
 
 /// A file that is waited for even if its owner made it non-blocking, as Node does.
-struct Patient(File);
+struct Patient {
+    file: File,
+    is_widened: bool,
+}
+
+impl Patient {
+    fn boxed(file: File) -> Box<Self> {
+        Box::new(Self { file, is_widened: false })
+    }
+}
 
 impl Write for Patient {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -133,11 +142,14 @@ impl Write for Patient {
     }
 
     fn write_vectored(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
-        match self.0.write_vectored(parts) {
+        if parts.iter().any(|part| part.len() > PIECE / 2) && !std::mem::replace(&mut self.is_widened, true) {
+            widen(&self.file);
+        }
+        match self.file.write_vectored(parts) {
             #[cfg(unix)]
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 rustix::event::poll(
-                    &mut [rustix::event::PollFd::new(&self.0, rustix::event::PollFlags::OUT)],
+                    &mut [rustix::event::PollFd::new(&self.file, rustix::event::PollFlags::OUT)],
                     None,
                 )?;
                 Err(ErrorKind::Interrupted.into())
@@ -164,6 +176,14 @@ fn wait(source: &File, stop: Option<&PipeReader>, patience: Option<Duration>) ->
         [true, _] => Ready::Source,
         _ => Ready::Quiet,
     })
+}
+
+#[cfg(unix)]
+fn has_ended_empty(source: &File) -> bool {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+    let mut watched = [PollFd::new(source, PollFlags::IN)];
+    poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents() == PollFlags::HUP
 }
 
 /// A pipe cannot be polled here, so a held tail waits for the next bytes or the end.
@@ -209,11 +229,15 @@ impl Relays {
         let reader = std::os::fd::OwnedFd::from(reader);
         #[cfg(windows)]
         let reader = std::os::windows::io::OwnedHandle::from(reader);
-        self.add(reader.into(), Box::new(Patient(sink)));
+        self.add(reader.into(), Patient::boxed(sink));
         Ok(writer)
     }
 
+    /// Does nothing the second time.
     pub fn start(&mut self) -> io::Result<()> {
+        if self.waiting.is_empty() {
+            return Ok(());
+        }
         let stop = self.stop.insert(Arc::new(io::pipe()?));
         for relay in self.waiting.drain(..) {
             let stop = stop.clone();
@@ -231,6 +255,10 @@ impl Relays {
     ///
     /// A reader that went away is no error: closing the stream has told the child, as it would have.
     pub fn drain(&mut self) -> io::Result<bool> {
+        // A child that ended before `start`, without a word, needs no thread at all.
+        #[cfg(unix)]
+        self.waiting.retain(|relay| !has_ended_empty(&relay.source));
+        self.start()?;
         if let Some(stop) = self.stop.take() {
             (&stop.1).write_all(b".")?;
         }

@@ -18,10 +18,12 @@ struct Slot {
 }
 
 impl Slot {
-    fn clear_if(&self, place: &mut Option<Loaded>, condition: impl FnOnce(&mut Loaded) -> bool) {
-        if place.take_if(condition).is_some() {
-            self.holds.store(0, Relaxed);
-        }
+    fn clear_if(
+        &self,
+        place: &mut Option<Loaded>,
+        condition: impl FnOnce(&mut Loaded) -> bool,
+    ) -> Option<Loaded> {
+        place.take_if(condition).inspect(|_| self.holds.store(0, Relaxed))
     }
 }
 
@@ -32,6 +34,16 @@ struct Loaded {
 }
 
 static SLOTS: [Slot; 32] = [const { Slot { holds: AtomicU64::new(0), loaded: Mutex::new(None) } }; 32];
+
+/// The instance of the last policy to be dropped. It is wiped, and warm.
+static SPARE: Mutex<Option<Sandbox>> = Mutex::new(None);
+
+/// An instance for a redactor to keep.
+pub(crate) fn spare(cap: usize) -> Result<Sandbox> {
+    let spare =
+        SPARE.try_lock().ok().and_then(|mut spare| spare.take_if(|sandbox| sandbox.store.data().cap == cap));
+    spare.map_or_else(|| Sandbox::new(cap), Ok)
+}
 
 /// How to load a policy into any instance.
 pub(crate) struct Recipe {
@@ -97,7 +109,10 @@ impl Drop for Recipe {
     fn drop(&mut self) {
         for slot in SLOTS.iter().filter(|slot| slot.holds.load(Relaxed) == self.id) {
             if let Ok(mut place) = slot.loaded.try_lock() {
-                slot.clear_if(&mut place, |loaded| loaded.id == self.id);
+                let freed = slot.clear_if(&mut place, |loaded| loaded.id == self.id);
+                if let (Some(freed), Ok(mut spare)) = (freed, SPARE.try_lock()) {
+                    *spare = Some(freed.sandbox);
+                }
             }
         }
     }

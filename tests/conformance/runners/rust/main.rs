@@ -79,7 +79,11 @@ fn answer(request: &Value) -> Result<Value> {
         "diff" => json!(policy.diff(&Policy::parse(text(&request["newer"]))?)?),
         "discover" => json!(policy.discover(&[text(&request["folder"]).into()])?),
         "compile" => json!(std::fs::write(text(&request["output"]), policy.compile()?)?),
-        "hook" => json!(policy.claude_code_hook(request["event"].to_string().into(), &(&env).into(), policy.secrets(&env)?)?),
+        "hook" => json!(policy.claude_code_hook(
+            request["event"].to_string().into(),
+            &(&env).into(),
+            policy.secrets(&env)?
+        )?),
         other => panic!("unknown call {other}"),
     })
 }

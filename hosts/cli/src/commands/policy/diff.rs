@@ -28,21 +28,39 @@ impl Diff {
     pub fn execute(self) -> Result<Outcome> {
         let old = self.pin.iter().try_fold(load_policy(&self.old)?, |policy, pin| policy.pin(pin))?;
         let diff = old.diff(&load_policy(&self.new)?)?;
-        let rows = || diff.widened.iter().map(|change| ("widened", change)).chain(diff.narrowed.iter().map(|change| ("narrowed", change)));
+        let rows = || {
+            diff.widened
+                .iter()
+                .map(|change| ("widened", change))
+                .chain(diff.narrowed.iter().map(|change| ("narrowed", change)))
+        };
         let verdict = match diff.widened.len() {
             0 => "The new policy lets in nothing that the old one did not".to_owned(),
-            count => format!("The new policy lets in more than the old one, in {}", ui::count(count, "place")),
+            count => {
+                format!("The new policy lets in more than the old one, in {}", ui::count(count, "place"))
+            }
         };
         if self.json {
             ui::print_json(&diff)?;
         } else if self.markdown {
-            let row = |(how, Change { section, rule, example }): (&str, &Change)| format!("| {how} | {section} | {} | {} |\n", code(rule), code(example));
-            let heading = if rows().next().is_some() { "\n| Change | Section | Rule | For example |\n|---|---|---|---|\n" } else { "" };
+            let row = |(how, Change { section, rule, example }): (&str, &Change)| {
+                format!("| {how} | {section} | {} | {} |\n", code(rule), code(example))
+            };
+            let heading = if rows().next().is_some() {
+                "\n| Change | Section | Rule | For example |\n|---|---|---|---|\n"
+            } else {
+                ""
+            };
             ui::print(&format!("**{verdict}.**\n{heading}{}", rows().map(row).collect::<String>()))?;
         } else {
             let mut table = Table::default();
             for (how, Change { section, rule, example }) in rows() {
-                table.row([(if how == "widened" { BAD } else { GOOD }, how), (PLAIN, section), (PLAIN, rule), (DIM, &format!("for example {example}"))]);
+                table.row([
+                    (if how == "widened" { BAD } else { GOOD }, how),
+                    (PLAIN, section),
+                    (PLAIN, rule),
+                    (DIM, &format!("for example {example}")),
+                ]);
             }
             table.print()?;
             ui::notice(&verdict.to_lowercase());

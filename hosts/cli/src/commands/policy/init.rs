@@ -40,7 +40,9 @@ impl Init {
         }
         let file = if self.force { File::create(&self.output) } else { File::create_new(&self.output) };
         file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists => Error::new("usage", format!("{} exists", self.output.display())).help("--force replaces it"),
+            ErrorKind::AlreadyExists => {
+                Error::new("usage", format!("{} exists", self.output.display())).help("--force replaces it")
+            }
             _ => Error::io("io", "write", &self.output, &error),
         })?;
         super::trust(&self.output, &Policy::parse(&text)?, None)?;

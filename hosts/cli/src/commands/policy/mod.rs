@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use envsieve::{Error, Policy, Result, Trust, state_dir};
 use serde_json::json;
 
+use crate::Outcome;
 use crate::options::{POLICY_FILE, PolicyOptions};
 use crate::ui::{self, BAD, DIM, PLAIN, Table};
-use crate::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 #[command(after_help = "Example:\n  envsieve policy init")]
 pub enum Command {
     /// Write a first policy from this environment, a dotenv file or a pod
@@ -46,7 +47,7 @@ pub enum Command {
     },
 }
 
-/// A policy named by position or by flag.
+// A policy named by position or by flag.
 #[derive(clap::Args)]
 pub struct Target {
     /// The same as --policy
@@ -80,11 +81,22 @@ impl Command {
             Self::Diff(diff) => return diff.execute(),
             Self::Trust { state_dir, target } => {
                 let options = target.options();
-                let missing = || Error::new("usage", format!("there is no ./{POLICY_FILE} to trust")).help("`envsieve policy init` writes one");
-                trust(options.file().filter(|file| *file != "-").ok_or_else(missing)?, &options.load()?, state_dir)?;
+                let missing = || {
+                    Error::new("usage", format!("there is no ./{POLICY_FILE} to trust"))
+                        .help("`envsieve policy init` writes one")
+                };
+                trust(
+                    options.file().filter(|file| *file != "-").ok_or_else(missing)?,
+                    &options.load()?,
+                    state_dir,
+                )?;
             }
-            Self::Digest(Report { json: true, target }) => ui::print_json(&json!({ "policy": target.options().load()?.digest() }))?,
-            Self::Digest(Report { target, .. }) => ui::print(&format!("{}\n", target.options().load()?.digest()))?,
+            Self::Digest(Report { json: true, target }) => {
+                ui::print_json(&json!({ "policy": target.options().load()?.digest() }))?
+            }
+            Self::Digest(Report { target, .. }) => {
+                ui::print(&format!("{}\n", target.options().load()?.digest()))?
+            }
             Self::Show(target) => ui::print(&target.options().load()?.resolved()?)?,
             Self::Compile { output, target } => {
                 let policy = target.options().load()?;
@@ -92,7 +104,8 @@ impl Command {
                 if output == *"-" {
                     ui::print_raw(&sealed)?;
                 } else {
-                    std::fs::write(&output, sealed).map_err(|error| Error::io("io", "write", &output, &error))?;
+                    std::fs::write(&output, sealed)
+                        .map_err(|error| Error::io("io", "write", &output, &error))?;
                     ui::notice(&format!("sealed {} into {}", policy.digest(), output.display()));
                 }
             }
@@ -116,10 +129,18 @@ fn check(report: Report) -> Result<Outcome> {
     } else {
         let mut table = Table::default();
         for lint in &findings {
-            table.row([(DIM, &lint.source), (if lint.is_note { DIM } else { BAD }, &lint.code), (PLAIN, &format!("{} {}", lint.rule, lint.message))]);
+            table.row([
+                (DIM, &lint.source),
+                (if lint.is_note { DIM } else { BAD }, &lint.code),
+                (PLAIN, &format!("{} {}", lint.rule, lint.message)),
+            ]);
         }
         table.print()?;
-        ui::notice(&format!("{} in {}", ui::count(failures, "finding"), options.file().map_or("the built-in policy".into(), Path::to_string_lossy)));
+        ui::notice(&format!(
+            "{} in {}",
+            ui::count(failures, "finding"),
+            options.file().map_or("the built-in policy".into(), Path::to_string_lossy)
+        ));
     }
     Ok(Outcome::clean_if(failures == 0))
 }

@@ -1,13 +1,13 @@
 //! A set that may wrongly say yes, and answers with one memory access.
 
-pub(super) struct Bloom {
+pub(crate) struct Bloom {
     /// A power of two in length, and at least two.
     words: Vec<u64>,
     shift: u32,
 }
 
 #[inline(always)]
-pub(super) fn hash(key: u64) -> u64 {
+pub(crate) fn hash(key: u64) -> u64 {
     key.wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
@@ -18,27 +18,27 @@ impl Default for Bloom {
 }
 
 impl Bloom {
-    pub(super) fn new(words: usize) -> Self {
+    pub(crate) fn new(words: usize) -> Self {
         let words = words.max(2).next_power_of_two();
         Self { words: vec![0; words], shift: 64 - words.trailing_zeros() }
     }
 
-    pub(super) fn insert(&mut self, key: u64) {
+    pub(crate) fn insert(&mut self, key: u64) {
         let hash = hash(key);
         if let Some(word) = self.words.get_mut((hash >> self.shift) as usize) {
-            *word |= 1u64.wrapping_shl((hash >> 32) as u32) | 1u64.wrapping_shl((hash >> 38) as u32);
+            *word |= 1u64.wrapping_shl((hash >> 32) as u32) | 1u64.wrapping_shl(key as u32);
         }
     }
 
     /// A copy of the fields, which a hot loop can keep in registers.
     #[inline(always)]
-    pub(super) fn view(&self) -> View<'_> {
+    pub(crate) fn view(&self) -> View<'_> {
         View { words: &self.words, shift: self.shift }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct View<'a> {
+pub(crate) struct View<'a> {
     words: &'a [u64],
     shift: u32,
 }
@@ -46,15 +46,15 @@ pub(super) struct View<'a> {
 impl View<'_> {
     /// The lowest bit is set if `key` may be present. Callers OR several answers and branch once.
     #[inline(always)]
-    pub(super) fn probe(self, key: u64) -> u64 {
+    pub(crate) fn probe(self, key: u64) -> u64 {
         let hash = hash(key);
         // SAFETY: `shift` leaves exactly as many bits as index `words`; see `Bloom::new`.
         let word = unsafe { *self.words.get_unchecked((hash >> self.shift) as usize) };
-        word.wrapping_shr((hash >> 32) as u32) & word.wrapping_shr((hash >> 38) as u32)
+        word.wrapping_shr((hash >> 32) as u32) & word.wrapping_shr(key as u32)
     }
 
     #[inline(always)]
-    pub(super) fn contains(self, key: u64) -> bool {
+    pub(crate) fn contains(self, key: u64) -> bool {
         self.probe(key) & 1 == 1
     }
 }

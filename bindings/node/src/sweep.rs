@@ -1,0 +1,60 @@
+//! Frees the instances of redactors that were dropped without `finish`.
+//!
+//! Node runs finalisers between turns of the event loop only, so one busy turn could pile up
+//! thousands. A weak reference shows at once that its object was collected.
+
+use std::cell::RefCell;
+use std::ptr::null_mut;
+use std::rc::{Rc, Weak};
+
+use napi::{Env, Result, check_status, sys};
+
+pub(crate) type Slot = Rc<RefCell<Option<envsieve::Redactor>>>;
+
+/// What V8 is told that each weighs, so that it collects before many have piled up.
+const WEIGHT: i64 = 2 << 20;
+
+struct Watched {
+    env: sys::napi_env,
+    owner: sys::napi_ref,
+    slot: Weak<RefCell<Option<envsieve::Redactor>>>,
+}
+
+thread_local! {
+    /// And how many there must be for the next sweep.
+    static WATCHED: RefCell<(Vec<Watched>, usize)> = RefCell::default();
+}
+
+impl Watched {
+    /// Frees it unless its owner lives and still uses it.
+    fn is_in_use(&self) -> bool {
+        let slot = self.slot.upgrade().filter(|slot| slot.borrow().is_some());
+        let (mut owner, mut total) = (null_mut(), 0);
+        // SAFETY: the reference is deleted once, here, and an environment lives as long as its thread.
+        unsafe {
+            sys::napi_get_reference_value(self.env, self.owner, &mut owner);
+            if slot.is_some() && !owner.is_null() {
+                return true;
+            }
+            sys::napi_delete_reference(self.env, self.owner);
+            sys::napi_adjust_external_memory(self.env, -WEIGHT, &mut total);
+        }
+        slot.map(|slot| slot.take());
+        false
+    }
+}
+
+pub(crate) fn watch(env: &Env, owner: sys::napi_value, slot: &Slot) -> Result<()> {
+    let mut weak = null_mut();
+    // SAFETY: `owner` is an argument of the call that is under way. A count of 0 makes the reference weak.
+    check_status!(unsafe { sys::napi_create_reference(env.raw(), owner, 0, &mut weak) })?;
+    env.adjust_external_memory(WEIGHT)?;
+    WATCHED.with_borrow_mut(|(watched, next_sweep)| {
+        watched.push(Watched { env: env.raw(), owner: weak, slot: Rc::downgrade(slot) });
+        if watched.len() >= *next_sweep {
+            watched.retain(Watched::is_in_use);
+            *next_sweep = watched.len() + watched.len() / 8 + 4;
+        }
+    });
+    Ok(())
+}

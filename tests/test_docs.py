@@ -1,0 +1,61 @@
+"""The manual's examples run, its links lead somewhere, and it lists every error code."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import BASE_ENV, NODE, PYTHONPATH, RELEASE, ROOT, TOKEN, node_project
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Rust examples are doctests, and `text` blocks need a service or are the set-up itself.
+RUNNERS = {
+    "sh": ["bash", "-e"],
+    "js": [NODE, "--input-type=module"],
+    "python": [sys.executable],
+    "toml": [RELEASE / "envsieve", "policy", "check", "-"],
+}
+EXAMPLES = [
+    pytest.param(language, code, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, (language, code) in enumerate(re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text()))
+    if language in RUNNERS and "scripts/" not in code and "benches/" not in code
+]
+
+
+@pytest.mark.parametrize(("language", "code"), EXAMPLES)
+def test_example(language, code):
+    node_project(Path.cwd())
+    Path("examples").symlink_to(ROOT / "examples")
+    Path("bin").mkdir()
+    Path("bin/claude").symlink_to("/bin/echo")
+    if language != "sh":
+        Path("envsieve.toml").write_text('version = 1\npresets = ["posix@1", "claude-code@1"]')
+    path = f"{RELEASE}:{Path('bin').absolute()}:{BASE_ENV['PATH']}"
+    env = {"PATH": path, "HOME": str(Path.cwd()), "PYTHONPATH": PYTHONPATH, "ANTHROPIC_API_KEY": TOKEN}
+    done = subprocess.run(
+        RUNNERS[language], input=code, env=env, capture_output=True, text=True, start_new_session=True
+    )
+    assert (done.returncode, TOKEN in done.stdout + done.stderr) == (0, False), done.stderr
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "SECURITY.md"], ids=lambda page: page.stem)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([\w-]+))?\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            assert anchor in [
+                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+            ]
+
+
+def test_every_error_code_is_listed():
+    sources = [file for folder in ("policy-core/src", "hosts") for file in (ROOT / folder).rglob("*.rs")]
+    raised = (
+        r'(?:Error::new|Error::io|\.fail|refuse)\(\s*"([a-z-]+)"|const (?:INVALID|CODE|REFUSED): &str = "([a-z-]+)"'
+    )
+    codes = {"".join(match) for file in sources for match in re.findall(raised, file.read_text())}
+    assert len(codes) > 25
+    assert codes <= set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/cli.md").read_text().split("## Error codes")[1]))
