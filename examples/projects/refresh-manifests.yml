@@ -13,7 +13,10 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - run: pipx install envsieve
+      - run: pipx install "$WHEEL"
+        env:
+          # A repository variable: the URL of a release's wheel for Linux, or a git+https URL.
+          WHEEL: ${{ vars.ENVSIEVE_WHEEL }}
       - run: envsieve project refresh --all > "$RUNNER_TEMP/changes.txt"
         env:
           VERCEL_TOKEN: ${{ secrets.VERCEL_TOKEN }}

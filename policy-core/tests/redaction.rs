@@ -134,7 +134,7 @@ fn how_the_input_is_cut_never_matters() {
                 1 => secret[rng.usize(..secret.len())..].to_vec(),
                 2 => secret[..rng.usize(..secret.len())].to_vec(),
                 3 => [&b" X_TOKEN="[..], &token(rng, 20)].concat(),
-                4 => [&b"x://S="[..], secret, b"@"].concat(),
+                4 => [[&b"x://S="[..], b"x://u:9z"][rng.usize(..2)], secret, b"@"].concat(),
                 _ => secret.clone(),
             };
             text.extend(if rng.bool() { with_gaps(rng, &piece) } else { piece });

@@ -109,3 +109,46 @@ def test_the_parent_itself_stays_unrestricted():
 def test_envsieve_can_run_inside_itself():
     run = [BINARY, "run", "--policy", "p.toml", "--"]
     assert under_a_parent([*run, *run, "sh", "-c", SNOOP]) == "0"
+
+
+# Runs its arguments under a seccomp filter that answers "no such call" for Landlock.
+WITHOUT_LANDLOCK = """
+import ctypes, os, struct, sys
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, 444), (6, 0, 0, 0x50026), (6, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+NO_LANDLOCK = [sys.executable, "-c", WITHOUT_LANDLOCK]
+NO_NAMESPACES = [
+    "unshare",
+    "--user",
+    "--map-root-user",
+    "sh",
+    "-c",
+    'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"',
+    "-",
+]
+
+
+@as_root
+@pytest.mark.parametrize(
+    ("system", "mechanism"),
+    [(NO_NAMESPACES, "landlock"), ([*NO_LANDLOCK, *USERS["an ordinary user"]], "user-namespace")],
+)
+def test_where_the_first_choice_is_missing_the_other_one_hides_them(system, mechanism, open_folder):
+    command = ["./envsieve", "run", "--audit=log", *HOSTS["run"][2:]]
+    assert under_a_parent(command, "required", system, open_folder) == "0"
+    assert f'"isolation":"{mechanism}"' in Path(open_folder, "log").read_text()
+    assert under_a_parent(command, "off", system, open_folder) != "0"
+
+
+@pytest.mark.parametrize(
+    ("isolate", "status", "message"), [("auto", 0, "no isolation"), ("required", 125, "isolation-unavailable")]
+)
+def test_with_no_mechanism_auto_says_so_and_required_refuses(isolate, status, message):
+    Path("p.toml").write_text(f'version = 1\nprocess.isolate = "{isolate}"')
+    command = [*NO_NAMESPACES, *NO_LANDLOCK, BINARY, "run", "--policy=p.toml", "--audit=log", "--", "touch", "started"]
+    done = subprocess.run(command, env=BASE_ENV, capture_output=True, text=True, start_new_session=True)
+    assert (done.returncode, message in done.stderr, Path("started").exists()) == (status, True, status == 0)
+    assert status != 0 or '"isolation":"unavailable"' in Path("log").read_text()

@@ -172,3 +172,9 @@ def test_an_sdk_child_that_inherits_the_terminal_gets_one(terminal):
 def test_explain_is_coloured_on_a_terminal(terminal):
     terminal.run("", f"TERM=xterm {BINARY} explain PATH")
     assert "\x1b[32mkept" in terminal.expect(PROMPT)
+
+
+def test_a_slow_scan_shows_its_progress(terminal):
+    terminal.run("", f"(echo a; sleep 1; echo b) | {BINARY} scan -")
+    assert "scanning: " in terminal.expect("0 findings")
+    terminal.expect(PROMPT)

@@ -1,6 +1,7 @@
 //! The native half of the npm package. It converts types and errors, and nothing more.
 
 #![expect(missing_debug_implementations, reason = "only JavaScript ever sees these types")]
+#![cfg_attr(test, allow(dead_code, reason = "napi registers no functions in a test build"))]
 
 mod policy;
 mod redactor;

@@ -13,7 +13,7 @@ pub struct Handoff(Option<envsieve::process::Handoff>);
 /// What JavaScript needs to start the `envsieve` binary.
 #[napi(object)]
 pub struct Ticket {
-    pub descriptor: Option<i32>,
+    pub descriptor: i32,
     pub failure: Option<i32>,
     pub notices: Vec<String>,
     /// The command line with its secrets masked.

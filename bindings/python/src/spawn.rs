@@ -24,7 +24,7 @@ impl Sieve {
 pub struct Handoff {
     inner: std::sync::Mutex<Option<envsieve::process::Handoff>>,
     #[pyo3(get)]
-    descriptor: Option<i32>,
+    descriptor: i32,
     #[pyo3(get)]
     failure: Option<i32>,
     #[pyo3(get)]

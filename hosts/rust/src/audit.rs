@@ -11,7 +11,9 @@ use crate::{Error, Result};
 
 /// Where records go. If one cannot be written, nothing is granted.
 #[derive(Clone)]
-pub struct Audit(Arc<dyn Fn(&str) -> Result<()> + Send + Sync>);
+pub struct Audit(Arc<Sink>);
+
+type Sink = dyn Fn(&str) -> Result<()> + Send + Sync;
 
 impl Audit {
     /// Appends to a file, which any number of threads and processes may share.

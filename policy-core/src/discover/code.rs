@@ -17,7 +17,7 @@ enum Mention {
     Call,
     /// A library's option that names a variable, as in `envvar="X"`.
     Label,
-    /// A function that returns everything.
+    /// Something that may read anything.
     All,
 }
 
@@ -33,9 +33,14 @@ fn mentions(language: Language) -> &'static [(&'static str, Mention)] {
             ("Bun.env", Map),
             ("Deno.env", Map),
         ],
-        Language::Python => {
-            &[("environ", Map), ("environb", Map), ("getenv", Call), ("getenvb", Call), ("envvar", Label)]
-        }
+        Language::Python => &[
+            ("environ", Map),
+            ("environb", Map),
+            ("getenv", Call),
+            ("getenvb", Call),
+            ("envvar", Label),
+            ("BaseSettings)", All),
+        ],
         Language::Rust => &[
             ("env::var", Call),
             ("var_os", Call),

@@ -58,7 +58,8 @@ fn next_sign(text: &[u8]) -> Option<usize> {
         text.get(at..).and_then(<[u8]>::first_chunk::<17>).map(|bytes| (bytes, bytes))
     {
         let is = |bytes: &[u8; 16], byte: u8| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte));
-        let opens_value = is(next, b' ') | is(next, b'"') | is(next, b'\'') | is(next, b'\\');
+        let opens_value =
+            is(next, b'/') | is(next, b' ') | is(next, b'"') | is(next, b'\'') | is(next, b'\\');
         let signs = (is(here, b'=') & !is(next, b'=') | is(here, b':') & opens_value).to_bitmask();
         if signs != 0 {
             return Some(at + signs.trailing_zeros() as usize);
@@ -71,8 +72,11 @@ fn next_sign(text: &[u8]) -> Option<usize> {
 /// Looks at the `=` or `:` at `at`. With `ended`, judges a value that the text stops in.
 fn examine(text: &[u8], at: usize, ended: bool) -> Found {
     let Some((before, [sign, after @ ..])) = text.split_at_checked(at) else { return Found::Nothing };
-    if *sign == b':' && !matches!(after.first(), None | Some(b' ' | b'"' | b'\'' | b'\\')) {
-        return Found::Nothing;
+    match (sign, after.first()) {
+        (b':', None) => return Found::Open(text.len()),
+        (b':', Some(b'/')) => return url_password(text, at),
+        (b'=', _) | (_, Some(b' ' | b'"' | b'\'' | b'\\')) => {}
+        _ => return Found::Nothing,
     }
     // The last letter of a credential word, of a name in capitals, or of `_V1`.
     let last = before.iter().rev().take(5).find(|byte| !matches!(byte, b'"' | b'\'' | b'\\' | b' '));
@@ -111,11 +115,42 @@ fn examine(text: &[u8], at: usize, ended: bool) -> Found {
     }
 }
 
+/// Looks at the `:/` at `at`, for `://user:password@`.
+fn url_password(text: &[u8], at: usize) -> Found {
+    let address = match text.get(at + 2..).unwrap_or_default() {
+        [] => return Found::Open(text.len()),
+        [b'/', address @ ..] => address,
+        _ => return Found::Nothing,
+    };
+    let in_login = |byte: &&u8| in_value(**byte, 0) && !matches!(byte, b'@' | b'/');
+    let (login, rest) = address.split_at(address.iter().take(2 * JUDGED).take_while(in_login).count());
+    let password = login.splitn(2, |&byte| byte == b':').nth(1).unwrap_or_default();
+    let start = at + 3 + login.len() - password.len();
+    match rest.first() {
+        // An assignment, which is judged at its own sign.
+        _ if login.iter().take_while(|&&byte| byte != b':').any(|&byte| byte == b'=') => Found::Nothing,
+        None if login.len() < 2 * JUDGED => Found::Open(start),
+        Some(b'@') if is_credential(Reading::Password, password, true, false) => {
+            Found::Value { start, quote: b'@' }
+        }
+        _ => Found::Nothing,
+    }
+}
+
+/// What stands in an example file.
+fn is_sample(value: &[u8]) -> bool {
+    let value = value.to_ascii_lowercase();
+    value.starts_with(b"your")
+        || ["changeme", "placeholder", "xxxxxx"]
+            .iter()
+            .any(|word| memchr::memmem::find(&value, word.as_bytes()).is_some())
+}
+
 fn is_credential(reading: Reading, value: &[u8], quoted: bool, is_variable: bool) -> bool {
     let is_code = || !quoted && value.iter().any(|byte| matches!(byte, b'(' | b'['));
     let is_mixed = || value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
     value.len() >= if reading == Reading::Password { 6 } else { 8 }
-        && !(is_placeholder(value) || shape::is_harmless(value) || is_code())
+        && !(is_placeholder(value) || shape::is_harmless(value) || is_code() || is_sample(value))
         && (shape::is_random(value) || (quoted && is_mixed()) || (is_variable && !is_weak(value)))
 }
 
@@ -159,7 +194,9 @@ impl Assignments {
                     break;
                 }
                 Found::Value { start, quote } => {
-                    opened = text.get(..sign).map(|before| label(name_before(before)));
+                    opened = text.get(..sign).map(|before| {
+                        if quote == b'@' { "URL_PASSWORD".into() } else { label(name_before(before)) }
+                    });
                     (self.next, self.masking) = (start, Some(quote));
                 }
             }

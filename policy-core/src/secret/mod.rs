@@ -58,7 +58,8 @@ fn is_credential(reading: Reading, value: &[u8]) -> bool {
     match reading {
         _ if shape::is_switch(value) => false,
         Reading::Password => true,
-        Reading::Credential => !shape::is_path(value),
+        Reading::Credential => !shape::is_path(value) && !shape::is_option(value),
+        Reading::NearCredential if shape::is_known_token(value) => true,
         Reading::NearCredential => shape::is_random(value) && !shape::is_path(value) && !shape::is_url(value),
         Reading::Identifier => shape::is_known_token(value),
         Reading::Public => false,

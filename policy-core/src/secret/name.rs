@@ -64,7 +64,11 @@ fn classify(word: &[u8]) -> Word {
         | b"PROVIDER" | b"BACKEND" | b"STORE" | b"HELPER" | b"COMMAND" | b"CMD" | b"REGION" | b"ISSUER"
         | b"AUDIENCE" | b"SCOPE" | b"POLICY" | b"METHOD" | b"SOURCE" | b"NAMESPACE" | b"REF" | b"ARN"
         | b"USER" | b"USERNAME" | b"EMAIL" | b"INTERVAL" | b"SECONDS" | b"DAYS" | b"MS" | b"VAULT"
-        | b"MANAGER" | b"LOCATION" | b"DIRECTORY" | b"ENV" | b"VAR" => Word::Descriptor,
+        | b"MANAGER" | b"LOCATION" | b"DIRECTORY" | b"ENV" | b"VAR" | b"HASHER" | b"HASHERS" | b"SUBJECT"
+        | b"MESSAGE" | b"TITLE" | b"TEMPLATE" | b"REGEX" | b"PATTERN" | b"STRATEGY" | b"ROUNDS"
+        | b"FIELD" | b"PARAM" | b"AGE" | b"ATTEMPTS" | b"MINUTES" | b"HOURS" | b"ROUTE" | b"CLASS" => {
+            Word::Descriptor
+        }
         b"ID" | b"IDS" | b"UUID" | b"SHA" | b"HASH" | b"DIGEST" | b"CHECKSUM" | b"COMMIT" | b"REVISION"
         | b"VERSION" | b"FINGERPRINT" | b"INTEGRITY" | b"CERT" | b"CERTIFICATE" => Word::Identifier,
         b"SORT" | b"CACHE" | b"PARTITION" | b"FOREIGN" | b"CONFIG" | b"ROUTING" | b"LABEL" | b"TOPOLOGY"

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem;
 use serde_json::Value;
 
@@ -19,6 +21,10 @@ impl<'a> Part<'a> {
         Self { bytes: bytes.into(), field: None }
     }
 
+    fn into_owned<'b>(self) -> Part<'b> {
+        Part { bytes: self.bytes.into_owned().into(), field: self.field }
+    }
+
     fn in_field(field: &[u8], bytes: impl Into<Cow<'a, [u8]>>) -> Self {
         Self { bytes: bytes.into(), field: Some(field.to_vec()) }
     }
@@ -28,7 +34,7 @@ impl<'a> Part<'a> {
 pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
     let value = value.trim_ascii();
     let mut parts = Vec::new();
-    if is_structured(value) {
+    if is_structured(value) || is_encoded_document(value) {
         parts = credentials_in(
             if shape::is_url(value) { Reading::NearCredential } else { name::read(name) },
             value,
@@ -37,7 +43,7 @@ pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
     let is_document =
         matches!(value.first(), Some(b'{' | b'[' | b'-')) || shape::after_scheme(value).is_some();
     if parts.is_empty() || (!is_document && !is_settings(value) && name::read(name).is_credential()) {
-        parts.extend(long_lines(value));
+        parts.extend(long_lines(value).chain(members(value)));
         parts.push(Part::new(shape::after_scheme(value).unwrap_or(value)));
     }
     parts.retain(|part| !part.bytes.is_empty());
@@ -51,6 +57,52 @@ fn is_structured(value: &[u8]) -> bool {
 /// `Server=db;Password=…`, or `host=db password=…`.
 fn is_settings(value: &[u8]) -> bool {
     value.split(|byte| b"; \n".contains(byte)).filter(|pair| pair.trim_ascii().contains(&b'=')).count() > 1
+}
+
+/// Base64 of a PEM block or of a JSON object, which is how keys are often put into a variable.
+fn is_encoded_document(value: &[u8]) -> bool {
+    value.len() >= 40 && matches!(value, [b'L', b'S', b'0', b't', ..] | [b'e', b'y' | b'w', ..])
+}
+
+fn base64_decoded(text: &[u8]) -> Option<Vec<u8>> {
+    let text: Vec<u8> =
+        text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();
+    STANDARD_NO_PAD.decode(text).ok()
+}
+
+/// Each key of a list, and the password of `user:password`.
+fn members(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
+    let pieces =
+        is_structured(value).then(|| value.split(|byte| matches!(byte, b',' | b';' | b':' | b'@' | b' ')));
+    let is_mixed =
+        |piece: &[u8]| piece.iter().any(u8::is_ascii_digit) && piece.iter().any(u8::is_ascii_alphabetic);
+    let pieces = pieces
+        .into_iter()
+        .flatten()
+        .filter(move |piece| (8..value.len()).contains(&piece.len()) && is_mixed(piece));
+    pieces.filter(|piece| !shape::is_harmless(piece)).map(Part::new)
+}
+
+/// The password inside HTTP Basic's base64, as in Docker's `auth` field.
+fn basic_password<'b>(token: &[u8]) -> Option<Part<'b>> {
+    let pair = base64_decoded(token).filter(|pair| pair.iter().all(u8::is_ascii_graphic))?;
+    let password = pair.splitn(2, |&byte| byte == b':').nth(1).filter(|password| !is_weak(password))?;
+    Some(Part::new(password.to_vec()))
+}
+
+/// The password of Go's `user:password@tcp(host)`, or of Oracle's `user/password@host`.
+fn dsn_password(word: &[u8]) -> Option<&[u8]> {
+    let (login, place) = word.split_at(memchr::memrchr(b'@', word)?);
+    let separator = match () {
+        () if place.starts_with(b"@tcp(") || place.starts_with(b"@unix(") => b':',
+        () if memmem::find(login, b"jdbc:oracle:").is_some() => b'/',
+        () => return None,
+    };
+    let login = login.get(memmem::find(login, b"://").map_or(0, |scheme| scheme + 3)..)?;
+    login
+        .splitn(2, |&byte| byte == separator)
+        .nth(1)
+        .filter(|password| !password.is_empty() && !is_placeholder(password))
 }
 
 fn long_lines(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
@@ -67,6 +119,15 @@ pub(crate) fn credentials_in(reading: Reading, value: &[u8]) -> Vec<Part<'_>> {
 }
 
 fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part<'a>>) {
+    if depth < 3
+        && is_encoded_document(value)
+        && let Some(document) = base64_decoded(value)
+    {
+        let mut inner = Vec::new();
+        gather(reading, document.trim_ascii(), depth + 1, &mut inner);
+        parts.extend((!inner.is_empty()).then(|| Part::new(value)));
+        return parts.extend(inner.into_iter().map(Part::into_owned));
+    }
     if !is_structured(value) {
         return;
     }
@@ -86,6 +147,7 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
         .filter(|word| word.len() > 6)
     {
         urls(reading, word, parts);
+        parts.extend(dsn_password(word).map(Part::new));
     }
     assignments(value, parts);
     let words = || value.split(|&byte| !shape::is_token_byte(byte)).filter(|word| !word.is_empty());
@@ -96,6 +158,7 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
         if (announced && word.len() >= 8 && !is_spelt() && !shape::is_path(word))
             || shape::is_known_token(word)
         {
+            parts.extend(basic_password(word));
             parts.push(Part::new(word));
         }
     }
@@ -123,11 +186,10 @@ fn json_fields(field: &[u8], unnamed: Reading, json: &Value, depth: u8, parts: &
     let mut inner = Vec::new();
     gather(reading, text.as_bytes(), depth + 1, &mut inner);
     if inner.is_empty() && is_credential(reading, text.as_bytes()) && !is_placeholder(text.as_bytes()) {
+        inner.extend(basic_password(text.as_bytes()));
         inner.push(Part::in_field(field, text.as_bytes()));
     }
-    parts.extend(
-        inner.into_iter().map(|part| Part { bytes: part.bytes.into_owned().into(), field: part.field }),
-    );
+    parts.extend(inner.into_iter().map(Part::into_owned));
 }
 
 /// Adds the body of each PEM private key: whole, as `echo` joins it, and line by line.
@@ -260,7 +322,11 @@ fn assignments<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) {
                 Some((scheme, token)) if is_scheme(scheme) => token.trim_ascii(),
                 _ => assigned,
             };
-        let long_enough = reading == Reading::Password || (assigned.len() >= 8 && !is_weak(assigned));
+        // Prose has colons too: "password: required".
+        let long_enough = match reading {
+            Reading::Password => *sign == b'=' || !is_weak(assigned),
+            _ => assigned.len() >= 8 && !is_weak(assigned),
+        };
         if long_enough
             && is_credential(reading, assigned)
             && !is_placeholder(assigned)

@@ -49,6 +49,14 @@ pub(crate) fn is_switch(value: &[u8]) -> bool {
         && is_one_of(&["", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"], value)
 }
 
+/// A word that chooses how credentials are handled, and is none.
+pub(crate) fn is_option(value: &[u8]) -> bool {
+    is_one_of(
+        &["same-origin", "include", "omit", "required", "optional", "enabled", "disabled", "auto"],
+        value,
+    )
+}
+
 /// How often neighbours change between digit, small and capital letter, a word's capital aside.
 fn changes(value: &[u8]) -> usize {
     let changed = |a: &u8, b: &u8| {

@@ -135,3 +135,18 @@
     base.toml: "version = 1\nenv.allow = ['B']"
   env: { AA: "1", AB: "1", B: "1" }
   result: { AA: "1", B: "1" }
+
+- name: a key in base64, a driver's connection string and an access key's id are secret
+  policy: ""
+  env:
+    A_B64: LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tCmJXRmtaUzExY0MxclpYa3QKLS0tLS1FTkQgUFJJVkFURSBLRVktLS0tLQ==
+    B_ACCOUNT: eyJwYXNzd29yZCI6ICJ0dW5kcmEtNzc0MS14cSIsICJob3N0IjogImRiIn0=
+    C_JDBC: jdbc:oracle:thin:app/Wq83nfLz02xk@db:1521/x
+    D_GO: app:Wq83nfLz02xk@tcp(db:3306)/app
+    E_ACCESS_KEY_ID: AKIAMADEUP7FORTESTSX
+  includes: { decisions: [{ secret: true }, { secret: true }, { secret: true }, { secret: true }, { secret: true }] }
+
+- name: settings and prose about credentials are not
+  policy: ""
+  env: { FETCH_CREDENTIALS: same-origin, PASSWORD_HASHER: argon2id, PASSWORD_RESET_SUBJECT: Reset it, TASK: "fix password: required" }
+  includes: { decisions: [{ secret: false }, { secret: false }, { secret: false }, { secret: false }] }

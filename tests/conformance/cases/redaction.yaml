@@ -119,3 +119,16 @@
   assignments: true
   chunks: [&code "const token = getToken2(user); password: string; API_KEY=$API_KEY TOKEN_FILE=/run/token MAX_TOKENS=100000000 key = self.api_key\n"]
   result: *code
+
+- name: each credential of a compound value is masked by itself
+  env:
+    API_KEYS: k1a9x8c7v6b5,z9y8x7w6v5u4
+    BASIC_AUTH: admin:Tr0ub4dor93x
+    DOCKER: '{"auths": {"r.test": {"auth": "dTp0dW5kcmEtNzc0MS14cQ=="}}}'
+  chunks: ["z9y8x7w6v5u4 Tr0ub4dor93x tundra-7741-xq admin."]
+  result: "[redacted:API_KEYS] [redacted:BASIC_AUTH] [redacted:DOCKER] admin."
+
+- name: on request, a URL's password is masked too, and a sample is not
+  assignments: true
+  chunks: ["postgres:/", "/app:Mn38xK", "q02Lzp@db https://host:8443/a x://user:password@h API_KEY=your-api-key-here"]
+  result: "postgres://app:[redacted:URL_PASSWORD]@db https://host:8443/a x://user:password@h API_KEY=your-api-key-here"

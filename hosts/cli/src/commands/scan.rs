@@ -55,7 +55,7 @@ impl Scan {
             }
             table.print()?;
             ui::notice(&format!(
-                "{} in {}",
+                "{}; {} scanned",
                 ui::count(report.findings.len(), "finding"),
                 ui::count(report.files, "file")
             ));

@@ -26,9 +26,10 @@ pub fn interpose(terminal: BorrowedFd<'_>, reports: &PipeWriter, foreground: boo
         -1 => Err(io::Error::last_os_error()),
         0 => {
             setpgid(None, None)?;
-            Ok(if foreground {
-                tcsetpgrp(terminal, getpid())?
-            })
+            if foreground {
+                tcsetpgrp(terminal, getpid())?;
+            }
+            Ok(())
         }
         child => watch(child, terminal, reports),
     }

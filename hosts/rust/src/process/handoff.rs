@@ -31,7 +31,7 @@ struct Message {
 #[derive(Debug)]
 pub struct Handoff {
     ours: UnixStream,
-    theirs: Option<OwnedFd>,
+    theirs: OwnedFd,
     /// The `errno` with which starting the program would fail, for the language to report its own way.
     pub failure: Option<i32>,
     /// What the user should hear: names only.
@@ -70,17 +70,12 @@ impl Handoff {
             let mut writer = ours.try_clone()?;
             std::thread::Builder::new().spawn(move || writer.write_all(&bytes[sent..]))?;
         }
-        Ok(Self { ours, theirs: Some(theirs.into()), failure, notices, redactor })
+        Ok(Self { ours, theirs: theirs.into(), failure, notices, redactor })
     }
 
     /// The descriptor that the binary must inherit.
-    pub fn descriptor(&self) -> Option<RawFd> {
-        self.theirs.as_ref().map(AsRawFd::as_raw_fd)
-    }
-
-    /// Call this once the binary has started, or has failed to.
-    pub fn release(&mut self) {
-        self.theirs = None;
+    pub fn descriptor(&self) -> RawFd {
+        self.theirs.as_raw_fd()
     }
 
     /// The last of the redacted output, which the binary sends back as it ends.
