@@ -35,7 +35,8 @@ shop[Symbol.dispose]();
 assert.equal(existsSync(config), false);
 
 writeFileSync("tree/log", SHOP.DATABASE_URL);
-assert.deepEqual([(await shop.scan(["tree"])).findings.length, (await blog.scan(["tree"])).findings.length], [1, 0]);
+const found = async (grant) => (await grant.scan(["tree"])).findings.map(({ name }) => name);
+assert.deepEqual([await found(shop), await found(blog)], [["DATABASE_URL"], ["URL_PASSWORD"]]);
 assert.deepEqual([projects.locks().length, projects.unlock("shop"), projects.lint().length], [1, true, 2]);
 assert.deepEqual((await projects.refresh("shop", { dryRun: true }))[0].added, ["UNLISTED_KEY"]);
 assert.equal((await projects.init("new", { project: "blog" }))[0].written, true);

@@ -87,6 +87,15 @@ def test_a_raw_listing_leaves_its_values_and_other_targets_alone(harness, servic
     assert harness.project("refresh", "shop", "--raw=-", input='{"error": {}}').returncode == 2
 
 
+def test_a_token_pasted_as_a_name_reaches_neither_the_manifest_nor_a_notice(harness, services):
+    pasted = "xai-A0" + "l" * 80
+    raw = json.dumps({"envs": [*services.projects["prj_shop"], record(pasted, "x", target="production")]})
+    done = harness.project("refresh", "shop", "--raw=-", input=raw)
+    assert "looks like a secret" in done.stdout + done.stderr
+    assert pasted not in harness.shop.read_text() + done.stdout + done.stderr
+    assert harness.project("lint").returncode == 0
+
+
 def test_lint_names_the_unreviewed_and_passes_over_the_schema(harness):
     harness.shop.with_name("manifest.schema.json").write_text(json.dumps(SCHEMA))
     jsonschema.validate(json.loads(harness.shop.read_text()), SCHEMA)

@@ -85,19 +85,22 @@ fn choice<T: Copy>(node: Node<'_>, key: &str, choices: &[(&str, T)], default: T)
         })
 }
 
-/// Notes every place that holds a value. Ids look random, and open nothing.
+/// Whether `text` must stay out of a manifest. Ids look random, and open nothing.
+pub(super) fn looks_secret(text: &[u8], is_id: bool) -> bool {
+    shape::is_known_token(text)
+        || !parts::credentials_in(Reading::Identifier, text).is_empty()
+        || (!is_id && !text.contains(&b'/') && shape::could_be_a_value(text))
+}
+
+/// Notes every place that holds a value.
 fn reject_values(node: Node<'_>) {
     let in_variable = || node.parent().and_then(Node::parent).is_some_and(|list| list.key() == "vars");
     let is_value_field =
         ["value", "default", "secret"].iter().any(|key| key.eq_ignore_ascii_case(node.key()))
             && in_variable();
     let is_id = node.key().to_ascii_lowercase().ends_with("id") || node.key() == "vercel_team";
-    let looks_secret = |text: &[u8]| {
-        shape::is_known_token(text)
-            || !parts::credentials_in(Reading::Identifier, text).is_empty()
-            || (!is_id && !text.contains(&b'/') && shape::could_be_a_value(text))
-    };
-    if (is_value_field && !node.is_null()) || node.as_text().is_some_and(|text| looks_secret(text.as_bytes()))
+    if (is_value_field && !node.is_null())
+        || node.as_text().is_some_and(|text| looks_secret(text.as_bytes(), is_id))
     {
         node.complain("holds a value, and a manifest holds names only: remove it, and rotate the secret");
     }

@@ -3,12 +3,11 @@
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
-use super::manifest::{ALWAYS_SKIPPED, INVALID, Manifest, TARGETS};
+use super::manifest::{ALWAYS_SKIPPED, INVALID, Manifest, TARGETS, looks_secret};
 use super::vercel::Listing;
 use crate::document::Input;
 use crate::failure::{Problem, Result};
 use crate::policy::Section;
-use crate::secret::shape;
 use crate::text::label;
 
 /// The first category with a word of the name wins.
@@ -121,9 +120,11 @@ pub fn refresh(request: &RefreshRequest) -> Result<Refreshed> {
     let known: FxHashSet<_> = entries().filter(|(_, stays)| **stays).map(|(entry, _)| &*entry.name).collect();
     let new =
         records.keys().filter(|(name, of)| of == target && !known.contains(name) && !manifest.skips(name));
-    let is_a_name =
-        |name: &String| Section::Require.fault(name).is_none() && !shape::could_be_a_value(name.as_bytes());
-    let (mut added, unfit): (Vec<_>, Vec<_>) = new.map(|(name, _)| (*name).to_owned()).partition(is_a_name);
+    let (secrets, names): (Vec<_>, Vec<_>) =
+        new.map(|(name, _)| (*name).to_owned()).partition(|name| looks_secret(name.as_bytes(), false));
+    notices.extend(secrets.iter().map(|_| "left out a name that looks like a secret".to_owned()));
+    let (mut added, unfit): (Vec<_>, Vec<_>) =
+        names.into_iter().partition(|name| Section::Require.fault(name).is_none());
     added.sort();
     notices
         .extend(unfit.iter().map(|name| format!("left out {}, which is not a variable's name", label(name))));

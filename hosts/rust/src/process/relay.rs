@@ -35,6 +35,7 @@ type Stop = (PipeReader, PipeWriter);
 enum Ready {
     Source,
     Quiet,
+    #[cfg_attr(windows, expect(dead_code, reason = "only Unix waits for a stop"))]
     Stop,
 }
 
