@@ -151,6 +151,36 @@ fn how_the_input_is_cut_never_matters() {
 }
 
 #[test]
+fn skipping_misses_nothing_when_secrets_and_gaps_share_their_bytes() {
+    let alphabets: [&[u8]; 5] = [b"13;[m", b"a1 \t(B", b"ab1\x1b[K", b"z1{}\xc3\xa9\xff\x0c", b"01289"];
+    for seed in 0..1500 {
+        let rng = &mut Rng::with_seed(seed);
+        let alphabet = [alphabets[rng.usize(..5)], &ALPHANUMERIC[..rng.usize(..3) * 13]].concat();
+        let shortest = [4, 9, 16][rng.usize(..3)];
+        let lengths: Vec<_> = (0..rng.usize(1..4)).map(|_| rng.usize(shortest..30)).collect();
+        let secrets: Vec<_> = lengths.into_iter().map(|length| drawn(rng, &alphabet, length)).collect();
+        let mut text = Vec::new();
+        while text.len() < if seed % 50 == 0 { 40_000 } else { 1500 } {
+            let (secret, length) = (&secrets[rng.usize(..secrets.len())], rng.usize(..60));
+            let piece = match rng.usize(..8) {
+                0 => secret[rng.usize(..secret.len())..].to_vec(),
+                1 => secret[..rng.usize(..secret.len())].to_vec(),
+                2 => secret.clone(),
+                3 => [&b"\x1b["[..], &drawn(rng, b"13;", length), b"m"].concat(),
+                4 => [&b"\n"[..], &drawn(rng, b" \t", length)].concat(),
+                5 => b"\x1b[0m".repeat(length * rng.usize(..3)),
+                _ => drawn(rng, &[&alphabet[..], b"Q|"].concat(), length),
+            };
+            text.extend(if rng.bool() { with_gaps(rng, &piece) } else { piece });
+        }
+        let redactor = &mut redactor(&secrets, false);
+        let expected = redact(redactor, &text, || 1);
+        assert_same(&whole(redactor, &text), &expected, seed);
+        assert_same(&redact(redactor, &text, || rng.usize(100..700)), &expected, seed);
+    }
+}
+
+#[test]
 fn pauses_and_breaks_together_show_at_most_seven_characters_and_under_half() {
     for seed in 0..3000 {
         let rng = &mut Rng::with_seed(seed);

@@ -74,11 +74,15 @@ def test_ancestors_are_hidden_from_every_kind_of_user(user, open_folder):
 @as_root
 @pytest.mark.parametrize("user", USERS)
 def test_git_a_compiler_and_a_nested_sandbox_still_work(user, open_folder):
+    # It may be installed where only root can reach, with a library beside it.
+    bwrap = Path(shutil.which("bwrap"))
+    for file in (bwrap, *bwrap.parent.parent.glob("lib/libcap.so*")):
+        shutil.copy(file, open_folder)
     script = """
-        export HOME=$PWD; mkdir work; cd work
+        export HOME=$PWD LD_LIBRARY_PATH=$PWD; mkdir work; cd work
         git init -q && git -c user.name=a -c user.email=a@a.test commit -q --allow-empty -m one
         echo 'int main(void) { return 0; }' | cc -x c - && ./a.out && mkdir b && mv a.out b/
-        bwrap --unshare-user --unshare-pid --dev-bind / / --tmpfs /mnt echo nested
+        ~/bwrap --unshare-user --unshare-pid --dev-bind / / --tmpfs /mnt echo nested
     """
     command = ["./envsieve", "run", "--policy", "p.toml", "--", "sh", "-ec", script]
     assert under_a_parent(command, "required", USERS[user], open_folder) == "nested"

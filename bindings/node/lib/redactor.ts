@@ -4,6 +4,8 @@ import type { NativeRedactor } from "./native.js";
 
 /** A source that is quiet for this many milliseconds has paused. */
 const PAUSE = 20;
+/** Room for the few bytes that the last chunk held back. */
+const SPARE = 16;
 
 function bytes(chunk: Uint8Array | string): Uint8Array {
   if (typeof chunk === "string") return Buffer.from(chunk);
@@ -37,7 +39,10 @@ export class Redactor {
 
   /** Returns what can be shown so far. Bytes that could still become a match are held back. */
   push(chunk: Uint8Array | string): Buffer {
-    return this.#output(() => this.#native.push(bytes(chunk)));
+    const input = bytes(chunk);
+    const room = Buffer.allocUnsafe(input.length + SPARE);
+    const length = guarded(() => this.#native.push(input, room));
+    return length <= room.length ? room.subarray(0, length) : this.#output(() => length);
   }
 
   /** Call this when the source pauses: it releases a held tail, and still masks the rest of a secret. */

@@ -21,15 +21,18 @@ impl Redactor {
         Ok(Self { inner: Rc::new(Some(secrets.redactor().map_err(throw)?).into()), output: Vec::new() })
     }
 
-    fn produce(
-        &mut self,
-        step: impl FnOnce(&mut envsieve::Redactor, &mut Vec<u8>) -> envsieve::Result<()>,
-    ) -> Result<f64> {
+    fn with<T>(&self, step: impl FnOnce(&mut envsieve::Redactor) -> envsieve::Result<T>) -> Result<T> {
         let mut inner = self.inner.borrow_mut();
-        let inner = inner.as_mut().ok_or_else(|| throw(Error::new("usage", "the redactor has finished")))?;
-        self.output.clear();
-        step(inner, &mut self.output).map_err(throw)?;
-        Ok(self.output.len() as f64)
+        inner
+            .as_mut()
+            .ok_or_else(|| Error::new("usage", "the redactor has finished"))
+            .and_then(step)
+            .map_err(throw)
+    }
+
+    fn leave(&mut self, output: Vec<u8>) -> f64 {
+        self.output = output;
+        self.output.len() as f64
     }
 }
 
@@ -48,38 +51,45 @@ impl Redactor {
 
     #[napi]
     pub fn add(&mut self, name: String, value: Uint8ArraySlice<'_>) -> Result<()> {
-        self.produce(|inner, _| inner.add(&name, value.as_ref())).map(drop)
+        self.with(|inner| inner.add(&name, value.as_ref()))
     }
 
+    /// Writes the output to `room` instead, if it fits.
     #[napi]
-    pub fn push(&mut self, chunk: Uint8ArraySlice<'_>) -> Result<f64> {
-        self.produce(|inner, output| inner.push_into(chunk.as_ref(), output).map(drop))
+    pub fn push(&mut self, chunk: Uint8ArraySlice<'_>, mut room: BufferSlice<'_>) -> Result<f64> {
+        let shown = self.with(|inner| inner.push_borrowed(chunk.as_ref()))?;
+        let Some(room) = room.get_mut(..shown.text.len() + shown.rest.len()) else {
+            return Ok(self.leave(shown.into_vec()));
+        };
+        let (text, rest) = room.split_at_mut(shown.text.len());
+        text.copy_from_slice(&shown.text);
+        rest.copy_from_slice(shown.rest);
+        Ok(room.len() as f64)
     }
 
     #[napi]
     pub fn idle(&mut self) -> Result<f64> {
-        self.produce(|inner, output| inner.idle().map(|text| *output = text))
+        self.with(envsieve::Redactor::idle).map(|output| self.leave(output))
     }
 
     #[napi]
     pub fn redact(&mut self, text: Uint8ArraySlice<'_>) -> Result<f64> {
-        self.produce(|inner, output| inner.redact(text.as_ref()).map(|text| *output = text))
+        self.with(|inner| inner.redact(text.as_ref())).map(|output| self.leave(output))
     }
 
     /// Frees the instance and its secrets at once, and does not wait for the garbage collector.
     #[napi]
     pub fn finish(&mut self) -> Result<f64> {
-        let length = self.produce(|inner, output| inner.finish().map(|text| *output = text));
+        let length = self.with(envsieve::Redactor::finish).map(|output| self.leave(output));
         self.inner.take();
         length
     }
 
     #[napi]
     pub fn take(&mut self, mut into: BufferSlice<'_>) {
-        if into.len() == self.output.len() {
-            into.copy_from_slice(&self.output);
+        let output = std::mem::take(&mut self.output);
+        if into.len() == output.len() {
+            into.copy_from_slice(&output);
         }
-        self.output.clear();
-        self.output.shrink_to(1 << 20);
     }
 }

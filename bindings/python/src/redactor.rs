@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::sync::Mutex;
 
 use envsieve::{Error, Secrets};
@@ -11,61 +12,60 @@ use crate::raise;
 const LONG: usize = 256 << 10;
 
 #[pyclass(frozen, module = "envsieve._native")]
-pub struct Redactor(Mutex<Option<(envsieve::Redactor, Vec<u8>)>>);
+pub struct Redactor(Mutex<Option<envsieve::Redactor>>);
 
 impl Redactor {
     pub(crate) fn new(secrets: &Secrets) -> PyResult<Self> {
-        Ok(Self(Mutex::new(Some((secrets.redactor().map_err(raise)?, Vec::new())))))
+        Ok(Self(Mutex::new(Some(secrets.redactor().map_err(raise)?))))
     }
 
-    fn produce<'py>(
+    fn with<T>(
         &self,
-        py: Python<'py>,
-        step: impl FnOnce(&mut envsieve::Redactor, &mut Vec<u8>) -> envsieve::Result<()>,
-    ) -> PyResult<Bound<'py, PyBytes>> {
-        let mut state = self.0.lock_py_attached(py).ok();
-        let state = state.as_mut().and_then(|state| state.as_mut());
-        let (inner, output) = state.ok_or_else(|| raise(Error::new("usage", "the redactor has finished")))?;
-        output.clear();
-        output.shrink_to(1 << 20);
-        step(inner, output).map_err(raise)?;
-        Ok(PyBytes::new(py, output))
+        py: Python<'_>,
+        step: impl FnOnce(&mut envsieve::Redactor) -> envsieve::Result<T>,
+    ) -> PyResult<T> {
+        let mut inner = self.0.lock_py_attached(py).ok();
+        let inner = inner.as_mut().and_then(|inner| inner.as_mut());
+        inner.ok_or_else(|| Error::new("usage", "the redactor has finished")).and_then(step).map_err(raise)
     }
 }
 
 #[pymethods]
 impl Redactor {
     fn weak(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        let mut weak = Vec::new();
-        self.produce(py, |inner, _| {
-            weak.extend_from_slice(inner.weak());
-            Ok(())
-        })?;
-        Ok(weak)
+        self.with(py, |inner| Ok(inner.weak().to_vec()))
     }
 
     fn add(&self, py: Python<'_>, name: &str, value: &[u8]) -> PyResult<()> {
-        self.produce(py, |inner, _| inner.add(name, value)).map(drop)
+        self.with(py, |inner| inner.add(name, value))
     }
 
-    fn push<'py>(&self, py: Python<'py>, chunk: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-        self.produce(py, |inner, output| {
-            let mut push = || inner.push_into(chunk, output).map(drop);
-            if chunk.len() < LONG { push() } else { py.detach(push) }
+    fn push<'py>(&self, py: Python<'py>, chunk: &Bound<'py, PyBytes>) -> PyResult<Bound<'py, PyBytes>> {
+        let bytes = chunk.as_bytes();
+        let shown = self.with(py, |inner| {
+            let mut push = || inner.push_borrowed(bytes);
+            if bytes.len() < LONG { push() } else { py.detach(push) }
+        })?;
+        if shown.text.is_empty() && shown.rest.len() == bytes.len() && chunk.is_exact_instance_of::<PyBytes>()
+        {
+            return Ok(chunk.clone());
+        }
+        PyBytes::new_with_writer(py, shown.text.len() + shown.rest.len(), |output| {
+            Ok([&shown.text, shown.rest].into_iter().try_for_each(|piece| output.write_all(piece))?)
         })
     }
 
-    fn idle<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        self.produce(py, |inner, output| inner.idle().map(|text| *output = text))
+    fn idle(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        self.with(py, envsieve::Redactor::idle)
     }
 
-    fn redact<'py>(&self, py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-        self.produce(py, |inner, output| inner.redact(text).map(|text| *output = text))
+    fn redact(&self, py: Python<'_>, text: &[u8]) -> PyResult<Vec<u8>> {
+        self.with(py, |inner| inner.redact(text))
     }
 
-    fn finish<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let last = self.produce(py, |inner, output| inner.finish().map(|text| *output = text));
-        drop(self.0.lock_py_attached(py).map(|mut state| state.take()));
+    fn finish(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        let last = self.with(py, envsieve::Redactor::finish);
+        drop(self.0.lock_py_attached(py).map(|mut inner| inner.take()));
         last
     }
 }

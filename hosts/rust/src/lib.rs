@@ -43,7 +43,7 @@ pub use files::{Input, state_dir};
 pub use hook::HookAnswer;
 pub use launch::{Launch, Plan};
 pub use policy::{Explanation, Policy};
-pub use redactor::{RedactingWriter, Redactor, Secrets};
+pub use redactor::{RedactingWriter, Redactor, Secrets, Shown};
 pub use sandbox::wit::policies::{Decision, Exposure, ProbeReport, Received};
 pub use sandbox::wit::{Problem, Span};
 pub use scan::{Leak, ScanReport};

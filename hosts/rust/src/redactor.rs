@@ -91,31 +91,29 @@ impl Redactor {
 
     /// Returns what can be shown so far. Bytes that could still become a match are held back.
     pub fn push(&mut self, chunk: &[u8]) -> Result<Vec<u8>> {
-        let mut output = Vec::with_capacity(chunk.len() + 32);
-        self.push_into(chunk, &mut output)?;
-        Ok(output)
+        self.push_borrowed(chunk).map(Shown::into_vec)
     }
 
-    /// As [`push`](Self::push), appending to `output`. Returns whether bytes are held back.
-    pub fn push_into(&mut self, chunk: &[u8], output: &mut Vec<u8>) -> Result<bool> {
-        self.push_lane_into(0, chunk, output)
+    /// As [`push`](Self::push), without copying the bytes that pass unchanged.
+    pub fn push_borrowed<'a>(&mut self, chunk: &'a [u8]) -> Result<Shown<'a>> {
+        self.push_lane(0, chunk)
     }
 
-    fn push_lane_into(&mut self, lane: u8, chunk: &[u8], output: &mut Vec<u8>) -> Result<bool> {
-        let mut holding = chunk.is_empty();
+    pub(crate) fn push_lane<'a>(&mut self, lane: u8, chunk: &'a [u8]) -> Result<Shown<'a>> {
+        let mut shown = Shown { text: Vec::new(), rest: &[], holding: true };
         for piece in chunk.chunks(PIECE) {
-            let shown = self.push_lane(lane, piece)?;
-            output.extend_from_slice(&shown.text);
-            output.extend_from_slice(shown.rest);
-            holding = shown.holding;
+            let output = self.call(|guest, store| guest.call_push(store, lane, piece))?;
+            if chunk.len() <= PIECE {
+                shown.text = output.text;
+            } else {
+                shown.text.reserve(chunk.len().saturating_sub(shown.text.len()));
+                shown.text.extend_from_slice(shown.rest);
+                shown.text.extend(output.text);
+            }
+            shown.rest = piece.get(output.start as usize..output.end as usize).unwrap_or_default();
+            shown.holding = output.holding;
         }
-        Ok(holding)
-    }
-
-    pub(crate) fn push_lane<'a>(&mut self, lane: u8, piece: &'a [u8]) -> Result<Shown<'a>> {
-        let output = self.call(|guest, store| guest.call_push(store, lane, piece))?;
-        let rest = piece.get(output.start as usize..output.end as usize).unwrap_or_default();
-        Ok(Shown { text: output.text, rest, holding: output.holding })
+        Ok(shown)
     }
 
     /// Call this when the source pauses: it releases a held tail, and still masks the rest of a secret.
@@ -138,8 +136,7 @@ impl Redactor {
 
     /// Redacts one whole text, and leaves the stream as it is.
     pub fn redact(&mut self, text: &[u8]) -> Result<Vec<u8>> {
-        let mut output = Vec::with_capacity(text.len());
-        self.push_lane_into(ONE_SHOT, text, &mut output)?;
+        let mut output = self.push_lane(ONE_SHOT, text)?.into_vec();
         output.extend(self.finish_lane(ONE_SHOT)?);
         Ok(output)
     }
@@ -155,10 +152,19 @@ impl Redactor {
 }
 
 /// Output that is `text` and then `rest`, which is the caller's own bytes.
-pub(crate) struct Shown<'a> {
+#[derive(Debug)]
+pub struct Shown<'a> {
     pub text: Vec<u8>,
     pub rest: &'a [u8],
+    /// Whether bytes may be held back, for [`Redactor::idle`] to release.
     pub holding: bool,
+}
+
+impl Shown<'_> {
+    pub fn into_vec(mut self) -> Vec<u8> {
+        self.text.extend_from_slice(self.rest);
+        self.text
+    }
 }
 
 impl fmt::Debug for Redactor {

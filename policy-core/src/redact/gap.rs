@@ -1,5 +1,9 @@
 //! Bytes that a match reaches across: line breaks, the indentation after them, and colour codes.
 
+use wide::{i8x16, u8x16};
+
+use super::alphabet::Alphabet;
+
 pub(super) const ESCAPE: u8 = 0x1b;
 /// No colour code is longer.
 pub(super) const MAX_CODE: usize = 48;
@@ -10,6 +14,14 @@ pub(super) fn is_break(byte: u8) -> bool {
 
 pub(super) fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
+}
+
+/// Sets the lanes of the bytes from LF to ESC, among which are all that start a gap.
+#[inline(always)]
+pub(super) fn controls(bytes: &[u8; 16]) -> i8x16 {
+    // Moves that range down to the lowest signed values, so that one comparison finds it.
+    let shifted = u8x16::from_array(*bytes) + u8x16::splat(0x80 - b'\n');
+    i8x16::splat(i8::MIN + (ESCAPE - b'\n') as i8 + 1).simd_gt(shifted.cast_signed())
 }
 
 pub(super) enum Code {
@@ -39,21 +51,65 @@ pub(super) fn code(bytes: &[u8]) -> Code {
     }
 }
 
-/// `text` without its gaps.
-pub(crate) fn visible(mut text: &[u8]) -> Vec<u8> {
-    let mut visible = Vec::with_capacity(text.len());
+/// The first visible byte from `at` on, where `at` follows one.
+pub(super) fn end(text: &[u8], mut at: usize) -> usize {
     let mut indenting = false;
-    while let Some(&byte) = text.first() {
-        let mut length = 1;
-        if byte == ESCAPE
-            && let Code::Colour(colour) = code(text)
-        {
-            length = colour;
-        } else {
-            indenting = is_break(byte) || (indenting && is_blank(byte));
-            visible.extend((!indenting).then_some(byte));
+    loop {
+        match text.get(at..).unwrap_or_default() {
+            rest @ [ESCAPE, ..] if let Code::Colour(length) = code(rest) => at += length,
+            &[byte, ..] if is_break(byte) || (indenting && is_blank(byte)) => {
+                (at, indenting) = (at + 1, true)
+            }
+            _ => return at,
         }
-        text = text.get(length..).unwrap_or_default();
+    }
+}
+
+/// How far `end` would go, if that can be counted at once: over breaks and blanks, or one colour code.
+#[inline(always)]
+pub(super) fn usual_length(bytes: &[u8; 40]) -> Option<usize> {
+    let (low, high) =
+        (u8x16::from_array(*bytes.first_chunk()?), u8x16::from_array(*bytes.get(16..)?.first_chunk()?));
+    if bytes.starts_with(&[ESCAPE, b'[']) {
+        let digits = low - u8x16::splat(b'0');
+        let parameters = digits.min(u8x16::splat(b';' - b'0')).simd_eq(digits);
+        let length = (parameters.to_bitmask() | 3).trailing_ones() as usize;
+        return matches!(bytes.get(length..), Some([b'm', b' '..=u8::MAX, ..])).then_some(length + 1);
+    }
+    let any = |lanes: u8x16, [one, other]: [u8; 2]| {
+        lanes.simd_eq(u8x16::splat(one)) | lanes.simd_eq(u8x16::splat(other))
+    };
+    let white = |lanes| (any(lanes, *b"\n\r") | any(lanes, *b" \t")).to_bitmask();
+    let length = (white(low) | white(high) << 16).trailing_ones() as usize;
+    let is_break = any(low, *b"\n\r").to_bitmask() & 1 == 1;
+    (is_break && length < 32 && *bytes.get(length)? != ESCAPE).then_some(length)
+}
+
+/// Goes back from `at` to a visible byte that is a stranger or has `count` more after it, or to `floor`.
+/// Read backwards a byte cannot always be told from part of a gap; such a byte is passed over.
+pub(super) fn rewind(text: &[u8], floor: usize, at: usize, mut count: usize, alphabet: &Alphabet) -> usize {
+    let pairs = text.get(floor..at).unwrap_or_default().array_windows();
+    let found = pairs.rev().position(|&[before, byte]| {
+        let is_visible = match byte {
+            b' ' => before > b' ' && !matches!(before, b'm' | b'K' | b'B'),
+            b'0'..=b';' | b'[' | b'(' => !matches!(before, ESCAPE | b'[' | b'0'..=b';'),
+            b'm' | b'K' | b'B' => !matches!(before, b'(' | b'[' | b'0'..=b';'),
+            _ => byte > b' ',
+        };
+        count -= usize::from(is_visible);
+        is_visible && (count == 0 || !alphabet.holds(byte))
+    });
+    found.map_or(floor, |steps| at - 1 - steps)
+}
+
+/// `text` without its gaps.
+pub(crate) fn visible(text: &[u8]) -> Vec<u8> {
+    let mut visible = Vec::with_capacity(text.len());
+    let mut at = 0;
+    while let Some(&byte) = text.get(at) {
+        let next = if byte < b' ' { end(text, at) } else { at };
+        visible.extend((next == at).then_some(byte));
+        at = next.max(at + 1);
     }
     visible
 }

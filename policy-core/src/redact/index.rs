@@ -5,6 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::alphabet::Alphabet;
 use super::needle::{self, Needle, RUN};
 use super::sieve::ShortSieve;
 use crate::bloom::{Bloom, hash};
@@ -76,22 +77,6 @@ impl Role {
     }
 }
 
-/// The bytes that any needle holds.
-pub(super) struct Alphabet([bool; 256]);
-
-impl Default for Alphabet {
-    fn default() -> Self {
-        Self([false; 256])
-    }
-}
-
-impl Alphabet {
-    #[inline(always)]
-    pub(super) fn holds(&self, byte: u8) -> bool {
-        self.0.get(usize::from(byte)) == Some(&true)
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Index {
     pub names: Vec<String>,
@@ -123,6 +108,24 @@ fn short_key(window: u64, length: usize) -> u64 {
 #[inline(always)]
 pub(super) fn shift_in(window: u64, byte: u8) -> u64 {
     window >> 8 | u64::from(byte) << 56
+}
+
+/// The 8 bytes from `at` on, with zeros for those past the end. `text` has 8 or more.
+#[inline(always)]
+pub(super) fn ahead(text: &[u8], at: usize) -> u64 {
+    match text.get(at..).and_then(<[u8]>::first_chunk) {
+        Some(bytes) => u64::from_le_bytes(*bytes),
+        None => {
+            let last = text.last_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
+            last.unbounded_shr((at + GRAM - text.len()) as u32 * 8)
+        }
+    }
+}
+
+/// The 8 bytes before `at`, with zeros for those before the start.
+pub(super) fn behind(text: &[u8], at: usize) -> u64 {
+    let missing = GRAM.saturating_sub(at);
+    ahead(text, at + missing - GRAM).unbounded_shl(missing as u32 * 8)
 }
 
 /// A window that matches nothing.
@@ -195,7 +198,7 @@ impl Index {
         for (end, &byte) in (1..).zip(&needle.bytes) {
             window = shift_in(window, byte);
             self.note_pieces(window);
-            self.alphabet.0.get_mut(usize::from(byte)).into_iter().for_each(|held| *held = true);
+            self.alphabet.insert(byte);
             let role = Role::new(secret, needle, end, end.min(GRAM));
             if end < GRAM {
                 if end >= needle.run_end.min(needle.tail) {

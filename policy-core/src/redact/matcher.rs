@@ -29,7 +29,7 @@ enum State {
 
 /// Positions named `offset` count raw bytes; all others count visible ones.
 pub(super) struct Matcher {
-    pub window: u64,
+    window: u64,
     seen: u64,
     offsets: [u64; HISTORY],
     /// How many grams in a row are in the index, and where the last one is.
@@ -88,9 +88,11 @@ impl Matcher {
         (self.window, self.floor, self.indenting, self.hidden) = (BLANK, self.seen, false, 0);
     }
 
-    /// Whether `run` has nothing left to do about a target at `offset`.
-    pub(super) fn is_well_past(&self, offset: u64) -> bool {
-        self.seen >= GRACE && self.offset_of(self.seen - GRACE) >= offset
+    /// Whether every match that began by `offset` is over.
+    #[inline]
+    pub(super) fn is_done_with(&self, index: &Index, offset: u64) -> bool {
+        let wait = if index.alphabet.holds((self.window >> 56) as u8) { GRACE } else { 1 };
+        self.streak == 0 && self.seen >= wait && self.offset_of(self.seen - wait) >= offset
     }
 
     /// Settles an escape sequence left over from the last chunk, and returns where to go on.
@@ -116,8 +118,8 @@ impl Matcher {
         }
     }
 
-    /// Reads `chunk` from `position` to `target`, then a few more visible bytes, and then until
-    /// no match is under way. Returns where it stopped.
+    /// Reads `chunk` from `position` to `target`, and on until every match that began by then is
+    /// over. Returns where it stopped.
     pub(super) fn run(
         &mut self,
         index: &Index,
@@ -126,12 +128,8 @@ impl Matcher {
         mut position: usize,
         target: usize,
     ) -> usize {
-        let mut enough = u64::MAX;
         while let Some(rest @ [byte, ..]) = chunk.get(position..) {
-            if position >= target && enough == u64::MAX {
-                enough = self.seen + GRACE;
-            }
-            if self.seen >= enough && self.streak == 0 && !self.indenting {
+            if position > target && self.is_done_with(index, base + target as u64) {
                 break;
             }
             if *byte > b' ' {
@@ -177,11 +175,16 @@ impl Matcher {
         let taken = match self.state {
             State::Clear if self.streak == 0 => {
                 let (bytes, bloom) = (bytes.get(..wanted + 16).unwrap_or(bytes), index.bloom.view());
-                let is_dull = |window: u64| !bloom.contains(window) && window >> 40 != SCHEME_END;
+                let is_dull = |count: usize, window: u64| {
+                    (count <= wanted || index.alphabet.holds((window >> 48) as u8))
+                        && !bloom.contains(window)
+                        && window >> 40 != SCHEME_END
+                };
                 match sieve {
-                    None => self.take_while(bytes, offset, |_, window| is_dull(window)),
-                    Some(sieve) => self
-                        .take_while(bytes, offset, |_, window| is_dull(window) && !sieve.ends_needle(window)),
+                    None => self.take_while(bytes, offset, is_dull),
+                    Some(sieve) => self.take_while(bytes, offset, |count, window| {
+                        is_dull(count, window) && !sieve.ends_needle(window)
+                    }),
                 }
             }
             State::Masking { secret } => {
@@ -314,10 +317,13 @@ impl Matcher {
 
     fn mask(&mut self, start: u64, end: u64, secret: u16, extends: bool) {
         let mut continues = self.masked_to > self.floor && (extends || start < self.masked_to);
-        for position in start.max(self.floor).max(self.masked_to)..end {
+        let mut position = start.max(self.floor).max(self.masked_to);
+        while position < end {
             let offset = self.offset_of(position);
-            self.add_span(offset, offset + 1, secret, continues);
-            (continues, self.masked_to) = (true, end);
+            let has_gaps = self.offset_of(end - 1) - offset >= end - position;
+            let length = if has_gaps { 1 } else { end - position };
+            self.add_span(offset, offset + length, secret, continues);
+            (continues, self.masked_to, position) = (true, end, position + length);
         }
     }
 

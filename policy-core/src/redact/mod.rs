@@ -1,12 +1,15 @@
 //! The streaming redactor. docs/architecture.md explains the algorithm.
 //!
 //! `needle` turns secrets into byte strings, and `index` files their 8-byte grams. `matcher` is the
-//! exact, byte-by-byte definition of what is masked; `skip` only tells it where it need not look.
-//! `assignment` finds credentials that were never known, and `stream` turns both into output.
+//! exact, byte-by-byte definition of what is masked; `skip`, with `marks` and `cuts`, only tells it where
+//! it need not look. `assignment` finds credentials that were never known, and `stream` turns both into output.
 
+mod alphabet;
 mod assignment;
+mod cuts;
 mod gap;
 mod index;
+mod marks;
 mod matcher;
 mod needle;
 mod sieve;

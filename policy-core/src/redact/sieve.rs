@@ -1,7 +1,6 @@
 //! The second tier of the survey, for needles too short for its samples.
 
 use super::index::shift_in;
-use crate::bloom::hash;
 
 #[derive(Default)]
 pub(super) struct ShortSieve {
@@ -23,7 +22,7 @@ const NEEDLE_END: u8 = 8;
 
 #[inline(always)]
 fn flag_slot(key: u64) -> usize {
-    (hash(key) >> 49) as usize
+    ((key as u32).wrapping_mul(0x9e37_79b1) >> 17) as usize
 }
 
 impl ShortSieve {

@@ -1,17 +1,14 @@
 //! One stream of text: runs the matchers over each chunk, and writes out what they have settled.
 
 use super::assignment::Assignments;
-use super::index::Index;
+use super::gap;
+use super::index::{GRAM, Index};
 use super::matcher::Matcher;
-use super::skip::{SLACK, Survey};
+use super::skip::Survey;
 use super::{Output, Sighting};
 
 /// Visible bytes that the matcher reads before a suspect: a match starts at most 16 before it.
 const WARM_UP: usize = 20;
-/// Surveyed at a time, so that each pass finds the text in the processor's cache.
-const BLOCK: usize = 32 << 10;
-/// Below this the matcher alone is quicker.
-const WORTH_A_SURVEY: usize = SLACK + 64;
 
 /// Bytes to mask, by their offsets in the stream.
 pub(super) struct Span {
@@ -71,23 +68,19 @@ impl Stream {
     fn read(&mut self, index: &Index, chunk: &[u8]) -> u64 {
         let (matcher, base) = (&mut self.matcher, self.end);
         let mut position = matcher.resume(index, chunk, base);
-        if chunk.len() > WORTH_A_SURVEY {
+        if let Some(suspects) = self.survey.take(index, chunk) {
+            // A match may have begun in the last chunk, or go on in the next; and a secret may be added
+            // that the last few bytes begin.
             position = matcher.run(index, chunk, base, position, 0);
-        }
-        while position + WORTH_A_SURVEY < chunk.len() {
-            let end = (position + BLOCK).min(chunk.len() - SLACK);
-            self.survey.take(index, chunk, position, end, matcher.window);
-            for suspect in self.survey.suspects.iter().map(|&at| at as usize) {
-                if suspect > position + WARM_UP {
-                    let warm_from = self.survey.rewind(suspect, WARM_UP);
-                    if warm_from > position {
-                        matcher.restart();
-                        position = warm_from;
-                    }
+            for suspect in suspects.iter().map(|&at| at as usize).chain([chunk.len() - GRAM]) {
+                if matcher.is_done_with(index, base + suspect as u64) {
+                    continue;
                 }
-                if suspect >= position || !matcher.is_well_past(base + suspect as u64) {
-                    position = matcher.run(index, chunk, base, position, suspect);
+                let warm_from = gap::rewind(chunk, position, suspect, WARM_UP, &index.alphabet);
+                if warm_from > position {
+                    matcher.restart();
                 }
+                position = matcher.run(index, chunk, base, warm_from, suspect);
             }
         }
         matcher.run(index, chunk, base, position, chunk.len());

@@ -1,0 +1,125 @@
+//! Finds the gaps that a match may end at or reach across.
+//!
+//! A run with gaps has a gram just before its last gap or just after it, and a tail has one just
+//! before. Such a gap follows a byte that is no stranger, which makes it a *cut*.
+
+use std::cell::Cell;
+
+use super::gap;
+use super::index::{BLANK, GRAM, Index, ahead, behind};
+use super::marks::{Marks, bits};
+
+/// Cuts are listed for this many bytes at a time, which bounds the lists.
+const BLOCK: usize = 16 << 10;
+
+/// The visible bytes before a cut and those after it. They are right as far as the nearest stranger.
+type Sides = [u64; 2];
+
+#[derive(Default)]
+pub(super) struct Cuts {
+    /// Counted from the start of a block.
+    starts: Vec<u16>,
+    sides: Vec<Sides>,
+}
+
+impl Cuts {
+    pub(super) fn check(&mut self, index: &Index, marks: &Marks, chunk: &[u8], suspects: &mut Vec<u32>) {
+        let mut last = (BLANK, 0);
+        for first in (0..chunk.len()).step_by(BLOCK) {
+            let starts = list(index, marks, chunk, first, &mut self.starts);
+            self.sides.resize(self.sides.len().max(starts.len()), [BLANK; 2]);
+            let sides = self.sides.get_mut(..starts.len()).unwrap_or_default();
+            last = read(chunk, first, starts, last, sides);
+            for (starts, sides) in starts.chunks(64).zip(sides.chunks(64)) {
+                let (long, short) = probe(index, sides);
+                let has_gram = |place| {
+                    sides
+                        .get(place)
+                        .is_some_and(|sides: &Sides| sides.iter().any(|&side| index.find(side).is_some()))
+                };
+                let places = bits(long | short).filter(|&place| short >> place & 1 == 1 || has_gram(place));
+                suspects
+                    .extend(places.filter_map(|place| Some(first as u32 + u32::from(*starts.get(place)?))));
+            }
+        }
+    }
+}
+
+/// Where the cuts of the block at `first` start.
+#[inline(never)]
+fn list<'a>(index: &Index, marks: &Marks, chunk: &[u8], first: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
+    let length = (chunk.len() - first).min(BLOCK);
+    room.resize(room.len().max(length + 66), 0);
+    let (starts, mut count) = (room.as_mut_slice(), 0);
+    for (from, mut mask) in (0..length as u16).step_by(64).zip(marks.cuts(first)) {
+        let mut next = count;
+        count += mask.count_ones() as usize;
+        // Most masks have two bits or fewer. Always writing two costs less than a mispredicted branch.
+        while let Some(places) = starts.get_mut(next..).and_then(<[u16]>::first_chunk_mut::<2>) {
+            for place in places {
+                *place = from + mask.trailing_zeros() as u16;
+                mask &= mask.wrapping_sub(1);
+            }
+            if mask == 0 {
+                break;
+            }
+            next += 2;
+        }
+    }
+    // Not every stranger is marked, and many lines of code end in one that is not.
+    let listed = Cell::from_mut(starts.get_mut(..count).unwrap_or_default()).as_slice_of_cells();
+    let mut kept = 0;
+    for start in listed.iter().map(Cell::get) {
+        let byte = chunk.get((first + usize::from(start)).wrapping_sub(1));
+        let (Some(&byte), Some(place)) = (byte, listed.get(kept)) else { break };
+        place.set(start);
+        kept += usize::from(index.alphabet.holds(byte));
+    }
+    starts.get(..kept).unwrap_or_default()
+}
+
+/// Fills in `sides`. Takes and returns what was before the last cut, and where that cut ended.
+#[inline(never)]
+fn read(chunk: &[u8], first: usize, starts: &[u16], last: (u64, usize), sides: &mut [Sides]) -> (u64, usize) {
+    let (mut before, mut end) = last;
+    for (&start, sides) in starts.iter().zip(sides) {
+        let at = first + usize::from(start);
+        let Some(visible) = at.checked_sub(end) else {
+            // It is part of the last cut.
+            *sides = [BLANK; 2];
+            continue;
+        };
+        let around = chunk.get(at.wrapping_sub(GRAM)..).and_then(<[u8]>::first_chunk::<48>);
+        let usual = around.and_then(|around| {
+            let length = gap::usual_length(around.last_chunk()?)?;
+            Some((ahead(around, 0), length, u64::from_le_bytes(*around.get(GRAM + length..)?.first_chunk()?)))
+        });
+        let (raw, length, after) = usual.unwrap_or_else(|| unusual(chunk, at));
+        // Shifts in the bytes since the last cut without a branch, however few they are.
+        let half = visible.min(GRAM) * 4;
+        before = before >> half >> half | raw & !(u64::MAX >> half >> half);
+        (end, *sides) = (at + length, [before, after]);
+    }
+    (before, end)
+}
+
+/// The bytes before the gap at `at`, its length, and the bytes after it.
+#[cold]
+#[inline(never)]
+fn unusual(chunk: &[u8], at: usize) -> (u64, usize, u64) {
+    let end = gap::end(chunk, at);
+    (behind(chunk, at), end - at, ahead(chunk, end))
+}
+
+/// A bit for each cut that may have a gram beside it, and one for each that may be in a short needle.
+#[inline(never)]
+fn probe(index: &Index, sides: &[Sides]) -> (u64, u64) {
+    fn mask(sides: &[Sides], test: impl Fn(u64, u64) -> u64) -> u64 {
+        sides.iter().rev().fold(0, |mask, &[before, after]| mask << 1 | test(before, after) & 1)
+    }
+    let bloom = index.bloom.view();
+    let short = index.sieve.view().map_or(0, |sieve| {
+        mask(sides, |before, after| (sieve.ends_piece(before) | sieve.starts_piece(after)).into())
+    });
+    (mask(sides, |before, after| bloom.probe(before) | bloom.probe(after)), short)
+}
