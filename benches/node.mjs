@@ -6,15 +6,15 @@ import { Policy } from "../bindings/node/dist/index.js";
 const json = (path) => JSON.parse(readFileSync(path, "utf8"));
 
 function median(calls, work) {
-  const rounds = Array.from({ length: 9 }, () => {
+  const rounds = Array.from({ length: 5 }, () => {
     const started = performance.now();
     for (let call = 0; call < calls; call++) work();
     return (performance.now() - started) / 1000 / calls;
   });
-  return rounds.sort((a, b) => a - b)[4];
+  return rounds.sort((a, b) => a - b)[2];
 }
 
-const timed = (work) => ({ seconds: median(10000, work), answer: work() });
+const timed = (work) => ({ seconds: median(5000, work), answer: work() });
 
 const modes = {
   filter(file, envFile) {

@@ -15,13 +15,13 @@ fn variables(path: &str) -> Fallible<BTreeMap<String, String>> {
 
 fn median(calls: u32, mut work: impl FnMut() -> envsieve::Result<()>) -> Fallible<f64> {
     let mut rounds = Vec::new();
-    for _ in 0..9 {
+    for _ in 0..5 {
         let started = Instant::now();
         (0..calls).try_for_each(|_| work())?;
         rounds.push(started.elapsed().as_secs_f64() / f64::from(calls));
     }
     rounds.sort_by(f64::total_cmp);
-    Ok(rounds[4])
+    Ok(rounds[2])
 }
 
 fn main() -> Fallible<()> {

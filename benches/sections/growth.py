@@ -60,7 +60,7 @@ def calls(size: int) -> dict[str, Callable[[], Work]]:
         "Policy.parse": lambda: lambda: Policy.parse(text),
         "filter": lambda: lambda: policy.filter(env),
         "explain": lambda: lambda: policy.explain(env),
-        "redactor": lambda: lambda: policy.redactor(env),
+        "redactor": lambda: lambda: policy.redactor(env).push(b"x"),
         "run (SDK)": lambda: lambda: policy.run(["/bin/true"], env=env),
         "run --env-file": lambda: command(ENVSIEVE, "run", *flags, "--", "/bin/true", env=PLAIN),
         "probe": lambda: command(ENVSIEVE, "probe", *flags[:2], env=env, statuses=[1]),

@@ -1,5 +1,6 @@
 """Timing, and where things are."""
 
+import functools
 import json
 import os
 import shutil
@@ -13,7 +14,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 TARGET = Path(os.environ["CARGO_TARGET_DIR"])
 WORK = TARGET / "compare"
-ENVSIEVE = str(TARGET / "release/envsieve")
+ENVSIEVE = str(WORK / "envsieve")
 POLICY = ROOT / "examples/paperclip/envsieve.toml"
 NODE = shutil.which("node") or "node"
 PLAIN = {"PATH": f"{Path(NODE).parent}:/usr/bin:/bin", "HOME": str(WORK)}
@@ -22,15 +23,20 @@ SIDES = {"Rust": [str(TARGET / "release/bench-runner")], "Node": [NODE, str(ROOT
 Work = Callable[[], object]
 
 
-def side_by_side(works: Mapping[str, Work], rounds: int) -> dict[str, float]:
+def in_turns(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
     """The median seconds of each. They take turns, so that a busy moment slows all alike."""
-    samples: dict[str, list[float]] = {name: [] for name in works}
-    for _ in range(rounds + 1):
-        for name, work in works.items():
-            started = time.perf_counter()
-            work()
-            samples[name].append(time.perf_counter() - started)
-    return {name: statistics.median(times[1:]) for name, times in samples.items()}
+    samples = [{name: timer() for name, timer in timers.items()} for _ in range(rounds + 1)]
+    return {name: statistics.median(sample[name] for sample in samples[1:]) for name in timers}
+
+
+def timed(work: Work) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def side_by_side(works: Mapping[str, Work], rounds: int) -> dict[str, float]:
+    return in_turns({name: functools.partial(timed, work) for name, work in works.items()}, rounds)
 
 
 def command(*words: object, env: Mapping[str, str] = PLAIN, statuses: Sequence[int] = (0,)) -> Work:
@@ -50,10 +56,17 @@ def output(*words: object, env: Mapping[str, str] | None = None) -> str:
     return subprocess.run([str(word) for word in words], env=env, stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
-def reported(*words: object) -> tuple[float, Any]:
-    """The seconds and the answer that another language's side prints."""
-    report = json.loads(output(*words))
-    return report["seconds"], report["answer"]
+class Side:
+    """A program that times itself, and prints the seconds and its answer."""
+
+    def __init__(self, *words: object) -> None:
+        self.words = words
+        self.answer: Any = None
+
+    def __call__(self) -> float:
+        report = json.loads(output(*self.words))
+        self.answer = report["answer"]
+        return float(report["seconds"])
 
 
 def row(label: str, ours: float, peer: str, theirs: float, size: int = 0) -> None:

@@ -1,13 +1,15 @@
 """The redactor beside Hyperscan, which only scans, and only for six whole forms of each secret."""
 
 import json
+import statistics
+from collections.abc import Callable
 from pathlib import Path
 
 import hyperscan
 from envsieve import Policy
 
 from . import inputs
-from .measure import SIDES, reported, row, side_by_side
+from .measure import SIDES, Side, Work, in_turns, row, timed
 
 
 def compare(
@@ -47,11 +49,14 @@ def compare(
         for piece in chunks:
             redactor.push(piece)
 
-    seconds = side_by_side({"Hyperscan": scan, "Python": push}, 5)
+    def median_of(work: Work) -> Callable[[], float]:
+        return lambda: statistics.median(timed(work) for _ in range(5))
+
+    sides = {name: Side(*runner, "redact", "secrets.json", "text", chunk) for name, runner in SIDES.items()}
+    seconds = in_turns({"Hyperscan": median_of(scan), "Python": median_of(push), **sides}, 7)
     redactor.push(b"\n")
     markers = {"Python": redactor.push(text + b"\n").count(b"[redacted:")}
-    for side, runner in SIDES.items():
-        seconds[side], markers[side] = reported(*runner, "redact", "secrets.json", "text", chunk)
+    markers |= {name: side.answer for name, side in sides.items()}
     # Real text may hold a common password by itself, and envsieve knows more forms of it.
     assert len(set(markers.values())) == 1, markers
     assert markers["Rust"] >= len(hits) >= expected if short else markers["Rust"] == len(hits) == expected, (

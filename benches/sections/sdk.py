@@ -10,7 +10,7 @@ import cedarpy
 from envsieve import Policy
 
 from . import inputs
-from .measure import NODE, PLAIN, POLICY, ROOT, SIDES, TARGET, command, reported, row, side_by_side
+from .measure import NODE, PLAIN, POLICY, ROOT, SIDES, TARGET, Side, command, in_turns, row, side_by_side
 
 REGO = """package filter
 
@@ -46,12 +46,10 @@ def filtering() -> None:
         "Rust": ("regorus", [TARGET / "peers/release/regorus-peer", "filter.rego"]),
     }
     for side, (name, peer) in peers.items():
-        (ours, kept), (theirs, expected) = (
-            reported(*SIDES[side], "filter", POLICY, "env.json"),
-            reported(*peer, "env.json"),
-        )
-        assert kept == expected == policy.filter(env)
-        row(f"54 variables, {side}", ours, name, theirs)
+        ours, theirs = Side(*SIDES[side], "filter", POLICY, "env.json"), Side(*peer, "env.json")
+        seconds = in_turns({"ours": ours, "theirs": theirs}, 7)
+        assert ours.answer == theirs.answer == policy.filter(env)
+        row(f"54 variables, {side}", seconds["ours"], name, seconds["theirs"])
 
     likes = " || ".join(f'context.name like "{prefix}*"' for prefix in rules["prefixes"])
     cedar = f"permit(principal, action, resource) when {{ [{lists['exact']}].contains(context.name) || {likes} }};"

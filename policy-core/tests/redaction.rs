@@ -181,6 +181,27 @@ fn skipping_misses_nothing_when_secrets_and_gaps_share_their_bytes() {
 }
 
 #[test]
+fn skipping_misses_no_assignment() {
+    let words =
+        ["API", "_", "KEY", "token", "Password", "-", ".", "v1", "V2", "X", "a_long_word", " ", "/", "\n"];
+    let signs = ["=", " = ", ": ", "\":\"", "\\\": \\\"", "' : '", "     =", "==", "::", "://u:"];
+    let mut masked = 0;
+    for seed in 0..300 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut text = Vec::new();
+        for _ in 0..40 {
+            (0..rng.usize(1..6)).for_each(|_| text.extend(words[rng.usize(..words.len())].bytes()));
+            text.extend([signs[rng.usize(..signs.len())].as_bytes(), &token(rng, 20), b"@ "].concat());
+        }
+        let redactor = &mut redactor(&[], true);
+        let expected = redact(redactor, &text, || 1);
+        assert_same(&whole(redactor, &text), &expected, seed);
+        masked += shown(&expected).matches("[redacted:").count();
+    }
+    assert!(masked > 1000, "{masked}");
+}
+
+#[test]
 fn pauses_and_breaks_together_show_at_most_seven_characters_and_under_half() {
     for seed in 0..3000 {
         let rng = &mut Rng::with_seed(seed);

@@ -2,8 +2,7 @@
 //!
 //! Agents print source code too, so `token = getToken()` and `password: string` must stay readable.
 
-use wide::u8x16;
-
+use super::sign::{self, may_name_a_credential};
 use super::stream::{Label, Span};
 use crate::secret::name::{self, Reading};
 use crate::secret::parts::{is_placeholder, is_scheme, name_before};
@@ -38,35 +37,6 @@ enum Found {
 
 fn in_value(byte: u8, quote: u8) -> bool {
     byte > b' ' && byte != b'\\' && if quote == 0 { !b"\"'`,;&<>".contains(&byte) } else { byte != quote }
-}
-
-/// Most signs in a log follow a timestamp or a plain word; this spares reading those as names.
-fn may_name_a_credential(name: &[u8]) -> bool {
-    let ending = name.last_chunk().map(|ending: &[u8; 3]| ending.map(|byte| byte.to_ascii_lowercase()));
-    let endings =
-        [b"ken", b"key", b"ret", b"ord", b"swd", b"pwd", b"ass", b"ase", b"ial", b"als", b"uth", b"ion"];
-    ending.is_some_and(|ending| {
-        endings.contains(&&ending)
-            || (name.first().is_some_and(u8::is_ascii_uppercase) && name.contains(&b'_'))
-    })
-}
-
-/// The next `=` or `:`, passing over those of `a::b`, `12:30` and `==` sixteen bytes at a time.
-fn next_sign(text: &[u8]) -> Option<usize> {
-    let mut at = 0;
-    while let Some(([here @ .., _], [_, next @ ..])) =
-        text.get(at..).and_then(<[u8]>::first_chunk::<17>).map(|bytes| (bytes, bytes))
-    {
-        let is = |bytes: &[u8; 16], byte: u8| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte));
-        let opens_value =
-            is(next, b'/') | is(next, b' ') | is(next, b'"') | is(next, b'\'') | is(next, b'\\');
-        let signs = (is(here, b'=') & !is(next, b'=') | is(here, b':') & opens_value).to_bitmask();
-        if signs != 0 {
-            return Some(at + signs.trailing_zeros() as usize);
-        }
-        at += 16;
-    }
-    Some(at + memchr::memchr2(b'=', b':', text.get(at..)?)?)
 }
 
 /// Looks at the `=` or `:` at `at`. With `ended`, judges a value that the text stops in.
@@ -183,7 +153,7 @@ impl Assignments {
                 self.masking = None;
                 continue;
             }
-            let Some(sign) = next_sign(rest).map(|found| self.next + found) else {
+            let Some(sign) = sign::next(text, self.next) else {
                 self.next = text.len();
                 break;
             };

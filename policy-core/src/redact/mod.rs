@@ -13,6 +13,7 @@ mod marks;
 mod matcher;
 mod needle;
 mod sieve;
+mod sign;
 mod skip;
 mod stream;
 
