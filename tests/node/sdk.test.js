@@ -129,3 +129,18 @@ test("a secret can be added in mid-stream, and a finished redactor takes no more
   redactor.finish();
   assert.throws(() => redactor.push("more"), { code: "usage" });
 });
+
+test("outputs stay as they were returned, whatever the chunks' sizes and however they grow", () => {
+  const name = "A_NAME_FAR_LONGER_THAN_ITS_VALUE_".repeat(3);
+  const whole = "tundra-7741-xq, plain. ".repeat(30_000);
+  for (const size of [7, 5000, 65_536, 200_000]) {
+    const redactor = policy.redactor({});
+    redactor.add(name, "tundra-7741-xq");
+    const [reused, outputs] = [Buffer.alloc(size), []];
+    for (let at = 0; at < whole.length; at += size) {
+      outputs.push(redactor.push(reused.subarray(0, reused.write(whole.slice(at, at + size)))));
+    }
+    const output = Buffer.concat([...outputs, redactor.finish()]).toString();
+    assert.ok(output === `[redacted:${name}], plain. `.repeat(30_000), `in chunks of ${size}`);
+  }
+});

@@ -6,7 +6,7 @@ export interface NativeRedactor {
   belongTo(owner: object): void;
   weak(): string[];
   add(name: string, value: Uint8Array): void;
-  push(chunk: Uint8Array, room: Buffer): number;
+  push(chunk: Uint8Array, slab: Buffer, start: number): number;
   idle(): number;
   redact(text: Uint8Array): number;
   finish(): number;

@@ -6,6 +6,8 @@ import type { NativeRedactor } from "./native.js";
 const PAUSE = 20;
 /** Room for the few bytes that the last chunk held back. */
 const SPARE = 16;
+/** Outputs share an allocation of up to this size. One for each would take longer than redacting. */
+const SLAB = 520 << 10;
 
 function bytes(chunk: Uint8Array | string): Uint8Array {
   if (typeof chunk === "string") return Buffer.from(chunk);
@@ -16,6 +18,8 @@ function bytes(chunk: Uint8Array | string): Uint8Array {
 /** Replaces each secret, in any of its forms, with `[redacted:NAME]`, however the input is cut. */
 export class Redactor {
   readonly #native: NativeRedactor;
+  #slab = Buffer.alloc(0);
+  #used = 0;
   /** Names of the secrets that are too weak to mask anywhere but after their name or in a URL. */
   readonly weak: readonly string[];
 
@@ -40,9 +44,16 @@ export class Redactor {
   /** Returns what can be shown so far. Bytes that could still become a match are held back. */
   push(chunk: Uint8Array | string): Buffer {
     const input = bytes(chunk);
-    const room = Buffer.allocUnsafe(input.length + SPARE);
-    const length = guarded(() => this.#native.push(input, room));
-    return length <= room.length ? room.subarray(0, length) : this.#output(() => length);
+    const wanted = input.length + SPARE;
+    if (this.#used + wanted > this.#slab.length) {
+      this.#slab = Buffer.alloc(wanted > SLAB / 4 ? wanted : Math.min(SLAB, wanted * 64));
+      this.#used = 0;
+    }
+    const start = this.#used;
+    const length = guarded(() => this.#native.push(input, this.#slab, start));
+    if (start + length > this.#slab.length) return this.#output(() => length);
+    this.#used += length;
+    return this.#slab.subarray(start, this.#used);
   }
 
   /** Call this when the source pauses: it releases a held tail, and still masks the rest of a secret. */

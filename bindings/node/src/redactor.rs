@@ -54,11 +54,12 @@ impl Redactor {
         self.with(|inner| inner.add(&name, value.as_ref()))
     }
 
-    /// Writes the output to `room` instead, if it fits.
+    /// Writes the output to `slab` from `start` on instead, if it fits.
     #[napi]
-    pub fn push(&mut self, chunk: Uint8ArraySlice<'_>, mut room: BufferSlice<'_>) -> Result<f64> {
+    pub fn push(&mut self, chunk: Uint8ArraySlice<'_>, mut slab: BufferSlice<'_>, start: u32) -> Result<f64> {
         let shown = self.with(|inner| inner.push_borrowed(chunk.as_ref()))?;
-        let Some(room) = room.get_mut(..shown.text.len() + shown.rest.len()) else {
+        let start = start as usize;
+        let Some(room) = slab.get_mut(start..start + shown.text.len() + shown.rest.len()) else {
             return Ok(self.leave(shown.into_vec()));
         };
         let (text, rest) = room.split_at_mut(shown.text.len());
