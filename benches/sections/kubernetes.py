@@ -68,7 +68,7 @@ def check() -> None:
     theirs = ["opa", "eval", "--format=raw", "-d", REGO, "-d", "rules.json", "-i", file, "data.pods.findings"]
     found = {(each["object"].split("/")[1], each["name"]) for each in json.loads(output(*ours))["findings"]}
     assert found == set(map(tuple, json.loads(output(*theirs))))
-    seconds = side_by_side({"ours": command(*ours, statuses=[1]), "opa": command(*theirs)}, 3)
+    seconds = side_by_side({"ours": command(*ours, statuses=[1]), "opa": command(*theirs)}, 11)
     row(f"5,000 workloads, {len(found)} findings", seconds["ours"], "opa eval", seconds["opa"])
 
 

@@ -113,5 +113,5 @@ def scan() -> None:
         for file, line, _ in (each.split(":", 2) for each in output(*theirs, "--only-matching", "--text").splitlines())
     }
     assert found == grepped, found ^ grepped
-    seconds = side_by_side({"ours": command(*ours, env=env, statuses=[1]), "rg": command(*theirs, env=env)}, 3)
+    seconds = side_by_side({"ours": command(*ours, env=env, statuses=[1]), "rg": command(*theirs, env=env)}, 7)
     row("1 GiB, 100 secrets", seconds["ours"], "ripgrep", seconds["rg"], 1 << 30)

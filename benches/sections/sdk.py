@@ -74,9 +74,9 @@ def filtering() -> None:
 
 
 def importing() -> None:
-    package = json.dumps(str(ROOT / "bindings/node/dist/index.js"))
+    module, package = (json.dumps(str(ROOT / "bindings/node/dist" / name)) for name in ("module.mjs", "index.js"))
     Path("bare.mjs").write_text("")
-    Path("first.mjs").write_text(f"import {{ Policy }} from {package}; Policy.default().filter(process.env)")
+    Path("first.mjs").write_text(f"import {{ Policy }} from {module}; Policy.default().filter(process.env)")
     Path("bare.cjs").write_text("")
     Path("first.cjs").write_text(f"require({package}).Policy.default().filter(process.env)")
     Path("bare.py").write_text("")

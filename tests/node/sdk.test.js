@@ -10,8 +10,9 @@ import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { inspect } from "node:util";
 import { Worker } from "node:worker_threads";
-import { EnvsieveError, Policy } from "../../bindings/node/dist/index.js";
+import * as imported from "../../bindings/node/dist/module.mjs";
 
+const { EnvsieveError, Policy } = imported;
 const TOKEN = "Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N";
 const MASK = "[redacted:API_TOKEN]";
 const RULES = 'version = 1\nenv = { allow = ["API_TOKEN", "PATH", "__proto__"], set = ["RUN_ID"] }';
@@ -24,8 +25,8 @@ for (const name of Object.keys(process.env)) delete process.env[name];
 Object.assign(process.env, { PATH, API_TOKEN: TOKEN, OTHER: "1" });
 after(() => rmSync(folder, { recursive: true }));
 
-test("import and require give the same class", () => {
-  assert.equal(require(entry).Policy, Policy);
+test("import and require give the same exports", () => {
+  assert.deepEqual({ ...imported }, { ...require(entry), default: require(entry) });
 });
 
 test("filter takes process.env as it is and returns a plain object", () => {
