@@ -120,7 +120,8 @@ def coloured() -> bytes:
 
 CORPORA: dict[str, Callable[[], bytes]] = {
     "source and logs": crates,
-    "held-out source": scripts,
+    "other source": scripts,
+    "held-out headers": lambda: gathered(Path("/usr/include").rglob("*.h"), SIZE),
     "colour-heavy": coloured,
     "base64-heavy": lambda: base64.encodebytes(random.Random(1).randbytes(SIZE))[:SIZE],
 }

@@ -90,7 +90,7 @@ def scan() -> None:
     if not Path("tree").exists():
         for copy in range(16):
             text, _ = inputs.planted(
-                inputs.corpus(["source and logs", "held-out source"][copy % 2]).read_bytes(),
+                inputs.corpus(["source and logs", "other source"][copy % 2]).read_bytes(),
                 list(secrets.values()),
                 4 << 20,
             )

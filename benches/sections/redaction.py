@@ -71,7 +71,8 @@ def compare(
 def redact() -> None:
     for count in (10, 100, 1000):
         compare(f"{count} secrets", "source and logs", count)
-    compare("100, held-out source", "held-out source", 100)
+    compare("100, other source", "other source", 100)
+    compare("100, held-out headers", "held-out headers", 100)
     compare("100, 5 of them short", "source and logs", 100, short=5)
     compare("100, colour-heavy", "colour-heavy", 100)
     compare("100, base64-heavy", "base64-heavy", 100)
