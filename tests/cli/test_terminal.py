@@ -135,7 +135,8 @@ def test_a_background_job_leaves_the_terminal_alone_until_it_reads(terminal):
 
 
 def test_in_a_pipeline_stdout_is_a_pipe_and_the_terminal_is_still_masked(terminal):
-    script = '[ -t 1 ] || echo piped; echo tty $API_TOKEN > /dev/tty; read word < /dev/tty; echo "got $word"'
+    # tee shares the terminal, so it gets nothing to print until the masked line has been seen.
+    script = 'echo tty $API_TOKEN > /dev/tty; read word < /dev/tty; [ -t 1 ] || echo piped; echo "got $word"'
     terminal.run(script, "$RUN sh child.sh | tee copy")
     terminal.expect(f"tty {MASK}\r\n")
     terminal.type("typed\n")
