@@ -1,6 +1,15 @@
+import signal
+
 import pytest
 from mocks import Services
 from support import Runner
+
+
+def pytest_configure():
+    # A background job or `nohup` starts with some of these ignored, and every child would inherit that.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
