@@ -15,6 +15,17 @@ pub(crate) const PIECE: usize = 64 << 10;
 /// The lane of [`Redactor::redact`], apart from the streams.
 const ONE_SHOT: u8 = 15;
 
+/// Room to read a piece into. It starts on a cache line, as the component's copy of it does: some AMD
+/// processors copy many times more slowly if the target is 1 to 31 bytes further into its page.
+#[repr(align(64))]
+pub(crate) struct Piece(pub [u8; PIECE]);
+
+impl Piece {
+    pub(crate) fn boxed() -> Box<Self> {
+        Box::new(Self([0; PIECE]))
+    }
+}
+
 /// The secrets of an environment. `Debug` shows names only.
 #[derive(Clone)]
 pub struct Secrets {

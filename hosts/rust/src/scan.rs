@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::files::{Walk, files_under};
-use crate::redactor::PIECE;
+use crate::redactor::Piece;
 use crate::{Error, Redactor, Result, Secrets};
 
 /// One secret in one place. The value is never part of it.
@@ -46,7 +46,7 @@ impl Secrets {
             while let Some(next) = walk.lock().ok().and_then(|mut walk| walk.next()) {
                 let scanner = match &mut scanner {
                     Some(scanner) => scanner,
-                    None => scanner.insert(Scanner { redactor: secrets.redactor()?, buffer: vec![0; PIECE] }),
+                    None => scanner.insert(Scanner { redactor: secrets.redactor()?, buffer: Piece::boxed() }),
                 };
                 let count =
                     |more: usize| progress(files.load(Relaxed), bytes.fetch_add(more as u64, Relaxed));
@@ -84,7 +84,7 @@ impl Secrets {
 
 struct Scanner {
     redactor: Redactor,
-    buffer: Vec<u8>,
+    buffer: Box<Piece>,
 }
 
 impl Scanner {
@@ -99,9 +99,9 @@ impl Scanner {
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(unreadable)?) };
         let mut sightings = Vec::new();
         let outcome = loop {
-            let read = source.read(&mut self.buffer);
+            let read = source.read(&mut self.buffer.0);
             let length = *read.as_ref().unwrap_or(&0);
-            sightings.extend(self.redactor.scan(&self.buffer[..length], length == 0)?);
+            sightings.extend(self.redactor.scan(&self.buffer.0[..length], length == 0)?);
             count(length);
             if length == 0 {
                 break read.map(drop).map_err(unreadable);

@@ -10,6 +10,11 @@ pub fn stop() {
     WIPING.store(false, Relaxed);
 }
 
+/// Starts a large block on a cache line, for the host's copy into it and for vector loads.
+fn placed(layout: Layout) -> Layout {
+    if layout.size() < 16 << 10 { layout } else { layout.align_to(64).unwrap_or(layout) }
+}
+
 struct Wiping;
 
 #[global_allocator]
@@ -20,7 +25,7 @@ static ALLOCATOR: Wiping = Wiping;
 unsafe impl GlobalAlloc for Wiping {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's contract is `System`'s.
-        unsafe { System.alloc(layout) }
+        unsafe { System.alloc(placed(layout)) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -29,7 +34,7 @@ unsafe impl GlobalAlloc for Wiping {
             if WIPING.load(Relaxed) {
                 block.write_bytes(0, layout.size());
             }
-            System.dealloc(std::hint::black_box(block), layout);
+            System.dealloc(std::hint::black_box(block), placed(layout));
         }
     }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use crate::redactor::PIECE;
+use crate::redactor::{PIECE, Piece};
 use crate::{Error, Redactor};
 
 /// A source that is quiet for this long has paused, and a held tail is released.
@@ -49,7 +49,7 @@ impl Relay {
     /// Runs until the source ends or, once `stop` is readable, until it has nothing more for now.
     /// Returns itself if the source is still open.
     fn run(mut self, mut stop: Option<&PipeReader>) -> io::Result<Option<Self>> {
-        let (mut buffer, mut holding, mut widened) = (Vec::new(), false, false);
+        let (mut buffer, mut holding, mut widened) = (None, false, false);
         let mut allowance = None;
         loop {
             let patience = if allowance.is_some() { Some(Duration::ZERO) } else { holding.then_some(PAUSE) };
@@ -64,10 +64,8 @@ impl Relay {
                     }
                 }
                 Ready::Source => {
-                    if buffer.is_empty() {
-                        buffer = vec![0; PIECE];
-                    }
-                    let Some(length) = self.read(&mut buffer)? else {
+                    let buffer = &mut buffer.get_or_insert_with(Piece::boxed).0;
+                    let Some(length) = self.read(buffer)? else {
                         let text = self.lock()?.redactor.finish_lane(self.lane)?;
                         return self.write(&text, b"").map(|()| None);
                     };
