@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::environment::Variable;
+pub use crate::interface::Reason;
 use crate::pattern;
 use crate::policy::{Policy, Rule, Section};
 use crate::secret::taint::Taint;
@@ -80,28 +81,7 @@ pub(crate) fn runs_code(name: &[u8]) -> bool {
     from < to && pattern::listed(RUNS_CODE.get(from..to).unwrap_or(RUNS_CODE), name)
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
-    Denied,
-    Unlisted,
-    NeedsExactName,
-    ShellFunction,
-    CarriesDeniedValue,
-    Allowed,
-}
-
 impl Reason {
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::Denied => "denied",
-            Self::Unlisted => "unlisted",
-            Self::NeedsExactName => "needs-exact-name",
-            Self::ShellFunction => "shell-function",
-            Self::CarriesDeniedValue => "carries-denied-value",
-            Self::Allowed => "allowed",
-        }
-    }
-
     /// Completes "NAME …".
     pub(crate) fn phrase(self) -> &'static str {
         match self {

@@ -3,10 +3,11 @@
 
 use crate::environment::Environment;
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use crate::interface::ErrorCode;
 use crate::text::{self, Lines};
 
 const MAX_BYTES: usize = 8 << 20;
-const INVALID: &str = "invalid-dotenv";
+const INVALID: ErrorCode = ErrorCode::InvalidDotenv;
 
 /// The file's assignments in order, repeated names included: the last one wins.
 pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {

@@ -1,23 +1,11 @@
 //! An environment as it crosses the component's boundary: one buffer, however many variables.
 
-use std::fmt;
-
 use crate::failure::{Problem, Result, limit};
+pub use crate::interface::Environment;
+use crate::interface::ErrorCode;
 
 const MAX_BYTES: usize = 16 << 20;
 const MAX_VARIABLES: usize = 100_000;
-
-/// `name NUL value NUL` for each variable: the candidates, then the launcher's, then the bystanders.
-#[derive(Clone, Default)]
-pub struct Environment {
-    pub packed: Vec<u8>,
-    /// Variables that the policy may pass on.
-    pub candidates: u32,
-    /// Variables that the launcher sets itself.
-    pub launcher: u32,
-    /// Variables that are never passed on, but whose secrets still taint and are still masked.
-    pub bystanders: u32,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Variable<'a> {
@@ -52,14 +40,8 @@ impl Environment {
         }
         // One stray NUL would pair every later name with the wrong value.
         if variables.len() != count as usize || fields.next().is_some() {
-            return Err(Problem::new("a name or value holds a NUL byte").fail("invalid-environment"));
+            return Err(Problem::new("a name or value holds a NUL byte").fail(ErrorCode::InvalidEnvironment));
         }
         Ok(variables)
-    }
-}
-
-impl fmt::Debug for Environment {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Environment").field("candidates", &self.candidates).finish_non_exhaustive()
     }
 }

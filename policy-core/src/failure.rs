@@ -1,30 +1,7 @@
 //! The one error type. It names things and never holds a value.
 
-/// A refusal, with every problem that led to it.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Failure {
-    /// Stable across releases and hosts.
-    pub code: String,
-    pub problems: Vec<Problem>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Problem {
-    pub message: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub span: Option<Span>,
-    pub help: Option<String>,
-}
-
-/// A line of source with anything that could be a value starred out, and the place at fault.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Span {
-    pub text: String,
-    /// In characters of `text`, from 1.
-    pub column: u32,
-    pub width: u32,
-}
+use crate::interface::ErrorCode;
+pub use crate::interface::{Failure, Problem, Span};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
@@ -48,13 +25,13 @@ impl Problem {
         Self { line: Some(line), ..self.in_file(file) }
     }
 
-    pub(crate) fn fail(self, code: &str) -> Failure {
-        Failure { code: code.to_owned(), problems: vec![self] }
+    pub(crate) fn fail(self, code: ErrorCode) -> Failure {
+        Failure { code, problems: vec![self] }
     }
 }
 
 /// Fails with `code` unless there is no problem.
-pub(crate) fn refuse(code: &str, mut problems: Vec<Problem>) -> Result<()> {
+pub(crate) fn refuse(code: ErrorCode, mut problems: Vec<Problem>) -> Result<()> {
     if problems.is_empty() {
         return Ok(());
     }
@@ -62,7 +39,7 @@ pub(crate) fn refuse(code: &str, mut problems: Vec<Problem>) -> Result<()> {
         problems.truncate(MAX_PROBLEMS);
         problems.push(Problem::new("more problems follow"));
     }
-    Err(Failure { code: code.to_owned(), problems })
+    Err(Failure { code, problems })
 }
 
 /// Fails with `too-large` when `what` is past its stated limit.
@@ -75,5 +52,5 @@ pub(crate) fn limit(what: &str, size: usize, most: usize, unit: &str) -> Result<
     } else {
         format!("{most} {unit}")
     };
-    Err(Problem::new(format!("{what} is over the limit of {most}")).fail("too-large"))
+    Err(Problem::new(format!("{what} is over the limit of {most}")).fail(ErrorCode::TooLarge))
 }

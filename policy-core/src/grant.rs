@@ -7,42 +7,11 @@ use rustc_hash::FxHashSet;
 use crate::decision::{Reason, Verdict};
 use crate::environment::{Environment, Variable};
 use crate::failure::{Problem, Result, refuse};
+use crate::interface::ErrorCode;
+pub use crate::interface::{Decision, Explanation, Grant};
 use crate::policy::{Policy, Rule, Section};
 use crate::secret::Secret;
 use crate::text::label;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Decision {
-    pub name: String,
-    pub kept: bool,
-    pub reason: String,
-    pub rule: Option<String>,
-    pub source: Option<String>,
-    pub secret: bool,
-    /// The rule's own `reason`.
-    pub note: Option<String>,
-    pub carries: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Explanation {
-    /// Sorted by name.
-    pub decisions: Vec<Decision>,
-    pub missing: Vec<String>,
-}
-
-/// All that a host needs to start a child.
-#[derive(Debug, Clone)]
-pub struct Grant {
-    /// For each candidate, then each of the launcher's variables: 1 if the child gets it.
-    pub flags: Vec<u8>,
-    /// Sorted names, for the audit log.
-    pub kept: Vec<String>,
-    pub withheld: Vec<String>,
-    pub secrets: Vec<Secret>,
-    /// Allowed variables that were withheld for their value.
-    pub notices: Vec<String>,
-}
 
 /// Every variable of an environment beside its verdict.
 pub(crate) struct Judged<'a> {
@@ -81,6 +50,7 @@ impl Policy {
         }
         decisions.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Explanation {
+            policy: self.digest(),
             decisions,
             missing: judged.missing().iter().map(|rule| rule.pattern.clone()).collect(),
         })
@@ -126,7 +96,7 @@ impl Policy {
         Decision {
             name: label(variable.name),
             kept: verdict.kept(),
-            reason: verdict.reason.code().to_owned(),
+            reason: verdict.reason,
             rule: verdict.rule.map(|rule| rule.pattern.clone()),
             source: verdict.rule.map(Rule::source),
             secret: self.secrecy(*variable).is_some(),
@@ -177,7 +147,7 @@ impl<'a> Judged<'a> {
                 Problem::new(format!("cannot set {}: it {}", label(variable.name), verdict.reason.phrase()))
             })
             .collect();
-        let code = if problems.is_empty() { "missing-required" } else { "set-refused" };
+        let code = if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::SetRefused };
         problems.extend(
             self.missing().into_iter().take(crate::failure::MAX_PROBLEMS + 1).map(|rule| self.lack(rule)),
         );

@@ -12,6 +12,7 @@ pub mod environment;
 pub mod failure;
 pub mod grant;
 pub mod hook;
+pub mod interface;
 pub mod kubernetes;
 mod pattern;
 pub mod policy;

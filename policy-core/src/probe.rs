@@ -6,8 +6,9 @@ use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use crate::decision::{Reason, Verdict};
-use crate::environment::{Environment, Variable};
+use crate::environment::Variable;
 use crate::failure::Result;
+pub use crate::interface::{Exposure, ExposureCode, Observation, ProbeReport, Received};
 use crate::pattern;
 use crate::policy::{Policy, Section};
 use crate::text::label;
@@ -32,51 +33,27 @@ const ADDED_LATER: &[&str] = &[
     "*_PORT_*_UDP*",
 ];
 
-#[derive(Default)]
-pub struct Observation {
-    pub received: Environment,
-    /// Each other process that could be read: how to name it, and its environment.
-    pub processes: Vec<(String, Environment)>,
-    /// Each mounted service-account token: its path, and its content.
-    pub tokens: Vec<(String, Vec<u8>)>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Received {
-    pub name: String,
-    pub length: u32,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Exposure {
-    pub code: String,
-    pub name: String,
-    pub message: String,
-}
-
-#[derive(Debug)]
-pub struct ProbeReport {
-    pub received: Vec<Received>,
-    pub findings: Vec<Exposure>,
-}
-
 impl Policy {
     pub fn probe(&self, observation: &Observation) -> Result<ProbeReport> {
         let mut findings = Vec::new();
-        let mut find = |code: &str, name: String, message: String| {
-            findings.push(Exposure { code: code.into(), name, message })
+        let mut find = |code: ExposureCode, name: String, message: String| {
+            findings.push(Exposure { code, name, message })
         };
 
         let own = observation.received.unpack()?;
         let strays = self.strays(&own);
         for (name, reason) in &strays {
-            find(reason.code(), label(name), format!("reached this process, but it {}", reason.phrase()));
+            find(
+                ExposureCode::Variable(*reason),
+                label(name),
+                format!("reached this process, but it {}", reason.phrase()),
+            );
         }
         for rule in
             self.unmet(own.iter().filter(|variable| !variable.value.is_empty()).map(|variable| variable.name))
         {
             find(
-                "missing-required",
+                ExposureCode::MissingRequired,
                 rule.pattern.clone(),
                 "is required, but it is not set or is empty".into(),
             );
@@ -91,7 +68,7 @@ impl Policy {
                 .collect();
             if !names.is_empty() {
                 find(
-                    "readable-process",
+                    ExposureCode::ReadableProcess,
                     process.clone(),
                     format!("can be read, and holds {}", names.join(", ")),
                 );
@@ -100,7 +77,7 @@ impl Policy {
         for (path, token) in &observation.tokens {
             if let Some(account) = self.unlisted_account(token) {
                 find(
-                    "service-account-token",
+                    ExposureCode::ServiceAccountToken,
                     account,
                     format!("has a token at {path}, but is not in `service_accounts`"),
                 );
@@ -153,11 +130,5 @@ impl Policy {
         let for_others =
             audiences.is_some_and(|audiences| !audiences.is_empty() && audiences.iter().all(is_listed));
         (!for_others && !self.lists(Section::ServiceAccounts, account)).then(|| label(account))
-    }
-}
-
-impl std::fmt::Debug for Observation {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Observation").finish_non_exhaustive()
     }
 }

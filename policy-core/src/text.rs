@@ -1,10 +1,11 @@
 //! Text as people save it, and users' text as we may repeat it.
 
 use crate::failure::{Problem, Result, limit};
+use crate::interface::ErrorCode;
 use crate::secret::shape;
 
 /// The text of a file of at most `most` bytes, without its byte-order mark.
-pub(crate) fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: &str) -> Result<&'a str> {
+pub(crate) fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: ErrorCode) -> Result<&'a str> {
     limit(file, bytes.len(), most, "bytes")?;
     let text = std::str::from_utf8(bytes).map_err(|error| {
         Problem::new("the file is not UTF-8 text")

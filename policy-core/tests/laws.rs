@@ -128,7 +128,10 @@ fn a_resolved_policy_has_its_sources_digest() {
 #[test]
 fn a_nul_or_an_equals_sign_cannot_smuggle_a_variable_in() {
     let open = Policy::parse("version = 1\nenv = { allow = ['*'], deny = ['B'] }").unwrap();
-    assert_eq!(open.filter(&Environment::of([("A", "x\0B\0y")])).unwrap_err().code, "invalid-environment");
+    assert_eq!(
+        open.filter(&Environment::of([("A", "x\0B\0y")])).unwrap_err().code.as_str(),
+        "invalid-environment"
+    );
     assert_eq!(open.filter(&Environment::of([("B=x", "y"), ("", "z"), ("A", "")])).unwrap(), [0, 0, 1]);
 }
 

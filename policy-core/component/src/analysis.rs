@@ -1,18 +1,14 @@
-use policy_core::analysis::{self, Diff, Lint};
+use policy_core::analysis::{self, Diff, Lint, Sample};
 use policy_core::discover::{self, Discovery, Read};
 use policy_core::document::Input;
 use policy_core::failure::Result;
 use policy_core::policy::Policy;
 
 use crate::Component;
-use crate::exports::envsieve::sieve::analysis::{Guest, PolicyBorrow, Sample};
+use crate::exports::envsieve::sieve::analysis::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn starter(sample: Sample, presets: Vec<String>, windows: bool) -> Result<String> {
-        let sample = match sample {
-            Sample::Environment(environment) => analysis::Sample::Environment(environment),
-            Sample::Pod((pod, container)) => analysis::Sample::Pod(pod, container),
-        };
         analysis::starter(&sample, &presets, windows)
     }
 

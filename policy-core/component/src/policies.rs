@@ -1,12 +1,13 @@
 use policy_core::environment::Environment;
 use policy_core::failure::Result;
 use policy_core::grant::{Explanation, Grant};
+use policy_core::interface::{Isolate, Origin};
 use policy_core::policy::{self, Policy};
 use policy_core::probe::{Observation, ProbeReport};
 use policy_core::secret::Secret;
 
 use crate::Component;
-use crate::exports::envsieve::sieve::policies::{self as wit, Guest, GuestPolicy, Isolate, Origin};
+use crate::exports::envsieve::sieve::policies::{self as wit, Guest, GuestPolicy};
 
 impl Guest for Component {
     type Policy = Policy;
@@ -50,11 +51,7 @@ impl GuestPolicy for Policy {
     }
 
     fn isolate(&self) -> Isolate {
-        match self.isolate {
-            policy::Isolate::Off => Isolate::Off,
-            policy::Isolate::Auto => Isolate::Auto,
-            policy::Isolate::Required => Isolate::Required,
-        }
+        self.isolate
     }
 
     fn check_pin(&self, pin: String) -> Result<()> {

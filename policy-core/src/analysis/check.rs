@@ -3,6 +3,7 @@
 use super::sets::{Budget, most_general};
 use crate::decision::runs_code;
 use crate::failure::Result;
+pub use crate::interface::{Lint, LintCode};
 use crate::pattern::{self, PatternSet};
 use crate::policy::{Policy, Rule, Section};
 
@@ -32,23 +33,13 @@ const ADMIN_CREDENTIALS: &[&str] = &[
     "NEXTAUTH_SECRET",
 ];
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Lint {
-    pub code: String,
-    /// A note is worth knowing, and does not fail the check.
-    pub is_note: bool,
-    pub rule: String,
-    pub source: String,
-    pub message: String,
-}
-
 impl Policy {
     pub fn check(&self) -> Result<Vec<Lint>> {
         let mut found = Vec::new();
-        let mut report = |code: &str, rule: &'_ Rule, message: String| {
+        let mut report = |code: LintCode, rule: &'_ Rule, message: String| {
             let lint = Lint {
-                code: code.into(),
-                is_note: code == "env-from",
+                code,
+                is_note: code == LintCode::EnvFrom,
                 rule: rule.pattern.clone(),
                 source: rule.source(),
                 message,
@@ -64,9 +55,13 @@ impl Policy {
                         .map(|by| format!(" by {} at {}", by.pattern, by.source()))
                         .unwrap_or_default();
                     report(
-                        "expect-failed",
+                        LintCode::ExpectFailed,
                         rule,
-                        format!("expected to be {}, but it is {}{by}", section.key(), verdict.reason.code()),
+                        format!(
+                            "expected to be {}, but it is {}{by}",
+                            section.key(),
+                            verdict.reason.as_str()
+                        ),
                     );
                 }
             }
@@ -75,7 +70,7 @@ impl Policy {
             let verdict = self.decide_set_name(rule.pattern.as_bytes());
             if !verdict.kept() {
                 report(
-                    "unmeetable-require",
+                    LintCode::UnmeetableRequire,
                     rule,
                     format!("can never be granted: it {}", verdict.reason.phrase()),
                 );
@@ -91,13 +86,13 @@ impl Policy {
         for (position, rule) in allows.iter().enumerate().filter(|(_, rule)| !rule.is_preset()) {
             if let Some(deny) = self.rule(Section::Deny, most_general(&rule.pattern)) {
                 report(
-                    "shadowed-allow",
+                    LintCode::ShadowedAllow,
                     rule,
                     format!("admits nothing, since {} is denied at {}", deny.pattern, deny.source()),
                 );
             } else if let Some(other) = self.covering(position, wider, &budget)? {
                 report(
-                    "redundant-allow",
+                    LintCode::RedundantAllow,
                     rule,
                     format!("is covered by {} at {}", other.pattern, other.source()),
                 );
@@ -111,14 +106,14 @@ impl Policy {
             let admitted: Vec<_> = ADMIN_CREDENTIALS.iter().copied().filter(is_admitted).collect();
             if !admitted.is_empty() {
                 report(
-                    "admits-admin-credential",
+                    LintCode::AdmitsAdminCredential,
                     rule,
                     format!("also admits {}: deny that, or allow it by name", admitted.join(", ")),
                 );
             }
         }
         for rule in self.rules(Section::EnvFrom) {
-            report("env-from", rule, "admits names that no rule can see, denied ones too".into());
+            report(LintCode::EnvFrom, rule, "admits names that no rule can see, denied ones too".into());
         }
         found.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(found.into_iter().map(|(_, lint)| lint).collect())

@@ -2,22 +2,9 @@
 
 use super::sets::{Budget, FRESH, most_general, search_both};
 use crate::failure::Result;
+pub use crate::interface::{Diff, RuleChange};
 use crate::pattern::matches;
 use crate::policy::{Policy, Rule, Section};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Change {
-    pub section: String,
-    pub rule: String,
-    /// A name that the two policies treat differently.
-    pub example: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Diff {
-    pub widened: Vec<Change>,
-    pub narrowed: Vec<Change>,
-}
 
 /// Stands for `{job}`: one unit, which only itself or a star can match.
 const JOB: &str = "\u{2}";
@@ -56,7 +43,7 @@ fn shapes(section: Section) -> &'static [&'static str] {
     }
 }
 
-fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<Change>> {
+fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChange>> {
     let is_lifted = |deny: &&str| !new.lists(Section::Deny, most_general(deny));
     let lifted: Vec<_> = old.patterns(Section::Deny).into_iter().filter(is_lifted).collect();
     // Every look-up may try each wildcard that has no literal end to be filed under.
@@ -91,7 +78,7 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<Change>>
                 }
             }
             let shown = |text: &str| text.replace(JOB, "{job}");
-            changes.extend(example.map(|example| Change {
+            changes.extend(example.map(|example| RuleChange {
                 section: section.path().into(),
                 rule: shown(pattern),
                 example: shown(&example),
@@ -99,9 +86,9 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<Change>>
         }
     }
     if new.isolate < old.isolate {
-        changes.push(Change {
+        changes.push(RuleChange {
             section: "process.isolate".into(),
-            rule: new.isolate.word().into(),
+            rule: new.isolate.as_str().into(),
             example: "/proc/PID/environ".into(),
         });
     }

@@ -2,21 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::document::Input;
-use crate::environment::{Environment, Variable};
+use crate::environment::Variable;
 use crate::failure::Result;
+pub use crate::interface::Sample;
 use crate::kubernetes::with_one;
 use crate::pattern;
 use crate::policy::{Additions, Policy, Section, presets, quote};
 use crate::secret::shape;
 use crate::secret::taint::Taint;
-
-#[derive(Debug, Clone)]
-pub enum Sample {
-    Environment(Environment),
-    /// A workload, and the name of its container.
-    Pod(Input, Option<String>),
-}
 
 /// The names that show a preset to be in use. A cloud's keys alone do not: they may be the server's.
 const SIGNS: [(&str, &[&str]); 6] = [
@@ -46,7 +39,7 @@ const SIGNS: [(&str, &[&str]); 6] = [
 pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<String> {
     match sample {
         Sample::Environment(environment) => write(&environment.unpack()?, &[], wanted, windows),
-        Sample::Pod(pod, container) => with_one(pod, |workload| {
+        Sample::Pod((pod, container)) => with_one(pod, |workload| {
             let (mut variables, mut references) = (Vec::new(), Vec::new());
             for entry in workload.container(container.as_deref())?.list("env") {
                 let target = entry

@@ -6,5 +6,5 @@ mod init;
 mod sets;
 
 pub use check::Lint;
-pub use diff::{Change, Diff};
+pub use diff::{Diff, RuleChange};
 pub use init::{Sample, starter};

@@ -7,6 +7,7 @@
 use std::cell::Cell;
 
 use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
 
 /// No pattern may hold a control character.
 pub(super) const FRESH: &str = "\u{1}";
@@ -27,7 +28,7 @@ impl Budget {
         self.0.set(self.0.get().checked_sub(steps).ok_or_else(|| {
             Problem::new("these patterns are too costly to compare")
                 .help("use fewer `*` in each")
-                .fail("too-complex")
+                .fail(ErrorCode::TooComplex)
         })?);
         Ok(())
     }

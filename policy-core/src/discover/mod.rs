@@ -7,42 +7,12 @@ use rustc_hash::FxHashSet;
 
 use crate::document::Input;
 use crate::failure::{Result, limit};
+pub use crate::interface::{Discovery, Read, UnusedRule, WithheldRead};
 use crate::pattern::{self, PatternSet};
 use crate::policy::{Policy, Section};
 use crate::text::{Lines, label};
 
 const MAX_BYTES: usize = 64 << 20;
-
-/// One place where code reads the environment.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Read {
-    /// Absent where it is only known at run time.
-    pub name: Option<String>,
-    pub file: String,
-    pub line: u32,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct WithheldRead {
-    pub name: String,
-    pub reason: String,
-    pub file: String,
-    pub line: u32,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct UnusedRule {
-    pub rule: String,
-    pub source: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Discovery {
-    pub withheld: Vec<WithheldRead>,
-    pub dynamic: Vec<Read>,
-    /// The policy's own `allow` rules that no read matches.
-    pub unused: Vec<UnusedRule>,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Language {
@@ -107,7 +77,7 @@ pub fn reads(input: &Input) -> Result<Vec<Read>> {
 
 impl Policy {
     pub fn discover(&self, mut reads: Vec<Read>) -> Discovery {
-        reads.sort_unstable();
+        reads.sort_unstable_by(|a, b| (&a.name, &a.file, a.line).cmp(&(&b.name, &b.file, b.line)));
         let names: FxHashSet<&str> = reads.iter().filter_map(|read| read.name.as_deref()).collect();
         let own: Vec<_> = self.rules(Section::Allow).iter().filter(|rule| !rule.is_preset()).collect();
         let wildcards =
@@ -133,7 +103,7 @@ impl Policy {
             if !verdict.kept() {
                 discovery.withheld.push(WithheldRead {
                     name,
-                    reason: verdict.reason.code().into(),
+                    reason: verdict.reason,
                     file: read.file,
                     line: read.line,
                 });

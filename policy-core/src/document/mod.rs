@@ -12,19 +12,14 @@ use rustc_hash::FxHashSet;
 use serde_json::Number;
 
 use crate::failure::{Problem, Result, refuse};
+use crate::interface::ErrorCode;
+pub use crate::interface::Input;
 use crate::text::{self, Lines, label};
 pub(crate) use node::Node;
 
 const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 100;
 const MAX_NODES: usize = 4_000_000;
-
-/// A file's name and bytes.
-#[derive(Clone)]
-pub struct Input {
-    pub name: String,
-    pub content: Vec<u8>,
-}
 
 #[derive(Clone)]
 enum Kind<'a> {
@@ -114,7 +109,7 @@ impl<'a> Builder<'a> {
 pub(crate) struct Source<'a> {
     pub name: &'a str,
     text: &'a str,
-    code: &'static str,
+    code: ErrorCode,
     lines: OnceCell<Lines>,
     problems: RefCell<Vec<Problem>>,
 }
@@ -126,7 +121,7 @@ pub(crate) struct Document<'a> {
 
 impl<'a> Source<'a> {
     /// Any problem in it will fail with `code`.
-    pub(crate) fn new(name: &'a str, content: &'a [u8], code: &'static str) -> Result<Self> {
+    pub(crate) fn new(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<Self> {
         let text = text::decode(name, content, MAX_BYTES, code)?;
         Ok(Self { name, text, code, lines: OnceCell::new(), problems: RefCell::default() })
     }
@@ -176,11 +171,5 @@ impl<'a> Source<'a> {
 impl Document<'_> {
     pub(crate) fn root(&self) -> Node<'_> {
         Node { source: self.source, slots: &self.slots, index: 0 }
-    }
-}
-
-impl std::fmt::Debug for Input {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -4,35 +4,16 @@ mod guard;
 
 use serde_json::{Value, json};
 
-use crate::environment::{Environment, Variable};
+use crate::environment::Variable;
 use crate::failure::{Problem, Result, limit};
+use crate::interface::ErrorCode;
+pub use crate::interface::{HookAnswer, HookCall};
 use crate::policy::Policy;
 use crate::redact::Redactor;
 use crate::secret::Secret;
 use guard::Guard;
 
 const MAX_BYTES: usize = 64 << 20;
-
-#[derive(Debug, Clone)]
-pub struct HookCall {
-    pub event: Vec<u8>,
-    pub environment: Environment,
-    pub secrets: Vec<Secret>,
-    /// The file that the tool is about to write, once it has been asked for. Empty if there is none yet.
-    pub target: Option<Vec<u8>>,
-}
-
-/// There is no way to say "allow", which would skip the user's own permission prompt.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum HookAnswer {
-    NoOpinion,
-    /// With the reason to show the model.
-    Block(String),
-    /// With the JSON to print.
-    Replace(String),
-    /// Ask again with this file as `target`.
-    Read(String),
-}
 
 /// The names in the redaction markers of `text`.
 fn markers(text: &str) -> impl Iterator<Item = &str> {
@@ -80,7 +61,7 @@ fn parse(event: &[u8]) -> Result<Value> {
     let without_surrogates = || text.replace("\\ud", "\\\\ud").replace("\\\\\\ud", "\\\\ud");
     let event = serde_json::from_str(text.trim_start_matches('\u{feff}'))
         .or_else(|_| serde_json::from_str(&without_surrogates()));
-    event.map_err(|_| Problem::new("the hook's input is not JSON").fail("invalid-event"))
+    event.map_err(|_| Problem::new("the hook's input is not JSON").fail(ErrorCode::InvalidEvent))
 }
 
 impl Policy {

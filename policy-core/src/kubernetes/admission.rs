@@ -4,11 +4,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
+use super::INVALID;
 use super::check::Fault;
 use super::workload::{self, Workload};
-use super::{Finding, INVALID};
 use crate::document::{Node, Source};
 use crate::failure::{Result, limit};
+pub use crate::interface::{AdmissionSettings, Review};
 use crate::policy::Policy;
 use crate::text::label;
 
@@ -16,28 +17,6 @@ use crate::text::label;
 const MAX_BYTES: usize = 7 << 20;
 const MOST_SHOWN: usize = 10;
 const MOST_RECORDED: usize = 100;
-
-#[derive(Debug, Clone, Default)]
-pub struct AdmissionSettings {
-    /// Admit everything, with warnings.
-    pub warn_only: bool,
-    /// Service accounts whose pods are not judged, as `NAMESPACE/NAME`.
-    pub exempt: Vec<String>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Review {
-    /// The AdmissionReview to send back, with HTTP 200.
-    pub response: String,
-    /// `allowed`, `denied`, `warned` or `exempt`.
-    pub outcome: String,
-    pub uid: String,
-    pub operation: String,
-    pub namespace: String,
-    pub object: String,
-    pub user: String,
-    pub findings: Vec<Finding>,
-}
 
 impl Policy {
     /// Fails only when the body is no review that could be answered.

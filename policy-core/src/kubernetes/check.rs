@@ -40,7 +40,7 @@ pub(super) enum What {
 impl What {
     pub(super) fn code(self) -> &'static str {
         match self {
-            Self::Variable(reason) => reason.code(),
+            Self::Variable(reason) => reason.as_str(),
             Self::SecretKey => "secret-key",
             Self::LiteralSecret => "literal-secret",
             Self::EnvFrom => "env-from",
@@ -144,7 +144,7 @@ impl Policy {
             failures.extend(checked.err());
         }
         if let Some(first) = failures.first() {
-            refuse(&first.code.clone(), failures.into_iter().flat_map(|failure| failure.problems).collect())?;
+            refuse(first.code, failures.into_iter().flat_map(|failure| failure.problems).collect())?;
         }
         limit("the report", findings.len(), MAX_FINDINGS, "findings")?;
         if workloads == 0 { Err(workload::none_found(None)) } else { Ok(findings) }

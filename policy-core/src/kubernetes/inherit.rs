@@ -147,9 +147,10 @@ impl<'a> Heir<'_, 'a> {
         let by_source = std::mem::take(&mut self.checker.faults);
         let objection = match reason {
             Reason::Allowed => by_source.first().map(|fault| because(fault.what, &fault.name)),
-            Reason::Unlisted => {
-                Some((reason.code(), (format!("{} is not listed under `allow`", label(name)), String::new())))
-            }
+            Reason::Unlisted => Some((
+                reason.as_str(),
+                (format!("{} is not listed under `allow`", label(name)), String::new()),
+            )),
             _ => Some(because(What::Variable(reason), name)),
         };
         let objection = objection.or_else(|| self.broken_reference(name, value));
@@ -192,7 +193,7 @@ impl<'a> Heir<'_, 'a> {
         let listed =
             |kind: &str, name: &str| self.policy.lists(Section::InheritVolumes, format!("{kind}/{name}"));
         let unlisted = (
-            Reason::Unlisted.code(),
+            Reason::Unlisted.as_str(),
             (format!("the volume {} is not under `inherit_volumes`", label(name)), String::new()),
         );
         let contents = volume::contents(volume);

@@ -9,17 +9,10 @@ use super::literal::references;
 use super::workload::{Workload, with_one};
 use crate::document::{Input, Node};
 use crate::failure::{Problem, Result, refuse};
+use crate::interface::ErrorCode;
+pub use crate::interface::JobRequest;
 use crate::policy::{Policy, Section};
 use crate::text::label;
-
-#[derive(Debug, Clone)]
-pub struct JobRequest {
-    pub server: Input,
-    pub server_container: Option<String>,
-    /// A Job, a Pod or any other single workload.
-    pub template: Input,
-    pub container: Option<String>,
-}
 
 fn names<'a>(entries: impl Iterator<Item = Node<'a>>, key: &str) -> FxHashSet<&'a str> {
     entries.filter_map(|entry| entry.word(key)).collect()
@@ -59,7 +52,7 @@ impl Policy {
                             Problem::new(message).help(found.fix)
                         });
                         refuse(
-                            "workload-refused",
+                            ErrorCode::WorkloadRefused,
                             problems.take(crate::failure::MAX_PROBLEMS + 1).collect(),
                         )?;
                         self.is_whole(&inheritance, container, built.container(request.container.as_deref())?)
@@ -110,7 +103,7 @@ impl Policy {
                     volume.problem(message).help("rename the template's")
                 },
             );
-        refuse("volume-clash", clashes.collect())?;
+        refuse(ErrorCode::VolumeClash, clashes.collect())?;
 
         let top = template.object;
         let mut built = top.to_json();
@@ -159,7 +152,8 @@ impl Policy {
             }));
         }
 
-        let code = if problems.is_empty() { "missing-required" } else { "allowed-but-withheld" };
+        let code =
+            if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::AllowedButWithheld };
         let unmet = self.unmet(given.iter().filter(|(_, given)| **given).map(|(name, _)| name.as_bytes()));
         problems.extend(unmet.iter().map(|rule| {
             Problem::new(format!("{} is required, but the container has no `env` entry for it", rule.pattern))

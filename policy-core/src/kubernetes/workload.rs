@@ -3,6 +3,7 @@
 use super::INVALID;
 use crate::document::{Input, Node, Source};
 use crate::failure::{Failure, Problem, Result};
+use crate::interface::ErrorCode;
 use crate::text::label;
 
 const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
@@ -83,7 +84,9 @@ impl<'a> Workload<'a> {
                 self.title(),
                 name.map(label).unwrap_or_default()
             ));
-            problem.help(format!("its containers are [{}]", names.join(", "))).fail("no-such-container")
+            problem
+                .help(format!("its containers are [{}]", names.join(", ")))
+                .fail(ErrorCode::NoSuchContainer)
         })
     }
 }
@@ -132,7 +135,7 @@ fn search<'a>(object: Node<'a>, kind: &'a str, node: Node<'a>, each: &mut impl F
 
 pub(super) fn none_found(file: Option<&str>) -> Failure {
     let problem = Problem { file: file.map(str::to_owned), ..Problem::new("the input holds no workload") };
-    problem.help("expected a Pod, a Job or anything else with a pod spec").fail("no-workload")
+    problem.help("expected a Pod, a Job or anything else with a pod spec").fail(ErrorCode::NoWorkload)
 }
 
 /// Runs `work` on the one workload that `input` must hold.

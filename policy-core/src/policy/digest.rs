@@ -4,6 +4,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Isolate, Policy, Section};
 use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
 
 impl Policy {
     pub fn digest(&self) -> String {
@@ -15,7 +16,7 @@ impl Policy {
             })
             .collect();
         if self.isolate != Isolate::default() {
-            lines.push(format!("process.isolate {}\n", self.isolate.word()));
+            lines.push(format!("process.isolate {}\n", self.isolate.as_str()));
         }
         lines.sort();
         format!(
@@ -40,6 +41,6 @@ impl Policy {
         };
         Err(Problem::new(format!("the policy is not the pinned one: its digest is {digest}"))
             .help(help)
-            .fail("pin-mismatch"))
+            .fail(ErrorCode::PinMismatch))
     }
 }

@@ -8,12 +8,13 @@ use toml::de::{DeTable, DeValue};
 
 use super::{Isolate, Rule, Section, presets, seal, snippet};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use crate::interface::ErrorCode;
 use crate::project::manifest::{self, Manifest};
 use crate::secret::shape;
 use crate::text::{self, Lines, closest};
 
 pub(super) const MAX_BYTES: usize = 1 << 20;
-pub(super) const INVALID: &str = "invalid-policy";
+pub(super) const INVALID: ErrorCode = ErrorCode::InvalidPolicy;
 pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
 pub(super) const TABLES: [&str; 5] = ["env", "process", "kubernetes", "project", "expect"];
 
@@ -86,7 +87,7 @@ impl Reader<'_> {
             Some(_) => {
                 let problem = Problem::new("this release reads policies of version 1 only");
                 self.report(&version.span(), problem.help("upgrade envsieve, or write `version = 1`"));
-                refuse("unsupported-version", std::mem::take(&mut self.file.problems))?;
+                refuse(ErrorCode::UnsupportedVersion, std::mem::take(&mut self.file.problems))?;
             }
             None => self.wrong_type(version, "`version` must be a whole number", "version = 1"),
         }
@@ -137,7 +138,7 @@ impl Reader<'_> {
             } else if name != "isolate" {
                 self.unknown_key(name, &key.span(), &["isolate"]);
             } else if let Some(mode) =
-                Isolate::ALL.iter().find(|mode| value.get_ref().as_str() == Some(mode.word()))
+                Isolate::ALL.iter().find(|mode| value.get_ref().as_str() == Some(mode.as_str()))
             {
                 self.file.isolate = *mode;
             } else {

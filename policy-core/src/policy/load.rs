@@ -1,30 +1,13 @@
 //! Adds up a policy file, the files that it extends and their presets.
 
-use std::fmt;
-
 use super::file::{self, INVALID};
 use super::{Isolate, Policy, Rule, Section, presets};
 use crate::failure::{Problem, Result, limit, refuse};
+use crate::interface::ErrorCode;
+pub use crate::interface::{Additions, PolicyFile};
 use crate::text::label;
 
 const MAX_FILES: usize = 64;
-
-/// One file of a policy. The first source is the policy itself.
-#[derive(Clone)]
-pub struct Source {
-    pub name: String,
-    /// Its bytes, or why the host could not read them.
-    pub content: std::result::Result<Vec<u8>, String>,
-    /// For each of its `extends` entries, that file's position among the sources.
-    pub extends: Vec<u32>,
-}
-
-/// What a first try adds to the built-in default.
-#[derive(Debug, Clone, Default)]
-pub struct Additions {
-    pub allow: Vec<String>,
-    pub presets: Vec<String>,
-}
 
 /// The files that a host must read next. A broken file has none: `Policy::load` says what is wrong.
 pub fn extends_of(content: &[u8]) -> Vec<String> {
@@ -44,7 +27,7 @@ struct Sum {
 }
 
 impl Policy {
-    pub fn load(sources: &[Source], windows: bool) -> Result<Self> {
+    pub fn load(sources: &[PolicyFile], windows: bool) -> Result<Self> {
         limit("the chain of `extends`", sources.len(), MAX_FILES, "files")?;
         let mut sum = Sum::default();
         sum.add(sources, 0, None)?;
@@ -53,7 +36,10 @@ impl Policy {
 
     /// A policy of one file that extends nothing.
     pub fn parse(text: &str) -> Result<Self> {
-        Self::load(&[Source { name: "policy".into(), content: Ok(text.into()), extends: Vec::new() }], false)
+        Self::load(
+            &[PolicyFile { name: "policy".into(), content: Ok(text.into()), extends: Vec::new() }],
+            false,
+        )
     }
 
     /// The inverse of [`resolved`](Self::resolved), which may add up to more than one file's limit.
@@ -90,7 +76,7 @@ impl Policy {
 
 impl Sum {
     /// `named_at` is the file and line of the `extends` entry that leads here.
-    fn add(&mut self, sources: &[Source], index: u32, named_at: Option<(&str, u32)>) -> Result<()> {
+    fn add(&mut self, sources: &[PolicyFile], index: u32, named_at: Option<(&str, u32)>) -> Result<()> {
         let place = |problem: Problem| match named_at {
             Some((file, line)) => problem.at(file, line),
             None => problem,
@@ -103,13 +89,14 @@ impl Sum {
             let cycle = self.path.iter().skip_while(|&&step| step != index).chain([&index]);
             let names: Vec<_> = cycle.filter_map(|&step| Some(&*sources.get(step as usize)?.name)).collect();
             let problem = Problem::new(format!("`extends` goes in a circle: {}", names.join(" -> ")));
-            return Err(place(problem).fail("extends-cycle"));
+            return Err(place(problem).fail(ErrorCode::ExtendsCycle));
         }
         if self.seen.contains(&index) {
             return Ok(());
         }
         let content = source.content.as_ref().map_err(|why| {
-            place(Problem::new(format!("cannot read {}: {why}", label(&source.name)))).fail("unreadable")
+            place(Problem::new(format!("cannot read {}: {why}", label(&source.name))))
+                .fail(ErrorCode::Unreadable)
         })?;
         let file = file::read(&source.name, content)?;
         self.rules.extend(file.rules);
@@ -136,11 +123,5 @@ impl Sum {
             self.rules.extend(preset.rules);
         }
         Ok(Policy::new(self.rules, self.isolate.unwrap_or_default(), windows))
-    }
-}
-
-impl fmt::Debug for Source {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -9,11 +9,12 @@ mod seal;
 mod section;
 mod snippet;
 
-pub use load::{Additions, Source, extends_of};
+pub use load::{Additions, PolicyFile, extends_of};
 pub(crate) use render::quote;
 pub use seal::SEAL_ADDRESS;
 pub use section::Section;
 
+pub use crate::interface::Isolate;
 use crate::pattern::PatternSet;
 
 #[derive(Debug, Clone)]
@@ -39,24 +40,11 @@ impl Rule {
     }
 }
 
-/// Ordered from the weakest to the strictest.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Isolate {
-    Off,
-    #[default]
-    Auto,
-    Required,
-}
-
-impl Isolate {
-    pub(crate) const ALL: [Self; 3] = [Self::Off, Self::Auto, Self::Required];
-
-    pub(crate) fn word(self) -> &'static str {
-        match self {
-            Self::Off => "off",
-            Self::Auto => "auto",
-            Self::Required => "required",
-        }
+/// What a file that is silent on `isolate` says.
+#[expect(clippy::derivable_impls, reason = "the enum is generated")]
+impl Default for Isolate {
+    fn default() -> Self {
+        Self::Auto
     }
 }
 

@@ -28,7 +28,7 @@ impl Policy {
             text += "]\n";
         }
         if self.isolate != Isolate::default() {
-            text += &format!("\n[process]\nisolate = \"{}\"\n", self.isolate.word());
+            text += &format!("\n[process]\nisolate = \"{}\"\n", self.isolate.as_str());
         }
         text
     }

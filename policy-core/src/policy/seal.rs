@@ -6,6 +6,7 @@
 
 use super::Policy;
 use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
 
 /// Where a sealed component finds the address and length of its rules: the far end of its stack.
 pub const SEAL_ADDRESS: u32 = 1024;
@@ -104,6 +105,7 @@ impl Policy {
             CORE_MODULE if data_of(body).is_some() => seal_module(body, rules.as_bytes()),
             _ => Some(body.to_vec()),
         });
-        sealed.ok_or_else(|| Problem::new("the component is not laid out as expected").fail("engine"))
+        sealed
+            .ok_or_else(|| Problem::new("the component is not laid out as expected").fail(ErrorCode::Engine))
     }
 }

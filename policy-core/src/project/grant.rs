@@ -8,7 +8,8 @@ use crate::decision::{Reason, Verdict};
 use crate::document::Input;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
-use crate::grant::Grant;
+use crate::interface::ErrorCode;
+pub use crate::interface::{Project, ProjectGrant};
 use crate::policy::{Isolate, Policy, Rule, Section};
 use crate::secret::{Secret, shape};
 use crate::text::label;
@@ -16,28 +17,6 @@ use crate::text::label;
 /// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
 const ORCHESTRATORS: [&str; 4] =
     ["VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "TELEGRAM_BOT_TOKEN", "ENVSIEVE_ALERT_WEBHOOK"];
-
-#[derive(Debug, Clone)]
-pub struct Project {
-    pub slug: String,
-    pub team: Option<String>,
-    /// Its id or its name at Vercel.
-    pub vercel_project: String,
-    pub repo: Option<String>,
-    /// The granted names that must come from Vercel.
-    pub wanted: Vec<String>,
-    /// Withheld until someone sets their criticality.
-    pub unreviewed: Vec<String>,
-}
-
-#[derive(Debug)]
-pub struct ProjectGrant {
-    pub grant: Grant,
-    /// The manifest's names that the run gets, sorted.
-    pub granted: Vec<String>,
-    /// Its `degraded` names that the run must do without.
-    pub degraded: Vec<String>,
-}
 
 impl Policy {
     /// Reads the manifest of `slug`. `supplied` holds the values that need not be fetched.
@@ -126,7 +105,7 @@ impl Policy {
                     .at(&manifest.file, entry.line)
                     .help(help)
             });
-        refuse("missing-required", blockers.collect())?;
+        refuse(ErrorCode::MissingRequired, blockers.collect())?;
 
         let mut grant = judged.grant()?;
         let is_unremarkable =

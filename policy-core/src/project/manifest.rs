@@ -4,12 +4,13 @@ use rustc_hash::FxHashMap;
 
 use crate::document::{Input, Node, Source};
 use crate::failure::{Result, limit};
+use crate::interface::ErrorCode;
 use crate::pattern::PatternSet;
 use crate::policy::{Rule, Section};
 use crate::secret::name::Reading;
 use crate::secret::{parts, shape};
 
-pub(super) const INVALID: &str = "invalid-manifest";
+pub(super) const INVALID: ErrorCode = ErrorCode::InvalidManifest;
 const MAX_BYTES: usize = 1 << 20;
 pub(super) const TARGETS: [&str; 3] = ["production", "preview", "development"];
 
@@ -138,7 +139,7 @@ impl Manifest {
             Some((version, _)) => {
                 return Err(version
                     .problem("this release reads manifests of version 1.0 only")
-                    .fail("unsupported-version"));
+                    .fail(ErrorCode::UnsupportedVersion));
             }
             None => root.complain("has no `version`"),
         }

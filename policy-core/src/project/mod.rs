@@ -16,26 +16,26 @@ pub use sandcastle::SandcastleLaunch;
 pub use vercel::{Located, locate, value_of};
 
 use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
 
-/// Both become part of a file's name, so neither may be able to leave its folder.
+/// A slug becomes part of a file's name, so it must not be able to leave its folder.
 pub fn check_slug(slug: &str) -> Result<()> {
-    check(
-        "project slug",
-        slug,
-        "lower-case letters, digits and `-`",
-        |c| matches!(c, 'a'..='z' | '0'..='9' | '-'),
-    )
-}
-
-pub fn check_run_id(run_id: &str) -> Result<()> {
-    let is_allowed = |c: char| (c.is_ascii_alphanumeric() || "-_.".contains(c)) && !run_id.contains("..");
-    check("run id", run_id, "letters, digits, `-`, `_` and single dots", is_allowed)
-}
-
-fn check(what: &str, text: &str, alphabet: &str, is_allowed: impl Fn(char) -> bool) -> Result<()> {
-    if (1..=128).contains(&text.len()) && text.chars().all(is_allowed) {
+    if is_spelt_with(slug, |c| matches!(c, 'a'..='z' | '0'..='9' | '-')) {
         return Ok(());
     }
-    Err(Problem::new(format!("a {what} is 1 to 128 {alphabet}"))
-        .fail(&format!("invalid-{}", what.replace("project ", "").replace(' ', "-"))))
+    Err(Problem::new("a project slug is 1 to 128 lower-case letters, digits and `-`")
+        .fail(ErrorCode::InvalidSlug))
+}
+
+/// So does a run's id.
+pub fn check_run_id(run_id: &str) -> Result<()> {
+    if is_spelt_with(run_id, |c| c.is_ascii_alphanumeric() || "-_.".contains(c)) && !run_id.contains("..") {
+        return Ok(());
+    }
+    Err(Problem::new("a run id is 1 to 128 letters, digits, `-`, `_` and single dots")
+        .fail(ErrorCode::InvalidRunId))
+}
+
+fn is_spelt_with(text: &str, is_allowed: impl Fn(char) -> bool) -> bool {
+    (1..=128).contains(&text.len()) && text.chars().all(is_allowed)
 }

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 
 use super::manifest::{ALWAYS_SKIPPED, INVALID, Manifest, TARGETS, looks_secret};
 use super::vercel::Listing;
-use crate::document::Input;
 use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
+pub use crate::interface::{RefreshRequest, Refreshed};
 use crate::policy::Section;
 use crate::text::label;
 
@@ -74,32 +75,10 @@ pub(super) fn category(name: &str) -> &'static str {
         .map_or("unknown", |(category, _)| category)
 }
 
-#[derive(Debug, Clone)]
-pub struct RefreshRequest {
-    /// With `is_new`, only the fields that say which project it is.
-    pub manifest: Input,
-    pub is_new: bool,
-    pub listing: Input,
-    /// The target whose new names are added.
-    pub target: String,
-    /// Whether the listing covers every target, as the API's does and the CLI's does not.
-    pub all_targets: bool,
-    pub now: String,
-}
-
-#[derive(Debug, Clone)]
-pub struct Refreshed {
-    /// The file's new text, unless nothing has changed.
-    pub text: Option<String>,
-    pub added: Vec<String>,
-    pub removed: Vec<String>,
-    pub notices: Vec<String>,
-}
-
 pub fn refresh(request: &RefreshRequest) -> Result<Refreshed> {
     let RefreshRequest { manifest: file, target, .. } = request;
     if !TARGETS.contains(&&**target) {
-        return Err(Problem::new(format!("a target is one of {}", TARGETS.join(", "))).fail("usage"));
+        return Err(Problem::new(format!("a target is one of {}", TARGETS.join(", "))).fail(ErrorCode::Usage));
     }
     let (manifest, mut json) = Manifest::read_with(&file.name, &file.content, |root| root.to_json())?;
     let listing = Listing::read(&request.listing)?;

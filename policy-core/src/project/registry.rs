@@ -2,22 +2,14 @@
 
 use crate::document::{Input, Source};
 use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
+pub use crate::interface::Registered;
 use crate::pattern;
 use crate::text::label;
 
-#[derive(Debug, Clone)]
-pub struct Registered {
-    pub slug: String,
-    pub repo: Option<String>,
-    /// Absolute, and perhaps with `*`.
-    pub workdir: Option<String>,
-    pub team: Option<String>,
-    pub vercel_project: Option<String>,
-}
-
 /// A relative `workdir` is taken from `root`.
 pub fn registered(registry: &Input, root: &str) -> Result<Vec<Registered>> {
-    let source = Source::new(&registry.name, &registry.content, "invalid-registry")?;
+    let source = Source::new(&registry.name, &registry.content, ErrorCode::InvalidRegistry)?;
     let document = source.json()?;
     let projects = document.root().list("projects").map(|project| {
         let word = |key: &str| project.word(key).map(str::to_owned);
@@ -73,7 +65,7 @@ pub fn project_for(projects: &[Registered], tree: &str) -> Result<String> {
             slugs.iter().map(label).collect::<Vec<_>>().join(", ")
         )),
     };
-    Err(problem.fail("unknown-project"))
+    Err(problem.fail(ErrorCode::UnknownProject))
 }
 
 /// The remote can only refuse, since an agent can edit its own. Its URL may hold a token.
@@ -85,5 +77,5 @@ pub fn check_origin(repo: &str, origin: &str) -> Result<()> {
         return Ok(());
     }
     Err(Problem::new(format!("the work tree's `origin` is not the project's repository, {}", label(repo)))
-        .fail("wrong-repository"))
+        .fail(ErrorCode::WrongRepository))
 }

@@ -8,23 +8,13 @@ use crate::document::{Input, Source};
 use crate::dotenv;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
+use crate::interface::ErrorCode;
+pub use crate::interface::SandcastleLaunch;
 use crate::pattern::PatternSet;
 use crate::policy::Policy;
 use crate::text::label;
 
-const REFUSED: &str = "sandcastle-refused";
-
-#[derive(Debug, Clone, Default)]
-pub struct SandcastleLaunch {
-    /// Absent for a launcher that has only the config file.
-    pub manifest: Option<Input>,
-    pub granted: Vec<String>,
-    /// The work tree's `.sandcastle/.env`.
-    pub dotenv: Option<Input>,
-    /// The names in `agent.env` and `sandbox.env`, apart from the grant.
-    pub agent_names: Vec<String>,
-    pub sandbox_names: Vec<String>,
-}
+const REFUSED: ErrorCode = ErrorCode::SandcastleRefused;
 
 impl Policy {
     /// With this as the base policy.

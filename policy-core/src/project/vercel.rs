@@ -7,24 +7,17 @@ use super::manifest::Manifest;
 use crate::document::Input;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
+pub use crate::interface::Located;
 use crate::text;
 
 const MAX_BYTES: usize = 32 << 20;
-const INVALID: &str = "invalid-listing";
+const INVALID: ErrorCode = ErrorCode::InvalidListing;
 
 pub(super) struct Listing {
     records: Vec<Value>,
     /// If not, a name's absence says nothing.
     pub is_complete: bool,
-}
-
-/// Where the wanted values are.
-#[derive(Debug)]
-pub struct Located {
-    /// The name and record id of each that must be asked for.
-    pub fetch: Vec<(String, String)>,
-    /// Those that the listing itself spells out.
-    pub plain: Environment,
 }
 
 fn parse(input: &Input) -> Result<Value> {

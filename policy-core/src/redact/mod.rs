@@ -18,6 +18,7 @@ mod skip;
 mod stream;
 
 use crate::failure::{Result, limit};
+pub use crate::interface::{Output, Sighting};
 use crate::secret::Secret;
 pub(crate) use gap::visible;
 use index::Index;
@@ -26,25 +27,6 @@ use stream::Stream;
 const MAX_SECRETS: usize = 20_000;
 const MAX_SECRET_BYTES: usize = 2 << 20;
 const MAX_LANES: usize = 16;
-
-/// What to write: `text`, and then `chunk[start..end]`. A chunk without a secret is never copied.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Output {
-    pub text: Vec<u8>,
-    pub start: u32,
-    pub end: u32,
-    /// Whether bytes are held back, so that `idle` has something to do.
-    pub holding: bool,
-}
-
-/// A secret that a scan came across.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Sighting {
-    pub line: u64,
-    pub name: String,
-    /// False for a credential-shaped assignment whose value was not known.
-    pub known: bool,
-}
 
 /// Masks one set of secrets in a few independent streams, called lanes.
 #[derive(Default)]

@@ -6,21 +6,11 @@ pub(crate) mod parts;
 pub(crate) mod shape;
 pub(crate) mod taint;
 
-use std::fmt;
-
 use crate::environment::Variable;
+pub use crate::interface::Secret;
 use crate::policy::{Policy, Section};
 use crate::text::label;
 use name::Reading;
-
-/// A value to mask. Its `Debug` shows the name alone.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Secret {
-    pub name: String,
-    pub value: Vec<u8>,
-    /// Declared secret, so masked everywhere even if it is weak.
-    pub declared: bool,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Secrecy {
@@ -72,10 +62,4 @@ pub(crate) fn is_weak(value: &[u8]) -> bool {
     value.len() < 6
         || (value.len() < 12
             && (value.iter().all(u8::is_ascii_lowercase) || value.iter().all(u8::is_ascii_uppercase)))
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Secret").field("name", &self.name).finish_non_exhaustive()
-    }
 }

@@ -1,0 +1,739 @@
+//! The types that cross the component's boundary. No `Debug` shows a field of bytes.
+//!
+//! Written by scripts/generate-types from wit/. Change that, and run scripts/build-component.
+
+#![expect(missing_docs, reason = "wit/ explains what a name does not")]
+
+/// Why a variable is kept or withheld.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum Reason {
+    Denied,
+    Unlisted,
+    NeedsExactName,
+    ShellFunction,
+    CarriesDeniedValue,
+    Allowed,
+}
+
+impl Reason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Denied => "denied",
+            Self::Unlisted => "unlisted",
+            Self::NeedsExactName => "needs-exact-name",
+            Self::ShellFunction => "shell-function",
+            Self::CarriesDeniedValue => "carries-denied-value",
+            Self::Allowed => "allowed",
+        }
+    }
+
+    pub const ALL: [Self; 6] = [
+        Self::Denied,
+        Self::Unlisted,
+        Self::NeedsExactName,
+        Self::ShellFunction,
+        Self::CarriesDeniedValue,
+        Self::Allowed,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// A line of source with anything that could be a value starred out, and the place at fault.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Span {
+    pub text: String,
+    /// In characters of `text`, from 1.
+    pub column: u32,
+    pub width: u32,
+}
+
+/// One thing that is wrong. It never holds a value.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Problem {
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub span: Option<Span>,
+    pub help: Option<String>,
+}
+
+/// Why a call failed. Stable across releases and hosts.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum ErrorCode {
+    InvalidPolicy,
+    UnsupportedVersion,
+    ExtendsCycle,
+    PinMismatch,
+    UntrustedPolicy,
+    MissingRequired,
+    SetRefused,
+    InvalidDotenv,
+    InvalidEnvironment,
+    InvalidEvent,
+    NoSource,
+    InvalidWorkload,
+    NoWorkload,
+    NoSuchContainer,
+    VolumeClash,
+    WorkloadRefused,
+    AllowedButWithheld,
+    KubernetesApi,
+    InvalidManifest,
+    InvalidRegistry,
+    InvalidListing,
+    InvalidSlug,
+    InvalidRunId,
+    UnknownProject,
+    WrongRepository,
+    ProjectLocked,
+    RunIdInUse,
+    SandcastleRefused,
+    VercelFailed,
+    NotifyFailed,
+    TelegramRefused,
+    TooLarge,
+    TooComplex,
+    AuditFailed,
+    IsolationUnavailable,
+    Unreadable,
+    Io,
+    NotFound,
+    CannotRun,
+    Unsupported,
+    Usage,
+    Engine,
+}
+
+impl ErrorCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidPolicy => "invalid-policy",
+            Self::UnsupportedVersion => "unsupported-version",
+            Self::ExtendsCycle => "extends-cycle",
+            Self::PinMismatch => "pin-mismatch",
+            Self::UntrustedPolicy => "untrusted-policy",
+            Self::MissingRequired => "missing-required",
+            Self::SetRefused => "set-refused",
+            Self::InvalidDotenv => "invalid-dotenv",
+            Self::InvalidEnvironment => "invalid-environment",
+            Self::InvalidEvent => "invalid-event",
+            Self::NoSource => "no-source",
+            Self::InvalidWorkload => "invalid-workload",
+            Self::NoWorkload => "no-workload",
+            Self::NoSuchContainer => "no-such-container",
+            Self::VolumeClash => "volume-clash",
+            Self::WorkloadRefused => "workload-refused",
+            Self::AllowedButWithheld => "allowed-but-withheld",
+            Self::KubernetesApi => "kubernetes-api",
+            Self::InvalidManifest => "invalid-manifest",
+            Self::InvalidRegistry => "invalid-registry",
+            Self::InvalidListing => "invalid-listing",
+            Self::InvalidSlug => "invalid-slug",
+            Self::InvalidRunId => "invalid-run-id",
+            Self::UnknownProject => "unknown-project",
+            Self::WrongRepository => "wrong-repository",
+            Self::ProjectLocked => "project-locked",
+            Self::RunIdInUse => "run-id-in-use",
+            Self::SandcastleRefused => "sandcastle-refused",
+            Self::VercelFailed => "vercel-failed",
+            Self::NotifyFailed => "notify-failed",
+            Self::TelegramRefused => "telegram-refused",
+            Self::TooLarge => "too-large",
+            Self::TooComplex => "too-complex",
+            Self::AuditFailed => "audit-failed",
+            Self::IsolationUnavailable => "isolation-unavailable",
+            Self::Unreadable => "unreadable",
+            Self::Io => "io",
+            Self::NotFound => "not-found",
+            Self::CannotRun => "cannot-run",
+            Self::Unsupported => "unsupported",
+            Self::Usage => "usage",
+            Self::Engine => "engine",
+        }
+    }
+
+    pub const ALL: [Self; 42] = [
+        Self::InvalidPolicy,
+        Self::UnsupportedVersion,
+        Self::ExtendsCycle,
+        Self::PinMismatch,
+        Self::UntrustedPolicy,
+        Self::MissingRequired,
+        Self::SetRefused,
+        Self::InvalidDotenv,
+        Self::InvalidEnvironment,
+        Self::InvalidEvent,
+        Self::NoSource,
+        Self::InvalidWorkload,
+        Self::NoWorkload,
+        Self::NoSuchContainer,
+        Self::VolumeClash,
+        Self::WorkloadRefused,
+        Self::AllowedButWithheld,
+        Self::KubernetesApi,
+        Self::InvalidManifest,
+        Self::InvalidRegistry,
+        Self::InvalidListing,
+        Self::InvalidSlug,
+        Self::InvalidRunId,
+        Self::UnknownProject,
+        Self::WrongRepository,
+        Self::ProjectLocked,
+        Self::RunIdInUse,
+        Self::SandcastleRefused,
+        Self::VercelFailed,
+        Self::NotifyFailed,
+        Self::TelegramRefused,
+        Self::TooLarge,
+        Self::TooComplex,
+        Self::AuditFailed,
+        Self::IsolationUnavailable,
+        Self::Unreadable,
+        Self::Io,
+        Self::NotFound,
+        Self::CannotRun,
+        Self::Unsupported,
+        Self::Usage,
+        Self::Engine,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// A refusal, with every problem that led to it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub code: ErrorCode,
+    pub problems: Vec<Problem>,
+}
+
+/// A whole environment in one buffer, which crosses the boundary four times faster than a list.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment {
+    /// `name NUL value NUL` for the candidates, then the launcher's, then the bystanders.
+    pub packed: Vec<u8>,
+    /// Variables that the policy may pass on.
+    pub candidates: u32,
+    /// Variables that the launcher sets itself.
+    pub launcher: u32,
+    /// Variables that are never passed on, but whose secrets still taint and are still masked.
+    pub bystanders: u32,
+}
+
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Environment")
+            .field("candidates", &self.candidates)
+            .field("launcher", &self.launcher)
+            .field("bystanders", &self.bystanders)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A file's name, for messages, and its bytes.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Input {
+    pub name: String,
+    pub content: Vec<u8>,
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// A value to mask.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Secret {
+    pub name: String,
+    pub value: Vec<u8>,
+    /// Declared secret, so masked everywhere even if it is weak.
+    pub declared: bool,
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Secret")
+            .field("name", &self.name)
+            .field("declared", &self.declared)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One file of a policy.
+#[derive(Clone, PartialEq, Eq)]
+pub struct PolicyFile {
+    pub name: String,
+    /// Its bytes, or why the host could not read them.
+    pub content: Result<Vec<u8>, String>,
+    /// For each of its `extends` entries, that file's position in the list of files.
+    pub extends: Vec<u32>,
+}
+
+impl std::fmt::Debug for PolicyFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("PolicyFile")
+            .field("name", &self.name)
+            .field("extends", &self.extends)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a first try adds to the built-in default.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Additions {
+    pub allow: Vec<String>,
+    pub presets: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    /// The policy's own file first, then those that it extends.
+    Files(Vec<PolicyFile>),
+    BuiltIn(Additions),
+}
+
+/// Ordered from the weakest to the strictest.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum Isolate {
+    Off,
+    Auto,
+    Required,
+}
+
+impl Isolate {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Auto => "auto",
+            Self::Required => "required",
+        }
+    }
+
+    pub const ALL: [Self; 3] = [Self::Off, Self::Auto, Self::Required];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// Why one variable is kept or withheld.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Decision {
+    pub name: String,
+    pub kept: bool,
+    pub reason: Reason,
+    /// The pattern that decided.
+    pub rule: Option<String>,
+    /// Where that pattern stands, as `file:line`.
+    pub source: Option<String>,
+    pub secret: bool,
+    /// The `reason` that the policy gives for the rule.
+    pub note: Option<String>,
+    /// The denied variable whose secret this one holds.
+    pub carries: Option<String>,
+}
+
+/// Every decision with its rule: what `envsieve explain --json` prints.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Explanation {
+    /// The policy's digest.
+    pub policy: String,
+    /// Sorted by name.
+    pub decisions: Vec<Decision>,
+    /// Required names that are not granted, or are empty.
+    pub missing: Vec<String>,
+}
+
+/// All that a host needs to start a child.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Grant {
+    /// As `filter` returns them.
+    pub flags: Vec<u8>,
+    /// Sorted names, for the audit log.
+    pub kept: Vec<String>,
+    pub withheld: Vec<String>,
+    pub secrets: Vec<Secret>,
+    /// Allowed variables that were withheld for their value.
+    pub notices: Vec<String>,
+}
+
+impl std::fmt::Debug for Grant {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Grant")
+            .field("kept", &self.kept)
+            .field("withheld", &self.withheld)
+            .field("secrets", &self.secrets)
+            .field("notices", &self.notices)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What `probe` saw from inside an agent.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Observation {
+    pub received: Environment,
+    /// Each other process that could be read: how to name it, and its environment.
+    pub processes: Vec<(String, Environment)>,
+    /// Each mounted service-account token: its path, and its content.
+    pub tokens: Vec<(String, Vec<u8>)>,
+}
+
+impl std::fmt::Debug for Observation {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Observation")
+            .field("received", &self.received)
+            .field("processes", &self.processes)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A variable that reached the agent.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Received {
+    pub name: String,
+    pub length: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum ExposureCode {
+    Variable(Reason),
+    MissingRequired,
+    ReadableProcess,
+    ServiceAccountToken,
+}
+
+impl ExposureCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Variable(inner) => inner.as_str(),
+            Self::MissingRequired => "missing-required",
+            Self::ReadableProcess => "readable-process",
+            Self::ServiceAccountToken => "service-account-token",
+        }
+    }
+}
+
+/// Something that should not have reached the agent, or should have.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Exposure {
+    pub code: ExposureCode,
+    pub name: String,
+    pub message: String,
+}
+
+/// The state of a running agent.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ProbeReport {
+    pub received: Vec<Received>,
+    pub findings: Vec<Exposure>,
+}
+
+/// What a first policy is drawn from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Sample {
+    Environment(Environment),
+    /// A workload, and the name of its container.
+    Pod((Input, Option<String>)),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum LintCode {
+    ExpectFailed,
+    UnmeetableRequire,
+    ShadowedAllow,
+    RedundantAllow,
+    AdmitsAdminCredential,
+    EnvFrom,
+}
+
+impl LintCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ExpectFailed => "expect-failed",
+            Self::UnmeetableRequire => "unmeetable-require",
+            Self::ShadowedAllow => "shadowed-allow",
+            Self::RedundantAllow => "redundant-allow",
+            Self::AdmitsAdminCredential => "admits-admin-credential",
+            Self::EnvFrom => "env-from",
+        }
+    }
+
+    pub const ALL: [Self; 6] = [
+        Self::ExpectFailed,
+        Self::UnmeetableRequire,
+        Self::ShadowedAllow,
+        Self::RedundantAllow,
+        Self::AdmitsAdminCredential,
+        Self::EnvFrom,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// A failed expectation, or a slip in a rule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lint {
+    pub code: LintCode,
+    /// A note is worth knowing, and does not fail the check.
+    pub is_note: bool,
+    pub rule: String,
+    pub source: String,
+    pub message: String,
+}
+
+/// One rule that makes a difference.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RuleChange {
+    pub section: String,
+    pub rule: String,
+    /// A name that the two policies treat differently.
+    pub example: String,
+}
+
+/// What a new policy lets in that an old one did not, and the other way round.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Diff {
+    pub widened: Vec<RuleChange>,
+    pub narrowed: Vec<RuleChange>,
+}
+
+/// One place where code reads the environment.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Read {
+    /// Absent where it is only known at run time.
+    pub name: Option<String>,
+    pub file: String,
+    pub line: u32,
+}
+
+/// A read of a name that the policy withholds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WithheldRead {
+    pub name: String,
+    pub reason: Reason,
+    pub file: String,
+    pub line: u32,
+}
+
+/// One of the policy's own `allow` rules that no read matches.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct UnusedRule {
+    pub rule: String,
+    pub source: String,
+}
+
+/// An agent's code held against a policy.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Discovery {
+    pub withheld: Vec<WithheldRead>,
+    pub dynamic: Vec<Read>,
+    pub unused: Vec<UnusedRule>,
+}
+
+/// One hook event, and what is known where it happened.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct HookCall {
+    pub event: Vec<u8>,
+    pub environment: Environment,
+    pub secrets: Vec<Secret>,
+    /// The file that the tool is about to write, once it has been asked for. Empty if there is none yet.
+    pub target: Option<Vec<u8>>,
+}
+
+impl std::fmt::Debug for HookCall {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("HookCall")
+            .field("environment", &self.environment)
+            .field("secrets", &self.secrets)
+            .finish_non_exhaustive()
+    }
+}
+
+/// There is no way to say "allow", which would skip the user's own permission prompt.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum HookAnswer {
+    NoOpinion,
+    /// With the reason to show the model.
+    Block(String),
+    /// With the JSON to print.
+    Replace(String),
+    /// Ask again with this file as `target`.
+    Read(String),
+}
+
+/// One way in that the policy does not accept.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Finding {
+    pub file: String,
+    pub line: u32,
+    /// Such as `Job/agent`.
+    pub object: String,
+    pub path: String,
+    pub code: String,
+    /// The variable, `secret/key`, Secret, account or field concerned.
+    pub name: String,
+    pub message: String,
+    pub fix: String,
+}
+
+/// A container that is not named is the first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct JobRequest {
+    pub server: Input,
+    pub server_container: Option<String>,
+    pub template: Input,
+    pub container: Option<String>,
+}
+
+/// How a webhook treats what it finds.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AdmissionSettings {
+    /// Admit everything, with warnings.
+    pub warn_only: bool,
+    /// Service accounts whose pods are not judged, as `NAMESPACE/NAME`.
+    pub exempt: Vec<String>,
+}
+
+/// The answer to an AdmissionReview, and what to record about it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Review {
+    /// The AdmissionReview to send back, with HTTP 200.
+    pub response: String,
+    /// `allowed`, `denied`, `warned` or `exempt`.
+    pub outcome: String,
+    pub uid: String,
+    pub operation: String,
+    pub namespace: String,
+    pub object: String,
+    pub user: String,
+    pub findings: Vec<Finding>,
+}
+
+/// What a manifest says of its project.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Project {
+    pub slug: String,
+    pub team: Option<String>,
+    /// Its id or its name at Vercel.
+    pub vercel_project: String,
+    pub repo: Option<String>,
+    /// The granted names that must come from Vercel.
+    pub wanted: Vec<String>,
+    /// Withheld until someone sets their criticality.
+    pub unreviewed: Vec<String>,
+}
+
+/// Where the wanted values are.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Located {
+    /// The name and record id of each that must be asked for.
+    pub fetch: Vec<(String, String)>,
+    /// Those that the listing itself spells out.
+    pub plain: Environment,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ProjectGrant {
+    pub grant: Grant,
+    /// The manifest's names that the run gets, sorted.
+    pub granted: Vec<String>,
+    /// Its `degraded` names that the run must do without.
+    pub degraded: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RefreshRequest {
+    /// With `is-new`, only the fields that say which project it is.
+    pub manifest: Input,
+    pub is_new: bool,
+    pub listing: Input,
+    /// The target whose new names are added.
+    pub target: String,
+    /// Whether the listing covers every target, as the API's does and the CLI's does not.
+    pub all_targets: bool,
+    pub now: String,
+}
+
+/// A manifest brought up to date.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Refreshed {
+    /// The file's new text, unless nothing has changed.
+    pub text: Option<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub notices: Vec<String>,
+}
+
+/// An entry of `projects.json`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Registered {
+    pub slug: String,
+    pub repo: Option<String>,
+    /// Absolute, and perhaps with `*`.
+    pub workdir: Option<String>,
+    pub team: Option<String>,
+    pub vercel_project: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SandcastleLaunch {
+    /// Absent for a launcher that has only the config file.
+    pub manifest: Option<Input>,
+    pub granted: Vec<String>,
+    /// The work tree's `.sandcastle/.env`.
+    pub dotenv: Option<Input>,
+    /// The names in `agent.env` and `sandbox.env`, apart from the grant.
+    pub agent_names: Vec<String>,
+    pub sandbox_names: Vec<String>,
+}
+
+/// What to write: `text`, and then the chunk from `start` to `end`.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Output {
+    pub text: Vec<u8>,
+    pub start: u32,
+    pub end: u32,
+    /// Whether bytes are held back, so that `idle` has something to do.
+    pub holding: bool,
+}
+
+impl std::fmt::Debug for Output {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Output")
+            .field("start", &self.start)
+            .field("end", &self.end)
+            .field("holding", &self.holding)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A secret that a scan came across.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Sighting {
+    pub line: u64,
+    pub name: String,
+    /// False for a credential-shaped assignment whose value was not known.
+    pub known: bool,
+}
