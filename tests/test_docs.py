@@ -52,10 +52,7 @@ def test_links(page):
 
 
 def test_every_error_code_is_listed():
-    sources = [file for folder in ("policy-core/src", "hosts") for file in (ROOT / folder).rglob("*.rs")]
-    raised = (
-        r'(?:Error::new|Error::io|\.fail|refuse)\(\s*"([a-z-]+)"|const (?:INVALID|CODE|REFUSED): &str = "([a-z-]+)"'
-    )
-    codes = {"".join(match) for file in sources for match in re.findall(raised, file.read_text())}
+    declared = (ROOT / "wit/world.wit").read_text().split("enum error-code")[1].split("}")[0]
+    codes = set(re.findall(r"(?m)^ +([a-z-]+),$", declared))
     assert len(codes) > 25
     assert codes <= set(re.findall(r"`([a-z-]+)`", (ROOT / "docs/cli.md").read_text().split("## Error codes")[1]))

@@ -1,20 +1,13 @@
-/** One thing that is wrong. It never holds a value. */
-export interface Problem {
-  message: string;
-  file: string | null;
-  line: number | null;
-  span: { text: string; column: number; width: number } | null;
-  help: string | null;
-}
+import type { ErrorCode, Problem } from "./reports.js";
 
 /** A refusal. Nothing was granted and nothing was started. */
 export class EnvsieveError extends Error {
   override name = "EnvsieveError";
   /** Such as `invalid-policy`: the same in every host and every release. */
-  readonly code: string;
+  readonly code: ErrorCode;
   readonly problems: Problem[];
 
-  constructor(code: string, message: string, problems?: Problem[], options?: ErrorOptions) {
+  constructor(code: ErrorCode, message: string, problems?: Problem[], options?: ErrorOptions) {
     super(message, options);
     this.code = code;
     this.problems = problems ?? [{ message, file: null, line: null, span: null, help: null }];

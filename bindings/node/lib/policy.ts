@@ -2,7 +2,8 @@ import type * as childProcess from "node:child_process";
 import { guarded, report } from "./error.js";
 import { native, type NativePolicy } from "./native.js";
 import { Redactor } from "./redactor.js";
-import type { Diff, Discovery, Explanation, Finding, HookAnswer, Inheritance, Lint } from "./reports.js";
+import type { Diff, Discovery, Explanation, Finding, Lint } from "./reports.js";
+import type { HookAnswer, Inheritance } from "./shapes.js";
 import type { Captured, CaptureOptions, Launch } from "./spawn.js";
 import { auditArguments, type AuditSink, deliver, type Env, filePath, type Manifest, pairs, type Path, text } from "./values.js";
 

@@ -1,9 +1,78 @@
-/** The shapes of the reports, which are those of the command line's `--json`. */
+// The shapes of the reports, which are those of the command line's `--json`.
+// Written by scripts/generate-types from wit/. Change that, and run scripts/build-component.
 
-import type { Problem } from "./error.js";
+/** Why a variable is kept or withheld. */
+export type Reason =
+  | "denied"
+  | "unlisted"
+  | "needs-exact-name"
+  | "shell-function"
+  | "carries-denied-value"
+  | "allowed";
 
-export type Reason = "allowed" | "denied" | "unlisted" | "needs-exact-name" | "shell-function" | "carries-denied-value";
+/** A line of source with anything that could be a value starred out, and the place at fault. */
+export interface Span {
+  text: string;
+  /** In characters of `text`, from 1. */
+  column: number;
+  width: number;
+}
 
+/** One thing that is wrong. It never holds a value. */
+export interface Problem {
+  message: string;
+  file: string | null;
+  line: number | null;
+  span: Span | null;
+  help: string | null;
+}
+
+/** Why a call failed. Stable across releases and hosts. */
+export type ErrorCode =
+  | "invalid-policy"
+  | "unsupported-version"
+  | "extends-cycle"
+  | "pin-mismatch"
+  | "untrusted-policy"
+  | "missing-required"
+  | "set-refused"
+  | "invalid-dotenv"
+  | "invalid-environment"
+  | "invalid-event"
+  | "no-source"
+  | "invalid-workload"
+  | "no-workload"
+  | "no-such-container"
+  | "volume-clash"
+  | "workload-refused"
+  | "allowed-but-withheld"
+  | "kubernetes-api"
+  | "invalid-manifest"
+  | "invalid-registry"
+  | "invalid-listing"
+  | "invalid-slug"
+  | "invalid-run-id"
+  | "unknown-project"
+  | "wrong-repository"
+  | "project-locked"
+  | "run-id-in-use"
+  | "sandcastle-refused"
+  | "vercel-failed"
+  | "notify-failed"
+  | "telegram-refused"
+  | "too-large"
+  | "too-complex"
+  | "audit-failed"
+  | "isolation-unavailable"
+  | "unreadable"
+  | "io"
+  | "not-found"
+  | "cannot-run"
+  | "unsupported"
+  | "usage"
+  | "engine";
+
+/** Why one variable is kept or withheld. */
 export interface Decision {
   name: string;
   kept: boolean;
@@ -19,14 +88,103 @@ export interface Decision {
   carries: string | null;
 }
 
+/** Every decision with its rule: what `envsieve explain --json` prints. */
 export interface Explanation {
+  /** The policy's digest. */
   policy: string;
+  /** Sorted by name. */
   decisions: Decision[];
   /** Required names that are not granted, or are empty. */
   missing: string[];
 }
 
-/** One way into a pod that the policy does not accept. */
+/** A variable that reached the agent. */
+export interface Received {
+  name: string;
+  length: number;
+}
+
+export type ExposureCode =
+  | Reason
+  | "missing-required"
+  | "readable-process"
+  | "service-account-token";
+
+/** Something that should not have reached the agent, or should have. */
+export interface Exposure {
+  code: ExposureCode;
+  name: string;
+  message: string;
+}
+
+/** The state of a running agent. */
+export interface ProbeReport {
+  received: Received[];
+  findings: Exposure[];
+}
+
+export type LintCode =
+  | "expect-failed"
+  | "unmeetable-require"
+  | "shadowed-allow"
+  | "redundant-allow"
+  | "admits-admin-credential"
+  | "env-from";
+
+/** A failed expectation, or a slip in a rule. */
+export interface Lint {
+  code: LintCode;
+  /** A note is worth knowing, and does not fail the check. */
+  is_note: boolean;
+  rule: string;
+  source: string;
+  message: string;
+}
+
+/** One rule that makes a difference. */
+export interface RuleChange {
+  section: string;
+  rule: string;
+  /** A name that the two policies treat differently. */
+  example: string;
+}
+
+/** What a new policy lets in that an old one did not, and the other way round. */
+export interface Diff {
+  widened: RuleChange[];
+  narrowed: RuleChange[];
+}
+
+/** One place where code reads the environment. */
+export interface Read {
+  /** Absent where it is only known at run time. */
+  name: string | null;
+  file: string;
+  line: number;
+}
+
+/** A read of a name that the policy withholds. */
+export interface WithheldRead {
+  name: string;
+  reason: Reason;
+  file: string;
+  line: number;
+}
+
+/** One of the policy's own `allow` rules that no read matches. */
+export interface UnusedRule {
+  rule: string;
+  source: string;
+}
+
+/** An agent's code held against a policy. */
+export interface Discovery {
+  withheld: WithheldRead[];
+  dynamic: Read[];
+  unused: UnusedRule[];
+}
+
+/** One way in that the policy does not accept. */
 export interface Finding {
   file: string;
   line: number;
@@ -40,36 +198,61 @@ export interface Finding {
   fix: string;
 }
 
-/** The entries fit `@kubernetes/client-node`'s types as they are. */
-export interface Inheritance {
-  env: { name: string; value?: string; valueFrom?: object }[];
-  envFrom: object[];
-  volumes: { name: string }[];
-  volumeMounts: { name: string; mountPath: string }[];
-  withheld: { field: "env" | "envFrom" | "volumes" | "volumeMounts"; name: string; reason: string; message: string }[];
+export type LeakCode =
+  | "known-secret"
+  | "assignment";
+
+/** One secret in one place. The value is never part of it. */
+export interface Leak {
+  file: string;
+  line: number;
+  name: string;
+  code: LeakCode;
 }
 
+/** What a scan of files found. */
+export interface ScanReport {
+  /** Sorted by file and line. */
+  findings: Leak[];
+  files: number;
+  bytes: number;
+  /** What could not be read, and so is not known to be clean. */
+  unreadable: string[];
+}
+
+export type AlertType =
+  | "env_var_auth_failed"
+  | "env_var_missing";
+
+/** What the operators are told. Names only. */
 export interface Alert {
-  alert_type: "env_var_auth_failed" | "env_var_missing";
+  alert_type: AlertType;
   project_slug: string;
   run_id: string;
-  /** The likeliest variable, and all that are as likely. */
+  /** The likeliest variable. */
   var_name: string;
+  /** That, and all that are as likely. */
   var_names: string[];
   locked_until: string | null;
+  /** The whole alert in words. */
   text: string;
   /** Why some notification did not go out. */
-  undelivered?: string[];
+  undelivered: string[];
 }
 
+/** A project that may not run, since one of its secrets seems to have been rotated. */
 export interface Lock {
+  version: number;
   project_slug: string;
   run_id: string;
+  /** The likeliest variables. */
   var_names: string[];
+  /** Both times are in RFC 3339's form. */
   since: string;
   until: string;
 }
 
+/** What `init` or `refresh` did to one manifest. */
 export interface Change {
   slug: string;
   file: string;
@@ -79,40 +262,11 @@ export interface Change {
   notices: string[];
 }
 
+/** What `lint` says of one manifest. */
 export interface Linted {
   file: string;
   /** Why the manifest is rejected, if it is. */
   problems: Problem[];
+  /** Withheld until someone sets their criticality. */
   unreviewed: string[];
 }
-
-export interface ScanReport {
-  findings: { file: string; line: number; name: string; code: "known-secret" | "assignment" }[];
-  files: number;
-  bytes: number;
-  /** What could not be read, and so is not known to be clean. */
-  unreadable: string[];
-}
-
-export interface Lint {
-  code: string;
-  /** A note is worth knowing, and does not fail the check. */
-  is_note: boolean;
-  rule: string;
-  source: string;
-  message: string;
-}
-
-export interface Diff {
-  widened: { section: string; rule: string; example: string }[];
-  narrowed: Diff["widened"];
-}
-
-export interface Discovery {
-  withheld: { name: string; reason: Reason; file: string; line: number }[];
-  dynamic: { name: null; file: string; line: number }[];
-  unused: { rule: string; source: string }[];
-}
-
-/** `text` is the reason for a block, or the JSON that replaces a tool's result. */
-export type HookAnswer = { action: "no-opinion" } | { action: "block" | "replace"; text: string };

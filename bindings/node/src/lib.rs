@@ -13,6 +13,8 @@ mod review;
 #[cfg(unix)]
 mod spawn;
 
+use envsieve::ErrorCode;
+
 /// Name and value pairs.
 type Pairs = Vec<(String, String)>;
 
@@ -24,8 +26,9 @@ fn throw(error: envsieve::Error) -> napi::Error {
 
 /// Options cross as JSON too. serde's message would quote what it could not read.
 fn options<T: serde::de::DeserializeOwned>(json: &str) -> napi::Result<T> {
-    serde_json::from_str(json)
-        .map_err(|_| throw(envsieve::Error::new("usage", "an option is unknown, or of the wrong type")))
+    serde_json::from_str(json).map_err(|_| {
+        throw(envsieve::Error::new(ErrorCode::Usage, "an option is unknown, or of the wrong type"))
+    })
 }
 
 /// A report crosses as JSON, so that it is the very object that the command line prints.

@@ -1,6 +1,6 @@
 use std::rc::Rc;
 
-use envsieve::{Error, Secrets};
+use envsieve::{Error, ErrorCode, Secrets};
 use napi::bindgen_prelude::{BufferSlice, Uint8ArraySlice};
 use napi::{Env, JsValue, Result, Unknown};
 use napi_derive::napi;
@@ -25,7 +25,7 @@ impl Redactor {
         let mut inner = self.inner.borrow_mut();
         inner
             .as_mut()
-            .ok_or_else(|| Error::new("usage", "the redactor has finished"))
+            .ok_or_else(|| Error::new(ErrorCode::Usage, "the redactor has finished"))
             .and_then(step)
             .map_err(throw)
     }

@@ -1,8 +1,9 @@
 from collections.abc import Callable
 from typing import Any, AnyStr, final
 
+from ._shapes import Inheritance
 from ._values import AuditSink, Pairs
-from .reports import Alert, Change, Diff, Discovery, Explanation, Finding, Inheritance, Lint, Linted, Lock, ScanReport
+from .reports import Alert, Change, Diff, Discovery, Explanation, Finding, Lint, Linted, Lock, ScanReport
 
 @final
 class Policy:

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from typing import Any, AnyStr
 
     from ._logging import RedactingFilter
+    from ._shapes import Inheritance
     from ._spawn import Command, Launch, Word
     from ._values import AuditSink, Env, StrPath
-    from .reports import Diff, Discovery, Explanation, Finding, Inheritance, Lint
+    from .reports import Diff, Discovery, Explanation, Finding, Lint
 
 
 class Policy:

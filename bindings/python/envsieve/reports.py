@@ -1,15 +1,105 @@
-"""The shapes of the reports, which are those of the command line's `--json`."""
+"""The shapes of the reports, which are those of the command line's `--json`.
 
-from typing import Any, TypedDict
+Written by scripts/generate-types from wit/. Change that, and run scripts/build-component.
+"""
+
+from typing import Literal, TypedDict
+
+Reason = Literal[
+    "denied",
+    "unlisted",
+    "needs-exact-name",
+    "shell-function",
+    "carries-denied-value",
+    "allowed",
+]
+"""Why a variable is kept or withheld."""
+
+ErrorCode = Literal[
+    "invalid-policy",
+    "unsupported-version",
+    "extends-cycle",
+    "pin-mismatch",
+    "untrusted-policy",
+    "missing-required",
+    "set-refused",
+    "invalid-dotenv",
+    "invalid-environment",
+    "invalid-event",
+    "no-source",
+    "invalid-workload",
+    "no-workload",
+    "no-such-container",
+    "volume-clash",
+    "workload-refused",
+    "allowed-but-withheld",
+    "kubernetes-api",
+    "invalid-manifest",
+    "invalid-registry",
+    "invalid-listing",
+    "invalid-slug",
+    "invalid-run-id",
+    "unknown-project",
+    "wrong-repository",
+    "project-locked",
+    "run-id-in-use",
+    "sandcastle-refused",
+    "vercel-failed",
+    "notify-failed",
+    "telegram-refused",
+    "too-large",
+    "too-complex",
+    "audit-failed",
+    "isolation-unavailable",
+    "unreadable",
+    "io",
+    "not-found",
+    "cannot-run",
+    "unsupported",
+    "usage",
+    "engine",
+]
+"""Why a call failed. Stable across releases and hosts."""
+
+ExposureCode = Literal[
+    Reason,
+    "missing-required",
+    "readable-process",
+    "service-account-token",
+]
+
+LintCode = Literal[
+    "expect-failed",
+    "unmeetable-require",
+    "shadowed-allow",
+    "redundant-allow",
+    "admits-admin-credential",
+    "env-from",
+]
+
+LeakCode = Literal[
+    "known-secret",
+    "assignment",
+]
+
+AlertType = Literal[
+    "env_var_auth_failed",
+    "env_var_missing",
+]
 
 
 class Span(TypedDict):
+    """A line of source with anything that could be a value starred out, and the place at fault."""
+
     text: str
     column: int
+    """In characters of `text`, from 1."""
     width: int
 
 
 class Problem(TypedDict):
+    """One thing that is wrong. It never holds a value."""
+
     message: str
     file: str | None
     line: int | None
@@ -18,71 +108,183 @@ class Problem(TypedDict):
 
 
 class Decision(TypedDict):
+    """Why one variable is kept or withheld."""
+
     name: str
     kept: bool
-    reason: str
+    reason: Reason
     rule: str | None
+    """The pattern that decided."""
     source: str | None
+    """Where that pattern stands, as `file:line`."""
     secret: bool
     note: str | None
+    """The `reason` that the policy gives for the rule."""
     carries: str | None
+    """The denied variable whose secret this one holds."""
 
 
 class Explanation(TypedDict):
+    """Every decision with its rule: what `envsieve explain --json` prints."""
+
     policy: str
+    """The policy's digest."""
     decisions: list[Decision]
+    """Sorted by name."""
     missing: list[str]
+    """Required names that are not granted, or are empty."""
+
+
+class Received(TypedDict):
+    """A variable that reached the agent."""
+
+    name: str
+    length: int
+
+
+class Exposure(TypedDict):
+    """Something that should not have reached the agent, or should have."""
+
+    code: ExposureCode
+    name: str
+    message: str
+
+
+class ProbeReport(TypedDict):
+    """The state of a running agent."""
+
+    received: list[Received]
+    findings: list[Exposure]
+
+
+class Lint(TypedDict):
+    """A failed expectation, or a slip in a rule."""
+
+    code: LintCode
+    is_note: bool
+    """A note is worth knowing, and does not fail the check."""
+    rule: str
+    source: str
+    message: str
+
+
+class RuleChange(TypedDict):
+    """One rule that makes a difference."""
+
+    section: str
+    rule: str
+    example: str
+    """A name that the two policies treat differently."""
+
+
+class Diff(TypedDict):
+    """What a new policy lets in that an old one did not, and the other way round."""
+
+    widened: list[RuleChange]
+    narrowed: list[RuleChange]
+
+
+class Read(TypedDict):
+    """One place where code reads the environment."""
+
+    name: str | None
+    """Absent where it is only known at run time."""
+    file: str
+    line: int
+
+
+class WithheldRead(TypedDict):
+    """A read of a name that the policy withholds."""
+
+    name: str
+    reason: Reason
+    file: str
+    line: int
+
+
+class UnusedRule(TypedDict):
+    """One of the policy's own `allow` rules that no read matches."""
+
+    rule: str
+    source: str
+
+
+class Discovery(TypedDict):
+    """An agent's code held against a policy."""
+
+    withheld: list[WithheldRead]
+    dynamic: list[Read]
+    unused: list[UnusedRule]
 
 
 class Finding(TypedDict):
+    """One way in that the policy does not accept."""
+
     file: str
     line: int
     object: str
+    """Such as `Job/agent`."""
     path: str
     code: str
     name: str
+    """The variable, `secret/key`, Secret, account or field concerned."""
     message: str
     fix: str
 
 
-class Withheld(TypedDict):
-    field: str
+class Leak(TypedDict):
+    """One secret in one place. The value is never part of it."""
+
+    file: str
+    line: int
     name: str
-    reason: str
-    message: str
+    code: LeakCode
 
 
-class Inheritance(TypedDict):
-    env: list[dict[str, Any]]
-    envFrom: list[dict[str, Any]]
-    volumes: list[dict[str, Any]]
-    volumeMounts: list[dict[str, Any]]
-    withheld: list[Withheld]
+class ScanReport(TypedDict):
+    """What a scan of files found."""
+
+    findings: list[Leak]
+    """Sorted by file and line."""
+    files: int
+    bytes: int
+    unreadable: list[str]
+    """What could not be read, and so is not known to be clean."""
 
 
-class _Undelivered(TypedDict, total=False):
-    undelivered: list[str]
+class Alert(TypedDict):
+    """What the operators are told. Names only."""
 
-
-class Alert(_Undelivered):
-    alert_type: str
+    alert_type: AlertType
     project_slug: str
     run_id: str
     var_name: str
+    """The likeliest variable."""
     var_names: list[str]
+    """That, and all that are as likely."""
     locked_until: str | None
     text: str
+    """The whole alert in words."""
+    undelivered: list[str]
+    """Why some notification did not go out."""
 
 
 class Lock(TypedDict):
+    """A project that may not run, since one of its secrets seems to have been rotated."""
+
+    version: int
     project_slug: str
     run_id: str
     var_names: list[str]
+    """The likeliest variables."""
     since: str
+    """Both times are in RFC 3339's form."""
     until: str
 
 
 class Change(TypedDict):
+    """What `init` or `refresh` did to one manifest."""
+
     slug: str
     file: str
     added: list[str]
@@ -92,60 +294,10 @@ class Change(TypedDict):
 
 
 class Linted(TypedDict):
+    """What `lint` says of one manifest."""
+
     file: str
     problems: list[Problem]
+    """Why the manifest is rejected, if it is."""
     unreviewed: list[str]
-
-
-class Leak(TypedDict):
-    file: str
-    line: int
-    name: str
-    code: str
-
-
-class ScanReport(TypedDict):
-    findings: list[Leak]
-    files: int
-    bytes: int
-    unreadable: list[str]
-
-
-class Lint(TypedDict):
-    code: str
-    is_note: bool
-    rule: str
-    source: str
-    message: str
-
-
-class RuleChange(TypedDict):
-    section: str
-    rule: str
-    example: str
-
-
-class Diff(TypedDict):
-    widened: list[RuleChange]
-    narrowed: list[RuleChange]
-
-
-class DynamicRead(TypedDict):
-    file: str
-    line: int
-
-
-class WithheldRead(DynamicRead):
-    name: str
-    reason: str
-
-
-class UnusedRule(TypedDict):
-    rule: str
-    source: str
-
-
-class Discovery(TypedDict):
-    withheld: list[WithheldRead]
-    dynamic: list[DynamicRead]
-    unused: list[UnusedRule]
+    """Withheld until someone sets their criticality."""

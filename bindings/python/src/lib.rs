@@ -8,6 +8,7 @@ mod redactor;
 #[cfg(unix)]
 mod spawn;
 
+use envsieve::ErrorCode;
 use std::ffi::OsString;
 
 use pyo3::prelude::*;
@@ -26,8 +27,9 @@ fn raise(error: envsieve::Error) -> PyErr {
 
 /// Options cross as JSON too. serde's message would quote what it could not read.
 fn options<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
-    serde_json::from_str(json)
-        .map_err(|_| raise(envsieve::Error::new("usage", "an option is unknown, or of the wrong type")))
+    serde_json::from_str(json).map_err(|_| {
+        raise(envsieve::Error::new(ErrorCode::Usage, "an option is unknown, or of the wrong type"))
+    })
 }
 
 /// Calls a Python function with a JSON object. Only an exception's type is repeated, since its text

@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::sync::Mutex;
 
-use envsieve::{Error, Secrets};
+use envsieve::{Error, ErrorCode, Secrets};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
@@ -26,7 +26,10 @@ impl Redactor {
     ) -> PyResult<T> {
         let mut inner = self.0.lock_py_attached(py).ok();
         let inner = inner.as_mut().and_then(|inner| inner.as_mut());
-        inner.ok_or_else(|| Error::new("usage", "the redactor has finished")).and_then(step).map_err(raise)
+        inner
+            .ok_or_else(|| Error::new(ErrorCode::Usage, "the redactor has finished"))
+            .and_then(step)
+            .map_err(raise)
     }
 }
 

@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{discover, explain, hook, k8s, policy, probe, project, redact, run, scan};
+use envsieve::ErrorCode;
 
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
@@ -120,9 +121,9 @@ fn main() -> ExitCode {
     ExitCode::from(result.map_or_else(
         |error| {
             ui::error(&error);
-            match error.code() {
-                "not-found" => 127,
-                "cannot-run" => 126,
+            match error.kind() {
+                ErrorCode::NotFound => 127,
+                ErrorCode::CannotRun => 126,
                 _ => failure_status(),
             }
         },

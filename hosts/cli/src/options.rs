@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use envsieve::{Env, Environment, Error, Input, Policy, Result, Secrets, Trust, state_dir};
+use envsieve::{Env, Environment, Error, ErrorCode, Input, Policy, Result, Secrets, Trust, state_dir};
 
 pub const POLICY_FILE: &str = "envsieve.toml";
 
@@ -42,7 +42,7 @@ impl PolicyOptions {
             Some(file) if self.allow.is_empty() && self.preset.is_empty() => load_policy(file)?,
             Some(file) => {
                 let message = format!("--allow and --preset cannot widen {}", file.display());
-                return Err(Error::new("usage", message).help("add the rule to the file"));
+                return Err(Error::new(ErrorCode::Usage, message).help("add the rule to the file"));
             }
         };
         self.pin.iter().try_fold(policy, |policy, pin| policy.pin(pin))
@@ -75,7 +75,7 @@ impl PolicyOptions {
             .collect();
         let grants = if kept.is_empty() { "nothing".to_owned() } else { kept.join(", ") };
         Err(Error::new(
-            "untrusted-policy",
+            ErrorCode::UntrustedPolicy,
             format!("./{POLICY_FILE} is new or has changed, and would grant {grants}"),
         )
         .help(format!(

@@ -1,13 +1,13 @@
 //! `create_job POLICY NAME`: launches an agent from the pod that this runs in.
 
-use envsieve::{Error, Policy};
+use envsieve::{Error, ErrorCode, Policy};
 use envsieve_kubernetes::Adapter;
 use serde_json::json;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, policy, name] = &std::env::args().collect::<Vec<_>>()[..] else {
-        return Err(Error::new("usage", "create_job POLICY NAME").into());
+        return Err(Error::new(ErrorCode::Usage, "create_job POLICY NAME").into());
     };
     let pod = json!({ "spec": { "restartPolicy": "Never", "containers": [{ "name": "agent", "image": "agent:1" }] } });
     let template =

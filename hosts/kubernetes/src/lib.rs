@@ -2,7 +2,7 @@
 //! and creates each Job. The server's service account needs `get` on pods and `create` on jobs.
 
 use envsieve::kubernetes::{Containers, Inheritance};
-use envsieve::{Error, Policy, Result};
+use envsieve::{Error, ErrorCode, Policy, Result};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::PostParams;
@@ -23,14 +23,14 @@ fn api_error(action: &str, error: &kube::Error) -> Error {
         kube::Error::SerdeError(_) => "the reply is not what was expected".to_owned(),
         other => other.to_string(),
     };
-    Error::new("kubernetes-api", format!("cannot {action}: {why}"))
+    Error::new(ErrorCode::KubernetesApi, format!("cannot {action}: {why}"))
 }
 
 impl Adapter {
     /// Connects as `kubectl` would, and reads the pod named by `POD_NAME`, or else by `HOSTNAME`.
     pub async fn in_cluster(policy: Policy) -> Result<Self> {
         let name = std::env::var("POD_NAME").or_else(|_| std::env::var("HOSTNAME")).map_err(|_| {
-            Error::new("kubernetes-api", "this pod's name is not known")
+            Error::new(ErrorCode::KubernetesApi, "this pod's name is not known")
                 .help("set POD_NAME from metadata.name")
         })?;
         let client = Client::try_default().await.map_err(|error| api_error("connect", &error))?;

@@ -4,7 +4,7 @@
 fn main() -> envsieve::Result<()> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let [policy, program, arguments @ ..] = &arguments[..] else {
-        return Err(envsieve::Error::new("usage", "spawn POLICY COMMAND…"));
+        return Err(envsieve::Error::new(envsieve::ErrorCode::Usage, "spawn POLICY COMMAND…"));
     };
     let status = envsieve::Policy::load(policy)?.command(program).args(arguments).status()?;
     std::process::exit(status.code().unwrap_or(1))

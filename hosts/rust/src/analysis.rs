@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::files::{Walk, files_under};
 use crate::sandbox::pool;
 use crate::sandbox::wit::analysis::Sample;
-pub use crate::sandbox::wit::analysis::{Change, Diff, Discovery, Lint, Read, UnusedRule, WithheldRead};
-use crate::{Environment, Error, Input, Policy, Result};
+pub use crate::sandbox::wit::analysis::{Diff, Discovery, Lint, Read, RuleChange, UnusedRule, WithheldRead};
+use crate::{Environment, Error, ErrorCode, Input, Policy, Result};
 
 impl Policy {
     /// The text of a first policy for `environment`: fitting presets and those in `presets`,
@@ -69,7 +69,7 @@ impl Policy {
         }
         if sources == 0 {
             return Err(Error::new(
-                "no-source",
+                ErrorCode::NoSource,
                 "there is no JavaScript, TypeScript, Python, Rust, Go, shell or Dockerfile there",
             ));
         }
@@ -82,7 +82,7 @@ fn is_source(path: &Path) -> Result<bool> {
     let mut head = Vec::new();
     std::fs::File::open(path)
         .and_then(|file| file.take(128).read_to_end(&mut head))
-        .map_err(|error| Error::io("unreadable", "read", path, &error))?;
+        .map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))?;
     pool::call(|exports, store| {
         exports.envsieve_sieve_analysis().call_is_source(store, &path.to_string_lossy(), &head)
     })

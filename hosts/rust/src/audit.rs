@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::{Error, Result};
+use crate::{Error, ErrorCode, Result};
 
 /// Where records go. If one cannot be written, nothing is granted.
 #[derive(Clone)]
@@ -22,14 +22,16 @@ impl Audit {
         let path = std::path::absolute(&path).unwrap_or(path);
         Self(Arc::new(move |line| {
             append(&path, line)
-                .map_err(|error| Error::io("audit-failed", "write the audit log", &path, &error))
+                .map_err(|error| Error::io(ErrorCode::AuditFailed, "write the audit log", &path, &error))
         }))
     }
 
     /// Hands each record, one line of JSON without its line end, to `sink`.
     pub fn to(sink: impl Fn(&str) -> io::Result<()> + Send + Sync + 'static) -> Self {
         Self(Arc::new(move |line| {
-            sink(line).map_err(|error| Error::new("audit-failed", format!("the audit sink failed: {error}")))
+            sink(line).map_err(|error| {
+                Error::new(ErrorCode::AuditFailed, format!("the audit sink failed: {error}"))
+            })
         }))
     }
 

@@ -1,5 +1,6 @@
 //! The one error type. It names things and never holds a value.
 
+use crate::ErrorCode;
 use std::borrow::Cow;
 use std::path::Path;
 use std::{fmt, io};
@@ -10,20 +11,20 @@ use crate::sandbox::wit::Failure;
 /// A refusal, with every problem that led to it. Nothing was granted and nothing was started.
 #[derive(Clone, serde::Serialize)]
 pub struct Error {
-    code: String,
+    code: ErrorCode,
     problems: Vec<Problem>,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let problem = Problem { message: message.into(), file: None, line: None, span: None, help: None };
-        Self { code: code.to_owned(), problems: vec![problem] }
+        Self { code, problems: vec![problem] }
     }
 
     /// "cannot `verb` `path`: …".
-    pub fn io(code: &str, verb: &str, path: &Path, error: &io::Error) -> Self {
+    pub fn io(code: ErrorCode, verb: &str, path: &Path, error: &io::Error) -> Self {
         Self::new(code, format!("cannot {verb} {}: {}", path.display(), describe(error)))
     }
 
@@ -44,8 +45,13 @@ impl Error {
     }
 
     /// Such as `invalid-policy`: the same in every host and every release.
-    pub fn code(&self) -> &str {
-        &self.code
+    pub fn code(&self) -> &'static str {
+        self.code.as_str()
+    }
+
+    /// The [`code`](Self::code), to match on.
+    pub fn kind(&self) -> ErrorCode {
+        self.code
     }
 
     pub fn problems(&self) -> &[Problem] {
@@ -71,27 +77,29 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .into()
 }
 
-impl fmt::Display for Error {
+impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, problem) in self.problems.iter().enumerate() {
-            if position > 0 {
-                writeln!(out)?;
-            }
-            match (&problem.file, problem.line) {
-                (Some(file), Some(line)) => write!(out, "{}:{line}: ", printable(file))?,
-                (Some(file), None) => write!(out, "{}: ", printable(file))?,
-                (None, _) => {}
-            }
-            out.write_str(&printable(&problem.message))?;
-            if let Some(span) = &problem.span {
-                let (indent, marks) = (" ".repeat(span.column as usize - 1), "^".repeat(span.width as usize));
-                write!(out, "\n  | {}\n  | {indent}{marks}", printable(&span.text))?;
-            }
-            if let Some(help) = &problem.help {
-                write!(out, "\n  help: {}", printable(help))?;
-            }
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(out, "{}:{line}: ", printable(file))?,
+            (Some(file), None) => write!(out, "{}: ", printable(file))?,
+            (None, _) => {}
+        }
+        out.write_str(&printable(&self.message))?;
+        if let Some(span) = &self.span {
+            let (indent, marks) = (" ".repeat(span.column as usize - 1), "^".repeat(span.width as usize));
+            write!(out, "\n  | {}\n  | {indent}{marks}", printable(&span.text))?;
+        }
+        if let Some(help) = &self.help {
+            write!(out, "\n  help: {}", printable(help))?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines: Vec<_> = self.problems.iter().map(Problem::to_string).collect();
+        out.write_str(&lines.join("\n"))
     }
 }
 
@@ -118,6 +126,6 @@ impl From<Error> for io::Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        error.downcast().unwrap_or_else(|error| Self::new("io", describe(&error)))
+        error.downcast().unwrap_or_else(|error| Self::new(ErrorCode::Io, describe(&error)))
     }
 }

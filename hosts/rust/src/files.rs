@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use crate::error::describe;
-use crate::sandbox::wit::policies::Source;
+use crate::sandbox::wit::policies::PolicyFile;
 use crate::sandbox::{Sandbox, wit};
-use crate::{Error, Result};
+use crate::{Error, ErrorCode, Result};
 
 /// Past every limit that the component states, so that it can name the limit itself.
 const MOST_READ: u64 = (64 << 20) + 1;
@@ -32,13 +32,13 @@ impl Input {
         let path = path.as_ref();
         let content = File::open(path)
             .and_then(read_bounded)
-            .map_err(|error| Error::io("unreadable", "read", path, &error))?;
+            .map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))?;
         Ok(Self::new(path.to_string_lossy(), content))
     }
 
     /// `object` as JSON.
     pub fn from_object(name: &str, object: &impl serde::Serialize) -> Result<Self> {
-        let unfit = |_| Error::new("usage", format!("the {name} cannot be written as JSON"));
+        let unfit = |_| Error::new(ErrorCode::Usage, format!("the {name} cannot be written as JSON"));
         Ok(Self::new(name, serde_json::to_vec(object).map_err(unfit)?))
     }
 
@@ -72,7 +72,7 @@ fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
 }
 
 /// Reads a policy file and everything that it extends, each file once.
-pub(crate) fn policy_sources(path: &Path, sandbox: &mut Sandbox) -> Result<Vec<Source>> {
+pub(crate) fn policy_sources(path: &Path, sandbox: &mut Sandbox) -> Result<Vec<PolicyFile>> {
     let identity = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let mut files = vec![(path.to_owned(), identity(path))];
     let mut sources = Vec::new();
@@ -94,7 +94,7 @@ pub(crate) fn policy_sources(path: &Path, sandbox: &mut Sandbox) -> Result<Vec<S
                 files.extend((known.is_none() && files.len() < MOST_SOURCES).then_some((next, real)));
             }
         }
-        sources.push(Source { name: path.to_string_lossy().into_owned(), content, extends });
+        sources.push(PolicyFile { name: path.to_string_lossy().into_owned(), content, extends });
         if size >= MOST_READ {
             break;
         }
@@ -118,7 +118,7 @@ pub(crate) fn files_under(path: &Path, walk: Walk) -> Box<dyn Iterator<Item = Re
     let walk = walkdir::WalkDir::new(path).follow_links(walk == Walk::Linked).sort_by_file_name();
     Box::new(walk.into_iter().filter_map(|entry| match entry {
         Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
-        Err(error) => Some(Err(Error::new("unreadable", error.to_string()))),
+        Err(error) => Some(Err(Error::new(ErrorCode::Unreadable, error.to_string()))),
     }))
 }
 
@@ -126,6 +126,6 @@ pub(crate) fn files_under(path: &Path, walk: Walk) -> Box<dyn Iterator<Item = Re
 /// `~/.local/state/envsieve` by default, or `%APPDATA%\envsieve` on Windows.
 pub fn state_dir() -> Result<PathBuf> {
     let base = etcetera::choose_base_strategy()
-        .map_err(|_| Error::new("io", "there is no home folder to keep state in"))?;
+        .map_err(|_| Error::new(ErrorCode::Io, "there is no home folder to keep state in"))?;
     Ok(base.state_dir().unwrap_or_else(|| base.data_dir()).join("envsieve"))
 }

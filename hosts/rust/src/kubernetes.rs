@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::files::{Walk, files_under};
 use crate::sandbox::wit::kubernetes::JobRequest;
 pub use crate::sandbox::wit::kubernetes::{AdmissionSettings, Finding, Review};
-use crate::{Error, Input, Policy, Result};
+use crate::{Error, ErrorCode, Input, Policy, Result};
 
 /// What an agent may take over from a server's container. Only [`Policy::inherit`] can make one.
 ///
@@ -43,7 +43,7 @@ pub struct Containers {
 /// serde's own message would quote the value that did not fit.
 fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
     T::deserialize(value)
-        .map_err(|_| Error::new("usage", format!("the result is no {}", std::any::type_name::<T>())))
+        .map_err(|_| Error::new(ErrorCode::Usage, format!("the result is no {}", std::any::type_name::<T>())))
 }
 
 fn parsed(json: &str) -> Result<Value> {

@@ -8,9 +8,9 @@ use wasmtime::Store;
 use wasmtime::component::ResourceAny;
 
 use crate::sandbox::pool::Recipe;
-use crate::sandbox::wit::policies::{Additions, GuestPolicy, Origin, Source};
+use crate::sandbox::wit::policies::{Additions, GuestPolicy, Origin, PolicyFile};
 use crate::sandbox::{DEFAULT_MEMORY, Limits, Sandbox, wit};
-use crate::{Audit, Decision, Env, Environment, Input, Launch, Redactor, Result, Secrets, files};
+use crate::{Audit, Env, Environment, Explanation, Input, Launch, Redactor, Result, Secrets, files};
 
 /// Cheap to clone, and safe to share between threads.
 #[derive(Clone)]
@@ -18,16 +18,6 @@ pub struct Policy {
     pub(crate) recipe: Arc<Recipe>,
     digest: Arc<str>,
     pub(crate) audit: Option<Audit>,
-}
-
-/// Every decision with its rule: what `envsieve explain --json` prints.
-#[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct Explanation {
-    /// The policy's digest.
-    pub policy: String,
-    pub decisions: Vec<Decision>,
-    /// Required names that are not granted, or are empty.
-    pub missing: Vec<String>,
 }
 
 impl Policy {
@@ -45,7 +35,7 @@ impl Policy {
 
     /// As [`parse`](Self::parse), with a name for messages to use.
     pub fn from_input(Input { name, content }: Input) -> Result<Self> {
-        let origin = Origin::Files(vec![Source { name, content: Ok(content), extends: Vec::new() }]);
+        let origin = Origin::Files(vec![PolicyFile { name, content: Ok(content), extends: Vec::new() }]);
         Self::new(origin, Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
     }
 
@@ -149,13 +139,7 @@ impl Policy {
     /// The decisions on `names`, whether they are set or not.
     pub fn explain_only(&self, environment: impl Into<Environment>, names: &[String]) -> Result<Explanation> {
         let environment = environment.into().pack();
-        let found =
-            self.call(|guest, store, this| guest.call_explain(store, this, &environment, names))??;
-        Ok(Explanation {
-            policy: self.digest().to_owned(),
-            decisions: found.decisions,
-            missing: found.missing,
-        })
+        Ok(self.call(|guest, store, this| guest.call_explain(store, this, &environment, names))??)
     }
 
     /// Every secret of the environment, kept and withheld alike.

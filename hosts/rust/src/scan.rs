@@ -8,41 +8,21 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::files::{Walk, files_under};
 use crate::redactor::Piece;
-use crate::{Error, Redactor, Result, Secrets};
-
-/// One secret in one place. The value is never part of it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-pub struct Leak {
-    pub file: String,
-    pub line: u64,
-    pub name: String,
-    /// `known-secret`, or `assignment` for a credential-shaped one whose value was not known.
-    pub code: &'static str,
-}
-
-#[derive(Debug, Default, serde::Serialize)]
-pub struct ScanReport {
-    /// Sorted by file and line.
-    pub findings: Vec<Leak>,
-    pub files: u64,
-    pub bytes: u64,
-    /// What could not be read, and so is not known to be clean.
-    pub unreadable: Vec<String>,
-}
+use crate::{Error, ErrorCode, Leak, LeakCode, Redactor, Result, ScanReport, Secrets};
 
 impl Secrets {
     /// Scans files and folders in parallel, hidden and git-ignored files included; `-` is standard
     /// input. Links inside a folder are not followed. `progress` gets the files and bytes so far.
     pub fn scan(&self, paths: &[PathBuf], progress: impl Fn(u64, u64) + Sync) -> Result<ScanReport> {
         for path in paths.iter().filter(|path| *path != "-") {
-            path.metadata().map_err(|error| Error::io("unreadable", "read", path, &error))?;
+            path.metadata().map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))?;
         }
         let secrets = self.clone().mask_assignments(true);
         let walk = Mutex::new(paths.iter().flat_map(|path| files_under(path, Walk::Contained)));
         let (files, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
         let work = || {
             let mut scanner = None;
-            let mut report = ScanReport::default();
+            let mut report = empty_report();
             while let Some(next) = walk.lock().ok().and_then(|mut walk| walk.next()) {
                 let scanner = match &mut scanner {
                     Some(scanner) => scanner,
@@ -52,7 +32,7 @@ impl Secrets {
                     |more: usize| progress(files.load(Relaxed), bytes.fetch_add(more as u64, Relaxed));
                 match next.and_then(|path| scanner.file(&path, &mut report.findings, count)) {
                     Ok(()) => drop(files.fetch_add(1, Relaxed)),
-                    Err(error) if error.code() == "unreadable" => {
+                    Err(error) if error.kind() == ErrorCode::Unreadable => {
                         report.unreadable.push(scanner.masked(&error.to_string())?)
                     }
                     Err(error) => return Err(error),
@@ -69,17 +49,21 @@ impl Secrets {
                 .collect()
         });
         let mut report =
-            ScanReport { files: files.into_inner(), bytes: bytes.into_inner(), ..ScanReport::default() };
+            ScanReport { files: files.into_inner(), bytes: bytes.into_inner(), ..empty_report() };
         for part in parts {
             let part = part?;
             report.findings.extend(part.findings);
             report.unreadable.extend(part.unreadable);
         }
-        report.findings.sort();
+        report.findings.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
         report.findings.dedup();
         report.unreadable.sort();
         Ok(report)
     }
+}
+
+fn empty_report() -> ScanReport {
+    ScanReport { findings: Vec::new(), files: 0, bytes: 0, unreadable: Vec::new() }
 }
 
 struct Scanner {
@@ -94,7 +78,7 @@ impl Scanner {
     }
 
     fn file(&mut self, path: &Path, findings: &mut Vec<Leak>, count: impl Fn(usize)) -> Result<()> {
-        let unreadable = |error: io::Error| Error::io("unreadable", "read", path, &error);
+        let unreadable = |error: io::Error| Error::io(ErrorCode::Unreadable, "read", path, &error);
         let mut source: Box<dyn Read> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(unreadable)?) };
         let mut sightings = Vec::new();
@@ -110,7 +94,7 @@ impl Scanner {
         if !sightings.is_empty() {
             let file = self.masked(&path.to_string_lossy())?;
             findings.extend(sightings.into_iter().map(|seen| {
-                let code = if seen.known { "known-secret" } else { "assignment" };
+                let code = if seen.known { LeakCode::KnownSecret } else { LeakCode::Assignment };
                 Leak { file: file.clone(), line: seen.line, name: seen.name, code }
             }));
         }

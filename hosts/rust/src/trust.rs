@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Policy, Result};
+use crate::{Error, ErrorCode, Policy, Result};
 
 /// A log of paths and digests. Only a path's last digest counts, so an old, wider policy cannot come back.
 #[derive(Debug, Clone)]
@@ -23,7 +23,7 @@ impl Trust {
             fs::create_dir_all(self.file.with_file_name(""))?;
             crate::audit::open_log(&self.file)?.write_all(format!("{line}\n").as_bytes())
         };
-        append().map_err(|error| Error::io("io", "write", &self.file, &error))
+        append().map_err(|error| Error::io(ErrorCode::Io, "write", &self.file, &error))
     }
 
     pub fn holds(&self, path: &Path, policy: &Policy) -> Result<bool> {
@@ -47,5 +47,5 @@ fn key(path: &Path) -> Result<String> {
     };
     resolve()
         .map(|path| path.to_string_lossy().into_owned())
-        .map_err(|error| Error::io("unreadable", "read", path, &error))
+        .map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))
 }

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use envsieve::project::{Decided, Rules, SandcastleNames};
-use envsieve::{Env, Error, Input, Plan, Policy, Result, ScanReport, Secrets};
+use envsieve::{Env, Error, ErrorCode, Input, Plan, Policy, Result, ScanReport, Secrets};
 use serde_json::{Value, json};
 
+use crate::alerts::new_alert;
 use crate::config_file::ConfigFile;
+use crate::locks::StoredLock;
 use crate::resolve::{check_standing, real};
-use crate::{Alert, Lock, LockOn, Projects};
+use crate::{Alert, AlertType, LockOn, Projects};
 
 /// Dropping it removes its config file. `Debug` and `Serialize` show no value.
 #[derive(serde::Serialize)]
@@ -47,7 +49,7 @@ fn sandcastle_dotenv(tree: &Path) -> Result<Option<Input>> {
     match path.metadata() {
         // A pipe could tell us one thing and Sandcastle another, or keep us waiting.
         Ok(file) if !file.is_file() => {
-            Err(Error::new("sandcastle-refused", format!("{} is not a regular file", path.display())))
+            Err(Error::new(ErrorCode::SandcastleRefused, format!("{} is not a regular file", path.display())))
         }
         Ok(_) => Input::read(path).map(Some),
         Err(_) => Ok(None),
@@ -144,7 +146,7 @@ impl Grant {
         let (command, folder) =
             (self.expand(command.into_iter().map(Into::into).collect())?, self.folder(folder)?);
         let (program, arguments) =
-            command.split_first().ok_or_else(|| Error::new("usage", "the command is empty"))?;
+            command.split_first().ok_or_else(|| Error::new(ErrorCode::Usage, "the command is empty"))?;
         let mut command = self.projects.0.rules.0.command(program);
         let mut child = command
             .args(arguments)
@@ -162,7 +164,7 @@ impl Grant {
         let names = harness.rules.suspects(&self.manifest, &self.decided.granted, log_tail)?;
         // The lock comes first, so that it holds whatever else fails.
         let is_spared = names.is_empty() || (harness.lock_on == LockOn::Failure && exit_code == Some(0));
-        let lock = (!is_spared).then(|| Lock::new(slug, run_id, names.clone(), jiff::Timestamp::now()));
+        let lock = (!is_spared).then(|| StoredLock::new(slug, run_id, names.clone(), jiff::Timestamp::now()));
         let locked = lock.iter().try_for_each(|lock| harness.locks.set(lock));
         let audited = harness.audit.record(
             "sandcastle_run_finished",
@@ -171,16 +173,18 @@ impl Grant {
         if names.is_empty() {
             return audited.map(|()| None);
         }
-        let locked_until = lock.filter(|_| locked.is_ok()).map(|lock| lock.until);
+        let locked_until = lock.filter(|_| locked.is_ok()).map(|lock| lock.until.to_string());
         let mut text = format!(
             "envsieve: run {run_id} of {slug} met an authentication failure. Likeliest: {}.",
             names.join(", ")
         );
-        text.extend(locked_until.map(|until| {
+        text.extend(locked_until.as_ref().map(|until| {
             format!(" The project is locked until {until}. To clear it: /sandcastle clear-lock {slug}")
         }));
-        let alert = harness
-            .raise(Alert { locked_until, ..Alert::new("env_var_auth_failed", slug, run_id, names, text) });
+        let alert = harness.raise(Alert {
+            locked_until,
+            ..new_alert(AlertType::EnvVarAuthFailed, slug, run_id, names, text)
+        });
         locked.and(audited).and(alert).map(Some)
     }
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use envsieve::{Error, Result};
+use envsieve::{Error, ErrorCode, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ureq::Agent;
 use ureq::http::{Request, Response, Uri};
@@ -43,7 +43,7 @@ impl Endpoint {
             host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         if !(uri.scheme_str() == Some("https") || (uri.scheme_str() == Some("http") && is_loopback)) {
             return Err(Error::new(
-                "usage",
+                ErrorCode::Usage,
                 format!("the address of {name} must be https://, or http:// on loopback"),
             ));
         }
@@ -80,7 +80,7 @@ impl Endpoint {
     /// A POST if there is a `body`. Whatever the status, the last reply is returned.
     pub(crate) fn send(
         &self,
-        code: &str,
+        code: ErrorCode,
         path: &str,
         bearer: Option<&str>,
         body: Option<&serde_json::Value>,

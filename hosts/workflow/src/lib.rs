@@ -23,9 +23,9 @@ mod resolve;
 mod telegram;
 mod vercel;
 
-pub use alerts::{Alert, AlertCallback};
+pub use alerts::AlertCallback;
+pub use envsieve::{Alert, AlertType, Change, Linted, Lock};
 pub use grant::{Grant, check_sandcastle};
-pub use locks::Lock;
-pub use manifests::{Change, Linted, Update};
+pub use manifests::Update;
 pub use projects::{LockOn, Projects, Settings};
 pub use resolve::RunRequest;

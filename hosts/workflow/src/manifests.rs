@@ -1,9 +1,9 @@
 //! Writing, refreshing and linting the manifests on disk.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use envsieve::project::Refresh;
-use envsieve::{Env, Error, Input, Problem, Result};
+use envsieve::{Change, Env, Error, ErrorCode, Input, Linted, Result};
 use serde_json::json;
 
 use crate::Projects;
@@ -27,31 +27,10 @@ pub struct Update {
     pub repo: Option<String>,
 }
 
-#[derive(Debug, Clone, serde::Serialize)]
-pub struct Change {
-    pub slug: String,
-    pub file: PathBuf,
-    pub added: Vec<String>,
-    pub removed: Vec<String>,
-    pub written: bool,
-    pub notices: Vec<String>,
-}
-
-#[derive(Debug, Clone, serde::Serialize)]
-pub struct Linted {
-    pub file: PathBuf,
-    /// Why the manifest is rejected, if it is.
-    pub problems: Vec<Problem>,
-    /// Withheld until someone sets their criticality.
-    pub unreviewed: Vec<String>,
-    #[serde(skip)]
-    pub error: Option<Error>,
-}
-
 /// The names of a folder's JSON files, without their ending, sorted.
 pub(crate) fn json_stems(folder: &Path) -> Result<Vec<String>> {
     let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-    let entries = entries.map_err(|error| Error::io("unreadable", "read", folder, &error))?;
+    let entries = entries.map_err(|error| Error::io(ErrorCode::Unreadable, "read", folder, &error))?;
     let mut stems: Vec<_> = entries
         .iter()
         .filter_map(|entry| Some(entry.file_name().to_string_lossy().strip_suffix(".json")?.to_owned()))
@@ -65,18 +44,12 @@ impl Projects {
     pub fn lint(&self) -> Result<Vec<Linted>> {
         let lint = |slug: String| {
             let file = self.0.manifests().join(format!("{slug}.json"));
-            match Input::read(&file)
-                .and_then(|manifest| self.0.rules.describe(&slug, &manifest, &Env::default()))
-            {
-                Ok(project) => {
-                    Linted { file, problems: Vec::new(), unreviewed: project.unreviewed, error: None }
-                }
-                Err(error) => Linted {
-                    file,
-                    problems: error.problems().to_vec(),
-                    unreviewed: Vec::new(),
-                    error: Some(error),
-                },
+            let project = Input::read(&file)
+                .and_then(|manifest| self.0.rules.describe(&slug, &manifest, &Env::default()));
+            let file = file.to_string_lossy().into_owned();
+            match project {
+                Ok(project) => Linted { file, problems: Vec::new(), unreviewed: project.unreviewed },
+                Err(error) => Linted { file, problems: error.problems().to_vec(), unreviewed: Vec::new() },
             }
         };
         Ok(json_stems(&self.0.manifests())?.into_iter().map(lint).collect())
@@ -88,7 +61,10 @@ impl Projects {
         let is_new = |slug: &String| self.0.manifest_path(slug).map_or(true, |path| !path.exists());
         if update.slug.is_none() && (registry.is_empty() || update.project.is_some() || update.repo.is_some())
         {
-            return Err(Error::new("usage", "name the project, or list the projects in projects.json"));
+            return Err(Error::new(
+                ErrorCode::Usage,
+                "name the project, or list the projects in projects.json",
+            ));
         }
         let slugs = update.slug.clone().map_or_else(
             || registry.iter().map(|known| known.slug.clone()).filter(is_new).collect(),
@@ -97,7 +73,7 @@ impl Projects {
         self.update_each(&slugs, update, true, |slug| {
             let path = self.0.manifest_path(slug)?;
             if path.exists() {
-                return Err(Error::new("usage", format!("{} exists", path.display())).help("use `refresh`, which keeps its reviews"));
+                return Err(Error::new(ErrorCode::Usage, format!("{} exists", path.display())).help("use `refresh`, which keeps its reviews"));
             }
             let known = registry.iter().find(|known| known.slug == slug);
             let project = update.project.as_deref().or(known.and_then(|known| known.vercel_project.as_deref())).unwrap_or(slug);
@@ -130,7 +106,7 @@ impl Projects {
         read: impl Fn(&str) -> Result<Input>,
     ) -> Result<Vec<Change>> {
         if update.raw.is_some() && slugs.len() > 1 {
-            return Err(Error::new("usage", "a listing is of one project: name it"));
+            return Err(Error::new(ErrorCode::Usage, "a listing is of one project: name it"));
         }
         let how = Refresh {
             is_new,
@@ -157,7 +133,7 @@ impl Projects {
                 .is_some();
             Ok(Change {
                 slug: slug.clone(),
-                file,
+                file: file.to_string_lossy().into_owned(),
                 added: new.added,
                 removed: new.removed,
                 written,

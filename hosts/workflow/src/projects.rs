@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use envsieve::project::{Registered, Rules};
-use envsieve::{Audit, Env, Environment, Error, Input, Policy, Result, Trust};
+use envsieve::{Audit, Env, Environment, Error, ErrorCode, Input, Lock, Policy, Result, Trust};
 
 use crate::alerts::AlertCallback;
 use crate::http::Endpoint;
-use crate::locks::{Lock, Locks};
+use crate::locks::Locks;
 use crate::telegram::Telegram;
 use crate::vercel::Vercel;
 
@@ -88,7 +88,7 @@ impl Projects {
             || {
                 std::fs::create_dir_all(&state)
                     .map(|()| Audit::file(state.join("audit.jsonl")))
-                    .map_err(|error| Error::io("audit-failed", "create", &state, &error))
+                    .map_err(|error| Error::io(ErrorCode::AuditFailed, "create", &state, &error))
             },
             Ok,
         )?;
@@ -117,7 +117,7 @@ impl Projects {
 
     /// The projects that are locked now.
     pub fn locks(&self) -> Result<Vec<Lock>> {
-        self.0.locks.all()
+        Ok(self.0.locks.all()?.into_iter().map(Lock::from).collect())
     }
 
     /// Returns whether the project was locked.
@@ -139,7 +139,7 @@ impl Harness {
     pub(crate) fn manifest(&self, slug: &str) -> Result<Input> {
         let path = self.manifest_path(slug)?;
         if !path.exists() {
-            let error = Error::new("unknown-project", format!("there is no {}", path.display()));
+            let error = Error::new(ErrorCode::UnknownProject, format!("there is no {}", path.display()));
             return Err(error.help(format!("`envsieve project init {slug}` writes it")));
         }
         Input::read(path)
@@ -193,5 +193,5 @@ pub(crate) fn write_atomically(path: &std::path::Path, text: &str) -> Result<()>
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
-    write().map_err(|error| Error::io("io", "write", path, &error))
+    write().map_err(|error| Error::io(ErrorCode::Io, "write", path, &error))
 }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use envsieve::{Env, Error, Input, Policy, Result, Secrets};
+use envsieve::{Env, Error, ErrorCode, Input, Policy, Result, Secrets};
 use serde_json::json;
 
+use crate::alerts::new_alert;
 use crate::projects::Harness;
-use crate::{Alert, Grant, Projects, config_file};
+use crate::{AlertType, Grant, Projects, config_file};
 
 #[derive(Debug, Clone, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,7 +35,7 @@ impl RunRequest {
 }
 
 pub(crate) fn real(path: &Path) -> Result<PathBuf> {
-    path.canonicalize().map_err(|error| Error::io("unreadable", "find", path, &error))
+    path.canonicalize().map_err(|error| Error::io(ErrorCode::Unreadable, "find", path, &error))
 }
 
 /// Whether an agent working in `tree` could change what `path` leads to.
@@ -59,7 +60,7 @@ impl Projects {
         if !grant.decided.degraded.is_empty() {
             let (slug, names) = (&grant.slug, grant.decided.degraded.clone());
             let text = format!("envsieve: run {run_id} of {slug} goes on without {}.", names.join(", "));
-            let alert = self.0.raise(Alert::new("env_var_missing", slug, &run_id, names, text))?;
+            let alert = self.0.raise(new_alert(AlertType::EnvVarMissing, slug, &run_id, names, text))?;
             grant.notices.push(format!("running without {}", alert.var_names.join(", ")));
             grant.notices.extend(alert.undelivered);
         }
@@ -82,7 +83,7 @@ impl Projects {
             let message = format!("{slug} is locked until {} after an authentication failure", lock.until);
             let help =
                 format!("check {}, then run `envsieve project unlock {slug}`", lock.var_names.join(", "));
-            return Err(Error::new("project-locked", message).help(help));
+            return Err(Error::new(ErrorCode::ProjectLocked, message).help(help));
         }
         let manifest = harness.manifest(&slug)?;
         let project = harness.rules.describe(&slug, &manifest, &request.values)?;
@@ -136,7 +137,7 @@ pub(crate) fn check_standing(
         return Ok(());
     }
     Err(Error::new(
-        "untrusted-policy",
+        ErrorCode::UntrustedPolicy,
         format!("{file} lies inside the work tree, and is new or has changed"),
     )
     .help(format!("review it, then run `envsieve policy trust {file}`, or pin {digest}")))
@@ -162,12 +163,11 @@ impl Harness {
             (None, Some(tree)) if lies_in(&self.registry_path(), &tree) && request.pin.is_none() => {
                 let message =
                     "projects.json lies inside the work tree, so an agent could choose its own project";
-                return Err(
-                    Error::new("untrusted-policy", message).help("name the project, or pin its manifest")
-                );
+                return Err(Error::new(ErrorCode::UntrustedPolicy, message)
+                    .help("name the project, or pin its manifest"));
             }
             (None, Some(tree)) => (self.rules.project_for(&self.registry()?, &tree)?, tree),
-            (None, None) => return Err(Error::new("usage", "name a project or a work tree")),
+            (None, None) => return Err(Error::new(ErrorCode::Usage, "name a project or a work tree")),
         };
         let repo = self.registry()?.into_iter().find(|known| known.slug == slug).and_then(|known| known.repo);
         if let Some((repo, origin)) = repo.zip(origin_of(&tree)) {

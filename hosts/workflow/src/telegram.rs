@@ -1,12 +1,12 @@
 //! Telegram's Bot API: alerts out, and `/sandcastle clear-lock SLUG` in.
 
-use envsieve::{Error, Result};
+use envsieve::{Error, ErrorCode, Result};
 use serde_json::{Value, json};
 
 use crate::Projects;
 use crate::http::{Endpoint, encode};
 
-const CODE: &str = "notify-failed";
+const CODE: ErrorCode = ErrorCode::NotifyFailed;
 /// Telegram counts UTF-16 units, of which a character may be two.
 const MOST_CHARACTERS: usize = 4096 / 2;
 
@@ -24,7 +24,7 @@ impl Telegram {
         if reply.status == 200 && answer["ok"] == true {
             return Ok(answer["result"].take());
         }
-        let code = if matches!(reply.status, 401 | 404) { "telegram-refused" } else { CODE };
+        let code = if matches!(reply.status, 401 | 404) { ErrorCode::TelegramRefused } else { CODE };
         Err(Error::new(code, format!("Telegram answered {} to {method}", reply.status)))
     }
 
@@ -48,7 +48,8 @@ impl Projects {
     /// Waits up to 15 seconds for Telegram commands from `offset` on, and obeys those of the
     /// configured chat. Returns the next offset, and the projects that it unlocked.
     pub fn listen_once(&self, mut offset: i64) -> Result<(i64, Vec<String>)> {
-        let unset = || Error::new("usage", "listening needs TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID");
+        let unset =
+            || Error::new(ErrorCode::Usage, "listening needs TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID");
         let telegram = self.0.telegram.as_ref().ok_or_else(unset)?;
         let updates = telegram.call(
             "getUpdates",

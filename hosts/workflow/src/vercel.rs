@@ -3,11 +3,11 @@
 use std::sync::Mutex;
 
 use envsieve::project::{Project, Rules};
-use envsieve::{Env, Error, Input, Result};
+use envsieve::{Env, Error, ErrorCode, Input, Result};
 
 use crate::http::{Endpoint, Reply, encode};
 
-const CODE: &str = "vercel-failed";
+const CODE: ErrorCode = ErrorCode::VercelFailed;
 const AT_ONCE: usize = 8;
 
 pub(crate) struct Vercel {

@@ -33,7 +33,7 @@ impl Discover {
         for places in names.clone() {
             let first = &places[0];
             table.row([
-                (BAD, &first.reason),
+                (BAD, first.reason.as_str()),
                 (PLAIN, &first.name),
                 (PLAIN, &format!("{}:{}", first.file, first.line)),
                 (DIM, &more(places.len())),

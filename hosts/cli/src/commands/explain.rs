@@ -1,4 +1,4 @@
-use envsieve::{Decision, Result};
+use envsieve::{Decision, Reason, Result};
 
 use crate::Outcome;
 use crate::options::{EnvFiles, PolicyOptions};
@@ -31,16 +31,16 @@ impl Explain {
             explanation.decisions.iter().partition(|decision| decision.kept);
         let mut table = Table::with_heading(&["NAME", "DECISION", "REASON", "RULE", "SOURCE", "NOTES"]);
         for decision in kept.iter().chain(&withheld) {
-            let style = match &*decision.reason {
-                "allowed" => GOOD,
-                "unlisted" => DIM,
-                "denied" => BAD,
+            let style = match decision.reason {
+                _ if decision.kept => GOOD,
+                Reason::Unlisted => DIM,
+                Reason::Denied => BAD,
                 _ => WARN,
             };
             table.row([
                 (PLAIN, &decision.name),
                 (style, if decision.kept { "kept" } else { "withheld" }),
-                (style, &decision.reason),
+                (style, decision.reason.as_str()),
                 (PLAIN, decision.rule.as_deref().unwrap_or("-")),
                 (DIM, decision.source.as_deref().unwrap_or("-")),
                 (WARN, &notes(decision)),

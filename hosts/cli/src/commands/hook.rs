@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use envsieve::{Env, Environment, Error, HookAnswer, Input, Policy, Result};
+use envsieve::{Env, Environment, Error, ErrorCode, HookAnswer, Input, Policy, Result};
 use serde_json::json;
 
 use crate::options::{EnvFiles, PolicyOptions};
@@ -76,7 +76,7 @@ impl ClaudeCode {
         }
         words.extend(self.policy.pin.iter().flat_map(|pin| ["--pin".into(), pin.clone()]));
         let command = shlex::try_join(words.iter().map(String::as_str))
-            .map_err(|_| Error::new("usage", "a path holds a NUL byte"))?;
+            .map_err(|_| Error::new(ErrorCode::Usage, "a path holds a NUL byte"))?;
         let on = |matcher: &str| json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }]);
         let hooks = json!({ "hooks": { "PreToolUse": on("Bash|Write|Edit|MultiEdit|NotebookEdit"), "PostToolUse": on("*") } });
         ui::print_json(&hooks).map(|()| Outcome::Clean)

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use envsieve::kubernetes::{Containers, read_manifests};
-use envsieve::{Policy, Result, printable};
+use envsieve::{ErrorCode, Policy, Result, printable};
 use serde_json::{Value, json};
 
 use crate::options::{PolicyOptions, read};
@@ -79,8 +79,10 @@ impl Command {
                 match common.policy.load()?.job_from(read(&from)?, read(&template)?, &containers) {
                     Err(error)
                         if matches!(
-                            error.code(),
-                            "workload-refused" | "allowed-but-withheld" | "missing-required"
+                            error.kind(),
+                            ErrorCode::WorkloadRefused
+                                | ErrorCode::AllowedButWithheld
+                                | ErrorCode::MissingRequired
                         ) =>
                     {
                         ui::error(&error);

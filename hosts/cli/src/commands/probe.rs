@@ -29,7 +29,11 @@ impl Probe {
         if !report.findings.is_empty() {
             let mut findings = Table::with_heading(&["FINDING", "NAME", "WHY"]);
             for finding in &report.findings {
-                findings.row([(BAD, &finding.code), (PLAIN, &finding.name), (PLAIN, &finding.message)]);
+                findings.row([
+                    (BAD, finding.code.as_str()),
+                    (PLAIN, &finding.name),
+                    (PLAIN, &finding.message),
+                ]);
             }
             ui::print("\n")?;
             findings.print()?;

@@ -2,7 +2,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use envsieve::{Audit, Policy, Result};
+use envsieve::{Audit, ErrorCode, Policy, Result};
 use envsieve_workflow::{Change, LockOn, Projects, RunRequest, Settings, Update};
 use serde_json::json;
 
@@ -242,17 +242,17 @@ impl Command {
 
 fn lint(report: Report) -> Result<Outcome> {
     let manifests = report.harness.open(Settings::default())?.lint()?;
-    let rejected: Vec<_> = manifests.iter().filter_map(|manifest| manifest.error.as_ref()).collect();
+    let rejected: Vec<_> = manifests.iter().filter(|manifest| !manifest.problems.is_empty()).collect();
     if report.json {
         ui::print_json(&json!({ "manifests": manifests }))?;
     } else {
         let pending = manifests.iter().filter(|manifest| !manifest.unreviewed.is_empty());
         let pending = pending.map(|manifest| {
-            format!("{}: withheld as unreviewed: {}", manifest.file.display(), manifest.unreviewed.join(", "))
+            format!("{}: withheld as unreviewed: {}", manifest.file, manifest.unreviewed.join(", "))
         });
         let lines = rejected
             .iter()
-            .map(ToString::to_string)
+            .flat_map(|manifest| manifest.problems.iter().map(ToString::to_string))
             .chain(pending.map(|line| envsieve::printable(&line).into_owned()));
         ui::print(&lines.map(|line| line + "\n").collect::<String>())?;
         ui::notice(&format!(
@@ -275,7 +275,7 @@ fn locks(report: Report) -> Result<Outcome> {
         for lock in &locks {
             table.row([
                 (BAD, &lock.project_slug),
-                (PLAIN, &lock.until.to_string()),
+                (PLAIN, &lock.until),
                 (DIM, &lock.run_id),
                 (PLAIN, &lock.var_names.join(", ")),
             ]);
@@ -293,7 +293,7 @@ fn listen(projects: &Projects, once: bool) -> Result<Outcome> {
                 offset = next;
                 unlocked.iter().for_each(|slug| ui::notice(&format!("{slug} is unlocked")));
             }
-            Err(error) if error.code() == "notify-failed" && !once => ui::error(&error),
+            Err(error) if error.kind() == ErrorCode::NotifyFailed && !once => ui::error(&error),
             Err(error) => return Err(error),
         }
         if once {

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 
 use envsieve::process::Relay;
-use envsieve::{Error, Result};
+use envsieve::{Error, ErrorCode, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::shim::duplicate;
@@ -24,7 +24,7 @@ impl Redact {
     pub fn execute(self) -> Result<Outcome> {
         if self.env.env_file.iter().chain(&self.policy.policy).any(|path| path == "-") {
             return Err(Error::new(
-                "usage",
+                ErrorCode::Usage,
                 "standard input is the text to redact, so it cannot be a file too",
             ));
         }

@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use envsieve::{Audit, Env, Error, Launch, Result};
+use envsieve::{Audit, Env, Error, ErrorCode, Launch, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::shim::Shim;
@@ -42,7 +42,7 @@ pub struct Run {
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
         let set = self.set.iter().map(|pair| pair.split_once('=')).collect::<Option<Env>>();
-        let set = set.ok_or_else(|| Error::new("usage", "--set takes NAME=VALUE"))?;
+        let set = set.ok_or_else(|| Error::new(ErrorCode::Usage, "--set takes NAME=VALUE"))?;
         let environment = self.env.environment()?.set(&set);
         let mut policy = self.policy.load_trusted(&environment)?;
         if let Some(path) = self.audit {

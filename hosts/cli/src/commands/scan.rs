@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use envsieve::{Environment, Error, Result};
+use envsieve::{Environment, Error, ErrorCode, Result};
 use envsieve_workflow::Settings;
 
 use super::project::Harness;
@@ -50,7 +50,7 @@ impl Scan {
                 table.row([
                     (PLAIN, &format!("{}:{}", leak.file, leak.line)),
                     (BAD, &leak.name),
-                    (DIM, leak.code),
+                    (DIM, leak.code.as_str()),
                 ]);
             }
             table.print()?;
@@ -61,8 +61,11 @@ impl Scan {
             ));
         }
         // What could not be read is not known to be clean.
-        let unreadable =
-            report.unreadable.into_iter().map(|message| Error::new("unreadable", message)).reduce(Error::and);
+        let unreadable = report
+            .unreadable
+            .into_iter()
+            .map(|message| Error::new(ErrorCode::Unreadable, message))
+            .reduce(Error::and);
         unreadable.map_or(Ok(Outcome::clean_if(report.findings.is_empty())), Err)
     }
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::os::fd::FromRawFd;
 
 use envsieve::process::Handoff;
-use envsieve::{Error, Result};
+use envsieve::{Error, ErrorCode, Result};
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use crate::Outcome;
@@ -24,7 +24,7 @@ pub struct Spawn {
 impl Spawn {
     pub fn execute(mut self) -> Result<Outcome> {
         if !envsieve::process::inherited_descriptors().contains(&self.descriptor) {
-            return Err(Error::new("usage", "this command is for the SDKs"));
+            return Err(Error::new(ErrorCode::Usage, "this command is for the SDKs"));
         }
         // SAFETY: the descriptor is open and was inherited, so nothing else in this process owns it.
         let socket = unsafe { File::from_raw_fd(self.descriptor) };

@@ -16,6 +16,7 @@ mod windows;
 #[cfg(unix)]
 mod witness;
 
+use envsieve::ErrorCode;
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
@@ -45,7 +46,8 @@ impl Shim {
     }
 
     fn cannot_run(&self, error: &io::Error) -> Error {
-        let code = if error.kind() == io::ErrorKind::NotFound { "not-found" } else { "cannot-run" };
+        let code =
+            if error.kind() == io::ErrorKind::NotFound { ErrorCode::NotFound } else { ErrorCode::CannotRun };
         let program = self.command[0].to_string_lossy();
         match program.split_once('=') {
             // Those used to `env NAME=VALUE cmd` may have put a secret here.

@@ -7,7 +7,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 
 use envsieve::process::{Relays, same_file};
-use envsieve::{Error, Plan, Result};
+use envsieve::{Error, ErrorCode, Plan, Result};
 
 use super::monitor::{self, Monitor};
 use super::signals::{self, Set};
@@ -69,8 +69,9 @@ impl Shim {
             relays.drain()
         };
         drop(supervisor);
-        let lingers = drained
-            .map_err(|error| Error::new("io", "some of the child's output was lost").and(error.into()))?;
+        let lingers = drained.map_err(|error| {
+            Error::new(ErrorCode::Io, "some of the child's output was lost").and(error.into())
+        })?;
         Ok(Ended { status, relays, lingers })
     }
 }

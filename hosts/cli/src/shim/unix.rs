@@ -7,7 +7,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 
 use envsieve::process::inherited_descriptors;
-use envsieve::{Error, Plan, Result};
+use envsieve::{Error, ErrorCode, Plan, Result};
 
 use super::{Ended, Shim, signals};
 
@@ -33,7 +33,10 @@ impl Shim {
         if let Some(closed) =
             self.keep.iter().flatten().find(|wanted| **wanted > 2 && !inherited.contains(wanted))
         {
-            return Err(Error::new("usage", format!("--keep-fd {closed}: that descriptor is not open")));
+            return Err(Error::new(
+                ErrorCode::Usage,
+                format!("--keep-fd {closed}: that descriptor is not open"),
+            ));
         }
         let (kept, stray): (Vec<_>, Vec<_>) =
             inherited.into_iter().partition(|descriptor| self.keeps(*descriptor));

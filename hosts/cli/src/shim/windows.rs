@@ -7,7 +7,7 @@ use std::os::windows::io::AsHandle;
 use std::process::Command;
 
 use envsieve::process::Relays;
-use envsieve::{Error, Plan, Result};
+use envsieve::{Error, ErrorCode, Plan, Result};
 
 use super::{Ended, Shim};
 use crate::ui;
@@ -32,7 +32,7 @@ fn outlive_ctrl_c() {
 impl Shim {
     fn prepare(&self, plan: &Plan) -> Result<Command> {
         if self.argv0.is_some() || self.keep.as_ref().is_some_and(|keep| !keep.is_empty()) {
-            return Err(Error::new("usage", "Windows has no descriptors to keep"));
+            return Err(Error::new(ErrorCode::Usage, "Windows has no descriptors to keep"));
         }
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).env_clear().envs(&plan.env);

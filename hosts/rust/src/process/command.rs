@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{self, ChildStdin, ExitStatus, Output};
 
 use super::{Relays, inherited_descriptors, same_file};
-use crate::{Env, Environment, Error, Launch, Plan, Policy, Result};
+use crate::{Env, Environment, Error, ErrorCode, Launch, Plan, Policy, Result};
 
 /// Where a child's output goes, once redacted.
 #[derive(Debug)]
@@ -132,7 +132,11 @@ impl Command {
     /// Starts the child under a plan made elsewhere. Outputs that were not chosen go to `default`.
     pub fn start(&mut self, plan: Plan, default: &Stdio) -> Result<Child> {
         let cannot_run = |error: io::Error| {
-            let code = if error.kind() == io::ErrorKind::NotFound { "not-found" } else { "cannot-run" };
+            let code = if error.kind() == io::ErrorKind::NotFound {
+                ErrorCode::NotFound
+            } else {
+                ErrorCode::CannotRun
+            };
             Error::io(code, "run", self.program.as_ref(), &error)
         };
         let mut command =

@@ -15,16 +15,25 @@ use serde::{Deserialize, Serialize};
 use super::Isolation;
 use crate::sandbox::wit::Secret;
 use crate::sandbox::wit::policies::Isolate;
-use crate::{Env, Error, Plan, Redactor, Result, Secrets};
+use crate::{Env, Error, ErrorCode, Plan, Redactor, Result, Secrets};
 
 #[derive(Serialize, Deserialize)]
 struct Message {
     program: Vec<u8>,
     env: Vec<u8>,
-    secrets: Vec<Secret>,
+    secrets: Vec<(String, Vec<u8>, bool)>,
     assignments: bool,
     memory: usize,
+    #[serde(with = "IsolateDef")]
     isolate: Isolate,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Isolate")]
+enum IsolateDef {
+    Off,
+    Auto,
+    Required,
 }
 
 /// The sender's side. Keep it until the binary has started.
@@ -52,7 +61,7 @@ impl Handoff {
         let message = Message {
             program,
             env: env.packed().to_vec(),
-            secrets,
+            secrets: secrets.into_iter().map(|secret| (secret.name, secret.value, secret.declared)).collect(),
             assignments,
             memory,
             isolate: isolation.mode,
@@ -91,8 +100,10 @@ impl Handoff {
         io::BufRead::read_until(&mut io::BufReader::new(socket), b'\n', &mut line)?;
         let Message { program, env, secrets, assignments, memory, isolate } = serde_json::from_slice(&line)
             .map_err(|_| {
-            Error::new("usage", "the plan from the SDK is incomplete, or from another release")
+            Error::new(ErrorCode::Usage, "the plan from the SDK is incomplete, or from another release")
         })?;
+        let secrets =
+            secrets.into_iter().map(|(name, value, declared)| Secret { name, value, declared }).collect();
         let secrets = Secrets::new(secrets, memory).mask_assignments(assignments);
         let plan = Plan {
             env: Env::unpack(&env),

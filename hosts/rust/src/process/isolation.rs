@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::sandbox::wit::policies::Isolate;
-use crate::{Error, Result};
+use crate::{Error, ErrorCode, Result};
 
 #[cfg(target_os = "linux")]
 use super::linux::Mechanism;
@@ -39,7 +39,7 @@ impl Isolation {
         let mechanism = if mode == Isolate::Off { None } else { Mechanism::choose() };
         if mode == Isolate::Required && mechanism.is_none() {
             return Err(Error::new(
-                "isolation-unavailable",
+                ErrorCode::IsolationUnavailable,
                 "the policy requires isolation, and this system offers none",
             )
             .help("it takes Linux with Landlock or user namespaces"));

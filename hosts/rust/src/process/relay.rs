@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use crate::redactor::{PIECE, Piece};
-use crate::{Error, Redactor};
+use crate::{Error, ErrorCode, Redactor};
 
 /// A source that is quiet for this long has paused, and a held tail is released.
 const PAUSE: Duration = Duration::from_millis(20);
@@ -120,7 +120,7 @@ impl Relay {
 }
 
 fn lock(shared: &Mutex<Shared>) -> io::Result<MutexGuard<'_, Shared>> {
-    shared.lock().map_err(|_| Error::new("engine", "the redactor stopped on a fault").into())
+    shared.lock().map_err(|_| Error::new(ErrorCode::Engine, "the redactor stopped on a fault").into())
 }
 
 /// A file that is waited for even if its owner made it non-blocking, as Node does.

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
-use super::wit::SievePre;
+use super::wit::EmbeddingPre;
 use super::{Limits, config};
-use crate::{Error, Result};
+use crate::{Error, ErrorCode, Result};
 
 macro_rules! compiled {
     () => {
@@ -15,15 +15,17 @@ macro_rules! compiled {
     };
 }
 
-pub(super) fn prepared() -> Result<&'static SievePre<Limits>> {
-    static PREPARED: OnceLock<Result<SievePre<Limits>, String>> = OnceLock::new();
+pub(super) fn prepared() -> Result<&'static EmbeddingPre<Limits>> {
+    static PREPARED: OnceLock<Result<EmbeddingPre<Limits>, String>> = OnceLock::new();
     let prepare = || {
         let component = load()?;
         // The linker is empty: a component that gained an import would not start.
-        SievePre::new(Linker::new(component.engine()).instantiate_pre(&component)?)
+        EmbeddingPre::new(Linker::new(component.engine()).instantiate_pre(&component)?)
     };
     let prepared = PREPARED.get_or_init(|| prepare().map_err(|error| format!("{error:#}")));
-    prepared.as_ref().map_err(|why| Error::new("engine", format!("the policy engine cannot start: {why}")))
+    prepared
+        .as_ref()
+        .map_err(|why| Error::new(ErrorCode::Engine, format!("the policy engine cannot start: {why}")))
 }
 
 /// Runs the code where the loader mapped it, so that start-up touches only the pages that it needs.

@@ -2,14 +2,16 @@
 
 mod code;
 mod config;
+mod json;
 pub(crate) mod pool;
+pub mod reports;
 
 use wasmtime::{ResourceLimiter, Store};
 
-use crate::{Error, Result};
+use crate::{Error, ErrorCode, Result};
 
 pub(crate) mod wit {
-    wasmtime::component::bindgen!({ path: "component/wit", additional_derives: [serde::Serialize, serde::Deserialize, PartialEq] });
+    wasmtime::component::bindgen!({ path: "component/wit", world: "embedding", additional_derives: [PartialEq] });
 
     pub use self::envsieve::sieve::types::*;
     pub use self::exports::envsieve::sieve::{analysis, hooks, kubernetes, policies, projects, redaction};
@@ -40,7 +42,7 @@ impl ResourceLimiter for Limits {
 
 pub(crate) struct Sandbox {
     store: Store<Limits>,
-    exports: wit::Sieve,
+    exports: wit::Embedding,
     trapped: bool,
 }
 
@@ -53,7 +55,7 @@ impl Sandbox {
         match prepared.instantiate(&mut store) {
             Ok(exports) => Ok(Self { store, exports, trapped: false }),
             Err(_) if store.data().exhausted => Err(out_of_memory(cap)),
-            Err(error) => Err(Error::new("engine", format!("the policy engine cannot start: {error:#}"))
+            Err(error) => Err(Error::new(ErrorCode::Engine, format!("the policy engine cannot start: {error:#}"))
                 .help("each instance reserves a little over 4 GiB of address space, though it uses little: raise `ulimit -v`")),
         }
     }
@@ -61,7 +63,7 @@ impl Sandbox {
     /// After a trap nothing in the instance can be trusted, so every later call fails too.
     pub(crate) fn call<T>(
         &mut self,
-        call: impl FnOnce(&wit::Sieve, &mut Store<Limits>) -> wasmtime::Result<T>,
+        call: impl FnOnce(&wit::Embedding, &mut Store<Limits>) -> wasmtime::Result<T>,
     ) -> Result<T> {
         if !self.trapped {
             match call(&self.exports, &mut self.store) {
@@ -73,7 +75,7 @@ impl Sandbox {
         Err(if limits.exhausted {
             out_of_memory(limits.cap)
         } else {
-            Error::new("engine", "the policy engine stopped on a fault")
+            Error::new(ErrorCode::Engine, "the policy engine stopped on a fault")
         })
     }
 
@@ -84,5 +86,5 @@ impl Sandbox {
 }
 
 fn out_of_memory(cap: usize) -> Error {
-    Error::new("engine", format!("the policy engine reached its memory limit of {} MiB", cap >> 20))
+    Error::new(ErrorCode::Engine, format!("the policy engine reached its memory limit of {} MiB", cap >> 20))
 }

@@ -65,7 +65,7 @@ impl Recipe {
     }
 
     fn load(&self, mut sandbox: Sandbox) -> Result<Loaded> {
-        let load = |exports: &wit::Sieve, store: &mut _| {
+        let load = |exports: &wit::Embedding, store: &mut _| {
             exports.envsieve_sieve_policies().policy().call_load(store, &self.origin, cfg!(windows))
         };
         Ok(Loaded { id: self.id, policy: sandbox.call(load)??, sandbox })
@@ -73,7 +73,7 @@ impl Recipe {
 
     pub(crate) fn call<T>(
         &self,
-        call: impl FnOnce(&wit::Sieve, &mut Store<Limits>, ResourceAny) -> wasmtime::Result<T>,
+        call: impl FnOnce(&wit::Embedding, &mut Store<Limits>, ResourceAny) -> wasmtime::Result<T>,
     ) -> Result<T> {
         for slot in SLOTS.iter().filter(|slot| slot.holds.load(Relaxed) == self.id) {
             if let Ok(mut place) = slot.loaded.try_lock()
@@ -120,7 +120,7 @@ impl Drop for Recipe {
 
 /// Makes a call that needs no policy, in any idle instance.
 pub(crate) fn call<T>(
-    call: impl FnOnce(&wit::Sieve, &mut Store<Limits>) -> wasmtime::Result<T>,
+    call: impl FnOnce(&wit::Embedding, &mut Store<Limits>) -> wasmtime::Result<T>,
 ) -> Result<T> {
     for slot in SLOTS.iter().filter(|slot| slot.holds.load(Relaxed) != 0) {
         if let Ok(mut place) = slot.loaded.try_lock()

@@ -13,8 +13,11 @@ pub(crate) struct ConfigFile {
 #[cfg(not(unix))]
 impl ConfigFile {
     pub(crate) fn create(_: &str, _: String) -> envsieve::Result<Self> {
-        Err(envsieve::Error::new("unsupported", "this system has neither memory-backed files nor FIFOs")
-            .help("pass the grant's `env` on"))
+        Err(envsieve::Error::new(
+            ErrorCode::Unsupported,
+            "this system has neither memory-backed files nor FIFOs",
+        )
+        .help("pass the grant's `env` on"))
     }
 }
 

@@ -11,7 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
-use envsieve::{Error, Result};
+use envsieve::{Error, ErrorCode, Result};
 
 const MEMORY: &str = "/dev/shm";
 const MARKER: &str = ".envsieve-run-";
@@ -71,9 +71,11 @@ impl ConfigFile {
         let folder = folder();
         let (path, marker) = (config_path(&folder, run_id), folder.join(format!("{MARKER}{run_id}")));
         let failed = |error: io::Error| match error.kind() {
-            io::ErrorKind::AlreadyExists => Error::new("run-id-in-use", format!("{} exists", path.display()))
-                .help("give each run an id of its own"),
-            _ => Error::io("io", "write", &path, &error),
+            io::ErrorKind::AlreadyExists => {
+                Error::new(ErrorCode::RunIdInUse, format!("{} exists", path.display()))
+                    .help("give each run an id of its own")
+            }
+            _ => Error::io(ErrorCode::Io, "write", &path, &error),
         };
         if path.symlink_metadata().is_ok() {
             return Err(failed(io::ErrorKind::AlreadyExists.into()));

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use envsieve::analysis::Change;
+use envsieve::analysis::RuleChange;
 use envsieve::{Result, printable};
 
 use crate::Outcome;
@@ -43,7 +43,7 @@ impl Diff {
         if self.json {
             ui::print_json(&diff)?;
         } else if self.markdown {
-            let row = |(how, Change { section, rule, example }): (&str, &Change)| {
+            let row = |(how, RuleChange { section, rule, example }): (&str, &RuleChange)| {
                 format!("| {how} | {section} | {} | {} |\n", code(rule), code(example))
             };
             let heading = if rows().next().is_some() {
@@ -54,7 +54,7 @@ impl Diff {
             ui::print(&format!("**{verdict}.**\n{heading}{}", rows().map(row).collect::<String>()))?;
         } else {
             let mut table = Table::default();
-            for (how, Change { section, rule, example }) in rows() {
+            for (how, RuleChange { section, rule, example }) in rows() {
                 table.row([
                     (if how == "widened" { BAD } else { GOOD }, how),
                     (PLAIN, section),

@@ -2,7 +2,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use envsieve::{Environment, Error, Policy, Result};
+use envsieve::{Environment, Error, ErrorCode, Policy, Result};
 
 use crate::options::{EnvFiles, POLICY_FILE, read};
 use crate::ui;
@@ -41,9 +41,10 @@ impl Init {
         let file = if self.force { File::create(&self.output) } else { File::create_new(&self.output) };
         file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists => {
-                Error::new("usage", format!("{} exists", self.output.display())).help("--force replaces it")
+                Error::new(ErrorCode::Usage, format!("{} exists", self.output.display()))
+                    .help("--force replaces it")
             }
-            _ => Error::io("io", "write", &self.output, &error),
+            _ => Error::io(ErrorCode::Io, "write", &self.output, &error),
         })?;
         super::trust(&self.output, &Policy::parse(&text)?, None)?;
         ui::notice("`envsieve explain` shows what it keeps; after an edit, run `envsieve policy trust`");

@@ -3,7 +3,7 @@ mod init;
 
 use std::path::{Path, PathBuf};
 
-use envsieve::{Error, Policy, Result, Trust, state_dir};
+use envsieve::{Error, ErrorCode, Policy, Result, Trust, state_dir};
 use serde_json::json;
 
 use crate::Outcome;
@@ -82,7 +82,7 @@ impl Command {
             Self::Trust { state_dir, target } => {
                 let options = target.options();
                 let missing = || {
-                    Error::new("usage", format!("there is no ./{POLICY_FILE} to trust"))
+                    Error::new(ErrorCode::Usage, format!("there is no ./{POLICY_FILE} to trust"))
                         .help("`envsieve policy init` writes one")
                 };
                 trust(
@@ -105,7 +105,7 @@ impl Command {
                     ui::print_raw(&sealed)?;
                 } else {
                     std::fs::write(&output, sealed)
-                        .map_err(|error| Error::io("io", "write", &output, &error))?;
+                        .map_err(|error| Error::io(ErrorCode::Io, "write", &output, &error))?;
                     ui::notice(&format!("sealed {} into {}", policy.digest(), output.display()));
                 }
             }
@@ -131,7 +131,7 @@ fn check(report: Report) -> Result<Outcome> {
         for lint in &findings {
             table.row([
                 (DIM, &lint.source),
-                (if lint.is_note { DIM } else { BAD }, &lint.code),
+                (if lint.is_note { DIM } else { BAD }, lint.code.as_str()),
                 (PLAIN, &format!("{} {}", lint.rule, lint.message)),
             ]);
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
-use envsieve::{Error, Result};
+use envsieve::{Error, ErrorCode, Result};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
@@ -27,14 +27,16 @@ fn provider() -> rustls::crypto::CryptoProvider {
 
 fn load(certificate: &Path, key: &Path) -> Result<Arc<CertifiedKey>> {
     // The parser's own message may quote a line of the key.
-    let unreadable = |path: &Path| Error::new("unreadable", format!("cannot read {} as PEM", path.display()));
+    let unreadable =
+        |path: &Path| Error::new(ErrorCode::Unreadable, format!("cannot read {} as PEM", path.display()));
     let chain = CertificateDer::pem_file_iter(certificate)
         .and_then(Iterator::collect)
         .map_err(|_| unreadable(certificate))?;
     let private = PrivateKeyDer::from_pem_file(key).map_err(|_| unreadable(key))?;
     let pair = CertifiedKey::from_der(chain, private, &provider());
-    pair.map(Arc::new)
-        .map_err(|error| Error::new("unreadable", format!("the certificate and key are no pair: {error}")))
+    pair.map(Arc::new).map_err(|error| {
+        Error::new(ErrorCode::Unreadable, format!("the certificate and key are no pair: {error}"))
+    })
 }
 
 pub fn acceptor(certificate: PathBuf, key: PathBuf) -> Result<TlsAcceptor> {

@@ -1,0 +1,13 @@
+"""The one result that is no plain report."""
+
+from typing import Any, TypedDict
+
+
+class Inheritance(TypedDict):
+    """What an agent may take over from a server's container, as the Kubernetes API spells it."""
+
+    env: list[dict[str, Any]]
+    envFrom: list[dict[str, Any]]
+    volumes: list[dict[str, Any]]
+    volumeMounts: list[dict[str, Any]]
+    withheld: list[dict[str, str]]

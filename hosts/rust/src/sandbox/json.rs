@@ -1,0 +1,42 @@
+//! How the types of [`reports`](super::reports) are written as JSON. Wasmtime's own derives would
+//! spell a code as Rust does, `NeedsExactName`.
+
+/// An object with these fields.
+macro_rules! record {
+    ($name:ident, [$($field:ident),*]) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                use serde::ser::SerializeMap;
+
+                let mut object = out.serialize_map(None)?;
+                $(object.serialize_entry(stringify!($field), &self.$field)?;)*
+                object.end()
+            }
+        }
+    };
+}
+
+/// A string, which it also prints as and compares with.
+macro_rules! code {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.serialize_str(self.as_str())
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                out.pad(self.as_str())
+            }
+        }
+
+        impl PartialEq<&str> for $name {
+            fn eq(&self, other: &&str) -> bool {
+                self.as_str() == *other
+            }
+        }
+    };
+}
+
+pub(super) use {code, record};

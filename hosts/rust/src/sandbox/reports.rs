@@ -1,0 +1,196 @@
+//! Every type that a report can hold, and its JSON.
+//!
+//! Written by scripts/generate-types from wit/. Change that, and run scripts/build-component.
+
+use super::json::{code, record};
+pub use super::wit::envsieve::sieve::reports::Alert;
+pub use super::wit::envsieve::sieve::reports::AlertType;
+pub use super::wit::envsieve::sieve::reports::Change;
+pub use super::wit::envsieve::sieve::reports::Leak;
+pub use super::wit::envsieve::sieve::reports::LeakCode;
+pub use super::wit::envsieve::sieve::reports::Linted;
+pub use super::wit::envsieve::sieve::reports::Lock;
+pub use super::wit::envsieve::sieve::reports::ScanReport;
+pub use super::wit::envsieve::sieve::types::ErrorCode;
+pub use super::wit::envsieve::sieve::types::Problem;
+pub use super::wit::envsieve::sieve::types::Reason;
+pub use super::wit::envsieve::sieve::types::Span;
+pub use super::wit::exports::envsieve::sieve::analysis::Diff;
+pub use super::wit::exports::envsieve::sieve::analysis::Discovery;
+pub use super::wit::exports::envsieve::sieve::analysis::Lint;
+pub use super::wit::exports::envsieve::sieve::analysis::LintCode;
+pub use super::wit::exports::envsieve::sieve::analysis::Read;
+pub use super::wit::exports::envsieve::sieve::analysis::RuleChange;
+pub use super::wit::exports::envsieve::sieve::analysis::UnusedRule;
+pub use super::wit::exports::envsieve::sieve::analysis::WithheldRead;
+pub use super::wit::exports::envsieve::sieve::kubernetes::Finding;
+pub use super::wit::exports::envsieve::sieve::policies::Decision;
+pub use super::wit::exports::envsieve::sieve::policies::Explanation;
+pub use super::wit::exports::envsieve::sieve::policies::Exposure;
+pub use super::wit::exports::envsieve::sieve::policies::ExposureCode;
+pub use super::wit::exports::envsieve::sieve::policies::ProbeReport;
+pub use super::wit::exports::envsieve::sieve::policies::Received;
+
+code!(Reason);
+
+impl Reason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Denied => "denied",
+            Self::Unlisted => "unlisted",
+            Self::NeedsExactName => "needs-exact-name",
+            Self::ShellFunction => "shell-function",
+            Self::CarriesDeniedValue => "carries-denied-value",
+            Self::Allowed => "allowed",
+        }
+    }
+}
+
+record!(Span, [text, column, width]);
+
+record!(Problem, [message, file, line, span, help]);
+
+code!(ErrorCode);
+
+impl ErrorCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidPolicy => "invalid-policy",
+            Self::UnsupportedVersion => "unsupported-version",
+            Self::ExtendsCycle => "extends-cycle",
+            Self::PinMismatch => "pin-mismatch",
+            Self::UntrustedPolicy => "untrusted-policy",
+            Self::MissingRequired => "missing-required",
+            Self::SetRefused => "set-refused",
+            Self::InvalidDotenv => "invalid-dotenv",
+            Self::InvalidEnvironment => "invalid-environment",
+            Self::InvalidEvent => "invalid-event",
+            Self::NoSource => "no-source",
+            Self::InvalidWorkload => "invalid-workload",
+            Self::NoWorkload => "no-workload",
+            Self::NoSuchContainer => "no-such-container",
+            Self::VolumeClash => "volume-clash",
+            Self::WorkloadRefused => "workload-refused",
+            Self::AllowedButWithheld => "allowed-but-withheld",
+            Self::KubernetesApi => "kubernetes-api",
+            Self::InvalidManifest => "invalid-manifest",
+            Self::InvalidRegistry => "invalid-registry",
+            Self::InvalidListing => "invalid-listing",
+            Self::InvalidSlug => "invalid-slug",
+            Self::InvalidRunId => "invalid-run-id",
+            Self::UnknownProject => "unknown-project",
+            Self::WrongRepository => "wrong-repository",
+            Self::ProjectLocked => "project-locked",
+            Self::RunIdInUse => "run-id-in-use",
+            Self::SandcastleRefused => "sandcastle-refused",
+            Self::VercelFailed => "vercel-failed",
+            Self::NotifyFailed => "notify-failed",
+            Self::TelegramRefused => "telegram-refused",
+            Self::TooLarge => "too-large",
+            Self::TooComplex => "too-complex",
+            Self::AuditFailed => "audit-failed",
+            Self::IsolationUnavailable => "isolation-unavailable",
+            Self::Unreadable => "unreadable",
+            Self::Io => "io",
+            Self::NotFound => "not-found",
+            Self::CannotRun => "cannot-run",
+            Self::Unsupported => "unsupported",
+            Self::Usage => "usage",
+            Self::Engine => "engine",
+        }
+    }
+}
+
+record!(Decision, [name, kept, reason, rule, source, secret, note, carries]);
+
+record!(Explanation, [policy, decisions, missing]);
+
+record!(Received, [name, length]);
+
+code!(ExposureCode);
+
+impl ExposureCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Variable(inner) => inner.as_str(),
+            Self::MissingRequired => "missing-required",
+            Self::ReadableProcess => "readable-process",
+            Self::ServiceAccountToken => "service-account-token",
+        }
+    }
+}
+
+record!(Exposure, [code, name, message]);
+
+record!(ProbeReport, [received, findings]);
+
+code!(LintCode);
+
+impl LintCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ExpectFailed => "expect-failed",
+            Self::UnmeetableRequire => "unmeetable-require",
+            Self::ShadowedAllow => "shadowed-allow",
+            Self::RedundantAllow => "redundant-allow",
+            Self::AdmitsAdminCredential => "admits-admin-credential",
+            Self::EnvFrom => "env-from",
+        }
+    }
+}
+
+record!(Lint, [code, is_note, rule, source, message]);
+
+record!(RuleChange, [section, rule, example]);
+
+record!(Diff, [widened, narrowed]);
+
+record!(Read, [name, file, line]);
+
+record!(WithheldRead, [name, reason, file, line]);
+
+record!(UnusedRule, [rule, source]);
+
+record!(Discovery, [withheld, dynamic, unused]);
+
+record!(Finding, [file, line, object, path, code, name, message, fix]);
+
+code!(LeakCode);
+
+impl LeakCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::KnownSecret => "known-secret",
+            Self::Assignment => "assignment",
+        }
+    }
+}
+
+record!(Leak, [file, line, name, code]);
+
+record!(ScanReport, [findings, files, bytes, unreadable]);
+
+code!(AlertType);
+
+impl AlertType {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::EnvVarAuthFailed => "env_var_auth_failed",
+            Self::EnvVarMissing => "env_var_missing",
+        }
+    }
+}
+
+record!(Alert, [alert_type, project_slug, run_id, var_name, var_names, locked_until, text, undelivered]);
+
+record!(Lock, [version, project_slug, run_id, var_names, since, until]);
+
+record!(Change, [slug, file, added, removed, written, notices]);
+
+record!(Linted, [file, problems, unreviewed]);
