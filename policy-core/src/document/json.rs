@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::{Builder, Fault, Kind, Slot};
+use super::{Builder, Fault, Kind, StoredNode};
 
 struct Reader<'a> {
     text: &'a str,
@@ -15,9 +15,9 @@ struct Reader<'a> {
     fault: Option<Fault>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<Vec<Slot<'_>>>, Fault> {
+pub(super) fn parse(text: &str) -> Result<Vec<Vec<StoredNode<'_>>>, Fault> {
     let mut reader = Reader { text, builder: Builder::default(), key: "".into(), offset: 0, fault: None };
-    reader.builder.slots.reserve((text.len() / 24).min(1 << 16));
+    reader.builder.nodes.reserve((text.len() / 24).min(1 << 16));
     let mut documents = Vec::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {
@@ -31,7 +31,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Vec<Slot<'_>>>, Fault> {
                 format!("not valid JSON: {}", message.split(" at line ").next().unwrap_or_default());
             return Err(reader.fault.unwrap_or((text.len() - rest.len() + before, message)));
         }
-        documents.push(std::mem::take(&mut reader.builder.slots));
+        documents.push(std::mem::take(&mut reader.builder.nodes));
         rest =
             rest.get(parser.into_iter::<de::IgnoredAny>().byte_offset()..).unwrap_or_default().trim_start();
     }
@@ -117,13 +117,13 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
         // An item of a list has no key of its own, so it stands where its first entry does.
-        let mut unplaced = self.key.is_empty().then_some(self.builder.slots.len());
+        let mut unplaced = self.key.is_empty().then_some(self.builder.nodes.len());
         self.add(Kind::Map)?;
         while let Some(Key(key)) = entries.next_key()? {
             if let Cow::Borrowed(key) = key {
                 self.note(key);
             }
-            if let Some(map) = unplaced.take().and_then(|index| self.builder.slots.get_mut(index)) {
+            if let Some(map) = unplaced.take().and_then(|index| self.builder.nodes.get_mut(index)) {
                 map.offset = self.offset as u32;
             }
             self.key = key;

@@ -33,11 +33,11 @@ enum Kind<'a> {
 
 /// Nodes lie in document order, so a subtree is one slice and can be copied as it is.
 #[derive(Clone)]
-struct Slot<'a> {
+struct StoredNode<'a> {
     key: Cow<'a, str>,
     kind: Kind<'a>,
     offset: u32,
-    /// The slots of this subtree, this one included.
+    /// The nodes of this subtree, this one included.
     size: u32,
     /// How far back the parent is, and this node's place among its children.
     parent: u32,
@@ -49,13 +49,13 @@ type Fault = (usize, String);
 
 #[derive(Default)]
 struct Builder<'a> {
-    slots: Vec<Slot<'a>>,
+    nodes: Vec<StoredNode<'a>>,
     /// Each unfinished list or map, and how many children it has.
     open: Vec<(usize, u32)>,
 }
 
-fn children(slots: &[Slot<'_>], parent: usize) -> impl Iterator<Item = usize> + Clone {
-    let after = |index: usize| index + slots.get(index).map_or(1, |slot| slot.size as usize);
+fn children(nodes: &[StoredNode<'_>], parent: usize) -> impl Iterator<Item = usize> + Clone {
+    let after = |index: usize| index + nodes.get(index).map_or(1, |stored| stored.size as usize);
     let end = after(parent);
     std::iter::successors(Some(parent + 1), move |&index| Some(after(index)))
         .take_while(move |&index| index < end)
@@ -64,7 +64,7 @@ fn children(slots: &[Slot<'_>], parent: usize) -> impl Iterator<Item = usize> + 
 impl<'a> Builder<'a> {
     #[inline]
     fn add(&mut self, key: Cow<'a, str>, kind: Kind<'a>, offset: usize) -> std::result::Result<(), Fault> {
-        let index = self.slots.len();
+        let index = self.nodes.len();
         if index >= MAX_NODES {
             return Err((offset, format!("a document is over the limit of {MAX_NODES} nodes")));
         }
@@ -78,20 +78,20 @@ impl<'a> Builder<'a> {
             }
             self.open.push((index, 0));
         }
-        self.slots.push(Slot { key, kind, offset: offset as u32, size: 1, parent, position });
+        self.nodes.push(StoredNode { key, kind, offset: offset as u32, size: 1, parent, position });
         Ok(())
     }
 
     /// Finishes the innermost list or map, and returns its place.
     fn close(&mut self) -> std::result::Result<usize, Fault> {
         let (index, count) = self.open.pop().unwrap_or_default();
-        let size = (self.slots.len() - index) as u32;
-        let Some(slot) = self.slots.get_mut(index) else { return Ok(index) };
-        slot.size = size;
-        if count < 2 || !matches!(slot.kind, Kind::Map) {
+        let size = (self.nodes.len() - index) as u32;
+        let Some(stored) = self.nodes.get_mut(index) else { return Ok(index) };
+        stored.size = size;
+        if count < 2 || !matches!(stored.kind, Kind::Map) {
             return Ok(index);
         }
-        let mut entries = children(&self.slots, index).filter_map(|child| self.slots.get(child));
+        let mut entries = children(&self.nodes, index).filter_map(|child| self.nodes.get(child));
         // A bit for each rough kind of key shows, for most maps, that no two are alike.
         let bit = |key: &str| 1u64 << ((key.len() * 7 + key.bytes().last().map_or(0, usize::from)) % 64);
         if entries.clone().fold(0, |bits, entry| bits | bit(&entry.key)).count_ones() == count {
@@ -106,7 +106,7 @@ impl<'a> Builder<'a> {
 }
 
 /// One input, and the problems found in it so far.
-pub(crate) struct Source<'a> {
+pub(crate) struct DocumentFile<'a> {
     pub name: &'a str,
     text: &'a str,
     code: ErrorCode,
@@ -115,11 +115,11 @@ pub(crate) struct Source<'a> {
 }
 
 pub(crate) struct Document<'a> {
-    source: &'a Source<'a>,
-    slots: Vec<Slot<'a>>,
+    source: &'a DocumentFile<'a>,
+    nodes: Vec<StoredNode<'a>>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> DocumentFile<'a> {
     /// Any problem in it will fail with `code`.
     pub(crate) fn new(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<Self> {
         let text = text::decode(name, content, MAX_BYTES, code)?;
@@ -136,9 +136,9 @@ impl<'a> Source<'a> {
 
     /// Calls `each` with every document that is not empty.
     pub(crate) fn for_each(&'a self, mut each: impl FnMut(Document<'a>)) -> Result<()> {
-        let mut emit = |slots: Vec<Slot<'a>>| {
-            if slots.first().is_some_and(|root| !matches!(root.kind, Kind::Null)) {
-                each(Document { source: self, slots });
+        let mut emit = |nodes: Vec<StoredNode<'a>>| {
+            if nodes.first().is_some_and(|root| !matches!(root.kind, Kind::Null)) {
+                each(Document { source: self, nodes });
             }
         };
         // As for kubectl, what starts like JSON and is not may be YAML's flow style.
@@ -154,7 +154,7 @@ impl<'a> Source<'a> {
     pub(crate) fn json(&'a self) -> Result<Document<'a>> {
         let mut documents = json::parse(self.text).map_err(|fault| self.fail(fault))?;
         match documents.pop().filter(|_| documents.is_empty()) {
-            Some(slots) => Ok(Document { source: self, slots }),
+            Some(nodes) => Ok(Document { source: self, nodes }),
             None => Err(self.fail((0, "expected one JSON document".into()))),
         }
     }
@@ -170,6 +170,6 @@ impl<'a> Source<'a> {
 
 impl Document<'_> {
     pub(crate) fn root(&self) -> Node<'_> {
-        Node { source: self.source, slots: &self.slots, index: 0 }
+        Node { source: self.source, nodes: &self.nodes, index: 0 }
     }
 }

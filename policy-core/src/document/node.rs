@@ -2,26 +2,26 @@
 
 use serde_json::Value;
 
-use super::{Kind, Slot, Source, children};
+use super::{DocumentFile, Kind, StoredNode, children};
 use crate::failure::{MAX_PROBLEMS, Problem};
 use crate::text::label;
 
 /// A place in a document. A node of the wrong type reads as absent, and is noted as a problem.
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
-    pub(super) source: &'a Source<'a>,
-    pub(super) slots: &'a [Slot<'a>],
+    pub(super) source: &'a DocumentFile<'a>,
+    pub(super) nodes: &'a [StoredNode<'a>],
     pub(super) index: usize,
 }
 
 impl<'a> Node<'a> {
-    #[expect(clippy::indexing_slicing, reason = "a node is only ever made for a slot that exists")]
-    fn slot(self) -> &'a Slot<'a> {
-        &self.slots[self.index]
+    #[expect(clippy::indexing_slicing, reason = "a node is only ever made for a stored that exists")]
+    fn stored(self) -> &'a StoredNode<'a> {
+        &self.nodes[self.index]
     }
 
     pub(crate) fn key(self) -> &'a str {
-        &self.slot().key
+        &self.stored().key
     }
 
     pub(crate) fn file(self) -> &'a str {
@@ -29,11 +29,11 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn line(self) -> u32 {
-        self.source.line(self.slot().offset as usize)
+        self.source.line(self.stored().offset as usize)
     }
 
     pub(crate) fn parent(self) -> Option<Self> {
-        (self.index > 0).then(|| Self { index: self.index - self.slot().parent as usize, ..self })
+        (self.index > 0).then(|| Self { index: self.index - self.stored().parent as usize, ..self })
     }
 
     /// The keys and positions that lead from `top` down to this node.
@@ -48,7 +48,7 @@ impl<'a> Node<'a> {
     /// Such as `spec.containers[0].env[2]`.
     pub(crate) fn path(self, top: Self) -> String {
         let step = |node: Self| match node.parent().is_some_and(Self::is_list) {
-            true => format!("[{}]", node.slot().position),
+            true => format!("[{}]", node.stored().position),
             false => format!(".{}", label(node.key())),
         };
         self.steps(top).into_iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
@@ -57,7 +57,7 @@ impl<'a> Node<'a> {
     /// This node's place in `json`, which was made from `top`.
     pub(crate) fn within(self, top: Self, json: &mut Value) -> Option<&mut Value> {
         self.steps(top).into_iter().try_fold(json, |json, node| match json {
-            Value::Array(items) => items.get_mut(node.slot().position as usize),
+            Value::Array(items) => items.get_mut(node.stored().position as usize),
             other => other.get_mut(node.key()),
         })
     }
@@ -77,20 +77,20 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn is_null(self) -> bool {
-        matches!(self.slot().kind, Kind::Null)
+        matches!(self.stored().kind, Kind::Null)
     }
 
     pub(crate) fn is_list(self) -> bool {
-        matches!(self.slot().kind, Kind::List)
+        matches!(self.stored().kind, Kind::List)
     }
 
     pub(crate) fn is_map(self) -> bool {
-        matches!(self.slot().kind, Kind::Map)
+        matches!(self.stored().kind, Kind::Map)
     }
 
     /// Whatever this node holds, without a complaint.
     pub(crate) fn children(self) -> impl Iterator<Item = Self> + Clone {
-        children(self.slots, self.index).map(move |index| Self { index, ..self })
+        children(self.nodes, self.index).map(move |index| Self { index, ..self })
     }
 
     fn expect(self, is_right: bool, kind: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
@@ -149,7 +149,7 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn as_text(self) -> Option<&'a str> {
-        match &self.slot().kind {
+        match &self.stored().kind {
             Kind::Text(text) => Some(text),
             _ => None,
         }
@@ -175,7 +175,7 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn flag(self) -> Option<bool> {
-        let Kind::Flag(flag) = self.slot().kind else {
+        let Kind::Flag(flag) = self.stored().kind else {
             self.complain("must be true or false");
             return None;
         };
@@ -183,7 +183,7 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn to_json(self) -> Value {
-        match &self.slot().kind {
+        match &self.stored().kind {
             Kind::Null => Value::Null,
             Kind::Flag(flag) => (*flag).into(),
             Kind::Number(number) => number.clone().into(),

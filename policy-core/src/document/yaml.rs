@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use granit_parser::{Event, Parser, ScalarStyle, Tag};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Builder, Fault, Kind, Slot, children};
+use super::{Builder, Fault, Kind, StoredNode, children};
 
 /// Stands for `<<`, which only merges when it is not quoted.
 const MERGE: &str = "\0<<";
@@ -17,17 +17,17 @@ struct Reader<'a> {
     key: Option<(Cow<'a, str>, usize)>,
     /// For each open list or map, its anchor, or 0.
     open_anchors: Vec<usize>,
-    anchors: FxHashMap<usize, Vec<Slot<'a>>>,
+    anchors: FxHashMap<usize, Vec<StoredNode<'a>>>,
     /// How much more aliases may copy, in nodes, with 16 bytes of text counting as one.
     allowance: usize,
 }
 
-pub(super) fn parse<'a>(text: &'a str, emit: &mut impl FnMut(Vec<Slot<'a>>)) -> Result<(), Fault> {
+pub(super) fn parse<'a>(text: &'a str, emit: &mut impl FnMut(Vec<StoredNode<'a>>)) -> Result<(), Fault> {
     let mut reader = Reader { allowance: 200_000 + text.len() / 4, ..Reader::default() };
     // Growing a large document's tree step by step would copy it over and over.
     let first_document =
         memchr::memmem::find(text.get(4..).unwrap_or_default().as_bytes(), b"\n---").unwrap_or(text.len());
-    reader.builder.slots.reserve((first_document / 16).min(super::MAX_NODES));
+    reader.builder.nodes.reserve((first_document / 16).min(super::MAX_NODES));
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             // The parser quotes the character or name at fault, which could be part of a value.
@@ -46,8 +46,8 @@ pub(super) fn parse<'a>(text: &'a str, emit: &mut impl FnMut(Vec<Slot<'a>>)) -> 
             Event::Alias { anchor_id, .. } => reader.alias(anchor_id, offset)?,
             Event::DocumentEnd { .. } => {
                 reader.anchors.clear();
-                let next = Vec::with_capacity(reader.builder.slots.len().min(4096));
-                emit(std::mem::replace(&mut reader.builder.slots, next));
+                let next = Vec::with_capacity(reader.builder.nodes.len().min(4096));
+                emit(std::mem::replace(&mut reader.builder.nodes, next));
             }
             _ => {}
         }
@@ -85,8 +85,8 @@ fn number(text: &str) -> Option<serde_json::Number> {
 
 impl<'a> Reader<'a> {
     fn wants_key(&self) -> bool {
-        let innermost = self.builder.open.last().and_then(|(index, _)| self.builder.slots.get(*index));
-        self.key.is_none() && innermost.is_some_and(|slot| matches!(slot.kind, Kind::Map))
+        let innermost = self.builder.open.last().and_then(|(index, _)| self.builder.nodes.get(*index));
+        self.key.is_none() && innermost.is_some_and(|stored| matches!(stored.kind, Kind::Map))
     }
 
     fn add(&mut self, kind: Kind<'a>, offset: usize) -> Result<(), Fault> {
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
         };
         let kind = |text| if is_plain { resolve(text) } else { Kind::Text(text) };
         if anchor != 0 {
-            let slot = Slot {
+            let stored = StoredNode {
                 key: "".into(),
                 kind: kind(text.clone()),
                 offset: offset as u32,
@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
                 parent: 0,
                 position: 0,
             };
-            self.anchors.insert(anchor, vec![slot]);
+            self.anchors.insert(anchor, vec![stored]);
         }
         if self.wants_key() {
             self.key = Some((if is_plain && text == "<<" { MERGE.into() } else { text }, offset));
@@ -138,23 +138,23 @@ impl<'a> Reader<'a> {
 
     fn close(&mut self) -> Result<(), Fault> {
         let index = self.builder.close()?;
-        let slots = &self.builder.slots;
-        if children(slots, index).any(|child| slots.get(child).is_some_and(|slot| slot.key == MERGE)) {
+        let nodes = &self.builder.nodes;
+        if children(nodes, index).any(|child| nodes.get(child).is_some_and(|stored| stored.key == MERGE)) {
             self.merge(index)?;
         }
         if let Some(anchor @ 1..) = self.open_anchors.pop() {
-            let subtree = self.builder.slots.get(index..).unwrap_or_default().to_vec();
+            let subtree = self.builder.nodes.get(index..).unwrap_or_default().to_vec();
             self.spend(&subtree)?;
             self.anchors.insert(anchor, subtree);
         }
         Ok(())
     }
 
-    fn spend(&mut self, copied: &[Slot<'_>]) -> Result<(), Fault> {
-        let cost = |slot: &Slot<'_>| {
-            1 + (slot.key.len() + if let Kind::Text(text) = &slot.kind { text.len() } else { 0 }) / 16
+    fn spend(&mut self, copied: &[StoredNode<'_>]) -> Result<(), Fault> {
+        let cost = |stored: &StoredNode<'_>| {
+            1 + (stored.key.len() + if let Kind::Text(text) = &stored.kind { text.len() } else { 0 }) / 16
         };
-        let offset = copied.first().map_or(0, |slot| slot.offset as usize);
+        let offset = copied.first().map_or(0, |stored| stored.offset as usize);
         let left = self.allowance.checked_sub(copied.iter().map(cost).sum());
         self.allowance =
             left.ok_or_else(|| (offset, "aliases expand far beyond the size of the text".to_owned()))?;
@@ -168,7 +168,7 @@ impl<'a> Reader<'a> {
             .cloned()
             .ok_or_else(|| (offset, "an alias refers to itself".to_owned()))?;
         self.spend(&subtree)?;
-        match subtree.first().map(|slot| &slot.kind) {
+        match subtree.first().map(|stored| &stored.kind) {
             Some(Kind::Text(key)) if self.wants_key() => self.key = Some((key.clone(), offset)),
             _ => self.copy(&subtree, 0, Some(offset))?,
         }
@@ -176,14 +176,14 @@ impl<'a> Reader<'a> {
     }
 
     /// Adds the subtree at `index`. With `alias_at` it stands there, under the waiting key.
-    fn copy(&mut self, slots: &[Slot<'a>], index: usize, alias_at: Option<usize>) -> Result<(), Fault> {
-        let Some(slot) = slots.get(index) else { return Ok(()) };
+    fn copy(&mut self, nodes: &[StoredNode<'a>], index: usize, alias_at: Option<usize>) -> Result<(), Fault> {
+        let Some(stored) = nodes.get(index) else { return Ok(()) };
         match alias_at {
-            Some(offset) => self.add(slot.kind.clone(), offset)?,
-            None => self.builder.add(slot.key.clone(), slot.kind.clone(), slot.offset as usize)?,
+            Some(offset) => self.add(stored.kind.clone(), offset)?,
+            None => self.builder.add(stored.key.clone(), stored.kind.clone(), stored.offset as usize)?,
         }
-        if matches!(slot.kind, Kind::List | Kind::Map) {
-            children(slots, index).try_for_each(|child| self.copy(slots, child, None))?;
+        if matches!(stored.kind, Kind::List | Kind::Map) {
+            children(nodes, index).try_for_each(|child| self.copy(nodes, child, None))?;
             self.builder.close()?;
         }
         Ok(())
@@ -191,10 +191,10 @@ impl<'a> Reader<'a> {
 
     /// Builds the map at `index` again, with the entries that `<<` brings in its place.
     fn merge(&mut self, index: usize) -> Result<(), Fault> {
-        let old = self.builder.slots.split_off(index);
+        let old = self.builder.nodes.split_off(index);
         self.spend(&old)?;
         let entries = |map: usize| children(&old, map).filter_map(|child| Some((child, old.get(child)?)));
-        self.builder.slots.extend(old.first().cloned());
+        self.builder.nodes.extend(old.first().cloned());
         self.builder.open.push((index, 0));
         let own: FxHashSet<_> = entries(0).map(|(_, entry)| &entry.key).collect();
         let (mut earlier, mut merged) = (FxHashSet::default(), FxHashSet::default());
@@ -209,8 +209,8 @@ impl<'a> Reader<'a> {
             } else {
                 vec![(child, entry)]
             };
-            for (map, slot) in maps {
-                if !matches!(slot.kind, Kind::Map) {
+            for (map, stored) in maps {
+                if !matches!(stored.kind, Kind::Map) {
                     return Err((entry.offset as usize, "`<<` takes a map, or a list of maps".into()));
                 }
                 for (child, brought) in entries(map) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::INVALID;
 use super::check::Fault;
 use super::workload::{self, Workload};
-use crate::document::{Node, Source};
+use crate::document::{DocumentFile, Node};
 use crate::failure::{Result, limit};
 pub use crate::interface::{AdmissionSettings, Review};
 use crate::policy::Policy;
@@ -22,7 +22,7 @@ impl Policy {
     /// Fails only when the body is no review that could be answered.
     pub fn review(&self, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
         limit("the review", body.len(), MAX_BYTES, "bytes")?;
-        let source = Source::new("review", body, INVALID)?;
+        let source = DocumentFile::new("review", body, INVALID)?;
         let document = source.json()?;
         let root = document.root();
         let request = root.get("request").unwrap_or(root);

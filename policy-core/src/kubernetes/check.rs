@@ -5,7 +5,7 @@ use super::volume::{self, Content};
 use super::workload::{self, Workload};
 use super::{Finding, INVALID};
 use crate::decision::Reason;
-use crate::document::{Input, Node, Source};
+use crate::document::{DocumentFile, Input, Node};
 use crate::environment::Variable;
 use crate::failure::{Failure, Result, limit, refuse};
 use crate::pattern;
@@ -129,7 +129,7 @@ impl Policy {
         limit("the input", inputs.iter().map(|input| input.content.len()).sum(), MAX_TOTAL_BYTES, "bytes")?;
         let (mut findings, mut workloads, mut failures) = (Vec::new(), 0, Vec::<Failure>::new());
         for input in inputs {
-            let checked = Source::new(&input.name, &input.content, INVALID).and_then(|source| {
+            let checked = DocumentFile::new(&input.name, &input.content, INVALID).and_then(|source| {
                 source.for_each(|document| {
                     workload::find(document.root(), "", &mut |workload| {
                         workloads += 1;

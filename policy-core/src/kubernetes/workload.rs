@@ -1,7 +1,7 @@
 //! Finds the pod specs in a manifest.
 
 use super::INVALID;
-use crate::document::{Input, Node, Source};
+use crate::document::{DocumentFile, Input, Node};
 use crate::failure::{Failure, Problem, Result};
 use crate::interface::ErrorCode;
 use crate::text::label;
@@ -140,7 +140,7 @@ pub(super) fn none_found(file: Option<&str>) -> Failure {
 
 /// Runs `work` on the one workload that `input` must hold.
 pub(crate) fn with_one<T>(input: &Input, work: impl FnOnce(Workload<'_>) -> Result<T>) -> Result<T> {
-    let source = Source::new(&input.name, &input.content, INVALID)?;
+    let source = DocumentFile::new(&input.name, &input.content, INVALID)?;
     let (mut documents, mut workloads) = (Vec::new(), Vec::new());
     source.for_each(|document| documents.push(document))?;
     documents.iter().for_each(|document| find(document.root(), "", &mut |workload| workloads.push(workload)));

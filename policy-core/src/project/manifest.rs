@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::document::{Input, Node, Source};
+use crate::document::{DocumentFile, Input, Node};
 use crate::failure::{Result, limit};
 use crate::interface::ErrorCode;
 use crate::pattern::PatternSet;
@@ -131,7 +131,7 @@ impl Manifest {
         also: impl FnOnce(Node<'_>) -> T,
     ) -> Result<(Self, T)> {
         limit(name, content.len(), MAX_BYTES, "bytes")?;
-        let source = Source::new(name, content, INVALID)?;
+        let source = DocumentFile::new(name, content, INVALID)?;
         let document = source.json()?;
         let root = document.root();
         match root.get("version").map(|version| (version, version.to_json())) {

@@ -1,6 +1,6 @@
 //! `projects.json`: which work tree belongs to which project.
 
-use crate::document::{Input, Source};
+use crate::document::{DocumentFile, Input};
 use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;
 pub use crate::interface::Registered;
@@ -9,7 +9,7 @@ use crate::text::label;
 
 /// A relative `workdir` is taken from `root`.
 pub fn registered(registry: &Input, root: &str) -> Result<Vec<Registered>> {
-    let source = Source::new(&registry.name, &registry.content, ErrorCode::InvalidRegistry)?;
+    let source = DocumentFile::new(&registry.name, &registry.content, ErrorCode::InvalidRegistry)?;
     let document = source.json()?;
     let projects = document.root().list("projects").map(|project| {
         let word = |key: &str| project.word(key).map(str::to_owned);

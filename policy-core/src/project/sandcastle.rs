@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
 use super::manifest::{ALWAYS_SKIPPED, Manifest};
-use crate::document::{Input, Source};
+use crate::document::{DocumentFile, Input};
 use crate::dotenv;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
@@ -66,7 +66,7 @@ impl Policy {
 
     /// The config file's text: the caller's `fields`, a JSON object, with the grant as `agent.env`.
     pub fn sandcastle_config(&self, manifest: Input, grant: &Environment, fields: &Input) -> Result<String> {
-        let source = Source::new(&fields.name, &fields.content, REFUSED)?;
+        let source = DocumentFile::new(&fields.name, &fields.content, REFUSED)?;
         let document = source.json()?;
         let root = document.root();
         let own = |part: &str| root.at(&[part, "env"]).into_iter().flat_map(|env| env.entries());
