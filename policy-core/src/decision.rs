@@ -1,85 +1,14 @@
 //! The decision for one variable.
 
-use std::cmp::Ordering;
-
 use crate::environment::Variable;
+use crate::exact::needs_exact_name;
 pub use crate::interface::Reason;
-use crate::pattern;
 use crate::policy::{Policy, Rule, Section};
+use crate::safeguard;
 use crate::secret::taint::Taint;
 
-/// Names that load or run code, so that only a rule that spells them out may pass them on.
-/// Sorted. Later releases may add to this list, and never take from it.
-const RUNS_CODE: &[&str] = &[
-    "BASHOPTS",
-    "BASH_ENV",
-    "BASH_FUNC_*",
-    "BUN_OPTIONS",
-    "CDPATH",
-    "CLASSPATH",
-    "CLAUDE_CODE_SHELL",
-    "CLAUDE_CODE_SHELL_PREFIX",
-    "CLAUDE_ENV_FILE",
-    "DOTNET_STARTUP_HOOKS",
-    "DYLD_*",
-    "ENV",
-    "FPATH",
-    "GCONV_PATH",
-    "GIT_ASKPASS",
-    "GIT_CONFIG",
-    "GIT_CONFIG_*",
-    "GIT_EDITOR",
-    "GIT_EXEC_PATH",
-    "GIT_EXTERNAL_DIFF",
-    "GIT_PAGER",
-    "GIT_PROXY_COMMAND",
-    "GIT_SEQUENCE_EDITOR",
-    "GIT_SSH",
-    "GIT_SSH_COMMAND",
-    "GIT_TEMPLATE_DIR",
-    "GLIBC_TUNABLES",
-    "GLOBIGNORE",
-    "IFS",
-    "JAVA_TOOL_OPTIONS",
-    "JDK_JAVA_OPTIONS",
-    "LD_*",
-    "LESSOPEN",
-    "LUA_INIT",
-    "NODE_OPTIONS",
-    "NODE_PATH",
-    "NPM_CONFIG_NODE_OPTIONS",
-    "NPM_CONFIG_SCRIPT_SHELL",
-    "OPENSSL_CONF",
-    "OPENSSL_ENGINES",
-    "OPENSSL_MODULES",
-    "PERL5DB",
-    "PERL5LIB",
-    "PERL5OPT",
-    "PERLLIB",
-    "PROMPT_COMMAND",
-    "PS4",
-    "PYTHONBREAKPOINT",
-    "PYTHONHOME",
-    "PYTHONINSPECT",
-    "PYTHONPATH",
-    "PYTHONSTARTUP",
-    "PYTHONUSERBASE",
-    "RUBYLIB",
-    "RUBYOPT",
-    "RUSTC_WRAPPER",
-    "SHELLOPTS",
-    "SSH_ASKPASS",
-    "SUDO_ASKPASS",
-    "ZDOTDIR",
-    "_JAVA_OPTIONS",
-];
-
-pub(crate) fn runs_code(name: &[u8]) -> bool {
-    let first = name.first().map(u8::to_ascii_uppercase);
-    let [from, to] = [Ordering::Less, Ordering::Equal]
-        .map(|most| RUNS_CODE.partition_point(|known| known.bytes().next().cmp(&first) <= most));
-    from < to && pattern::listed(RUNS_CODE.get(from..to).unwrap_or(RUNS_CODE), name)
-}
+/// The Vercel CLI writes this in place of a value that it could not read.
+pub(crate) const PLACEHOLDER: &[u8] = b"[SENSITIVE]";
 
 impl Reason {
     /// Completes "NAME …".
@@ -87,9 +16,12 @@ impl Reason {
         match self {
             Self::Denied => "is denied",
             Self::Unlisted => "is not listed under `allow` or `set`",
-            Self::NeedsExactName => "loads or runs code, so `allow` must list its exact name",
+            Self::NeedsExactName => "runs code or holds other variables, so `allow` must list its exact name",
             Self::ShellFunction => "holds a shell function",
             Self::CarriesDeniedValue => "carries the value of a denied secret",
+            Self::Placeholder => "holds `[SENSITIVE]` in place of its value",
+            Self::IncompleteGroup => "is part of git's GIT_CONFIG_* group, of which another part is withheld",
+            Self::Safeguard => "is a safeguard",
             Self::Allowed => "is allowed",
         }
     }
@@ -109,7 +41,7 @@ impl<'a> Verdict<'a> {
     }
 
     pub(crate) fn kept(&self) -> bool {
-        self.reason == Reason::Allowed
+        matches!(self.reason, Reason::Allowed | Reason::Safeguard)
     }
 }
 
@@ -121,9 +53,37 @@ impl Policy {
         }
         match self.rule(Section::Allow, name) {
             Some(allow) if allow.is_exact() => Verdict::new(Reason::Allowed, Some(allow)),
-            Some(allow) if runs_code(name) => Verdict::new(Reason::NeedsExactName, Some(allow)),
+            Some(allow) if needs_exact_name(name) => Verdict::new(Reason::NeedsExactName, Some(allow)),
             Some(allow) if is_a_name(name) => Verdict::new(Reason::Allowed, Some(allow)),
             _ => Verdict::new(Reason::Unlisted, None),
+        }
+    }
+
+    /// `by_rules` is the verdict of the policy's own rules on `name`. One that they do not list may
+    /// still be a safeguard, which is kept only once `decide_safeguard` has seen its value.
+    #[inline]
+    pub(crate) fn or_safeguard<'a>(&self, by_rules: Verdict<'a>, name: &[u8]) -> Verdict<'a> {
+        let is_safeguard =
+            by_rules.reason == Reason::Unlisted && safeguard::find(name, self.windows).is_some();
+        if is_safeguard && is_a_name(name) { Verdict::new(Reason::Safeguard, None) } else { by_rules }
+    }
+
+    /// As `decide_name`, with the safeguards.
+    pub(crate) fn decide_inherited_name(&self, name: &[u8]) -> Verdict<'_> {
+        self.or_safeguard(self.decide_name(name), name)
+    }
+
+    /// A safeguard whose value does not fit is as unlisted as any other name.
+    #[inline]
+    pub(crate) fn decide_safeguard<'a>(&self, so_far: Verdict<'a>, variable: Variable<'_>) -> Verdict<'a> {
+        let fits = || {
+            safeguard::find(variable.name, self.windows).is_some_and(|fit| fit.admits(variable.value))
+                && !self.lists(Section::Secret, variable.name)
+        };
+        if so_far.reason == Reason::Safeguard && !fits() {
+            Verdict::new(Reason::Unlisted, None)
+        } else {
+            so_far
         }
     }
 
@@ -137,6 +97,9 @@ impl Policy {
     ) -> Verdict<'a> {
         if !so_far.kept() {
             return so_far;
+        }
+        if value == PLACEHOLDER {
+            return Verdict::new(Reason::Placeholder, so_far.rule);
         }
         if value.starts_with(b"()") {
             return Verdict::new(Reason::ShellFunction, so_far.rule);
@@ -167,7 +130,7 @@ impl Policy {
         let denied = judged().filter(|(_, verdict)| verdict.reason == Reason::Denied);
         let taint = Taint::new(self, denied.map(|(variable, _)| *variable), longest);
         for (variable, verdict) in variables.iter().zip(verdicts) {
-            *verdict = self.decide_value(*verdict, variable.value, &taint);
+            *verdict = self.decide_value(self.decide_safeguard(*verdict, *variable), variable.value, &taint);
         }
     }
 }
@@ -175,9 +138,4 @@ impl Policy {
 /// `A=B` as a name would reach the child as `A`, whatever the policy says of `A`.
 fn is_a_name(name: &[u8]) -> bool {
     !name.is_empty() && memchr::memchr(b'=', name).is_none()
-}
-
-#[test]
-fn every_name_that_runs_code_is_found() {
-    assert!(RUNS_CODE.iter().all(|pattern| runs_code(pattern.replace('*', "x").to_lowercase().as_bytes())));
 }

@@ -12,6 +12,9 @@ pub enum Reason {
     NeedsExactName,
     ShellFunction,
     CarriesDeniedValue,
+    Placeholder,
+    IncompleteGroup,
+    Safeguard,
     Allowed,
 }
 
@@ -24,16 +27,22 @@ impl Reason {
             Self::NeedsExactName => "needs-exact-name",
             Self::ShellFunction => "shell-function",
             Self::CarriesDeniedValue => "carries-denied-value",
+            Self::Placeholder => "placeholder",
+            Self::IncompleteGroup => "incomplete-group",
+            Self::Safeguard => "safeguard",
             Self::Allowed => "allowed",
         }
     }
 
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 9] = [
         Self::Denied,
         Self::Unlisted,
         Self::NeedsExactName,
         Self::ShellFunction,
         Self::CarriesDeniedValue,
+        Self::Placeholder,
+        Self::IncompleteGroup,
+        Self::Safeguard,
         Self::Allowed,
     ];
 

@@ -93,8 +93,10 @@ impl Policy {
 
     /// The names that neither inheritance nor a launcher could have put there, sorted.
     fn strays<'a>(&self, variables: &[Variable<'a>]) -> Vec<(&'a [u8], Reason)> {
-        let mut verdicts: Vec<_> =
-            variables.iter().map(|variable| self.decide_set_name(variable.name)).collect();
+        let mut verdicts: Vec<_> = variables
+            .iter()
+            .map(|variable| self.or_safeguard(self.decide_set_name(variable.name), variable.name))
+            .collect();
         self.decide_values(variables, &mut verdicts);
         let is_benign = |variable: &Variable<'_>, verdict: &Verdict<'_>| {
             let is_service_link = variable.name.ends_with(b"_PORT") && variable.value.starts_with(b"tcp://");

@@ -8,6 +8,9 @@ export type Reason =
   | "needs-exact-name"
   | "shell-function"
   | "carries-denied-value"
+  | "placeholder"
+  | "incomplete-group"
+  | "safeguard"
   | "allowed";
 
 /** A line of source with anything that could be a value starred out, and the place at fault. */

@@ -11,6 +11,9 @@ Reason = Literal[
     "needs-exact-name",
     "shell-function",
     "carries-denied-value",
+    "placeholder",
+    "incomplete-group",
+    "safeguard",
     "allowed",
 ]
 """Why a variable is kept or withheld."""

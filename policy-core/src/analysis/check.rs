@@ -1,7 +1,7 @@
 //! A policy's own tests, and the slips that no test would catch.
 
 use super::sets::{Budget, most_general};
-use crate::decision::runs_code;
+use crate::exact::needs_exact_name;
 use crate::failure::Result;
 pub use crate::interface::{Lint, LintCode};
 use crate::pattern::{self, PatternSet};
@@ -48,7 +48,7 @@ impl Policy {
         };
         for (section, should_be_kept) in [(Section::ExpectKept, true), (Section::ExpectWithheld, false)] {
             for rule in self.rules(section) {
-                let verdict = self.decide_name(rule.pattern.as_bytes());
+                let verdict = self.decide_inherited_name(rule.pattern.as_bytes());
                 if verdict.kept() != should_be_kept {
                     let by = verdict
                         .rule
@@ -67,7 +67,8 @@ impl Policy {
             }
         }
         for rule in self.rules(Section::Require) {
-            let verdict = self.decide_set_name(rule.pattern.as_bytes());
+            let name = rule.pattern.as_bytes();
+            let verdict = self.or_safeguard(self.decide_set_name(name), name);
             if !verdict.kept() {
                 report(
                     LintCode::UnmeetableRequire,
@@ -133,7 +134,7 @@ impl Policy {
         if let Some(twin) = before.last().filter(is_twin).or_else(preset) {
             return Ok(Some(twin));
         }
-        if rule.is_exact() && runs_code(rule.pattern.as_bytes()) {
+        if rule.is_exact() && needs_exact_name(rule.pattern.as_bytes()) {
             return Ok(None);
         }
         let covers = |wide: &Rule, narrow: &str| pattern::matches(wide.pattern.as_bytes(), narrow.as_bytes());

@@ -42,6 +42,9 @@ impl Reason {
             Self::NeedsExactName => "needs-exact-name",
             Self::ShellFunction => "shell-function",
             Self::CarriesDeniedValue => "carries-denied-value",
+            Self::Placeholder => "placeholder",
+            Self::IncompleteGroup => "incomplete-group",
+            Self::Safeguard => "safeguard",
             Self::Allowed => "allowed",
         }
     }

@@ -1,0 +1,281 @@
+//! Variables that only restrict. Dropping one would make an agent less safe than it is without
+//! envsieve, so each is kept under every policy, unless it is denied or its value does not fit.
+
+use std::sync::LazyLock;
+
+use crate::pattern::{self, PatternSet};
+use crate::secret::shape;
+
+/// What a safeguard's value must be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fit {
+    /// A switch that restricts when it is on.
+    On,
+    /// A switch that restricts when it is off.
+    Off,
+    Number,
+    /// One of these words, each of which restricts.
+    OneOf(&'static [&'static str]),
+    /// A date, a duration or a number.
+    Age,
+    Commit,
+    Path,
+    /// One URL or several, without a credential.
+    Addresses,
+    /// Names or patterns of packages and hosts.
+    Names,
+}
+
+use Fit::*;
+
+/// A name in lower case is npm's kind, which is read in any letter case. Later releases may add to
+/// this list.
+const SAFEGUARDS: &[(&str, Fit)] = &[
+    // Without it, bash takes a socket on its input for a remote login, and reads ~/.bashrc.
+    ("SHLVL", Number),
+    // Sandboxes and administrators' settings.
+    ("GEMINI_SANDBOX", OneOf(&["1", "true", "docker", "podman", "sandbox-exec", "runsc", "lxc"])),
+    (
+        "SEATBELT_PROFILE",
+        OneOf(&[
+            "permissive-closed",
+            "permissive-proxied",
+            "restrictive-open",
+            "restrictive-closed",
+            "restrictive-proxied",
+            "strict-open",
+            "strict-proxied",
+        ]),
+    ),
+    ("GEMINI_CLI_SYSTEM_SETTINGS_PATH", Path),
+    ("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", Path),
+    ("GITHUB_SHA", Commit),
+    ("CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", On),
+    ("CLAUDE_CODE_DISABLE_AGENT_VIEW", On),
+    ("CLAUDE_CODE_DISABLE_WEB_FETCH", On),
+    ("CLAUDE_CODE_SAFE_MODE", On),
+    ("CODEX_SANDBOX_NETWORK_DISABLED", On),
+    ("AWS_EC2_METADATA_DISABLED", On),
+    ("GIT_TERMINAL_PROMPT", Off),
+    ("GIT_PROTOCOL_FROM_USER", Off),
+    ("PYTHONSAFEPATH", On),
+    ("PYTHONNOUSERSITE", On),
+    // Installs.
+    ("npm_config_ignore_scripts", On),
+    ("npm_config_ignore-scripts", On),
+    ("npm_config_offline", On),
+    ("npm_config_before", Age),
+    ("npm_config_min_release_age", Age),
+    ("npm_config_minimum_release_age", Age),
+    ("pnpm_config_ignore_scripts", On),
+    ("pnpm_config_minimum_release_age", Age),
+    ("yarn_enable_scripts", Off),
+    ("yarn_ignore_scripts", On),
+    ("yarn_enable_network", Off),
+    ("yarn_enable_immutable_installs", On),
+    ("yarn_enable_hardened_mode", On),
+    ("PIP_REQUIRE_VIRTUALENV", On),
+    ("PIP_REQUIRE_HASHES", On),
+    ("PIP_NO_INDEX", On),
+    ("PIP_ONLY_BINARY", Names),
+    ("UV_REQUIRE_HASHES", On),
+    ("UV_NO_BUILD", On),
+    ("UV_OFFLINE", On),
+    ("UV_LOCKED", On),
+    ("UV_EXCLUDE_NEWER", Age),
+    ("CARGO_NET_OFFLINE", On),
+    ("BUNDLE_FROZEN", On),
+    ("GOTOOLCHAIN", OneOf(&["local"])),
+    ("HF_HUB_OFFLINE", On),
+    // Mirrors: without them, a private name is looked up in public.
+    ("PIP_INDEX_URL", Addresses),
+    ("PIP_EXTRA_INDEX_URL", Addresses),
+    ("UV_DEFAULT_INDEX", Addresses),
+    ("UV_INDEX", Addresses),
+    ("UV_INDEX_URL", Addresses),
+    ("UV_EXTRA_INDEX_URL", Addresses),
+    ("npm_config_registry", Addresses),
+    ("npm_config_@*:registry", Addresses),
+    ("pnpm_config_registry", Addresses),
+    ("yarn_registry", Addresses),
+    ("yarn_npm_registry_server", Addresses),
+    ("COREPACK_NPM_REGISTRY", Addresses),
+    ("BUN_CONFIG_REGISTRY", Addresses),
+    ("GOPROXY", Addresses),
+    ("GOPRIVATE", Names),
+    ("GONOPROXY", Names),
+    ("GONOSUMDB", Names),
+    ("CARGO_REGISTRIES_*_INDEX", Addresses),
+    ("RUSTUP_DIST_SERVER", Addresses),
+    ("CONDA_CHANNEL_ALIAS", Addresses),
+    ("HF_ENDPOINT", Addresses),
+    // Private endpoints: without them, traffic goes to the public one.
+    ("AWS_ENDPOINT_URL", Addresses),
+    ("AWS_ENDPOINT_URL_*", Addresses),
+    ("AWS_USE_FIPS_ENDPOINT", On),
+    ("GOOGLE_VERTEX_BASE_URL", Addresses),
+    // Opt-outs.
+    ("DO_NOT_TRACK", On),
+    ("DISABLE_TELEMETRY", On),
+    ("DISABLE_ERROR_REPORTING", On),
+    ("DISABLE_AUTOUPDATER", On),
+    ("DISABLE_UPDATES", On),
+    ("DISABLE_FEEDBACK_COMMAND", On),
+    ("DISABLE_BUG_COMMAND", On),
+    ("DISABLE_GROWTHBOOK", On),
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", On),
+    ("CLAUDE_CODE_DISABLE_FEEDBACK_SURVEY", On),
+    ("GEMINI_TELEMETRY_ENABLED", Off),
+    ("GEMINI_TELEMETRY_LOG_PROMPTS", Off),
+    ("OTEL_SDK_DISABLED", On),
+    ("NEXT_TELEMETRY_DISABLED", On),
+    ("NUXT_TELEMETRY_DISABLED", On),
+    ("ASTRO_TELEMETRY_DISABLED", On),
+    ("GATSBY_TELEMETRY_DISABLED", On),
+    ("TURBO_TELEMETRY_DISABLED", On),
+    ("VERCEL_TELEMETRY_DISABLED", On),
+    ("STORYBOOK_DISABLE_TELEMETRY", On),
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", On),
+    ("POWERSHELL_TELEMETRY_OPTOUT", On),
+    ("HF_HUB_DISABLE_TELEMETRY", On),
+    ("HOMEBREW_NO_ANALYTICS", On),
+    ("HOMEBREW_NO_AUTO_UPDATE", On),
+    ("CHECKPOINT_DISABLE", On),
+    ("SAM_CLI_TELEMETRY", Off),
+    ("yarn_enable_telemetry", Off),
+];
+
+static NAMES: LazyLock<PatternSet> =
+    LazyLock::new(|| PatternSet::new(SAFEGUARDS.iter().map(|(name, _)| *name), true));
+
+/// What the value of `name` must be, if that is a safeguard.
+#[inline]
+pub(crate) fn find(name: &[u8], windows: bool) -> Option<Fit> {
+    #[expect(clippy::indexing_slicing, reason = "the set was made from this list")]
+    let (pattern, fit) = SAFEGUARDS[NAMES.find(name)?];
+    let is_any_case = windows || pattern.starts_with(char::is_lowercase);
+    (is_any_case || pattern::matches(pattern.as_bytes(), name)).then_some(fit)
+}
+
+impl Fit {
+    pub(crate) fn admits(self, value: &[u8]) -> bool {
+        let Ok(value) = std::str::from_utf8(value) else { return false };
+        let is_one_of = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(value.trim()));
+        let is_made_of = |most: usize, is_allowed: fn(char) -> bool| {
+            (1..=most).contains(&value.len()) && value.chars().all(is_allowed)
+        };
+        match self {
+            On => is_one_of(&["1", "true", "yes", "on", "y", "t"]),
+            Off => is_one_of(&["0", "false", "no", "off", "n", "f"]),
+            Number => is_made_of(4, |c| c.is_ascii_digit()),
+            OneOf(words) => is_one_of(words),
+            Age => is_made_of(32, |c| c.is_ascii_alphanumeric() || " :+-.".contains(c)) && is_age(value),
+            Commit => is_made_of(64, |c| c.is_ascii_hexdigit()),
+            Path => shape::is_path(value.as_bytes()),
+            Addresses => is_list_of(value, is_address),
+            Names => is_list_of(value, is_plain_text),
+        }
+    }
+
+    /// Completes "its value is not …".
+    pub(crate) fn phrase(self) -> &'static str {
+        match self {
+            On | Off | OneOf(_) => "one that restricts",
+            Number => "a number",
+            Age => "a date or a duration",
+            Commit => "a commit",
+            Path => "a path",
+            Addresses => "a URL without a credential",
+            Names => "a list of names",
+        }
+    }
+}
+
+/// `2027-01-02T00:00:00Z`, `1440`, `7 days` or `P7D`.
+fn is_age(value: &str) -> bool {
+    let units = ["", "t", "z", "p", "pt", "d", "h", "m", "s", "w", "minute", "hour", "day", "week", "month"];
+    let mut words = value.split(|c: char| !c.is_ascii_alphabetic());
+    words.all(|word| {
+        units.iter().any(|unit| unit.eq_ignore_ascii_case(word.strip_suffix('s').unwrap_or(word)))
+    })
+}
+
+fn is_list_of(value: &str, is_item: fn(&str) -> bool) -> bool {
+    let mut items = value.split([',', '|', ' ', '\n']).filter(|item| !item.is_empty()).peekable();
+    items.peek().is_some() && items.all(is_item)
+}
+
+/// A mirror: a URL, perhaps after `name=` as uv has it, a folder, or one of Go's two words.
+fn is_address(item: &str) -> bool {
+    let Some((scheme, rest)) = item.split_once("://") else {
+        return matches!(item, "direct" | "off") || shape::is_path(item.as_bytes());
+    };
+    // A host's name may look random, as that of a VPC endpoint does.
+    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let is_host = host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c));
+    let has_port_alone =
+        host.starts_with('[') || host.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
+    scheme.split('=').all(is_plain_text) && is_host && has_port_alone && is_plain_text(path)
+}
+
+/// Has no login, no query and no token.
+fn is_plain_text(text: &str) -> bool {
+    text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+*/:~".contains(c))
+        && !text.split('/').any(|segment| shape::is_random(segment.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fits(name: &str, value: &str) -> bool {
+        find(name.as_bytes(), false).is_some_and(|fit| fit.admits(value.as_bytes()))
+    }
+
+    #[test]
+    fn a_switch_fits_only_in_the_position_that_restricts() {
+        assert!(fits("npm_config_ignore_scripts", "true") && !fits("npm_config_ignore_scripts", "false"));
+        assert!(fits("YARN_ENABLE_SCRIPTS", "0") && !fits("YARN_ENABLE_SCRIPTS", "1"));
+        assert!(fits("GEMINI_SANDBOX", "docker") && !fits("GEMINI_SANDBOX", "false"));
+    }
+
+    #[test]
+    fn only_names_that_their_tool_reads_in_any_case_match_in_any_case() {
+        assert!(fits("NPM_CONFIG_IGNORE_SCRIPTS", "1") && !fits("shlvl", "1"));
+        assert_eq!(find(b"shlvl", true), Some(Number));
+    }
+
+    #[test]
+    fn an_address_fits_unless_it_could_hold_a_credential() {
+        for address in [
+            "https://mirror.test/simple/",
+            "https://go.test:8443,direct",
+            "corp=https://mirror.test/simple https://[::1]/simple",
+            "sparse+https://mirror.test/index/",
+            "https://vpce-0a1b2c3d4e5f6a7b8-x9y8z7w6.bedrock-runtime.eu-west-1.vpce.test",
+            "file:///srv/wheels",
+        ] {
+            assert!(fits("UV_INDEX", address), "{address}");
+        }
+        for address in [
+            "https://bob:swordfish@mirror.test/simple",
+            "https://bob:sword/fish@mirror.test/simple",
+            "https://swordfish@mirror.test",
+            "https://mirror.test/simple?key=swordfish",
+            "https://mirror.test/Zr8Kq2Lm9Xw4Tb7Yc1Vd/simple",
+            "https://mirror.test,https://bob:swordfish@other.test",
+            "swordfish",
+            "",
+        ] {
+            assert!(!fits("UV_INDEX", address), "{address}");
+        }
+    }
+
+    #[test]
+    fn an_age_is_a_date_or_a_duration() {
+        assert!(
+            ["2027-01-02T00:00:00Z", "1440", "7 days", "P7D"].iter().all(|age| fits("UV_EXCLUDE_NEWER", age))
+        );
+        assert!(!fits("UV_EXCLUDE_NEWER", "swordfish7"));
+    }
+}
