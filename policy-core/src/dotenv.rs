@@ -1,6 +1,7 @@
 //! Dotenv files as npm `dotenv` reads them, except that what it would silently misread is an error.
 //! Nothing is expanded or run, and no error repeats a line.
 
+use crate::decision::PLACEHOLDER;
 use crate::environment::Environment;
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
@@ -21,7 +22,9 @@ pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {
         if !rest.starts_with('#') {
             match assignment(rest, from_vercel) {
                 Ok((name, value, after)) => {
-                    variables.push((name, value));
+                    // The Vercel CLI also writes `""` for a value that it could not read.
+                    let is_unread = from_vercel && value.is_empty();
+                    variables.push((name, if is_unread { PLACEHOLDER.to_vec() } else { value.into_bytes() }));
                     next = after;
                 }
                 Err(problem) => problems.push(problem.at(file, lines.number(text.len() - rest.len()))),

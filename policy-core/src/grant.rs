@@ -1,113 +1,87 @@
 //! A policy applied to a whole environment.
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashSet;
 
-use crate::decision::{Reason, Verdict};
+use crate::decision::{PLACEHOLDER, Reason, Verdict};
 use crate::environment::{Environment, Variable};
-use crate::failure::{Problem, Result, refuse};
+use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
 pub use crate::interface::{Decision, Explanation, Grant};
+use crate::judged::{Judged, Offer};
 use crate::policy::{Policy, Rule, Section};
+use crate::safeguard;
 use crate::secret::Secret;
 use crate::text::label;
-
-/// Every variable of an environment beside its verdict.
-pub(crate) struct Judged<'a> {
-    policy: &'a Policy,
-    pub variables: Vec<Variable<'a>>,
-    pub verdicts: Vec<Verdict<'a>>,
-    candidates: usize,
-    /// Candidates and the launcher's variables; the bystanders follow.
-    offered: usize,
-}
 
 impl Policy {
     /// For each candidate, then each of the launcher's variables: 1 if the child gets it.
     pub fn filter(&self, environment: &Environment) -> Result<Vec<u8>> {
-        self.judge(environment)?.flags()
+        let all = self.judge(environment)?;
+        self.check_demands(&all)?;
+        Ok(flags(&all))
     }
 
+    /// As [`filter`](Self::filter), with all else that starting a child takes.
     pub fn grant(&self, environment: &Environment) -> Result<Grant> {
-        self.judge(environment)?.grant()
+        let all = self.judge(environment)?;
+        self.check_demands(&all)?;
+        Ok(self.grant_of(all))
     }
 
-    /// With `only`, decides just those names, as if any that is not set were there and empty.
+    /// With `only`, decides just those names. One that is not set is decided by its name alone.
     pub fn explain(&self, environment: &Environment, only: &[String]) -> Result<Explanation> {
-        let judged = self.judge(environment)?;
+        let mut all = self.judge(environment)?;
+        self.settle_names(&mut all);
+        let standing = all.iter().filter(|judged| judged.stands());
         let mut decisions: Vec<_> =
-            judged.offered().map(|(variable, verdict)| self.describe(variable, verdict)).collect();
+            standing.map(|judged| self.describe(judged.variable, &judged.verdict)).collect();
         if !only.is_empty() {
-            let mut wanted: FxHashSet<&str> = only.iter().map(String::as_str).collect();
-            decisions.retain(|decision| wanted.remove(&*decision.name));
-            decisions.extend(
-                wanted
-                    .into_iter()
-                    .map(str::as_bytes)
-                    .map(|name| self.describe(&Variable { name, value: b"" }, &self.decide_name(name))),
-            );
+            let mut unset: FxHashSet<&str> = only.iter().map(String::as_str).collect();
+            decisions.retain(|decision| unset.remove(&*decision.name));
+            for name in unset.into_iter().map(str::as_bytes) {
+                decisions
+                    .push(self.describe(Variable { name, value: b"" }, &self.decide_inherited_name(name)));
+            }
         }
         decisions.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Explanation {
-            policy: self.digest(),
-            decisions,
-            missing: judged.missing().iter().map(|rule| rule.pattern.clone()).collect(),
-        })
+        let missing = self.missing(&all).iter().map(|rule| rule.pattern.clone()).collect();
+        Ok(Explanation { policy: self.digest(), decisions, missing })
     }
 
     /// Every secret of the environment, kept and withheld alike.
     pub fn secrets(&self, environment: &Environment) -> Result<Vec<Secret>> {
-        Ok(environment.unpack()?.into_iter().filter_map(|variable| self.secret(variable)).collect())
+        Ok(self.secrets_among(environment.unpack()?))
     }
 
-    fn judge<'a>(&'a self, environment: &'a Environment) -> Result<Judged<'a>> {
-        let candidates = environment.candidates as usize;
-        self.judge_by(environment, |position, name| match position.checked_sub(candidates) {
-            Some(own) if own < environment.launcher as usize => self.decide_set_name(name),
-            _ => self.decide_name(name),
-        })
+    fn secrets_among<'a>(&self, variables: impl IntoIterator<Item = Variable<'a>>) -> Vec<Secret> {
+        let real = variables.into_iter().filter(|variable| variable.value != PLACEHOLDER);
+        real.filter_map(|variable| self.secret(variable)).collect()
     }
 
-    /// `by_name` gives the verdict on the name at each position.
-    pub(crate) fn judge_by<'a>(
-        &'a self,
-        environment: &'a Environment,
-        by_name: impl Fn(usize, &[u8]) -> Verdict<'a>,
-    ) -> Result<Judged<'a>> {
-        let variables = environment.unpack()?;
-        let mut verdicts: Vec<_> = variables
-            .iter()
-            .enumerate()
-            .map(|(position, variable)| by_name(position, variable.name))
-            .collect();
-        self.decide_values(&variables, &mut verdicts);
-        let candidates = environment.candidates as usize;
-        Ok(Judged {
-            policy: self,
-            variables,
-            verdicts,
-            candidates,
-            offered: candidates + environment.launcher as usize,
-        })
-    }
-
-    fn describe(&self, variable: &Variable<'_>, verdict: &Verdict<'_>) -> Decision {
+    fn describe(&self, variable: Variable<'_>, verdict: &Verdict<'_>) -> Decision {
+        let unfit = self.why_unfit(variable, verdict).map(|why| format!("a safeguard, but {why}"));
         Decision {
             name: label(variable.name),
             kept: verdict.kept(),
             reason: verdict.reason,
             rule: verdict.rule.map(|rule| rule.pattern.clone()),
             source: verdict.rule.map(Rule::source),
-            secret: self.secrecy(*variable).is_some(),
-            note: verdict.rule.and_then(|rule| rule.reason.clone()),
+            secret: variable.value != PLACEHOLDER && self.secrecy(variable).is_some(),
+            note: unfit.or_else(|| verdict.rule?.reason.clone()),
             carries: verdict.carries.map(label),
         }
     }
 
-    /// `name` as this platform compares it.
-    pub(crate) fn fold<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.windows { name.to_ascii_uppercase().into() } else { name.into() }
+    /// Why a safeguard is withheld for its value.
+    fn why_unfit(&self, variable: Variable<'_>, verdict: &Verdict<'_>) -> Option<String> {
+        if verdict.reason != Reason::Unlisted || variable.value.is_empty() {
+            return None;
+        }
+        let fit = safeguard::find(variable.name, self.windows)?;
+        if self.lists(Section::Secret, variable.name) {
+            return Some("it is listed under `secret`".into());
+        }
+        (!fit.admits(variable.value)).then(|| format!("its value is not {}", fit.phrase()))
     }
 
     /// The `require` rules that none of the `granted` names meets.
@@ -120,68 +94,85 @@ impl Policy {
         }
         required
     }
-}
 
-impl<'a> Judged<'a> {
-    /// From now on, a launcher's variable that fails is withheld, and is no error.
-    pub(crate) fn excuse_launcher(&mut self) {
-        self.candidates = self.offered;
+    fn missing(&self, all: &[Judged<'_>]) -> Vec<&Rule> {
+        let granted = all.iter().filter(|judged| judged.is_passed_on() && !judged.variable.value.is_empty());
+        self.unmet(granted.map(|judged| judged.variable.name))
     }
 
-    pub(crate) fn offered(&self) -> impl Iterator<Item = (&Variable<'a>, &Verdict<'a>)> {
-        self.variables.iter().zip(&self.verdicts).take(self.offered)
-    }
-
-    pub(crate) fn missing(&self) -> Vec<&'a Rule> {
-        let emptied = self.offered().skip(self.candidates).filter(|(variable, _)| variable.value.is_empty());
-        let emptied: FxHashSet<_> = emptied.map(|(variable, _)| variable.name).collect();
-        let granted =
-            self.offered().filter(|(variable, verdict)| verdict.kept() && !variable.value.is_empty());
-        self.policy.unmet(granted.map(|(variable, _)| variable.name).filter(|name| !emptied.contains(name)))
-    }
-
-    fn flags(&self) -> Result<Vec<u8>> {
-        let refused = self.offered().skip(self.candidates).filter(|(_, verdict)| !verdict.kept());
-        let mut problems: Vec<_> = refused
-            .map(|(variable, verdict)| {
-                Problem::new(format!("cannot set {}: it {}", label(variable.name), verdict.reason.phrase()))
-            })
-            .collect();
-        let code = if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::SetRefused };
-        problems.extend(
-            self.missing().into_iter().take(crate::failure::MAX_PROBLEMS + 1).map(|rule| self.lack(rule)),
-        );
-        refuse(code, problems)?;
-        Ok(self.offered().map(|(_, verdict)| u8::from(verdict.kept())).collect())
-    }
-
-    fn lack(&self, rule: &Rule) -> Problem {
-        let why = match self.offered().find(|(variable, _)| variable.name == rule.pattern.as_bytes()) {
-            None => "is not set",
-            Some((_, verdict)) if verdict.kept() => "is empty",
-            Some((_, verdict)) if verdict.reason == Reason::Unlisted => "is not listed under `allow`",
-            Some((_, verdict)) => verdict.reason.phrase(),
+    /// Fails unless the child gets all that the launcher sets, and all that the policy requires.
+    fn check_demands(&self, all: &[Judged<'_>]) -> Result<()> {
+        let is_refused = |judged: &&Judged<'_>| {
+            judged.offer == Offer::Launcher
+                && judged.stands()
+                && !judged.verdict.kept()
+                && judged.verdict.reason != Reason::Placeholder
         };
-        Problem::new(format!("{} is required, but it {why}", rule.pattern)).at(&rule.file, rule.line)
+        let cannot_set = |judged: &Judged<'_>| {
+            Problem::new(format!(
+                "cannot set {}: it {}",
+                label(judged.variable.name),
+                judged.verdict.reason.phrase()
+            ))
+        };
+        let mut problems: Vec<_> = all.iter().filter(is_refused).map(cannot_set).collect();
+        let code = if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::SetRefused };
+        problems.extend(self.unmet_requirements(all));
+        refuse(code, problems)
     }
 
-    pub(crate) fn grant(&self) -> Result<Grant> {
-        let flags = self.flags()?;
+    pub(crate) fn unmet_requirements(&self, all: &[Judged<'_>]) -> Vec<Problem> {
+        let explain = |rule: &Rule| {
+            let is_it =
+                |judged: &&Judged<'_>| judged.stands() && judged.variable.name == rule.pattern.as_bytes();
+            let why = match all.iter().rfind(is_it).map(|judged| judged.verdict) {
+                None => "is not set",
+                Some(verdict) if verdict.kept() => "is empty",
+                Some(verdict) if verdict.reason == Reason::Unlisted => "is not listed under `allow`",
+                Some(verdict) => verdict.reason.phrase(),
+            };
+            Problem::new(format!("{} is required, but it {why}", rule.pattern)).at(&rule.file, rule.line)
+        };
+        self.missing(all).into_iter().take(MAX_PROBLEMS + 1).map(explain).collect()
+    }
+
+    pub(crate) fn grant_of(&self, mut all: Vec<Judged<'_>>) -> Grant {
+        self.settle_names(&mut all);
+        let standing = || all.iter().filter(|judged| judged.stands());
         let names = |kept: bool| {
-            let chosen = self.offered().filter(|(_, verdict)| verdict.kept() == kept);
-            let mut names: Vec<_> = chosen.map(|(variable, _)| label(variable.name)).collect();
+            let chosen = standing().filter(|judged| judged.verdict.kept() == kept);
+            let mut names: Vec<_> = chosen.map(|judged| label(judged.variable.name)).collect();
             names.sort();
             names.dedup();
             names
         };
-        let notices = self.offered().filter_map(|(variable, verdict)| {
-            let denied = label(verdict.carries?);
-            Some(format!(
-                "withheld {}: it carries the value of {denied}, which is denied",
-                label(variable.name)
-            ))
-        });
-        let secrets = self.variables.iter().filter_map(|variable| self.policy.secret(*variable)).collect();
-        Ok(Grant { flags, kept: names(true), withheld: names(false), secrets, notices: notices.collect() })
+        let mut notices: Vec<_> = standing().filter_map(|judged| self.notice(judged)).collect();
+        if standing().any(|judged| judged.verdict.reason == Reason::IncompleteGroup) {
+            notices.push("withheld all of git's GIT_CONFIG_* group, since a part of it is withheld".into());
+        }
+        Grant {
+            flags: flags(&all),
+            kept: names(true),
+            withheld: names(false),
+            secrets: self.secrets_among(all.iter().map(|judged| judged.variable)),
+            notices,
+        }
     }
+
+    /// What to say of a variable that its user would expect to arrive.
+    fn notice(&self, judged: &Judged<'_>) -> Option<String> {
+        let why = match judged.verdict.carries {
+            Some(denied) => format!("it carries the value of {}, which is denied", label(denied)),
+            None if judged.verdict.reason == Reason::Placeholder => {
+                format!("it {}", Reason::Placeholder.phrase())
+            }
+            None => format!("it is a safeguard, but {}", self.why_unfit(judged.variable, &judged.verdict)?),
+        };
+        Some(format!("withheld {}: {why}", label(judged.variable.name)))
+    }
+}
+
+fn flags(all: &[Judged<'_>]) -> Vec<u8> {
+    let offered = all.iter().filter(|judged| judged.offer != Offer::Bystander);
+    offered.map(|judged| u8::from(judged.is_passed_on())).collect()
 }

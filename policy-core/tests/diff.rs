@@ -62,5 +62,5 @@ fn patterns_too_costly_to_decide_are_an_error() {
     let spread = |letter: &str| vec![format!("*{}", format!("{letter}*").repeat(40))];
     let (old, new) =
         (policy(&spread("A"), &spread("B")), policy(&spread("A"), &["*A*B*".into(), "*B*A*".into()]));
-    assert_eq!(old.diff(&new).unwrap_err().code, "too-complex");
+    assert_eq!(old.diff(&new).unwrap_err().code.as_str(), "too-complex");
 }

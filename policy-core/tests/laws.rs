@@ -1,5 +1,7 @@
 //! The laws that every policy obeys, on seeded random policies and environments.
 
+use std::collections::BTreeMap;
+
 use fastrand::Rng;
 use policy_core::environment::Environment;
 use policy_core::policy::Policy;
@@ -32,8 +34,9 @@ fn worlds() -> impl Iterator<Item = World> {
         let rng = &mut Rng::with_seed(seed);
         let mut patterns = |most| (0..rng.usize(0..most)).map(|_| word(rng, "ABa_**")).collect();
         let (allow, deny) = (patterns(6), patterns(3));
-        let variables =
+        let variables: BTreeMap<_, _> =
             (0..12).map(|_| (word(rng, "ABa_"), values[rng.usize(..values.len())].to_owned())).collect();
+        let variables = variables.into_iter().collect();
         World { allow, deny, variables, extra: word(rng, "ABa_*") }
     })
 }

@@ -43,7 +43,7 @@ def test_case(case, runners, tmp_path):
         for text in case.get("mentions", []):
             assert text in answer["message"]
         for value in case.get("env", {}).values():
-            assert len(value) < 6 or value not in answer["message"]
+            assert len(value) < 6 or value == "[SENSITIVE]" or value not in answer["message"]
     elif "includes" in case:
         assert includes(answer.get("result", {}), case["includes"]), answer
     else:

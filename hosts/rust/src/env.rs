@@ -1,7 +1,7 @@
 //! Sets of variables, held in the packed form that the component takes.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fmt;
 
@@ -135,12 +135,7 @@ impl Environment {
     /// Adds candidates that win over earlier ones of the same name, whose secrets stay masked.
     #[must_use]
     pub fn overlay(mut self, more: &Env) -> Self {
-        let last: HashMap<_, _> = more.names().zip(self.candidates.len()..).collect();
-        let earlier = std::mem::take(&mut self.candidates);
-        for (position, (name, value)) in earlier.iter().chain(more).enumerate() {
-            let wins = last.get(name).is_none_or(|&winner| winner == position);
-            if wins { &mut self.candidates } else { &mut self.bystanders }.push(name, value);
-        }
+        self.candidates.extend(more);
         self
     }
 
@@ -166,16 +161,10 @@ impl Environment {
         wit::Environment { packed: parts.map(Env::packed).concat(), candidates, launcher, bystanders }
     }
 
-    /// The variables that the component flagged as kept, with the launcher's in place of inherited ones.
+    /// The variables that the component flagged as kept.
     pub(crate) fn select(&self, flags: &[u8]) -> Env {
-        let own = self.launcher.names().zip(flags.iter().skip(self.candidates.len()));
-        let replaced: HashSet<_> = own.filter(|(_, flag)| **flag == 1).map(|(name, _)| name).collect();
-        let is_inherited = |position: usize| position < self.candidates.len();
-        let offered = self.candidates.iter().chain(self.launcher.iter()).zip(flags).enumerate();
-        let kept = offered.filter(|&(position, ((name, _), &flag))| {
-            flag == 1 && !(is_inherited(position) && replaced.contains(name))
-        });
-        kept.map(|(_, (variable, _))| variable).collect()
+        let offered = self.candidates.iter().chain(self.launcher.iter()).zip(flags);
+        offered.filter(|(_, flag)| **flag == 1).map(|(variable, _)| variable).collect()
     }
 }
 

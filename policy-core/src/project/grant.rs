@@ -10,6 +10,7 @@ use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
 use crate::interface::ErrorCode;
 pub use crate::interface::{Project, ProjectGrant};
+use crate::judged::Offer;
 use crate::policy::{Isolate, Policy, Rule, Section};
 use crate::secret::{Secret, shape};
 use crate::text::label;
@@ -59,27 +60,28 @@ impl Policy {
             manifest.names(),
             manifest.granted().map(|entry| entry.name.as_bytes()).collect::<FxHashSet<_>>(),
         );
-        let variables = environment.unpack()?;
-        let values =
-            environment.candidates as usize..(environment.candidates + environment.launcher) as usize;
-        let given = values
-            .clone()
-            .filter_map(|at| Some((variables.get(at).filter(|given| !is_absent(given.value))?.name, at)));
-        let given: FxHashMap<_, _> = given.collect();
-
-        let mut judged = policy.judge_by(environment, |position, name| {
-            let inherited = policy.decide_name(name);
-            let reason = match inherited.reason {
-                Reason::Denied => return inherited,
-                _ if !values.contains(&position) && spoken_of.find(name).is_none() => return inherited,
-                _ if granted.contains(name) && given.get(name) == Some(&position) => Reason::Allowed,
-                _ => Reason::Unlisted,
+        let judged = policy.judge_by(environment, |offer, variable| {
+            let name = variable.name;
+            let inherited = policy.decide_inherited_name(name);
+            let reason = match (offer, inherited.reason) {
+                (_, Reason::Denied) => return inherited,
+                (Offer::Launcher, _) if granted.contains(name) && !is_absent(variable.value) => {
+                    Reason::Allowed
+                }
+                (Offer::Launcher, _) => Reason::Unlisted,
+                _ if spoken_of.find(name).is_none() => return inherited,
+                _ if manifest.skips(name) => Reason::Unlisted,
+                _ => return policy.or_safeguard(Verdict::new(Reason::Unlisted, None), name),
             };
             Verdict::new(reason, None)
         })?;
-        judged.excuse_launcher();
-        let verdict =
-            |entry: &Entry| given.get(entry.name.as_bytes()).and_then(|&at| judged.verdicts.get(at));
+        let values = || {
+            judged
+                .iter()
+                .filter(|judged| judged.offer == Offer::Launcher && !is_absent(judged.variable.value))
+        };
+        let verdicts: FxHashMap<_, _> = values().map(|given| (given.variable.name, &given.verdict)).collect();
+        let verdict = |entry: &Entry| verdicts.get(entry.name.as_bytes()).copied();
         let (held, lacking): (Vec<_>, Vec<_>) =
             manifest.granted().partition(|entry| verdict(entry).is_some_and(Verdict::kept));
 
@@ -107,25 +109,25 @@ impl Policy {
             });
         refuse(ErrorCode::MissingRequired, blockers.collect())?;
 
-        let mut grant = judged.grant()?;
+        refuse(ErrorCode::MissingRequired, policy.unmet_requirements(&judged))?;
+
         let is_unremarkable =
             |name: &[u8], value: &[u8]| shape::is_harmless(value) || self.lists(Section::Public, name);
-        let own =
-            variables.get(values).unwrap_or_default().iter().filter(|given| granted.contains(given.name));
-        let unmasked = own
-            .filter(|given| policy.secrecy(**given).is_none() && !is_unremarkable(given.name, given.value));
-        grant.secrets.extend(unmasked.map(|given| Secret {
-            name: label(given.name),
-            value: given.value.to_vec(),
-            declared: false,
-        }));
+        let own = values().map(|given| given.variable).filter(|given| granted.contains(given.name));
+        let unmasked =
+            own.filter(|given| policy.secrecy(*given).is_none() && !is_unremarkable(given.name, given.value));
+        let unmasked: Vec<_> = unmasked
+            .map(|given| Secret { name: label(given.name), value: given.value.to_vec(), declared: false })
+            .collect();
+        let mut granted: Vec<_> = held.iter().map(|entry| entry.name.clone()).collect();
+        granted.sort();
+        let mut grant = policy.grant_of(judged);
+        grant.secrets.extend(unmasked);
         grant.secrets.retain(|secret| !is_absent(&secret.value));
         let unreviewed = manifest.unreviewed();
         grant.notices.extend(
             (!unreviewed.is_empty()).then(|| format!("withheld as unreviewed: {}", unreviewed.join(", "))),
         );
-        let mut granted: Vec<_> = held.iter().map(|entry| entry.name.clone()).collect();
-        granted.sort();
         let degraded = lacking
             .iter()
             .filter(|entry| entry.criticality == Criticality::Degraded)

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::manifest::{ALWAYS_SKIPPED, Manifest};
 use crate::document::{DocumentFile, Input};
+use super::vercel::is_absent;
 use crate::dotenv;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
@@ -31,7 +32,9 @@ impl Policy {
             for variable in dotenv::parse(&file.name, &file.content)?.unpack()? {
                 let is_granted = granted.contains(variable.name);
                 let why = match variable.value {
-                    [_, ..] if is_granted => "has a value on disk, beside the one that is granted",
+                    value if is_granted && !is_absent(value) => {
+                        "has a value on disk, beside the one that is granted"
+                    }
                     // Sandcastle would read each of its lines as an assignment.
                     value if value.contains(&b'\n') => "spans several lines",
                     _ if is_granted || may_pass(variable.name) => continue,

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::manifest::Manifest;
+use crate::decision::PLACEHOLDER;
 use crate::document::Input;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result};
@@ -35,7 +36,7 @@ pub(super) fn is_write_only(record: &Value) -> bool {
 
 /// The Vercel CLI writes these in place of a value that it could not read.
 pub(super) fn is_absent(value: &[u8]) -> bool {
-    value.is_empty() || value == b"[SENSITIVE]"
+    value.is_empty() || value == PLACEHOLDER
 }
 
 impl Listing {

@@ -150,3 +150,91 @@
   policy: ""
   env: { FETCH_CREDENTIALS: same-origin, PASSWORD_HASHER: argon2id, PASSWORD_RESET_SUBJECT: Reset it, TASK: "fix password: required" }
   includes: { decisions: [{ secret: false }, { secret: false }, { secret: false }, { secret: false }] }
+
+- name: safeguards are kept under an empty policy
+  call: filter
+  policy: ""
+  env: &safeguards
+    SHLVL: "2"
+    GEMINI_SANDBOX: docker
+    GEMINI_CLI_SYSTEM_SETTINGS_PATH: /etc/gemini/settings.json
+    GITHUB_SHA: 9fceb02d0ae598e95dc970b74767f19372d61af8
+    npm_config_ignore_scripts: "true"
+    NPM_CONFIG_REGISTRY: https://mirror.test/npm/
+    PIP_REQUIRE_HASHES: "1"
+    GOPROXY: https://mirror.test/go,direct
+    GOPRIVATE: "*.corp.test,git.test/acme"
+    AWS_USE_FIPS_ENDPOINT: "true"
+    DISABLE_TELEMETRY: "1"
+  result: *safeguards
+
+- name: a deny beats a safeguard, and an allow needs no fit value
+  policy: 'env = { deny = ["SHLVL"], allow = ["UV_INDEX_URL"] }'
+  env: { GEMINI_SANDBOX: "true", SHLVL: "1", UV_INDEX_URL: "https://bob:Wintr2027zq@mirror.test/simple" }
+  includes:
+    decisions: [{ kept: true, reason: safeguard, rule: null }, { reason: denied }, { reason: allowed }]
+
+- name: a safeguard that loosens, or holds a credential, is withheld
+  policy: 'env.deny = ["Z_TOKEN"]'
+  env:
+    GEMINI_SANDBOX: "false"
+    GOPRIVATE: git.test/violet-anchor-19
+    PIP_INDEX_URL: https://bob:Wintr2027zq@mirror.test/simple
+    Z_TOKEN: violet-anchor-19
+    npm_config_ignore_scripts: "false"
+  includes:
+    decisions:
+      - { kept: false, note: "a safeguard, but its value is not one that restricts" }
+      - { kept: false, reason: carries-denied-value }
+      - { kept: false, note: "a safeguard, but its value is not a URL without a credential" }
+      - { kept: false }
+      - { kept: false }
+
+- name: a safeguard meets a requirement and an expectation
+  call: lint
+  policy: |
+    env.require = ["GEMINI_SANDBOX"]
+    expect.kept = ["SHLVL"]
+  result: []
+
+- name: a packed copy of the environment needs an exact rule, and so do an agent's names that run code
+  call: filter
+  policy: 'env.allow = ["*"]'
+  env:
+    DIRENV_DIFF: eJyrVipQsqpWcnF0iXf0UbKqBQA
+    __MISE_DIFF: eAGrVipQsqpWcnF0iXf0
+    CLAUDE_CODE_PROCESS_WRAPPER: /x
+    CLAUDE_CODE_GIT_BASH_PATH: /x
+    CLAUDE_CODE_TEAMMATE_COMMAND: x
+    CLAUDE_CODE_PLUGIN_DIRS: /x
+    CLAUDE_CODE_API_KEY_HELPER_TTL_MS: "1"
+    DIRENV_DIR: -/srv/shop
+  result: { CLAUDE_CODE_API_KEY_HELPER_TTL_MS: "1", DIRENV_DIR: -/srv/shop }
+
+- name: git's group of settings goes whole when one of its values is withheld
+  policy: &git |
+    [env]
+    allow = ["GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_0", "GIT_CONFIG_KEY_1", "GIT_CONFIG_VALUE_0", "GIT_CONFIG_VALUE_1"]
+    deny = ["Z_TOKEN"]
+  env:
+    GIT_CONFIG_COUNT: "2"
+    GIT_CONFIG_KEY_0: core.pager
+    GIT_CONFIG_KEY_1: http.extraHeader
+    GIT_CONFIG_VALUE_0: cat
+    GIT_CONFIG_VALUE_1: "Authorization: Bearer Zr8Kq2Lm9Xw4Tb7Yc1Vd"
+    Z_TOKEN: Zr8Kq2Lm9Xw4Tb7Yc1Vd
+  includes:
+    decisions:
+      [{ reason: incomplete-group }, { kept: false }, { kept: false }, { kept: false }, { reason: carries-denied-value }, {}]
+
+- name: git's group stays when what is withheld lies past its count
+  call: filter
+  policy: *git
+  env: { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: core.pager, GIT_CONFIG_VALUE_0: cat, GIT_CONFIG_KEY_7: a.b }
+  result: { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: core.pager, GIT_CONFIG_VALUE_0: cat }
+
+- name: a placeholder meets no requirement
+  call: filter
+  policy: 'env = { allow = ["A"], require = ["A"] }'
+  env: { A: "[SENSITIVE]" }
+  error: missing-required

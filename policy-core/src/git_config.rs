@@ -1,0 +1,27 @@
+//! `GIT_CONFIG_COUNT`, with its `GIT_CONFIG_KEY_n` and `GIT_CONFIG_VALUE_n`. Git dies if it gets the
+//! count without each of the others, so they are kept together or not at all.
+
+use crate::environment::Variable;
+
+const COUNT: &[u8] = b"GIT_CONFIG_COUNT";
+
+/// The `n` of a key or a value.
+fn number(name: &[u8]) -> Option<u64> {
+    let rest = name.strip_prefix(b"GIT_CONFIG_")?;
+    let digits = rest.strip_prefix(b"KEY_").or_else(|| rest.strip_prefix(b"VALUE_"))?;
+    std::str::from_utf8(digits).ok()?.parse().ok()
+}
+
+pub(crate) fn is_member(name: &[u8]) -> bool {
+    name == COUNT || number(name).is_some()
+}
+
+/// Whether git would read a member that is withheld. Each variable comes once, with whether it is kept.
+pub(crate) fn is_broken<'a>(mut variables: impl Iterator<Item = (Variable<'a>, bool)> + Clone) -> bool {
+    let Some((count, is_kept)) = variables.clone().find(|(variable, _)| variable.name == COUNT) else {
+        return false;
+    };
+    let count = String::from_utf8_lossy(count.value).trim().parse().unwrap_or(u64::MAX);
+    !is_kept
+        || variables.any(|(variable, is_kept)| !is_kept && number(variable.name).is_some_and(|n| n < count))
+}

@@ -1,0 +1,126 @@
+//! A whole environment beside its verdicts, with one variable standing for each name.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use crate::decision::{PLACEHOLDER, Reason, Verdict};
+use crate::environment::{Environment, Variable};
+use crate::failure::Result;
+use crate::git_config;
+use crate::policy::Policy;
+
+/// Who offers a variable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Offer {
+    Candidate,
+    Launcher,
+    /// Nobody: it is never passed on, but its secret still taints and is still masked.
+    Bystander,
+}
+
+pub(crate) struct Judged<'a> {
+    pub variable: Variable<'a>,
+    pub offer: Offer,
+    pub verdict: Verdict<'a>,
+    /// Another variable of this name takes its place.
+    pub is_replaced: bool,
+}
+
+impl Judged<'_> {
+    /// Whether this is the variable that stands for its name, kept or not.
+    pub(crate) fn stands(&self) -> bool {
+        self.offer != Offer::Bystander && !self.is_replaced
+    }
+
+    pub(crate) fn is_passed_on(&self) -> bool {
+        self.stands() && self.verdict.kept()
+    }
+
+    /// One that says nothing: a placeholder, or a name that is withheld whatever it holds.
+    fn gives_way(&self) -> bool {
+        matches!(self.verdict.reason, Reason::Denied | Reason::Unlisted | Reason::NeedsExactName)
+            || self.variable.value == PLACEHOLDER
+    }
+}
+
+impl Policy {
+    pub(crate) fn judge<'a>(&'a self, environment: &'a Environment) -> Result<Vec<Judged<'a>>> {
+        self.judge_by(environment, |offer, variable| {
+            let name = variable.name;
+            self.or_safeguard(
+                if offer == Offer::Launcher { self.decide_set_name(name) } else { self.decide_name(name) },
+                name,
+            )
+        })
+    }
+
+    /// `by_name` gives the verdict on each variable's name. Of the variables that give way, several
+    /// may stand for one name: `settle_names` is only worth its time for a report.
+    pub(crate) fn judge_by<'a>(
+        &'a self,
+        environment: &'a Environment,
+        by_name: impl Fn(Offer, Variable<'a>) -> Verdict<'a>,
+    ) -> Result<Vec<Judged<'a>>> {
+        let variables = environment.unpack()?;
+        let (candidates, launcher) = (environment.candidates as usize, environment.launcher as usize);
+        let offer = |position: usize| match position {
+            _ if position < candidates => Offer::Candidate,
+            _ if position < candidates + launcher => Offer::Launcher,
+            _ => Offer::Bystander,
+        };
+        let mut verdicts: Vec<_> = variables
+            .iter()
+            .enumerate()
+            .map(|(position, variable)| by_name(offer(position), *variable))
+            .collect();
+        self.decide_values(&variables, &mut verdicts);
+        let mut all = Vec::with_capacity(variables.len());
+        for (position, (variable, verdict)) in variables.into_iter().zip(verdicts).enumerate() {
+            all.push(Judged { variable, offer: offer(position), verdict, is_replaced: false });
+        }
+        self.keep_last(all.iter_mut().filter(|judged| !judged.gives_way()));
+        withhold_broken_group(&mut all);
+        Ok(all)
+    }
+
+    /// Leaves exactly one variable standing for each name that is offered.
+    pub(crate) fn settle_names(&self, all: &mut [Judged<'_>]) {
+        let (yielding, firm): (Vec<_>, Vec<_>) = all.iter_mut().partition(|judged| judged.gives_way());
+        let (placeholders, withheld): (Vec<_>, Vec<_>) =
+            yielding.into_iter().partition(|judged| judged.variable.value == PLACEHOLDER);
+        self.keep_last(placeholders.into_iter().chain(withheld).chain(firm));
+    }
+
+    /// Marks all but the last of each name as replaced.
+    fn keep_last<'j, 'a: 'j>(&self, variables: impl Iterator<Item = &'j mut Judged<'a>>) {
+        let mut last = FxHashMap::with_capacity_and_hasher(28, Default::default());
+        for judged in variables.filter(|judged| judged.stands()) {
+            if let Some(earlier) = last.insert(self.fold(judged.variable.name), judged) {
+                earlier.is_replaced = true;
+            }
+        }
+    }
+
+    /// `name` as this platform compares it.
+    pub(crate) fn fold<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.windows { name.to_ascii_uppercase().into() } else { name.into() }
+    }
+}
+
+fn withhold_broken_group(all: &mut [Judged<'_>]) {
+    let members: Vec<_> =
+        all.iter().filter(|judged| git_config::is_member(judged.variable.name) && judged.stands()).collect();
+    let passed: rustc_hash::FxHashSet<_> =
+        members.iter().filter(|judged| judged.is_passed_on()).map(|judged| judged.variable.name).collect();
+    let members =
+        members.iter().filter(|judged| judged.is_passed_on() || !passed.contains(judged.variable.name));
+    if git_config::is_broken(members.map(|judged| (judged.variable, judged.is_passed_on()))) {
+        for judged in all
+            .iter_mut()
+            .filter(|judged| judged.is_passed_on() && git_config::is_member(judged.variable.name))
+        {
+            judged.verdict.reason = Reason::IncompleteGroup;
+        }
+    }
+}
