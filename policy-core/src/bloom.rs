@@ -1,14 +1,23 @@
 //! A set that may wrongly say yes, and answers with one memory access.
+//!
+//! Written here because the published filters hash several times and branch on each answer, and the
+//! redactor's inner loops can afford neither.
 
 pub(crate) struct Bloom {
-    /// A power of two in length, and at least two.
+    /// A power of two in length.
     words: Vec<u64>,
-    shift: u32,
 }
 
+/// Spreads a key over the high bits.
+#[inline(always)]
+fn spread(key: u64) -> u64 {
+    key.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
+/// A hash for a table, which needs good low bits too.
 #[inline(always)]
 pub(crate) fn hash(key: u64) -> u64 {
-    key.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    spread(key).rotate_left(26)
 }
 
 impl Default for Bloom {
@@ -17,39 +26,40 @@ impl Default for Bloom {
     }
 }
 
+#[expect(clippy::indexing_slicing, reason = "a place is masked to the length")]
 impl Bloom {
     pub(crate) fn new(words: usize) -> Self {
-        let words = words.max(2).next_power_of_two();
-        Self { words: vec![0; words], shift: 64 - words.trailing_zeros() }
+        Self { words: vec![0; words.next_power_of_two()] }
     }
 
     pub(crate) fn insert(&mut self, key: u64) {
-        let hash = hash(key);
-        if let Some(word) = self.words.get_mut((hash >> self.shift) as usize) {
-            *word |= 1u64.wrapping_shl((hash >> 32) as u32) | 1u64.wrapping_shl(key as u32);
-        }
+        let (hash, last) = (spread(key), self.words.len() - 1);
+        self.words[(hash >> 42) as usize & last] |=
+            1u64.wrapping_shl((hash >> 32) as u32) | 1u64.wrapping_shl(key as u32);
     }
 
-    /// A copy of the fields, which a hot loop can keep in registers.
+    /// A copy of the fields, which a hot loop can keep in registers. The slicing lets the compiler
+    /// drop the bounds check from each probe.
     #[inline(always)]
     pub(crate) fn view(&self) -> View<'_> {
-        View { words: &self.words, shift: self.shift }
+        let last = self.words.len() - 1;
+        View { words: &self.words[..=last], last }
     }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     words: &'a [u64],
-    shift: u32,
+    last: usize,
 }
 
 impl View<'_> {
     /// The lowest bit is set if `key` may be present. Callers OR several answers and branch once.
     #[inline(always)]
+    #[expect(clippy::indexing_slicing, reason = "a place is masked to the length")]
     pub(crate) fn probe(self, key: u64) -> u64 {
-        let hash = hash(key);
-        // SAFETY: `shift` leaves exactly as many bits as index `words`; see `Bloom::new`.
-        let word = unsafe { *self.words.get_unchecked((hash >> self.shift) as usize) };
+        let hash = spread(key);
+        let word = self.words[(hash >> 42) as usize & self.last];
         word.wrapping_shr((hash >> 32) as u32) & word.wrapping_shr(key as u32)
     }
 
@@ -57,4 +67,14 @@ impl View<'_> {
     pub(crate) fn contains(self, key: u64) -> bool {
         self.probe(key) & 1 == 1
     }
+}
+
+#[test]
+fn it_holds_every_key_and_few_others() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let keys: Vec<u64> = (0..1000).map(|_| rng.u64(..)).collect();
+    let mut bloom = Bloom::new(keys.len());
+    keys.iter().for_each(|&key| bloom.insert(key));
+    assert!(keys.iter().all(|&key| bloom.view().contains(key)));
+    assert!((0..10_000).filter(|_| bloom.view().contains(rng.u64(..))).count() < 100);
 }

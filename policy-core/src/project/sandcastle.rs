@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
 use super::manifest::{ALWAYS_SKIPPED, Manifest};
-use crate::document::{DocumentFile, Input};
 use super::vercel::is_absent;
+use crate::document::{DocumentFile, Input};
 use crate::dotenv;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};

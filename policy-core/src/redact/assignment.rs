@@ -2,11 +2,11 @@
 //!
 //! Agents print source code too, so `token = getToken()` and `password: string` must stay readable.
 
+use super::mask::{Label, Mask};
 use super::sign::{self, may_name_a_credential};
-use super::stream::{Label, Span};
 use crate::secret::name::{self, Reading};
 use crate::secret::parts::{is_placeholder, is_scheme, name_before};
-use crate::secret::{is_weak, shape};
+use crate::secret::shape::{self, is_weak};
 use crate::text::label;
 
 /// As much as `name_before` reads.
@@ -22,7 +22,7 @@ pub(super) struct Assignments {
     next: usize,
     /// Within a value that is being masked: its quote, or 0.
     masking: Option<u8>,
-    pub spans: Vec<Span>,
+    pub masks: Vec<Mask>,
 }
 
 enum Found {
@@ -67,9 +67,8 @@ fn examine(text: &[u8], at: usize, ended: bool) -> Found {
     let opening = skip(skip(at + 1, b' '), b'\\');
     let quote = text.get(opening).copied().filter(|byte| b"\"'`".contains(byte)).unwrap_or(0);
     let word = |start: usize| {
-        let rest = text.get(start..).unwrap_or_default();
-        rest.get(..rest.iter().take(JUDGED).take_while(|&&byte| in_value(byte, quote)).count())
-            .unwrap_or_default()
+        let rest = &text[start..];
+        &rest[..rest.iter().take(JUDGED).take_while(|&&byte| in_value(byte, quote)).count()]
     };
     let mut start = opening + usize::from(quote != 0);
     if is_scheme(word(start)) && text.get(start + word(start).len()) == Some(&b' ') {
@@ -87,7 +86,7 @@ fn examine(text: &[u8], at: usize, ended: bool) -> Found {
 
 /// Looks at the `:/` at `at`, for `://user:password@`.
 fn url_password(text: &[u8], at: usize) -> Found {
-    let address = match text.get(at + 2..).unwrap_or_default() {
+    let address = match &text[at + 2..] {
         [] => return Found::Open(text.len()),
         [b'/', address @ ..] => address,
         _ => return Found::Nothing,
@@ -139,7 +138,7 @@ impl Assignments {
                 if length > 0 {
                     let (continues, label) =
                         (opened.is_none(), Label::Assigned(opened.take().unwrap_or_default()));
-                    self.spans.push(Span {
+                    self.masks.push(Mask {
                         start: offset(self.next),
                         end: offset(self.next + length),
                         label,

@@ -1,18 +1,20 @@
 //! Finds the gaps that a match may end at or reach across.
 //!
 //! A run with gaps has a gram just before its last gap or just after it, and a tail has one just
-//! before. Such a gap follows a byte that is no stranger, which makes it a *cut*.
+//! before. Such a gap follows a byte of the alphabet, which makes it a *cut*.
 
 use std::cell::Cell;
 
 use super::gap;
-use super::index::{BLANK, GRAM, Index, ahead, behind};
+use super::index::Index;
 use super::marks::{Marks, bits};
+use super::window::{BLANK, GRAM, ahead, behind};
 
 /// Cuts are listed for this many bytes at a time, which bounds the lists.
 const BLOCK: usize = 16 << 10;
 
-/// The visible bytes before a cut and those after it. They are right as far as the nearest stranger.
+/// The visible bytes before a cut and those after it. They are right as far as the nearest byte
+/// outside the alphabet.
 type Sides = [u64; 2];
 
 #[derive(Default)]
@@ -28,18 +30,13 @@ impl Cuts {
         for first in (0..chunk.len()).step_by(BLOCK) {
             let starts = list(index, marks, chunk, first, &mut self.starts);
             self.sides.resize(self.sides.len().max(starts.len()), [BLANK; 2]);
-            let sides = self.sides.get_mut(..starts.len()).unwrap_or_default();
+            let sides = &mut self.sides[..starts.len()];
             last = read(chunk, first, starts, last, sides);
             for (starts, sides) in starts.chunks(64).zip(sides.chunks(64)) {
                 let (long, short) = probe(index, sides);
-                let has_gram = |place| {
-                    sides
-                        .get(place)
-                        .is_some_and(|sides: &Sides| sides.iter().any(|&side| index.find(side).is_some()))
-                };
+                let has_gram = |place: usize| sides[place].iter().any(|&side| index.find(side).is_some());
                 let places = bits(long | short).filter(|&place| short >> place & 1 == 1 || has_gram(place));
-                suspects
-                    .extend(places.filter_map(|place| Some(first as u32 + u32::from(*starts.get(place)?))));
+                suspects.extend(places.map(|place| first as u32 + u32::from(starts[place])));
             }
         }
     }
@@ -66,16 +63,16 @@ fn list<'a>(index: &Index, marks: &Marks, chunk: &[u8], first: usize, room: &'a 
             next += 2;
         }
     }
-    // Not every stranger is marked, and many lines of code end in one that is not.
-    let listed = Cell::from_mut(starts.get_mut(..count).unwrap_or_default()).as_slice_of_cells();
+    // Not every byte outside the alphabet is marked, and many lines of code end in one that is not.
+    let listed = Cell::from_mut(&mut starts[..count]).as_slice_of_cells();
     let mut kept = 0;
     for start in listed.iter().map(Cell::get) {
-        let byte = chunk.get((first + usize::from(start)).wrapping_sub(1));
-        let (Some(&byte), Some(place)) = (byte, listed.get(kept)) else { break };
-        place.set(start);
+        // The first byte of a chunk is never listed, and what follows its last is no part of it.
+        let Some(&byte) = chunk.get((first + usize::from(start)).wrapping_sub(1)) else { break };
+        listed[kept].set(start);
         kept += usize::from(index.alphabet.holds(byte));
     }
-    starts.get(..kept).unwrap_or_default()
+    &starts[..kept]
 }
 
 /// Fills in `sides`. Takes and returns what was before the last cut, and where that cut ended.

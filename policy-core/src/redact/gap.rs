@@ -3,6 +3,7 @@
 use wide::{i8x16, u8x16};
 
 use super::alphabet::Alphabet;
+use super::window::array;
 
 pub(super) const ESCAPE: u8 = 0x1b;
 /// No colour code is longer.
@@ -55,7 +56,7 @@ pub(super) fn code(bytes: &[u8]) -> Code {
 pub(super) fn end(text: &[u8], mut at: usize) -> usize {
     let mut indenting = false;
     loop {
-        match text.get(at..).unwrap_or_default() {
+        match &text[at..] {
             rest @ [ESCAPE, ..] if let Code::Colour(length) = code(rest) => at += length,
             &[byte, ..] if is_break(byte) || (indenting && is_blank(byte)) => {
                 (at, indenting) = (at + 1, true)
@@ -68,8 +69,7 @@ pub(super) fn end(text: &[u8], mut at: usize) -> usize {
 /// How far `end` would go, if that can be counted at once: over breaks and blanks, or one colour code.
 #[inline(always)]
 pub(super) fn usual_length(bytes: &[u8; 40]) -> Option<usize> {
-    let (low, high) =
-        (u8x16::from_array(*bytes.first_chunk()?), u8x16::from_array(*bytes.get(16..)?.first_chunk()?));
+    let (low, high) = (u8x16::from_array(*array(bytes, 0)), u8x16::from_array(*array(bytes, 16)));
     if bytes.starts_with(&[ESCAPE, b'[']) {
         let digits = low - u8x16::splat(b'0');
         let parameters = digits.min(u8x16::splat(b';' - b'0')).simd_eq(digits);
@@ -85,10 +85,10 @@ pub(super) fn usual_length(bytes: &[u8; 40]) -> Option<usize> {
     (is_break && length < 32 && *bytes.get(length)? != ESCAPE).then_some(length)
 }
 
-/// Goes back from `at` to a visible byte that is a stranger or has `count` more after it, or to `floor`.
+/// Goes back from `at` to a visible byte that is outside the alphabet or has `count` more after it, or to `floor`.
 /// Read backwards a byte cannot always be told from part of a gap; such a byte is passed over.
 pub(super) fn rewind(text: &[u8], floor: usize, at: usize, mut count: usize, alphabet: &Alphabet) -> usize {
-    let pairs = text.get(floor..at).unwrap_or_default().array_windows();
+    let pairs = text[floor..at.max(floor)].array_windows();
     let found = pairs.rev().position(|&[before, byte]| {
         let is_visible = match byte {
             b' ' => before > b' ' && !matches!(before, b'm' | b'K' | b'B'),
@@ -108,8 +108,15 @@ pub(crate) fn visible(text: &[u8]) -> Vec<u8> {
     let mut at = 0;
     while let Some(&byte) = text.get(at) {
         let next = if byte < b' ' { end(text, at) } else { at };
-        visible.extend((next == at).then_some(byte));
+        if next == at {
+            visible.push(byte);
+        }
         at = next.max(at + 1);
     }
     visible
+}
+
+#[test]
+fn breaks_indentation_and_colours_are_gaps_and_other_escapes_are_not() {
+    assert_eq!(visible(b"a\r\n \tb\x1b[1;31mc\x1b(Bd e\x1b[2Jf"), b"abcd e\x1b[2Jf");
 }

@@ -3,17 +3,16 @@
 //! Text matches for as long as each of its overlapping grams is here. That needs no list of
 //! candidates, so no secret and no text can make matching cost more than one look-up a byte.
 
+use hashbrown::HashTable;
 use rustc_hash::FxHashMap;
 
 use super::alphabet::Alphabet;
 use super::needle::{self, Needle, RUN};
 use super::sieve::ShortSieve;
+use super::window::{APART, BLANK, GRAM, array, shift_in};
 use crate::bloom::{Bloom, hash};
 use crate::secret::Secret;
 
-pub(super) const GRAM: usize = 8;
-/// Between runs of grams in `text`. No needle holds it, as it is a line break.
-const APART: u8 = b'\n';
 /// The longest repetition, as in `0.3333…`, that could pass for a run by matching a few grams again and again.
 pub(super) const MAX_PERIOD: usize = 4;
 const NEVER: u8 = u8::MAX;
@@ -55,13 +54,13 @@ impl Role {
             true => windows(end.min(RUN)),
             false => NEVER,
         };
-        let so_far = needle.bytes.get(..end).unwrap_or_default();
+        let so_far = &needle.bytes[..end];
         let ends_again = |period: usize| {
-            let earlier = so_far.get(..end.saturating_sub(period)).unwrap_or_default();
+            let earlier = &so_far[..end.saturating_sub(period)];
             let length = if needle.is_long_hex { RUN - period } else { GRAM };
             earlier.last() == so_far.last()
                 && earlier.len() >= length
-                && so_far.ends_with(earlier.get(earlier.len() - length..).unwrap_or_default())
+                && so_far.ends_with(&earlier[earlier.len() - length..])
         };
         let repeats = (1..=MAX_PERIOD).any(ends_again);
         Self { secret, shared: false, repeats, need, need_at_break: tail, only: needle.only }
@@ -84,9 +83,10 @@ pub(super) struct Index {
     text: Vec<u8>,
     /// For the gram that ends at each place in `text`.
     roles: Vec<Role>,
-    /// Open addressing from a gram to where it ends in `text`; 0 is empty.
-    table: Vec<u32>,
-    grams: usize,
+    /// Where each gram ends in `text`.
+    table: HashTable<u32>,
+    /// How many grams the filters are sized for.
+    room: usize,
     pub bloom: Bloom,
     /// Needles and tails shorter than a gram, by `short_key`.
     short: FxHashMap<u64, Role>,
@@ -104,32 +104,11 @@ fn short_key(window: u64, length: usize) -> u64 {
     window >> (64 - 8 * length) | (length as u64) << 56
 }
 
-/// Eight bytes as they lie in memory, the newest highest.
+/// The gram whose last byte is at `at`.
 #[inline(always)]
-pub(super) fn shift_in(window: u64, byte: u8) -> u64 {
-    window >> 8 | u64::from(byte) << 56
+fn gram_at(text: &[u8], at: u32) -> u64 {
+    u64::from_le_bytes(*array(text, at as usize + 1 - GRAM))
 }
-
-/// The 8 bytes from `at` on, with zeros for those past the end. `text` has 8 or more.
-#[inline(always)]
-pub(super) fn ahead(text: &[u8], at: usize) -> u64 {
-    match text.get(at..).and_then(<[u8]>::first_chunk) {
-        Some(bytes) => u64::from_le_bytes(*bytes),
-        None => {
-            let last = text.last_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
-            last.unbounded_shr((at + GRAM - text.len()) as u32 * 8)
-        }
-    }
-}
-
-/// The 8 bytes before `at`, with zeros for those before the start.
-pub(super) fn behind(text: &[u8], at: usize) -> u64 {
-    let missing = GRAM.saturating_sub(at);
-    ahead(text, at + missing - GRAM).unbounded_shl(missing as u32 * 8)
-}
-
-/// A window that matches nothing.
-pub(super) const BLANK: u64 = u64::from_le_bytes([APART; GRAM]);
 
 impl Index {
     pub(super) fn add(&mut self, secrets: &[Secret]) {
@@ -144,25 +123,24 @@ impl Index {
     }
 
     fn reserve(&mut self, more: usize) {
-        let wanted = self.grams + more;
-        if wanted * 3 < self.table.len() * 2 {
+        let wanted = self.table.len() + more;
+        if wanted < self.room {
             return;
         }
         let slots = (wanted * 2).max(1024).next_power_of_two();
-        self.table = vec![0; slots];
+        self.room = slots * 2 / 3;
+        self.table.reserve(more, |&at| hash(gram_at(&self.text, at)));
         self.bloom = Bloom::new((slots / 2).min(1 << 17).max(slots / 16));
         self.pieces = Bloom::new(slots / 4);
         self.text.reserve(more);
         self.roles.reserve(more);
         let (mut window, mut length) = (BLANK, 0);
         for at in 0..self.text.len() {
-            let byte = self.text.get(at).copied().unwrap_or(APART);
+            let byte = self.text[at];
             (window, length) = if byte == APART { (BLANK, 0) } else { (shift_in(window, byte), length + 1) };
             self.note_pieces(window);
-            if length >= GRAM
-                && let Err(slot) = self.search(window)
-            {
-                self.file(window, slot, at);
+            if length >= GRAM {
+                self.bloom.insert(window);
             }
         }
     }
@@ -172,11 +150,10 @@ impl Index {
         self.pieces.insert(short_key(window, 4));
     }
 
-    fn file(&mut self, gram: u64, slot: usize, at: usize) {
+    /// Files the gram that `text` ends with.
+    fn file(&mut self, gram: u64) {
         self.bloom.insert(gram);
-        if let Some(slot) = self.table.get_mut(slot) {
-            *slot = at as u32;
-        }
+        self.table.insert_unique(hash(gram), self.text.len() as u32 - 1, |&at| hash(gram_at(&self.text, at)));
     }
 
     fn append(&mut self, bytes: &[u8]) {
@@ -188,7 +165,7 @@ impl Index {
     fn insert(&mut self, secret: u16, needle: &Needle) {
         self.reserve(needle.bytes.len());
         if needle.run < RUN || needle.only.is_some() {
-            self.sieve.add(needle.bytes.get(..needle.run).unwrap_or_default());
+            self.sieve.add(&needle.bytes[..needle.run]);
         }
         if needle.bytes.len() < GRAM {
             // It has no gram, but `reserve` reads its pieces back from here.
@@ -212,49 +189,40 @@ impl Index {
             }
             let found = self.search(window);
             match found {
-                Ok(at) => self.roles.get_mut(at).into_iter().for_each(|known| known.merge(role)),
-                Err(slot) => {
+                Some(at) => self.roles[at].merge(role),
+                None => {
                     if !appending {
-                        self.append(needle.bytes.get(end - GRAM..end - 1).unwrap_or_default());
+                        self.append(&needle.bytes[end - GRAM..end - 1]);
                     }
-                    self.file(window, slot, self.text.len());
                     self.text.push(byte);
+                    self.file(window);
                     self.roles.push(role);
-                    self.grams += 1;
                 }
             }
-            appending = found.is_err();
+            appending = found.is_none();
         }
     }
 
-    /// Where `gram` ends in `text`, or else the free slot for it.
+    /// Where `gram` ends in `text`.
     #[inline]
-    fn search(&self, gram: u64) -> Result<usize, usize> {
-        let mask = self.table.len().wrapping_sub(1);
-        let mut slot = (hash(gram) >> 38) as usize & mask;
-        while let Some(at) = self.table.get(slot).map(|&at| at as usize).filter(|&at| at != 0) {
-            if self.text.get(..=at).and_then(<[u8]>::last_chunk) == Some(&gram.to_le_bytes()) {
-                return Ok(at);
-            }
-            slot = (slot + 1) & mask;
-        }
-        Err(slot)
+    fn search(&self, gram: u64) -> Option<usize> {
+        self.table.find(hash(gram), |&at| gram_at(&self.text, at) == gram).map(|&at| at as usize)
     }
 
     #[inline]
     pub(super) fn find(&self, gram: u64) -> Option<usize> {
-        if self.bloom.view().contains(gram) { self.search(gram).ok() } else { None }
+        if self.bloom.view().contains(gram) { self.search(gram) } else { None }
     }
 
     /// The bytes that followed the gram at `at` in its needle.
     #[inline]
     pub(super) fn after(&self, at: usize) -> &[u8] {
-        self.text.get(at + 1..).unwrap_or_default()
+        &self.text[at + 1..]
     }
 
     #[inline]
     pub(super) fn role(&self, at: usize) -> Role {
-        self.roles.get(at).copied().unwrap_or(Role::NONE)
+        self.roles[at]
     }
 
     /// The short needles and tails that `window` ends with, the longest first.

@@ -2,8 +2,9 @@
 //! how the input is cut cannot matter.
 
 use super::gap::{self, Code, ESCAPE, MAX_CODE};
-use super::index::{BLANK, GRAM, Index, MAX_PERIOD, Role, shift_in};
-use super::stream::{Label, Span};
+use super::index::{Index, MAX_PERIOD, Role};
+use super::mask::{Label, Mask};
+use super::window::{BLANK, GRAM, shift_in};
 
 /// A match reaches back at most this many visible bytes, which bounds what is held.
 const REACH: u64 = 96;
@@ -34,7 +35,7 @@ pub(super) struct Matcher {
     offsets: [u64; HISTORY],
     /// How many grams in a row are in the index, and where the last one is.
     streak: u32,
-    /// Those of them that did not merely come round again.
+    /// Matched grams, not counting repeats of a short cycle.
     evidence: u32,
     at: usize,
     state: State,
@@ -46,7 +47,7 @@ pub(super) struct Matcher {
     hidden: usize,
     /// An escape sequence that the last chunk ended in.
     unfinished: Vec<u8>,
-    pub spans: Vec<Span>,
+    pub masks: Vec<Mask>,
 }
 
 /// How many bytes, in whole words without a control byte, two texts start alike, and the last word.
@@ -79,7 +80,7 @@ impl Matcher {
             indenting: false,
             hidden: 0,
             unfinished: Vec::new(),
-            spans: Vec::new(),
+            masks: Vec::new(),
         }
     }
 
@@ -175,15 +176,15 @@ impl Matcher {
         let taken = match self.state {
             State::Clear if self.streak == 0 => {
                 let (bytes, bloom) = (bytes.get(..wanted + 16).unwrap_or(bytes), index.bloom.view());
-                let is_dull = |count: usize, window: u64| {
+                let is_uneventful = |count: usize, window: u64| {
                     (count <= wanted || index.alphabet.holds((window >> 48) as u8))
                         && !bloom.contains(window)
                         && window >> 40 != SCHEME_END
                 };
                 match sieve {
-                    None => self.take_while(bytes, offset, is_dull),
+                    None => self.take_while(bytes, offset, is_uneventful),
                     Some(sieve) => self.take_while(bytes, offset, |count, window| {
-                        is_dull(count, window) && !sieve.ends_needle(window)
+                        is_uneventful(count, window) && !sieve.ends_needle(window)
                     }),
                 }
             }
@@ -199,7 +200,7 @@ impl Matcher {
                 if taken > 0 {
                     self.at += taken;
                     let continues = self.masked_to > self.floor;
-                    self.add_span(offset, offset + taken as u64, secret, continues);
+                    self.add_mask(offset, offset + taken as u64, secret, continues);
                     self.masked_to = self.seen;
                 }
                 taken
@@ -216,11 +217,11 @@ impl Matcher {
     }
 
     #[inline(never)]
-    fn take_while(&mut self, bytes: &[u8], offset: u64, is_dull: impl Fn(usize, u64) -> bool) -> usize {
+    fn take_while(&mut self, bytes: &[u8], offset: u64, is_uneventful: impl Fn(usize, u64) -> bool) -> usize {
         let (mut window, mut count) = (self.window, 0);
         for &byte in bytes {
             let next = shift_in(window, byte);
-            if byte < b' ' || !is_dull(count, next) {
+            if byte < b' ' || !is_uneventful(count, next) {
                 break;
             }
             (window, count) = (next, count + 1);
@@ -230,11 +231,9 @@ impl Matcher {
 
     /// Takes `count` visible bytes from `offset` on, which end in `window`.
     fn take(&mut self, count: usize, window: u64, offset: u64) -> usize {
-        // Nothing can reach back further into bytes that were dull, or are masked already.
+        // Nothing can reach back further into bytes that matched nothing, or are masked already.
         for taken in count.saturating_sub(GRACE as usize)..count {
-            if let Some(slot) = self.offsets.get_mut((self.seen as usize).wrapping_add(taken) % HISTORY) {
-                *slot = offset + taken as u64;
-            }
+            self.offsets[(self.seen as usize).wrapping_add(taken) % HISTORY] = offset + taken as u64;
         }
         if count > 0 {
             (self.window, self.seen, self.indenting, self.hidden) =
@@ -245,9 +244,7 @@ impl Matcher {
 
     /// Takes one visible byte.
     fn step(&mut self, index: &Index, byte: u8, offset: u64) {
-        if let Some(slot) = self.offsets.get_mut(self.seen as usize % HISTORY) {
-            *slot = offset;
-        }
+        self.offsets[self.seen as usize % HISTORY] = offset;
         (self.window, self.seen, self.indenting, self.hidden) =
             (shift_in(self.window, byte), self.seen + 1, false, 0);
         let follows = self.streak > 0 && index.after(self.at).first() == Some(&byte);
@@ -320,22 +317,22 @@ impl Matcher {
         let mut position = start.max(self.floor).max(self.masked_to);
         while position < end {
             let offset = self.offset_of(position);
-            let has_gaps = self.offset_of(end - 1) - offset >= end - position;
+            let has_gaps = self.offset_of(end - 1) != offset + (end - 1 - position);
             let length = if has_gaps { 1 } else { end - position };
-            self.add_span(offset, offset + length, secret, continues);
+            self.add_mask(offset, offset + length, secret, continues);
             (continues, self.masked_to, position) = (true, end, position + length);
         }
     }
 
-    fn add_span(&mut self, start: u64, end: u64, secret: u16, continues: bool) {
-        match self.spans.last_mut() {
+    fn add_mask(&mut self, start: u64, end: u64, secret: u16, continues: bool) {
+        match self.masks.last_mut() {
             Some(last) if continues && last.end == start => last.end = end,
-            _ => self.spans.push(Span { start, end, label: Label::Known(secret), continues }),
+            _ => self.masks.push(Mask { start, end, label: Label::Known(secret), continues }),
         }
     }
 
     fn offset_of(&self, position: u64) -> u64 {
-        self.offsets.get(position as usize % HISTORY).copied().unwrap_or_default()
+        self.offsets[position as usize % HISTORY]
     }
 
     fn hide(&mut self, index: &Index, length: usize) {
@@ -353,8 +350,11 @@ impl Matcher {
     /// Masks a tail that is long enough to give a secret away. Returns the start of a tail that
     /// is too short to be sure of, yet half of a short secret.
     fn mask_tail(&mut self, index: &Index) -> Option<(u64, Role)> {
-        let role = index.role(self.at);
-        if self.state == State::Clear && self.streak > 0 && role.is_met_at_break(self.evidence) {
+        if self.state == State::Clear
+            && self.streak > 0
+            && let role = index.role(self.at)
+            && role.is_met_at_break(self.evidence)
+        {
             self.state = State::Unnamed { start: self.streak_start(), secret: role.secret };
         }
         self.name_match(self.seen);

@@ -1,8 +1,6 @@
-//! The streaming redactor. docs/architecture.md explains the algorithm.
-//!
-//! `needle` turns secrets into byte strings, and `index` files their 8-byte grams. `matcher` is the
-//! exact, byte-by-byte definition of what is masked; `skip`, with `marks` and `cuts`, only tells it where
-//! it need not look. `assignment` finds credentials that were never known, and `stream` turns both into output.
+//! The streaming redactor. docs/redactor.md explains the algorithm, with an example.
+
+#![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
 mod alphabet;
 mod assignment;
@@ -10,12 +8,14 @@ mod cuts;
 mod gap;
 mod index;
 mod marks;
+mod mask;
 mod matcher;
 mod needle;
 mod sieve;
 mod sign;
-mod skip;
 mod stream;
+mod survey;
+mod window;
 
 use crate::failure::{Result, limit};
 pub use crate::interface::{Output, Sighting};
@@ -40,6 +40,7 @@ pub struct Redactor {
 }
 
 impl Redactor {
+    /// A redactor with no secrets yet. `mask_assignments` also masks credentials that were never known.
     pub fn new(mask_assignments: bool) -> Self {
         Self { mask_assignments, ..Self::default() }
     }
@@ -66,12 +67,12 @@ impl Redactor {
         Ok(weak)
     }
 
-    fn with_lane<T: Default>(&mut self, lane: u8, work: impl FnOnce(&mut Stream, &Index) -> T) -> T {
+    fn with_lane<T>(&mut self, lane: u8, work: impl FnOnce(&mut Stream, &Index) -> T) -> T {
         let lane = usize::from(lane) % MAX_LANES;
         if lane >= self.lanes.len() {
             self.lanes.resize_with(lane + 1, || Stream::new(self.mask_assignments));
         }
-        self.lanes.get_mut(lane).map(|stream| work(stream, &self.index)).unwrap_or_default()
+        work(&mut self.lanes[lane], &self.index)
     }
 
     fn index_pending(&mut self) {
@@ -83,6 +84,7 @@ impl Redactor {
         }
     }
 
+    /// Takes the next bytes of a stream, and returns what can be shown so far.
     pub fn push(&mut self, lane: u8, chunk: &[u8]) -> Output {
         self.index_pending();
         self.with_lane(lane, |stream, index| stream.push(index, chunk))

@@ -2,7 +2,8 @@
 
 use super::gap;
 use crate::secret::forms::{self, Encoding, Form};
-use crate::secret::{Secret, is_weak, parts, shape};
+use crate::secret::shape::{self, is_weak};
+use crate::secret::{Secret, parts};
 
 /// A run of this many characters of a secret is masked wherever it stands.
 pub(super) const RUN: usize = 16;

@@ -1,6 +1,6 @@
 //! The second tier of the survey, for needles too short for its samples.
 
-use super::index::shift_in;
+use super::window::shift_in;
 
 #[derive(Default)]
 pub(super) struct ShortSieve {
@@ -43,7 +43,7 @@ impl ShortSieve {
         let flags = self.flags.get_or_insert_with(|| Box::new([0; FLAGS]));
         let mut set = |bytes: &[u8], flag: u8| {
             let key = bytes.iter().fold(0, |window, &byte| shift_in(window, byte)) >> (64 - 8 * bytes.len());
-            flags.get_mut(flag_slot(key)).into_iter().for_each(|flags| *flags |= flag);
+            flags[flag_slot(key)] |= flag;
         };
         for needle in self.needles.iter().skip(self.built_from) {
             needle.windows(self.sample).rev().take(self.stride).for_each(|bytes| set(bytes, SAMPLE));
@@ -76,7 +76,7 @@ pub(super) struct SieveView<'a> {
 impl SieveView<'_> {
     #[inline(always)]
     fn flags(self, key: u64) -> u8 {
-        self.flags.get(flag_slot(key)).copied().unwrap_or_default()
+        self.flags[flag_slot(key)]
     }
 
     /// The lowest bit is set if `ahead` may start with a sample.

@@ -3,6 +3,7 @@
 use wide::{i8x16, u8x16, u32x4};
 
 use super::marks::bits;
+use super::window::array;
 
 /// How the words for a credential end.
 const ENDINGS: [[&[u8; 3]; 4]; 3] =
@@ -39,14 +40,14 @@ fn may_end_in_such_a_name(before: &[u8; 16]) -> bool {
     let length = mask(in_name | within(lanes, b'-', b'.') | is(b'_')).leading_ones();
     let has_underscore = mask(is(b'_')).leading_zeros() < length;
     let has_capital = mask(within(lanes, b'A', b'Z')).leading_zeros() < length;
-    let ending = before.get(13 - padding as usize..).and_then(<[u8]>::first_chunk).is_some_and(is_ending);
+    let ending = is_ending(array(before, 13 - padding as usize));
     ending | (has_underscore & has_capital) | (length + padding == 16)
 }
 
 /// The first sign from `from` on that is worth a closer look.
 pub(super) fn next(text: &[u8], mut from: usize) -> Option<usize> {
     while let Some(block) = text.get(from.wrapping_sub(16)..).and_then(<[u8]>::first_chunk::<81>) {
-        let load = |at: usize| block.get(at..).and_then(<[u8]>::first_chunk::<16>).unwrap_or(&[0; 16]);
+        let load = |at: usize| array::<16>(block, at);
         // Leaves out the signs of `a::b`, `12:30` and `==`.
         let signs = |at: usize| {
             let (here, next) = (u8x16::from_array(*load(16 + at)), u8x16::from_array(*load(17 + at)));

@@ -2,36 +2,15 @@
 
 use super::assignment::Assignments;
 use super::gap;
-use super::index::{GRAM, Index};
+use super::index::Index;
+use super::mask::{Label, Mask};
 use super::matcher::Matcher;
-use super::skip::Survey;
-use super::{Output, Sighting};
+use super::survey::Survey;
+use super::window::GRAM;
+use crate::interface::{Output, Sighting};
 
 /// Visible bytes that the matcher reads before a suspect: a match starts at most 16 before it.
 const WARM_UP: usize = 20;
-
-/// Bytes to mask, by their offsets in the stream.
-pub(super) struct Span {
-    pub start: u64,
-    pub end: u64,
-    pub label: Label,
-    /// Part of the span before it, and so without a marker of its own.
-    pub continues: bool,
-}
-
-pub(super) enum Label {
-    Known(u16),
-    Assigned(String),
-}
-
-impl Label {
-    fn name<'a>(&'a self, index: &'a Index) -> &'a str {
-        match self {
-            Self::Known(secret) => index.names.get(usize::from(*secret)).map_or("", String::as_str),
-            Self::Assigned(name) => name,
-        }
-    }
-}
 
 pub(super) struct Stream {
     matcher: Matcher,
@@ -64,7 +43,7 @@ impl Stream {
         self.matcher.reconsider(index);
     }
 
-    /// Finds the spans in `chunk`, and returns the offset before which no more can start.
+    /// Finds the masks in `chunk`, and returns the offset before which no more can start.
     fn read(&mut self, index: &Index, chunk: &[u8]) -> u64 {
         let (matcher, base) = (&mut self.matcher, self.end);
         let mut position = matcher.resume(index, chunk, base);
@@ -91,46 +70,46 @@ impl Stream {
             .map_or(settled, |assignments| settled.min(assignments.read(chunk, self.end, false)))
     }
 
-    /// Takes the spans that start before `settled`, in order.
-    fn ready(&mut self, settled: u64) -> Vec<Span> {
-        let take = |spans: &mut Vec<Span>| {
-            let later = spans.split_off(spans.partition_point(|span| span.start < settled));
-            std::mem::replace(spans, later)
+    /// Takes the masks that start before `settled`, in order.
+    fn ready(&mut self, settled: u64) -> Vec<Mask> {
+        let take = |masks: &mut Vec<Mask>| {
+            let later = masks.split_off(masks.partition_point(|mask| mask.start < settled));
+            std::mem::replace(masks, later)
         };
-        let mut spans =
-            if self.matcher.spans.is_empty() { Vec::new() } else { take(&mut self.matcher.spans) };
-        if let Some(assignments) = self.assignments.as_mut().filter(|found| !found.spans.is_empty()) {
-            spans.extend(take(&mut assignments.spans));
-            spans.sort_by_key(|span| (span.start, !span.continues));
+        let mut masks =
+            if self.matcher.masks.is_empty() { Vec::new() } else { take(&mut self.matcher.masks) };
+        if let Some(assignments) = self.assignments.as_mut().filter(|found| !found.masks.is_empty()) {
+            masks.extend(take(&mut assignments.masks));
+            masks.sort_by_key(|mask| (mask.start, !mask.continues));
         }
-        spans
+        masks
     }
 
     /// Writes out everything before `settled`. `chunk` holds the newest bytes, and `held` the rest.
     fn write(&mut self, index: &Index, chunk: &[u8], settled: u64) -> Output {
         let base = self.end - chunk.len() as u64;
         let held_from = self.written;
-        let spans = self.ready(settled);
+        let masks = self.ready(settled);
         let in_held = |offset: u64| (offset.min(base) - held_from) as usize;
         let in_chunk = |offset: u64| offset.saturating_sub(base) as usize;
-        let mut text = Vec::with_capacity(if spans.is_empty() { 0 } else { chunk.len() + 64 });
-        for span in spans {
-            let start = span.start.max(self.written);
-            text.extend(self.held.get(in_held(self.written)..in_held(start)).unwrap_or_default());
-            text.extend(chunk.get(in_chunk(self.written)..in_chunk(start)).unwrap_or_default());
-            if !span.continues && span.start >= self.masked_to {
-                ["[redacted:", span.label.name(index), "]"]
+        let mut text = Vec::with_capacity(if masks.is_empty() { 0 } else { chunk.len() + 64 });
+        for mask in masks {
+            let start = mask.start.max(self.written);
+            text.extend(&self.held[in_held(self.written)..in_held(start)]);
+            text.extend(&chunk[in_chunk(self.written)..in_chunk(start)]);
+            if !mask.continues && mask.start >= self.masked_to {
+                ["[redacted:", mask.label.name(&index.names), "]"]
                     .iter()
                     .for_each(|piece| text.extend(piece.as_bytes()));
             }
-            self.masked_to = self.masked_to.max(span.end);
-            self.written = self.written.max(span.end);
+            self.masked_to = self.masked_to.max(mask.end);
+            self.written = self.written.max(mask.end);
         }
         let settled = settled.max(self.written);
-        text.extend(self.held.get(in_held(self.written)..in_held(settled)).unwrap_or_default());
+        text.extend(&self.held[in_held(self.written)..in_held(settled)]);
         let (start, end) = (in_chunk(self.written), in_chunk(settled));
         self.held.drain(..in_held(settled));
-        self.held.extend(chunk.get(end..).unwrap_or_default());
+        self.held.extend(&chunk[end..]);
         self.written = settled;
         Output { text, start: start as u32, end: end as u32, holding: settled < self.end }
     }
@@ -142,13 +121,17 @@ impl Stream {
 
     pub(super) fn idle(&mut self, index: &Index) -> Vec<u8> {
         let settled = self.matcher.pause(index, self.end);
-        self.assignments.as_mut().map(|assignments| assignments.read(b"", self.end, true));
+        if let Some(assignments) = &mut self.assignments {
+            assignments.read(b"", self.end, true);
+        }
         self.write(index, b"", settled).text
     }
 
     fn end_input(&mut self, index: &Index) {
         self.matcher.finish(index, self.end);
-        self.assignments.as_mut().map(|assignments| assignments.read(b"", self.end, true));
+        if let Some(assignments) = &mut self.assignments {
+            assignments.read(b"", self.end, true);
+        }
     }
 
     fn reset(&mut self) {
@@ -169,20 +152,22 @@ impl Stream {
             self.end_input(index);
             settled = self.end;
         }
-        // Every finished line is settled, so a span from an earlier chunk is on this one's first line.
+        // Every finished line is settled, so a mask from an earlier chunk is on this one's first line.
         let mut counted = 0;
         let mut sightings: Vec<Sighting> = Vec::new();
-        let newlines = |from: usize, to: usize| {
-            memchr::memchr_iter(b'\n', chunk.get(from..to).unwrap_or_default()).count()
-        };
-        for span in self.ready(settled) {
-            let at = span.start.saturating_sub(base) as usize;
+        let newlines = |from: usize, to: usize| memchr::memchr_iter(b'\n', &chunk[from..to]).count();
+        for mask in self.ready(settled) {
+            let at = mask.start.saturating_sub(base) as usize;
             self.line += newlines(std::mem::replace(&mut counted, at), at) as u64;
-            let known = matches!(span.label, Label::Known(_));
-            if !span.continues && (known || span.start >= self.masked_to) {
-                sightings.push(Sighting { line: self.line, name: span.label.name(index).to_owned(), known });
+            let known = matches!(mask.label, Label::Known(_));
+            if !mask.continues && (known || mask.start >= self.masked_to) {
+                sightings.push(Sighting {
+                    line: self.line,
+                    name: mask.label.name(&index.names).to_owned(),
+                    known,
+                });
             }
-            self.masked_to = self.masked_to.max(span.end);
+            self.masked_to = self.masked_to.max(mask.end);
         }
         self.line += newlines(counted, chunk.len()) as u64;
         if last {

@@ -23,7 +23,7 @@ pub(crate) fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
     each(Form { bytes: part, certain: part.len(), encoding: Encoding::Text });
     // Short parts, which every filter call encodes, need no allocation.
     let (mut small, mut large) = ([0; 64], Vec::new());
-    let room = part.len() * 2 + 4;
+    let room = part.len() * 2 + 8;
     let buffer = small.get_mut(..room).unwrap_or_else(|| {
         large.resize(room, 0);
         &mut large
@@ -37,6 +37,11 @@ pub(crate) fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
     }
 }
 
+#[expect(clippy::expect_used, reason = "the buffer has room for twice the part")]
+fn encode(bytes: &[u8], buffer: &mut [u8]) -> usize {
+    STANDARD.encode_slice(bytes, buffer).expect("too little room")
+}
+
 fn base64(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
     for skipped in 0..3 {
         // The bytes before the first whole group still decide its last characters alone.
@@ -46,13 +51,9 @@ fn base64(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
             [b] => [0, b],
             _ => [0, 0],
         };
-        let Some((first, rest)) = buffer.split_at_mut_checked(4) else { return };
-        let (Ok(_), Ok(length)) =
-            (STANDARD.encode_slice([0, a, b], first), STANDARD.encode_slice(groups, rest))
-        else {
-            return;
-        };
-        let Some(bytes) = buffer.get_mut(4 - skipped..4 + length) else { return };
+        encode(&[0, a, b], &mut buffer[..4]);
+        let length = encode(groups, &mut buffer[4..]);
+        let bytes = &mut buffer[4 - skipped..4 + length];
         let certain = skipped + groups.len() * 4 / 3;
         each(Form { bytes, certain, encoding: Encoding::Base64 });
         if bytes.iter().any(|byte| matches!(byte, b'+' | b'/')) {
@@ -69,7 +70,7 @@ fn base64(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
 }
 
 fn hex(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
-    let Some(bytes) = buffer.get_mut(..part.len() * 2) else { return };
+    let bytes = &mut buffer[..part.len() * 2];
     let digit = |nibble: u8| if nibble < 10 { b'0' + nibble } else { b'a' + nibble - 10 };
     for (pair, byte) in bytes.as_chunks_mut().0.iter_mut().zip(part) {
         *pair = [digit(byte >> 4), digit(byte & 15)];
@@ -197,4 +198,15 @@ fn json(text: &str, dialect: JsonDialect) -> String {
         }
     }
     form
+}
+
+#[test]
+fn base64_comes_at_each_alignment_without_what_depends_on_its_neighbours() {
+    let mut seen = Vec::new();
+    for_each(b"secret", |form| {
+        if form.encoding == Encoding::Base64 {
+            seen.push(form.bytes[..form.certain].to_vec());
+        }
+    });
+    assert_eq!(seen, [&b"c2VjcmV0"[..], b"zZWNyZX", b"NlY3Jld"]);
 }

@@ -1,6 +1,10 @@
 //! What is secret, which parts of it matter, and the forms in which those show up.
 
+#![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
+
+mod evidence;
 pub(crate) mod forms;
+mod login;
 pub(crate) mod name;
 pub(crate) mod parts;
 pub(crate) mod shape;
@@ -10,7 +14,7 @@ use crate::environment::Variable;
 pub use crate::interface::Secret;
 use crate::policy::{Policy, Section};
 use crate::text::label;
-use name::Reading;
+use evidence::is_credential;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Secrecy {
@@ -41,25 +45,4 @@ impl Policy {
 pub(crate) fn looks_secret(name: &[u8], value: &[u8]) -> bool {
     let reading = name::read(name);
     is_credential(reading, value.trim_ascii()) || !parts::credentials_in(reading, value).is_empty()
-}
-
-/// Whether the value as a whole is a credential, given what its name says.
-fn is_credential(reading: Reading, value: &[u8]) -> bool {
-    match reading {
-        _ if shape::is_switch(value) => false,
-        Reading::Password => true,
-        Reading::Credential => !shape::is_path(value) && !shape::is_option(value),
-        Reading::NearCredential if shape::is_known_token(value) => true,
-        Reading::NearCredential => shape::is_random(value) && !shape::is_path(value) && !shape::is_url(value),
-        Reading::Identifier => shape::is_known_token(value),
-        Reading::Public => false,
-        Reading::Plain => shape::is_known_token(value) || shape::is_long_key(value),
-    }
-}
-
-/// Too short or too much like a word to be told from ordinary text.
-pub(crate) fn is_weak(value: &[u8]) -> bool {
-    value.len() < 6
-        || (value.len() < 12
-            && (value.iter().all(u8::is_ascii_lowercase) || value.iter().all(u8::is_ascii_uppercase)))
 }

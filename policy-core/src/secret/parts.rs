@@ -7,8 +7,10 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem;
 use serde_json::Value;
 
+use super::evidence::is_credential;
+use super::login::{url_password, userinfo};
 use super::name::{self, Reading};
-use super::{is_credential, is_weak, shape};
+use super::shape::{self, is_weak};
 
 pub(crate) struct Part<'a> {
     pub bytes: Cow<'a, [u8]>,
@@ -221,30 +223,12 @@ fn private_keys<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) -> bool {
     parts.len() > before
 }
 
-/// The `user:password` or token before the host, and what follows it. A password may hold `@` or
-/// `/` unescaped, so this runs to the last `@`.
-fn userinfo(address: &[u8]) -> Option<(&[u8], &[u8])> {
-    let authority = address.split(|byte| b"/?".contains(byte)).next()?;
-    let at = memchr::memrchr(b'@', authority).or_else(|| {
-        let after_colon = authority.splitn(2, |&byte| byte == b':').nth(1)?;
-        let is_port = authority.starts_with(b"[")
-            || (!after_colon.is_empty() && after_colon.iter().all(u8::is_ascii_digit));
-        if is_port { None } else { memchr::memrchr(b'@', address) }
-    })?;
-    address.split_at_checked(at)
-}
-
-pub(crate) fn url_password(text: &[u8]) -> Option<&[u8]> {
-    let (userinfo, _) = userinfo(text.get(memmem::find(text, b"://")? + 3..)?)?;
-    userinfo.splitn(2, |&byte| byte == b':').nth(1).filter(|password| !password.is_empty())
-}
-
 fn urls<'a>(reading: Reading, word: &'a [u8], parts: &mut Vec<Part<'a>>) {
     let mut starts =
         memchr::memchr_iter(b':', word).filter(|&at| word.get(at..at + 3) == Some(b"://")).peekable();
     while let Some(start) = starts.next() {
         let Some(url) = word.get(start..starts.peek().copied().unwrap_or(word.len())) else { continue };
-        let address = url.get(3..).unwrap_or_default();
+        let address = &url[3..];
         let (user, place) = userinfo(address).unwrap_or((b"", address));
         if let Some(password) = url_password(url).filter(|password| !is_placeholder(password)) {
             parts.extend(percent_decoded(password).map(Part::new));
@@ -289,9 +273,9 @@ pub(crate) fn is_placeholder(value: &[u8]) -> bool {
 pub(crate) fn name_before(text: &[u8]) -> &[u8] {
     let padding =
         text.iter().rev().take(4).take_while(|byte| matches!(byte, b'"' | b'\'' | b'\\' | b' ')).count();
-    let text = text.get(..text.len() - padding).unwrap_or_default();
+    let text = &text[..text.len() - padding];
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
-    text.get(text.len() - text.iter().rev().take(64).take_while(in_name).count()..).unwrap_or_default()
+    &text[text.len() - text.iter().rev().take(64).take_while(in_name).count()..]
 }
 
 /// `password=…` and `X-Api-Key: …`.

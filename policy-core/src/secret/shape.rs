@@ -107,7 +107,7 @@ pub(crate) fn could_be_a_value(text: &[u8]) -> bool {
     text.len() >= 16
         && text.iter().any(u8::is_ascii_lowercase)
         && (text.split(|byte| !byte.is_ascii_alphanumeric()).any(is_drawn)
-            || super::parts::url_password(text).is_some())
+            || super::login::url_password(text).is_some())
 }
 
 pub(crate) fn is_path(value: &[u8]) -> bool {
@@ -203,4 +203,11 @@ pub(crate) fn lead(value: &[u8]) -> usize {
         lead += piece.len();
     }
     if lead <= 32 && value.get(lead..).is_some_and(is_random) { lead } else { 0 }
+}
+
+/// Too short or too much like a word to be told from ordinary text.
+pub(crate) fn is_weak(value: &[u8]) -> bool {
+    value.len() < 6
+        || (value.len() < 12
+            && (value.iter().all(u8::is_ascii_lowercase) || value.iter().all(u8::is_ascii_uppercase)))
 }

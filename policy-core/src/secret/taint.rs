@@ -6,9 +6,11 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use hashbrown::HashTable;
 use memchr::memmem;
 
-use super::{forms, is_weak, parts};
+use super::shape::is_weak;
+use super::{forms, parts};
 use crate::bloom::{Bloom, hash};
 use crate::environment::Variable;
 use crate::policy::Policy;
@@ -24,8 +26,8 @@ struct Denied<'a> {
 
 pub(crate) struct Taint<'a> {
     denied: Vec<Denied<'a>>,
-    /// Open addressing by probe: the probe, and 1 more than its place in `denied`.
-    slots: Vec<(u64, u32)>,
+    /// Each probe, with the place of its secret in `denied`.
+    probes: HashTable<(u64, usize)>,
     /// Spares nearly every window of a value the look-up, and its unpredictable branch.
     bloom: Bloom,
 }
@@ -66,35 +68,21 @@ impl<'a> Taint<'a> {
                 parts.chain([whole.into()]).filter(|part| !is_weak(part) && unwrapped(part).len() <= longest);
             denied.extend(strong.map(|part| Denied { name: variable.name, part, forms: OnceCell::new() }));
         }
-        let mut probes = Vec::with_capacity(denied.len() * 8);
-        for (place, secret) in (1..).zip(&denied) {
+        let mut probes = HashTable::with_capacity(denied.len() * 8);
+        let mut bloom = Bloom::new(denied.len() * 8);
+        for (place, secret) in denied.iter().enumerate() {
             forms::for_each(stub(&secret.part), |form| {
-                let bytes = if form.encoding == forms::Encoding::Text {
-                    unwrapped(form.bytes)
-                } else {
-                    form.bytes.into()
+                let bytes = match form.encoding {
+                    forms::Encoding::Text => unwrapped(form.bytes),
+                    _ => form.bytes.into(),
                 };
-                probes.extend(bytes.first_chunk().map(|window| (probe(window), place)));
+                if let Some(key) = bytes.first_chunk().map(probe) {
+                    bloom.insert(key);
+                    probes.insert_unique(hash(key), (key, place), |&(key, _)| hash(key));
+                }
             });
         }
-        let mut taint = Self {
-            denied,
-            slots: vec![(0, 0); (probes.len() * 2).next_power_of_two()],
-            bloom: Bloom::new(probes.len()),
-        };
-        for entry in probes {
-            taint.bloom.insert(entry.0);
-            let free = taint.places(entry.0).find(|&at| taint.slots.get(at).is_some_and(|slot| slot.1 == 0));
-            if let Some(slot) = free.and_then(|at| taint.slots.get_mut(at)) {
-                *slot = entry;
-            }
-        }
-        taint
-    }
-
-    fn places(&self, probe: u64) -> impl Iterator<Item = usize> + use<> {
-        let mask = self.slots.len() - 1;
-        ((hash(probe) >> 40) as usize..).map(move |at| at & mask)
+        Self { denied, probes, bloom }
     }
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
@@ -110,19 +98,15 @@ impl<'a> Taint<'a> {
         let mut suspects = Vec::new();
         let bloom = self.bloom.view();
         for wanted in value.array_windows().map(probe).filter(|&wanted| bloom.contains(wanted)) {
-            for at in self.places(wanted) {
-                match self.slots.get(at) {
-                    None | Some((_, 0)) => break,
-                    Some(&(probe, place)) if probe == wanted && suspects.last() != Some(&place) => {
-                        suspects.push(place)
-                    }
-                    Some(_) => {}
+            for &(key, place) in self.probes.iter_hash(hash(wanted)) {
+                if key == wanted && suspects.last() != Some(&place) {
+                    suspects.push(place);
                 }
             }
         }
         suspects.sort_unstable();
         suspects.dedup();
-        let suspects = suspects.into_iter().filter_map(|place| self.denied.get(place as usize - 1));
+        let suspects = suspects.into_iter().map(|place| &self.denied[place]);
         suspects.filter(|secret| secret.is_in(&value)).map(|secret| secret.name).collect()
     }
 }
@@ -131,9 +115,7 @@ impl Denied<'_> {
     fn is_in(&self, value: &[u8]) -> bool {
         let forms = self.forms.get_or_init(|| {
             let mut all = Vec::new();
-            forms::for_each(&self.part, |form| {
-                all.extend(form.bytes.get(..form.certain).map(|form| unwrapped(form).into()))
-            });
+            forms::for_each(&self.part, |form| all.push(unwrapped(&form.bytes[..form.certain]).into()));
             all
         });
         forms.iter().any(|form| memmem::find(value, form).is_some())

@@ -1,15 +1,16 @@
 //! Finds the few places in a chunk that the matcher must look at. It may name too many, never too few.
 //!
-//! A run of 16 bytes without a gap has no stranger in it, and one of its grams is a word. `cuts` finds
+//! A run of 16 bytes without a gap lies within the alphabet, and one of its grams is a word. `cuts` finds
 //! the matches that have a gap, and needles under 16 bytes are sampled for.
 //!
 //! Each pass is a short loop of its own, with hardly a branch: one long loop runs out of registers,
 //! and a branch on each look-up makes the next one wait.
 
 use super::cuts::Cuts;
-use super::index::{GRAM, Index, ahead};
+use super::index::Index;
 use super::marks::{Marks, PAGE, bits};
 use super::sieve::SieveView;
+use super::window::{GRAM, ahead};
 use crate::bloom;
 
 /// Below this the matcher alone is quicker.
@@ -50,7 +51,7 @@ impl Survey {
             let wanted = self.marks.in_runs(first);
             let is_dense = wanted.count_ones() as usize > PAGE / 2;
             let hits =
-                wanted & if is_dense { probe_all(bloom, page) } else { probe_some(bloom, page, wanted) };
+                wanted & if is_dense { probe_all(index, page) } else { probe_some(bloom, page, wanted) };
             if hits != 0 {
                 self.confirm_words(index, chunk, first, hits);
             }
@@ -89,8 +90,9 @@ impl Survey {
     #[cold]
     #[inline(never)]
     fn confirm_short(&mut self, sieve: SieveView<'_>, stride: usize, chunk: &[u8], block: usize) {
-        let is_near_an_end =
-            |at: usize| (at..at + stride).any(|at| sieve.starts_needles_end(ahead(chunk, at)));
+        let is_near_an_end = |at: usize| {
+            (at..chunk.len().min(at + stride)).any(|at| sieve.starts_needles_end(ahead(chunk, at)))
+        };
         let places = (block..chunk.len()).step_by(stride).take(SAMPLES);
         let hits = places.filter(|&at| sieve.probe(ahead(chunk, at)) & 1 == 1);
         self.suspects.extend(hits.filter(|&at| is_near_an_end(at)).map(|at| at as u32));
@@ -104,7 +106,7 @@ fn probe_some(bloom: bloom::View<'_>, page: &Page, mut wanted: u64) -> u64 {
     while wanted != 0 {
         for _ in 0..4 {
             let place = wanted.trailing_zeros();
-            let word = page.get(place as usize % PAGE).copied().unwrap_or_default();
+            let word = page[place as usize % PAGE];
             hits |= (bloom.probe(u64::from_le_bytes(word)) & 1).wrapping_shl(place);
             wanted &= wanted.wrapping_sub(1);
         }
@@ -114,7 +116,8 @@ fn probe_some(bloom: bloom::View<'_>, page: &Page, mut wanted: u64) -> u64 {
 
 /// Four bits for each four words of which one may be a gram.
 #[inline(never)]
-fn probe_all(bloom: bloom::View<'_>, page: &Page) -> u64 {
+fn probe_all(index: &Index, page: &Page) -> u64 {
+    let bloom = index.bloom.view();
     let any = |four: &[[u8; GRAM]; 4]| {
         four.iter().fold(0, |any, word| any | bloom.probe(u64::from_le_bytes(*word)))
     };

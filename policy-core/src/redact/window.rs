@@ -1,0 +1,47 @@
+//! Eight bytes of text in one number, which is how grams are looked up.
+
+/// The length of a gram.
+pub(super) const GRAM: usize = 8;
+/// A byte that no needle holds, as it is a line break.
+pub(super) const APART: u8 = b'\n';
+
+/// Eight bytes as they lie in memory, the newest highest.
+#[inline(always)]
+pub(super) fn shift_in(window: u64, byte: u8) -> u64 {
+    window >> 8 | u64::from(byte) << 56
+}
+
+/// The 8 bytes from `at` on, with zeros for those past the end. `text` has 8 or more.
+#[inline(always)]
+pub(super) fn ahead(text: &[u8], at: usize) -> u64 {
+    match text[at..].first_chunk() {
+        Some(bytes) => u64::from_le_bytes(*bytes),
+        None => {
+            let last = u64::from_le_bytes(*array(text, text.len() - GRAM));
+            last.unbounded_shr((at + GRAM - text.len()) as u32 * 8)
+        }
+    }
+}
+
+/// The 8 bytes before `at`, with zeros for those before the start.
+pub(super) fn behind(text: &[u8], at: usize) -> u64 {
+    let missing = GRAM.saturating_sub(at);
+    ahead(text, at + missing - GRAM).unbounded_shl(missing as u32 * 8)
+}
+
+/// A window that matches nothing.
+pub(super) const BLANK: u64 = u64::from_le_bytes([APART; GRAM]);
+
+/// The `N` bytes from `at` on.
+#[inline(always)]
+#[expect(clippy::expect_used, reason = "callers stay within the bytes, and a trap lets nothing through")]
+pub(super) fn array<const N: usize>(bytes: &[u8], at: usize) -> &[u8; N] {
+    bytes[at..].first_chunk().expect("too few bytes")
+}
+
+#[test]
+fn a_window_is_padded_with_zeros_at_either_end() {
+    assert_eq!(&ahead(b"0123456789", 7).to_le_bytes(), b"789\0\0\0\0\0");
+    assert_eq!(&behind(b"0123456789", 3).to_le_bytes(), b"\0\0\0\0\x00012");
+    assert_eq!(shift_in(ahead(b"0123456789", 0), b'8'), ahead(b"0123456789", 1));
+}
