@@ -29,7 +29,7 @@ fn filler(rng: &mut Rng) -> Vec<u8> {
         b"\x1b[38;5;1m",
         b"\x1b",
         b"\x1b[2J",
-        b"\xff\x00",
+        b"\xff\x7f",
         b"{}[]|",
         b"\t",
         b"|||||||||||||||||||||",
@@ -364,4 +364,52 @@ fn a_secret_added_in_mid_stream_is_masked_from_then_on() {
     }
     output.extend(whole(redactor, b"Zr8Kq2Lm9Xw4Tb7Yc1Vd"));
     assert_eq!(shown(&output), format!("Zr8Kq2Lm9Xw4Tb7Yc1Vd {MARKER}"));
+}
+
+#[test]
+fn in_binary_and_framed_streams_a_mask_keeps_the_length_however_they_are_cut() {
+    for seed in 0..200 {
+        let rng = &mut Rng::with_seed(seed);
+        let secrets = [token(rng, 8), token(rng, 11), token(rng, 40)];
+        let mut text = Vec::new();
+        for _ in 0..4 {
+            let padding = b"| \n".repeat(rng.usize(..3000));
+            let secret = &secrets[rng.usize(..3)];
+            let body = [
+                padding,
+                if rng.bool() { secret.clone() } else { STANDARD.encode(secret).into() },
+                filler(rng),
+            ]
+            .concat();
+            let head = if seed % 2 == 0 {
+                "name\0".into()
+            } else {
+                format!("Content-Length: {}\r\n\r\n", body.len())
+            };
+            text.extend([head.into_bytes(), body].concat());
+        }
+        let redactor = &mut redactor(&secrets, false);
+        let expected = whole(redactor, &text);
+        assert_eq!(expected.len(), text.len(), "seed {seed}");
+        assert!(secrets.iter().all(|secret| !shown(&expected).contains(&shown(secret))), "seed {seed}");
+        assert_eq!(redactor.summary().altered_binary, seed % 2 == 0);
+        for most in [3, 5000] {
+            assert_same(&redact(redactor, &text, || rng.usize(..most)), &expected, seed);
+        }
+    }
+}
+
+#[test]
+fn all_lanes_are_apart_and_share_one_summary() {
+    let mut redactor = Redactor::new(false);
+    let secret = |name: &str, value: &str| Secret { name: name.into(), value: value.into(), declared: false };
+    redactor.add(&[secret("A", "Zr8Kq2Lm9Xw4Tb7Yc1Vd"), secret("B", "Hs5Ne3Pa6UqT41mmXk3f")]).unwrap();
+    for lane in 0..=255 {
+        assert!(redactor.push(lane, b"Zr8Kq2").holding);
+    }
+    assert_eq!(redactor.summary().masked, [""; 0]);
+    for lane in 0..=255 {
+        assert_eq!(redactor.push(lane, b"Lm9Xw4Tb7Yc1Vd").text, b"[redacted:A]");
+    }
+    assert_eq!(redactor.summary().masked, ["A"]);
 }

@@ -51,5 +51,6 @@ wit_bindgen::generate!({
         "envsieve:sieve/projects@0.1.0/sandcastle-launch": policy_core::interface::SandcastleLaunch,
         "envsieve:sieve/redaction@0.1.0/output": policy_core::interface::Output,
         "envsieve:sieve/redaction@0.1.0/sighting": policy_core::interface::Sighting,
+        "envsieve:sieve/redaction@0.1.0/masking-summary": policy_core::interface::MaskingSummary,
     },
 });

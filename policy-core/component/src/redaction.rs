@@ -1,7 +1,7 @@
 use std::cell::RefCell;
 
 use policy_core::failure::Result;
-use policy_core::redact::{Output, Redactor, Sighting};
+use policy_core::redact::{MaskingSummary, Output, Redactor, Sighting};
 use policy_core::secret::Secret;
 
 use crate::exports::envsieve::sieve::redaction::Guest;
@@ -29,6 +29,10 @@ impl Guest for Component {
 
     fn finish(lane: u8) -> Vec<u8> {
         REDACTOR.with_borrow_mut(|redactor| redactor.finish(lane))
+    }
+
+    fn summary() -> MaskingSummary {
+        REDACTOR.with_borrow(Redactor::summary)
     }
 
     fn scan(chunk: Vec<u8>, last: bool) -> Vec<Sighting> {

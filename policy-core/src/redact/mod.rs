@@ -5,36 +5,40 @@
 mod alphabet;
 mod assignment;
 mod cuts;
+mod framing;
 mod gap;
 mod index;
 mod marks;
 mod mask;
 mod matcher;
 mod needle;
+mod recent;
 mod sieve;
 mod sign;
 mod stream;
 mod survey;
 mod window;
+mod writer;
 
 use crate::failure::{Result, limit};
-pub use crate::interface::{Output, Sighting};
+pub use crate::interface::{MaskingSummary, Output, Sighting};
 use crate::secret::Secret;
 pub(crate) use gap::visible;
 use index::Index;
-use stream::Stream;
+use stream::{Stream, Tally};
 
 const MAX_SECRETS: usize = 20_000;
 const MAX_SECRET_BYTES: usize = 2 << 20;
-const MAX_LANES: usize = 16;
 
-/// Masks one set of secrets in a few independent streams, called lanes.
+/// Masks one set of secrets in up to 256 independent streams, called lanes.
 #[derive(Default)]
 pub struct Redactor {
     index: Index,
     /// Indexed once there is text, so that a child need not wait for that to start.
     pending: Vec<Secret>,
-    lanes: Vec<Stream>,
+    /// Each is made when it is first used.
+    lanes: Vec<Option<Box<Stream>>>,
+    tally: Tally,
     mask_assignments: bool,
     secret_bytes: usize,
 }
@@ -67,12 +71,13 @@ impl Redactor {
         Ok(weak)
     }
 
-    fn with_lane<T>(&mut self, lane: u8, work: impl FnOnce(&mut Stream, &Index) -> T) -> T {
-        let lane = usize::from(lane) % MAX_LANES;
+    fn with_lane<T>(&mut self, lane: u8, work: impl FnOnce(&mut Stream, &Index, &mut Tally) -> T) -> T {
+        let lane = usize::from(lane);
         if lane >= self.lanes.len() {
-            self.lanes.resize_with(lane + 1, || Stream::new(self.mask_assignments));
+            self.lanes.resize_with(lane + 1, || None);
         }
-        work(&mut self.lanes[lane], &self.index)
+        let stream = self.lanes[lane].get_or_insert_with(|| Box::new(Stream::new(self.mask_assignments)));
+        work(stream, &self.index, &mut self.tally)
     }
 
     fn index_pending(&mut self) {
@@ -80,14 +85,17 @@ impl Redactor {
             // Of two names for one value the first is shown, and hosts list an environment in different orders.
             self.pending.sort_by(|a, b| a.name.cmp(&b.name));
             self.index.add(&std::mem::take(&mut self.pending));
-            self.lanes.iter_mut().for_each(|lane| lane.reconsider(&self.index));
+            self.tally.masked.resize(self.index.names.len(), false);
+            for stream in self.lanes.iter_mut().flatten() {
+                stream.reconsider(&self.index);
+            }
         }
     }
 
     /// Takes the next bytes of a stream, and returns what can be shown so far.
     pub fn push(&mut self, lane: u8, chunk: &[u8]) -> Output {
         self.index_pending();
-        self.with_lane(lane, |stream, index| stream.push(index, chunk))
+        self.with_lane(lane, |stream, index, tally| stream.push(index, tally, chunk))
     }
 
     /// Releases what is held back, and remembers it so that the rest of a secret is still masked.
@@ -100,10 +108,19 @@ impl Redactor {
         self.with_lane(lane, Stream::finish)
     }
 
+    /// What has been masked so far, in all lanes.
+    pub fn summary(&self) -> MaskingSummary {
+        let names = self.index.names.iter().zip(&self.tally.masked);
+        let mut masked: Vec<_> = names.filter(|(_, masked)| **masked).map(|(name, _)| name.clone()).collect();
+        masked.sort();
+        masked.dedup();
+        MaskingSummary { masked, altered_binary: self.tally.altered_binary }
+    }
+
     /// Reports secrets instead of masking them. `last` ends the stream.
     pub fn scan(&mut self, chunk: &[u8], last: bool) -> Vec<Sighting> {
         self.index_pending();
-        self.with_lane(0, |stream, index| stream.scan(index, chunk, last))
+        self.with_lane(0, |stream, index, _| stream.scan(index, chunk, last))
     }
 }
 

@@ -5,8 +5,10 @@ use super::gap;
 use super::index::Index;
 use super::mask::{Label, Mask};
 use super::matcher::Matcher;
+use super::recent::{Recent, Text};
 use super::survey::Survey;
 use super::window::GRAM;
+use super::writer::Writer;
 use crate::interface::{Output, Sighting};
 
 /// Visible bytes that the matcher reads before a suspect: a match starts at most 16 before it.
@@ -16,13 +18,21 @@ pub(super) struct Stream {
     matcher: Matcher,
     survey: Survey,
     assignments: Option<Assignments>,
+    recent: Recent,
+    writer: Writer,
     /// The offset of the next byte to come.
     end: u64,
-    /// The offset of the first byte not yet written or masked; `held` starts there.
-    written: u64,
-    held: Vec<u8>,
+    /// For a scan: the end of the last mask, and the line that the next chunk starts on.
     masked_to: u64,
     line: u64,
+}
+
+/// What the streams of one redactor have masked.
+#[derive(Default)]
+pub(super) struct Tally {
+    /// By each secret's place among the names.
+    pub masked: Vec<bool>,
+    pub altered_binary: bool,
 }
 
 impl Stream {
@@ -31,9 +41,9 @@ impl Stream {
             matcher: Matcher::new(),
             survey: Survey::default(),
             assignments: mask_assignments.then(Assignments::default),
+            recent: Recent::default(),
+            writer: Writer::default(),
             end: 0,
-            written: 0,
-            held: Vec::new(),
             masked_to: 0,
             line: 1,
         }
@@ -85,46 +95,34 @@ impl Stream {
         masks
     }
 
-    /// Writes out everything before `settled`. `chunk` holds the newest bytes, and `held` the rest.
-    fn write(&mut self, index: &Index, chunk: &[u8], settled: u64) -> Output {
-        let base = self.end - chunk.len() as u64;
-        let held_from = self.written;
-        let masks = self.ready(settled);
-        let in_held = |offset: u64| (offset.min(base) - held_from) as usize;
-        let in_chunk = |offset: u64| offset.saturating_sub(base) as usize;
-        let mut text = Vec::with_capacity(if masks.is_empty() { 0 } else { chunk.len() + 64 });
-        for mask in masks {
-            let start = mask.start.max(self.written);
-            text.extend(&self.held[in_held(self.written)..in_held(start)]);
-            text.extend(&chunk[in_chunk(self.written)..in_chunk(start)]);
-            if !mask.continues && mask.start >= self.masked_to {
-                ["[redacted:", mask.label.name(&index.names), "]"]
-                    .iter()
-                    .for_each(|piece| text.extend(piece.as_bytes()));
+    /// Writes out everything before `settled`. `chunk` holds the newest bytes.
+    fn write(&mut self, index: &Index, tally: &mut Tally, chunk: &[u8], settled: u64, flush: bool) -> Output {
+        let chunk = Text { bytes: chunk, start: self.end - chunk.len() as u64 };
+        for mask in self.ready(settled) {
+            if let Label::Known(secret) = mask.label
+                && !mask.continues
+            {
+                tally.masked[usize::from(secret)] = true;
             }
-            self.masked_to = self.masked_to.max(mask.end);
-            self.written = self.written.max(mask.end);
+            self.writer.add(mask);
         }
-        let settled = settled.max(self.written);
-        text.extend(&self.held[in_held(self.written)..in_held(settled)]);
-        let (start, end) = (in_chunk(self.written), in_chunk(settled));
-        self.held.drain(..in_held(settled));
-        self.held.extend(&chunk[end..]);
-        self.written = settled;
-        Output { text, start: start as u32, end: end as u32, holding: settled < self.end }
+        let output = self.writer.write(&index.names, &self.recent, chunk, settled, flush);
+        tally.altered_binary |= self.writer.altered_binary;
+        self.recent.keep(chunk, self.writer.written());
+        output
     }
 
-    pub(super) fn push(&mut self, index: &Index, chunk: &[u8]) -> Output {
+    pub(super) fn push(&mut self, index: &Index, tally: &mut Tally, chunk: &[u8]) -> Output {
         let settled = self.read(index, chunk);
-        self.write(index, chunk, settled)
+        self.write(index, tally, chunk, settled, false)
     }
 
-    pub(super) fn idle(&mut self, index: &Index) -> Vec<u8> {
+    pub(super) fn idle(&mut self, index: &Index, tally: &mut Tally) -> Vec<u8> {
         let settled = self.matcher.pause(index, self.end);
         if let Some(assignments) = &mut self.assignments {
             assignments.read(b"", self.end, true);
         }
-        self.write(index, b"", settled).text
+        self.write(index, tally, b"", settled, true).text
     }
 
     fn end_input(&mut self, index: &Index) {
@@ -138,9 +136,9 @@ impl Stream {
         *self = Self { survey: std::mem::take(&mut self.survey), ..Self::new(self.assignments.is_some()) };
     }
 
-    pub(super) fn finish(&mut self, index: &Index) -> Vec<u8> {
+    pub(super) fn finish(&mut self, index: &Index, tally: &mut Tally) -> Vec<u8> {
         self.end_input(index);
-        let text = self.write(index, b"", self.end).text;
+        let text = self.write(index, tally, b"", self.end, true).text;
         self.reset();
         text
     }

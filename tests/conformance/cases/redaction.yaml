@@ -132,3 +132,12 @@
   assignments: true
   chunks: ["postgres:/", "/app:Mn38xK", "q02Lzp@db https://host:8443/a x://user:password@h API_KEY=your-api-key-here"]
   result: "postgres://app:[redacted:URL_PASSWORD]@db https://host:8443/a x://user:password@h API_KEY=your-api-key-here"
+
+- name: in binary output a mask keeps the length, with the fullest marker that fits
+  env: { T_TOKEN: Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N, A_PASSWORD: tundra-7741, B_PASSWORD: hunter22 }
+  chunks: ["name\0Zr8Kq2Lm9Xw4Tb7Yc", "1VdHs5N tundra-7741 hunter22."]
+  result: "name\0[redacted:T_TOKEN]****** [redacted]* ********."
+
+- name: a frame's body keeps its length, and text after the frame need not
+  chunks: ["Content-Length: 26\r\n\r\n\"Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N\" Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N"]
+  result: "Content-Length: 26\r\n\r\n\"[redacted:T_TOKEN]******\" [redacted:T_TOKEN]"
