@@ -141,3 +141,10 @@ def test_the_logging_filter_covers_arguments_tracebacks_and_extras():
     logger.error("%d", TOKEN)
     assert (stream.getvalue().count(MASK), TOKEN in stream.getvalue()) == (4, False)
     assert f"100% {MASK}" in stream.getvalue()
+
+
+@pytest.mark.parametrize("pin", [None, ""])
+def test_a_pin_from_a_variable_that_is_not_set_is_refused(pin):
+    for load in (lambda: Policy.default(pin=pin), lambda: Policy.parse(RULES, pin=pin), lambda: policy.pin(pin)):
+        with pytest.raises(EnvsieveError, match="not the pinned one"):
+            load()

@@ -4,7 +4,7 @@ import os
 
 from . import _native
 from ._redactor import Redactor
-from ._values import manifest, pairs, path_list
+from ._values import NO_PIN, manifest, pairs, path_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,27 +32,27 @@ class Policy:
 
     __module__ = "envsieve"
 
-    def __init__(self, native: _native.Policy, pin: str | None = None) -> None:
+    def __init__(self, native: _native.Policy, pin: str = NO_PIN) -> None:
         if not isinstance(native, _native.Policy):
             raise TypeError("use Policy.load, Policy.parse or Policy.default")
         self._native = native
-        if pin is not None:
-            native.pin(pin)
+        if pin is not NO_PIN:
+            self.pin(pin)
 
     @classmethod
-    def load(cls, path: StrPath, *, pin: str | None = None, audit: AuditSink | None = None) -> Policy:
+    def load(cls, path: StrPath, *, pin: str = NO_PIN, audit: AuditSink | None = None) -> Policy:
         """Reads a policy file and those that it extends."""
         return cls(_native.Policy(os.fspath(path), None, audit), pin)
 
     @classmethod
-    def parse(cls, text: str, *, pin: str | None = None, audit: AuditSink | None = None) -> Policy:
+    def parse(cls, text: str, *, pin: str = NO_PIN, audit: AuditSink | None = None) -> Policy:
         """A policy from its text, which cannot use `extends`."""
         if not isinstance(text, str):
             raise TypeError("a policy's text must be a str")
         return cls(_native.Policy(None, text, audit), pin)
 
     @classmethod
-    def default(cls, *, pin: str | None = None, audit: AuditSink | None = None) -> Policy:
+    def default(cls, *, pin: str = NO_PIN, audit: AuditSink | None = None) -> Policy:
         """The built-in policy: `posix@1` or `windows@1`, and `network@1`."""
         return cls(_native.Policy(None, None, audit), pin)
 
@@ -73,7 +73,7 @@ class Policy:
 
     def pin(self, digest: str) -> Policy:
         """Raises unless this is the policy with that digest."""
-        self._native.pin(digest)
+        self._native.pin(str(digest))
         return self
 
     def filter(self, env: Mapping[AnyStr, AnyStr] | None = None) -> dict[AnyStr, AnyStr]:

@@ -4,7 +4,7 @@ import os
 
 from . import _native
 from ._grant import Grant
-from ._values import options, pairs
+from ._values import NO_PIN, options, pairs, pin_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,14 +58,16 @@ class Projects:
         *,
         workdir: StrPath | None = None,
         values: Env | None = None,
-        pin: str | None = None,
+        pin: str = NO_PIN,
         actor_role: str | None = None,
     ) -> Grant:
         """Loads one manifest, by slug or by work tree, and fetches its granted names.
 
         `values` are for this run alone, such as write-only ones, and win over Vercel's.
         """
-        request = options(project_slug=project_slug, run_id=run_id, workdir=workdir, pin=pin, actor_role=actor_role)
+        request = options(
+            project_slug=project_slug, run_id=run_id, workdir=workdir, pin=pin_text(pin), actor_role=actor_role
+        )
         return Grant(self._native.resolve(request, pairs(values or {})))
 
     def init(

@@ -15,6 +15,19 @@ if TYPE_CHECKING:
     AuditSink: TypeAlias = StrPath | Callable[[dict[str, Any]], object]
 
 
+class _NoPin(str):
+    def __repr__(self) -> str:
+        return "NO_PIN"
+
+
+NO_PIN = _NoPin()
+"""The default of every `pin`. `None` cannot be: `pin=os.environ.get("PIN")` must not quietly mean "any policy"."""
+
+
+def pin_text(pin: str | None) -> str | None:
+    return None if pin is NO_PIN else str(pin)
+
+
 def pairs(env: Env | None) -> Pairs:
     """`env`, or this process's environment."""
     return [(os.fsdecode(name), os.fsdecode(value)) for name, value in (os.environ if env is None else env).items()]

@@ -50,8 +50,8 @@ CALLS = {
 for line in sys.stdin:
     request = json.loads(line)
     try:
-        pin = request.get("pin")
-        policy = Policy.load(request["policy"], pin=pin) if request.get("policy") else Policy.default(pin=pin)
+        pin = {"pin": request["pin"]} if "pin" in request else {}
+        policy = Policy.load(request["policy"], **pin) if request.get("policy") else Policy.default(**pin)
         answer = {"result": CALLS[request["call"]](policy, request)}
     except EnvsieveError as error:
         answer = {"error": error.code, "message": str(error)}
