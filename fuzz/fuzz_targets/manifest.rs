@@ -1,20 +1,22 @@
 //! A project's manifest, and after a NUL, Vercel's listing; either as `projects.json`.
 #![no_main]
 
-use policy_core::document::Input;
-use policy_core::project::{self, RefreshRequest};
+use policy_core::interface::{Input, Layout, RefreshRequest};
+use policy_core::policy::Policy;
+use policy_core::project::{self, OpenManifest};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut parts = data
         .split(|&byte| byte == 0)
         .map(|content| Input { name: "input".into(), content: content.to_vec() });
     let (Some(manifest), Some(listing)) = (parts.next(), parts.next()) else { return };
-    let _ =
-        project::registered(&listing, "/root").map(|projects| project::project_for(&projects, "/root/tree"));
-    let _ = (
-        project::locate(&manifest, &listing, &["DATABASE_URL".into()]),
-        project::suspects(&manifest, &["DATABASE_URL".into()], data),
-    );
+    let layout = Layout { tree: Some("/root/tree".into()), ..Layout::default() };
+    let _ = project::registered(&listing, "/root").map(|projects| project::project_for(&projects, &layout, false));
+    let base = Policy::parse("version = 1").expect("the empty policy loads");
+    if let Ok(open) = OpenManifest::new(&base, "shop", &manifest) {
+        let _ = open.locate(&listing, &["DATABASE_URL".into()]);
+        open.suspects(&["DATABASE_URL".into()], data);
+    }
     let mut request = RefreshRequest {
         manifest,
         is_new: false,

@@ -1,7 +1,8 @@
 //! Dotenv files as npm `dotenv` reads them, except that what it would silently misread is an error.
 //! Nothing is expanded or run, and no error repeats a line.
 
-use crate::decision::PLACEHOLDER;
+use rustc_hash::FxHashSet;
+
 use crate::environment::Environment;
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
@@ -12,6 +13,12 @@ const INVALID: ErrorCode = ErrorCode::InvalidDotenv;
 
 /// The file's assignments in order, repeated names included: the last one wins.
 pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {
+    parse_over(file, content, &Environment::default())
+}
+
+/// As [`parse`], for a file that is laid over `earlier` variables: a value that is missing replaces none.
+pub fn parse_over(file: &str, content: &[u8], earlier: &Environment) -> Result<Environment> {
+    let known: FxHashSet<_> = earlier.unpack()?.iter().map(|variable| variable.name).collect();
     let text = text::decode(file, content, MAX_BYTES, INVALID)?.replace("\r\n", "\n").replace('\r', "\n");
     let from_vercel = text.trim_start().starts_with("# Created by Vercel CLI");
     let lines = Lines::new(text.as_bytes());
@@ -23,8 +30,9 @@ pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {
             match assignment(rest, from_vercel) {
                 Ok((name, value, after)) => {
                     // The Vercel CLI also writes `""` for a value that it could not read.
-                    let is_unread = from_vercel && value.is_empty();
-                    variables.push((name, if is_unread { PLACEHOLDER.to_vec() } else { value.into_bytes() }));
+                    if !(from_vercel && value.is_empty() && known.contains(name.as_bytes())) {
+                        variables.push((name, value));
+                    }
                     next = after;
                 }
                 Err(problem) => problems.push(problem.at(file, lines.number(text.len() - rest.len()))),

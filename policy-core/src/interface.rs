@@ -457,6 +457,7 @@ pub struct ProbeReport {
 /// What a first policy is drawn from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Sample {
+    /// The candidates are the user's variables, and the launcher's those of the application's dotenv files.
     Environment(Environment),
     /// A workload, and the name of its container.
     Pod((Input, Option<String>)),
@@ -640,10 +641,61 @@ pub struct Review {
     pub findings: Vec<Finding>,
 }
 
+/// What to write: `text`, and then the chunk from `start` to `end`.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Output {
+    pub text: Vec<u8>,
+    pub start: u32,
+    pub end: u32,
+    /// Whether bytes are held back, so that `idle` has something to do.
+    pub holding: bool,
+}
+
+impl std::fmt::Debug for Output {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Output")
+            .field("start", &self.start)
+            .field("end", &self.end)
+            .field("holding", &self.holding)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A secret that a scan came across.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Sighting {
+    pub line: u64,
+    pub name: String,
+    /// False for a credential-shaped assignment whose value was not known.
+    pub known: bool,
+}
+
+/// How a host came by a policy or a manifest.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Provenance {
+    /// Its real folder, and its own name: a link to a file that is trusted elsewhere is not trusted here.
+    pub path: String,
+    /// The user named this very policy, as a pin does.
+    pub is_chosen: bool,
+    /// The user's trust records, one line of JSON each.
+    pub records: Vec<u8>,
+}
+
+impl std::fmt::Debug for Provenance {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Provenance")
+            .field("path", &self.path)
+            .field("is_chosen", &self.is_chosen)
+            .finish_non_exhaustive()
+    }
+}
+
 /// What a manifest says of its project.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Project {
     pub slug: String,
+    /// That of the manifest, taken as a policy.
+    pub digest: String,
     pub team: Option<String>,
     /// Its id or its name at Vercel.
     pub vercel_project: String,
@@ -663,6 +715,7 @@ pub struct Located {
     pub plain: Environment,
 }
 
+/// What one run of one project gets.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ProjectGrant {
     pub grant: Grant,
@@ -672,6 +725,7 @@ pub struct ProjectGrant {
     pub degraded: Vec<String>,
 }
 
+/// How a manifest is to be brought up to date.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RefreshRequest {
     /// With `is-new`, only the fields that say which project it is.
@@ -706,52 +760,28 @@ pub struct Registered {
     pub vercel_project: Option<String>,
 }
 
+/// Where a run would work, and how its harness is reached. Every path is real: it has no link and no `..`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Layout {
+    /// Absent while the caller has named none, and the registry has none.
+    pub tree: Option<String>,
+    /// Whether the caller named the tree, and not the registry.
+    pub is_named: bool,
+    /// The folder that holds the harness.
+    pub harness_parent: String,
+    /// Each folder in which a name is looked up on the way to the file that is being judged.
+    pub route: Vec<String>,
+    /// Each folder with a `.git`, among those and at or above the tree.
+    pub repositories: Vec<String>,
+}
+
+/// The names that a launcher hands to Sandcastle.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SandcastleLaunch {
-    /// Absent for a launcher that has only the config file.
-    pub manifest: Option<Input>,
     pub granted: Vec<String>,
     /// The work tree's `.sandcastle/.env`.
     pub dotenv: Option<Input>,
     /// The names in `agent.env` and `sandbox.env`, apart from the grant.
     pub agent_names: Vec<String>,
     pub sandbox_names: Vec<String>,
-}
-
-/// What to write: `text`, and then the chunk from `start` to `end`.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Output {
-    pub text: Vec<u8>,
-    pub start: u32,
-    pub end: u32,
-    /// Whether bytes are held back, so that `idle` has something to do.
-    pub holding: bool,
-}
-
-impl std::fmt::Debug for Output {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Output")
-            .field("start", &self.start)
-            .field("end", &self.end)
-            .field("holding", &self.holding)
-            .finish_non_exhaustive()
-    }
-}
-
-/// A secret that a scan came across.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Sighting {
-    pub line: u64,
-    pub name: String,
-    /// False for a credential-shaped assignment whose value was not known.
-    pub known: bool,
-}
-
-/// What a redactor has masked so far, in all lanes.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct MaskingSummary {
-    /// The names of the known secrets, sorted, each once.
-    pub masked: Vec<String>,
-    /// Whether any mask was in binary output, which keeps its length but may no longer be valid.
-    pub altered_binary: bool,
 }

@@ -25,3 +25,4 @@ pub mod redact;
 mod safeguard;
 pub mod secret;
 mod text;
+mod trust;

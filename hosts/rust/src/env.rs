@@ -24,8 +24,14 @@ impl Env {
 
     /// Reads a dotenv file as npm `dotenv` would. Nothing in it is expanded or run.
     pub fn from_dotenv(input: &Input) -> Result<Self> {
+        Self::from_dotenv_over(input, &Self::default())
+    }
+
+    /// As [`from_dotenv`](Self::from_dotenv), less each missing value that would replace an `earlier` one.
+    pub fn from_dotenv_over(input: &Input, earlier: &Self) -> Result<Self> {
+        let earlier = Environment::of(earlier.clone()).pack();
         let parsed = pool::call(|exports, store| {
-            exports.envsieve_sieve_policies().call_parse_dotenv(store, &input.name, &input.content)
+            exports.envsieve_sieve_policies().call_parse_dotenv(store, &input.name, &input.content, &earlier)
         })??;
         Ok(Self::unpack(&parsed.packed))
     }

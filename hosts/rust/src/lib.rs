@@ -45,4 +45,4 @@ pub use launch::{Launch, Plan};
 pub use policy::Policy;
 pub use redactor::{RedactingWriter, Redactor, Secrets, Shown};
 pub use sandbox::reports::*;
-pub use trust::Trust;
+pub use trust::{Provenance, Trust};

@@ -4,21 +4,27 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, ErrorCode, Policy, Result};
+pub use crate::sandbox::wit::trust::Provenance;
+use crate::{Environment, Error, ErrorCode, Policy, Result, Secrets};
 
-/// A log of paths and digests. Only a path's last digest counts, so an old, wider policy cannot come back.
+/// The file of trust records. The component says what they mean.
 #[derive(Debug, Clone)]
 pub struct Trust {
     file: PathBuf,
 }
 
 impl Trust {
+    /// The records that are kept in `state_dir`.
     pub fn in_state_dir(state_dir: &Path) -> Self {
         Self { file: state_dir.join("trusted.jsonl") }
     }
 
+    /// Trusts the file at `path` for as long as it holds `policy`.
     pub fn record(&self, path: &Path, policy: &Policy) -> Result<()> {
-        let line = serde_json::json!({ "version": 1, "path": key(path)?, "policy": policy.digest() });
+        let path = recorded_path(path)?;
+        let line = policy
+            .recipe
+            .call(|exports, store, this| exports.envsieve_sieve_trust().call_record_of(store, this, &path))?;
         let append = || {
             fs::create_dir_all(self.file.with_file_name(""))?;
             crate::audit::open_log(&self.file)?.write_all(format!("{line}\n").as_bytes())
@@ -26,26 +32,38 @@ impl Trust {
         append().map_err(|error| Error::io(ErrorCode::Io, "write", &self.file, &error))
     }
 
-    pub fn holds(&self, path: &Path, policy: &Policy) -> Result<bool> {
-        let path = key(path)?;
-        let records = fs::read_to_string(&self.file).unwrap_or_default();
-        let mut records =
-            records.lines().rev().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-        Ok(records
-            .find(|record| record["path"] == path)
-            .is_some_and(|record| record["policy"] == policy.digest()))
+    /// What is known of the file at `path`. Records that cannot be read trust nothing.
+    pub fn provenance(&self, path: &Path, is_chosen: bool) -> Result<Provenance> {
+        Ok(Provenance {
+            path: recorded_path(path)?,
+            is_chosen,
+            records: fs::read(&self.file).unwrap_or_default(),
+        })
     }
 }
 
-/// The folder is resolved and the file is not: a link to a policy trusted elsewhere is not trusted here.
-fn key(path: &Path) -> Result<String> {
-    let resolve = || {
-        Ok(std::path::absolute(path)?
-            .with_file_name("")
-            .canonicalize()?
-            .join(path.file_name().unwrap_or_default()))
-    };
-    resolve()
-        .map(|path| path.to_string_lossy().into_owned())
-        .map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))
+/// The real folder, and the file's own name.
+fn recorded_path(path: &Path) -> Result<String> {
+    let folder = std::path::absolute(path).and_then(|path| path.with_file_name("").canonicalize());
+    let folder = folder.map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))?;
+    Ok(folder.join(path.file_name().unwrap_or_default()).to_string_lossy().into_owned())
+}
+
+impl Policy {
+    /// Fails unless this policy has been reviewed, and says what it would grant of `environment`.
+    pub fn check_trust(&self, provenance: &Provenance, environment: &Environment) -> Result<()> {
+        let environment = environment.pack();
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_trust().call_check(store, this, provenance, &environment)
+        })??)
+    }
+
+    /// As [`secrets`](Self::secrets), but a policy that has not been reviewed can take none away.
+    pub fn secrets_by_standing(&self, provenance: &Provenance, environment: &Environment) -> Result<Secrets> {
+        let environment = environment.pack();
+        let found = self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_trust().call_secrets(store, this, provenance, &environment)
+        })??;
+        Ok(Secrets::new(found, self.recipe.memory))
+    }
 }

@@ -10,6 +10,7 @@ mod kubernetes;
 mod policies;
 mod projects;
 mod redaction;
+mod trust;
 mod wipe;
 
 use bindings::exports;

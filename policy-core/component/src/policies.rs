@@ -16,18 +16,14 @@ impl Guest for Component {
         policy::extends_of(&content)
     }
 
-    fn parse_dotenv(file: String, content: Vec<u8>) -> Result<Environment> {
-        policy_core::dotenv::parse(&file, &content)
+    fn parse_dotenv(file: String, content: Vec<u8>, earlier: Environment) -> Result<Environment> {
+        policy_core::dotenv::parse_over(&file, &content, &earlier)
     }
 }
 
 impl GuestPolicy for Policy {
     fn load(origin: Origin, windows: bool) -> Result<wit::Policy> {
-        let policy = match origin {
-            Origin::Files(sources) => Policy::load(&sources, windows),
-            Origin::BuiltIn(additions) => Policy::built_in(&additions, windows),
-        };
-        policy.map(wit::Policy::new)
+        Policy::from_origin(&origin, windows).map(wit::Policy::new)
     }
 
     fn sealed(windows: bool) -> Result<wit::Policy> {

@@ -1,15 +1,52 @@
-use policy_core::document::Input;
-use policy_core::environment::Environment;
 use policy_core::failure::Result;
+use policy_core::interface::*;
 use policy_core::policy::Policy;
-use policy_core::project::{
-    self, Located, Project, ProjectGrant, RefreshRequest, Refreshed, Registered, SandcastleLaunch,
-};
+use policy_core::project::{self, OpenManifest};
 
 use crate::Component;
-use crate::exports::envsieve::sieve::projects::{Guest, PolicyBorrow};
+use crate::exports::envsieve::sieve::projects::{Guest, GuestManifest, Manifest, PolicyBorrow};
+
+impl GuestManifest for OpenManifest {
+    fn open(base: Origin, windows: bool, slug: String, file: Input) -> Result<Manifest> {
+        Self::new(&Policy::from_origin(&base, windows)?, &slug, &file).map(Manifest::new)
+    }
+
+    fn describe(&self, supplied: Environment) -> Result<Project> {
+        self.describe(&supplied)
+    }
+
+    fn check_pin(&self, pin: String) -> Result<()> {
+        self.check_pin(&pin)
+    }
+
+    fn check_trust(&self, provenance: Provenance, layout: Layout) -> Result<()> {
+        self.check_trust(&provenance, &layout)
+    }
+
+    fn locate(&self, listing: Input, wanted: Vec<String>) -> Result<Located> {
+        self.locate(&listing, &wanted)
+    }
+
+    fn decide(&self, listing: Option<Input>, environment: Environment) -> Result<ProjectGrant> {
+        self.decide(listing.as_ref(), &environment)
+    }
+
+    fn suspects(&self, granted: Vec<String>, tail: Vec<u8>) -> Vec<String> {
+        self.suspects(&granted, &tail)
+    }
+
+    fn check_sandcastle(&self, launch: SandcastleLaunch) -> Result<()> {
+        self.check_sandcastle(&launch)
+    }
+
+    fn sandcastle_config(&self, grant: Environment, fields: Input) -> Result<String> {
+        self.sandcastle_config(&grant, &fields)
+    }
+}
 
 impl Guest for Component {
+    type Manifest = OpenManifest;
+
     fn check_slug(slug: String) -> Result<()> {
         project::check_slug(&slug)
     }
@@ -18,34 +55,8 @@ impl Guest for Component {
         project::check_run_id(&run_id)
     }
 
-    fn describe(
-        policy: PolicyBorrow<'_>,
-        slug: String,
-        manifest: Input,
-        supplied: Environment,
-    ) -> Result<Project> {
-        policy.get::<Policy>().project(&slug, &manifest, &supplied)
-    }
-
-    fn locate(manifest: Input, listing: Input, wanted: Vec<String>) -> Result<Located> {
-        project::locate(&manifest, &listing, &wanted)
-    }
-
     fn value_of(name: String, reply: Input) -> Result<Option<String>> {
         project::value_of(&name, &reply)
-    }
-
-    fn decide(
-        policy: PolicyBorrow<'_>,
-        manifest: Input,
-        listing: Option<Input>,
-        environment: Environment,
-    ) -> Result<ProjectGrant> {
-        policy.get::<Policy>().project_grant(&manifest, listing.as_ref(), &environment)
-    }
-
-    fn suspects(manifest: Input, granted: Vec<String>, tail: Vec<u8>) -> Result<Vec<String>> {
-        project::suspects(&manifest, &granted, &tail)
     }
 
     fn refresh(request: RefreshRequest) -> Result<Refreshed> {
@@ -56,24 +67,19 @@ impl Guest for Component {
         project::registered(&registry, &root)
     }
 
-    fn project_for(projects: Vec<Registered>, tree: String) -> Result<String> {
-        project::project_for(&projects, &tree)
+    fn project_for(projects: Vec<Registered>, layout: Layout, is_pinned: bool) -> Result<String> {
+        project::project_for(&projects, &layout, is_pinned)
     }
 
     fn check_origin(repo: String, origin: String) -> Result<()> {
         project::check_origin(&repo, &origin)
     }
 
-    fn check_sandcastle(policy: PolicyBorrow<'_>, launch: SandcastleLaunch) -> Result<()> {
-        policy.get::<Policy>().check_sandcastle(&launch)
-    }
-
-    fn sandcastle_config(
+    fn adopt_config(
         policy: PolicyBorrow<'_>,
-        manifest: Input,
-        grant: Environment,
-        fields: Input,
-    ) -> Result<String> {
-        policy.get::<Policy>().sandcastle_config(manifest, &grant, &fields)
+        launch: SandcastleLaunch,
+        environment: Environment,
+    ) -> Result<Vec<Secret>> {
+        policy.get::<Policy>().adopt_config(&launch, &environment)
     }
 }

@@ -3,8 +3,8 @@
 use super::file::{self, INVALID};
 use super::{Isolate, Policy, Rule, Section, presets};
 use crate::failure::{Problem, Result, limit, refuse};
-use crate::interface::ErrorCode;
 pub use crate::interface::{Additions, PolicyFile};
+use crate::interface::{ErrorCode, Origin};
 use crate::text::label;
 
 const MAX_FILES: usize = 64;
@@ -27,6 +27,14 @@ struct Sum {
 }
 
 impl Policy {
+    /// With `windows`, names match in any letter case.
+    pub fn from_origin(origin: &Origin, windows: bool) -> Result<Self> {
+        match origin {
+            Origin::Files(files) => Self::load(files, windows),
+            Origin::BuiltIn(additions) => Self::built_in(additions, windows),
+        }
+    }
+
     pub fn load(sources: &[PolicyFile], windows: bool) -> Result<Self> {
         limit("the chain of `extends`", sources.len(), MAX_FILES, "files")?;
         let mut sum = Sum::default();

@@ -2,8 +2,6 @@
 
 use super::manifest::{Criticality, Manifest};
 use super::refresh::category;
-use crate::document::Input;
-use crate::failure::Result;
 use crate::redact::visible;
 use crate::secret::name;
 
@@ -25,8 +23,7 @@ const ACCENTS: [(&str, &[&str]); 2] = [
 
 /// The likeliest of the `granted` names, best first. Empty unless the run held a blocker and its
 /// last lines show an authentication failure.
-pub fn suspects(manifest: &Input, granted: &[String], tail: &[u8]) -> Result<Vec<String>> {
-    let manifest = Manifest::read(manifest)?;
+pub(super) fn suspects(manifest: &Manifest, granted: &[String], tail: &[u8]) -> Vec<String> {
     let held: Vec<_> =
         manifest.granted().filter(|entry| granted.binary_search(&entry.name).is_ok()).collect();
     let lines = tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').take(LINES);
@@ -34,7 +31,7 @@ pub fn suspects(manifest: &Input, granted: &[String], tail: &[u8]) -> Result<Vec
     let failing: Vec<_> =
         lines.iter().filter(|line| SIGNS.iter().any(|sign| line.contains(sign))).cloned().collect();
     if failing.is_empty() || !held.iter().any(|entry| entry.criticality == Criticality::Blocker) {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     let (failing, all) = (failing.join("\n"), lines.join("\n"));
     let generic =
@@ -60,10 +57,10 @@ pub fn suspects(manifest: &Input, granted: &[String], tail: &[u8]) -> Result<Vec
         .collect();
     ranked.sort_by_key(|(evidence, _)| std::cmp::Reverse(*evidence));
     let best = ranked.first().map(|(evidence, _)| *evidence);
-    Ok(ranked
+    ranked
         .iter()
         .filter(|(evidence, _)| Some(*evidence) == best)
         .take(5)
         .map(|(_, name)| (*name).clone())
-        .collect())
+        .collect()
 }

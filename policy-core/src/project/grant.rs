@@ -2,64 +2,26 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::manifest::{Criticality, Entry, INVALID, Manifest};
+use super::manifest::{Criticality, Entry};
+use super::open::OpenManifest;
 use super::vercel::{Listing, is_absent, is_write_only};
 use crate::decision::{Reason, Verdict};
-use crate::document::Input;
-use crate::environment::Environment;
+use crate::environment::Variable;
 use crate::failure::{Problem, Result, refuse};
-use crate::interface::ErrorCode;
-pub use crate::interface::{Project, ProjectGrant};
+use crate::interface::{Environment, ErrorCode, Input, ProjectGrant, Secret};
 use crate::judged::Offer;
-use crate::policy::{Isolate, Policy, Rule, Section};
-use crate::secret::{Secret, shape};
+use crate::policy::{Policy, Section};
+use crate::secret::shape;
 use crate::text::label;
 
-/// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
-const ORCHESTRATORS: [&str; 4] =
-    ["VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "TELEGRAM_BOT_TOKEN", "ENVSIEVE_ALERT_WEBHOOK"];
-
-impl Policy {
-    /// Reads the manifest of `slug`. `supplied` holds the values that need not be fetched.
-    pub fn project(&self, slug: &str, manifest: &Input, supplied: &Environment) -> Result<Project> {
-        let manifest = Manifest::read(manifest)?;
-        if manifest.slug != slug {
-            let message =
-                format!("its project_slug is {}, which is not the file's name", label(&manifest.slug));
-            return Err(Problem::new(message).in_file(&manifest.file).fail(INVALID));
-        }
-        let supplied = supplied.unpack()?;
-        let supplied: FxHashSet<_> =
-            supplied.iter().filter(|given| !is_absent(given.value)).map(|given| given.name).collect();
-        let wanted = manifest
-            .granted()
-            .map(|entry| &entry.name)
-            .filter(|name| !supplied.contains(name.as_bytes()) && !self.lists(Section::Deny, name));
-        let (wanted, unreviewed) = (wanted.cloned().collect(), manifest.unreviewed());
-        Ok(Project {
-            slug: manifest.slug,
-            team: manifest.team,
-            vercel_project: manifest.project,
-            repo: manifest.repo,
-            wanted,
-            unreviewed,
-        })
-    }
-
-    /// With this as the base policy. The environment's candidates are the orchestrator's variables,
-    /// and the launcher's are the project's values, of which the last for a name wins.
-    pub fn project_grant(
-        &self,
-        manifest: &Input,
-        listing: Option<&Input>,
-        environment: &Environment,
-    ) -> Result<ProjectGrant> {
-        let (manifest, listing) = (Manifest::read(manifest)?, listing.map(Listing::read).transpose()?);
-        let policy = self.guarding_the_orchestrator();
-        let (spoken_of, granted) = (
-            manifest.names(),
-            manifest.granted().map(|entry| entry.name.as_bytes()).collect::<FxHashSet<_>>(),
-        );
+impl OpenManifest {
+    /// The environment's candidates are the orchestrator's variables, and the launcher's are the
+    /// project's values, of which the last for a name wins.
+    pub fn decide(&self, listing: Option<&Input>, environment: &Environment) -> Result<ProjectGrant> {
+        let (manifest, policy) = (&self.manifest, &self.base);
+        let listing = listing.map(Listing::read).transpose()?;
+        let spoken_of = manifest.names();
+        let granted: FxHashSet<_> = manifest.granted().map(|entry| entry.name.as_bytes()).collect();
         let judged = policy.judge_by(environment, |offer, variable| {
             let name = variable.name;
             let inherited = policy.decide_inherited_name(name);
@@ -90,7 +52,7 @@ impl Policy {
             lacking.iter().filter(|entry| entry.criticality == Criticality::Blocker).map(|entry| {
                 let supply = "supply it for this run, with --env-file or `values`";
                 let (why, help) = match (verdict(entry), records.get(&(&*entry.name, entry.target))) {
-                    _ if self.lists(Section::Deny, &entry.name) => {
+                    _ if policy.lists(Section::Deny, &entry.name) => {
                         ("is denied by the base policy".into(), "take it out of one of the two")
                     }
                     (Some(verdict), _) => {
@@ -111,14 +73,8 @@ impl Policy {
 
         refuse(ErrorCode::MissingRequired, policy.unmet_requirements(&judged))?;
 
-        let is_unremarkable =
-            |name: &[u8], value: &[u8]| shape::is_harmless(value) || self.lists(Section::Public, name);
         let own = values().map(|given| given.variable).filter(|given| granted.contains(given.name));
-        let unmasked =
-            own.filter(|given| policy.secrecy(*given).is_none() && !is_unremarkable(given.name, given.value));
-        let unmasked: Vec<_> = unmasked
-            .map(|given| Secret { name: label(given.name), value: given.value.to_vec(), declared: false })
-            .collect();
+        let unmasked: Vec<_> = own.filter_map(|given| policy.secret_for_being_granted(given)).collect();
         let mut granted: Vec<_> = held.iter().map(|entry| entry.name.clone()).collect();
         granted.sort();
         let mut grant = policy.grant_of(judged);
@@ -134,19 +90,17 @@ impl Policy {
             .map(|entry| entry.name.clone());
         Ok(ProjectGrant { grant, granted, degraded: degraded.collect() })
     }
+}
 
-    pub(super) fn guarding_the_orchestrator(&self) -> Self {
-        let deny = |name: &str| Rule {
-            section: Section::Deny,
-            pattern: name.into(),
-            file: "built-in".into(),
-            line: 0,
-            reason: None,
-        };
-        let rules = Section::deciding()
-            .flat_map(|section| self.rules(section))
-            .cloned()
-            .chain(ORCHESTRATORS.map(deny));
-        Self::new(rules.collect(), Isolate::default(), self.windows)
+impl Policy {
+    /// A project's value that does not look secret is masked all the same, unless it is plainly harmless.
+    pub(super) fn secret_for_being_granted(&self, variable: Variable<'_>) -> Option<Secret> {
+        let Variable { name, value } = variable;
+        let is_unremarkable = shape::is_harmless(value) || self.lists(Section::Public, name);
+        (self.secrecy(variable).is_none() && !is_unremarkable).then(|| Secret {
+            name: label(name),
+            value: value.to_vec(),
+            declared: false,
+        })
     }
 }

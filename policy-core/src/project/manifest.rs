@@ -30,7 +30,7 @@ pub(crate) const ALWAYS_SKIPPED: &[&str] = &[
     "ENVSIEVE_ALERT_WEBHOOK",
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Criticality {
     Blocker,
     Degraded,
@@ -47,6 +47,7 @@ const CRITICALITIES: [(&str, Criticality); 5] = [
     ("unknown", Criticality::Unknown),
 ];
 
+#[derive(Debug)]
 pub(super) struct Entry {
     pub name: String,
     pub target: &'static str,
@@ -54,6 +55,7 @@ pub(super) struct Entry {
     pub line: u32,
 }
 
+#[derive(Debug)]
 pub(crate) struct Manifest {
     pub(super) file: String,
     pub(super) slug: String,

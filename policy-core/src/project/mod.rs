@@ -2,18 +2,18 @@
 
 mod alert;
 mod grant;
+mod layout;
 pub(crate) mod manifest;
+mod open;
 mod refresh;
 mod registry;
 mod sandcastle;
 mod vercel;
 
-pub use alert::suspects;
-pub use grant::{Project, ProjectGrant};
-pub use refresh::{RefreshRequest, Refreshed, refresh};
-pub use registry::{Registered, check_origin, project_for, registered};
-pub use sandcastle::SandcastleLaunch;
-pub use vercel::{Located, locate, value_of};
+pub use open::OpenManifest;
+pub use refresh::refresh;
+pub use registry::{check_origin, project_for, registered};
+pub use vercel::value_of;
 
 use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;

@@ -7,7 +7,7 @@ use super::manifest::{ALWAYS_SKIPPED, INVALID, Manifest, TARGETS, looks_secret};
 use super::vercel::Listing;
 use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;
-pub use crate::interface::{RefreshRequest, Refreshed};
+use crate::interface::{RefreshRequest, Refreshed};
 use crate::policy::Section;
 use crate::text::label;
 

@@ -2,8 +2,8 @@
 
 use crate::document::{DocumentFile, Input};
 use crate::failure::{Problem, Result};
-use crate::interface::ErrorCode;
-pub use crate::interface::Registered;
+use crate::interface::Registered;
+use crate::interface::{ErrorCode, Layout};
 use crate::pattern;
 use crate::text::label;
 
@@ -39,8 +39,18 @@ fn absolute(root: &str, path: &str) -> String {
     parts.join("/")
 }
 
-/// The project whose `workdir` is nearest above `tree`. A `*` stays within one folder's name.
-pub fn project_for(projects: &[Registered], tree: &str) -> Result<String> {
+/// The project whose `workdir` is nearest above the tree. A `*` stays within one folder's name.
+pub fn project_for(projects: &[Registered], layout: &Layout, is_pinned: bool) -> Result<String> {
+    let Some(tree) = &layout.tree else {
+        return Err(Problem::new("name a project or a work tree").fail(ErrorCode::Usage));
+    };
+    if layout.is_within_reach() && !is_pinned {
+        return Err(Problem::new(
+            "projects.json lies inside the work tree, so an agent could choose its own project",
+        )
+        .help("name the project, or pin its manifest")
+        .fail(ErrorCode::UntrustedPolicy));
+    }
     let tree = absolute("", tree);
     let depth = |project: &Registered| {
         let (wanted, mut actual) = (project.workdir.as_ref()?.split('/'), tree.split('/'));

@@ -3,14 +3,15 @@
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
-use super::manifest::{ALWAYS_SKIPPED, Manifest};
+use super::manifest::ALWAYS_SKIPPED;
+use super::open::OpenManifest;
 use super::vercel::is_absent;
 use crate::document::{DocumentFile, Input};
 use crate::dotenv;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
 use crate::interface::ErrorCode;
-pub use crate::interface::SandcastleLaunch;
+use crate::interface::{SandcastleLaunch, Secret};
 use crate::pattern::PatternSet;
 use crate::policy::Policy;
 use crate::text::label;
@@ -18,13 +19,18 @@ use crate::text::label;
 const REFUSED: ErrorCode = ErrorCode::SandcastleRefused;
 
 impl Policy {
-    /// With this as the base policy.
-    pub fn check_sandcastle(&self, launch: &SandcastleLaunch) -> Result<()> {
-        let manifest = launch.manifest.as_ref().map(Manifest::read).transpose()?;
-        let spoken_of = manifest.map_or_else(
-            || PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true),
-            |manifest| manifest.names(),
-        );
+    /// For a launcher that has only the config file: checks the launch, and returns what to mask.
+    /// The environment's launcher's variables are those of the config file.
+    pub fn adopt_config(&self, launch: &SandcastleLaunch, environment: &Environment) -> Result<Vec<Secret>> {
+        self.check_launch(&PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true), launch)?;
+        let granted = environment.unpack()?.into_iter().skip(environment.candidates as usize);
+        let mut secrets = self.secrets(environment)?;
+        secrets.extend(granted.filter_map(|variable| self.secret_for_being_granted(variable)));
+        Ok(secrets)
+    }
+
+    /// `spoken_of` are the names that only the grant may pass on.
+    fn check_launch(&self, spoken_of: &PatternSet, launch: &SandcastleLaunch) -> Result<()> {
         let may_pass = |name: &[u8]| self.decide_set_name(name).kept() && spoken_of.find(name).is_none();
         let granted: FxHashSet<_> = launch.granted.iter().map(String::as_bytes).collect();
         let mut problems = Vec::new();
@@ -66,9 +72,16 @@ impl Policy {
         }
         refuse(REFUSED, problems)
     }
+}
+
+impl OpenManifest {
+    /// Fails if Sandcastle would pass on more than the grant and the base policy allow.
+    pub fn check_sandcastle(&self, launch: &SandcastleLaunch) -> Result<()> {
+        self.base.check_launch(&self.manifest.names(), launch)
+    }
 
     /// The config file's text: the caller's `fields`, a JSON object, with the grant as `agent.env`.
-    pub fn sandcastle_config(&self, manifest: Input, grant: &Environment, fields: &Input) -> Result<String> {
+    pub fn sandcastle_config(&self, grant: &Environment, fields: &Input) -> Result<String> {
         let source = DocumentFile::new(&fields.name, &fields.content, REFUSED)?;
         let document = source.json()?;
         let root = document.root();
@@ -86,13 +99,7 @@ impl Policy {
             env.insert(String::from_utf8_lossy(variable.name).into(), value.into());
         }
         let granted = env.keys().cloned().collect();
-        self.check_sandcastle(&SandcastleLaunch {
-            manifest: Some(manifest),
-            granted,
-            dotenv: None,
-            agent_names,
-            sandbox_names,
-        })?;
+        self.check_sandcastle(&SandcastleLaunch { granted, dotenv: None, agent_names, sandbox_names })?;
 
         let mut config =
             json!({ "agent": { "name": "claude-code", "env": env }, "sandbox": { "name": "docker" } });

@@ -9,7 +9,7 @@ use crate::document::Input;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;
-pub use crate::interface::Located;
+use crate::interface::Located;
 use crate::text;
 
 const MAX_BYTES: usize = 32 << 20;
@@ -75,8 +75,8 @@ impl Listing {
 }
 
 /// Looks up `wanted`, and nothing that the manifest does not grant.
-pub fn locate(manifest: &Input, listing: &Input, wanted: &[String]) -> Result<Located> {
-    let (manifest, listing) = (Manifest::read(manifest)?, Listing::read(listing)?);
+pub(super) fn locate(manifest: &Manifest, listing: &Input, wanted: &[String]) -> Result<Located> {
+    let listing = Listing::read(listing)?;
     let (records, wanted) = (listing.records(), wanted.iter().collect::<rustc_hash::FxHashSet<_>>());
     let (mut fetch, mut plain) = (Vec::new(), Vec::new());
     for entry in manifest.granted().filter(|entry| wanted.contains(&entry.name)) {

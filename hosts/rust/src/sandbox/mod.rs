@@ -14,7 +14,9 @@ pub(crate) mod wit {
     wasmtime::component::bindgen!({ path: "component/wit", world: "embedding", additional_derives: [PartialEq] });
 
     pub use self::envsieve::sieve::types::*;
-    pub use self::exports::envsieve::sieve::{analysis, hooks, kubernetes, policies, projects, redaction};
+    pub use self::exports::envsieve::sieve::{
+        analysis, hooks, kubernetes, policies, projects, redaction, trust,
+    };
 }
 
 /// Enough for every input up to its stated limit.

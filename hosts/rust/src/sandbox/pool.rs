@@ -11,29 +11,29 @@ use super::wit::{self, policies::Origin};
 use super::{DEFAULT_MEMORY, Limits, Sandbox};
 use crate::Result;
 
-struct Slot {
+struct Place {
     /// The id of the recipe loaded here, or 0.
     holds: AtomicU64,
     loaded: Mutex<Option<Loaded>>,
 }
 
-impl Slot {
+impl Place {
     fn clear_if(
         &self,
-        place: &mut Option<Loaded>,
+        content: &mut Option<Loaded>,
         condition: impl FnOnce(&mut Loaded) -> bool,
     ) -> Option<Loaded> {
-        place.take_if(condition).inspect(|_| self.holds.store(0, Relaxed))
+        content.take_if(condition).inspect(|_| self.holds.store(0, Relaxed))
     }
 }
 
 struct Loaded {
     id: u64,
     sandbox: Sandbox,
-    policy: ResourceAny,
+    resource: ResourceAny,
 }
 
-static SLOTS: [Slot; 32] = [const { Slot { holds: AtomicU64::new(0), loaded: Mutex::new(None) } }; 32];
+static PLACES: [Place; 32] = [const { Place { holds: AtomicU64::new(0), loaded: Mutex::new(None) } }; 32];
 
 /// The instance of the last policy to be dropped. It is wiped, and warm.
 static SPARE: Mutex<Option<Sandbox>> = Mutex::new(None);
@@ -45,17 +45,25 @@ pub(crate) fn spare(cap: usize) -> Result<Sandbox> {
     spare.map_or_else(|| Sandbox::new(cap), Ok)
 }
 
-/// How to load a policy into any instance.
+/// How to load a policy, or a manifest under it, into any instance.
 pub(crate) struct Recipe {
     id: u64,
     pub origin: Origin,
+    /// A project's slug and file.
+    manifest: Option<(String, wit::Input)>,
     pub memory: usize,
 }
 
 impl Recipe {
     pub(crate) fn new(origin: Origin, memory: usize) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        Self { id: NEXT.fetch_add(1, Relaxed), origin, memory }
+        Self { id: NEXT.fetch_add(1, Relaxed), origin, manifest: None, memory }
+    }
+
+    pub(crate) fn for_manifest(&self, slug: &str, file: wit::Input) -> Self {
+        let mut recipe = Self::new(self.origin.clone(), self.memory);
+        recipe.manifest = Some((slug.to_owned(), file));
+        recipe
     }
 
     /// Loads the policy into an instance that is already at hand, which saves making another.
@@ -65,51 +73,55 @@ impl Recipe {
     }
 
     fn load(&self, mut sandbox: Sandbox) -> Result<Loaded> {
-        let load = |exports: &wit::Embedding, store: &mut _| {
-            exports.envsieve_sieve_policies().policy().call_load(store, &self.origin, cfg!(windows))
-        };
-        Ok(Loaded { id: self.id, policy: sandbox.call(load)??, sandbox })
+        let (origin, windows) = (&self.origin, cfg!(windows));
+        let resource = sandbox.call(|exports, store| match &self.manifest {
+            None => exports.envsieve_sieve_policies().policy().call_load(store, origin, windows),
+            Some((slug, file)) => {
+                exports.envsieve_sieve_projects().manifest().call_open(store, origin, windows, slug, file)
+            }
+        })??;
+        Ok(Loaded { id: self.id, resource, sandbox })
     }
 
     pub(crate) fn call<T>(
         &self,
         call: impl FnOnce(&wit::Embedding, &mut Store<Limits>, ResourceAny) -> wasmtime::Result<T>,
     ) -> Result<T> {
-        for slot in SLOTS.iter().filter(|slot| slot.holds.load(Relaxed) == self.id) {
-            if let Ok(mut place) = slot.loaded.try_lock()
-                && let Some(Loaded { sandbox, policy, .. }) =
-                    place.as_mut().filter(|loaded| loaded.id == self.id)
+        for place in PLACES.iter().filter(|place| place.holds.load(Relaxed) == self.id) {
+            if let Ok(mut content) = place.loaded.try_lock()
+                && let Some(Loaded { sandbox, resource, .. }) =
+                    content.as_mut().filter(|loaded| loaded.id == self.id)
             {
-                let result = sandbox.call(|exports, store| call(exports, store, *policy));
-                slot.clear_if(&mut place, |loaded| !loaded.sandbox.is_reusable());
+                let result = sandbox.call(|exports, store| call(exports, store, *resource));
+                place.clear_if(&mut content, |loaded| !loaded.sandbox.is_reusable());
                 return result;
             }
         }
         let mut loaded = self.load(Sandbox::new(self.memory)?)?;
-        let result = loaded.sandbox.call(|exports, store| call(exports, store, loaded.policy));
+        let result = loaded.sandbox.call(|exports, store| call(exports, store, loaded.resource));
         park(loaded);
         result
     }
 }
 
-/// Keeps `loaded` in a free slot, or else in place of another policy's.
+/// Keeps `loaded` in a free place, or else in place of another policy's.
 fn park(loaded: Loaded) {
     static TURN: AtomicUsize = AtomicUsize::new(0);
-    let free = SLOTS.iter().find(|slot| slot.holds.load(Relaxed) == 0);
-    let slot = free.unwrap_or_else(|| &SLOTS[TURN.fetch_add(1, Relaxed) % SLOTS.len()]);
+    let free = PLACES.iter().find(|place| place.holds.load(Relaxed) == 0);
+    let place = free.unwrap_or_else(|| &PLACES[TURN.fetch_add(1, Relaxed) % PLACES.len()]);
     if loaded.sandbox.is_reusable()
-        && let Ok(mut place) = slot.loaded.try_lock()
+        && let Ok(mut content) = place.loaded.try_lock()
     {
-        slot.holds.store(loaded.id, Relaxed);
-        *place = Some(loaded);
+        place.holds.store(loaded.id, Relaxed);
+        *content = Some(loaded);
     }
 }
 
 impl Drop for Recipe {
     fn drop(&mut self) {
-        for slot in SLOTS.iter().filter(|slot| slot.holds.load(Relaxed) == self.id) {
-            if let Ok(mut place) = slot.loaded.try_lock() {
-                let freed = slot.clear_if(&mut place, |loaded| loaded.id == self.id);
+        for place in PLACES.iter().filter(|place| place.holds.load(Relaxed) == self.id) {
+            if let Ok(mut content) = place.loaded.try_lock() {
+                let freed = place.clear_if(&mut content, |loaded| loaded.id == self.id);
                 if let (Some(freed), Ok(mut spare)) = (freed, SPARE.try_lock()) {
                     *spare = Some(freed.sandbox);
                 }
@@ -122,13 +134,13 @@ impl Drop for Recipe {
 pub(crate) fn call<T>(
     call: impl FnOnce(&wit::Embedding, &mut Store<Limits>) -> wasmtime::Result<T>,
 ) -> Result<T> {
-    for slot in SLOTS.iter().filter(|slot| slot.holds.load(Relaxed) != 0) {
-        if let Ok(mut place) = slot.loaded.try_lock()
+    for place in PLACES.iter().filter(|place| place.holds.load(Relaxed) != 0) {
+        if let Ok(mut content) = place.loaded.try_lock()
             && let Some(loaded) =
-                place.as_mut().filter(|loaded| loaded.sandbox.store.data().cap == DEFAULT_MEMORY)
+                content.as_mut().filter(|loaded| loaded.sandbox.store.data().cap == DEFAULT_MEMORY)
         {
             let result = loaded.sandbox.call(call);
-            slot.clear_if(&mut place, |loaded| !loaded.sandbox.is_reusable());
+            place.clear_if(&mut content, |loaded| !loaded.sandbox.is_reusable());
             return result;
         }
     }

@@ -1,0 +1,94 @@
+//! Whether an agent could have edited the files of a harness.
+
+use crate::failure::{Problem, Result};
+use crate::interface::{ErrorCode, Layout, Provenance};
+use crate::trust::Standing;
+
+fn lies_in(folder: &str, tree: &str) -> bool {
+    let is_separator = |c: char| c == '/' || c == '\\';
+    folder
+        .strip_prefix(tree.trim_end_matches(is_separator))
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with(is_separator))
+}
+
+impl Layout {
+    /// An agent works on all of its repository. It can make a `.git` of its own, so every repository
+    /// around the tree counts, and not the nearest alone.
+    pub(super) fn is_within_reach(&self) -> bool {
+        let Some(tree) = &self.tree else { return false };
+        let mut reach = self.repositories.iter().filter(|repository| lies_in(tree, repository)).chain([tree]);
+        reach.any(|root| self.route.iter().any(|folder| lies_in(folder, root)))
+    }
+
+    /// The registry lies beside the manifest, so whoever edited one can point `workdir` away from
+    /// both. It proves nothing if the harness could itself be part of a work tree.
+    fn may_have_been_moved(&self) -> bool {
+        let Some(tree) = self.tree.as_ref().filter(|_| !self.is_named) else { return false };
+        let is_in_a_repository =
+            |folder: &String| self.repositories.iter().any(|repository| lies_in(folder, repository));
+        self.route.iter().any(is_in_a_repository)
+            || (lies_in(tree, &self.harness_parent) && !is_in_a_repository(tree))
+    }
+}
+
+/// Fails if an agent could have edited the manifest, and nobody has reviewed it since.
+pub(super) fn check_trust(file: &str, digest: &str, provenance: &Provenance, layout: &Layout) -> Result<()> {
+    let standing = provenance.standing(digest);
+    let (why, remedy) = match standing {
+        Standing::Reviewed => return Ok(()),
+        _ if layout.is_within_reach() => ("lies inside the work tree, and is new or has changed", ""),
+        Standing::Changed if !layout.is_named => {
+            ("has changed since it was trusted", ", or name the work tree")
+        }
+        _ if layout.may_have_been_moved() => (
+            "is new or has changed, and only the projects.json beside it says where the work tree is",
+            ", or name the work tree",
+        ),
+        _ => return Ok(()),
+    };
+    Err(Problem::new(format!("{file} {why}"))
+        .help(format!("review it, then run `envsieve policy trust {file}`, or pin {digest}{remedy}"))
+        .fail(ErrorCode::UntrustedPolicy))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// For a harness in `/srv/repo`.
+    fn is_granted(tree: Option<&str>, is_named: bool, repositories: &[&str], records: &str) -> bool {
+        let layout = Layout {
+            tree: tree.map(String::from),
+            is_named,
+            harness_parent: "/srv/repo".into(),
+            route: ["/", "/srv", "/srv/repo", "/srv/repo/.harness"].map(String::from).into(),
+            repositories: repositories.iter().map(|folder| (*folder).into()).collect(),
+        };
+        let provenance = Provenance { path: "shop.json".into(), is_chosen: false, records: records.into() };
+        check_trust("shop.json", "new", &provenance, &layout).is_ok()
+    }
+
+    #[test]
+    fn a_named_tree_reaches_all_of_every_repository_around_it() {
+        assert!(!is_granted(Some("/srv/repo"), true, &[], ""));
+        assert!(!is_granted(Some("/srv/repo/src"), true, &["/srv/repo", "/srv/repo/src"], ""));
+        assert!(is_granted(Some("/srv/repo/tree"), true, &["/srv/repo/tree"], ""));
+        assert!(is_granted(Some("/srv/re"), true, &["/srv/repo"], ""));
+    }
+
+    #[test]
+    fn the_registry_cannot_point_away_from_a_work_tree_that_holds_it() {
+        assert!(!is_granted(Some("/srv/repo/src"), false, &[], ""));
+        assert!(!is_granted(Some("/tmp"), false, &["/srv/repo"], ""));
+        assert!(is_granted(Some("/srv/shop"), false, &["/srv/shop"], ""));
+    }
+
+    #[test]
+    fn a_manifest_that_needed_trust_once_needs_it_until_the_caller_names_a_tree() {
+        let [same, other] =
+            ["new", "old"].map(|digest| format!(r#"{{"path":"shop.json","policy":"{digest}"}}"#));
+        assert!(is_granted(Some("/srv/repo"), false, &[], &same));
+        assert!(!is_granted(Some("/tmp"), false, &[], &other) && !is_granted(None, false, &[], &other));
+        assert!(is_granted(Some("/tmp"), true, &[], &other));
+    }
+}

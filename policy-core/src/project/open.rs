@@ -1,0 +1,93 @@
+//! One project's manifest under a base policy, read once for all that a run asks of it.
+
+use rustc_hash::FxHashSet;
+
+use super::manifest::{INVALID, Manifest};
+use super::vercel::is_absent;
+use super::{alert, layout, vercel};
+use crate::failure::{Problem, Result};
+use crate::interface::{Environment, Input, Isolate, Layout, Located, Project, Provenance};
+use crate::policy::{Policy, Rule, Section};
+use crate::text::label;
+
+/// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
+const ORCHESTRATORS: [&str; 4] =
+    ["VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "TELEGRAM_BOT_TOKEN", "ENVSIEVE_ALERT_WEBHOOK"];
+
+/// A manifest, and the base policy that binds its grant.
+#[derive(Debug)]
+pub struct OpenManifest {
+    pub(super) manifest: Manifest,
+    /// With the orchestrator's own keys denied.
+    pub(super) base: Policy,
+    /// The manifest taken as a policy, which gives it a digest.
+    as_policy: Policy,
+}
+
+impl OpenManifest {
+    /// Reads the manifest of `slug`.
+    pub fn new(base: &Policy, slug: &str, file: &Input) -> Result<Self> {
+        let manifest = Manifest::read(file)?;
+        if manifest.slug != slug {
+            let message =
+                format!("its project_slug is {}, which is not the file's name", label(&manifest.slug));
+            return Err(Problem::new(message).in_file(&manifest.file).fail(INVALID));
+        }
+        let as_policy = Policy::new(manifest.rules(), Isolate::default(), base.windows);
+        Ok(Self { manifest, base: base.also_denying(ORCHESTRATORS), as_policy })
+    }
+
+    /// `supplied` holds the values that need not be fetched.
+    pub fn describe(&self, supplied: &Environment) -> Result<Project> {
+        let manifest = &self.manifest;
+        let supplied = supplied.unpack()?;
+        let supplied: FxHashSet<_> =
+            supplied.iter().filter(|given| !is_absent(given.value)).map(|given| given.name).collect();
+        let granted = manifest.granted().map(|entry| &entry.name);
+        let wanted = granted
+            .filter(|name| !supplied.contains(name.as_bytes()) && !self.base.lists(Section::Deny, name));
+        Ok(Project {
+            slug: manifest.slug.clone(),
+            digest: self.as_policy.digest(),
+            team: manifest.team.clone(),
+            vercel_project: manifest.project.clone(),
+            repo: manifest.repo.clone(),
+            wanted: wanted.cloned().collect(),
+            unreviewed: manifest.unreviewed(),
+        })
+    }
+
+    /// Fails unless the manifest has this digest.
+    pub fn check_pin(&self, pin: &str) -> Result<()> {
+        self.as_policy.check_pin(pin)
+    }
+
+    /// Fails if an agent could have edited the manifest, and nobody has reviewed it since.
+    pub fn check_trust(&self, provenance: &Provenance, layout: &Layout) -> Result<()> {
+        layout::check_trust(&self.manifest.file, &self.as_policy.digest(), provenance, layout)
+    }
+
+    /// Looks up `wanted` in Vercel's listing, and nothing that the manifest does not grant.
+    pub fn locate(&self, listing: &Input, wanted: &[String]) -> Result<Located> {
+        vercel::locate(&self.manifest, listing, wanted)
+    }
+
+    /// The likeliest of the `granted` names, if `tail` shows an authentication failure.
+    pub fn suspects(&self, granted: &[String], tail: &[u8]) -> Vec<String> {
+        alert::suspects(&self.manifest, granted, tail)
+    }
+}
+
+impl Policy {
+    pub(super) fn also_denying<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let deny = |name: &str| Rule {
+            section: Section::Deny,
+            pattern: name.into(),
+            file: "built-in".into(),
+            line: 0,
+            reason: None,
+        };
+        let rules = Section::deciding().flat_map(|section| self.rules(section)).cloned();
+        Self::new(rules.chain(names.into_iter().map(deny)).collect(), self.isolate, self.windows)
+    }
+}
