@@ -1,6 +1,7 @@
 """What a run gets, and what Vercel is asked for."""
 
 import json
+import socket
 import subprocess
 import threading
 import time
@@ -139,6 +140,34 @@ def test_an_api_address_must_be_https_or_loopback(harness):
         "ftp://127.0.0.1",
     ):
         assert "must be https://" in envsieve("project", "lint", f"--vercel-api={url}").stderr
+
+
+@pytest.mark.parametrize(
+    ("proxies", "greeting"),
+    [
+        ({"HTTPS_PROXY": "http://{}", "ALL_PROXY": "socks5://127.0.0.1:1"}, b"CONNECT vercel.test:443"),
+        ({"https_proxy": "{}", "HTTP_PROXY": "http://127.0.0.1:1", "NO_PROXY": "cel.test"}, b"CONNECT vercel.test:443"),
+        ({"ALL_PROXY": "socks5h://{}"}, b"\x05"),
+    ],
+)
+def test_requests_take_the_proxy_for_https(harness, proxies, greeting):
+    heard = []
+
+    def listen():
+        with proxy, proxy.accept()[0] as client:
+            heard.append(client.recv(len(greeting), socket.MSG_WAITALL))
+
+    proxy = socket.create_server(("127.0.0.1", 0))
+    env = {name: value.format(f"127.0.0.1:{proxy.getsockname()[1]}") for name, value in proxies.items()}
+    threading.Thread(target=listen, daemon=True).start()
+    envsieve("project", "refresh", "shop", "--vercel-api=https://vercel.test", env={**harness.env, **env})
+    assert heard == [greeting]
+
+
+def test_a_proxy_that_cannot_be_used_is_no_reason_to_go_direct(harness):
+    env = {**harness.env, "HTTPS_PROXY": f"gopher://bob:{TOKEN}@127.0.0.1:1"}
+    message = envsieve("project", "refresh", "shop", "--vercel-api=https://vercel.test", env=env).stderr
+    assert "HTTPS_PROXY is not the address of an HTTP or SOCKS proxy" in message
 
 
 def test_a_manifest_inside_the_work_tree_must_be_pinned_or_trusted(harness, services):

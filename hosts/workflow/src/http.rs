@@ -4,10 +4,12 @@ use std::net::IpAddr;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use envsieve::{Error, ErrorCode, Result};
+use envsieve::{Env, Error, ErrorCode, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use ureq::Agent;
 use ureq::http::{Request, Response, Uri};
+use ureq::{Agent, Proxy};
+
+use crate::proxy;
 
 const ATTEMPTS: u32 = 4;
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -24,7 +26,8 @@ pub(crate) fn encode(text: &str) -> String {
 pub(crate) struct Endpoint {
     name: &'static str,
     base: String,
-    is_loopback: bool,
+    /// Or why the one that is set cannot be used.
+    proxy: Result<Option<Proxy>, String>,
     agent: OnceLock<Agent>,
     /// A `Retry-After` holds for every thread, not just the one that was told.
     not_before: Mutex<Option<Instant>>,
@@ -36,7 +39,7 @@ pub(crate) struct Reply {
 }
 
 impl Endpoint {
-    pub(crate) fn new(name: &'static str, url: &str) -> Result<Self> {
+    pub(crate) fn new(name: &'static str, url: &str, env: &Env) -> Result<Self> {
         let uri: Uri = url.parse().unwrap_or_default();
         let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
         let is_loopback =
@@ -50,13 +53,13 @@ impl Endpoint {
         Ok(Self {
             name,
             base: url.to_owned(),
-            is_loopback,
+            proxy: if is_loopback { Ok(None) } else { proxy::for_host(host, env) },
             agent: OnceLock::new(),
             not_before: Mutex::new(None),
         })
     }
 
-    fn agent(&self) -> &Agent {
+    fn agent(&self, proxy: Option<&Proxy>) -> &Agent {
         self.agent.get_or_init(|| {
             #[expect(
                 deprecated,
@@ -73,7 +76,7 @@ impl Endpoint {
                 .max_idle_connections(0)
                 .user_agent(concat!("envsieve/", env!("CARGO_PKG_VERSION")))
                 .timeout_global(Some(TIMEOUT));
-            if self.is_loopback { config.proxy(None) } else { config }.build().into()
+            config.proxy(proxy.cloned()).build().into()
         })
     }
 
@@ -86,6 +89,7 @@ impl Endpoint {
         body: Option<&serde_json::Value>,
     ) -> Result<Reply> {
         let failed = |why: &str| Error::new(code, format!("cannot reach {}: {why}", self.name));
+        let agent = self.agent(self.proxy.as_ref().map_err(|why| failed(why))?.as_ref());
         let url = if path.is_empty() {
             self.base.clone()
         } else {
@@ -98,16 +102,17 @@ impl Endpoint {
             std::thread::sleep(
                 pause.map_or(Duration::ZERO, |time| time.saturating_duration_since(Instant::now())),
             );
-            let request = bearer.into_iter().fold(Request::builder().uri(&url), |request, token| {
-                request.header("authorization", format!("Bearer {token}"))
-            });
+            let mut request = Request::builder().uri(&url);
+            if let Some(token) = bearer {
+                request = request.header("authorization", format!("Bearer {token}"));
+            }
             let response = match body {
                 Some(body) => request
                     .method("POST")
                     .header("content-type", "application/json")
                     .body(body.to_string())
-                    .map(|request| self.agent().run(request)),
-                None => request.body(()).map(|request| self.agent().run(request)),
+                    .map(|request| agent.run(request)),
+                None => request.body(()).map(|request| agent.run(request)),
             };
             let response =
                 response.map_err(|_| failed("its token holds a character that HTTP cannot carry"))?;
