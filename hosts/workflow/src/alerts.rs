@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use envsieve::{Alert, AlertType, ErrorCode, Result};
+use envsieve::{Alert, AlertType, Audit, ErrorCode, Result};
 use serde_json::json;
 
-use crate::projects::Harness;
+use crate::http::Endpoint;
+use crate::telegram::Telegram;
 
+/// Takes an alert, or says why it could not.
 pub type AlertCallback = Arc<dyn Fn(&Alert) -> Result<(), String> + Send + Sync>;
 
 pub(crate) fn new_alert(
@@ -28,7 +30,15 @@ pub(crate) fn new_alert(
     }
 }
 
-impl Harness {
+/// Where alerts go.
+pub(crate) struct Alerts {
+    pub audit: Audit,
+    pub telegram: Option<Telegram>,
+    pub webhook: Option<Endpoint>,
+    pub callback: Option<AlertCallback>,
+}
+
+impl Alerts {
     /// One channel that fails stops no other. Only the audit log's failure is an error.
     pub(crate) fn raise(&self, mut alert: Alert) -> Result<Alert> {
         let mut fields = json!(alert);
@@ -48,7 +58,7 @@ impl Harness {
                 Err(error) => Err(error.to_string()),
             }
         });
-        let callback = self.on_alert.as_ref().map(|callback| callback(&alert));
+        let callback = self.callback.as_ref().map(|callback| callback(&alert));
         alert.undelivered =
             [telegram, webhook, callback].into_iter().flatten().filter_map(Result::err).collect();
         audited?;

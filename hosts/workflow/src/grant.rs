@@ -2,25 +2,29 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use envsieve::project::{Decided, Rules, SandcastleNames};
-use envsieve::{Env, Error, ErrorCode, Input, Plan, Policy, Result, ScanReport, Secrets};
+use envsieve::project::{Decided, SandcastleLaunch};
+use envsieve::{
+    Alert, AlertType, Env, Environment, Error, ErrorCode, Input, Plan, Policy, Result, ScanReport, Secrets,
+};
 use serde_json::{Value, json};
 
 use crate::alerts::new_alert;
 use crate::config_file::ConfigFile;
-use crate::locks::StoredLock;
-use crate::resolve::{check_standing, real};
-use crate::{Alert, AlertType, LockOn, Projects};
+use crate::harness::Harness;
+use crate::layout::{WorkTree, real};
+use crate::locks::{LockOn, StoredLock};
+use crate::reviewed::Reviewed;
 
-/// Dropping it removes its config file. `Debug` and `Serialize` show no value.
+/// One run's secrets. Dropping it removes its config file. `Debug` and `Serialize` show no value.
 #[derive(serde::Serialize)]
 pub struct Grant {
-    #[serde(skip)]
-    pub(crate) projects: Projects,
+    /// The project.
     pub slug: String,
+    /// The id in the audit log.
     pub run_id: String,
+    /// The work tree, if the request or the registry named one.
     pub workdir: Option<PathBuf>,
     /// The manifest's digest.
     pub digest: String,
@@ -29,19 +33,39 @@ pub struct Grant {
     /// What the user should hear: names only.
     pub notices: Vec<String>,
     #[serde(skip)]
-    pub(crate) manifest: Input,
+    pub(crate) harness: Arc<Harness>,
     #[serde(skip)]
-    pub(crate) is_vouched_for: bool,
+    pub(crate) reviewed: Reviewed,
     #[serde(skip)]
     pub(crate) decided: Decided,
     #[serde(skip)]
     pub(crate) config: Mutex<Option<ConfigFile>>,
 }
 
-/// For a launcher that has only the config file: checks `.sandcastle/.env` in `tree`, and that no
-/// name is given twice.
-pub fn check_sandcastle(base: &Policy, tree: &Path, names: SandcastleNames) -> Result<()> {
-    Rules(base.clone()).check_sandcastle(None, sandcastle_dotenv(tree)?, names)
+/// The names in a launcher's own `agent.env` and `sandbox.env`.
+#[derive(Debug, Clone, Default, serde::Deserialize)]
+pub struct LauncherNames {
+    /// Those of `agent.env`.
+    pub agent: Vec<String>,
+    /// Those of `sandbox.env`.
+    pub sandbox: Vec<String>,
+}
+
+impl LauncherNames {
+    fn launch(self, granted: &Env, tree: &Path) -> Result<SandcastleLaunch> {
+        Ok(SandcastleLaunch {
+            granted: granted.names().map(|name| name.to_string_lossy().into_owned()).collect(),
+            dotenv: sandcastle_dotenv(tree)?.map(Into::into),
+            agent_names: self.agent,
+            sandbox_names: self.sandbox,
+        })
+    }
+
+    /// For a launcher that has only the config file, whose variables are `granted`: checks that
+    /// Sandcastle would add nothing in `tree`, and returns what to mask. `own` is the launcher's environment.
+    pub fn adopt_config(self, base: &Policy, own: Env, granted: &Env, tree: &Path) -> Result<Secrets> {
+        base.adopt_config(&self.launch(granted, tree)?, &Environment::of(own).set(granted))
+    }
 }
 
 fn sandcastle_dotenv(tree: &Path) -> Result<Option<Input>> {
@@ -72,36 +96,37 @@ impl Grant {
         self.decided.secrets()
     }
 
+    /// Looks for those secrets in files and folders.
     pub fn scan(&self, paths: &[PathBuf]) -> Result<ScanReport> {
         self.secrets().scan(paths, |_, _| {})
+    }
+
+    fn config(&self) -> MutexGuard<'_, Option<ConfigFile>> {
+        self.config.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Writes the launchers' config file to memory, with the caller's own `fields` merged in. A
     /// second call replaces the first one's file.
     pub fn config_file(&self, fields: &Value) -> Result<PathBuf> {
-        self.workdir.iter().try_for_each(|tree| self.check_tree(tree, Vec::new(), Vec::new()))?;
-        let text = self.projects.0.rules.sandcastle_config(
-            &self.manifest,
-            self.env(),
-            Input::from_object("config", fields)?,
-        )?;
-        let mut config = self.config.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tree) = &self.workdir {
+            self.check_tree(tree, LauncherNames::default())?;
+        }
+        let text =
+            self.reviewed.manifest.sandcastle_config(self.env(), Input::from_object("config", fields)?)?;
+        let mut config = self.config();
         *config = None;
         Ok(config.insert(ConfigFile::create(&self.run_id, text)?).path.clone())
     }
 
     /// Removes the config file now.
     pub fn close(&self) {
-        *self.config.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        *self.config() = None;
     }
 
-    /// Checks that the manifest can be relied on in `tree`, and that Sandcastle would add nothing
-    /// there. `agent` and `sandbox` are the launcher's own names.
-    pub fn check_tree(&self, tree: &Path, agent: Vec<String>, sandbox: Vec<String>) -> Result<()> {
-        let tree = real(tree)?;
-        check_standing(&self.manifest, &self.digest, self.is_vouched_for, &tree)?;
-        let names = SandcastleNames { granted: self.decided.granted.clone(), agent, sandbox };
-        self.projects.0.rules.check_sandcastle(Some(&self.manifest), sandcastle_dotenv(&tree)?, names)
+    /// Checks that the manifest may be used in `tree`, and that Sandcastle would add nothing there.
+    pub fn check_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
+        self.reviewed.check(&self.harness, &WorkTree::named(tree)?)?;
+        self.reviewed.manifest.check_sandcastle(&names.launch(self.env(), tree)?)
     }
 
     /// Where a run starts: `folder`, else the work tree, else here.
@@ -113,18 +138,9 @@ impl Grant {
     pub fn expand(&self, mut command: Vec<OsString>) -> Result<Vec<OsString>> {
         for word in &mut command {
             if let Some(text) = word.to_str().filter(|text| text.contains("{config}")) {
-                let existing = self
-                    .config
-                    .lock()
-                    .unwrap_or_else(PoisonError::into_inner)
-                    .as_ref()
-                    .map(|config| config.path.clone());
-                *word = text
-                    .replace(
-                        "{config}",
-                        &existing.map_or_else(|| self.config_file(&json!({})), Ok)?.to_string_lossy(),
-                    )
-                    .into();
+                let existing = self.config().as_ref().map(|config| config.path.clone());
+                let path = existing.map_or_else(|| self.config_file(&json!({})), Ok)?;
+                *word = text.replace("{config}", &path.to_string_lossy()).into();
             }
         }
         Ok(command)
@@ -132,7 +148,7 @@ impl Grant {
 
     /// Checks `folder`, audits the run, and returns what starting it takes.
     pub fn plan(&self, folder: &Path) -> Result<Plan> {
-        self.check_tree(folder, Vec::new(), Vec::new())?;
+        self.check_tree(folder, LauncherNames::default())?;
         self.decided.plan(&self.run_id)
     }
 
@@ -147,7 +163,7 @@ impl Grant {
             (self.expand(command.into_iter().map(Into::into).collect())?, self.folder(folder)?);
         let (program, arguments) =
             command.split_first().ok_or_else(|| Error::new(ErrorCode::Usage, "the command is empty"))?;
-        let mut command = self.projects.0.rules.0.command(program);
+        let mut command = self.harness.base.command(program);
         let mut child = command
             .args(arguments)
             .current_dir(&folder)
@@ -159,9 +175,9 @@ impl Grant {
     /// Audits the end of a run, and reads its last lines. On an authentication failure it locks the
     /// project, alerts, and returns the alert. `exit_code` is `None` for a signal, or if not known.
     pub fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
-        let (harness, slug, run_id) = (&*self.projects.0, &self.slug, &self.run_id);
+        let (harness, slug, run_id) = (&*self.harness, &self.slug, &self.run_id);
         let log_tail = &log_tail[log_tail.len().saturating_sub(1 << 20)..];
-        let names = harness.rules.suspects(&self.manifest, &self.decided.granted, log_tail)?;
+        let names = self.reviewed.manifest.suspects(&self.decided.granted, log_tail)?;
         // The lock comes first, so that it holds whatever else fails.
         let is_spared = names.is_empty() || (harness.lock_on == LockOn::Failure && exit_code == Some(0));
         let lock = (!is_spared).then(|| StoredLock::new(slug, run_id, names.clone(), jiff::Timestamp::now()));
@@ -181,7 +197,7 @@ impl Grant {
         text.extend(locked_until.as_ref().map(|until| {
             format!(" The project is locked until {until}. To clear it: /sandcastle clear-lock {slug}")
         }));
-        let alert = harness.raise(Alert {
+        let alert = harness.alerts.raise(Alert {
             locked_until,
             ..new_alert(AlertType::EnvVarAuthFailed, slug, run_id, names, text)
         });

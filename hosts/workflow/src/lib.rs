@@ -14,18 +14,25 @@
 
 mod alerts;
 mod config_file;
+mod folder;
 mod grant;
+mod harness;
 mod http;
+mod layout;
+mod listen;
 mod locks;
 mod manifests;
 mod projects;
+mod proxy;
 mod resolve;
+mod reviewed;
 mod telegram;
 mod vercel;
 
 pub use alerts::AlertCallback;
 pub use envsieve::{Alert, AlertType, Change, Linted, Lock};
-pub use grant::{Grant, check_sandcastle};
+pub use grant::{Grant, LauncherNames};
+pub use locks::LockOn;
 pub use manifests::Update;
-pub use projects::{LockOn, Projects, Settings};
+pub use projects::{Projects, Settings};
 pub use resolve::RunRequest;

@@ -7,9 +7,20 @@ use std::path::PathBuf;
 use envsieve::{Error, ErrorCode, Lock, Result};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::projects::write_atomically;
+use crate::folder::{json_stems, write_atomically};
 
 const DURATION: SignedDuration = SignedDuration::from_hours(1);
+
+/// Which runs lock their project when they show an authentication failure.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LockOn {
+    /// Every run.
+    #[default]
+    Always,
+    /// Spares a run that exited 0.
+    Failure,
+}
 
 /// A lock's file.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -71,8 +82,8 @@ impl Locks {
     }
 
     pub(crate) fn all(&self) -> Result<Vec<StoredLock>> {
-        let slugs = crate::manifests::json_stems(&self.0)
-            .or_else(|error| if self.0.exists() { Err(error) } else { Ok(Vec::new()) })?;
+        let slugs =
+            json_stems(&self.0).or_else(|error| if self.0.exists() { Err(error) } else { Ok(Vec::new()) })?;
         slugs.iter().filter_map(|slug| self.get(slug).transpose()).collect()
     }
 

@@ -1,13 +1,11 @@
 //! Writing, refreshing and linting the manifests on disk.
 
-use std::path::Path;
-
-use envsieve::project::Refresh;
+use envsieve::project::{self, RefreshRequest};
 use envsieve::{Change, Env, Error, ErrorCode, Input, Linted, Result};
 use serde_json::json;
 
-use crate::Projects;
-use crate::projects::write_atomically;
+use crate::folder::{json_stems, write_atomically};
+use crate::projects::Projects;
 
 /// What `init` and `refresh` work on.
 #[derive(Debug, Clone, Default, serde::Deserialize)]
@@ -20,32 +18,23 @@ pub struct Update {
     pub raw: Option<Input>,
     /// The target whose names are added. `production` by default.
     pub target: Option<String>,
+    /// Works out the changes, and writes nothing.
     pub dry_run: bool,
     /// For `init`. Each defaults to what `projects.json` says, and the project to the slug.
     pub team: Option<String>,
+    /// The project's id or name at Vercel.
     pub project: Option<String>,
+    /// As `OWNER/NAME`.
     pub repo: Option<String>,
 }
 
-/// The names of a folder's JSON files, without their ending, sorted.
-pub(crate) fn json_stems(folder: &Path) -> Result<Vec<String>> {
-    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-    let entries = entries.map_err(|error| Error::io(ErrorCode::Unreadable, "read", folder, &error))?;
-    let mut stems: Vec<_> = entries
-        .iter()
-        .filter_map(|entry| Some(entry.file_name().to_string_lossy().strip_suffix(".json")?.to_owned()))
-        .collect();
-    stems.retain(|stem| !stem.ends_with(".schema"));
-    stems.sort();
-    Ok(stems)
-}
-
 impl Projects {
+    /// Checks every manifest, and lists what is still unreviewed.
     pub fn lint(&self) -> Result<Vec<Linted>> {
         let lint = |slug: String| {
             let file = self.0.manifests().join(format!("{slug}.json"));
             let project = Input::read(&file)
-                .and_then(|manifest| self.0.rules.describe(&slug, &manifest, &Env::default()));
+                .and_then(|manifest| self.0.base.open_manifest(&slug, manifest).describe(&Env::default()));
             let file = file.to_string_lossy().into_owned();
             match project {
                 Ok(project) => Linted { file, problems: Vec::new(), unreviewed: project.unreviewed },
@@ -94,7 +83,7 @@ impl Projects {
     pub fn refresh(&self, update: &Update) -> Result<Vec<Change>> {
         let slugs =
             update.slug.clone().map_or_else(|| json_stems(&self.0.manifests()), |slug| Ok(vec![slug]))?;
-        self.update_each(&slugs, update, false, |slug| self.0.manifest(slug))
+        self.update_each(&slugs, update, false, |slug| self.0.read_manifest(slug))
     }
 
     /// Works out every change before it writes any, so that an error leaves all files as they were.
@@ -108,35 +97,35 @@ impl Projects {
         if update.raw.is_some() && slugs.len() > 1 {
             return Err(Error::new(ErrorCode::Usage, "a listing is of one project: name it"));
         }
-        let how = Refresh {
-            is_new,
-            target: update.target.as_deref().unwrap_or("production"),
-            all_targets: update.raw.is_none(),
-        };
         let refresh = |slug: &String| {
             let manifest = read(slug)?;
-            let project = self.0.rules.describe(slug, &manifest, &Env::default())?;
-            self.0.rules.refresh(
-                manifest,
-                update.raw.clone().map_or_else(|| self.0.vercel.listing(&project), Ok)?,
-                &how,
-            )
+            let described = self.0.base.open_manifest(slug, manifest.clone()).describe(&Env::default())?;
+            let listing = match &update.raw {
+                Some(raw) => raw.clone(),
+                None => self.0.vercel.listing(&described)?,
+            };
+            project::refresh(&RefreshRequest {
+                manifest: manifest.into(),
+                is_new,
+                listing: listing.into(),
+                target: update.target.as_deref().unwrap_or("production").into(),
+                all_targets: update.raw.is_none(),
+                now: format!("{:.0}", jiff::Timestamp::now()),
+            })
         };
         let refreshed = slugs.iter().map(refresh).collect::<Result<Vec<_>>>()?;
         let changes = slugs.iter().zip(refreshed).map(|(slug, new)| {
             let file = self.0.manifest_path(slug)?;
-            let written = new
-                .text
-                .filter(|_| !update.dry_run)
-                .map(|text| write_atomically(&file, &text))
-                .transpose()?
-                .is_some();
+            let text = new.text.filter(|_| !update.dry_run);
+            if let Some(text) = &text {
+                write_atomically(&file, text)?;
+            }
             Ok(Change {
                 slug: slug.clone(),
                 file: file.to_string_lossy().into_owned(),
                 added: new.added,
                 removed: new.removed,
-                written,
+                written: text.is_some(),
                 notices: new.notices,
             })
         });

@@ -1,29 +1,20 @@
-//! A harness folder, and everything that its runs share.
+//! Opening a harness folder.
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use envsieve::project::{Registered, Rules};
-use envsieve::{Audit, Env, Environment, Error, ErrorCode, Input, Lock, Policy, Result, Trust};
+use envsieve::{Audit, Env, Environment, Error, ErrorCode, Lock, Policy, Result, Trust};
 
-use crate::alerts::AlertCallback;
+use crate::alerts::{AlertCallback, Alerts};
+use crate::harness::Harness;
 use crate::http::Endpoint;
-use crate::locks::Locks;
+use crate::layout::anchored;
+use crate::locks::{LockOn, Locks};
 use crate::telegram::Telegram;
 use crate::vercel::Vercel;
 
-/// Which runs lock their project when they show an authentication failure.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum LockOn {
-    #[default]
-    Always,
-    /// Spares a run that exited 0.
-    Failure,
-}
-
-/// `Debug` shows no token.
+/// How a harness is opened. `Debug` shows no token.
 #[derive(Clone, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -36,6 +27,7 @@ pub struct Settings {
     /// `audit.jsonl` in the state folder by default.
     #[serde(skip)]
     pub audit: Option<Audit>,
+    /// Called with each alert.
     #[serde(skip)]
     pub on_alert: Option<AlertCallback>,
     /// Where locks and trust are kept. [`envsieve::state_dir`] by default.
@@ -46,27 +38,15 @@ pub struct Settings {
     pub webhook: Option<String>,
     /// HTTPS or loopback only. Never taken from the environment.
     pub vercel_api: Option<String>,
+    /// As `vercel_api`.
     pub telegram_api: Option<String>,
+    /// Which runs an authentication failure locks.
     pub lock_on: LockOn,
 }
 
-/// Cheap to clone, and safe to share between threads.
+/// A harness folder. Cheap to clone, and safe to share between threads.
 #[derive(Clone)]
 pub struct Projects(pub(crate) Arc<Harness>);
-
-pub(crate) struct Harness {
-    pub folder: PathBuf,
-    pub rules: Rules,
-    pub orchestrator: Environment,
-    pub audit: Audit,
-    pub trust: Trust,
-    pub locks: Locks,
-    pub lock_on: LockOn,
-    pub vercel: Vercel,
-    pub telegram: Option<Telegram>,
-    pub webhook: Option<Endpoint>,
-    pub on_alert: Option<AlertCallback>,
-}
 
 impl Projects {
     /// `folder` holds `env-manifests/` and perhaps `projects.json`.
@@ -84,34 +64,41 @@ impl Projects {
         let keys = keys.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
 
         let state = std::path::absolute(settings.state_dir.map_or_else(envsieve::state_dir, Ok)?)?;
-        let audit = settings.audit.map_or_else(
-            || {
+        let audit = match settings.audit {
+            Some(audit) => audit,
+            None => {
                 std::fs::create_dir_all(&state)
-                    .map(|()| Audit::file(state.join("audit.jsonl")))
-                    .map_err(|error| Error::io(ErrorCode::AuditFailed, "create", &state, &error))
-            },
-            Ok,
+                    .map_err(|error| Error::io(ErrorCode::AuditFailed, "create", &state, &error))?;
+                Audit::file(state.join("audit.jsonl"))
+            }
+        };
+        let vercel_api = Endpoint::new(
+            "Vercel",
+            settings.vercel_api.as_deref().unwrap_or("https://api.vercel.com"),
+            &env,
         )?;
         let telegram_api = Endpoint::new(
             "Telegram",
             settings.telegram_api.as_deref().unwrap_or("https://api.telegram.org"),
+            &env,
         )?;
         let telegram = variable("TELEGRAM_BOT_TOKEN").zip(variable("TELEGRAM_CHAT_ID"));
+        let alerts = Alerts {
+            audit: audit.clone(),
+            telegram: telegram.map(|(token, chat)| Telegram { api: telegram_api, token, chat }),
+            webhook: webhook.map(|url| Endpoint::new("the alert webhook", &url, &env)).transpose()?,
+            callback: settings.on_alert,
+        };
         Ok(Self(Arc::new(Harness {
-            folder: std::path::absolute(folder.into())?,
-            rules: Rules(settings.policy.map_or_else(Policy::default, Ok)?.with_audit(audit.clone())),
+            folder: anchored(&folder.into())?,
+            base: settings.policy.map_or_else(Policy::default, Ok)?.with_audit(audit.clone()),
             orchestrator: Environment::from(&env).beside(&keys),
             audit,
             trust: Trust::in_state_dir(&state),
             locks: Locks(state.join("locks")),
             lock_on: settings.lock_on,
-            vercel: Vercel::new(
-                Endpoint::new("Vercel", settings.vercel_api.as_deref().unwrap_or("https://api.vercel.com"))?,
-                token,
-            ),
-            telegram: telegram.map(|(token, chat)| Telegram { api: telegram_api, token, chat }),
-            webhook: webhook.map(|url| Endpoint::new("the alert webhook", &url)).transpose()?,
-            on_alert: settings.on_alert,
+            vercel: Vercel::new(vercel_api, token),
+            alerts,
         })))
     }
 
@@ -126,47 +113,6 @@ impl Projects {
     }
 }
 
-impl Harness {
-    pub(crate) fn manifests(&self) -> PathBuf {
-        self.folder.join("env-manifests")
-    }
-
-    pub(crate) fn manifest_path(&self, slug: &str) -> Result<PathBuf> {
-        self.rules.check_slug(slug)?;
-        Ok(self.manifests().join(format!("{slug}.json")))
-    }
-
-    pub(crate) fn manifest(&self, slug: &str) -> Result<Input> {
-        let path = self.manifest_path(slug)?;
-        if !path.exists() {
-            let error = Error::new(ErrorCode::UnknownProject, format!("there is no {}", path.display()));
-            return Err(error.help(format!("`envsieve project init {slug}` writes it")));
-        }
-        Input::read(path)
-    }
-
-    pub(crate) fn registry_path(&self) -> PathBuf {
-        self.folder.join("projects.json")
-    }
-
-    pub(crate) fn registry(&self) -> Result<Vec<Registered>> {
-        let path = self.registry_path();
-        if !path.exists() {
-            return Ok(Vec::new());
-        }
-        self.rules.read_registry(Input::read(path)?, &self.folder.canonicalize()?.join(".."))
-    }
-
-    pub(crate) fn unlock(&self, slug: &str, by: &str) -> Result<bool> {
-        self.rules.check_slug(slug)?;
-        let was_locked = self.locks.get(slug)?.is_some();
-        if was_locked {
-            self.audit.record("project_unlocked", serde_json::json!({ "project_slug": slug, "by": by }))?;
-        }
-        self.locks.remove(slug).map(|()| was_locked)
-    }
-}
-
 impl fmt::Debug for Settings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Settings").field("policy", &self.policy).finish_non_exhaustive()
@@ -177,21 +123,4 @@ impl fmt::Debug for Projects {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("Projects").field(&self.0.folder).finish()
     }
-}
-
-/// Replaces the file in one step, so that a reader sees the old text or the new.
-pub(crate) fn write_atomically(path: &std::path::Path, text: &str) -> Result<()> {
-    let write = || {
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = path.with_file_name("");
-        std::fs::create_dir_all(&folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        if let Ok(old) = path.metadata() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        std::io::Write::write_all(&mut file, text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| Error::io(ErrorCode::Io, "write", path, &error))
 }

@@ -1,15 +1,20 @@
 //! From a project's name to its grant.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::PathBuf;
+use std::sync::Mutex;
 
-use envsieve::{Env, Error, ErrorCode, Input, Policy, Result, Secrets};
+use envsieve::project::{self, Decided};
+use envsieve::{AlertType, Env, Error, ErrorCode, Result, Secrets};
 use serde_json::json;
 
 use crate::alerts::new_alert;
-use crate::projects::Harness;
-use crate::{AlertType, Grant, Projects, config_file};
+use crate::config_file;
+use crate::grant::Grant;
+use crate::layout::{WorkTree, real};
+use crate::projects::Projects;
+use crate::reviewed::Reviewed;
 
+/// Which project a run is for, and where it works.
 #[derive(Debug, Clone, Default, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct RunRequest {
@@ -29,20 +34,10 @@ pub struct RunRequest {
 }
 
 impl RunRequest {
+    /// A request with nothing else set.
     pub fn new(project_slug: &str, run_id: &str) -> Self {
         Self { project_slug: Some(project_slug.into()), run_id: Some(run_id.into()), ..Self::default() }
     }
-}
-
-pub(crate) fn real(path: &Path) -> Result<PathBuf> {
-    path.canonicalize().map_err(|error| Error::io(ErrorCode::Unreadable, "find", path, &error))
-}
-
-/// Whether an agent working in `tree` could change what `path` leads to.
-pub(crate) fn lies_in(path: &Path, tree: &Path) -> bool {
-    let is_inside = |step: &Path| step.canonicalize().is_ok_and(|step| step.starts_with(tree));
-    let has_no_way_out = !path.components().any(|part| part == std::path::Component::ParentDir);
-    is_inside(path) || (has_no_way_out && path.ancestors().any(is_inside))
 }
 
 impl Projects {
@@ -50,17 +45,24 @@ impl Projects {
     pub fn resolve_for_run(&self, mut request: RunRequest) -> Result<Grant> {
         config_file::sweep();
         let run_id = request.run_id.take().unwrap_or_else(envsieve::new_run_id);
-        self.0.rules.check_run_id(&run_id)?;
-        request.project_slug.iter().try_for_each(|slug| self.0.rules.check_slug(slug))?;
-        let mut grant = self.resolve(&mut request, &run_id, true).or_else(|error| {
-            let fields =
-                json!({ "run_id": run_id, "project_slug": request.project_slug, "code": error.code() });
-            self.0.audit.record("sandcastle_env_refused", fields).and(Err(error))
-        })?;
+        project::check_run_id(&run_id)?;
+        if let Some(slug) = &request.project_slug {
+            project::check_slug(slug)?;
+        }
+        let mut grant = match self.resolve(&mut request, &run_id) {
+            Ok(grant) => grant,
+            Err(error) => {
+                let fields =
+                    json!({ "run_id": run_id, "project_slug": request.project_slug, "code": error.code() });
+                self.0.audit.record("sandcastle_env_refused", fields)?;
+                return Err(error);
+            }
+        };
         if !grant.decided.degraded.is_empty() {
             let (slug, names) = (&grant.slug, grant.decided.degraded.clone());
             let text = format!("envsieve: run {run_id} of {slug} goes on without {}.", names.join(", "));
-            let alert = self.0.raise(new_alert(AlertType::EnvVarMissing, slug, &run_id, names, text))?;
+            let alert =
+                self.0.alerts.raise(new_alert(AlertType::EnvVarMissing, slug, &run_id, names, text))?;
             grant.notices.push(format!("running without {}", alert.var_names.join(", ")));
             grant.notices.extend(alert.undelivered);
         }
@@ -69,123 +71,75 @@ impl Projects {
 
     /// What to look for in a scan. It grants nothing, so a lock does not stop it.
     pub fn secrets(&self, slug: &str, values: Env) -> Result<Secrets> {
-        let mut request =
-            RunRequest { values, actor_role: Some("Scanner".into()), ..RunRequest::new(slug, "") };
-        Ok(self.resolve(&mut request, &envsieve::new_run_id(), false)?.secrets())
+        let reviewed = Reviewed::open(&self.0, slug, None, &values)?;
+        Ok(self.fetch(&reviewed, values, &envsieve::new_run_id(), "Scanner")?.secrets())
     }
 
-    fn resolve(&self, request: &mut RunRequest, run_id: &str, is_for_a_run: bool) -> Result<Grant> {
-        let harness = &*self.0;
-        let (slug, workdir) = harness.identify(request)?;
-        if let Some(lock) =
-            harness.locks.get(request.project_slug.insert(slug.clone()))?.filter(|_| is_for_a_run)
-        {
+    /// Fills in the request's slug, for the record of a refusal.
+    fn resolve(&self, request: &mut RunRequest, run_id: &str) -> Result<Grant> {
+        let (slug, tree) = self.identify(request)?;
+        request.project_slug = Some(slug.clone());
+        if let Some(lock) = self.0.locks.get(&slug)? {
             let message = format!("{slug} is locked until {} after an authentication failure", lock.until);
             let help =
                 format!("check {}, then run `envsieve project unlock {slug}`", lock.var_names.join(", "));
             return Err(Error::new(ErrorCode::ProjectLocked, message).help(help));
         }
-        let manifest = harness.manifest(&slug)?;
-        let project = harness.rules.describe(&slug, &manifest, &request.values)?;
-        let policy = request
-            .pin
-            .iter()
-            .try_fold(Policy::from_input(manifest.clone())?, |policy, pin| policy.pin(pin))?;
-        let is_vouched_for = request.pin.is_some() || harness.trust.holds(manifest.name.as_ref(), &policy)?;
-        if let Some(tree) = workdir.as_deref().filter(|_| is_for_a_run) {
-            check_standing(&manifest, policy.digest(), is_vouched_for, tree)?;
-        }
-
-        let listing = (!project.wanted.is_empty()).then(|| harness.vercel.listing(&project)).transpose()?;
-        let mut values = request.values.clone();
-        if let Some(listing) = &listing {
-            let (records, plain) = harness.rules.locate(&manifest, listing, &project.wanted)?;
-            values.extend(plain.iter().chain(&harness.vercel.values(&harness.rules, &project, &records)?));
-        }
-        let decided = harness.rules.decide(&manifest, listing, &harness.orchestrator, &values)?;
-        let fields = json!({
-            "run_id": run_id, "project_slug": slug, "actor_role": request.actor_role.as_deref().unwrap_or("Builder"),
-            "var_count": decided.granted.len(), "var_names": decided.granted, "unreviewed": project.unreviewed,
-            "manifest": policy.digest(),
-        });
-        harness.audit.record("sandcastle_env_resolved", fields)?;
+        let reviewed = Reviewed::open(&self.0, &slug, request.pin.as_deref(), &request.values)?;
+        reviewed.check(&self.0, &tree)?;
+        let role = request.actor_role.as_deref().unwrap_or("Builder");
+        let decided = self.fetch(&reviewed, request.values.clone(), run_id, role)?;
         Ok(Grant {
-            projects: self.clone(),
+            harness: self.0.clone(),
             slug,
             run_id: run_id.into(),
-            workdir,
-            manifest,
-            digest: policy.digest().into(),
-            is_vouched_for,
-            unreviewed: project.unreviewed,
+            workdir: tree.folder,
+            digest: reviewed.project.digest.clone(),
+            unreviewed: reviewed.project.unreviewed.clone(),
             notices: decided.notices().to_vec(),
+            reviewed,
             decided,
-            config: None.into(),
+            config: Mutex::new(None),
         })
     }
-}
 
-/// An agent can edit a manifest that lies in its own work tree.
-pub(crate) fn check_standing(
-    manifest: &Input,
-    digest: &str,
-    is_vouched_for: bool,
-    tree: &Path,
-) -> Result<()> {
-    let file = &manifest.name;
-    if is_vouched_for || !lies_in(file.as_ref(), tree) {
-        return Ok(());
-    }
-    Err(Error::new(
-        ErrorCode::UntrustedPolicy,
-        format!("{file} lies inside the work tree, and is new or has changed"),
-    )
-    .help(format!("review it, then run `envsieve policy trust {file}`, or pin {digest}")))
-}
-
-impl Harness {
-    /// The project and its work tree, from whichever of the two the request has.
-    fn identify(&self, request: &RunRequest) -> Result<(String, Option<PathBuf>)> {
-        let tree = request.workdir.as_deref().map(real).transpose()?;
-        let (slug, tree) = match (&request.project_slug, tree) {
-            (Some(slug), Some(tree)) => return Ok((slug.clone(), Some(tree))),
-            (Some(slug), None) => {
-                let registered = self
-                    .registry()?
-                    .into_iter()
-                    .find(|known| known.slug == *slug)
-                    .and_then(|known| known.workdir);
-                return Ok((
-                    slug.clone(),
-                    registered.filter(|tree| !tree.contains('*')).and_then(|tree| real(tree.as_ref()).ok()),
-                ));
-            }
-            (None, Some(tree)) if lies_in(&self.registry_path(), &tree) && request.pin.is_none() => {
-                let message =
-                    "projects.json lies inside the work tree, so an agent could choose its own project";
-                return Err(Error::new(ErrorCode::UntrustedPolicy, message)
-                    .help("name the project, or pin its manifest"));
-            }
-            (None, Some(tree)) => (self.rules.project_for(&self.registry()?, &tree)?, tree),
-            (None, None) => return Err(Error::new(ErrorCode::Usage, "name a project or a work tree")),
-        };
-        let repo = self.registry()?.into_iter().find(|known| known.slug == slug).and_then(|known| known.repo);
-        if let Some((repo, origin)) = repo.zip(origin_of(&tree)) {
-            self.rules.check_origin(&repo, &origin)?;
+    /// Adds Vercel's values to the supplied ones, decides, and audits that.
+    fn fetch(&self, reviewed: &Reviewed, mut values: Env, run_id: &str, role: &str) -> Result<Decided> {
+        let (harness, Reviewed { manifest, project, .. }) = (&self.0, reviewed);
+        let listing = if project.wanted.is_empty() { None } else { Some(harness.vercel.listing(project)?) };
+        if let Some(listing) = &listing {
+            let (records, plain) = manifest.locate(listing, &project.wanted)?;
+            values.extend(&plain);
+            values.extend(&harness.vercel.values(project, &records)?);
         }
-        Ok((slug, Some(tree)))
+        let decided = manifest.decide(listing, &harness.orchestrator, &values)?;
+        let fields = json!({
+            "run_id": run_id, "project_slug": project.slug, "actor_role": role,
+            "var_count": decided.granted.len(), "var_names": decided.granted, "unreviewed": project.unreviewed,
+            "manifest": project.digest,
+        });
+        harness.audit.record("sandcastle_env_resolved", fields)?;
+        Ok(decided)
     }
-}
 
-/// `git config` runs nothing from the repository, and gets none of our environment.
-fn origin_of(tree: &Path) -> Option<String> {
-    let mut git = Command::new("git");
-    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).stdin(Stdio::null());
-    let output = git
-        .arg("-C")
-        .arg(tree)
-        .args(["-c", "safe.directory=*", "config", "--local", "--get", "remote.origin.url"])
-        .output()
-        .ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    /// The project and its work tree, from whichever of the two the request has.
+    fn identify(&self, request: &RunRequest) -> Result<(String, WorkTree)> {
+        let tree = match &request.workdir {
+            Some(folder) => WorkTree::named(folder)?,
+            None => WorkTree::default(),
+        };
+        let Some(slug) = request.project_slug.clone() else {
+            let layout = tree.layout(&self.0.folder, &self.0.registry_path());
+            return Ok((project::project_for(&self.0.registry()?, &layout, request.pin.is_some())?, tree));
+        };
+        if tree.is_named {
+            return Ok((slug, tree));
+        }
+        let registered = self.0.registry()?.into_iter().find(|known| known.slug == slug);
+        let one_folder = registered.and_then(|known| known.workdir).filter(|folder| !folder.contains('*'));
+        Ok((
+            slug,
+            WorkTree { folder: one_folder.and_then(|folder| real(folder.as_ref()).ok()), is_named: false },
+        ))
+    }
 }

@@ -1,8 +1,8 @@
 //! Vercel's REST API: one listing, then each granted value by itself.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use envsieve::project::{Project, Rules};
+use envsieve::project::{self, Project};
 use envsieve::{Env, Error, ErrorCode, Input, Result};
 
 use crate::http::{Endpoint, Reply, encode};
@@ -38,22 +38,18 @@ impl Vercel {
     }
 
     /// Fetches each name by its record's id. One that has just been deleted is left out.
-    pub(crate) fn values(
-        &self,
-        rules: &Rules,
-        project: &Project,
-        records: &[(String, String)],
-    ) -> Result<Env> {
-        let queue = Mutex::new(records.iter());
+    pub(crate) fn values(&self, project: &Project, records: &[(String, String)]) -> Result<Env> {
+        let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
         let fetch = |name: &str, id: &str| match self.get("v1", project, &format!("/{}", encode(id)))? {
             Reply { status: 404, .. } => Ok(None),
-            reply => rules.value_of(name, accepted(reply, name)?),
+            reply => project::value_of(name, accepted(reply, name)?),
         };
         let work = || {
             let mut values = Vec::new();
-            while let Some((name, id)) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-                let value = fetch(name, id)
-                    .inspect_err(|_| drop(queue.lock().map(|mut queue| queue.by_ref().last())))?;
+            while !has_failed.load(Relaxed)
+                && let Some((name, id)) = records.get(next.fetch_add(1, Relaxed))
+            {
+                let value = fetch(name, id).inspect_err(|_| has_failed.store(true, Relaxed))?;
                 values.extend(value.map(|value| (name, value)));
             }
             Ok(values)
