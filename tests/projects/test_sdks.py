@@ -87,9 +87,11 @@ def test_python_config_fields_reports_scans_and_manifests(projects):
     assert [len(each["unreviewed"]) for each in opened.lint()] == [0, 2, 1]
 
 
-def test_node(harness, services):
+@pytest.mark.parametrize("script", ["projects.check.js", "sandcastle.check.js"])
+def test_node(harness, services, script):
     node_project(Path.cwd())
-    program = Path(__file__).with_name("projects.check.js").read_text()
-    env = {**harness.env, "GIVEN": json.dumps({"url": services.url, "SHOP": SHOP, "BLOG": BLOG, "TOKEN": TOKEN})}
+    program = Path(__file__).with_name(script).read_text()
+    given = {"url": services.url, "SHOP": SHOP, "BLOG": BLOG, "TOKEN": TOKEN}
+    env = {**harness.env, "HOME": str(Path.cwd()), "GIVEN": json.dumps(given)}
     done = subprocess.run([NODE, "--input-type=module"], input=program, env=env, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
+    assert (done.returncode, done.stdout.endswith("done\n")) == (0, True), done.stderr

@@ -75,7 +75,7 @@ export interface NativeProjects {
 interface Addon {
   Projects: new (folder: string, settings: string, env: Pairs, policy: NativePolicy | undefined, auditFile: Optional, collect: boolean) => NativeProjects;
   starter(env: Pairs, pod: Optional, container: Optional, presets: string[]): string;
-  checkSandcastle(policy: NativePolicy, tree: string, granted: string[], agent: string[], sandbox: string[]): void;
+  adoptConfig(policy: NativePolicy, own: Pairs, granted: Pairs, tree: string, agent: string[], sandbox: string[]): NativeRedactor;
   Policy: new (path: Optional, text: Optional, pin: Optional, auditFile: Optional, collect: boolean) => NativePolicy;
 }
 

@@ -1,30 +1,33 @@
 /**
- * Sandcastle's providers put `sandbox.env` on their command line, from where it reaches `ps`, logs
- * and errors. So the provider is started with no variable at all, and each command in the sandbox
- * reads them from the first line of its standard input.
+ * Sandcastle's local providers put `sandbox.env` on their command line, from where it reaches `ps`,
+ * logs and errors. So one of those is started with no variable at all, and each command in the
+ * sandbox reads them from the first line of its standard input. A remote provider is the other way
+ * round: it sends `sandbox.env` to its API, and writes each command's standard input to a file.
  */
 
 import { EnvsieveError, guarded } from "./error.js";
 import { Grant } from "./grant.js";
 import { native } from "./native.js";
 import { Policy } from "./policy.js";
-import type { Redactor } from "./redactor.js";
-import { filePath, type Path } from "./values.js";
+import { Redactor } from "./redactor.js";
+import { filePath, pairs, type Path } from "./values.js";
 
 type Variables = Readonly<Record<string, string>>;
 
 interface Handle {
-  exec(command: string, options?: { stdin?: string; onLine?: (line: string) => void }): Promise<{ stdout: string; stderr: string }>;
+  exec(command: string, options?: { stdin?: string; onLine?: (line: string) => void }): Promise<{ stdout: string; stderr: string; exitCode: number }>;
 }
 
 interface Provider {
   tag?: string;
+  name?: string;
   env: Variables;
   create(options: { env: Variables }): Promise<Handle>;
 }
 
 interface RunOptions {
-  agent: { env: Variables };
+  /** `createSandbox` takes none. */
+  agent?: { env: Variables };
   sandbox: { env: Variables };
   cwd?: string;
 }
@@ -33,28 +36,61 @@ const refuse = (message: string): EnvsieveError => new EnvsieveError("sandcastle
 
 const READ_VARIABLES = `IFS= read -r envsieve_line; envsieve_break='\n'; eval "$envsieve_line"; unset envsieve_line envsieve_break\n`;
 
+const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+
 /** One line of shell that exports `env`. The provider chooses `HOME` itself. */
 function exportLine(env: Variables): string {
-  const quote = (value: string): string => `'${value.replaceAll("'", `'\\''`).replaceAll("\n", `'"$envsieve_break"'`)}'`;
+  const onOneLine = (value: string): string => quote(value).replaceAll("\n", `'"$envsieve_break"'`);
   const entries = Object.entries(env).filter(([name]) => name !== "HOME");
   if (!entries.every(([name]) => /^[A-Za-z_]\w*$/.test(name))) throw refuse("a granted name is not one that a shell can export");
-  return `${entries.map(([name, value]) => `export ${name}=${quote(value)};`).join(" ")}\n`;
+  return `${entries.map(([name, value]) => `export ${name}=${onOneLine(value)};`).join(" ")}\n`;
 }
 
-function sealed(handle: Handle, env: Variables, newRedactor: () => Redactor): Handle {
-  const line = exportLine(env);
-  const exec: Handle["exec"] = async (command, { stdin = "", onLine, ...options } = {}) => {
+/** `handle`, with all that its commands print masked. */
+function masking(handle: Handle, newRedactor: () => Redactor): Handle {
+  const exec: Handle["exec"] = async (command, { onLine, ...options } = {}) => {
     const redactor = newRedactor();
     const masked = onLine && { onLine: (text: string) => onLine(redactor.push(`${text}\n`).toString().slice(0, -1)) };
     try {
-      const result = await handle.exec(READ_VARIABLES + command, { ...options, ...masked, stdin: line + stdin });
+      const result = await handle.exec(command, { ...options, ...masked });
       return { ...result, stdout: redactor.redact(result.stdout), stderr: redactor.redact(result.stderr) };
     } finally {
       redactor.finish();
     }
   };
-  // An interactive session would have neither the variables nor the redactor.
+  // An interactive session would have no redactor.
   return Object.assign(Object.create(handle), { exec, interactiveExec: undefined });
+}
+
+async function createLocal(provider: Provider, given: { env: Variables }, newRedactor: () => Redactor): Promise<Handle> {
+  const line = exportLine(given.env);
+  const handle = await provider.create({ ...given, env: {} });
+  const exec: Handle["exec"] = (command, { stdin = "", ...options } = {}) => handle.exec(READ_VARIABLES + command, { ...options, stdin: line + stdin });
+  // This is how a session's transcript reaches the host's disk, whichever agent is run later.
+  const copyFileOut = async (sandboxPath: string, hostPath: string): Promise<void> => {
+    const { stdout, exitCode } = await handle.exec(`base64 < ${quote(sandboxPath)}`);
+    if (exitCode !== 0) throw refuse(`cannot read ${sandboxPath} in the sandbox`);
+    const redactor = newRedactor();
+    const content = Buffer.concat([redactor.push(Buffer.from(stdout, "base64")), redactor.finish()]);
+    const fs: typeof import("node:fs/promises") = require("node:fs/promises");
+    await fs.mkdir(require("node:path").dirname(hostPath), { recursive: true });
+    await fs.writeFile(hostPath, content);
+  };
+  return masking(Object.assign(Object.create(handle), { exec, copyFileOut }), newRedactor);
+}
+
+async function createRemote(provider: Provider, given: { env: Variables }, newRedactor: () => Redactor): Promise<Handle> {
+  try {
+    return masking(await provider.create(given), newRedactor);
+  } catch (error) {
+    // The error itself may hold the request, and so the variables.
+    const redactor = newRedactor();
+    const why = redactor.redact(error instanceof Error ? error.message : String(error));
+    redactor.finish();
+    const lacksToken = provider.name === "vercel" && !process.env.VERCEL_TOKEN && !process.env.VERCEL_OIDC_TOKEN;
+    const help = "\n  help: it needs VERCEL_TOKEN, which no project run gets. Call sandcastle(grant, options) in the orchestrator itself";
+    throw refuse(`the ${provider.name} provider could not start: ${why}${lacksToken ? help : ""}`);
+  }
 }
 
 function readConfig(path: Path): Variables {
@@ -75,7 +111,7 @@ function readConfig(path: Path): Variables {
 export function sandcastle<T extends RunOptions>(source: Grant | Path, options: T, policy?: Policy): T & { cwd: string } {
   const provider = options.sandbox as Provider;
   if (provider.tag === "none") throw refuse("noSandbox() passes on all of process.env");
-  const [agentNames, sandboxNames] = [Object.keys(options.agent.env), Object.keys(provider.env)];
+  const [agentNames, sandboxNames] = [Object.keys(options.agent?.env ?? {}), Object.keys(provider.env)];
   const cwd = options.cwd ?? (source instanceof Grant ? source.workdir : null) ?? process.cwd();
   const granted = source instanceof Grant ? source.env : readConfig(source);
   let newRedactor: () => Redactor;
@@ -83,17 +119,12 @@ export function sandcastle<T extends RunOptions>(source: Grant | Path, options: 
     guarded(() => Grant.native(source).checkTree(cwd, agentNames, sandboxNames));
     newRedactor = () => source.redactor();
   } else {
-    const base = policy ?? Policy.default();
-    guarded(() => native.checkSandcastle(Policy.native(base), cwd, Object.keys(granted), agentNames, sandboxNames));
-    // A denied value is masked unless it is plainly harmless, which is the rule for a grant.
-    const masking = Policy.parse(`version = 1\nenv.deny = ${JSON.stringify(Object.keys(granted))}`);
-    newRedactor = () => masking.redactor({ ...process.env, ...granted }, { maskAssignments: true });
+    const base = Policy.native(policy ?? Policy.default());
+    newRedactor = () => new Redactor(guarded(() => native.adoptConfig(base, pairs(process.env), pairs(granted), cwd, agentNames, sandboxNames)));
+    newRedactor().finish();
   }
-  const create: Provider["create"] = async (given) => {
-    exportLine(given.env);
-    return sealed(await provider.create({ ...given, env: {} }), given.env, newRedactor);
-  };
-  // A captured session is a transcript on the host's disk, which no redactor has seen.
-  const agent = { ...options.agent, captureSessions: false };
-  return { ...options, cwd, agent, sandbox: { ...provider, env: { ...provider.env, ...granted }, create } };
+  const start = provider.tag === "isolated" ? createRemote : createLocal;
+  const create: Provider["create"] = (given) => start(provider, given, newRedactor);
+  const agent = options.agent && { agent: { ...options.agent, captureSessions: false } };
+  return { ...options, ...agent, cwd, sandbox: { ...provider, env: { ...provider.env, ...granted }, create } };
 }

@@ -2,9 +2,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use envsieve::project::SandcastleNames;
 use envsieve::{Env, Input};
-use envsieve_workflow::{RunRequest, Settings, Update};
+use envsieve_workflow::{LauncherNames, RunRequest, Settings, Update};
 use napi::bindgen_prelude::{AsyncTask, ToNapiValue, TypeName};
 use napi::{Result, Task};
 use napi_derive::napi;
@@ -71,7 +70,7 @@ impl Grant {
 
     #[napi]
     pub fn check_tree(&self, tree: String, agent: Vec<String>, sandbox: Vec<String>) -> Result<()> {
-        self.0.check_tree(tree.as_ref(), agent, sandbox).map_err(throw)
+        self.0.check_tree(tree.as_ref(), LauncherNames { agent, sandbox }).map_err(throw)
     }
 
     #[napi]
@@ -198,17 +197,18 @@ impl Projects {
 }
 
 #[napi]
-pub fn check_sandcastle(
+pub fn adopt_config(
     policy: &Policy,
+    own: Pairs,
+    granted: Pairs,
     tree: String,
-    granted: Vec<String>,
     agent: Vec<String>,
     sandbox: Vec<String>,
-) -> Result<()> {
-    envsieve_workflow::check_sandcastle(
-        &policy.inner,
-        tree.as_ref(),
-        SandcastleNames { granted, agent, sandbox },
+) -> Result<Redactor> {
+    let (own, granted) = (own.into_iter().collect(), granted.into_iter().collect());
+    Redactor::new(
+        &LauncherNames { agent, sandbox }
+            .adopt_config(&policy.inner, own, &granted, tree.as_ref())
+            .map_err(throw)?,
     )
-    .map_err(throw)
 }
