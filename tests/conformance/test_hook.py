@@ -1,6 +1,7 @@
 """The command guard and the redaction of tool results, in every host."""
 
 import json
+import resource
 from pathlib import Path
 
 import pytest
@@ -117,3 +118,31 @@ def test_it_never_exits_2_for_an_error_of_its_own():
         (["claude-code"], json.dumps(deep)),
     ]
     assert all(envsieve("hook", *words, input=text).returncode in (0, 1) for words, text in runs)
+
+
+def test_a_secret_is_masked_as_a_key_and_at_any_depth(runner):
+    deep = {TOKEN: TOKEN}
+    for _ in range(130):
+        deep = [deep]
+    # The Rust runner's own JSON reader stops at 128 levels.
+    result = {TOKEN: TOKEN} if "conformance-runner" in str(runner.process.args) else deep
+    text = runner.ask({"call": "hook", "env": ENV, "event": after(result)})["result"]["text"]
+    assert json.loads(text)["hookSpecificOutput"]["updatedToolOutput"] == json.loads(
+        json.dumps(result).replace(TOKEN, MASK)
+    )
+
+
+def without_address_space():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+
+@pytest.mark.parametrize("fault", ["cut short", "too large", "no engine"])
+def test_a_result_that_cannot_be_processed_is_replaced(fault):
+    event = json.dumps(
+        after({"stdout": TOKEN + " " * (65 << 20) * (fault == "too large"), TOKEN: 1, "interrupted": False})
+    )
+    options = {"preexec_fn": without_address_space} if fault == "no engine" else {}
+    done = envsieve("hook", "claude-code", env=ENV, input=event[:-3] if fault == "cut short" else event, **options)
+    shown = json.loads(done.stdout)["hookSpecificOutput"]["updatedToolOutput"]
+    assert (done.returncode, shown["stdout"].startswith("[withheld"), shown["interrupted"]) == (0, True, False)
+    assert TOKEN not in done.stdout + done.stderr

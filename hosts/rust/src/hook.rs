@@ -2,17 +2,63 @@
 
 use std::path::Path;
 
-use crate::sandbox::wit::hooks::{self, HookCall};
-use crate::{Environment, Input, Policy, Result, Secrets};
+use serde_json::{Value, json};
 
+use crate::sandbox::wit::hooks::{self, HookCall};
+use crate::{Environment, Error, Input, Policy, Result, Secrets};
+
+/// What the hook says to one event.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 #[serde(tag = "action", content = "text", rename_all = "kebab-case")]
 pub enum HookAnswer {
+    /// The call or its result goes on as it is.
     NoOpinion,
     /// With the reason to show the model.
     Block(String),
     /// With the JSON that replaces the tool's result.
     Replace(String),
+}
+
+impl HookAnswer {
+    /// The answer to an event that could not be judged. If it carries a result, that is replaced, since
+    /// Claude Code would show the model the original. This cannot be the component's work: that may be
+    /// what failed.
+    pub fn withholding(event: &[u8], error: Error) -> Result<Self> {
+        let has = |text: &str| event.windows(text.len()).any(|window| window == text.as_bytes());
+        if !has("\"tool_response\"") && !has("\"PostToolUse\"") {
+            return Err(error);
+        }
+        let notice = format!("[withheld: envsieve could not mask this result: error[{}]]", error.code());
+        let mut answer =
+            json!({ "systemMessage": notice, "hookSpecificOutput": { "hookEventName": "PostToolUse" } });
+        answer["hookSpecificOutput"]["updatedToolOutput"] = match serde_json::from_slice::<Value>(event) {
+            Ok(mut event) if event.is_object() => blanked(event["tool_response"].take(), &notice),
+            _ => {
+                // A replacement of the wrong shape is ignored, so the turn must end here too.
+                (answer["continue"], answer["stopReason"]) = (json!(false), json!(notice));
+                json!({ "stdout": notice, "stderr": "", "interrupted": false })
+            }
+        };
+        Ok(Self::Replace(answer.to_string()))
+    }
+}
+
+/// The shape of `result` with none of its content. A `type` stays, since it is part of the shape.
+fn blanked(result: Value, notice: &str) -> Value {
+    let is_word = |text: &str| text.len() <= 32 && text.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+    match result {
+        Value::String(_) => json!(notice),
+        Value::Number(_) => json!(0),
+        Value::Array(items) => items.into_iter().take(1).map(|item| blanked(item, notice)).collect(),
+        Value::Object(fields) => {
+            let blank = |(key, field): (String, Value)| {
+                let is_shape = key == "type" && field.as_str().is_some_and(is_word);
+                (key, if is_shape { field } else { blanked(field, notice) })
+            };
+            fields.into_iter().filter(|(key, _)| is_word(key)).map(blank).collect()
+        }
+        flag => flag,
+    }
 }
 
 impl Policy {
@@ -25,18 +71,22 @@ impl Policy {
     ) -> Result<HookAnswer> {
         let mut call =
             HookCall { event, environment: environment.pack(), secrets: secrets.all, target: None };
+        self.answer(&mut call).or_else(|error| HookAnswer::withholding(&call.event, error))
+    }
+
+    fn answer(&self, call: &mut HookCall) -> Result<HookAnswer> {
         loop {
             match self.recipe.call(|exports, store, this| {
-                exports.envsieve_sieve_hooks().call_claude_code(store, this, &call)
+                exports.envsieve_sieve_hooks().call_claude_code(store, this, call)
             })?? {
                 hooks::HookAnswer::NoOpinion => return Ok(HookAnswer::NoOpinion),
                 hooks::HookAnswer::Block(reason) => return Ok(HookAnswer::Block(reason)),
                 hooks::HookAnswer::Replace(json) => return Ok(HookAnswer::Replace(json)),
                 hooks::HookAnswer::Read(path) => {
-                    let file = Some(Path::new(&path))
+                    let existing = Some(Path::new(&path))
                         .filter(|path| path.is_file())
                         .and_then(|path| Input::read(path).ok());
-                    call.target = Some(file.map(|file| file.content).unwrap_or_default());
+                    call.target = Some(existing.map_or_else(Vec::new, |file| file.content));
                 }
             }
         }

@@ -1,8 +1,10 @@
 //! Claude Code's hook protocol: a guard before a tool call, and redaction after it.
 
 mod guard;
+mod result;
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::environment::Variable;
 use crate::failure::{Problem, Result, limit};
@@ -12,6 +14,7 @@ use crate::policy::Policy;
 use crate::redact::Redactor;
 use crate::secret::Secret;
 use guard::Guard;
+use result::redact;
 
 const MAX_BYTES: usize = 64 << 20;
 
@@ -25,60 +28,48 @@ fn redactor(secrets: &[Secret]) -> Result<Redactor> {
     redactor.add(secrets).map(|_| redactor)
 }
 
-fn redact(redactor: &mut Redactor, text: &[u8]) -> String {
-    let mut output = redactor.push(0, text);
-    output.text.extend(text.get(output.start as usize..output.end as usize).unwrap_or_default());
-    output.text.extend(redactor.finish(0));
-    String::from_utf8_lossy(&output.text).into_owned()
-}
-
-/// Keeps the shape, or Claude Code would show the original. Returns whether anything changed.
-fn redact_strings(redactor: &mut Redactor, json: &mut Value, key: &str) -> bool {
-    match json {
-        Value::String(text) => {
-            let mut masked = redact(redactor, text.as_bytes());
-            // A tool may answer `{"token": "…"}`, which is an assignment too.
-            if text.len() < 4096 && !text.contains(char::is_whitespace) {
-                let opening = format!("{key}: \"");
-                let assigned = redact(redactor, format!("{opening}{masked}").as_bytes());
-                masked = assigned.strip_prefix(&opening).map_or(masked, str::to_owned);
-            }
-            std::mem::replace(text, masked) != *text
-        }
-        Value::Array(items) => {
-            items.iter_mut().fold(false, |changed, item| redact_strings(redactor, item, key) | changed)
-        }
-        Value::Object(fields) => fields
-            .iter_mut()
-            .fold(false, |changed, (key, field)| redact_strings(redactor, field, key) | changed),
-        _ => false,
-    }
+/// What the hook reads of an event. Nothing in it is parsed further than it must be.
+#[derive(serde::Deserialize)]
+struct Event<'a> {
+    hook_event_name: Option<String>,
+    tool_name: Option<String>,
+    #[serde(borrow)]
+    tool_input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    tool_response: Option<&'a RawValue>,
 }
 
 /// JavaScript writes half of a surrogate pair where it has cut a string, and serde refuses that.
-fn parse(event: &[u8]) -> Result<Value> {
-    let text = String::from_utf8_lossy(event);
-    let without_surrogates = || text.replace("\\ud", "\\\\ud").replace("\\\\\\ud", "\\\\ud");
-    let event = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .or_else(|_| serde_json::from_str(&without_surrogates()));
-    event.map_err(|_| Problem::new("the hook's input is not JSON").fail(ErrorCode::InvalidEvent))
+fn parse_input(json: &str) -> Option<Value> {
+    let without_surrogates = || json.replace("\\ud", "\\\\ud").replace("\\\\\\ud", "\\\\ud");
+    serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_surrogates())).ok()
 }
 
 impl Policy {
+    /// Answers one hook event.
     pub fn hook(&self, call: &HookCall) -> Result<HookAnswer> {
         limit("the hook's input", call.event.len(), MAX_BYTES, "bytes")?;
-        let mut event = parse(&call.event)?;
-        if let Some(response) = event.get_mut("tool_response") {
-            let changed = redact_strings(&mut redactor(&call.secrets)?, response, "");
-            let answer = json!({ "hookSpecificOutput": { "hookEventName": "PostToolUse", "updatedToolOutput": response } });
-            return Ok(if changed { HookAnswer::Replace(answer.to_string()) } else { HookAnswer::NoOpinion });
-        }
-        let field = |pointer: &str| event.pointer(pointer).and_then(Value::as_str);
-        match (field("/hook_event_name"), field("/tool_name"), event.get("tool_input")) {
-            (Some("PreToolUse"), Some("Bash"), _) => {
-                self.before_command(field("/tool_input/command").unwrap_or_default(), call)
+        let text = String::from_utf8_lossy(&call.event);
+        let event: Event<'_> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|_| Problem::new("the hook's input is not JSON").fail(ErrorCode::InvalidEvent))?;
+        if let Some(response) = event.tool_response {
+            let masked = result::masked(&mut redactor(&call.secrets)?, response.get());
+            if masked == response.get() {
+                return Ok(HookAnswer::NoOpinion);
             }
-            (Some("PreToolUse"), _, Some(input)) => before_write(input, call),
+            return Ok(HookAnswer::Replace(format!(
+                r#"{{"hookSpecificOutput":{{"hookEventName":"PostToolUse","updatedToolOutput":{masked}}}}}"#
+            )));
+        }
+        let input = event.tool_input.and_then(|input| parse_input(input.get()));
+        match (event.hook_event_name.as_deref(), event.tool_name.as_deref(), input) {
+            (Some("PreToolUse"), Some("Bash"), Some(input)) => {
+                match input.get("command").and_then(Value::as_str) {
+                    Some(command) => self.before_command(command, call),
+                    None => Ok(HookAnswer::NoOpinion),
+                }
+            }
+            (Some("PreToolUse"), _, Some(input)) => before_write(&input, call),
             _ => Ok(HookAnswer::NoOpinion),
         }
     }
