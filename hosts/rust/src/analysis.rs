@@ -11,7 +11,8 @@ use crate::{Environment, Error, ErrorCode, Input, Policy, Result};
 
 impl Policy {
     /// The text of a first policy for `environment`: fitting presets and those in `presets`,
-    /// credentials denied, and the rest listed for review. It holds no value.
+    /// credentials denied, and the rest listed for review. It holds no value. What was
+    /// [`set`](Environment::set) counts as the application's dotenv file, and picks no preset.
     pub fn starter(environment: impl Into<Environment>, presets: &[String]) -> Result<String> {
         Self::starter_from(&Sample::Environment(environment.into().pack()), presets)
     }

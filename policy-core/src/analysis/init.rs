@@ -8,8 +8,8 @@ pub use crate::interface::Sample;
 use crate::kubernetes::with_one;
 use crate::pattern;
 use crate::policy::{Additions, Policy, Section, presets, quote};
-use crate::secret::shape;
 use crate::secret::taint::Taint;
+use crate::secret::{name, shape};
 
 /// The names that show a preset to be in use. A cloud's keys alone do not: they may be the server's.
 const SIGNS: [(&str, &[&str]); 6] = [
@@ -35,86 +35,107 @@ const SIGNS: [(&str, &[&str]); 6] = [
     ("vertex@1", &["CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_*", "GOOGLE_GENAI_USE_VERTEXAI"]),
 ];
 
-/// `wanted` are presets to use whatever the sample shows.
+/// One variable of the sample.
+#[derive(Clone, Copy)]
+struct Seen<'a> {
+    variable: Variable<'a>,
+    /// The Secret and key that it is read from.
+    secret_key: Option<&'a str>,
+    /// It stands in a dotenv file, so it is the application's unless the user says otherwise.
+    is_applications: bool,
+}
+
+/// The text of a first policy. `wanted` are presets to use whatever the sample shows.
 pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<String> {
     match sample {
-        Sample::Environment(environment) => write(&environment.unpack()?, &[], wanted, windows),
+        Sample::Environment(environment) => {
+            let variables = environment.unpack()?;
+            // A tool such as direnv may have exported the file already.
+            let in_files: BTreeSet<_> = variables
+                .iter()
+                .skip(environment.candidates as usize)
+                .map(|variable| (variable.name, variable.value))
+                .collect();
+            let seen = variables.iter().map(|&variable| Seen {
+                variable,
+                secret_key: None,
+                is_applications: in_files.contains(&(variable.name, variable.value)),
+            });
+            draft(&seen.collect::<Vec<_>>(), wanted, windows)
+        }
         Sample::Pod((pod, container)) => with_one(pod, |workload| {
-            let (mut variables, mut references) = (Vec::new(), Vec::new());
-            for entry in workload.container(container.as_deref())?.list("env") {
-                let target = entry
-                    .at(&["valueFrom", "secretKeyRef"])
-                    .map(|key| format!("{}/{}", key.required("name"), key.required("key")));
-                variables.push(Variable {
+            let entries: Vec<_> = workload.container(container.as_deref())?.list("env").collect();
+            let references = entries.iter().map(|entry| entry.at(&["valueFrom", "secretKeyRef"]));
+            let keys: Vec<_> = references
+                .map(|key| key.map(|key| format!("{}/{}", key.required("name"), key.required("key"))))
+                .collect();
+            let seen = entries.iter().zip(&keys).map(|(entry, key)| Seen {
+                variable: Variable {
                     name: entry.required("name").as_bytes(),
-                    value: entry.word("value").unwrap_or_default().as_bytes(),
-                });
-                references.push(target);
-            }
-            write(&variables, &references, wanted, windows)
+                    value: entry.word("value").unwrap_or("").as_bytes(),
+                },
+                secret_key: key.as_deref(),
+                is_applications: false,
+            });
+            draft(&seen.collect::<Vec<_>>(), wanted, windows)
         }),
     }
 }
 
-/// `references` has the Secret and key, if any, that each variable is read from.
-fn write(
-    variables: &[Variable<'_>],
-    references: &[Option<String>],
-    wanted: &[String],
-    windows: bool,
-) -> Result<String> {
-    let fitting = SIGNS
-        .iter()
-        .filter(|(_, signs)| variables.iter().any(|variable| pattern::listed(signs, variable.name)));
+fn choose_presets(seen: &[Seen<'_>], wanted: &[String], windows: bool) -> Vec<String> {
+    let is_shown = |signs: &[&str]| {
+        seen.iter().any(|one| !one.is_applications && pattern::listed(signs, one.variable.name))
+    };
+    let fitting = SIGNS.iter().filter(|(_, signs)| is_shown(signs)).map(|(preset, _)| *preset);
     let mut chosen: Vec<String> = presets::defaults(windows).map(String::from).into();
-    for preset in fitting.map(|(preset, _)| *preset).chain(wanted.iter().map(String::as_str)) {
-        chosen.extend((!chosen.iter().any(|known| known == preset)).then(|| preset.to_owned()));
+    for preset in fitting.chain(wanted.iter().map(String::as_str)) {
+        if !chosen.iter().any(|known| known == preset) {
+            chosen.push(preset.to_owned());
+        }
     }
-    let policy = Policy::built_in(&Additions { allow: Vec::new(), presets: chosen.clone() }, windows)?;
+    chosen
+}
 
-    let entries = variables
-        .iter()
-        .enumerate()
-        .map(|(at, variable)| (*variable, references.get(at).and_then(Option::as_deref)));
-    let (granted, others): (Vec<_>, Vec<_>) =
-        entries.partition(|(variable, _)| policy.decide_name(variable.name).kept());
-    let keys: BTreeSet<_> = granted
-        .iter()
-        .filter_map(|(_, key)| *key)
-        .filter(|key| Section::SecretKeys.fault(key).is_none() && !key.contains('*'))
-        .collect();
-    let (secret, plain): (Vec<_>, Vec<_>) =
-        others.into_iter().partition(|(variable, key)| key.is_some() || policy.secrecy(*variable).is_some());
+fn draft(seen: &[Seen<'_>], wanted: &[String], windows: bool) -> Result<String> {
+    let chosen = choose_presets(seen, wanted, windows);
+    let with = |presets: &[String]| {
+        Policy::built_in(&Additions { allow: Vec::new(), presets: presets.to_vec() }, windows)
+    };
+    let (policy, asked_for) = (with(&chosen)?, with(wanted)?);
+    let is_secret = |one: &Seen<'_>| one.secret_key.is_some() || policy.secrecy(one.variable).is_some();
+    let users_names: BTreeSet<_> =
+        seen.iter().filter(|one| !one.is_applications).map(|one| one.variable.name).collect();
+    // An application's key does not pass merely because a preset that the draft picked has its name.
+    let is_granted = |one: &Seen<'_>| {
+        let is_applications_key = is_secret(one) && !users_names.contains(one.variable.name);
+        let judge = if is_applications_key { &asked_for } else { &policy };
+        judge.decide_safeguard(judge.decide_inherited_name(one.variable.name), one.variable).kept()
+    };
+    let (granted, others): (Vec<Seen<'_>>, Vec<_>) = seen.iter().partition(|one| is_granted(one));
+    let (secret, plain): (Vec<_>, Vec<_>) = others.into_iter().partition(is_secret);
+    let keys = granted.iter().filter_map(|one| one.secret_key);
+    let keys: BTreeSet<_> =
+        keys.filter(|key| Section::SecretKeys.fault(key).is_none() && !key.contains('*')).collect();
 
     // Denying a secret would take with it any granted variable that shares its value or its name.
-    let taint = Taint::new(&policy, secret.iter().map(|(variable, _)| *variable), usize::MAX);
+    let taint = Taint::new(&policy, secret.iter().map(|one| one.variable), usize::MAX);
     let shared: BTreeSet<_> =
-        granted.iter().flat_map(|(variable, _)| taint.all_carried_by(variable.value)).collect();
-    let in_use: BTreeSet<_> =
-        granted.iter().map(|(variable, _)| variable.name.to_ascii_uppercase()).collect();
-    let (spared, denied): (Vec<_>, Vec<_>) = secret.into_iter().partition(|(variable, key)| {
-        shared.contains(variable.name)
-            || key.is_some_and(|key| keys.contains(key))
-            || in_use.contains(&variable.name.to_ascii_uppercase())
+        granted.iter().flat_map(|one| taint.all_carried_by(one.variable.value)).collect();
+    let in_use: BTreeSet<_> = granted.iter().map(|one| one.variable.name.to_ascii_uppercase()).collect();
+    let (spared, denied): (Vec<_>, Vec<_>) = secret.into_iter().partition(|one| {
+        shared.contains(one.variable.name)
+            || one.secret_key.is_some_and(|key| keys.contains(key))
+            || in_use.contains(&one.variable.name.to_ascii_uppercase())
     });
 
-    let lines = |entries: &[(Variable<'_>, Option<&str>)], before: &str, after: &str| {
-        let names = entries
-            .iter()
-            .filter(|(variable, _)| !shape::could_be_a_value(variable.name))
-            .filter_map(|(variable, _)| std::str::from_utf8(variable.name).ok());
-        let names: BTreeSet<_> = names
-            .filter(|name| Section::Require.fault(name).is_none() && !["_", "SHLVL", "OLDPWD"].contains(name))
-            .collect();
-        names.into_iter().map(|name| format!("  {before}{},{after}\n", quote(name))).collect::<String>()
-    };
-    let list = |words: &mut dyn Iterator<Item = &str>| words.map(quote).collect::<Vec<_>>().join(", ");
+    let granted_secrets: Vec<_> = granted.into_iter().filter(is_secret).collect();
     let mut text = format!(
         "# What an agent inherits. Anything that no rule allows is withheld; `envsieve explain` shows why.\n\
-         version = 1\npresets = [{}]\n\n[env]\n\
+         version = 1\npresets = [{}]\n{}\n[env]\n\
          # For review: take the # off what the agent needs. `envsieve discover` finds what it reads.\nallow = [\n{}{}]\n\
          # These look like credentials. They cannot be allowed, nor passed on under another name.\ndeny = [\n{}]\n",
-        list(&mut chosen.iter().map(String::as_str)),
+        list(chosen.iter().map(String::as_str)),
+        granted_credentials(&policy, &names(&granted_secrets), &names(&denied)),
         lines(&plain, "# ", ""),
         lines(&spared, "# ", "  # a secret that a granted variable shares"),
         lines(&denied, "", ""),
@@ -122,8 +143,41 @@ fn write(
     if !keys.is_empty() {
         text += &format!(
             "\n[kubernetes]\n# Where the granted variables are read from.\nsecret_keys = [{}]\n",
-            list(&mut keys.into_iter())
+            list(keys)
         );
     }
     Ok(text)
+}
+
+/// A comment that names each credential which the presets pass on, whether it is set today or not.
+fn granted_credentials(policy: &Policy, set: &BTreeSet<&str>, denied: &BTreeSet<&str>) -> String {
+    let rules = policy.patterns(Section::Allow).into_iter();
+    let mut all: BTreeSet<_> =
+        rules.filter(|rule| name::read(rule.as_bytes()).is_credential() && !denied.contains(rule)).collect();
+    all.extend(set);
+    let line = |name: &str| {
+        let preset = policy.rule(Section::Allow, name).map_or("a safeguard", |rule| &rule.file);
+        format!("#   {name} ({preset}{})\n", if set.contains(name) { "" } else { ", if it is set" })
+    };
+    let lines: String = all.into_iter().map(line).collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("# The agent gets these credentials. To withhold one, add it to `deny`.\n{lines}")
+    }
+}
+
+/// Those that a policy can and should spell out.
+fn names<'a>(seen: &[Seen<'a>]) -> BTreeSet<&'a str> {
+    let names = seen.iter().map(|one| one.variable.name).filter(|name| !shape::could_be_a_value(name));
+    let names = names.filter_map(|name| std::str::from_utf8(name).ok());
+    names.filter(|name| Section::Require.fault(name).is_none() && !["_", "OLDPWD"].contains(name)).collect()
+}
+
+fn lines(seen: &[Seen<'_>], before: &str, after: &str) -> String {
+    names(seen).into_iter().map(|name| format!("  {before}{},{after}\n", quote(name))).collect()
+}
+
+fn list<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    words.into_iter().map(quote).collect::<Vec<_>>().join(", ")
 }

@@ -111,6 +111,11 @@
     # What an agent inherits. Anything that no rule allows is withheld; `envsieve explain` shows why.
     version = 1
     presets = ["posix@1", "network@1", "claude-code@1"]
+    # The agent gets these credentials. To withhold one, add it to `deny`.
+    #   ANTHROPIC_API_KEY (claude-code@1)
+    #   ANTHROPIC_AUTH_TOKEN (claude-code@1, if it is set)
+    #   ANTHROPIC_CUSTOM_HEADERS (claude-code@1, if it is set)
+    #   CLAUDE_CODE_OAUTH_TOKEN (claude-code@1, if it is set)
 
     [env]
     # For review: take the # off what the agent needs. `envsieve discover` finds what it reads.
@@ -174,3 +179,10 @@
   call: discover
   policy: ""
   error: no-source
+
+- name: a safeguard meets a requirement and an expectation
+  call: lint
+  policy: |
+    env.require = ["GEMINI_SANDBOX"]
+    expect.kept = ["SHLVL"]
+  result: []

@@ -190,13 +190,6 @@
       - { kept: false }
       - { kept: false }
 
-- name: a safeguard meets a requirement and an expectation
-  call: lint
-  policy: |
-    env.require = ["GEMINI_SANDBOX"]
-    expect.kept = ["SHLVL"]
-  result: []
-
 - name: a packed copy of the environment needs an exact rule, and so do an agent's names that run code
   call: filter
   policy: 'env.allow = ["*"]'

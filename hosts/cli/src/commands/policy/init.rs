@@ -31,9 +31,10 @@ pub struct Init {
 
 impl Init {
     pub fn execute(self) -> Result<()> {
+        let dotenv = self.env.variables()?;
         let text = match &self.pod {
             Some(pod) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
-            None => Policy::starter(Environment::current().overlay(&self.env.variables()?), &self.preset)?,
+            None => Policy::starter(Environment::current().set(&dotenv), &self.preset)?,
         };
         if self.output == *"-" {
             return ui::print(&text);
@@ -46,7 +47,16 @@ impl Init {
             }
             _ => Error::io(ErrorCode::Io, "write", &self.output, &error),
         })?;
-        super::trust(&self.output, &Policy::parse(&text)?, None)?;
+        let policy = Policy::parse(&text)?;
+        super::trust(&self.output, &policy, None)?;
+        if self.pod.is_none() {
+            let decisions = policy.explain(Environment::current().overlay(&dotenv))?.decisions;
+            let granted: Vec<_> =
+                decisions.into_iter().filter(|one| one.kept && one.secret).map(|one| one.name).collect();
+            if !granted.is_empty() {
+                ui::notice(&format!("the agent gets these credentials: {}", granted.join(", ")));
+            }
+        }
         ui::notice("`envsieve explain` shows what it keeps; after an edit, run `envsieve policy trust`");
         Ok(())
     }
