@@ -19,13 +19,44 @@ SCHEMA = json.loads((ROOT / "schemas/policy.schema.json").read_text())
 
 def test_init_writes_a_trusted_policy_that_passes_its_check():
     Path(".env").write_text(f"ANTHROPIC_API_KEY={TOKEN}\nJWT_SECRET=violet-anchor-19\n")
-    assert envsieve("policy", "init", "--env-file=.env").returncode == 0
+    assert envsieve("policy", "init", "--env-file=.env", "--preset=claude-code@1").returncode == 0
     jsonschema.validate(tomllib.loads(Path("envsieve.toml").read_text()), SCHEMA)
     assert envsieve("policy", "check").returncode == 0
     assert envsieve("run", "--env-file=.env", "--", "env").stdout.startswith(
         "ANTHROPIC_API_KEY=[redacted:ANTHROPIC_API_KEY]\nPATH="
     )
     assert envsieve("policy", "init").returncode == 2
+
+
+@pytest.mark.parametrize("env", [{}, {"CODEX_HOME": "/srv/codex"}, {"OPENAI_API_KEY": TOKEN[::-1]}])
+def test_init_takes_a_dotenv_files_key_for_the_applications_and_names_what_it_grants(env):
+    Path(".env").write_text(f"ANTHROPIC_API_KEY={TOKEN}\nOPENAI_API_KEY={TOKEN[::-1]}\n")
+    done = envsieve("policy", "init", "--preset=claude-code@1", "--env-file=.env", env=env)
+    text = Path("envsieve.toml").read_text()
+    assert tomllib.loads(text)["env"]["deny"] == ["OPENAI_API_KEY"]
+    assert ("codex@" in text) == ("CODEX_HOME" in env)
+    assert "#   ANTHROPIC_API_KEY (claude-code@1)\n#   ANTHROPIC_AUTH_TOKEN (claude-code@1, if it is set)\n" in text
+    assert "the agent gets these credentials: ANTHROPIC_API_KEY\n" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--policy=envsieve.toml"]])
+@pytest.mark.parametrize("edit", ['version = 1\nenv.public = ["*"]', "broken", None])
+def test_an_agent_cannot_switch_its_hooks_masking_off_by_editing_the_policy(flags, edit):
+    policy = Path("envsieve.toml")
+    policy.write_text('version = 1\nenv.secret = ["SHOP_CODE"]')
+    envsieve("policy", "trust")
+    hooks = json.loads(envsieve("hook", "claude-code", "--print-settings", *flags).stdout)["hooks"]
+    policy.write_text(edit) if edit else policy.unlink()
+    done = subprocess.run(
+        hooks["PostToolUse"][0]["hooks"][0]["command"],
+        shell=True,
+        cwd="/",
+        env={"API_TOKEN": TOKEN, "SHOP_CODE": "north-wing", "XDG_STATE_HOME": str(Path("state").absolute())},
+        input=json.dumps({"hook_event_name": "PostToolUse", "tool_response": f"{TOKEN} north-wing"}),
+        capture_output=True,
+        text=True,
+    )
+    assert "[redacted:API_TOKEN] [redacted:SHOP_CODE]" in done.stdout
 
 
 def test_init_from_a_pod_lists_the_keys_that_the_agent_needs():
@@ -79,8 +110,17 @@ def test_the_example_hook_and_pull_request_check_stop_a_widening(tmp_path):
         assert shell(commit).returncode == status
     shell(f"{commit} --no-verify")
     workflow = yaml.safe_load((ROOT / "examples/review/check-policy.yml").read_text())
-    assert shell(workflow["jobs"]["policy"]["steps"][-1]["run"]).returncode == 1
+    compare = workflow["jobs"]["policy"]["steps"][-1]
+    assert shell(compare["run"]).returncode == 1
     assert "`A*B`" in Path("summary").read_text()
+
+    # Only the event of labelling accepts a widening: the label itself outlives later pushes.
+    assert "labels" not in json.dumps(compare)
+    assert "vars." not in json.dumps(workflow["jobs"])
+    reviewed = f"git worktree remove base; REVIEWED=true\n{compare['run']}"
+    assert shell(reviewed).returncode == 0
+    Path("org.toml").write_text("broken")
+    assert shell(reviewed).returncode == 2
 
 
 @pytest.mark.parametrize(

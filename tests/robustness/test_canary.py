@@ -2,6 +2,8 @@
 
 import json
 import re
+import resource
+import shlex
 from pathlib import Path
 
 import pytest
@@ -67,7 +69,7 @@ COMMANDS = {
         DOTENV,
         [
             "explain --env-file=input",
-            "run --env-file=input --audit=out/log --allow=* env",
+            "run --env-file=input --audit=out/log --allow=* printenv A_TOKEN",
             "policy init --force --env-file=input -o out/toml",
             "scan --env-file=input input",
             "redact --env-file=input",
@@ -94,6 +96,7 @@ COMMANDS = {
 
 @pytest.mark.parametrize("kind", COMMANDS)
 def test_the_command_line(kind):
+    """The canary is in no variable here, so no masking of messages can hide a leak from the test."""
     sample, commands = COMMANDS[kind]
     for folder in ("out", ".harness/env-manifests"):
         Path(folder).mkdir(parents=True)
@@ -104,7 +107,7 @@ def test_the_command_line(kind):
         for name in ("input", "input.js", ".harness/env-manifests/shop.json"):
             Path(name).write_text(text)
         for command in commands:
-            done = envsieve(*command.split(), env={"OWN_TOKEN": CANARY}, input=text if kind == "event" else "")
+            done = envsieve(*command.split(), input=text if kind == "event" else "")
             assert done.returncode in (0, 1, 2, 125), done.stderr
             assert_absent(done.stdout + done.stderr, (command, text))
     for file in [*Path("out").iterdir(), *Path("state").rglob("*.json*")]:
@@ -135,6 +138,32 @@ def test_the_command_line(kind):
 def test_arguments(command):
     done = envsieve(*command.format(CANARY).split(), env={"OWN_TOKEN": CANARY})
     assert_absent(done.stdout + done.stderr, command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run {file} -- psql\\ {}",
+        "run {file} --{}",
+        "run {file} --audit={}/log true",
+        "explain {file} {}",
+        "scan {file} {}",
+    ],
+)
+@pytest.mark.parametrize("place", ["a file", "a pipe", "a policy's secret", "no engine"])
+def test_a_secret_that_looks_like_any_word_is_masked_wherever_it_is_known_from(command, place):
+    secret = "violet-anchor-19"
+    Path("e").write_text(f"DB_PASSWORD={secret}")
+    Path("p").write_text('version = 1\nenv.secret = ["SHOP_CODE"]')
+    file, options = {
+        "a file": ("--env-file e", {}),
+        "a pipe": ("--env-file=-", {"input": f"DB_PASSWORD={secret}"}),
+        "a policy's secret": ("--policy=p", {"env": {"SHOP_CODE": secret}}),
+        "no engine": ("--env-file=e", {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30,) * 2)}),
+    }[place]
+    done = envsieve(*shlex.split(command.format(secret, file=file)), **options)
+    assert done.stderr
+    assert secret not in done.stdout + done.stderr
 
 
 def test_the_sdks(runner, tmp_path):

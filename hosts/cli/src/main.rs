@@ -1,6 +1,7 @@
 //! `envsieve`: the agent shim, and the operator's commands.
 
 mod commands;
+mod masking;
 mod options;
 mod shim;
 mod ui;
@@ -98,7 +99,7 @@ fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() => {
-            anstream::eprint!("{}", ui::masked(&usage.render().ansi().to_string()));
+            ui::usage_error(&usage);
             return ExitCode::from(failure_status());
         }
         Err(help) => help.exit(),

@@ -3,7 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use envsieve::{Env, Environment, Error, ErrorCode, Input, Policy, Result, Secrets, Trust, state_dir};
+use envsieve::{
+    Env, Environment, Error, ErrorCode, Input, Policy, Provenance, Result, Secrets, Trust, state_dir,
+};
+
+use crate::masking;
 
 pub const POLICY_FILE: &str = "envsieve.toml";
 
@@ -22,73 +26,86 @@ pub struct PolicyOptions {
     /// Add a preset to the built-in policy, for a first try
     #[arg(long, value_name = "NAME@N", value_delimiter = ',')]
     preset: Vec<String>,
+    /// Where to look for envsieve.toml, if not here.
+    #[arg(skip)]
+    pub folder: PathBuf,
 }
 
 impl PolicyOptions {
+    /// Where the policy file is, if there is one.
+    fn path(&self) -> PathBuf {
+        self.policy.clone().unwrap_or_else(|| self.folder.join(POLICY_FILE))
+    }
+
     /// The policy file in force. A dangling link counts, so that it fails and is not passed over.
-    pub fn file(&self) -> Option<&Path> {
-        self.policy
-            .as_deref()
-            .or_else(|| Some(Path::new(POLICY_FILE)).filter(|found| found.symlink_metadata().is_ok()))
+    pub fn file(&self) -> Option<PathBuf> {
+        Some(self.path()).filter(|path| self.policy.is_some() || path.symlink_metadata().is_ok())
     }
 
     pub fn load(&self) -> Result<Policy> {
-        self.load_from(self.file())
+        pinned(self.load_unpinned(self.file())?, self.pin.as_deref())
     }
 
-    fn load_from(&self, file: Option<&Path>) -> Result<Policy> {
+    fn load_unpinned(&self, file: Option<PathBuf>) -> Result<Policy> {
         let policy = match file {
             None => Policy::default_with(self.allow.clone(), self.preset.clone())?,
-            Some(file) if self.allow.is_empty() && self.preset.is_empty() => load_policy(file)?,
+            Some(file) if self.allow.is_empty() && self.preset.is_empty() => load_policy(&file)?,
             Some(file) => {
                 let message = format!("--allow and --preset cannot widen {}", file.display());
                 return Err(Error::new(ErrorCode::Usage, message).help("add the rule to the file"));
             }
         };
-        self.pin.iter().try_fold(policy, |policy, pin| policy.pin(pin))
+        masking::use_policy(&policy);
+        Ok(policy)
     }
 
-    /// The policy, and whether the user chose it. One that was merely found may have been edited
-    /// by an agent or a pull request, so it counts as chosen only once it is trusted.
-    fn load_with_standing(&self) -> Result<(Policy, bool)> {
-        let file = self.file();
-        let policy = self.load_from(file)?;
-        let chosen = match file {
-            Some(found) if self.policy.is_none() && self.pin.is_none() => {
-                Trust::in_state_dir(&state_dir()?).holds(found, &policy)?
-            }
-            _ => true,
-        };
-        Ok((policy, chosen))
+    /// Whether the user named the policy. One that was merely found may have been edited by an
+    /// agent or a pull request.
+    fn is_chosen(&self) -> bool {
+        self.policy.is_some() || self.pin.is_some()
+    }
+
+    fn provenance(&self) -> Result<Provenance> {
+        Trust::in_state_dir(&state_dir()?).provenance(&self.path(), false)
     }
 
     /// The policy for starting a child.
     pub fn load_trusted(&self, environment: &Environment) -> Result<Policy> {
-        let (policy, chosen) = self.load_with_standing()?;
-        if chosen {
-            return Ok(policy);
+        let file = self.file();
+        let is_found = file.is_some() && !self.is_chosen();
+        let policy = pinned(self.load_unpinned(file)?, self.pin.as_deref())?;
+        if is_found {
+            policy.check_trust(&self.provenance()?, environment)?;
         }
-        let decisions = policy.explain(environment.clone())?.decisions;
-        let kept = decisions.iter().filter(|decision| decision.kept);
-        let kept: Vec<_> = kept
-            .map(|decision| decision.name.clone() + if decision.secret { " (secret)" } else { "" })
-            .collect();
-        let grants = if kept.is_empty() { "nothing".to_owned() } else { kept.join(", ") };
-        Err(Error::new(
-            ErrorCode::UntrustedPolicy,
-            format!("./{POLICY_FILE} is new or has changed, and would grant {grants}"),
-        )
-        .help(format!(
-            "review it, then run `envsieve policy trust`; on a server, pass --pin {}",
-            policy.digest()
-        )))
+        Ok(policy)
     }
 
-    /// What to mask. A policy that is not trusted can add secrets, but cannot declare one public.
-    pub fn secrets(&self, environment: &Environment) -> Result<Secrets> {
-        let (policy, chosen) = self.load_with_standing()?;
-        let secrets = policy.secrets(environment.clone())?;
-        Ok(if chosen { secrets } else { secrets.and(Policy::default()?.secrets(environment.clone())?) })
+    /// What to mask, by `policy`, which these options loaded.
+    pub fn secrets(&self, policy: &Policy, environment: &Environment) -> Result<Secrets> {
+        if self.is_chosen() {
+            policy.secrets(environment.clone())
+        } else {
+            self.secrets_of_unchosen(policy, environment)
+        }
+    }
+
+    fn secrets_of_unchosen(&self, policy: &Policy, environment: &Environment) -> Result<Secrets> {
+        let unknown = Provenance { path: String::new(), is_chosen: false, records: Vec::new() };
+        policy.secrets_by_standing(&self.provenance().unwrap_or(unknown), environment)
+    }
+
+    /// When `load` has failed: the nearest policy that can be had, and what to mask all the same.
+    pub fn salvage(&self, environment: &Environment) -> Result<(Policy, Secrets)> {
+        let policy = self.load_unpinned(self.file()).or_else(|_| Policy::default())?;
+        let secrets = self.secrets_of_unchosen(&policy, environment)?;
+        Ok((policy, secrets))
+    }
+}
+
+pub fn pinned(policy: Policy, pin: Option<&str>) -> Result<Policy> {
+    match pin {
+        Some(pin) => policy.pin(pin),
+        None => Ok(policy),
     }
 }
 
@@ -98,6 +115,12 @@ pub fn load_policy(path: &Path) -> Result<Policy> {
 
 pub fn read(path: &Path) -> Result<Input> {
     if path == "-" { Input::stdin() } else { Input::read(path) }
+}
+
+pub fn read_dotenv(path: &Path, earlier: &Env) -> Result<Env> {
+    let variables = Env::from_dotenv_over(&read(path)?, earlier)?;
+    masking::add_variables(&variables);
+    Ok(variables)
 }
 
 #[derive(Args)]
@@ -110,16 +133,14 @@ pub struct EnvFiles {
 impl EnvFiles {
     /// The files' variables alone, in order. Fails with the problems of them all.
     pub fn variables(&self) -> Result<Env> {
-        let (mut variables, mut failure) = (Env::default(), None::<Error>);
+        let (mut variables, mut errors) = (Env::default(), Vec::new());
         for path in &self.env_file {
-            match read(path).and_then(|input| Env::from_dotenv(&input)) {
+            match read_dotenv(path, &Env::current().iter().chain(&variables).collect()) {
                 Ok(more) => variables.extend(&more),
-                Err(error) => {
-                    failure = Some(failure.into_iter().fold(error, |later, earlier| earlier.and(later)))
-                }
+                Err(error) => errors.push(error),
             }
         }
-        failure.map_or(Ok(variables), Err)
+        errors.into_iter().reduce(Error::and).map_or(Ok(variables), Err)
     }
 
     pub fn environment(&self) -> Result<Environment> {

@@ -4,7 +4,10 @@ use std::fmt::Write as _;
 use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
-use envsieve::{Environment, Error, Policy, Result, printable};
+use clap::error::ContextValue;
+use envsieve::{Error, ErrorCode, Result, printable};
+
+use crate::masking::masked;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -13,21 +16,40 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARN: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
-/// A message repeats paths and arguments, and a slip may have put a secret in one.
-pub fn masked(text: &str) -> String {
-    let masked =
-        Policy::default().and_then(|policy| policy.redactor(Environment::current())?.redact(text.as_bytes()));
-    masked.map_or_else(|_| text.to_owned(), |masked| String::from_utf8_lossy(&masked).into_owned())
+pub fn error(error: &Error) {
+    let (style, code) = (BAD.bold(), error.code());
+    // Why there is no redactor is said in envsieve's own words, and repeats none of the user's.
+    let message = masked(&error.to_string()).unwrap_or_else(|why| {
+        if why.kind() == error.kind() {
+            why.to_string()
+        } else {
+            format!("its message cannot be masked, and is left out: {why}")
+        }
+    });
+    let _ = writeln!(anstream::stderr(), "{style}envsieve: error[{code}]{style:#}: {message}");
 }
 
-pub fn error(error: &Error) {
-    let style = BAD.bold();
-    let _ = writeln!(
-        anstream::stderr(),
-        "{style}envsieve: error[{}]{style:#}: {}",
-        error.code(),
-        masked(&error.to_string())
-    );
+pub fn usage_error(usage: &clap::Error) {
+    // The policy has not been read, and a pipe cannot be, so not every secret is known yet.
+    let mut text = usage.render().ansi().to_string();
+    for (_, value) in usage.context() {
+        if let ContextValue::String(word) = value
+            && could_be_a_secret(word)
+        {
+            text = text.replace(word, "…");
+        }
+    }
+    match masked(&text) {
+        Ok(text) => anstream::eprint!("{text}"),
+        Err(_) => error(&Error::new(ErrorCode::Usage, "the arguments are wrong")),
+    }
+}
+
+/// Whether the user typed `word`, and it is unlike any flag or command.
+fn could_be_a_secret(word: &str) -> bool {
+    let is_plain =
+        word.len() < 6 || (word.len() < 24 && word.chars().all(|c| c.is_ascii_lowercase() || c == '-'));
+    !is_plain && std::env::args_os().any(|argument| argument.to_string_lossy().contains(word))
 }
 
 /// One line on standard error.

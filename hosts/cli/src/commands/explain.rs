@@ -1,8 +1,8 @@
 use envsieve::{Decision, Reason, Result};
 
-use crate::Outcome;
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table, WARN};
+use crate::{Outcome, masking};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  envsieve explain DATABASE_URL AWS_REGION")]
@@ -22,7 +22,12 @@ pub struct Explain {
 impl Explain {
     pub fn execute(self) -> Result<Outcome> {
         let policy = self.policy.load()?;
-        let explanation = policy.explain_only(self.env.environment()?, &self.names)?;
+        let environment = self.env.environment()?;
+        // `explain $NAME` is an easy slip, and what is asked about is printed.
+        let names =
+            if self.names.is_empty() { String::new() } else { masking::masked(&self.names.join("\0"))? };
+        let names: Vec<_> = names.split_terminator('\0').map(String::from).collect();
+        let explanation = policy.explain_only(environment, &names)?;
         let outcome = Outcome::clean_if(explanation.missing.is_empty());
         if self.json {
             return ui::print_json(&explanation).map(|()| outcome);

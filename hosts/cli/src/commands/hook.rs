@@ -1,9 +1,9 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use envsieve::{Env, Environment, Error, ErrorCode, HookAnswer, Input, Policy, Result};
+use envsieve::{Env, Environment, Error, ErrorCode, HookAnswer, Input, Policy, Result, Secrets};
 use serde_json::json;
 
-use crate::options::{EnvFiles, PolicyOptions};
+use crate::options::{EnvFiles, PolicyOptions, read_dotenv};
 use crate::{Outcome, ui};
 
 #[derive(clap::Subcommand)]
@@ -19,6 +19,9 @@ pub struct ClaudeCode {
     /// Print what to add to .claude/settings.json
     #[arg(long)]
     print_settings: bool,
+    /// Look for envsieve.toml here, in place of the current folder
+    #[arg(long, value_name = "DIR", conflicts_with = "policy")]
+    policy_dir: Option<PathBuf>,
     #[command(flatten)]
     env: EnvFiles,
     #[command(flatten)]
@@ -27,7 +30,8 @@ pub struct ClaudeCode {
 
 impl Command {
     pub fn execute(self) -> Result<Outcome> {
-        let Self::ClaudeCode(hook) = self;
+        let Self::ClaudeCode(mut hook) = self;
+        hook.policy.folder.extend(hook.policy_dir.take());
         if hook.print_settings { hook.settings() } else { hook.answer() }
     }
 }
@@ -35,18 +39,13 @@ impl Command {
 impl ClaudeCode {
     fn answer(&self) -> Result<Outcome> {
         let event = Input::stdin()?.content;
-        // Giving up would show the model the tool's result as it is, so whatever can be read is used.
-        let mut environment = Environment::current();
-        for file in &self.env.env_file {
-            let variables = Input::read(file).and_then(|input| Env::from_dotenv(&input));
-            environment = environment.overlay(&variables.inspect_err(ui::error).unwrap_or_default());
-        }
-        let chosen = self.policy.load().and_then(|policy| Ok((policy, self.policy.secrets(&environment)?)));
-        let (policy, secrets) = chosen.inspect_err(ui::error).or_else(|_| {
-            let policy = Policy::default()?;
-            policy.secrets(environment.clone()).map(|secrets| (policy, secrets))
-        })?;
-        match policy.claude_code_hook(event, &environment, secrets)? {
+        // Past the limit, Claude Code is still writing, and would take a closed pipe for a failure.
+        std::io::copy(&mut std::io::stdin(), &mut std::io::sink())?;
+        let answer = match self.prepare() {
+            Ok((policy, environment, secrets)) => policy.claude_code_hook(event, &environment, secrets)?,
+            Err(error) => HookAnswer::withholding(&event, error)?,
+        };
+        match answer {
             HookAnswer::NoOpinion => Ok(Outcome::Clean),
             HookAnswer::Replace(json) => {
                 ui::print_raw(format!("{json}\n").as_bytes()).map(|()| Outcome::Clean)
@@ -58,23 +57,45 @@ impl ClaudeCode {
         }
     }
 
+    /// Masking less than was meant is better than masking nothing, so whatever can be read is used.
+    fn prepare(&self) -> Result<(Policy, Environment, Secrets)> {
+        let mut environment = Environment::current();
+        for file in &self.env.env_file {
+            match read_dotenv(file, &Env::default()) {
+                Ok(variables) => environment = environment.overlay(&variables),
+                Err(error) => ui::error(&error),
+            }
+        }
+        let (policy, secrets) = match self.policy.load() {
+            Ok(policy) => (policy.clone(), self.policy.secrets(&policy, &environment)?),
+            Err(error) => {
+                ui::error(&error);
+                self.policy.salvage(&environment)?
+            }
+        };
+        Ok((policy, environment, secrets))
+    }
+
     /// A hook runs in whatever folder the agent is in, and with its `PATH`, so every path is absolute.
+    /// It reads the policy anew after each of the agent's edits, so that is either pinned or merely found.
     fn settings(&self) -> Result<Outcome> {
-        self.policy.load()?;
+        let digest = self.policy.load()?.digest().to_owned();
         self.env.variables()?;
         let absolute =
             |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
         let mut words = vec![absolute(&std::env::current_exe()?)?, "hook".into(), "claude-code".into()];
-        for (flag, path) in self
-            .policy
-            .file()
-            .map(|file| ("--policy", file))
-            .into_iter()
-            .chain(self.env.env_file.iter().map(|file| ("--env-file", &**file)))
-        {
-            words.extend([flag.into(), absolute(path)?]);
+        match &self.policy.policy {
+            Some(file) => words.extend(["--policy".into(), absolute(file)?]),
+            None => {
+                words.extend(["--policy-dir".into(), absolute(&Path::new(".").join(&self.policy.folder))?])
+            }
         }
-        words.extend(self.policy.pin.iter().flat_map(|pin| ["--pin".into(), pin.clone()]));
+        if self.policy.policy.is_some() || self.policy.pin.is_some() {
+            words.extend(["--pin".into(), digest]);
+        }
+        for file in &self.env.env_file {
+            words.extend(["--env-file".into(), absolute(file)?]);
+        }
         let command = shlex::try_join(words.iter().map(String::as_str))
             .map_err(|_| Error::new(ErrorCode::Usage, "a path holds a NUL byte"))?;
         let on = |matcher: &str| json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }]);

@@ -6,10 +6,10 @@ use envsieve::{Audit, ErrorCode, Policy, Result};
 use envsieve_workflow::{Change, LockOn, Projects, RunRequest, Settings, Update};
 use serde_json::json;
 
-use crate::Outcome;
-use crate::options::{EnvFiles, load_policy, read};
+use crate::options::{EnvFiles, load_policy, pinned, read};
 use crate::shim::Shim;
 use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table};
+use crate::{Outcome, masking};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -30,13 +30,13 @@ pub enum Command {
         #[arg(long)]
         repo: Option<String>,
         #[command(flatten)]
-        source: Source,
+        update: ManifestUpdate,
     },
     /// Add new names as unreviewed, and drop those that are gone
     #[command(
         after_help = "Example:\n  vercel env ls production --format json | envsieve project refresh shop --raw -"
     )]
-    Refresh(Source),
+    Refresh(ManifestUpdate),
     /// Check every manifest, and list what is still unreviewed
     #[command(after_help = "Example:\n  envsieve project lint --dir .harness")]
     Lint(Report),
@@ -106,7 +106,7 @@ pub struct Report {
 }
 
 #[derive(clap::Args)]
-pub struct Source {
+pub struct ManifestUpdate {
     /// The project [default: all]
     slug: Option<String>,
     /// Every project, as when none is named
@@ -125,7 +125,7 @@ pub struct Source {
     report: Report,
 }
 
-impl Source {
+impl ManifestUpdate {
     fn apply(self, update: Update, action: fn(&Projects, &Update) -> Result<Vec<Change>>) -> Result<Outcome> {
         let raw = self.raw.as_deref().map(read).transpose()?;
         let update =
@@ -194,7 +194,7 @@ pub struct Run {
 impl Run {
     fn execute(self) -> Result<Outcome> {
         let policy = self.policy.as_deref().map_or_else(Policy::default, load_policy)?;
-        let policy = Some(self.policy_pin.iter().try_fold(policy, |policy, pin| policy.pin(pin))?);
+        let policy = Some(pinned(policy, self.policy_pin.as_deref())?);
         let lock_on = if self.lock_on == "failure" { LockOn::Failure } else { LockOn::Always };
         let projects =
             self.harness.open(Settings { policy, lock_on, webhook: self.webhook, ..Settings::default() })?;
@@ -206,6 +206,7 @@ impl Run {
             pin: self.pin,
             actor_role: self.actor_role,
         })?;
+        masking::use_secrets(&grant.secrets());
         let folder = grant.folder(None)?;
         let plan = grant.plan(&folder)?;
         grant.notices.iter().chain(&plan.notices).for_each(|notice| ui::notice(notice));
@@ -223,10 +224,10 @@ impl Run {
 impl Command {
     pub fn execute(self) -> Result<Outcome> {
         match self {
-            Self::Init { team, project, repo, source } => {
-                source.apply(Update { team, project, repo, ..Update::default() }, Projects::init)
+            Self::Init { team, project, repo, update } => {
+                update.apply(Update { team, project, repo, ..Update::default() }, Projects::init)
             }
-            Self::Refresh(source) => source.apply(Update::default(), Projects::refresh),
+            Self::Refresh(update) => update.apply(Update::default(), Projects::refresh),
             Self::Lint(report) => lint(report),
             Self::Run(run) => run.execute(),
             Self::Locks(report) => locks(report),

@@ -30,7 +30,7 @@ impl Redact {
         }
         let redactor = self
             .policy
-            .secrets(&self.env.environment()?)?
+            .secrets(&self.policy.load()?, &self.env.environment()?)?
             .mask_assignments(self.mask_assignments)
             .redactor()?;
         redactor.notice().inspect(|notice| ui::notice(notice));

@@ -5,7 +5,7 @@ use envsieve::{Audit, Env, Error, ErrorCode, Launch, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::shim::Shim;
-use crate::{Outcome, ui};
+use crate::{Outcome, masking, ui};
 
 #[derive(clap::Args)]
 #[command(
@@ -43,6 +43,7 @@ impl Run {
     pub fn execute(self) -> Result<Outcome> {
         let set = self.set.iter().map(|pair| pair.split_once('=')).collect::<Option<Env>>();
         let set = set.ok_or_else(|| Error::new(ErrorCode::Usage, "--set takes NAME=VALUE"))?;
+        masking::add_variables(&set);
         let environment = self.env.environment()?.set(&set);
         let mut policy = self.policy.load_trusted(&environment)?;
         if let Some(path) = self.audit {
@@ -50,6 +51,7 @@ impl Run {
         }
         let plan = policy
             .plan(&environment, &Launch { run_id: self.run_id, mask_assignments: self.mask_assignments })?;
+        masking::use_secrets(&plan.secrets);
         // Its instance can then be the redactor's, which saves making a second.
         drop(policy);
         plan.notices.iter().for_each(|notice| ui::notice(notice));

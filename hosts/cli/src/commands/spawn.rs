@@ -30,6 +30,7 @@ impl Spawn {
         let socket = unsafe { File::from_raw_fd(self.descriptor) };
         fcntl_setfd(&socket, FdFlags::CLOEXEC).map_err(std::io::Error::from)?;
         let (mut plan, program) = Handoff::receive(&socket)?;
+        crate::masking::use_secrets(&plan.secrets);
         // Node adds these itself, for an `ipc` entry in `stdio`.
         let channel = ["NODE_CHANNEL_FD", "NODE_CHANNEL_SERIALIZATION_MODE"];
         plan.env.extend(channel.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));

@@ -4,7 +4,7 @@ use envsieve::analysis::RuleChange;
 use envsieve::{Result, printable};
 
 use crate::Outcome;
-use crate::options::load_policy;
+use crate::options::{load_policy, pinned};
 use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table};
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn execute(self) -> Result<Outcome> {
-        let old = self.pin.iter().try_fold(load_policy(&self.old)?, |policy, pin| policy.pin(pin))?;
+        let old = pinned(load_policy(&self.old)?, self.pin.as_deref())?;
         let diff = old.diff(&load_policy(&self.new)?)?;
         let rows = || {
             diff.widened

@@ -86,7 +86,7 @@ impl Command {
                         .help("`envsieve policy init` writes one")
                 };
                 trust(
-                    options.file().filter(|file| *file != "-").ok_or_else(missing)?,
+                    &options.file().filter(|file| file != "-").ok_or_else(missing)?,
                     &options.load()?,
                     state_dir,
                 )?;
@@ -139,7 +139,7 @@ fn check(report: Report) -> Result<Outcome> {
         ui::notice(&format!(
             "{} in {}",
             ui::count(failures, "finding"),
-            options.file().map_or("the built-in policy".into(), Path::to_string_lossy)
+            options.file().map_or("the built-in policy".into(), |file| file.display().to_string())
         ));
     }
     Ok(Outcome::clean_if(failures == 0))
