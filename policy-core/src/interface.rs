@@ -670,6 +670,15 @@ pub struct Sighting {
     pub known: bool,
 }
 
+/// What a redactor has masked so far, in all lanes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct MaskingSummary {
+    /// The names of the known secrets, sorted, each once.
+    pub masked: Vec<String>,
+    /// Whether any mask was in binary output, which keeps its length but may no longer be valid.
+    pub altered_binary: bool,
+}
+
 /// How a host came by a policy or a manifest.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Provenance {

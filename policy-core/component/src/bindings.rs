@@ -44,6 +44,7 @@ wit_bindgen::generate!({
         "envsieve:sieve/kubernetes@0.1.0/review": policy_core::interface::Review,
         "envsieve:sieve/redaction@0.1.0/output": policy_core::interface::Output,
         "envsieve:sieve/redaction@0.1.0/sighting": policy_core::interface::Sighting,
+        "envsieve:sieve/redaction@0.1.0/masking-summary": policy_core::interface::MaskingSummary,
         "envsieve:sieve/trust@0.1.0/provenance": policy_core::interface::Provenance,
         "envsieve:sieve/projects@0.1.0/project": policy_core::interface::Project,
         "envsieve:sieve/projects@0.1.0/located": policy_core::interface::Located,
