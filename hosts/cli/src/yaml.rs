@@ -1,4 +1,5 @@
-//! Writes a manifest as YAML in which every string stays a string, for any reader.
+//! Writes a manifest as YAML in which every string stays a string, for any reader. YAML libraries
+//! quote by version 1.2's rules, under which kubectl would read `on` or `0440` as another type.
 
 use serde_json::Value;
 
@@ -8,23 +9,21 @@ pub fn render(value: &Value) -> String {
     text
 }
 
-/// With `inline`, the first line follows a dash and is not indented.
-fn block(value: &Value, indent: usize, mut inline: bool, text: &mut String) {
-    let mut start_line =
-        |text: &mut String| text.push_str(&" ".repeat(if std::mem::take(&mut inline) { 0 } else { indent }));
+/// `follows_dash` says that the first line continues a list item's, and so is not indented.
+fn block(value: &Value, indent: usize, follows_dash: bool, text: &mut String) {
+    let margin = |position: usize| " ".repeat(if follows_dash && position == 0 { 0 } else { indent });
     match value {
         Value::Object(entries) if !entries.is_empty() => {
-            for (key, value) in entries {
-                start_line(text);
+            for (position, (key, value)) in entries.iter().enumerate() {
                 let is_block = value.as_object().is_some_and(|map| !map.is_empty()) || value.get(0).is_some();
-                *text += &format!("{}:{}", string(key), if is_block { "\n" } else { " " });
+                *text +=
+                    &format!("{}{}:{}", margin(position), string(key), if is_block { "\n" } else { " " });
                 block(value, indent + 2, false, text);
             }
         }
         Value::Array(items) if !items.is_empty() => {
-            for item in items {
-                start_line(text);
-                text.push_str("- ");
+            for (position, item) in items.iter().enumerate() {
+                *text += &format!("{}- ", margin(position));
                 block(item, indent + 2, true, text);
             }
         }

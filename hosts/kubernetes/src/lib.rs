@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::api::PostParams;
 use kube::{Api, Client};
 
+/// A client, a policy and the server's own pod, from which agents' Jobs are made.
 #[derive(Clone)]
 pub struct Adapter {
     client: Client,
@@ -50,6 +51,7 @@ impl Adapter {
         Self { containers, ..self }
     }
 
+    /// What an agent may take over from the server, and what it may not.
     pub fn inheritance(&self) -> Result<Inheritance> {
         self.policy.inherit(&self.server, self.containers.server.as_deref())
     }

@@ -63,8 +63,12 @@ pub struct Common {
 
 impl Common {
     fn print(&self, manifest: &Value) -> Result<Outcome> {
-        if self.json { ui::print_json(manifest) } else { ui::print(&yaml::render(manifest)) }
-            .map(|()| Outcome::Clean)
+        if self.json {
+            ui::print_json(manifest)?;
+        } else {
+            ui::print(&yaml::render(manifest))?;
+        }
+        Ok(Outcome::Clean)
     }
 }
 
