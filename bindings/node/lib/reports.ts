@@ -187,6 +187,16 @@ export interface Discovery {
   unused: UnusedRule[];
 }
 
+/** The kind of way in that a finding names. */
+export type FindingCode =
+  | Reason
+  | "secret-key"
+  | "literal-secret"
+  | "env-from"
+  | "secret-volume"
+  | "service-account-token"
+  | "route";
+
 /** One way in that the policy does not accept. */
 export interface Finding {
   file: string;
@@ -194,12 +204,39 @@ export interface Finding {
   /** Such as `Job/agent`. */
   object: string;
   path: string;
-  code: string;
+  code: FindingCode;
   /** The variable, `secret/key`, Secret, account or field concerned. */
   name: string;
   message: string;
   fix: string;
 }
+
+/** A list in a container or its pod. */
+export type PodField =
+  | "env"
+  | "envFrom"
+  | "volumes"
+  | "volumeMounts";
+
+/** Why an entry of the server's is not inherited. */
+export type WithheldReason =
+  | FindingCode
+  | "references-withheld";
+
+/** Something that the server has and the agent does not get. */
+export interface Withheld {
+  field: PodField;
+  name: string;
+  reason: WithheldReason;
+  message: string;
+}
+
+/** What became of a request. */
+export type ReviewOutcome =
+  | "allowed"
+  | "denied"
+  | "warned"
+  | "exempt";
 
 export type LeakCode =
   | "known-secret"

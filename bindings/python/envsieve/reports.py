@@ -80,6 +80,39 @@ LintCode = Literal[
     "env-from",
 ]
 
+FindingCode = Literal[
+    Reason,
+    "secret-key",
+    "literal-secret",
+    "env-from",
+    "secret-volume",
+    "service-account-token",
+    "route",
+]
+"""The kind of way in that a finding names."""
+
+PodField = Literal[
+    "env",
+    "envFrom",
+    "volumes",
+    "volumeMounts",
+]
+"""A list in a container or its pod."""
+
+WithheldReason = Literal[
+    FindingCode,
+    "references-withheld",
+]
+"""Why an entry of the server's is not inherited."""
+
+ReviewOutcome = Literal[
+    "allowed",
+    "denied",
+    "warned",
+    "exempt",
+]
+"""What became of a request."""
+
 LeakCode = Literal[
     "known-secret",
     "assignment",
@@ -228,11 +261,20 @@ class Finding(TypedDict):
     object: str
     """Such as `Job/agent`."""
     path: str
-    code: str
+    code: FindingCode
     name: str
     """The variable, `secret/key`, Secret, account or field concerned."""
     message: str
     fix: str
+
+
+class Withheld(TypedDict):
+    """Something that the server has and the agent does not get."""
+
+    field: PodField
+    name: str
+    reason: WithheldReason
+    message: str
 
 
 class Leak(TypedDict):

@@ -10,7 +10,9 @@ use serde_json::Value;
 
 use crate::files::{Walk, files_under};
 use crate::sandbox::wit::kubernetes::JobRequest;
-pub use crate::sandbox::wit::kubernetes::{AdmissionSettings, Finding, Review};
+pub use crate::sandbox::wit::kubernetes::{
+    AdmissionSettings, Finding, FindingCode, PodField, Review, ReviewOutcome, Withheld, WithheldReason,
+};
 use crate::{Error, ErrorCode, Input, Policy, Result};
 
 /// What an agent may take over from a server's container. Only [`Policy::inherit`] can make one.
@@ -19,16 +21,10 @@ use crate::{Error, ErrorCode, Input, Policy, Result};
 /// let forged: envsieve::kubernetes::Inheritance = serde_json::from_str("{}").unwrap();
 /// ```
 #[derive(Clone, Serialize)]
-pub struct Inheritance(Value);
-
-/// Something that the server has and the agent does not get.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, serde::Deserialize)]
-pub struct Withheld {
-    /// `env`, `envFrom`, `volumes` or `volumeMounts`.
-    pub field: String,
-    pub name: String,
-    pub reason: String,
-    pub message: String,
+pub struct Inheritance {
+    #[serde(flatten)]
+    entries: Value,
+    withheld: Vec<Withheld>,
 }
 
 /// Which containers [`Policy::job`] works on. One that is not named is the first.
@@ -46,35 +42,41 @@ fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
         .map_err(|_| Error::new(ErrorCode::Usage, format!("the result is no {}", std::any::type_name::<T>())))
 }
 
-fn parsed(json: &str) -> Result<Value> {
-    Ok(serde_json::from_str(json).map_err(std::io::Error::from)?)
+fn parsed(json: &[u8]) -> Result<Value> {
+    Ok(serde_json::from_slice(json).map_err(std::io::Error::from)?)
 }
 
 impl Inheritance {
+    /// The container's `env` entries.
     pub fn env<EnvVar: DeserializeOwned>(&self) -> Result<Vec<EnvVar>> {
-        typed(&self.0["env"])
+        typed(&self.entries["env"])
     }
 
+    /// The container's `envFrom` entries.
     pub fn env_from<EnvFromSource: DeserializeOwned>(&self) -> Result<Vec<EnvFromSource>> {
-        typed(&self.0["envFrom"])
+        typed(&self.entries["envFrom"])
     }
 
+    /// The pod's volumes.
     pub fn volumes<Volume: DeserializeOwned>(&self) -> Result<Vec<Volume>> {
-        typed(&self.0["volumes"])
+        typed(&self.entries["volumes"])
     }
 
+    /// The container's mounts of those volumes.
     pub fn volume_mounts<VolumeMount: DeserializeOwned>(&self) -> Result<Vec<VolumeMount>> {
-        typed(&self.0["volumeMounts"])
+        typed(&self.entries["volumeMounts"])
     }
 
+    /// What was left out, and why.
     pub fn withheld(&self) -> Vec<Withheld> {
-        typed(&self.0["withheld"]).unwrap_or_default()
+        self.withheld.clone()
     }
 }
 
 impl fmt::Debug for Inheritance {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = self.0["env"].as_array().into_iter().flatten().filter_map(|entry| entry["name"].as_str());
+        let names =
+            self.entries["env"].as_array().into_iter().flatten().filter_map(|entry| entry["name"].as_str());
         formatter.debug_struct("Inheritance").field("env", &names.collect::<Vec<_>>()).finish_non_exhaustive()
     }
 }
@@ -96,12 +98,13 @@ impl Policy {
         self.inherit_from(Input::from_object("server", server)?, container)
     }
 
+    /// As [`inherit`](Self::inherit), from text.
     pub fn inherit_from(&self, server: Input, container: Option<&str>) -> Result<Inheritance> {
         let server = server.into();
-        let json = self.recipe.call(|exports, store, this| {
+        let inherited = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_kubernetes().call_inherit(store, this, &server, container)
         })??;
-        parsed(&json).map(Inheritance)
+        Ok(Inheritance { entries: parsed(&inherited.entries)?, withheld: inherited.withheld })
     }
 
     /// Merges the server's inheritance into a Job or Pod, and checks the result. Fails on any
@@ -119,13 +122,15 @@ impl Policy {
         )?)
     }
 
+    /// As [`job`](Self::job), from text.
     pub fn job_from(&self, server: Input, template: Input, containers: &Containers) -> Result<Value> {
         let Containers { agent: container, server: server_container } = containers.clone();
         let request =
             JobRequest { server: server.into(), server_container, template: template.into(), container };
-        parsed(&self.recipe.call(|exports, store, this| {
+        let json = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_kubernetes().call_job(store, this, &request)
-        })??)
+        })??;
+        parsed(json.as_bytes())
     }
 
     /// Every way in that the policy does not accept. Fails if there is no workload to judge.
@@ -133,6 +138,7 @@ impl Policy {
         self.check_manifests(vec![Input::from_object("workload", workload)?])
     }
 
+    /// As [`check_workload`](Self::check_workload), for any number of texts.
     pub fn check_manifests(&self, manifests: Vec<Input>) -> Result<Vec<Finding>> {
         let inputs: Vec<_> = manifests.into_iter().map(Into::into).collect();
         Ok(self.recipe.call(|exports, store, this| {

@@ -1,6 +1,6 @@
 use policy_core::document::Input;
 use policy_core::failure::Result;
-use policy_core::kubernetes::{AdmissionSettings, Finding, JobRequest, Review};
+use policy_core::kubernetes::{AdmissionSettings, Finding, Inheritance, JobRequest, Review};
 use policy_core::policy::Policy;
 
 use crate::Component;
@@ -11,7 +11,7 @@ impl Guest for Component {
         policy.get::<Policy>().check_workloads(&inputs)
     }
 
-    fn inherit(policy: PolicyBorrow<'_>, server: Input, container: Option<String>) -> Result<String> {
+    fn inherit(policy: PolicyBorrow<'_>, server: Input, container: Option<String>) -> Result<Inheritance> {
         policy.get::<Policy>().inherit(&server, container.as_deref())
     }
 

@@ -5,43 +5,48 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::{Builder, Fault, Kind, StoredNode};
+use super::tree::{Builder, Kind, StoredNode, SyntaxError};
 
 struct Reader<'a> {
     text: &'a str,
     builder: Builder<'a>,
     key: Cow<'a, str>,
     offset: usize,
-    fault: Option<Fault>,
+    syntax_error: Option<SyntaxError>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Vec<Vec<StoredNode<'_>>>, Fault> {
-    let mut reader = Reader { text, builder: Builder::default(), key: "".into(), offset: 0, fault: None };
+pub(super) fn parse(text: &str) -> Result<Vec<Vec<StoredNode<'_>>>, SyntaxError> {
+    let mut reader =
+        Reader { text, builder: Builder::default(), key: "".into(), offset: 0, syntax_error: None };
     reader.builder.nodes.reserve((text.len() / 24).min(1 << 16));
     let mut documents = Vec::new();
     let mut rest = text.trim_start();
     while !rest.is_empty() {
         let mut parser = serde_json::Deserializer::from_str(rest);
         if let Err(error) = reader.deserialize(&mut parser) {
-            let before: usize =
-                rest.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-            // serde_json's own syntax errors never quote the text.
-            let message = error.to_string();
-            let message =
-                format!("not valid JSON: {}", message.split(" at line ").next().unwrap_or_default());
-            return Err(reader.fault.unwrap_or((text.len() - rest.len() + before, message)));
+            return Err(reader
+                .syntax_error
+                .unwrap_or_else(|| located(&error, rest, text.len() - rest.len())));
         }
         documents.push(std::mem::take(&mut reader.builder.nodes));
-        rest =
-            rest.get(parser.into_iter::<de::IgnoredAny>().byte_offset()..).unwrap_or_default().trim_start();
+        rest = rest.split_at(parser.into_iter::<de::IgnoredAny>().byte_offset()).1.trim_start();
     }
     Ok(documents)
 }
 
+/// `error` was found in `document`, which stands at `start`. serde_json's messages never quote the text.
+fn located(error: &serde_json::Error, document: &str, start: usize) -> SyntaxError {
+    let lines_before = document.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let message = error.to_string();
+    let message = message.split_once(" at line ").map_or(message.as_str(), |(message, _)| message);
+    SyntaxError::new(start + lines_before.map(str::len).sum::<usize>(), format!("not valid JSON: {message}"))
+}
+
 impl<'a> Reader<'a> {
-    fn check<T, E: de::Error>(&mut self, result: Result<T, Fault>) -> Result<(), E> {
-        result.map(drop).map_err(|fault| {
-            self.fault = Some(fault);
+    /// serde's error type cannot carry ours, so that is kept aside.
+    fn check<T, E: de::Error>(&mut self, result: Result<T, SyntaxError>) -> Result<(), E> {
+        result.map(drop).map_err(|syntax_error| {
+            self.syntax_error = Some(syntax_error);
             E::custom("")
         })
     }
@@ -130,5 +135,28 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
             entries.next_value_seed(&mut *self)?;
         }
         self.close()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::read_all;
+
+    #[test]
+    fn documents_may_follow_one_another() {
+        assert_eq!(read_all("{\"a\": 1}\n[true] {}").unwrap(), [json!({ "a": 1 }), json!([true]), json!({})]);
+    }
+
+    #[test]
+    fn a_key_is_a_duplicate_however_it_is_escaped() {
+        assert_eq!(read_all("{\"a\": 1,\n\"\\u0061\": \"x\"}").unwrap_err(), "2: duplicate key `a`");
+    }
+
+    #[test]
+    fn an_error_has_its_line_in_the_whole_text_and_quotes_nothing() {
+        let error = read_all("{}\n{\"a\":\n\"swordfish\" \"b\"}").unwrap_err();
+        assert_eq!(error, "3: not valid JSON: expected `,` or `}`");
     }
 }

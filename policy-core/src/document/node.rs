@@ -1,17 +1,30 @@
 //! Reading a document, with the type of each node checked as it is read.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{DocumentFile, Kind, StoredNode, children};
-use crate::failure::{MAX_PROBLEMS, Problem};
+use super::DocumentFile;
+use super::tree::{Kind, StoredNode, children};
+use crate::failure::{MAX_PROBLEMS, Problem, Result};
 use crate::text::label;
 
 /// A place in a document. A node of the wrong type reads as absent, and is noted as a problem.
 #[derive(Clone, Copy)]
 pub(crate) struct Node<'a> {
-    pub(super) source: &'a DocumentFile<'a>,
+    pub(super) file: &'a DocumentFile<'a>,
     pub(super) nodes: &'a [StoredNode<'a>],
     pub(super) index: usize,
+}
+
+/// Whether `spelt` is `key` in another letter case or with underscores.
+#[inline]
+fn is_misspelling(spelt: &str, key: &str) -> bool {
+    fn letters(word: &str) -> impl Iterator<Item = u8> {
+        word.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
+    }
+    // The length and the first letter turn most keys away at once.
+    (key.len()..=key.len() + 3).contains(&spelt.len())
+        && spelt.bytes().next().map(|byte| byte.to_ascii_lowercase()) == key.bytes().next()
+        && letters(spelt).eq(letters(key))
 }
 
 impl<'a> Node<'a> {
@@ -25,11 +38,11 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn file(self) -> &'a str {
-        self.source.name
+        self.file.name
     }
 
     pub(crate) fn line(self) -> u32 {
-        self.source.line(self.stored().offset as usize)
+        self.file.line(self.stored().offset as usize)
     }
 
     pub(crate) fn parent(self) -> Option<Self> {
@@ -54,12 +67,18 @@ impl<'a> Node<'a> {
         self.steps(top).into_iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
     }
 
-    /// This node's place in `json`, which was made from `top`.
-    pub(crate) fn within(self, top: Self, json: &mut Value) -> Option<&mut Value> {
-        self.steps(top).into_iter().try_fold(json, |json, node| match json {
-            Value::Array(items) => items.get_mut(node.stored().position as usize),
-            other => other.get_mut(node.key()),
-        })
+    /// This map's place in `json`, which was made from `top`.
+    pub(crate) fn map_within(self, top: Self, json: &mut Value) -> Result<&mut Map<String, Value>> {
+        let mut place = Some(json);
+        for step in self.steps(top) {
+            place = match place {
+                Some(Value::Array(items)) => items.get_mut(step.stored().position as usize),
+                Some(Value::Object(entries)) => entries.get_mut(step.key()),
+                _ => None,
+            };
+        }
+        let is_no_map = || self.problem(format!("{} must be a map", self.path(top))).fail(self.file.code);
+        place.and_then(Value::as_object_mut).ok_or_else(is_no_map)
     }
 
     pub(crate) fn problem(self, message: impl Into<String>) -> Problem {
@@ -68,7 +87,7 @@ impl<'a> Node<'a> {
 
     /// Notes that this node `is` not as it should be.
     pub(crate) fn complain(self, is: &str) {
-        let mut problems = self.source.problems.borrow_mut();
+        let mut problems = self.file.problems.borrow_mut();
         if problems.len() <= MAX_PROBLEMS {
             let path = self.path(Self { index: 0, ..self });
             problems
@@ -93,7 +112,8 @@ impl<'a> Node<'a> {
         children(self.nodes, self.index).map(move |index| Self { index, ..self })
     }
 
-    fn expect(self, is_right: bool, kind: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
+    /// The children if this node `is_right`, and otherwise none, with a complaint.
+    fn children_if(self, is_right: bool, kind: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
         if !is_right && !self.is_null() {
             self.complain(kind);
         }
@@ -101,33 +121,22 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn items(self) -> impl Iterator<Item = Self> + Clone {
-        self.expect(self.is_list(), "must be a list")
+        self.children_if(self.is_list(), "must be a list")
     }
 
     /// The entries of a map that are not null, which means absent.
     pub(crate) fn entries(self) -> impl Iterator<Item = Self> {
-        self.expect(self.is_map(), "must be a map").filter(|entry| !entry.is_null())
+        self.children_if(self.is_map(), "must be a map").filter(|entry| !entry.is_null())
     }
 
     /// A key in another letter case, or in snake case, would be dropped without a word by some
     /// readers and honoured by others, so it is a problem.
     pub(crate) fn get(self, key: &str) -> Option<Self> {
         let mut found = None;
-        for entry in self.expect(self.is_map(), "must be a map") {
-            let spelt = entry.key();
-            if spelt.len().wrapping_sub(key.len()) > 3
-                || spelt.bytes().next().map(|byte| byte | 32) != key.bytes().next()
-            {
-                continue;
-            }
-            let letters = |word: &'a str| {
-                word.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
-            };
-            if spelt == key {
+        for entry in self.children_if(self.is_map(), "must be a map") {
+            if entry.key() == key {
                 found = Some(entry);
-            } else if letters(spelt)
-                .eq(key.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase()))
-            {
+            } else if is_misspelling(entry.key(), key) {
                 entry.complain(&format!("must be spelt `{key}`"));
             }
         }
@@ -156,7 +165,9 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn text(self) -> Option<&'a str> {
-        drop(self.expect(self.as_text().is_some(), "must be a string: put it in quotes"));
+        if self.as_text().is_none() && !self.is_null() {
+            self.complain("must be a string: put it in quotes");
+        }
         self.as_text()
     }
 
@@ -165,13 +176,13 @@ impl<'a> Node<'a> {
         self.get(key)?.text().filter(|text| !text.is_empty())
     }
 
-    /// The string under `key`, which must be there.
+    /// The string under `key`, which must be there. If it is not, this is empty and the file fails.
     pub(crate) fn required(self, key: &str) -> &'a str {
         if (self.is_map() || self.is_null()) && self.get(key).is_none_or(|entry| entry.as_text() == Some(""))
         {
             self.complain(&format!("has no `{key}`"));
         }
-        self.word(key).unwrap_or_default()
+        self.word(key).unwrap_or("")
     }
 
     pub(crate) fn flag(self) -> Option<bool> {

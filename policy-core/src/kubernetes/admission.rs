@@ -1,15 +1,13 @@
 //! Answers an AdmissionReview. As in Pod Security, pods are enforced and controllers only warned,
 //! so that a rollout can always be undone.
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::INVALID;
-use super::check::Fault;
 use super::workload::{self, Workload};
+use super::{AdmissionSettings, Finding, INVALID, Review};
 use crate::document::{DocumentFile, Node};
 use crate::failure::{Result, limit};
-pub use crate::interface::{AdmissionSettings, Review};
+use crate::interface::ReviewOutcome;
 use crate::policy::Policy;
 use crate::text::label;
 
@@ -17,118 +15,183 @@ use crate::text::label;
 const MAX_BYTES: usize = 7 << 20;
 const MOST_SHOWN: usize = 10;
 const MOST_RECORDED: usize = 100;
+/// Kubernetes asks that a warning stay within this.
+const WARNING_LENGTH: usize = 120;
 
-impl Policy {
-    /// Fails only when the body is no review that could be answered.
-    pub fn review(&self, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
-        limit("the review", body.len(), MAX_BYTES, "bytes")?;
-        let source = DocumentFile::new("review", body, INVALID)?;
-        let document = source.json()?;
-        let root = document.root();
-        let request = root.get("request").unwrap_or(root);
-        let (uid, operation) = (request.required("uid"), request.required("operation"));
-        let namespace = request.word("namespace").unwrap_or_default();
-        let user = request.get("userInfo").and_then(|user| user.word("username")).unwrap_or_default();
-        let kind = request
-            .get("kind")
-            .filter(|kind| kind.is_map())
-            .and_then(|kind| kind.word("kind"))
-            .unwrap_or_default();
-        source.verdict()?;
+/// What the API server asks. A field that it leaves out is empty.
+struct Request<'a> {
+    node: Node<'a>,
+    uid: &'a str,
+    operation: &'a str,
+    namespace: &'a str,
+    user: &'a str,
+    kind: &'a str,
+}
 
-        let workloads = |key| {
-            let mut found = Vec::new();
-            request
-                .get(key)
-                .inspect(|object| workload::find(*object, kind, &mut |workload| found.push(workload)));
-            found
-        };
-        let (new, old) =
-            (workloads("object"), if operation == "UPDATE" { workloads("oldObject") } else { Vec::new() });
-        let is_exempt = |workload: &Workload<'_>| {
-            settings
-                .exempt
-                .iter()
-                .any(|account| account.split_once(['/', ':']) == Some((namespace, workload.account())))
-        };
-        let (mut findings, mut count) = (Vec::new(), 0);
-        for (position, &workload) in new.iter().enumerate().filter(|(_, workload)| !is_exempt(workload)) {
-            let faults =
-                self.added_faults(workload, old.get(position).copied().filter(|old| !is_exempt(old)));
-            count += faults.len();
-            findings.extend(
-                faults.iter().take(MOST_RECORDED - findings.len()).map(|fault| fault.finding(workload)),
-            );
+impl<'a> Request<'a> {
+    fn read(review: Node<'a>) -> Self {
+        let node = review.get("request").unwrap_or(review);
+        let kind = node.get("kind").filter(|kind| kind.is_map()).and_then(|kind| kind.word("kind"));
+        Self {
+            node,
+            uid: node.required("uid"),
+            operation: node.required("operation"),
+            namespace: node.word("namespace").unwrap_or(""),
+            user: node.get("userInfo").and_then(|user| user.word("username")).unwrap_or(""),
+            kind: kind.unwrap_or(""),
         }
-        let mut lines: Vec<_> = findings
-            .iter()
-            .map(|found| (format!("{}: {}", found.path, found.message), &*found.fix))
-            .collect();
-        let unreadable = source.verdict().err().map(|failure| failure.problems).unwrap_or_default();
-        lines.extend(unreadable.into_iter().map(|problem| (problem.message, "correct it")));
-        if new.is_empty() && kind == "Pod" && matches!(operation, "CREATE" | "UPDATE") {
-            lines.push(("the pod has no spec".into(), "correct it"));
-        }
-
-        let object = new.first().map_or_else(|| label(kind), |workload| workload.title());
-        let enforced = !settings.warn_only && new.iter().all(|workload| workload.is_pod());
-        let more = lines.len().max(count).saturating_sub(MOST_SHOWN);
-        let shown = lines.iter().take(MOST_SHOWN);
-        let mut response = json!({ "uid": uid, "allowed": lines.is_empty() || !enforced });
-        let (outcome, detail) = if lines.is_empty() {
-            (if new.iter().any(is_exempt) { "exempt" } else { "allowed" }, None)
-        } else if enforced {
-            let list: String = shown.map(|(line, fix)| format!("\n- {line} ({fix})")).collect();
-            let more = if more > 0 { format!("\n- and {more} more") } else { String::new() };
-            let message = format!("envsieve: {object} is refused by the policy:{list}{more}");
-            ("denied", Some(("status", json!({ "code": 403, "reason": "Forbidden", "message": message }))))
-        } else {
-            let warning = |(line, _): &(String, _)| {
-                let text = line.split_once(": ").map_or(&**line, |(_, text)| text);
-                format!("envsieve: {text}").chars().filter(|c| !c.is_control()).take(120).collect::<String>()
-            };
-            ("warned", Some(("warnings", shown.map(warning).collect())))
-        };
-        if let (Value::Object(response), Some((key, detail))) = (&mut response, detail) {
-            response.insert(key.into(), detail);
-        }
-        let version = root.word("apiVersion").unwrap_or("admission.k8s.io/v1");
-        let response =
-            json!({ "apiVersion": version, "kind": "AdmissionReview", "response": response }).to_string();
-        let [uid, operation, namespace, user] = [uid, operation, namespace, user].map(label);
-        Ok(Review { response, outcome: outcome.into(), uid, operation, namespace, object, user, findings })
     }
 
-    /// Denying what was there already would block the removal of a finalizer for ever.
-    fn added_faults<'a>(&self, new: Workload<'a>, old: Option<Workload<'a>>) -> Vec<Fault<'a>> {
-        let mut faults = self.faults(new, &[]);
-        let Some(old) = old.filter(|_| !faults.is_empty()) else { return faults };
-        let identity = |fault: &Fault<'a>| {
-            (fault.container.and_then(|owner| owner.word("name")), fault.what.code(), fault.name.clone())
-        };
-        let mut before = FxHashMap::<_, usize>::default();
-        self.faults(old, &[]).iter().for_each(|fault| *before.entry(identity(fault)).or_default() += 1);
+    fn workloads(&self, key: &str) -> Vec<Workload<'a>> {
+        self.node.get(key).map_or_else(Vec::new, |object| workload::all_in(object, self.kind))
+    }
+}
 
-        // A new container that mounts an old volume gains what is in it.
-        let known: FxHashSet<_> = old.containers().filter_map(|container| container.word("name")).collect();
-        let added = new
-            .containers()
-            .filter(|container| container.word("name").is_none_or(|name| !known.contains(name)));
-        let gained: FxHashSet<_> = added
-            .flat_map(|added| added.list("volumeMounts"))
-            .filter_map(|mount| mount.word("name"))
-            .collect();
-        let volume_of = |node: Node<'a>| match node.steps(new.spec)[..] {
-            [list, volume, ..] if list.key() == "volumes" => volume.word("name"),
-            _ => None,
+/// One line of a refusal.
+struct Complaint {
+    path: Option<String>,
+    message: String,
+    fix: String,
+}
+
+impl Complaint {
+    fn of(found: &Finding) -> Self {
+        Self { path: Some(found.path.clone()), message: found.message.clone(), fix: found.fix.clone() }
+    }
+
+    fn malformed(message: String) -> Self {
+        Self { path: None, message, fix: "correct it".into() }
+    }
+
+    fn warning(&self) -> String {
+        let text = format!("envsieve: {}", self.message);
+        text.chars().filter(|c| !c.is_control()).take(WARNING_LENGTH).collect()
+    }
+}
+
+/// `total` also counts the complaints that were not recorded.
+fn refusal(object: &str, complaints: &[Complaint], total: usize) -> Value {
+    let mut text = format!("envsieve: {object} is refused by the policy:");
+    for Complaint { path, message, fix } in complaints.iter().take(MOST_SHOWN) {
+        text += &match path {
+            Some(path) => format!("\n- {path}: {message} ({fix})"),
+            None => format!("\n- {message} ({fix})"),
         };
-        faults.retain(|fault| match before.get_mut(&identity(fault)) {
-            Some(count @ 1..) => {
-                *count -= 1;
-                volume_of(fault.node).is_some_and(|volume| gained.contains(volume))
+    }
+    if total > MOST_SHOWN {
+        text += &format!("\n- and {} more", total - MOST_SHOWN);
+    }
+    json!({ "code": 403, "reason": "Forbidden", "message": text })
+}
+
+impl Policy {
+    /// Answers an AdmissionReview. Fails only when the body is no review that could be answered.
+    pub fn review(&self, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
+        limit("the review", body.len(), MAX_BYTES, "bytes")?;
+        let file = DocumentFile::new("review", body, INVALID)?;
+        let document = file.json()?;
+        let request = Request::read(document.root());
+        file.verdict()?;
+
+        let new = request.workloads("object");
+        let old = if request.operation == "UPDATE" { request.workloads("oldObject") } else { Vec::new() };
+        let is_exempt = |workload: &Workload<'_>| {
+            let account = Some((request.namespace, workload.account()));
+            settings.exempt.iter().any(|exempt| exempt.split_once(['/', ':']) == account)
+        };
+        let object = new.first().map_or_else(|| label(request.kind), |workload| workload.title());
+        let (mut findings, mut total) = (Vec::new(), 0);
+        for (position, &workload) in new.iter().enumerate().filter(|(_, workload)| !is_exempt(workload)) {
+            let violations = match old.get(position).filter(|old| !is_exempt(old)) {
+                Some(&old) => self.added_violations(workload, old),
+                None => self.violations(workload, &[]),
+            };
+            total += violations.len();
+            for violation in violations.iter().take(MOST_RECORDED - findings.len()) {
+                findings.push(violation.finding(workload.object, &object));
             }
-            _ => true,
-        });
-        faults
+        }
+
+        let mut complaints: Vec<_> = findings.iter().map(Complaint::of).collect();
+        if let Err(failure) = file.verdict() {
+            complaints
+                .extend(failure.problems.into_iter().map(|problem| Complaint::malformed(problem.message)));
+        }
+        if new.is_empty() && request.kind == "Pod" && matches!(request.operation, "CREATE" | "UPDATE") {
+            complaints.push(Complaint::malformed("the pod has no spec".into()));
+        }
+
+        let uid = request.uid;
+        let is_enforced = !settings.warn_only && new.iter().all(|workload| workload.is_pod());
+        let (outcome, response) = if complaints.is_empty() {
+            let outcome =
+                if new.iter().any(is_exempt) { ReviewOutcome::Exempt } else { ReviewOutcome::Allowed };
+            (outcome, json!({ "uid": uid, "allowed": true }))
+        } else if is_enforced {
+            let status = refusal(&object, &complaints, total.max(complaints.len()));
+            (ReviewOutcome::Denied, json!({ "uid": uid, "allowed": false, "status": status }))
+        } else {
+            let warnings: Vec<_> = complaints.iter().take(MOST_SHOWN).map(Complaint::warning).collect();
+            (ReviewOutcome::Warned, json!({ "uid": uid, "allowed": true, "warnings": warnings }))
+        };
+        let version = document.root().word("apiVersion").unwrap_or("admission.k8s.io/v1");
+        let response = json!({ "apiVersion": version, "kind": "AdmissionReview", "response": response });
+        Ok(Review {
+            response: response.to_string(),
+            outcome,
+            uid: label(uid),
+            operation: label(request.operation),
+            namespace: label(request.namespace),
+            object,
+            user: label(request.user),
+            findings,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::policy;
+    use super::*;
+
+    fn pod(spec: Value) -> Value {
+        let mut pod = json!({ "kind": "Pod", "spec": spec });
+        pod["spec"]["automountServiceAccountToken"] = false.into();
+        pod
+    }
+
+    fn review(mut request: Value) -> Review {
+        request["uid"] = "u".into();
+        request["namespace"] = "agents".into();
+        request["operation"] = if request["oldObject"].is_null() { "CREATE" } else { "UPDATE" }.into();
+        let settings =
+            AdmissionSettings { exempt: vec!["agents/server".into()], ..AdmissionSettings::default() };
+        let policy = policy("kubernetes.secret_volumes = ['{job}-env']");
+        policy.review(json!({ "request": request }).to_string().as_bytes(), &settings).unwrap()
+    }
+
+    #[test]
+    fn a_pod_is_denied_and_a_deployment_warned() {
+        let pod = pod(json!({ "hostPID": true }));
+        assert_eq!(review(json!({ "object": pod })).outcome, ReviewOutcome::Denied);
+        let deployment = json!({ "kind": "Deployment", "spec": { "template": pod } });
+        assert_eq!(review(json!({ "object": deployment })).outcome, ReviewOutcome::Warned);
+    }
+
+    #[test]
+    fn an_update_is_denied_only_for_what_it_adds() {
+        let old = pod(json!({ "hostPID": true }));
+        assert_eq!(review(json!({ "object": old, "oldObject": old })).outcome, ReviewOutcome::Allowed);
+        let new = pod(json!({ "hostPID": true, "hostIPC": true }));
+        let findings = review(json!({ "object": new, "oldObject": old })).findings;
+        assert_eq!(findings.iter().map(|found| &*found.name).collect::<Vec<_>>(), ["hostIPC"]);
+    }
+
+    #[test]
+    fn a_refusal_shows_ten_lines_and_counts_the_rest() {
+        let env: Vec<_> = (0..120).map(|number| json!({ "name": format!("V{number}") })).collect();
+        let review = review(json!({ "object": pod(json!({ "containers": [{ "env": env }] })) }));
+        assert!(review.response.contains("and 110 more"));
+        assert_eq!(review.findings.len(), MOST_RECORDED);
     }
 }

@@ -3,229 +3,269 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::check::{Checker, What, literals};
+use super::checker::Checker;
 use super::literal::references;
+use super::violation::Breach;
 use super::volume::{self, Content};
 use super::workload::{Workload, with_one};
 use crate::decision::Reason;
 use crate::document::{Input, Node};
 use crate::failure::Result;
+use crate::interface::{FindingCode, Inheritance, PodField, Withheld, WithheldReason};
 use crate::policy::{Policy, Section};
 use crate::text::label;
 
-const REFERENCES_WITHHELD: &str = "references-withheld";
+const UNLISTED: WithheldReason = WithheldReason::Finding(FindingCode::Variable(Reason::Unlisted));
 
-pub(super) struct Withheld<'a> {
-    pub node: Node<'a>,
-    /// The key that it would have stood under.
-    pub field: &'static str,
+/// Why an entry is not inherited.
+pub(super) struct Objection {
     pub name: String,
-    pub reason: &'static str,
-    /// Why, and the remedy.
-    pub words: (String, String),
-    /// The policy allows the name, so its owner expects it to arrive.
-    pub was_allowed: bool,
+    pub reason: WithheldReason,
+    pub message: String,
+    /// The remedy, where the policy allows the name, so that its owner expects it to arrive.
+    pub fix: Option<String>,
 }
 
+impl Objection {
+    fn new(name: &str, reason: WithheldReason, message: String) -> Self {
+        Self { name: label(name), reason, message, fix: None }
+    }
+
+    fn to(name: &str, breach: &Breach<'_>) -> Self {
+        Self::new(name, WithheldReason::Finding(breach.code()), breach.message())
+    }
+
+    fn unexpected(name: &str, breach: &Breach<'_>) -> Self {
+        Self { fix: Some(breach.fix()), ..Self::to(name, breach) }
+    }
+}
+
+/// One of the server's entries that the agent does not get.
+pub(super) struct LeftOut<'a> {
+    pub node: Node<'a>,
+    pub field: PodField,
+    pub objection: Objection,
+}
+
+/// The server's entries, sorted into those that the agent gets and the rest.
 #[derive(Default)]
-pub(super) struct Inheritance<'a> {
+pub(super) struct Selection<'a> {
     pub env: Vec<Node<'a>>,
     pub env_from: Vec<Node<'a>>,
     pub volumes: Vec<Node<'a>>,
     pub mounts: Vec<Node<'a>>,
-    pub withheld: Vec<Withheld<'a>>,
+    pub left_out: Vec<LeftOut<'a>>,
 }
 
-/// An `env` entry for another container. A resource field must not go on naming the server's.
+/// An entry for another container. A resource field must not go on naming the server's.
 pub(super) fn carried_over(entry: Node<'_>) -> Value {
     let mut entry = entry.to_json();
-    entry
-        .pointer_mut("/valueFrom/resourceFieldRef")
-        .and_then(Value::as_object_mut)
-        .map(|field| field.shift_remove("containerName"));
+    if let Some(Value::Object(field)) = entry.pointer_mut("/valueFrom/resourceFieldRef") {
+        field.shift_remove("containerName");
+    }
     entry
 }
 
 impl Policy {
-    /// `env`, `envFrom`, `volumes`, `volumeMounts` and `withheld`, as one JSON object.
-    pub fn inherit(&self, server: &Input, container: Option<&str>) -> Result<String> {
+    /// What an agent may have of `server`'s container, which is the first unless it is named.
+    pub fn inherit(&self, server: &Input, container: Option<&str>) -> Result<Inheritance> {
         with_one(server, |server| {
-            let inheritance = self.inheritance(server, server.container(container)?);
+            let selection = self.select(server, server.container(container)?);
             let list = |nodes: &[Node<'_>]| nodes.iter().copied().map(carried_over).collect::<Value>();
-            let withheld = inheritance.withheld.iter().map(|left| {
-                json!({ "field": left.field, "name": left.name, "reason": left.reason, "message": left.words.0 })
+            let entries = json!({
+                "env": list(&selection.env),
+                "envFrom": list(&selection.env_from),
+                "volumes": list(&selection.volumes),
+                "volumeMounts": list(&selection.mounts),
             });
-            let Inheritance { env, env_from, volumes, mounts, .. } = &inheritance;
-            let all = json!({
-                "env": list(env), "envFrom": list(env_from), "volumes": list(volumes), "volumeMounts": list(mounts),
-                "withheld": withheld.collect::<Value>(),
+            let withheld = selection.left_out.into_iter().map(|LeftOut { field, objection, .. }| Withheld {
+                field,
+                name: objection.name,
+                reason: objection.reason,
+                message: objection.message,
             });
-            Ok(all.to_string())
+            Ok(Inheritance { entries: entries.to_string().into(), withheld: withheld.collect() })
         })
     }
 
-    pub(super) fn inheritance<'a>(&self, server: Workload<'a>, container: Node<'a>) -> Inheritance<'a> {
-        let literals = literals(server);
-        let mut heir = Heir {
+    pub(super) fn select<'a>(&self, server: Workload<'a>, container: Node<'a>) -> Selection<'a> {
+        let literals = server.literals();
+        let mut selector = Selector {
             policy: self,
             checker: Checker::new(self, None, literals.iter().copied()),
             arrives: FxHashMap::default(),
             lacks_env_from: false,
-            inheritance: Inheritance::default(),
+            selection: Selection::default(),
         };
-        container.list("envFrom").for_each(|entry| heir.env_from(entry));
-        container.list("env").for_each(|entry| heir.variable(entry));
-        heir.mounts(server.spec, container);
-        heir.inheritance
+        for entry in container.list("envFrom") {
+            selector.env_from(entry);
+        }
+        for entry in container.list("env") {
+            selector.variable(entry);
+        }
+        selector.mounts(server.spec, container);
+        selector.selection
     }
 }
 
-struct Heir<'p, 'a> {
+/// Goes through the server's entries in the kubelet's order, since one may refer to an earlier one.
+struct Selector<'p, 'a> {
     policy: &'p Policy,
     checker: Checker<'p, 'a>,
     /// For each name so far, whether the agent gets the value that the server has.
     arrives: FxHashMap<&'a str, bool>,
     lacks_env_from: bool,
-    inheritance: Inheritance<'a>,
+    selection: Selection<'a>,
 }
 
-impl<'a> Heir<'_, 'a> {
-    fn withhold(
-        &mut self,
-        node: Node<'a>,
-        field: &'static str,
-        name: &str,
-        (reason, words): (&'static str, (String, String)),
-        was_allowed: bool,
-    ) {
-        self.inheritance.withheld.push(Withheld {
-            node,
-            field,
-            name: label(name),
-            reason,
-            words,
-            was_allowed,
-        });
+impl<'a> Selector<'_, 'a> {
+    fn leave_out(&mut self, node: Node<'a>, field: PodField, objection: Objection) {
+        self.selection.left_out.push(LeftOut { node, field, objection });
     }
 
     fn env_from(&mut self, entry: Node<'a>) {
         self.checker.env_from(entry);
-        match std::mem::take(&mut self.checker.faults).first() {
-            None => self.inheritance.env_from.push(entry),
-            Some(fault) => {
+        match self.checker.take_first() {
+            None => self.selection.env_from.push(entry),
+            Some(breach) => {
                 self.lacks_env_from = true;
-                self.withhold(entry, "envFrom", &fault.name, because(fault.what, &fault.name), false);
+                self.leave_out(entry, PodField::EnvFrom, Objection::to(&breach.name(), &breach));
             }
         }
     }
 
     /// A reference that would stay as written. A name that no entry defines may come from `envFrom`.
-    fn broken_reference(&self, owner: &str, text: Option<&str>) -> Option<(&'static str, (String, String))> {
-        let (names, _) = references(text?);
-        let name = label(
-            names
-                .into_iter()
-                .find(|name| !self.arrives.get(name).copied().unwrap_or(!self.lacks_env_from))?,
-        );
-        Some((
-            REFERENCES_WITHHELD,
-            (
-                format!("{} refers to {name}, which is withheld", label(owner)),
-                format!("let {name} through too"),
-            ),
-        ))
+    fn broken_reference(&self, owner: &str, text: Option<&str>) -> Option<Objection> {
+        let is_lost = |name: &&str| self.arrives.get(name).map_or(self.lacks_env_from, |arrives| !arrives);
+        let lost = label(references(text?).names.into_iter().find(is_lost)?);
+        let message = format!("{} refers to {lost}, which is withheld", label(owner));
+        Some(Objection {
+            fix: Some(format!("let {lost} through too")),
+            ..Objection::new(owner, WithheldReason::ReferencesWithheld, message)
+        })
     }
 
     fn variable(&mut self, entry: Node<'a>) {
-        let (name, value) = (entry.required("name"), entry.word("value"));
-        let by_name = self.policy.decide_name(name.as_bytes());
-        let reason = self
-            .policy
-            .decide_value(by_name, value.unwrap_or_default().as_bytes(), &self.checker.taint)
-            .reason;
-        self.checker.source_of(entry, name);
-        let by_source = std::mem::take(&mut self.checker.faults);
-        let objection = match reason {
-            Reason::Allowed => by_source.first().map(|fault| because(fault.what, &fault.name)),
-            Reason::Unlisted => Some((
-                reason.as_str(),
-                (format!("{} is not listed under `allow`", label(name)), String::new()),
-            )),
-            _ => Some(because(What::Variable(reason), name)),
-        };
-        let objection = objection.or_else(|| self.broken_reference(name, value));
+        let name = entry.required("name");
+        let objection = self.objection_to_variable(entry, name);
         self.arrives.insert(name, objection.is_none());
         match objection {
-            Some(objection) => self.withhold(entry, "env", name, objection, by_name.kept()),
-            None => self.inheritance.env.push(entry),
+            Some(objection) => self.leave_out(entry, PodField::Env, objection),
+            None => self.selection.env.push(entry),
+        }
+    }
+
+    fn objection_to_variable(&mut self, entry: Node<'a>, name: &'a str) -> Option<Objection> {
+        // Read first, so that a malformed entry is an error even if its name is withheld.
+        self.checker.origin_of_value(entry, name);
+        let by_origin = self.checker.take_first();
+        let value = entry.word("value");
+
+        let by_name = self.policy.decide_name(name.as_bytes());
+        if by_name.reason == Reason::Unlisted {
+            let message = format!("{} is not listed under `allow`", label(name));
+            return Some(Objection::new(name, UNLISTED, message));
+        }
+        if !by_name.kept() {
+            return Some(Objection::to(name, &Breach::Variable(name, by_name.reason)));
+        }
+        if let Some(value) = value {
+            let by_value = self.policy.decide_value(by_name, value.as_bytes(), &self.checker.taint);
+            if !by_value.kept() {
+                return Some(Objection::unexpected(name, &Breach::Variable(name, by_value.reason)));
+            }
+        }
+        match by_origin {
+            Some(breach) => Some(Objection::unexpected(name, &breach)),
+            None => self.broken_reference(name, value),
         }
     }
 
     fn mounts(&mut self, spec: Node<'a>, container: Node<'a>) {
         let mounted: FxHashSet<_> =
             container.list("volumeMounts").map(|mount| mount.required("name")).collect();
+        // Of two volumes with one name, both must pass.
         let mut passed = FxHashMap::default();
         for volume in spec.list("volumes").filter(|volume| mounted.contains(volume.required("name"))) {
             let name = volume.required("name");
-            let is_fine = self.volume(volume, name);
-            *passed.entry(name).or_insert(true) &= is_fine;
-        }
-        let mut used = FxHashSet::default();
-        for mount in
-            container.list("volumeMounts").filter(|mount| passed.get(mount.required("name")) == Some(&true))
-        {
-            let name = mount.required("name");
-            match self.broken_reference(name, mount.word("subPathExpr")) {
-                Some(objection) => self.withhold(mount, "volumeMounts", name, objection, true),
-                None => {
-                    used.insert(name);
-                    self.inheritance.mounts.push(mount);
-                }
+            let objection = self.objection_to_volume(volume, name);
+            *passed.entry(name).or_insert(true) &= objection.is_none();
+            if let Some(objection) = objection {
+                self.leave_out(volume, PodField::Volumes, objection);
             }
         }
-        self.inheritance
-            .volumes
-            .extend(spec.list("volumes").filter(|volume| used.contains(volume.required("name"))));
+        let mut used = FxHashSet::default();
+        for mount in container.list("volumeMounts") {
+            let name = mount.required("name");
+            if passed.get(name) != Some(&true) {
+                continue;
+            }
+            if let Some(objection) = self.broken_reference(name, mount.word("subPathExpr")) {
+                self.leave_out(mount, PodField::VolumeMounts, objection);
+                continue;
+            }
+            used.insert(name);
+            self.selection.mounts.push(mount);
+        }
+        let volumes = spec.list("volumes").filter(|volume| used.contains(volume.required("name")));
+        self.selection.volumes.extend(volumes);
     }
 
     /// A volume is inherited whole or not at all, and only for a Secret or a disk that is listed.
-    fn volume(&mut self, volume: Node<'a>, name: &'a str) -> bool {
-        let listed =
+    fn objection_to_volume(&self, volume: Node<'a>, name: &'a str) -> Option<Objection> {
+        let is_listed =
             |kind: &str, name: &str| self.policy.lists(Section::InheritVolumes, format!("{kind}/{name}"));
-        let unlisted = (
-            Reason::Unlisted.as_str(),
-            (format!("the volume {} is not under `inherit_volumes`", label(name)), String::new()),
-        );
-        let contents = volume::contents(volume);
-        let objection = contents.iter().find_map(|(_, content)| match *content {
-            Content::Secret(secret) if self.checker.lists(Section::SecretVolumes, secret) => None,
-            Content::Secret(secret) => Some((secret, because(What::SecretVolume, secret))),
-            Content::ConfigMap(map) if listed("configmap", map) => None,
-            Content::Claim(claim) if listed("pvc", claim) => None,
-            Content::Token(_) => Some((
-                name,
-                (
-                    What::ProjectedToken.code(),
-                    ("the server's own token is never inherited".into(), String::new()),
-                ),
-            )),
-            Content::Route(kind) if !self.policy.lists(Section::Routes, kind) => {
-                Some((name, because(What::Route, kind)))
+        let unlisted = || {
+            let message = format!("the volume {} is not under `inherit_volumes`", label(name));
+            Some(Objection::new(name, UNLISTED, message))
+        };
+        let mut holds_something_listed = false;
+        for (_, content) in volume::contents(volume) {
+            match content {
+                Content::Secret(secret) if !self.checker.lists(Section::SecretVolumes, secret) => {
+                    return Some(Objection::to(secret, &Breach::SecretVolume(secret)));
+                }
+                Content::ConfigMap(map) if !is_listed("configmap", map) => return unlisted(),
+                Content::Claim(claim) if !is_listed("pvc", claim) => return unlisted(),
+                Content::Secret(_) | Content::ConfigMap(_) | Content::Claim(_) => {
+                    holds_something_listed = true;
+                }
+                Content::Token(_) => {
+                    let reason = WithheldReason::Finding(FindingCode::ServiceAccountToken);
+                    let message = "the server's own token is never inherited".into();
+                    return Some(Objection::new(name, reason, message));
+                }
+                Content::Route(kind) if !self.policy.lists(Section::Routes, kind) => {
+                    return Some(Objection::to(name, &Breach::Route(kind)));
+                }
+                Content::Route(_) | Content::Harmless => {}
             }
-            Content::Route(_) | Content::Harmless => None,
-            Content::ConfigMap(_) | Content::Claim(_) => Some((name, unlisted.clone())),
-        });
-        let is_wanted = contents.iter().any(|(_, content)| {
-            matches!(content, Content::Secret(_) | Content::ConfigMap(_) | Content::Claim(_))
-        });
-        match objection.or((!is_wanted).then_some((name, unlisted))) {
-            Some((name, objection)) => self.withhold(volume, "volumes", name, objection, false),
-            None => return true,
         }
-        false
+        if holds_something_listed { None } else { unlisted() }
     }
 }
 
-fn because(what: What, name: &str) -> (&'static str, (String, String)) {
-    (what.code(), what.words(&label(name)))
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{input, pod, policy};
+
+    /// Each withheld entry as `NAME REASON`.
+    fn withheld(rules: &str, fields: &str) -> Vec<String> {
+        let inheritance = policy(rules).inherit(&input(&pod(fields)), None).unwrap();
+        inheritance.withheld.iter().map(|left| format!("{} {}", left.name, left.reason.as_str())).collect()
+    }
+
+    #[test]
+    fn a_reference_may_be_to_a_withheld_env_from() {
+        let fields =
+            "containers: [{ envFrom: [{ secretRef: { name: s } }], env: [{ name: A, value: $(B) }] }]";
+        assert_eq!(withheld("env.allow = ['A']", fields), ["secret/s env-from", "A references-withheld"]);
+    }
+
+    #[test]
+    fn one_unlisted_part_withholds_a_whole_projected_volume() {
+        let fields = "containers: [{ volumeMounts: [{ name: v }] }],
+            volumes: [{ name: v, projected: { sources: [{ secret: { name: ok } }, { secret: { name: db } }] } }]";
+        assert_eq!(withheld("kubernetes.secret_volumes = ['ok']", fields), ["db secret-volume"]);
+    }
 }

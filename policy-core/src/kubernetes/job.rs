@@ -1,16 +1,15 @@
 //! Builds an agent's Job from a template and a server's pod.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::check::literals;
-use super::inherit::{Inheritance, carried_over};
+use super::JobRequest;
+use super::inherit::{LeftOut, Objection, Selection, carried_over};
 use super::literal::references;
 use super::workload::{Workload, with_one};
 use crate::document::{Input, Node};
-use crate::failure::{Problem, Result, refuse};
-use crate::interface::ErrorCode;
-pub use crate::interface::JobRequest;
+use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use crate::interface::{ErrorCode, PodField};
 use crate::policy::{Policy, Section};
 use crate::text::label;
 
@@ -19,146 +18,186 @@ fn names<'a>(entries: impl Iterator<Item = Node<'a>>, key: &str) -> FxHashSet<&'
 }
 
 /// Puts `inherited` before the template's own entries under `key`.
-fn prepend(owner: Option<&mut Value>, key: &str, inherited: &[Node<'_>]) {
-    if let Some(Value::Object(owner)) = owner.filter(|_| !inherited.is_empty()) {
-        let list = owner.entry(key).or_insert(Value::Null);
-        let own = list.as_array_mut().map(std::mem::take).unwrap_or_default();
-        *list = inherited.iter().copied().map(carried_over).chain(own).collect();
+fn prepend(owner: &mut Map<String, Value>, key: &str, inherited: &[Node<'_>]) {
+    if inherited.is_empty() {
+        return;
     }
+    let mut entries: Vec<_> = inherited.iter().copied().map(carried_over).collect();
+    if let Some(Value::Array(own)) = owner.get_mut(key) {
+        entries.append(own);
+    }
+    owner.insert(key.into(), entries.into());
 }
 
 impl Policy {
     /// The template with the inheritance merged in, as JSON, once it has passed the check.
     pub fn job(&self, request: &JobRequest) -> Result<String> {
         with_one(&request.server, |server| {
-            let inheritance =
-                self.inheritance(server, server.container(request.server_container.as_deref())?);
+            let selection = self.select(server, server.container(request.server_container.as_deref())?);
             with_one(&request.template, |template| {
                 let container = template.container(request.container.as_deref())?;
-                let built = self.merge(&inheritance, template, container)?.to_string();
-                // The backstop reads the very text that is returned.
-                with_one(
-                    &Input { name: request.template.name.clone(), content: built.clone().into() },
-                    |built| {
-                        let findings = self
-                            .faults(built, &literals(server))
-                            .into_iter()
-                            .map(|fault| fault.finding(built));
-                        let problems = findings.map(|found| {
-                            let message = format!(
-                                "{} {}: {} [{}]",
-                                found.object, found.path, found.message, found.code
-                            );
-                            Problem::new(message).help(found.fix)
-                        });
-                        refuse(
-                            ErrorCode::WorkloadRefused,
-                            problems.take(crate::failure::MAX_PROBLEMS + 1).collect(),
-                        )?;
-                        self.is_whole(&inheritance, container, built.container(request.container.as_deref())?)
-                    },
-                )?;
-                Ok(built)
+                let text = self.merge(&selection, template, container)?.to_string();
+                // The check reads the very text that is returned.
+                let built = Input { name: request.template.name.clone(), content: text.clone().into() };
+                with_one(&built, |built| {
+                    self.refuse_violations(built, server)?;
+                    self.refuse_losses(&selection, container, built.container(request.container.as_deref())?)
+                })?;
+                Ok(text)
             })
         })
     }
 
-    fn merge(
-        &self,
-        inheritance: &Inheritance<'_>,
-        template: Workload<'_>,
-        container: Node<'_>,
-    ) -> Result<Value> {
+    fn merge(&self, selection: &Selection<'_>, template: Workload<'_>, container: Node<'_>) -> Result<Value> {
+        refuse_volume_clashes(selection, template)?;
+
         let own_names = names(container.list("env"), "name");
         // An entry that the template replaces must still come first if an inherited one refers to it.
-        let values = inheritance.env.iter().filter_map(|entry| entry.word("value"));
-        let referred: FxHashSet<_> = values.flat_map(|value| references(value).0).collect();
-        let stays = |entry: &Node<'_>| {
+        let values = selection.env.iter().filter_map(|entry| entry.word("value"));
+        let referred: FxHashSet<_> = values.flat_map(|value| references(value).names).collect();
+        let mut env = selection.env.clone();
+        env.retain(|entry| {
             !own_names.contains(entry.required("name")) || referred.contains(entry.required("name"))
-        };
-        let env: Vec<_> = inheritance.env.iter().copied().filter(stays).collect();
+        });
 
         let own_paths = names(container.list("volumeMounts"), "mountPath");
-        let mounts: Vec<_> = inheritance
-            .mounts
-            .iter()
-            .copied()
-            .filter(|mount| !own_paths.contains(mount.required("mountPath")))
-            .collect();
+        let mut mounts = selection.mounts.clone();
+        mounts.retain(|mount| !own_paths.contains(mount.required("mountPath")));
         let mounted = names(mounts.iter().copied(), "name");
-        let volumes: Vec<_> = inheritance
-            .volumes
-            .iter()
-            .copied()
-            .filter(|volume| mounted.contains(volume.required("name")))
-            .collect();
-        let inherited = names(inheritance.volumes.iter().copied(), "name");
-        let clashes =
-            template.spec.list("volumes").filter(|volume| inherited.contains(volume.required("name"))).map(
-                |volume| {
-                    let message = format!(
-                        "the template and the server both have a volume named {}",
-                        label(volume.required("name"))
-                    );
-                    volume.problem(message).help("rename the template's")
-                },
-            );
-        refuse(ErrorCode::VolumeClash, clashes.collect())?;
+        let mut volumes = selection.volumes.clone();
+        volumes.retain(|volume| mounted.contains(volume.required("name")));
 
-        let top = template.object;
-        let mut built = top.to_json();
-        prepend(container.within(top, &mut built), "env", &env);
-        prepend(container.within(top, &mut built), "envFrom", &inheritance.env_from);
-        prepend(container.within(top, &mut built), "volumeMounts", &mounts);
-        prepend(template.spec.within(top, &mut built), "volumes", &volumes);
-        if !self.lists(Section::ServiceAccounts, template.account())
-            && let Some(Value::Object(spec)) = template.spec.within(top, &mut built)
-        {
-            spec.insert("automountServiceAccountToken".into(), false.into());
+        let mut built = template.object.to_json();
+        let built_container = container.map_within(template.object, &mut built)?;
+        prepend(built_container, "env", &env);
+        prepend(built_container, "envFrom", &selection.env_from);
+        prepend(built_container, "volumeMounts", &mounts);
+        let built_spec = template.spec.map_within(template.object, &mut built)?;
+        prepend(built_spec, "volumes", &volumes);
+        if !self.lists(Section::ServiceAccounts, template.account()) {
+            built_spec.insert("automountServiceAccountToken".into(), false.into());
         }
         Ok(built)
     }
 
+    fn refuse_violations(&self, built: Workload<'_>, server: Workload<'_>) -> Result<()> {
+        let title = built.title();
+        let violations = self.violations(built, &server.literals());
+        let problems = violations.iter().take(MAX_PROBLEMS + 1).map(|violation| {
+            let found = violation.finding(built.object, &title);
+            Problem::new(format!("{title} {}: {} [{}]", found.path, found.message, found.code.as_str()))
+                .help(found.fix)
+        });
+        refuse(ErrorCode::WorkloadRefused, problems.collect())
+    }
+
     /// Filtering too much breaks a whole fleet, so it is as loud as filtering too little.
-    fn is_whole(&self, inheritance: &Inheritance<'_>, own: Node<'_>, built: Node<'_>) -> Result<()> {
-        let own_names = names(own.list("env"), "name");
-        let expected =
-            inheritance.withheld.iter().filter(|left| left.was_allowed && !own_names.contains(&*left.name));
-        let mut problems: Vec<_> = expected
-            .map(|left| {
-                let (why, fix) = &left.words;
-                let problem = left
-                    .node
-                    .problem(format!("{} is allowed, but was withheld: {why} [{}]", left.name, left.reason));
-                problem.help(format!("{fix}; or set it in the template, or deny it"))
-            })
-            .collect();
-
-        let is_given = |entry: Node<'_>| entry.word("value").is_some() || entry.get("valueFrom").is_some();
+    /// `own` is the template's container, and `built` is that with the inheritance.
+    fn refuse_losses(&self, selection: &Selection<'_>, own: Node<'_>, built: Node<'_>) -> Result<()> {
+        let has_value = |entry: Node<'_>| entry.word("value").is_some() || entry.get("valueFrom").is_some();
         let given: FxHashMap<_, _> =
-            built.list("env").map(|entry| (entry.required("name"), is_given(entry))).collect();
-        let lost: FxHashSet<_> =
-            inheritance.withheld.iter().filter(|left| left.field == "env").map(|left| &*left.name).collect();
-        let values = own.list("env").filter_map(|entry| entry.get("value"));
-        for text in values.chain(own.list("command")).chain(own.list("args")) {
-            let broken = references(text.as_text().unwrap_or_default())
-                .0
-                .into_iter()
-                .filter(|name| lost.contains(name) && !given.contains_key(name));
-            problems.extend(broken.map(|name| {
-                text.problem(format!(
-                    "the template refers to {name}, which is withheld [references-withheld]"
-                ))
-            }));
-        }
+            built.list("env").map(|entry| (entry.required("name"), has_value(entry))).collect();
 
+        let mut problems = allowed_but_withheld(selection, own);
+        problems.extend(broken_references(selection, own, &given));
         let code =
             if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::AllowedButWithheld };
-        let unmet = self.unmet(given.iter().filter(|(_, given)| **given).map(|(name, _)| name.as_bytes()));
-        problems.extend(unmet.iter().map(|rule| {
-            Problem::new(format!("{} is required, but the container has no `env` entry for it", rule.pattern))
-                .at(&rule.file, rule.line)
-        }));
+        let with_values = given.iter().filter(|(_, has_value)| **has_value);
+        for rule in self.unmet(with_values.map(|(name, _)| name.as_bytes())) {
+            let message =
+                format!("{} is required, but the container has no `env` entry for it", rule.pattern);
+            problems.push(Problem::new(message).at(&rule.file, rule.line));
+        }
         refuse(code, problems)
+    }
+}
+
+fn refuse_volume_clashes(selection: &Selection<'_>, template: Workload<'_>) -> Result<()> {
+    let inherited = names(selection.volumes.iter().copied(), "name");
+    let mut problems = Vec::new();
+    for volume in template.spec.list("volumes") {
+        let name = volume.required("name");
+        if inherited.contains(name) {
+            let message = format!("the template and the server both have a volume named {}", label(name));
+            problems.push(volume.problem(message).help("rename the template's"));
+        }
+    }
+    refuse(ErrorCode::VolumeClash, problems)
+}
+
+fn allowed_but_withheld(selection: &Selection<'_>, own: Node<'_>) -> Vec<Problem> {
+    let own_names = names(own.list("env"), "name");
+    let mut problems = Vec::new();
+    for LeftOut { node, objection: Objection { name, reason, message, fix }, .. } in &selection.left_out {
+        if let Some(fix) = fix
+            && !own_names.contains(name.as_str())
+        {
+            let message = format!("{name} is allowed, but was withheld: {message} [{}]", reason.as_str());
+            problems
+                .push(node.problem(message).help(format!("{fix}; or set it in the template, or deny it")));
+        }
+    }
+    problems
+}
+
+/// The template's references to variables that the server has and the agent does not get.
+fn broken_references(
+    selection: &Selection<'_>,
+    own: Node<'_>,
+    given: &FxHashMap<&str, bool>,
+) -> Vec<Problem> {
+    let variables = selection.left_out.iter().filter(|left| left.field == PodField::Env);
+    let lost: FxHashSet<_> = variables.map(|left| left.objection.name.as_str()).collect();
+    let values = own.list("env").filter_map(|entry| entry.get("value"));
+    let mut problems = Vec::new();
+    for node in values.chain(own.list("command")).chain(own.list("args")) {
+        let Some(text) = node.as_text() else { continue };
+        for name in references(text).names {
+            if lost.contains(name) && !given.contains_key(name) {
+                let message =
+                    format!("the template refers to {name}, which is withheld [references-withheld]");
+                problems.push(node.problem(message));
+            }
+        }
+    }
+    problems
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::testing::{input, pod, policy};
+    use super::*;
+
+    fn request(server: &str, template: &str) -> JobRequest {
+        JobRequest { server: input(&pod(server)), template: input(&pod(template)), ..JobRequest::default() }
+    }
+
+    fn env_of(job: &str) -> Value {
+        serde_json::from_str::<Value>(job).unwrap().pointer("/spec/containers/0/env").unwrap().clone()
+    }
+
+    #[test]
+    fn the_templates_entry_replaces_the_servers() {
+        let request = request(
+            "containers: [{ env: [{ name: A, value: server }, { name: B, value: b }] }]",
+            "containers: [{ env: [{ name: A, value: own }] }]",
+        );
+        let job = policy("env.allow = ['A', 'B']").job(&request).unwrap();
+        assert_eq!(env_of(&job), json!([{ "name": "B", "value": "b" }, { "name": "A", "value": "own" }]));
+    }
+
+    #[test]
+    fn an_argument_that_refers_to_a_withheld_name_is_an_error() {
+        let request =
+            request("containers: [{ env: [{ name: A, value: a }] }]", "containers: [{ args: [$(A)] }]");
+        assert_eq!(policy("").job(&request).unwrap_err().code, ErrorCode::AllowedButWithheld);
+    }
+
+    #[test]
+    fn a_container_that_is_no_map_is_an_error() {
+        let request = request("containers: [{}]", "containers: [null]");
+        assert_eq!(policy("").job(&request).unwrap_err().code, ErrorCode::InvalidWorkload);
     }
 }

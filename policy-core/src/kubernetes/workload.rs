@@ -2,6 +2,7 @@
 
 use super::INVALID;
 use crate::document::{DocumentFile, Input, Node};
+use crate::environment::Variable;
 use crate::failure::{Failure, Problem, Result};
 use crate::interface::ErrorCode;
 use crate::text::label;
@@ -70,6 +71,14 @@ impl<'a> Workload<'a> {
         CONTAINER_LISTS.into_iter().flat_map(move |key| self.spec.list(key))
     }
 
+    /// The variables that it spells out.
+    pub(super) fn literals(self) -> Vec<Variable<'a>> {
+        let literal = |entry: Node<'a>| {
+            Some(Variable { value: entry.word("value")?.as_bytes(), name: entry.word("name")?.as_bytes() })
+        };
+        self.containers().flat_map(|container| container.list("env")).filter_map(literal).collect()
+    }
+
     /// The container with that name, or else the first regular one.
     pub(crate) fn container(self, name: Option<&str>) -> Result<Node<'a>> {
         let found = match name {
@@ -79,11 +88,10 @@ impl<'a> Workload<'a> {
         found.ok_or_else(|| {
             let names: Vec<_> =
                 self.containers().filter_map(|container| container.word("name")).map(label).collect();
-            let problem = self.spec.problem(format!(
-                "{} has no container {}",
-                self.title(),
-                name.map(label).unwrap_or_default()
-            ));
+            let problem = self.spec.problem(match name {
+                Some(name) => format!("{} has no container {}", self.title(), label(name)),
+                None => format!("{} has no container", self.title()),
+            });
             problem
                 .help(format!("its containers are [{}]", names.join(", ")))
                 .fail(ErrorCode::NoSuchContainer)
@@ -91,10 +99,19 @@ impl<'a> Workload<'a> {
     }
 }
 
-/// Calls `each` with every pod spec in `object`. `implied` is the kind that its list gives it.
-pub(super) fn find<'a>(object: Node<'a>, implied: &'a str, each: &mut impl FnMut(Workload<'a>)) {
+/// Every pod spec in `object`. `implied` is the kind that its list gives it.
+pub(super) fn all_in<'a>(object: Node<'a>, implied: &'a str) -> Vec<Workload<'a>> {
+    let mut found = Vec::new();
+    find(object, implied, &mut |workload| found.push(workload));
+    found
+}
+
+fn find<'a>(object: Node<'a>, implied: &'a str, each: &mut impl FnMut(Workload<'a>)) {
     if object.is_list() {
-        return object.children().filter(|item| item.is_map()).for_each(|item| find(item, implied, each));
+        for item in object.children().filter(|item| item.is_map()) {
+            find(item, implied, each);
+        }
+        return;
     }
     let kind = object.word("kind").unwrap_or(implied);
     let group =
@@ -140,10 +157,10 @@ pub(super) fn none_found(file: Option<&str>) -> Failure {
 
 /// Runs `work` on the one workload that `input` must hold.
 pub(crate) fn with_one<T>(input: &Input, work: impl FnOnce(Workload<'_>) -> Result<T>) -> Result<T> {
-    let source = DocumentFile::new(&input.name, &input.content, INVALID)?;
-    let (mut documents, mut workloads) = (Vec::new(), Vec::new());
-    source.for_each(|document| documents.push(document))?;
-    documents.iter().for_each(|document| find(document.root(), "", &mut |workload| workloads.push(workload)));
+    let file = DocumentFile::new(&input.name, &input.content, INVALID)?;
+    let mut documents = Vec::new();
+    file.for_each(|document| documents.push(document))?;
+    let workloads: Vec<_> = documents.iter().flat_map(|document| all_in(document.root(), "")).collect();
     let result = match workloads[..] {
         [workload] => work(workload),
         [] => Err(none_found(Some(&input.name))),
@@ -152,5 +169,5 @@ pub(crate) fn with_one<T>(input: &Input, work: impl FnOnce(Workload<'_>) -> Resu
             .problem(format!("expected one workload, and {} is a second", second.title()))
             .fail(INVALID)),
     };
-    source.verdict().and(result)
+    file.verdict().and(result)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::error::Error;
 
-use heck::{ToSnakeCase, ToUpperCamelCase};
+use heck::{ToLowerCamelCase, ToSnakeCase, ToUpperCamelCase};
 use wit_parser::{Docs, Resolve, TypeDefKind};
 
 /// The interface that lists what the SDKs hand to their callers.
@@ -60,9 +60,14 @@ impl Declaration {
         self.members.iter().all(|member| member.holds.is_none())
     }
 
-    /// A case as reports spell it. Existing audit consumers read an alert's type with `_` for `-`.
+    /// A case as reports spell it. Existing audit consumers read an alert's type with `_` for `-`,
+    /// and a pod's fields are spelt as Kubernetes does.
     pub fn word(&self, case: &Member) -> String {
-        if self.name.0 == "alert-type" { case.name.snake() } else { case.name.0.clone() }
+        match self.name.0.as_str() {
+            "alert-type" => case.name.snake(),
+            "pod-field" => case.name.0.to_lower_camel_case(),
+            _ => case.name.0.clone(),
+        }
     }
 
     pub fn fields(&self) -> impl Iterator<Item = (&Member, &Type)> {

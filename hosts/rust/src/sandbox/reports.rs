@@ -24,6 +24,11 @@ pub use super::wit::exports::envsieve::sieve::analysis::RuleChange;
 pub use super::wit::exports::envsieve::sieve::analysis::UnusedRule;
 pub use super::wit::exports::envsieve::sieve::analysis::WithheldRead;
 pub use super::wit::exports::envsieve::sieve::kubernetes::Finding;
+pub use super::wit::exports::envsieve::sieve::kubernetes::FindingCode;
+pub use super::wit::exports::envsieve::sieve::kubernetes::PodField;
+pub use super::wit::exports::envsieve::sieve::kubernetes::ReviewOutcome;
+pub use super::wit::exports::envsieve::sieve::kubernetes::Withheld;
+pub use super::wit::exports::envsieve::sieve::kubernetes::WithheldReason;
 pub use super::wit::exports::envsieve::sieve::policies::Decision;
 pub use super::wit::exports::envsieve::sieve::policies::Explanation;
 pub use super::wit::exports::envsieve::sieve::policies::Exposure;
@@ -160,7 +165,66 @@ record!(UnusedRule, [rule, source]);
 
 record!(Discovery, [withheld, dynamic, unused]);
 
+code!(FindingCode);
+
+impl FindingCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Variable(inner) => inner.as_str(),
+            Self::SecretKey => "secret-key",
+            Self::LiteralSecret => "literal-secret",
+            Self::EnvFrom => "env-from",
+            Self::SecretVolume => "secret-volume",
+            Self::ServiceAccountToken => "service-account-token",
+            Self::Route => "route",
+        }
+    }
+}
+
 record!(Finding, [file, line, object, path, code, name, message, fix]);
+
+code!(PodField);
+
+impl PodField {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Env => "env",
+            Self::EnvFrom => "envFrom",
+            Self::Volumes => "volumes",
+            Self::VolumeMounts => "volumeMounts",
+        }
+    }
+}
+
+code!(WithheldReason);
+
+impl WithheldReason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Finding(inner) => inner.as_str(),
+            Self::ReferencesWithheld => "references-withheld",
+        }
+    }
+}
+
+record!(Withheld, [field, name, reason, message]);
+
+code!(ReviewOutcome);
+
+impl ReviewOutcome {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Denied => "denied",
+            Self::Warned => "warned",
+            Self::Exempt => "exempt",
+        }
+    }
+}
 
 code!(LeakCode);
 

@@ -1,0 +1,23 @@
+//! What the unit tests of this module share.
+
+use crate::document::Input;
+use crate::policy::Policy;
+
+pub(super) fn policy(rules: &str) -> Policy {
+    Policy::parse(&format!("version = 1\n{rules}")).unwrap()
+}
+
+pub(super) fn input(text: &str) -> Input {
+    Input { name: "input".into(), content: text.into() }
+}
+
+/// A pod without a token, whose spec also has `fields`.
+pub(super) fn pod(fields: &str) -> String {
+    format!("{{ kind: Pod, spec: {{ automountServiceAccountToken: false, {fields} }} }}")
+}
+
+/// Each finding as `CODE NAME`.
+pub(super) fn findings(rules: &str, manifest: &str) -> Vec<String> {
+    let findings = policy(rules).check_workloads(&[input(manifest)]).unwrap();
+    findings.iter().map(|found| format!("{} {}", found.code.as_str(), found.name)).collect()
+}

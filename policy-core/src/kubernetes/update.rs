@@ -1,0 +1,52 @@
+//! What an update adds to a workload. Denying what was there already would block the removal of a
+//! finalizer for ever.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::violation::{Breach, Violation};
+use super::workload::Workload;
+use crate::document::Node;
+use crate::policy::Policy;
+
+/// What makes a violation the same one in the old and the new object.
+fn identity<'a>(violation: &Violation<'a>) -> (Option<&'a str>, Breach<'a>) {
+    (violation.container.and_then(|container| container.word("name")), violation.breach.clone())
+}
+
+/// The volumes that a new container mounts. It gains what is in them, however old they are.
+fn gained_volumes<'a>(new: Workload<'a>, old: Workload<'a>) -> FxHashSet<&'a str> {
+    let known: FxHashSet<_> = old.containers().filter_map(|container| container.word("name")).collect();
+    let is_added = |container: &Node<'a>| container.word("name").is_none_or(|name| !known.contains(name));
+    let mounts = new.containers().filter(is_added).flat_map(|added| added.list("volumeMounts"));
+    mounts.filter_map(|mount| mount.word("name")).collect()
+}
+
+/// The name of the volume that `node` stands in.
+fn volume_of<'a>(node: Node<'a>, spec: Node<'a>) -> Option<&'a str> {
+    match node.steps(spec)[..] {
+        [list, volume, ..] if list.key() == "volumes" => volume.word("name"),
+        _ => None,
+    }
+}
+
+impl Policy {
+    pub(super) fn added_violations<'a>(&self, new: Workload<'a>, old: Workload<'a>) -> Vec<Violation<'a>> {
+        let mut violations = self.violations(new, &[]);
+        if violations.is_empty() {
+            return violations;
+        }
+        let mut before = FxHashMap::<_, usize>::default();
+        for violation in self.violations(old, &[]) {
+            *before.entry(identity(&violation)).or_insert(0) += 1;
+        }
+        let gained = gained_volumes(new, old);
+        violations.retain(|violation| match before.get_mut(&identity(violation)) {
+            Some(count @ 1..) => {
+                *count -= 1;
+                volume_of(violation.node, new.spec).is_some_and(|volume| gained.contains(volume))
+            }
+            _ => true,
+        });
+        violations
+    }
+}
