@@ -23,7 +23,7 @@ use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
 /// The API server itself waits 30 seconds at most.
-const PATIENCE: Duration = Duration::from_secs(30);
+const LONGEST_REVIEW: Duration = Duration::from_secs(30);
 
 /// Refuse pods that could reach a credential which the policy does not list.
 #[derive(Parser)]
@@ -70,18 +70,20 @@ fn account(text: &str) -> Result<String, &'static str> {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    serve(Options::parse()).await.map_or_else(
-        |error| {
+    match serve(Options::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
             eprintln!("envsieve-webhook: error[{}]: {error}", error.code());
             ExitCode::from(2)
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    }
 }
 
 async fn serve(options: Options) -> Result<()> {
-    let policy =
-        options.pin.iter().try_fold(Policy::load(&options.policy)?, |policy, pin| policy.pin(pin))?;
+    let mut policy = Policy::load(&options.policy)?;
+    if let Some(pin) = &options.pin {
+        policy = policy.pin(pin)?;
+    }
     let to_stdout = || Audit::to(|line| writeln!(std::io::stdout().lock(), "{line}"));
     let audit = options.audit.map(|path| if path == *"-" { to_stdout() } else { Audit::file(path) });
     let settings = AdmissionSettings { warn_only: options.mode == Mode::Warn, exempt: options.exempt };
@@ -121,7 +123,7 @@ async fn serve(options: Options) -> Result<()> {
         });
     }
     drop(listener);
-    let _ = timeout(PATIENCE, connections.shutdown()).await;
+    let _ = timeout(LONGEST_REVIEW, connections.shutdown()).await;
     Ok(())
 }
 

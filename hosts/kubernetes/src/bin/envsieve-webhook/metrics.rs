@@ -1,50 +1,73 @@
-//! Counters in Prometheus's text format.
+//! What `/metrics` serves.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-const OUTCOMES: [&str; 6] = ["allowed", "denied", "warned", "exempt", "error", "malformed"];
-const BUCKETS: [f64; 8] = [0.000_25, 0.000_5, 0.001, 0.005, 0.025, 0.1, 1.0, f64::INFINITY];
+use envsieve::kubernetes::ReviewOutcome::{self, Allowed, Denied, Exempt, Warned};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
 
-#[derive(Default)]
+const BUCKETS: [f64; 7] = [0.000_25, 0.000_5, 0.001, 0.005, 0.025, 0.1, 1.0];
+
+/// What became of one request.
+#[derive(Clone, Copy)]
+pub enum Outcome {
+    Reviewed(ReviewOutcome),
+    /// It could not be judged or recorded.
+    Error,
+    /// It was no review.
+    Malformed,
+}
+
+type Labels = [(&'static str, &'static str); 1];
+
+impl Outcome {
+    fn labels(self) -> Labels {
+        let word = match self {
+            Self::Reviewed(outcome) => outcome.as_str(),
+            Self::Error => "error",
+            Self::Malformed => "malformed",
+        };
+        [("outcome", word)]
+    }
+}
+
 pub struct Metrics {
-    outcomes: [AtomicU64; OUTCOMES.len()],
-    buckets: [AtomicU64; BUCKETS.len()],
-    nanoseconds: AtomicU64,
+    registry: Registry,
+    reviews: Family<Labels, Counter>,
+    seconds: Histogram,
 }
 
 impl Metrics {
-    pub fn count(&self, outcome: &str, took: Duration) {
-        let outcome =
-            OUTCOMES.iter().zip(&self.outcomes).find(|(name, _)| **name == outcome).map(|(_, count)| count);
-        let bucket = BUCKETS
-            .iter()
-            .zip(&self.buckets)
-            .find(|(bound, _)| took.as_secs_f64() <= **bound)
-            .map(|(_, count)| count);
-        for count in outcome.into_iter().chain(bucket) {
-            count.fetch_add(1, Relaxed);
+    pub fn new(digest: &str) -> Self {
+        let policy = Family::<_, Gauge>::default();
+        policy.get_or_create(&[("digest", digest.to_owned())]).set(1);
+        // A series that starts at zero lets an alert see its first rise.
+        let reviews = Family::<Labels, Counter>::default();
+        let reviewed = [Allowed, Denied, Warned, Exempt].map(Outcome::Reviewed);
+        for outcome in reviewed.into_iter().chain([Outcome::Error, Outcome::Malformed]) {
+            reviews.get_or_create(&outcome.labels()).inc_by(0);
         }
-        self.nanoseconds.fetch_add(took.as_nanos() as u64, Relaxed);
+        let seconds = Histogram::new(BUCKETS);
+
+        let mut registry = Registry::with_prefix("envsieve");
+        registry.register("policy_info", "The digest of the policy in force", policy);
+        registry.register("reviews", "Admission reviews, by outcome", reviews.clone());
+        registry.register("review_seconds", "The time that a review takes", seconds.clone());
+        Self { registry, reviews, seconds }
     }
 
-    pub fn render(&self, digest: &str) -> String {
-        let mut text =
-            format!("# TYPE envsieve_policy_info gauge\nenvsieve_policy_info{{digest=\"{digest}\"}} 1\n");
-        text += "# TYPE envsieve_reviews_total counter\n";
-        for (outcome, count) in OUTCOMES.iter().zip(&self.outcomes) {
-            text += &format!("envsieve_reviews_total{{outcome=\"{outcome}\"}} {}\n", count.load(Relaxed));
-        }
-        text += "# TYPE envsieve_review_seconds histogram\n";
-        let mut total = 0;
-        for (bound, count) in BUCKETS.iter().zip(&self.buckets) {
-            total += count.load(Relaxed);
-            text += &format!(
-                "envsieve_review_seconds_bucket{{le=\"{}\"}} {total}\n",
-                bound.to_string().replace("inf", "+Inf")
-            );
-        }
-        let seconds = Duration::from_nanos(self.nanoseconds.load(Relaxed)).as_secs_f64();
-        text + &format!("envsieve_review_seconds_sum {seconds}\nenvsieve_review_seconds_count {total}\n")
+    pub fn count(&self, outcome: Outcome, took: Duration) {
+        self.reviews.get_or_create(&outcome.labels()).inc();
+        self.seconds.observe(took.as_secs_f64());
+    }
+
+    pub fn render(&self) -> String {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("a String takes any text");
+        text
     }
 }

@@ -12,12 +12,13 @@ use hyper::header::{CONTENT_TYPE, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
 use serde_json::json;
 
-use crate::PATIENCE;
-use crate::metrics::Metrics;
+use crate::LONGEST_REVIEW;
+use crate::metrics::{Metrics, Outcome};
 
 /// Past the component's own limit, so that a review just over that gets a proper denial.
 const MOST_READ: usize = 8 << 20;
-const TEXT: &str = "text/plain; version=0.0.4";
+const TEXT: &str = "text/plain";
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub struct Service {
     policy: Policy,
@@ -38,14 +39,18 @@ fn reply(status: StatusCode, kind: &'static str, body: impl Into<Bytes>) -> Repl
 
 impl Service {
     pub fn new(policy: Policy, settings: AdmissionSettings, audit: Option<Audit>) -> Self {
-        Self { policy, settings, audit, metrics: Metrics::default(), stopping: false.into() }
+        let metrics = Metrics::new(policy.digest());
+        Self { policy, settings, audit, metrics, stopping: false.into() }
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Result<Reply, Infallible> {
         Ok(match (request.method(), request.uri().path()) {
             (&Method::POST, "/validate" | "/") => {
-                match tokio::time::timeout(PATIENCE, Limited::new(request.into_body(), MOST_READ).collect())
-                    .await
+                match tokio::time::timeout(
+                    LONGEST_REVIEW,
+                    Limited::new(request.into_body(), MOST_READ).collect(),
+                )
+                .await
                 {
                     Ok(Ok(body)) => self.validate(&body.to_bytes()),
                     Ok(Err(_)) => {
@@ -58,9 +63,7 @@ impl Service {
                 reply(StatusCode::SERVICE_UNAVAILABLE, TEXT, "stopping\n")
             }
             (&Method::GET, "/healthz" | "/readyz") => reply(StatusCode::OK, TEXT, "ok\n"),
-            (&Method::GET, "/metrics") => {
-                reply(StatusCode::OK, TEXT, self.metrics.render(self.policy.digest()))
-            }
+            (&Method::GET, "/metrics") => reply(StatusCode::OK, OPEN_METRICS, self.metrics.render()),
             _ => reply(StatusCode::NOT_FOUND, TEXT, "not found\n"),
         })
     }
@@ -69,10 +72,13 @@ impl Service {
         let started = Instant::now();
         let (outcome, reply) =
             match self.policy.admit(body, &self.settings).and_then(|review| self.record(review)) {
-                Ok(review) => (review.outcome, reply(StatusCode::OK, "application/json", review.response)),
+                Ok(review) => (
+                    Outcome::Reviewed(review.outcome),
+                    reply(StatusCode::OK, "application/json", review.response),
+                ),
                 Err(error) => self.failed(body, &error),
             };
-        self.metrics.count(&outcome, started.elapsed());
+        self.metrics.count(outcome, started.elapsed());
         reply
     }
 
@@ -91,7 +97,7 @@ impl Service {
     }
 
     /// An HTTP error would admit the pod under `failurePolicy: Ignore`, so whatever has a uid is denied.
-    fn failed(&self, body: &[u8], error: &Error) -> (String, Reply) {
+    fn failed(&self, body: &[u8], error: &Error) -> (Outcome, Reply) {
         #[derive(serde::Deserialize)]
         struct Envelope {
             request: Identified,
@@ -103,7 +109,7 @@ impl Service {
 
         let message = format!("envsieve could not judge this request: {error}");
         let Ok(Envelope { request: Identified { uid } }) = serde_json::from_slice(body) else {
-            return ("malformed".into(), reply(StatusCode::BAD_REQUEST, TEXT, message + "\n"));
+            return (Outcome::Malformed, reply(StatusCode::BAD_REQUEST, TEXT, message + "\n"));
         };
         eprintln!("envsieve-webhook: error[{}]: {error}", error.code());
         let response = match self.settings.warn_only {
@@ -114,6 +120,6 @@ impl Service {
         };
         let review =
             json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response });
-        ("error".into(), reply(StatusCode::OK, "application/json", review.to_string()))
+        (Outcome::Error, reply(StatusCode::OK, "application/json", review.to_string()))
     }
 }
