@@ -99,7 +99,7 @@ impl Policy {
                 discovery.dynamic.push(read);
                 continue;
             };
-            let verdict = self.decide_set_name(name.as_bytes());
+            let verdict = self.or_safeguard(self.decide_set_name(name.as_bytes()), name.as_bytes());
             if !verdict.kept() {
                 discovery.withheld.push(WithheldRead {
                     name,

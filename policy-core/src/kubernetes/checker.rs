@@ -1,6 +1,7 @@
 //! Collects the violations of one workload. `pod.rs` and `container.rs` say where to look.
 
 use super::violation::{Breach, Violation};
+use crate::decision::Verdict;
 use crate::document::Node;
 use crate::environment::Variable;
 use crate::pattern;
@@ -49,6 +50,13 @@ impl<'p, 'a> Checker<'p, 'a> {
         let Some(job) = self.job else { return false };
         let mut per_job = self.policy.rules(section).iter().filter(|rule| rule.pattern.contains('{'));
         per_job.any(|rule| pattern::matches(rule.pattern.replace("{job}", job).as_bytes(), name.as_bytes()))
+    }
+
+    /// `by_rules`, unless `entry` is a safeguard with a fit value. One behind `valueFrom` cannot be seen.
+    pub(super) fn or_safeguard(&self, by_rules: Verdict<'p>, entry: Node<'a>) -> Verdict<'p> {
+        let (Some(value), None) = (entry.word("value"), entry.get("valueFrom")) else { return by_rules };
+        let variable = Variable { name: entry.required("name").as_bytes(), value: value.as_bytes() };
+        self.policy.decide_safeguard(self.policy.or_safeguard(by_rules, variable.name), variable)
     }
 
     /// Judges a field whose name is that of a route.

@@ -49,7 +49,7 @@ impl<'a> Checker<'_, 'a> {
 
     fn variable(&mut self, entry: Node<'a>, is_sidecar: bool) {
         let name = entry.required("name");
-        let mut verdict = self.policy.decide_set_name(name.as_bytes());
+        let mut verdict = self.or_safeguard(self.policy.decide_set_name(name.as_bytes()), entry);
         if is_sidecar && verdict.reason != Reason::Denied {
             verdict.reason = Reason::Allowed;
         }

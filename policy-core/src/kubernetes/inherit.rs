@@ -10,7 +10,9 @@ use super::volume::{self, Content};
 use super::workload::{Workload, with_one};
 use crate::decision::Reason;
 use crate::document::{Input, Node};
+use crate::environment::Variable;
 use crate::failure::Result;
+use crate::git_config;
 use crate::interface::{FindingCode, Inheritance, PodField, Withheld, WithheldReason};
 use crate::policy::{Policy, Section};
 use crate::text::label;
@@ -57,6 +59,19 @@ pub(super) struct Selection<'a> {
     pub left_out: Vec<LeftOut<'a>>,
 }
 
+impl Selection<'_> {
+    fn breaks_git_group(&self) -> bool {
+        let kept = self.env.iter().map(|entry| (*entry, true));
+        let left_out = self.left_out.iter().filter(|left| left.field == PodField::Env);
+        let variables = kept.chain(left_out.map(|left| (left.node, false))).map(|(entry, is_kept)| {
+            // A count that cannot be seen is no number, and so stands for every member.
+            let value = entry.word("value").unwrap_or("").as_bytes();
+            (Variable { name: entry.required("name").as_bytes(), value }, is_kept)
+        });
+        git_config::is_broken(variables)
+    }
+}
+
 /// An entry for another container. A resource field must not go on naming the server's.
 pub(super) fn carried_over(entry: Node<'_>) -> Value {
     let mut entry = entry.to_json();
@@ -89,12 +104,24 @@ impl Policy {
     }
 
     pub(super) fn select<'a>(&self, server: Workload<'a>, container: Node<'a>) -> Selection<'a> {
+        let selection = self.select_with(server, container, false);
+        // Whether git's group is whole shows only at the end, and other entries may refer to it.
+        if selection.breaks_git_group() { self.select_with(server, container, true) } else { selection }
+    }
+
+    fn select_with<'a>(
+        &self,
+        server: Workload<'a>,
+        container: Node<'a>,
+        withholds_git_group: bool,
+    ) -> Selection<'a> {
         let literals = server.literals();
         let mut selector = Selector {
             policy: self,
             checker: Checker::new(self, None, literals.iter().copied()),
             arrives: FxHashMap::default(),
             lacks_env_from: false,
+            withholds_git_group,
             selection: Selection::default(),
         };
         for entry in container.list("envFrom") {
@@ -115,6 +142,7 @@ struct Selector<'p, 'a> {
     /// For each name so far, whether the agent gets the value that the server has.
     arrives: FxHashMap<&'a str, bool>,
     lacks_env_from: bool,
+    withholds_git_group: bool,
     selection: Selection<'a>,
 }
 
@@ -161,7 +189,7 @@ impl<'a> Selector<'_, 'a> {
         let by_origin = self.checker.take_first();
         let value = entry.word("value");
 
-        let by_name = self.policy.decide_name(name.as_bytes());
+        let by_name = self.checker.or_safeguard(self.policy.decide_name(name.as_bytes()), entry);
         if by_name.reason == Reason::Unlisted {
             let message = format!("{} is not listed under `allow`", label(name));
             return Some(Objection::new(name, UNLISTED, message));
@@ -175,10 +203,13 @@ impl<'a> Selector<'_, 'a> {
                 return Some(Objection::unexpected(name, &Breach::Variable(name, by_value.reason)));
             }
         }
-        match by_origin {
-            Some(breach) => Some(Objection::unexpected(name, &breach)),
-            None => self.broken_reference(name, value),
+        if let Some(breach) = by_origin {
+            return Some(Objection::unexpected(name, &breach));
         }
+        if self.withholds_git_group && git_config::is_member(name.as_bytes()) {
+            return Some(Objection::unexpected(name, &Breach::Variable(name, Reason::IncompleteGroup)));
+        }
+        self.broken_reference(name, value)
     }
 
     fn mounts(&mut self, spec: Node<'a>, container: Node<'a>) {

@@ -77,6 +77,7 @@ impl Breach<'_> {
         let list = |section: Section| format!("remove it, or list \"{name}\" under {}", section.path());
         match self {
             Self::Variable(_, Reason::Unlisted | Reason::NeedsExactName) => list(Section::Allow),
+            Self::Variable(_, Reason::IncompleteGroup) => "let the whole group through".into(),
             Self::Variable(..) => "remove it".into(),
             Self::SecretKey(_) => list(Section::SecretKeys),
             Self::LiteralSecret(_) => {

@@ -174,3 +174,24 @@
 - name: input without a workload is an error
   workload: "kind: ConfigMap\ndata: { containers: none }"
   error: no-workload
+
+- name: a safeguard needs no rule, unless its value is unfit or cannot be seen
+  policy: 'env.deny = ["UV_OFFLINE"]'
+  workload: &safeguards |
+    kind: Pod
+    spec:
+      automountServiceAccountToken: false
+      containers:
+        - env:
+            - { name: DO_NOT_TRACK, value: "1" }
+            - { name: PIP_INDEX_URL, value: "https://mirror.test/simple" }
+            - { name: npm_config_ignore_scripts, value: "false" }
+            - { name: GOPROXY, valueFrom: { configMapKeyRef: { name: mirrors, key: go } } }
+            - { name: UV_OFFLINE, value: "1" }
+  includes: [{ name: npm_config_ignore_scripts, code: unlisted }, { name: GOPROXY, code: unlisted }, { code: denied }]
+
+- name: and those that need none are inherited
+  call: inherit
+  policy: 'env.deny = ["UV_OFFLINE"]'
+  server: *safeguards
+  includes: { env: [{ name: DO_NOT_TRACK }, { name: PIP_INDEX_URL }] }

@@ -139,3 +139,19 @@
   call: inherit
   server: "{ kind: Pod, spec: {} }\n---\n{ kind: Pod, spec: {} }"
   error: invalid-workload
+
+- name: git's group is inherited whole or not at all
+  call: inherit
+  policy: 'env.allow = ["A", "GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_0", "GIT_CONFIG_VALUE_0"]'
+  server: |
+    kind: Pod
+    spec:
+      containers:
+        - env:
+            - { name: GIT_CONFIG_COUNT, value: "1" }
+            - { name: GIT_CONFIG_KEY_0, value: http.extraHeader }
+            - { name: A, value: $(GIT_CONFIG_COUNT) }
+            - { name: GIT_CONFIG_VALUE_0, valueFrom: { secretKeyRef: { name: git, key: header } } }
+  includes:
+    env: []
+    withheld: [{ reason: incomplete-group }, { reason: incomplete-group }, { reason: references-withheld }, { reason: secret-key }]
