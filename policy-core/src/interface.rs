@@ -593,19 +593,115 @@ pub enum HookAnswer {
     Read(String),
 }
 
+/// The kind of way in that a finding names.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FindingCode {
+    Variable(Reason),
+    SecretKey,
+    LiteralSecret,
+    EnvFrom,
+    SecretVolume,
+    ServiceAccountToken,
+    Route,
+}
+
+impl FindingCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Variable(inner) => inner.as_str(),
+            Self::SecretKey => "secret-key",
+            Self::LiteralSecret => "literal-secret",
+            Self::EnvFrom => "env-from",
+            Self::SecretVolume => "secret-volume",
+            Self::ServiceAccountToken => "service-account-token",
+            Self::Route => "route",
+        }
+    }
+}
+
 /// One way in that the policy does not accept.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
     pub file: String,
     pub line: u32,
     /// Such as `Job/agent`.
     pub object: String,
     pub path: String,
-    pub code: String,
+    pub code: FindingCode,
     /// The variable, `secret/key`, Secret, account or field concerned.
     pub name: String,
     pub message: String,
     pub fix: String,
+}
+
+/// A list in a container or its pod.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum PodField {
+    Env,
+    EnvFrom,
+    Volumes,
+    VolumeMounts,
+}
+
+impl PodField {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Env => "env",
+            Self::EnvFrom => "envFrom",
+            Self::Volumes => "volumes",
+            Self::VolumeMounts => "volumeMounts",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::Env, Self::EnvFrom, Self::Volumes, Self::VolumeMounts];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// Why an entry of the server's is not inherited.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum WithheldReason {
+    Finding(FindingCode),
+    ReferencesWithheld,
+}
+
+impl WithheldReason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Finding(inner) => inner.as_str(),
+            Self::ReferencesWithheld => "references-withheld",
+        }
+    }
+}
+
+/// Something that the server has and the agent does not get.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Withheld {
+    pub field: PodField,
+    pub name: String,
+    pub reason: WithheldReason,
+    pub message: String,
+}
+
+/// What an agent may take over from a server's container.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Inheritance {
+    /// `env`, `envFrom`, `volumes` and `volumeMounts`, as one JSON object.
+    pub entries: Vec<u8>,
+    pub withheld: Vec<Withheld>,
+}
+
+impl std::fmt::Debug for Inheritance {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Inheritance").field("withheld", &self.withheld).finish_non_exhaustive()
+    }
 }
 
 /// A container that is not named is the first.
@@ -626,13 +722,41 @@ pub struct AdmissionSettings {
     pub exempt: Vec<String>,
 }
 
+/// What became of a request.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum ReviewOutcome {
+    Allowed,
+    Denied,
+    Warned,
+    Exempt,
+}
+
+impl ReviewOutcome {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Denied => "denied",
+            Self::Warned => "warned",
+            Self::Exempt => "exempt",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::Allowed, Self::Denied, Self::Warned, Self::Exempt];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
 /// The answer to an AdmissionReview, and what to record about it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Review {
     /// The AdmissionReview to send back, with HTTP 200.
     pub response: String,
-    /// `allowed`, `denied`, `warned` or `exempt`.
-    pub outcome: String,
+    pub outcome: ReviewOutcome,
     pub uid: String,
     pub operation: String,
     pub namespace: String,
