@@ -538,6 +538,20 @@ pub struct Read {
     pub line: u32,
 }
 
+/// What one file shows. Some of it only has a meaning beside the clues of other files.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Clue {
+    Read(Read),
+    /// A function, object or schema that stands for the environment.
+    Offer(String),
+    /// A read, provided that some file makes this offer.
+    ReadThrough((String, Read)),
+    /// A script, and one of its own variables.
+    Assignment((String, String)),
+    /// A script, and the name of one that it sources.
+    Inclusion((String, String)),
+}
+
 /// A read of a name that the policy withholds.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct WithheldRead {

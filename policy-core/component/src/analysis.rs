@@ -1,5 +1,5 @@
 use policy_core::analysis::{self, Diff, Lint, Sample};
-use policy_core::discover::{self, Discovery, Read};
+use policy_core::discover::{self, Clue, Discovery};
 use policy_core::document::Input;
 use policy_core::failure::Result;
 use policy_core::policy::Policy;
@@ -29,11 +29,11 @@ impl Guest for Component {
         discover::is_source(&path, &head)
     }
 
-    fn reads(source: Input) -> Result<Vec<Read>> {
+    fn reads(source: Input) -> Result<Vec<Clue>> {
         discover::reads(&source)
     }
 
-    fn discover(policy: PolicyBorrow<'_>, reads: Vec<Read>) -> Discovery {
-        policy.get::<Policy>().discover(reads)
+    fn discover(policy: PolicyBorrow<'_>, clues: Vec<Clue>) -> Discovery {
+        policy.get::<Policy>().discover(&clues)
     }
 }

@@ -33,6 +33,7 @@ wit_bindgen::generate!({
         "envsieve:sieve/analysis@0.1.0/rule-change": policy_core::interface::RuleChange,
         "envsieve:sieve/analysis@0.1.0/diff": policy_core::interface::Diff,
         "envsieve:sieve/analysis@0.1.0/read": policy_core::interface::Read,
+        "envsieve:sieve/analysis@0.1.0/clue": policy_core::interface::Clue,
         "envsieve:sieve/analysis@0.1.0/withheld-read": policy_core::interface::WithheldRead,
         "envsieve:sieve/analysis@0.1.0/unused-rule": policy_core::interface::UnusedRule,
         "envsieve:sieve/analysis@0.1.0/discovery": policy_core::interface::Discovery,

@@ -1,13 +1,14 @@
-//! Reads of the environment in JavaScript, Python, Rust and Go. Bundles and half-written files must
-//! do too, so this looks around each mention of the environment and does not parse the language.
+//! Direct reads of the environment in JavaScript, Python, Rust and Go, found around each mention of it.
+
+use std::cell::OnceCell;
 
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Found, Language, is_word, last_word, word};
-
-/// How far around a mention its meaning is looked for.
-const NEAR: usize = 2000;
+use super::clues::FileClues;
+use super::language::Language;
+use super::syntax::{self, is_word, last_word, literal, word};
+use super::{pydantic, schemas};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mention {
@@ -33,14 +34,9 @@ fn mentions(language: Language) -> &'static [(&'static str, Mention)] {
             ("Bun.env", Map),
             ("Deno.env", Map),
         ],
-        Language::Python => &[
-            ("environ", Map),
-            ("environb", Map),
-            ("getenv", Call),
-            ("getenvb", Call),
-            ("envvar", Label),
-            ("BaseSettings)", All),
-        ],
+        Language::Python => {
+            &[("environ", Map), ("environb", Map), ("getenv", Call), ("getenvb", Call), ("envvar", Label)]
+        }
         Language::Rust => &[
             ("env::var", Call),
             ("var_os", Call),
@@ -50,57 +46,88 @@ fn mentions(language: Language) -> &'static [(&'static str, Mention)] {
             ("vars_os", All),
             ("env = \"", Label),
         ],
-        _ => &[
+        Language::Go => &[
             ("Getenv", Call),
             ("LookupEnv", Call),
             ("os.Environ", All),
             ("os.ExpandEnv", All),
             ("env:\"", Label),
+            ("envconfig:\"", Label),
         ],
+        Language::Shell | Language::Dockerfile => &[],
     }
 }
 
-struct Sweep<'a> {
-    text: &'a str,
-    language: Language,
-    /// Constants that hold a name, as in `KEY = "X"`. `None` where there are two.
-    constants: std::cell::OnceCell<FxHashMap<&'a str, Option<&'a str>>>,
-    aliases: FxHashSet<&'a str>,
-    found: Vec<Found<'a>>,
+/// One place in the text, and what stands shortly before and after it.
+#[derive(Clone, Copy)]
+pub(super) struct Site<'a> {
+    pub at: usize,
+    pub before: &'a str,
+    pub after: &'a str,
 }
 
-pub(super) fn reads(text: &str, language: Language) -> Vec<Found<'_>> {
+/// What an index or a call's first argument is.
+#[derive(Clone, Copy)]
+pub(super) enum Argument<'a> {
+    /// A literal, or a constant that holds one.
+    Name(&'a str),
+    Identifier(&'a str),
+    Other,
+}
+
+/// One file while it is being read.
+pub(super) struct Sweep<'a> {
+    pub path: &'a str,
+    pub text: &'a str,
+    pub language: Language,
+    /// Constants that hold a name, as in `KEY = "X"`. `None` where there are two.
+    constants: OnceCell<FxHashMap<&'a str, Option<&'a str>>>,
+    /// Other names that this file gives the environment.
+    pub aliases: FxHashSet<&'a str>,
+    /// Each look-up by an identifier, which may be the parameter of an accessor.
+    pub look_ups: Vec<(usize, &'a str)>,
+    pub clues: FileClues<'a>,
+}
+
+pub(super) fn sweep<'a>(path: &'a str, text: &'a str, language: Language) -> FileClues<'a> {
     let mut sweep = Sweep {
+        path,
         text,
         language,
-        constants: Default::default(),
+        constants: OnceCell::new(),
         aliases: FxHashSet::default(),
-        found: Vec::new(),
+        look_ups: Vec::new(),
+        clues: FileClues::default(),
     };
     for &(needle, mention) in mentions(language) {
-        sweep.each(needle, |sweep, at, before, after| sweep.mention(mention, at, before, after));
+        for site in sites(text, language, needle) {
+            sweep.mention(mention, site);
+        }
     }
-    if language == Language::JavaScript {
-        sweep.each("process", Sweep::import_of_env);
+    let imports = sweep.imports();
+    sweep.follow_aliases(&imports);
+    sweep.follow_accessors(&imports);
+    match language {
+        Language::JavaScript => schemas::sweep(path, text, &mut sweep.clues),
+        Language::Python => pydantic::sweep(text, &mut sweep.clues),
+        _ => {}
     }
-    // Through an alias, only what is spelt like a variable counts: the word may have other uses.
-    for alias in std::mem::take(&mut sweep.aliases).into_iter().filter(|alias| alias.len() > 2).take(64) {
-        let from = sweep.found.len();
-        sweep.each(alias, |sweep, at, before, after| sweep.mention(Mention::Map, at, before, after));
-        let is_variable = |name: &str| name.contains('_') || !name.contains(char::is_lowercase);
-        let through = sweep.found.split_off(from);
-        sweep.found.extend(through.into_iter().filter(|(_, name)| name.is_some_and(is_variable)));
-    }
-    sweep.found
+    sweep.clues
 }
 
-/// The string literal that `text` starts with, if it could be a name, and the rest.
-fn literal(text: &str) -> Option<(&str, &str)> {
-    let text = text.trim_start().trim_start_matches(['b', 'r']);
-    let quote = text.chars().next().filter(|c| "\"'`".contains(*c))?;
-    let inner = text.get(1..)?;
-    let (name, rest) = inner.split_at(inner.find(|c| !is_word(c) && !"-.()".contains(c))?);
-    Some((name, rest.strip_prefix(quote)?)).filter(|_| !name.is_empty())
+/// Each place where `needle` stands outside a comment line, as a word or after a `_`, which covers a
+/// bundler's `node_process.env` and a copy such as `self._environ`.
+pub(super) fn sites<'a>(
+    text: &'a str,
+    language: Language,
+    needle: &'a str,
+) -> impl Iterator<Item = Site<'a>> {
+    memmem::find_iter(text.as_bytes(), needle).filter_map(move |at| {
+        let (before, after) = (syntax::before(text, at), syntax::after(text, at + needle.len()));
+        let is_in_a_word = before.ends_with(char::is_alphanumeric)
+            || (needle.ends_with(is_word) && after.starts_with(is_word));
+        (!is_in_a_word && !language.is_comment(before)).then_some(Site { at, before, after })
+    })
 }
 
 fn is_assigned(after: &str) -> bool {
@@ -108,147 +135,152 @@ fn is_assigned(after: &str) -> bool {
 }
 
 impl<'a> Sweep<'a> {
-    /// Visits each place where `needle` stands outside a comment line, as a word or after a `_`, which
-    /// covers a bundler's `node_process.env` and a copy such as `self._environ`.
-    fn each(&mut self, needle: &str, mut visit: impl FnMut(&mut Self, usize, &'a str, &'a str)) {
-        let text = self.text;
-        for at in memmem::find_iter(text.as_bytes(), needle) {
-            let end = at + needle.len();
-            let before = text.get(text.ceil_char_boundary(at.saturating_sub(NEAR))..at).unwrap_or_default();
-            let after = text.get(end..text.floor_char_boundary(end + NEAR)).unwrap_or_default();
-            let line = before.rsplit('\n').next().unwrap_or_default().trim_start();
-            let is_comment = if self.language == Language::Python {
-                line.starts_with('#') || line.starts_with("from os import")
-            } else {
-                line.starts_with("//") || line.starts_with("* ")
-            };
-            let is_in_a_word = before.ends_with(char::is_alphanumeric)
-                || (needle.ends_with(is_word) && after.starts_with(is_word));
-            if !is_comment && !is_in_a_word {
-                visit(self, at, before, after);
-            }
-        }
-    }
-
-    fn mention(&mut self, mention: Mention, at: usize, before: &'a str, after: &'a str) {
+    fn mention(&mut self, mention: Mention, site: Site<'a>) {
         match mention {
-            Mention::Map => self.map(at, before, after),
-            Mention::Call => self
-                .found
-                .extend(after.trim_start().strip_prefix('(').map(|argument| (at, self.argument(argument).0))),
-            Mention::All => self.found.push((at, None)),
+            Mention::Map => {
+                let (site, owner) = site.without_owner();
+                if self.language == Language::Python && !self.is_os_environ(owner, site.after) {
+                    return;
+                }
+                self.note_alias(site);
+                for argument in self.used_as_map(site) {
+                    self.look_up(site.at, argument);
+                }
+            }
+            Mention::Call => {
+                if let Some(arguments) = site.after.trim_start().strip_prefix('(') {
+                    self.look_up(site.at, self.argument(arguments).0);
+                }
+            }
+            Mention::All => self.clues.read(site.at, None),
             Mention::Label => {
-                let name = after
-                    .trim_start()
-                    .strip_prefix('=')
-                    .and_then(literal)
-                    .map_or(word(after).0, |(name, _)| name);
-                self.found.extend(
-                    (!name.is_empty() && !name.contains(char::is_lowercase)).then_some((at, Some(name))),
-                );
+                let assigned = site.after.trim_start().strip_prefix('=').and_then(literal);
+                let (name, _) = assigned.unwrap_or_else(|| word(site.after));
+                if !name.is_empty() && !name.contains(char::is_lowercase) {
+                    self.clues.read(site.at, Some(name));
+                }
             }
         }
     }
 
-    /// The name that an argument or index gives, if it is one literal or constant, and the rest.
-    fn argument(&self, text: &'a str) -> (Option<&'a str>, &'a str) {
-        let (name, rest) = literal(text).map(|(name, rest)| (Some(name), rest)).unwrap_or_else(|| {
-            let (constant, rest) = word(text.trim_start());
-            (self.constant(constant), rest)
-        });
+    fn look_up(&mut self, at: usize, argument: Argument<'a>) {
+        match argument {
+            Argument::Name(name) => return self.clues.read(at, Some(name)),
+            Argument::Identifier(identifier) => self.look_ups.push((at, identifier)),
+            Argument::Other => {}
+        }
+        self.clues.read(at, None);
+    }
+
+    /// Any `environ` counts where it is looked into. Used whole, it must be that of `os`.
+    fn is_os_environ(&self, owner: Option<&str>, after: &str) -> bool {
+        let imports_it = |line: &str| line.starts_with("from os import") && line.contains("environ");
+        after.starts_with(['[', '.'])
+            || match owner {
+                Some(module) => module.ends_with("os"),
+                None => syntax::after(self.text, 0).lines().any(imports_it),
+            }
+    }
+
+    /// The argument or index that `text` starts with, and the rest.
+    pub(super) fn argument(&self, text: &'a str) -> (Argument<'a>, &'a str) {
+        let (argument, rest) = match (literal(text), word(text.trim_start())) {
+            (Some((name, rest)), _) => (Argument::Name(name), rest),
+            (None, ("", rest)) => (Argument::Other, rest),
+            (None, (identifier, rest)) => {
+                (self.constant(identifier).map_or(Argument::Identifier(identifier), Argument::Name), rest)
+            }
+        };
         let rest = rest.trim_start();
-        (name.filter(|_| rest.starts_with([',', ')', ']'])), rest)
+        let is_whole = rest.starts_with([',', ')', ']']) || rest.starts_with("as ");
+        (if is_whole { argument } else { Argument::Other }, rest)
     }
 
-    fn constant(&self, wanted: &str) -> Option<&'a str> {
-        let all = self.constants.get_or_init(|| {
-            let mut all = FxHashMap::default();
-            for at in memchr::memchr_iter(b'=', self.text.as_bytes()) {
-                let (before, after) = self.text.split_at(at);
-                let Some((name, rest)) = after.get(1..).and_then(literal) else { continue };
-                let before = before
-                    .trim_end()
-                    .trim_end_matches("&str")
-                    .trim_end_matches("str")
-                    .trim_end_matches([':', ' ']);
-                let is_whole = !rest.trim_start_matches(' ').starts_with(['+', '.', '%']);
-                all.entry(last_word(before).1)
-                    .and_modify(|known| *known = None)
-                    .or_insert(is_whole.then_some(name));
-            }
-            all
-        });
+    fn constant(&self, identifier: &str) -> Option<&'a str> {
         // A lower-case variable may be given other values that this does not see.
-        all.get(wanted).copied().flatten().filter(|_| wanted.contains(char::is_uppercase))
+        if !identifier.contains(char::is_uppercase) {
+            return None;
+        }
+        *self.constants.get_or_init(|| constants(self.text)).get(identifier)?
     }
 
-    fn map(&mut self, at: usize, before: &'a str, after: &'a str) {
-        let owner = before.strip_suffix('.').map(last_word);
-        let before = owner.map_or(before, |(before, _)| before).trim_end();
-        if self.language == Language::Python
-            && !owner.map_or_else(|| self.imports_environ(), |(_, module)| module.ends_with("os"))
-            && !after.starts_with(['[', '.'])
-        {
-            return;
-        }
-        let access = after.trim_start().trim_start_matches(['?', '!']);
+    /// What is looked up in the map at `site`. A write looks nothing up.
+    pub(super) fn used_as_map(&self, site: Site<'a>) -> Vec<Argument<'a>> {
+        let access = site.after.trim_start().trim_start_matches(['?', '!']);
         let (member, rest) =
             access.strip_prefix('.').map_or(("", access), |member| word(member.trim_start()));
-        let is_write = |rest: &str| is_assigned(rest) || matches!(last_word(before).1, "delete" | "del");
-        let name = match (member, rest.strip_prefix('('), rest.strip_prefix('[')) {
-            ("get" | "has" | "pop" | "setdefault" | "hasOwnProperty", Some(argument), _) => {
-                self.argument(argument).0
+        let is_write = |rest: &str| is_assigned(rest) || matches!(last_word(site.before).1, "delete" | "del");
+        match (member, rest.strip_prefix('('), rest.strip_prefix('[')) {
+            ("get" | "has" | "pop" | "setdefault" | "hasOwnProperty", Some(arguments), _) => {
+                vec![self.argument(arguments).0]
             }
-            ("update" | "set" | "delete" | "clear", Some(_), _) => return,
+            ("update" | "set" | "delete" | "clear", Some(_), _) => Vec::new(),
             ("", _, Some(index)) => match self.argument(index) {
-                (_, rest) if is_write(rest.trim_start_matches(']')) => return,
-                (name, _) => name,
+                (_, rest) if is_write(rest.trim_start_matches(']')) => Vec::new(),
+                (argument, _) => vec![argument],
             },
-            ("", ..) => return self.whole(at, before),
-            (_, None, _) if is_write(rest) => return,
-            (_, None, _) if self.language == Language::JavaScript => Some(member),
-            _ => None,
-        };
-        self.found.push((at, name));
+            ("", ..) => self.used_whole(site.before),
+            (_, None, _) if is_write(rest) => Vec::new(),
+            (_, None, _) if self.language == Language::JavaScript => vec![Argument::Name(member)],
+            _ => vec![Argument::Other],
+        }
     }
 
-    fn imports_environ(&self) -> bool {
-        self.text.lines().take(500).any(|line| line.starts_with("from os import") && line.contains("environ"))
-    }
-
-    /// The environment used as a whole: tested with `in`, taken apart, given another name or passed on.
-    fn whole(&mut self, at: usize, before: &'a str) {
-        if let Some(tested) = before
-            .strip_suffix(" in")
-            .or_else(|| before.strip_suffix("in").filter(|rest| rest.ends_with(['"', '\''])))
-        {
+    /// The map is tested with `in`, taken apart, or passed on.
+    fn used_whole(&self, before: &'a str) -> Vec<Argument<'a>> {
+        let named = |name: &'a str| if name.is_empty() { Argument::Other } else { Argument::Name(name) };
+        if let Some(tested) = before.strip_suffix("in").filter(|rest| rest.ends_with([' ', '"', '\''])) {
             let tested = tested.trim_end().trim_end_matches(" not");
-            let name = tested
-                .strip_suffix(['"', '\''])
-                .map(|inner| last_word(inner).1)
-                .or_else(|| self.constant(last_word(tested).1));
-            return self.found.push((at, name.filter(|name| !name.is_empty())));
+            return vec![match tested.strip_suffix(['"', '\'']) {
+                Some(inner) => named(last_word(inner).1),
+                None => self.constant(last_word(tested).1).map_or(Argument::Other, Argument::Name),
+            }];
         }
-        let target = before.strip_suffix('=').map(str::trim_end).unwrap_or_default();
-        let Some((_, fields)) = target.strip_suffix('}').and_then(|pattern| pattern.rsplit_once('{')) else {
-            self.aliases.insert(last_word(target).1);
-            return self.found.push((at, None));
+        let pattern = before.strip_suffix('=').and_then(|target| target.trim_end().strip_suffix('}'));
+        let Some((_, fields)) = pattern.and_then(|pattern| pattern.rsplit_once('{')) else {
+            return vec![Argument::Other];
         };
-        for field in fields.split(',').map(str::trim).filter(|field| !field.is_empty()) {
-            let name = literal(field).map_or(word(field).0, |(name, _)| name);
-            self.found.push((at, Some(name).filter(|name| !name.is_empty())));
+        let fields = fields.split(',').map(str::trim).filter(|field| !field.is_empty());
+        fields.map(|field| named(literal(field).unwrap_or_else(|| word(field)).0)).collect()
+    }
+}
+
+impl<'a> Site<'a> {
+    /// The site with `before` ending ahead of any `owner.`, and that owner.
+    pub(super) fn without_owner(self) -> (Self, Option<&'a str>) {
+        match self.before.strip_suffix('.').filter(|rest| !rest.ends_with("..")).map(last_word) {
+            Some((before, owner)) => (Self { before: before.trim_end(), ..self }, Some(owner)),
+            None => (Self { before: self.before.trim_end(), ..self }, None),
         }
     }
+}
 
-    /// `import { env } from "node:process"`, and `const { env } = process`.
-    fn import_of_env(&mut self, _: usize, before: &'a str, after: &'a str) {
-        let source = before
-            .trim_end_matches("node:")
-            .trim_end_matches(['"', '\'', '(', ' '])
-            .trim_end_matches("require");
-        let names = source.trim_end().trim_end_matches("from").trim_end_matches(['=', ' ']).strip_suffix('}');
-        let names = names.and_then(|names| names.rsplit_once('{')).filter(|_| !after.starts_with('.'));
-        let fields = names.into_iter().flat_map(|(_, names)| names.split(',')).map(str::trim);
-        self.aliases.extend(fields.filter(|field| word(field).0 == "env").map(|field| last_word(field).1));
+fn constants(text: &str) -> FxHashMap<&str, Option<&str>> {
+    let mut all = FxHashMap::default();
+    for at in memchr::memchr_iter(b'=', text.as_bytes()) {
+        let Some((name, rest)) = literal(syntax::after(text, at + 1)) else { continue };
+        let target = syntax::before(text, at).trim_end().trim_end_matches("&str").trim_end_matches("str");
+        let is_whole = !rest.trim_start_matches(' ').starts_with(['+', '.', '%']);
+        all.entry(last_word(target.trim_end_matches([':', ' '])).1)
+            .and_modify(|known| *known = None)
+            .or_insert(is_whole.then_some(name));
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::names_in;
+
+    #[test]
+    fn a_write_or_a_comment_is_no_read() {
+        let code = "process.env.A = process.env.B; delete process.env['C'];\n// process.env.D";
+        assert_eq!(names_in(&[("a.js", code)]), "B");
+    }
+
+    #[test]
+    fn a_constant_counts_unless_it_has_two_values() {
+        let code = "ONE = 'A'\nTWO = 'B'\nTWO = 'C'\nos.getenv(ONE), os.environ[TWO]";
+        assert_eq!(names_in(&[("a.py", code)]), "A");
     }
 }

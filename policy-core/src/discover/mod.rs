@@ -1,99 +1,53 @@
 //! Sweeps source code for the variables that it reads, and holds them against a policy.
+//!
+//! Bundles and half-written files must do too, so no language is parsed. Each file gives clues, and
+//! those that depend on another file are settled once all are in.
 
+mod accessors;
+mod aliases;
+mod clues;
 mod code;
+mod language;
+mod pydantic;
+mod schemas;
 mod shell;
+mod syntax;
 
 use rustc_hash::FxHashSet;
 
 use crate::document::Input;
 use crate::failure::{Result, limit};
-pub use crate::interface::{Discovery, Read, UnusedRule, WithheldRead};
+pub use crate::interface::{Clue, Discovery, Read, UnusedRule, WithheldRead};
 use crate::pattern::{self, PatternSet};
 use crate::policy::{Policy, Section};
-use crate::text::{Lines, label};
+use language::Language;
 
 const MAX_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Language {
-    JavaScript,
-    Python,
-    Rust,
-    Go,
-    Shell,
-    Dockerfile,
-}
-
-/// An offset, and the name that is read there if it is known.
-type Found<'a> = (usize, Option<&'a str>);
-
-fn language(path: &str, content: &[u8]) -> Option<Language> {
-    let file = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
-    let interpreter = content
-        .strip_prefix(b"#!")
-        .and_then(|line| line.split(|&byte| byte == b'\n').next())
-        .unwrap_or_default();
-    let runs = |program: &str| memchr::memmem::find(interpreter, program.as_bytes()).is_some();
-    Some(match file.rsplit_once('.').map_or("", |(_, extension)| extension) {
-        "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "vue" | "svelte" | "astro" => {
-            Language::JavaScript
-        }
-        "py" | "pyw" => Language::Python,
-        "rs" => Language::Rust,
-        "go" => Language::Go,
-        "sh" | "bash" | "zsh" | "ksh" => Language::Shell,
-        _ if file.split('.').any(|part| part == "dockerfile" || part == "containerfile") => {
-            Language::Dockerfile
-        }
-        _ if runs("node") || runs("deno") || runs("bun") => Language::JavaScript,
-        _ if runs("python") => Language::Python,
-        _ if runs("sh") => Language::Shell,
-        _ => return None,
-    })
-}
-
 /// Whether a file that starts with `head` is in a language that `reads` knows.
 pub fn is_source(path: &str, head: &[u8]) -> bool {
-    language(path, head).is_some()
+    Language::of(path, head).is_some()
 }
 
-pub fn reads(input: &Input) -> Result<Vec<Read>> {
+/// What one file shows about the variables that a program reads.
+pub fn reads(input: &Input) -> Result<Vec<Clue>> {
     limit(&input.name, input.content.len(), MAX_BYTES, "bytes")?;
     let text = String::from_utf8_lossy(&input.content);
-    let found = match language(&input.name, &input.content) {
-        Some(language @ (Language::Shell | Language::Dockerfile)) => shell::reads(&text, language),
-        Some(language) => code::reads(&text, language),
-        None => Vec::new(),
+    let text = text.trim_start_matches('\u{feff}');
+    let clues = match Language::of(&input.name, &input.content) {
+        Some(language @ (Language::Shell | Language::Dockerfile)) => shell::sweep(text, language),
+        Some(language) => code::sweep(&input.name, text, language),
+        None => return Ok(Vec::new()),
     };
-    let lines = Lines::new(if found.is_empty() { b"" } else { text.as_bytes() });
-    let mut found: Vec<_> = found.into_iter().map(|(at, name)| (lines.number(at), name)).collect();
-    found.sort_unstable();
-    found.dedup();
-    Ok(found
-        .into_iter()
-        .map(|(line, name)| Read { name: name.map(label), file: input.name.clone(), line })
-        .collect())
+    Ok(clues.finish(&input.name, text))
 }
 
 impl Policy {
-    pub fn discover(&self, mut reads: Vec<Read>) -> Discovery {
-        reads.sort_unstable_by(|a, b| (&a.name, &a.file, a.line).cmp(&(&b.name, &b.file, b.line)));
-        let names: FxHashSet<&str> = reads.iter().filter_map(|read| read.name.as_deref()).collect();
-        let own: Vec<_> = self.rules(Section::Allow).iter().filter(|rule| !rule.is_preset()).collect();
-        let wildcards =
-            PatternSet::new(own.iter().filter(|rule| !rule.is_exact()).map(|rule| &*rule.pattern), false);
-        let wild_names: Vec<_> =
-            names.iter().filter(|name| wildcards.find(name.as_bytes()).is_some()).collect();
-        let is_read = |rule: &str| {
-            names.contains(rule)
-                || (rule.contains('*')
-                    && wild_names.iter().any(|name| pattern::matches(rule.as_bytes(), name.as_bytes())))
-        };
-        let unused = own
-            .iter()
-            .filter(|rule| !is_read(&rule.pattern))
-            .map(|rule| UnusedRule { rule: rule.pattern.clone(), source: rule.source() });
-        let mut discovery = Discovery { withheld: Vec::new(), dynamic: Vec::new(), unused: unused.collect() };
+    /// Holds the clues of all of a program's files against this policy.
+    pub fn discover(&self, clues: &[Clue]) -> Discovery {
+        let reads = clues::resolve(clues);
+        let mut discovery =
+            Discovery { withheld: Vec::new(), dynamic: Vec::new(), unused: self.unused_rules(&reads) };
         for read in reads {
             let Some(name) = read.name.clone() else {
                 discovery.dynamic.push(read);
@@ -101,28 +55,48 @@ impl Policy {
             };
             let verdict = self.or_safeguard(self.decide_set_name(name.as_bytes()), name.as_bytes());
             if !verdict.kept() {
-                discovery.withheld.push(WithheldRead {
-                    name,
-                    reason: verdict.reason,
-                    file: read.file,
-                    line: read.line,
-                });
+                let Read { file, line, .. } = read;
+                discovery.withheld.push(WithheldRead { name, reason: verdict.reason, file, line });
             }
         }
         discovery
     }
+
+    fn unused_rules(&self, reads: &[Read]) -> Vec<UnusedRule> {
+        let names: FxHashSet<&str> = reads.iter().filter_map(|read| read.name.as_deref()).collect();
+        let own: Vec<_> = self.rules(Section::Allow).iter().filter(|rule| !rule.is_preset()).collect();
+        let wildcards =
+            PatternSet::new(own.iter().filter(|rule| !rule.is_exact()).map(|rule| &*rule.pattern), false);
+        let under_wildcards: Vec<_> =
+            names.iter().filter(|name| wildcards.find(name.as_bytes()).is_some()).collect();
+        let is_read = |rule: &str| {
+            let matches = |name: &&&str| pattern::matches(rule.as_bytes(), name.as_bytes());
+            names.contains(rule) || (rule.contains('*') && under_wildcards.iter().any(matches))
+        };
+        let unused = own.iter().filter(|rule| !is_read(&rule.pattern));
+        unused.map(|rule| UnusedRule { rule: rule.pattern.clone(), source: rule.source() }).collect()
+    }
 }
 
-fn is_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
+/// The names that some files read, sorted and with spaces between. Each file is a name and a text.
+#[cfg(test)]
+fn names_in(files: &[(&str, &str)]) -> String {
+    let sweep = |(name, text): &(&str, &str)| reads(&Input { name: (*name).into(), content: (*text).into() });
+    let clues: Vec<_> = files.iter().flat_map(|file| sweep(file).unwrap()).collect();
+    let mut names: Vec<_> = clues::resolve(&clues).into_iter().filter_map(|read| read.name).collect();
+    names.dedup();
+    names.join(" ")
 }
 
-/// The identifier that `text` starts with, and the rest.
-fn word(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c| !is_word(c)).unwrap_or(text.len()))
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// What comes before the identifier that `text` ends with, and that identifier.
-fn last_word(text: &str) -> (&str, &str) {
-    text.split_at(text.trim_end_matches(is_word).len())
+    #[test]
+    fn a_safeguard_is_not_reported_as_withheld() {
+        let source =
+            Input { name: "a.js".into(), content: "process.env.DO_NOT_TRACK + process.env.A".into() };
+        let found = Policy::parse("version = 1").unwrap().discover(&reads(&source).unwrap());
+        assert_eq!(found.withheld.iter().map(|read| &*read.name).collect::<Vec<_>>(), ["A"]);
+    }
 }

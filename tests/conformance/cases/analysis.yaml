@@ -162,6 +162,21 @@
     withheld: [{ name: A }, { name: B, line: 2 }, { name: C, line: 3 }, { name: D }, { name: E }, { name: F }, { name: G }, { name: H }, { name: I }, { name: J }]
     dynamic: [{ file: a.py, line: 5 }, { file: b.rs }, { file: c.go }]
 
+- name: discover follows accessors, aliases and schemas from file to file
+  call: discover
+  files:
+    envsieve.toml: "version = 1"
+    lib/vars.ts: |
+      export const need = (name: string) => process.env[name];
+      export default process.env;
+      z.object({ C: z.string() }).parse(process.env);
+    main.ts: |
+      import vars, { need } from "./lib/vars";
+      use(need("A"), vars.B, translate("HELLO"));
+    settings.py: "class Settings(BaseSettings):\r\n    d: int\r\n"
+  includes:
+    withheld: [{ name: A, file: main.ts, line: 2 }, { name: B }, { name: C }, { name: D }]
+
 - name: discover reads shell and Dockerfiles
   call: discover
   files:

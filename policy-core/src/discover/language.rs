@@ -1,0 +1,48 @@
+//! The languages that `discover` reads.
+
+use super::syntax::last_line;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Language {
+    JavaScript,
+    Python,
+    Rust,
+    Go,
+    Shell,
+    Dockerfile,
+}
+
+impl Language {
+    /// By the file's name, or else by its `#!` line.
+    pub(super) fn of(path: &str, content: &[u8]) -> Option<Self> {
+        let file = path.rsplit_once(['/', '\\']).map_or(path, |(_, file)| file).to_ascii_lowercase();
+        let interpreter =
+            content.strip_prefix(b"#!").and_then(|rest| rest.split(|&byte| byte == b'\n').next());
+        let runs = |program: &str| {
+            interpreter.is_some_and(|line| memchr::memmem::find(line, program.as_bytes()).is_some())
+        };
+        Some(match file.rsplit_once('.').map_or("", |(_, extension)| extension) {
+            "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "vue" | "svelte" | "astro" => {
+                Self::JavaScript
+            }
+            "py" | "pyw" => Self::Python,
+            "rs" => Self::Rust,
+            "go" => Self::Go,
+            "sh" | "bash" | "zsh" | "ksh" => Self::Shell,
+            _ if file.split('.').any(|part| part == "dockerfile" || part == "containerfile") => {
+                Self::Dockerfile
+            }
+            _ if runs("node") || runs("deno") || runs("bun") => Self::JavaScript,
+            _ if runs("python") => Self::Python,
+            _ if runs("sh") => Self::Shell,
+            _ => return None,
+        })
+    }
+
+    /// Whether what follows `before` stands on a line that is all comment, or that only imports it.
+    pub(super) fn is_comment(self, before: &str) -> bool {
+        let line = last_line(before).trim_start();
+        let openers: &[&str] = if self == Self::Python { &["#", "from os import"] } else { &["//", "* "] };
+        openers.iter().any(|opener| line.starts_with(opener))
+    }
+}
