@@ -817,6 +817,34 @@ pub struct MaskingSummary {
     pub altered_binary: bool,
 }
 
+/// What a host knows of the child that it is about to start.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Surroundings {
+    /// The program and its arguments, each ended by NUL.
+    pub command: Vec<u8>,
+    /// Whether `claude` is on the child's `PATH`, or has a folder of settings here.
+    pub has_claude_code: bool,
+    /// The descriptor and the serialisation of Node's IPC channel, if the caller asked for one.
+    pub node_channel: Option<(u32, String)>,
+}
+
+impl std::fmt::Debug for Surroundings {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Surroundings")
+            .field("has_claude_code", &self.has_claude_code)
+            .field("node_channel", &self.node_channel)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What to say once a child has ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Aftermath {
+    /// The withheld secrets that its output showed, sorted.
+    pub leaked: Vec<String>,
+    pub notices: Vec<String>,
+}
+
 /// How a host came by a policy or a manifest.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Provenance {

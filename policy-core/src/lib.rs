@@ -17,6 +17,7 @@ pub mod hook;
 pub mod interface;
 mod judged;
 pub mod kubernetes;
+pub mod launch;
 mod pattern;
 pub mod policy;
 pub mod probe;

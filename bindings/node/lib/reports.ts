@@ -310,3 +310,11 @@ export interface Linted {
   /** Withheld until someone sets their criticality. */
   unreviewed: string[];
 }
+
+/** What to tell the caller once a child has ended. */
+export interface Conclusion {
+  /** Names only. */
+  notices: string[];
+  /** Set if the output of a project's run showed an authentication failure. */
+  alert: Alert | null;
+}

@@ -346,3 +346,12 @@ class Linted(TypedDict):
     """Why the manifest is rejected, if it is."""
     unreviewed: list[str]
     """Withheld until someone sets their criticality."""
+
+
+class Conclusion(TypedDict):
+    """What to tell the caller once a child has ended."""
+
+    notices: list[str]
+    """Names only."""
+    alert: Alert | None
+    """Set if the output of a project's run showed an authentication failure."""

@@ -52,6 +52,8 @@ wit_bindgen::generate!({
         "envsieve:sieve/redaction@0.1.0/output": policy_core::interface::Output,
         "envsieve:sieve/redaction@0.1.0/sighting": policy_core::interface::Sighting,
         "envsieve:sieve/redaction@0.1.0/masking-summary": policy_core::interface::MaskingSummary,
+        "envsieve:sieve/launch@0.1.0/surroundings": policy_core::interface::Surroundings,
+        "envsieve:sieve/launch@0.1.0/aftermath": policy_core::interface::Aftermath,
         "envsieve:sieve/trust@0.1.0/provenance": policy_core::interface::Provenance,
         "envsieve:sieve/projects@0.1.0/project": policy_core::interface::Project,
         "envsieve:sieve/projects@0.1.0/located": policy_core::interface::Located,

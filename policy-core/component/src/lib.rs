@@ -7,6 +7,7 @@ mod bindings;
 mod compare;
 mod hooks;
 mod kubernetes;
+mod launch;
 mod policies;
 mod projects;
 mod redaction;

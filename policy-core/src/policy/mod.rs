@@ -41,7 +41,6 @@ impl Rule {
 }
 
 /// What a file that is silent on `isolate` says.
-#[expect(clippy::derivable_impls, reason = "the enum is generated")]
 impl Default for Isolate {
     fn default() -> Self {
         Self::Auto
@@ -70,6 +69,18 @@ impl Policy {
             *patterns = PatternSet::new(rules.iter().map(|rule| &*rule.pattern), section.any_case(windows));
         }
         Self { sections, isolate, windows }
+    }
+
+    pub(crate) fn also_denying<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let deny = |name: &str| Rule {
+            section: Section::Deny,
+            pattern: name.into(),
+            file: "built-in".into(),
+            line: 0,
+            reason: None,
+        };
+        let rules = Section::deciding().flat_map(|section| self.rules(section)).cloned();
+        Self::new(rules.chain(names.into_iter().map(deny)).collect(), self.isolate, self.windows)
     }
 
     pub(crate) fn rules(&self, section: Section) -> &[Rule] {

@@ -7,7 +7,7 @@ use super::vercel::is_absent;
 use super::{alert, layout, vercel};
 use crate::failure::{Problem, Result};
 use crate::interface::{Environment, Input, Isolate, Layout, Located, Project, Provenance};
-use crate::policy::{Policy, Rule, Section};
+use crate::policy::{Policy, Section};
 use crate::text::label;
 
 /// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
@@ -75,19 +75,5 @@ impl OpenManifest {
     /// The likeliest of the `granted` names, if `tail` shows an authentication failure.
     pub fn suspects(&self, granted: &[String], tail: &[u8]) -> Vec<String> {
         alert::suspects(&self.manifest, granted, tail)
-    }
-}
-
-impl Policy {
-    pub(super) fn also_denying<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
-        let deny = |name: &str| Rule {
-            section: Section::Deny,
-            pattern: name.into(),
-            file: "built-in".into(),
-            line: 0,
-            reason: None,
-        };
-        let rules = Section::deciding().flat_map(|section| self.rules(section)).cloned();
-        Self::new(rules.chain(names.into_iter().map(deny)).collect(), self.isolate, self.windows)
     }
 }

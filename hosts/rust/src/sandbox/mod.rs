@@ -15,7 +15,7 @@ pub(crate) mod wit {
 
     pub use self::envsieve::sieve::types::*;
     pub use self::exports::envsieve::sieve::{
-        analysis, hooks, kubernetes, policies, projects, redaction, trust,
+        analysis, hooks, kubernetes, launch, policies, projects, redaction, trust,
     };
 }
 

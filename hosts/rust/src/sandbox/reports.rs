@@ -6,6 +6,7 @@ use super::json::{code, record};
 pub use super::wit::envsieve::sieve::reports::Alert;
 pub use super::wit::envsieve::sieve::reports::AlertType;
 pub use super::wit::envsieve::sieve::reports::Change;
+pub use super::wit::envsieve::sieve::reports::Conclusion;
 pub use super::wit::envsieve::sieve::reports::Leak;
 pub use super::wit::envsieve::sieve::reports::LeakCode;
 pub use super::wit::envsieve::sieve::reports::Linted;
@@ -261,3 +262,5 @@ record!(Lock, [version, project_slug, run_id, var_names, since, until]);
 record!(Change, [slug, file, added, removed, written, notices]);
 
 record!(Linted, [file, problems, unreviewed]);
+
+record!(Conclusion, [notices, alert]);
