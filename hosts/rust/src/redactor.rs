@@ -7,13 +7,13 @@ use wasmtime::Store;
 
 use crate::Result;
 use crate::sandbox::wit::Secret;
-use crate::sandbox::wit::redaction::{Guest, Sighting};
+use crate::sandbox::wit::redaction::{Guest, MaskingSummary, Sighting};
 use crate::sandbox::{Limits, Sandbox, pool};
 
 /// How much enters the component at a time, which bounds its memory and stays in the processor's cache.
 pub(crate) const PIECE: usize = 64 << 10;
 /// The lane of [`Redactor::redact`], apart from the streams.
-const ONE_SHOT: u8 = 15;
+pub(crate) const ONE_SHOT: u8 = 127;
 
 /// Room to read a piece into. It starts on a cache line, as the component's copy of it does: some AMD
 /// processors copy many times more slowly if the target is 1 to 31 bytes further into its page.
@@ -121,7 +121,7 @@ impl Redactor {
                 shown.text.extend_from_slice(shown.rest);
                 shown.text.extend(output.text);
             }
-            shown.rest = piece.get(output.start as usize..output.end as usize).unwrap_or_default();
+            shown.rest = &piece[output.start as usize..output.end as usize];
             shown.holding = output.holding;
         }
         Ok(shown)
@@ -150,6 +150,10 @@ impl Redactor {
         let mut output = self.push_lane(ONE_SHOT, text)?.into_vec();
         output.extend(self.finish_lane(ONE_SHOT)?);
         Ok(output)
+    }
+
+    pub(crate) fn summary(&mut self) -> Result<MaskingSummary> {
+        self.call(|guest, store| guest.call_summary(store))
     }
 
     pub(crate) fn scan(&mut self, piece: &[u8], last: bool) -> Result<Vec<Sighting>> {

@@ -1,14 +1,13 @@
-//! Carries a child's output through the redactor.
+//! Carries one stream of a child's output through the redactor.
 
 use std::collections::VecDeque;
-use std::fs::File;
-use std::io::{self, ErrorKind, IoSlice, PipeReader, PipeWriter, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::io::{self, ErrorKind, PipeReader};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use crate::redactor::{PIECE, Piece};
-use crate::{Error, ErrorCode, Redactor};
+use super::stream::Stream;
+use crate::Redactor;
+use crate::redactor::Piece;
 
 /// A source that is quiet for this long has paused, and a held tail is released.
 const PAUSE: Duration = Duration::from_millis(20);
@@ -16,284 +15,183 @@ const PAUSE: Duration = Duration::from_millis(20);
 const MOST_BUFFERED: usize = 2 << 20;
 const TAIL_BYTES: usize = 64 << 10;
 
-struct Shared {
-    redactor: Redactor,
-    tail: Option<VecDeque<u8>>,
+/// What the relays of one child have in common.
+pub(super) struct Shared {
+    state: Mutex<State>,
+    /// Signalled when a lane is drained or ends.
+    pub changed: Condvar,
 }
 
-/// One stream, from a child to wherever its output was going.
-pub struct Relay {
-    source: File,
-    sink: Box<dyn Write + Send>,
-    lane: u8,
-    shared: Arc<Mutex<Shared>>,
+pub(super) struct State {
+    pub redactor: Redactor,
+    /// The last of the redacted output, if that is wanted.
+    pub tail: Option<VecDeque<u8>>,
+    pub lanes: Vec<Progress>,
+    pub failure: Option<io::Error>,
 }
 
-/// A byte written here tells the relays that the child has ended.
-type Stop = (PipeReader, PipeWriter);
+#[derive(Clone, Copy, Default)]
+pub(super) struct Progress {
+    /// When the write that is under way began.
+    pub writing_since: Option<Instant>,
+    /// All that the child itself wrote has been passed on.
+    pub is_drained: bool,
+    pub has_ended: bool,
+}
 
-enum Ready {
-    Source,
+impl Shared {
+    pub(super) fn new(redactor: Redactor, keep_tail: bool) -> Self {
+        let state = State { redactor, tail: keep_tail.then(VecDeque::new), lanes: Vec::new(), failure: None };
+        Self { state: Mutex::new(state), changed: Condvar::new() }
+    }
+
+    /// A redactor that has failed lets nothing through by itself, so a poisoned lock is still safe.
+    pub(super) fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) struct Relay {
+    pub stream: Box<dyn Stream>,
+    pub lane: u8,
+    pub shared: Arc<Shared>,
+}
+
+#[cfg_attr(windows, expect(dead_code, reason = "only Unix can wait for several things"))]
+enum Event {
+    Output,
     Quiet,
-    #[cfg_attr(windows, expect(dead_code, reason = "only Unix waits for a stop"))]
-    Stop,
+    ChildEnded,
+    ReaderGone,
 }
 
 impl Relay {
-    /// Copies `source` to `sink` on this thread until it ends.
-    pub fn copy(redactor: Redactor, source: File, sink: File) -> io::Result<()> {
-        let shared = Arc::new(Mutex::new(Shared { redactor, tail: None }));
-        Self { source, sink: Patient::boxed(sink), lane: 0, shared }.run(None).map(drop)
+    /// Runs until the source ends, or its reader does. `child_ended` becomes readable when the child has.
+    pub(super) fn run(mut self, child_ended: Option<&PipeReader>) {
+        let result = self.carry(child_ended);
+        self.end(result);
     }
 
-    /// Runs until the source ends or, once `stop` is readable, until it has nothing more for now.
-    /// Returns itself if the source is still open.
-    fn run(mut self, mut stop: Option<&PipeReader>) -> io::Result<Option<Self>> {
-        let (mut buffer, mut holding, mut widened) = (None, false, false);
-        let mut allowance = None;
+    pub(super) fn end(self, result: io::Result<()>) {
+        let Self { stream, lane, shared } = self;
+        drop(stream);
+        let mut state = shared.lock();
+        state.lanes[usize::from(lane)] = Progress { writing_since: None, is_drained: true, has_ended: true };
+        // A reader that went away is no error: closing the stream has told the child, as it would have.
+        if let Err(error) = result
+            && !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
+        {
+            state.failure = Some(error);
+        }
+        shared.changed.notify_all();
+    }
+
+    fn carry(&mut self, mut child_ended: Option<&PipeReader>) -> io::Result<()> {
+        let (mut buffer, mut holding) = (None, false);
+        // Once the child has ended: how much more can be its own, and not a daemon's.
+        let mut to_drain: Option<usize> = None;
         loop {
-            let patience = if allowance.is_some() { Some(Duration::ZERO) } else { holding.then_some(PAUSE) };
-            match if allowance == Some(0) { Ready::Quiet } else { wait(&self.source, stop, patience)? } {
-                Ready::Stop => (stop, allowance) = (None, Some(MOST_BUFFERED)),
-                Ready::Quiet => {
-                    let text = self.lock()?.redactor.idle_lane(self.lane)?;
-                    self.write(&text, b"")?;
+            let event = match to_drain {
+                Some(0) => Event::Quiet,
+                Some(_) => wait(&*self.stream, None, Some(Duration::ZERO))?,
+                None => wait(&*self.stream, child_ended, holding.then_some(PAUSE))?,
+            };
+            match event {
+                Event::ReaderGone => return Ok(()),
+                Event::ChildEnded => (child_ended, to_drain) = (None, Some(MOST_BUFFERED)),
+                Event::Quiet => {
+                    let text = self.shared.lock().redactor.idle_lane(self.lane)?;
+                    self.write([&text, b""])?;
                     holding = false;
-                    if allowance.is_some() {
-                        return Ok(Some(self));
+                    if to_drain.take().is_some() {
+                        self.shared.lock().lanes[usize::from(self.lane)].is_drained = true;
+                        self.shared.changed.notify_all();
                     }
                 }
-                Ready::Source => {
+                Event::Output => {
                     let buffer = &mut buffer.get_or_insert_with(Piece::boxed).0;
-                    let Some(length) = self.read(buffer)? else {
-                        let text = self.lock()?.redactor.finish_lane(self.lane)?;
-                        return self.write(&text, b"").map(|()| None);
+                    let length = match self.stream.read(buffer) {
+                        Err(error)
+                            if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) =>
+                        {
+                            continue;
+                        }
+                        read => read?,
                     };
-                    if length == PIECE && !std::mem::replace(&mut widened, true) {
-                        widen(&self.source);
+                    if length == 0 {
+                        let text = self.shared.lock().redactor.finish_lane(self.lane)?;
+                        return self.write([&text, b""]);
                     }
-                    let shown = self.lock()?.redactor.push_lane(self.lane, &buffer[..length])?;
-                    self.write(&shown.text, shown.rest)?;
+                    let shown = self.shared.lock().redactor.push_lane(self.lane, &buffer[..length])?;
+                    self.write([&shown.text, shown.rest])?;
                     holding = shown.holding;
-                    allowance = allowance.map(|left| left.saturating_sub(length));
+                    to_drain = to_drain.map(|left| left.saturating_sub(length));
                 }
             }
         }
     }
 
-    fn lock(&self) -> io::Result<MutexGuard<'_, Shared>> {
-        lock(&self.shared)
-    }
-
-    /// `None` at the end, which a terminal reports as an I/O error.
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
-        match self.source.read(buffer) {
-            Ok(0) => Ok(None),
-            Ok(length) => Ok(Some(length)),
-            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {
-                Ok(Some(0))
-            }
-            #[cfg(unix)]
-            Err(error) if error.raw_os_error() == Some(libc::EIO) => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-
-    fn write(&mut self, text: &[u8], rest: &[u8]) -> io::Result<()> {
-        if let Some(tail) = &mut self.lock()?.tail {
-            tail.extend(text);
-            tail.extend(rest);
+    fn write(&mut self, parts: [&[u8]; 2]) -> io::Result<()> {
+        let lane = usize::from(self.lane);
+        let mut state = self.shared.lock();
+        if let Some(tail) = &mut state.tail {
+            tail.extend(parts[0]);
+            tail.extend(parts[1]);
             tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
         }
-        let mut parts = &mut [IoSlice::new(text), IoSlice::new(rest)][..];
-        IoSlice::advance_slices(&mut parts, 0);
-        while !parts.is_empty() {
-            match self.sink.write_vectored(parts) {
-                Ok(0) => return Err(ErrorKind::WriteZero.into()),
-                Ok(written) => IoSlice::advance_slices(&mut parts, written),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
+        state.lanes[lane].writing_since = Some(Instant::now());
+        drop(state);
+        let written = self.stream.write(parts);
+        self.shared.lock().lanes[lane].writing_since = None;
+        written
+    }
+
+    /// Whether the child has closed the stream without a word.
+    pub(super) fn has_ended_empty(&self) -> bool {
+        #[cfg(unix)]
+        {
+            use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+            let mut watched = [PollFd::new(self.stream.source(), PollFlags::IN | PollFlags::PRI)];
+            poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents() == PollFlags::HUP
         }
-        Ok(())
+        #[cfg(not(unix))]
+        false
     }
 }
 
-fn lock(shared: &Mutex<Shared>) -> io::Result<MutexGuard<'_, Shared>> {
-    shared.lock().map_err(|_| Error::new(ErrorCode::Engine, "the redactor stopped on a fault").into())
-}
-
-/// A file that is waited for even if its owner made it non-blocking, as Node does.
-struct Patient {
-    file: File,
-    is_widened: bool,
-}
-
-impl Patient {
-    fn boxed(file: File) -> Box<Self> {
-        Box::new(Self { file, is_widened: false })
-    }
-}
-
-impl Write for Patient {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_vectored(&[IoSlice::new(bytes)])
-    }
-
-    fn write_vectored(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
-        if parts.iter().any(|part| part.len() > PIECE / 2) && !std::mem::replace(&mut self.is_widened, true) {
-            widen(&self.file);
-        }
-        match self.file.write_vectored(parts) {
-            #[cfg(unix)]
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                rustix::event::poll(
-                    &mut [rustix::event::PollFd::new(&self.file, rustix::event::PollFlags::OUT)],
-                    None,
-                )?;
-                Err(ErrorKind::Interrupted.into())
-            }
-            other => other,
-        }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
+/// The sink is watched too, since a child such as `tail -f` ends when it sees that its reader has.
 #[cfg(unix)]
-fn wait(source: &File, stop: Option<&PipeReader>, patience: Option<Duration>) -> io::Result<Ready> {
+fn wait(
+    stream: &dyn Stream,
+    child_ended: Option<&PipeReader>,
+    patience: Option<Duration>,
+) -> io::Result<Event> {
+    use std::io::IsTerminal;
+
     use rustix::event::{PollFd, PollFlags, poll};
 
     let timeout = patience.and_then(|patience| patience.try_into().ok());
-    let watched = PollFd::new(source, PollFlags::IN);
-    let mut watched = [watched.clone(), stop.map_or(watched, |stop| PollFd::new(stop, PollFlags::IN))];
-    rustix::io::retry_on_intr(|| poll(&mut watched[..1 + usize::from(stop.is_some())], timeout.as_ref()))?;
+    let source = PollFd::new(stream.source(), PollFlags::IN);
+    let ended = child_ended.map_or(source.clone(), |pipe| PollFd::new(pipe, PollFlags::IN));
+    let mut watched = [source, ended, PollFd::new(stream.sink(), PollFlags::empty())];
+    rustix::io::retry_on_intr(|| poll(&mut watched, timeout.as_ref()))?;
+    if watched[2].revents().intersects(PollFlags::ERR | PollFlags::HUP) && !stream.source().is_terminal() {
+        return Ok(Event::ReaderGone);
+    }
+    if !watched[2].revents().is_empty() {
+        // A child may outlive its terminal, and macOS cannot poll every kind of file.
+        rustix::io::retry_on_intr(|| poll(&mut watched[..2], timeout.as_ref()))?;
+    }
     Ok(match watched.map(|one| !one.revents().is_empty()) {
-        [_, true] => Ready::Stop,
-        [true, _] => Ready::Source,
-        _ => Ready::Quiet,
+        [_, true, _] if child_ended.is_some() => Event::ChildEnded,
+        [true, ..] => Event::Output,
+        _ => Event::Quiet,
     })
-}
-
-#[cfg(unix)]
-fn has_ended_empty(source: &File) -> bool {
-    use rustix::event::{PollFd, PollFlags, Timespec, poll};
-
-    let mut watched = [PollFd::new(source, PollFlags::IN)];
-    poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents() == PollFlags::HUP
 }
 
 /// A pipe cannot be polled here, so a held tail waits for the next bytes or the end.
 #[cfg(not(unix))]
-fn wait(_: &File, _: Option<&PipeReader>, _: Option<Duration>) -> io::Result<Ready> {
-    Ok(Ready::Source)
-}
-
-/// Lets a fast writer run ahead, so that it and the redactor each keep a core busy.
-fn widen(_pipe: &File) {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(_pipe, 1 << 20);
-}
-
-/// The streams of one child, each on a thread so that a full one does not hold up another.
-pub struct Relays {
-    shared: Arc<Mutex<Shared>>,
-    waiting: Vec<Relay>,
-    running: Vec<JoinHandle<io::Result<Option<Relay>>>>,
-    stop: Option<Arc<Stop>>,
-}
-
-impl Relays {
-    /// With `keep_tail`, remembers the last of the redacted output for [`tail`](Self::tail).
-    pub fn new(redactor: Redactor, keep_tail: bool) -> Self {
-        let shared = Arc::new(Mutex::new(Shared { redactor, tail: keep_tail.then(VecDeque::new) }));
-        Self { shared, waiting: Vec::new(), running: Vec::new(), stop: None }
-    }
-
-    pub fn add(&mut self, source: File, sink: Box<dyn Write + Send>) {
-        self.waiting.push(Relay {
-            source,
-            sink,
-            lane: self.waiting.len() as u8,
-            shared: self.shared.clone(),
-        });
-    }
-
-    /// Returns the end of a new pipe for the child to write to.
-    pub fn pipe_to(&mut self, sink: File) -> io::Result<PipeWriter> {
-        let (reader, writer) = io::pipe()?;
-        #[cfg(unix)]
-        let reader = std::os::fd::OwnedFd::from(reader);
-        #[cfg(windows)]
-        let reader = std::os::windows::io::OwnedHandle::from(reader);
-        self.add(reader.into(), Patient::boxed(sink));
-        Ok(writer)
-    }
-
-    /// Does nothing the second time.
-    pub fn start(&mut self) -> io::Result<()> {
-        if self.waiting.is_empty() {
-            return Ok(());
-        }
-        let stop = self.stop.insert(Arc::new(io::pipe()?));
-        for relay in self.waiting.drain(..) {
-            let stop = stop.clone();
-            self.running.push(
-                thread::Builder::new()
-                    .name("envsieve-relay".into())
-                    .spawn(move || relay.run(Some(&stop.0)))?,
-            );
-        }
-        Ok(())
-    }
-
-    /// Call this once the child has ended. It passes on all that the child wrote, ends the threads,
-    /// and returns whether something that the child left behind still holds a stream open.
-    ///
-    /// A reader that went away is no error: closing the stream has told the child, as it would have.
-    pub fn drain(&mut self) -> io::Result<bool> {
-        // A child that ended before `start`, without a word, needs no thread at all.
-        #[cfg(unix)]
-        self.waiting.retain(|relay| !has_ended_empty(&relay.source));
-        self.start()?;
-        if let Some(stop) = self.stop.take() {
-            (&stop.1).write_all(b".")?;
-        }
-        let mut failure = None;
-        for thread in self.running.drain(..) {
-            match thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
-                Ok(open) => self.waiting.extend(open),
-                Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {}
-                Err(error) => failure = Some(error),
-            }
-        }
-        failure.map_or(Ok(!self.waiting.is_empty()), Err)
-    }
-
-    /// Carries the streams that [`drain`](Self::drain) left open until they end.
-    pub fn linger(&mut self) -> Vec<JoinHandle<()>> {
-        self.waiting
-            .drain(..)
-            .filter_map(|relay| thread::Builder::new().spawn(|| drop(relay.run(None))).ok())
-            .collect()
-    }
-
-    /// The last of the redacted output, both streams together.
-    pub fn tail(&self) -> Vec<u8> {
-        lock(&self.shared).ok().and_then(|shared| shared.tail.clone()).unwrap_or_default().into()
-    }
-}
-
-impl std::fmt::Debug for Relay {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Relay").field("lane", &self.lane).finish_non_exhaustive()
-    }
-}
-
-impl std::fmt::Debug for Relays {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Relays").finish_non_exhaustive()
-    }
+fn wait(_: &dyn Stream, _: Option<&PipeReader>, _: Option<Duration>) -> io::Result<Event> {
+    Ok(Event::Output)
 }

@@ -1,0 +1,22 @@
+//! Threads that leave signals to the program.
+
+use std::io;
+use std::thread::{Builder, JoinHandle};
+
+use nix::sys::signal::{SigSet, SigmaskHow};
+
+/// Runs `start` with every signal blocked, so that a thread or a process which it starts has them blocked too.
+pub(super) fn with_signals_blocked<T>(start: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
+    let started = start();
+    before.thread_set_mask()?;
+    started
+}
+
+/// Starts a thread that no signal is delivered to. Any other would take, and lose, those that the
+/// program blocks in order to wait for them.
+pub fn spawn_without_signals<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<JoinHandle<T>> {
+    with_signals_blocked(|| Builder::new().name("envsieve".into()).spawn(work))
+}
