@@ -2,66 +2,99 @@
 
 use std::io;
 
+#[cfg(target_os = "linux")]
+pub(super) use super::linux::Mechanism;
+#[cfg(target_os = "linux")]
+use super::linux::choose;
 use crate::sandbox::wit::policies::Isolate;
 use crate::{Error, ErrorCode, Result};
-
-#[cfg(target_os = "linux")]
-use super::linux::Mechanism;
-
 #[cfg(not(target_os = "linux"))]
-#[derive(Debug)]
-enum Mechanism {}
+pub(super) use unsupported::{Mechanism, choose};
 
-#[cfg(not(target_os = "linux"))]
-impl Mechanism {
-    fn choose() -> Option<Self> {
-        None
-    }
-
-    fn name(&self) -> &'static str {
-        match *self {}
-    }
-
-    fn enter(&self) -> io::Result<()> {
-        match *self {}
-    }
+/// The ways in which Linux can hide other processes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(super) enum Kind {
+    ScopedLandlock,
+    UserNamespace,
+    LandlockOverFiles,
 }
 
-/// Prepared in the parent, which stays unrestricted, and entered by the child.
-#[derive(Debug)]
+/// How a child is isolated. It is chosen, and audited, before anything starts. Whichever process then
+/// starts the child uses that very kind, or fails.
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Isolation {
-    pub(super) mode: Isolate,
-    mechanism: Option<Mechanism>,
+    is_wanted: bool,
+    kind: Option<Kind>,
+    /// What was made in order to try the kind, which need not be made again.
+    #[serde(skip)]
+    tried: Option<Mechanism>,
 }
 
 impl Isolation {
-    pub(crate) fn prepare(mode: Isolate) -> Result<Self> {
-        let mechanism = if mode == Isolate::Off { None } else { Mechanism::choose() };
-        if mode == Isolate::Required && mechanism.is_none() {
-            return Err(Error::new(
+    pub(super) fn choose(mode: Isolate, may_change_user: bool) -> Result<Self> {
+        let is_wanted = mode != Isolate::Off;
+        let (kind, tried) = if is_wanted { choose(may_change_user) } else { (None, None) };
+        if mode == Isolate::Required && kind.is_none() {
+            let error = Error::new(
                 ErrorCode::IsolationUnavailable,
                 "the policy requires isolation, and this system offers none",
-            )
-            .help("it takes Linux with Landlock or user namespaces"));
+            );
+            return Err(error.help("it takes Linux with Landlock or user namespaces"));
         }
-        Ok(Self { mode, mechanism })
+        Ok(Self { is_wanted, kind, tried })
+    }
+
+    /// Whether the policy asks for isolation.
+    pub fn is_wanted(&self) -> bool {
+        self.is_wanted
     }
 
     /// `landlock`, `user-namespace`, `off` or `unavailable`.
     pub fn name(&self) -> &'static str {
-        let without = if self.mode == Isolate::Off { "off" } else { "unavailable" };
-        self.mechanism.as_ref().map_or(without, Mechanism::name)
+        match self.kind {
+            Some(Kind::ScopedLandlock | Kind::LandlockOverFiles) => "landlock",
+            Some(Kind::UserNamespace) => "user-namespace",
+            None if self.is_wanted => "unavailable",
+            None => "off",
+        }
     }
 
-    pub(crate) fn notice(&self) -> Option<String> {
-        (self.name() == "unavailable").then(|| {
-            "no isolation on this system: the child may be able to read its parents' environments".to_owned()
-        })
+    pub(super) fn notice(&self) -> Option<String> {
+        let notice = "no isolation on this system: the child may be able to read its parents' environments";
+        (self.is_wanted && self.kind.is_none()).then(|| notice.to_owned())
     }
 
-    /// Isolates the calling process, which must have one thread, for good. It only makes system
-    /// calls, so it is safe between `fork` and `exec`.
-    pub fn enter(&self) -> io::Result<()> {
-        self.mechanism.as_ref().map_or(Ok(()), Mechanism::enter)
+    /// Prepared in the parent, which stays unrestricted, and entered by the child.
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no step between `fork` and `exec`"))]
+    pub(super) fn prepare(self) -> io::Result<Option<Mechanism>> {
+        match self.tried {
+            Some(tried) => Ok(Some(tried)),
+            None => self.kind.map(Mechanism::new).transpose(),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unsupported {
+    use std::io;
+
+    use super::Kind;
+
+    #[derive(Debug)]
+    pub enum Mechanism {}
+
+    pub(in crate::process) fn choose(_: bool) -> (Option<Kind>, Option<Mechanism>) {
+        (None, None)
+    }
+
+    impl Mechanism {
+        pub(super) fn new(_: Kind) -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        #[cfg(unix)]
+        pub(in crate::process) fn enter(&self) -> io::Result<()> {
+            match *self {}
+        }
     }
 }

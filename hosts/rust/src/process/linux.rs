@@ -7,10 +7,18 @@
 use std::ffi::{c_int, c_void};
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::sync::Mutex;
 
-use rustix::process::{Pid, Signal, WaitOptions, getegid, geteuid, kill_process, waitpid};
+use landlock::{
+    AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
+    Scope,
+};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, getegid, geteuid, kill_process, waitpid};
 use rustix::thread::{self, CapabilitySet, LinkNameSpaceType};
+
+use super::isolation::Kind;
+use super::threads::with_signals_blocked;
 
 const SEES_THROUGH_LANDLOCK: CapabilitySet = CapabilitySet::SYS_ADMIN.union(CapabilitySet::PERFMON);
 
@@ -20,29 +28,67 @@ pub(super) enum Mechanism {
     UserNamespace(OwnedFd),
 }
 
+/// The least intrusive kind that works, and what was made to try it. A process tries only once.
+pub(super) fn choose(may_change_user: bool) -> (Option<Kind>, Option<Mechanism>) {
+    static LAST: Mutex<Option<([Kind; 3], u32, Kind)>> = Mutex::new(None);
+
+    let is_privileged =
+        thread::capabilities(None).is_ok_and(|sets| sets.permitted.intersects(SEES_THROUGH_LANDLOCK));
+    // Dropping root's two capabilities, like a ruleset over files, breaks nested sandboxes.
+    let order = if is_privileged && !may_change_user {
+        [Kind::UserNamespace, Kind::ScopedLandlock, Kind::LandlockOverFiles]
+    } else {
+        [Kind::ScopedLandlock, Kind::UserNamespace, Kind::LandlockOverFiles]
+    };
+    let user = geteuid().as_raw();
+    // After `fork`, the lock's holder may be gone.
+    let mut last = LAST.try_lock().ok();
+    if let Some(&Some((known_order, known_user, kind))) = last.as_deref()
+        && (known_order, known_user) == (order, user)
+    {
+        return (Some(kind), None);
+    }
+    let working = order
+        .into_iter()
+        .find_map(|kind| Some((kind, Mechanism::new(kind).ok().filter(Mechanism::can_be_entered)?)));
+    if let Some(last) = &mut last {
+        **last = working.as_ref().map(|(kind, _)| (order, user, *kind));
+    }
+    working.unzip()
+}
+
 impl Mechanism {
-    /// The least intrusive one that works.
-    pub(super) fn choose() -> Option<Self> {
-        let capabilities = thread::capabilities(None).ok()?.permitted;
-        let scoped =
-            || landlock(Ruleset { scoped: SCOPE_ABSTRACT_SOCKET, ..Ruleset::default() }).map(Self::Landlock);
-        let namespace = || user_namespace(capabilities).map(Self::UserNamespace);
-        // Dropping root's two capabilities, like a ruleset over files, breaks nested sandboxes.
-        let chosen = if capabilities.intersects(SEES_THROUGH_LANDLOCK) {
-            namespace().or_else(|_| scoped())
-        } else {
-            scoped().or_else(|_| namespace())
+    pub(super) fn new(kind: Kind) -> io::Result<Self> {
+        let ruleset = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+        let landlock = match kind {
+            Kind::UserNamespace => return user_namespace().map(Self::UserNamespace),
+            Kind::ScopedLandlock => ruleset().scope(Scope::AbstractUnixSocket).and_then(Ruleset::create),
+            // It handles one right and grants that everywhere, so it only makes a domain.
+            Kind::LandlockOverFiles => {
+                let everywhere = PathBeneath::new(File::open("/")?, AccessFs::Refer);
+                ruleset()
+                    .handle_access(AccessFs::Refer)
+                    .and_then(|ruleset| ruleset.create()?.add_rule(everywhere))
+            }
         };
-        chosen.or_else(|_| landlock_over_files().map(Self::Landlock)).ok()
+        let descriptor = landlock.ok().and_then(|created: RulesetCreated| created.into());
+        descriptor.map(Self::Landlock).ok_or_else(|| io::ErrorKind::Unsupported.into())
     }
 
-    pub(super) fn name(&self) -> &'static str {
-        match self {
-            Self::Landlock(_) => "landlock",
-            Self::UserNamespace(_) => "user-namespace",
+    /// Some sandboxes, such as older gVisor, make a namespace and then refuse to join it.
+    fn can_be_entered(&self) -> bool {
+        extern "C" fn try_it(mechanism: *mut c_void) -> c_int {
+            // SAFETY: the parent lends the mechanism, and sleeps until this process has ended.
+            c_int::from(unsafe { &*mechanism.cast::<Mechanism>() }.enter().is_err())
         }
+
+        let mechanism = std::ptr::from_ref(self).cast_mut().cast();
+        SharingProcess::start(try_it, libc::CLONE_VFORK, mechanism)
+            .is_ok_and(|process| process.exit_status() == Some(0))
     }
 
+    /// Isolates the calling process, which must have one thread, for good. It only makes system calls,
+    /// so it is safe between `fork` and `exec`.
     pub(super) fn enter(&self) -> io::Result<()> {
         match self {
             Self::UserNamespace(namespace) => {
@@ -50,6 +96,7 @@ impl Mechanism {
                 let all = || (0..64).map(|bit| CapabilitySet::from_bits_retain(1 << bit));
                 let dropped = all().filter(|&one| thread::capability_is_in_bounding_set(one) == Ok(false));
                 let dropped = dropped.fold(CapabilitySet::empty(), CapabilitySet::union);
+                keep_right_to_raise_priority();
                 thread::move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::User))?;
                 Ok(all()
                     .filter(|&one| dropped.contains(one))
@@ -77,50 +124,29 @@ fn check(result: libc::c_long) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as c_int) }
 }
 
-#[repr(C)]
-#[derive(Default)]
-struct Ruleset {
-    files: u64,
-    network: u64,
-    scoped: u64,
-}
-
-const SCOPE_ABSTRACT_SOCKET: u64 = 1;
-/// Moving a file between folders, which Linux 5.19 and later can handle on its own.
-const ACCESS_REFER: u64 = 1 << 13;
-
-fn landlock(ruleset: Ruleset) -> io::Result<OwnedFd> {
-    // SAFETY: the kernel reads `ruleset` for the given size, and returns a new descriptor.
-    unsafe {
-        let descriptor = check(libc::syscall(
-            libc::SYS_landlock_create_ruleset,
-            &raw const ruleset,
-            size_of::<Ruleset>(),
-            0,
-        ))?;
-        Ok(OwnedFd::from_raw_fd(descriptor))
+/// `CAP_SYS_NICE` counts for nothing inside a namespace, but the limits that grant the same do.
+fn keep_right_to_raise_priority() {
+    if thread::capabilities(None).is_ok_and(|sets| sets.effective.contains(CapabilitySet::SYS_NICE)) {
+        for (resource, most) in [(Resource::Nice, 40), (Resource::Rtprio, 99)] {
+            let _ = rustix::process::setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
+        }
     }
-}
-
-/// A ruleset that handles one right and grants it everywhere: it only makes a domain.
-fn landlock_over_files() -> io::Result<OwnedFd> {
-    #[repr(C, packed)]
-    struct PathBeneath(u64, c_int);
-
-    let ruleset = landlock(Ruleset { files: ACCESS_REFER, ..Ruleset::default() })?;
-    let root = File::open("/")?;
-    let rule = PathBeneath(ACCESS_REFER, root.as_raw_fd());
-    // SAFETY: rule type 1 is a `landlock_path_beneath_attr`, which `rule` is laid out as.
-    check(unsafe { libc::syscall(libc::SYS_landlock_add_rule, ruleset.as_raw_fd(), 1, &raw const rule, 0) })?;
-    Ok(ruleset)
 }
 
 /// A namespace in which every id that the caller could use is itself. Only a process outside can
 /// write such a map, so a short-lived one is made to stand inside.
-fn user_namespace(capabilities: CapabilitySet) -> io::Result<OwnedFd> {
-    let maps_all = capabilities.contains(CapabilitySet::SETUID | CapabilitySet::SETGID);
-    let occupant = Occupant::start()?;
-    let folder = format!("/proc/{}", occupant.pid_in_proc()?);
+fn user_namespace() -> io::Result<OwnedFd> {
+    extern "C" fn wait_for_ever(_: *mut c_void) -> c_int {
+        let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
+        loop {
+            rustix::event::pause();
+        }
+    }
+
+    let maps_all =
+        thread::capabilities(None)?.permitted.contains(CapabilitySet::SETUID | CapabilitySet::SETGID);
+    let holder = SharingProcess::start(wait_for_ever, libc::CLONE_NEWUSER, std::ptr::null_mut())?;
+    let folder = format!("/proc/{}", holder.pid_in_proc()?);
     if !maps_all {
         fs::write(format!("{folder}/setgroups"), "deny")?;
     }
@@ -139,36 +165,39 @@ fn user_namespace(capabilities: CapabilitySet) -> io::Result<OwnedFd> {
     Ok(File::open(format!("{folder}/ns/user"))?.into())
 }
 
-/// A process that shares our memory, so that it costs no copy, and does nothing until it is killed.
-struct Occupant {
+/// A process that shares our memory, so that it costs no copy. Dropping it kills it.
+struct SharingProcess {
     pid: Pid,
+    is_reaped: bool,
     _stack: Vec<u128>,
 }
 
-impl Occupant {
-    fn start() -> io::Result<Self> {
-        extern "C" fn wait_for_ever(_: *mut c_void) -> c_int {
-            let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
-            loop {
-                rustix::event::pause();
-            }
-        }
-
-        let mut stack = Vec::<u128>::with_capacity(1024);
+impl SharingProcess {
+    /// `work` may only make system calls.
+    fn start(
+        work: extern "C" fn(*mut c_void) -> c_int,
+        flags: c_int,
+        argument: *mut c_void,
+    ) -> io::Result<Self> {
+        let mut stack = Vec::<u128>::with_capacity(4096);
+        let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
         // No exit signal, so that the program's own `wait` calls never see it.
-        let flags = libc::CLONE_NEWUSER | libc::CLONE_VM | libc::CLONE_FILES;
-        // SAFETY: the process runs on its own stack, which outlives it, and makes raw system calls
-        // only. It starts with every signal blocked, so none of the program's handlers runs in it.
-        let pid = unsafe {
-            let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-            libc::sigfillset(&mut all);
-            libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
-            let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
-            let pid = check(libc::clone(wait_for_ever, top.cast(), flags, std::ptr::null_mut()).into());
-            libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-            pid?
-        };
-        Ok(Self { pid: Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?, _stack: stack })
+        let flags = flags | libc::CLONE_VM | libc::CLONE_FILES;
+        // SAFETY: the process runs on its own stack, which outlives it. It starts with every signal
+        // blocked, so none of the program's handlers runs in it.
+        let pid =
+            with_signals_blocked(|| check(unsafe { libc::clone(work, top.cast(), flags, argument) }.into()))?;
+        Ok(Self { pid: Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?, is_reaped: false, _stack: stack })
+    }
+
+    fn wait(&mut self) -> Option<i32> {
+        self.is_reaped = true;
+        let any_kind = WaitOptions::from_bits_retain(libc::__WALL as u32);
+        rustix::io::retry_on_intr(|| waitpid(Some(self.pid), any_kind)).ok()??.1.exit_status()
+    }
+
+    fn exit_status(mut self) -> Option<i32> {
+        self.wait()
     }
 
     /// Fails where `/proc` belongs to another PID namespace, and so would name another process.
@@ -178,11 +207,11 @@ impl Occupant {
     }
 }
 
-impl Drop for Occupant {
+impl Drop for SharingProcess {
     fn drop(&mut self) {
-        let _ = kill_process(self.pid, Signal::KILL);
-        let _ = rustix::io::retry_on_intr(|| {
-            waitpid(Some(self.pid), WaitOptions::from_bits_retain(libc::__WALL as u32))
-        });
+        if !self.is_reaped {
+            let _ = kill_process(self.pid, Signal::KILL);
+            self.wait();
+        }
     }
 }
