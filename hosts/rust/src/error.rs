@@ -13,6 +13,8 @@ use crate::sandbox::wit::Failure;
 pub struct Error {
     code: ErrorCode,
     problems: Vec<Problem>,
+    #[serde(skip)]
+    errno: Option<i32>,
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,7 +22,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let problem = Problem { message: message.into(), file: None, line: None, span: None, help: None };
-        Self { code, problems: vec![problem] }
+        Self { code, problems: vec![problem], errno: None }
     }
 
     /// "cannot `verb` `path`: …".
@@ -54,6 +56,16 @@ impl Error {
         self.code
     }
 
+    pub(crate) fn with_errno(self, errno: Option<i32>) -> Self {
+        Self { errno, ..self }
+    }
+
+    /// The system's own reason why a program could not be started.
+    pub fn errno(&self) -> Option<i32> {
+        self.errno
+    }
+
+    /// Each thing that is wrong.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
     }
@@ -114,7 +126,7 @@ impl std::error::Error for Error {}
 
 impl From<Failure> for Error {
     fn from(Failure { code, problems }: Failure) -> Self {
-        Self { code, problems }
+        Self { code, problems, errno: None }
     }
 }
 

@@ -10,7 +10,10 @@ use wasmtime::component::ResourceAny;
 use crate::sandbox::pool::Recipe;
 use crate::sandbox::wit::policies::{Additions, GuestPolicy, Origin, PolicyFile};
 use crate::sandbox::{DEFAULT_MEMORY, Limits, Sandbox, wit};
-use crate::{Audit, Env, Environment, Explanation, Input, Launch, Redactor, Result, Secrets, files};
+use crate::{
+    Audit, Env, Environment, Error, ErrorCode, Explanation, Input, Redactor, Result, Secrets, files,
+    new_run_id,
+};
 
 /// Cheap to clone, and safe to share between threads.
 #[derive(Clone)]
@@ -19,6 +22,15 @@ pub struct Policy {
     digest: Arc<str>,
     pub(crate) audit: Option<Audit>,
 }
+
+/// An [`Origin`], for serde.
+#[derive(serde::Serialize, serde::Deserialize)]
+enum Snapshot {
+    Files(Vec<SnapshotFile>),
+    BuiltIn(Vec<String>, Vec<String>),
+}
+
+type SnapshotFile = (String, Result<Vec<u8>, String>, Vec<u32>);
 
 impl Policy {
     /// Reads a policy file and those that it extends.
@@ -81,6 +93,32 @@ impl Policy {
         Ok(Self { audit: self.audit, ..Self::new(self.recipe.origin.clone(), Sandbox::new(bytes)?, bytes)? })
     }
 
+    /// The policy's files as they were read, for [`restore`](Self::restore) in another process.
+    pub fn snapshot(&self) -> Vec<u8> {
+        let snapshot = match self.recipe.origin.clone() {
+            Origin::Files(files) => Snapshot::Files(
+                files.into_iter().map(|file| (file.name, file.content, file.extends)).collect(),
+            ),
+            Origin::BuiltIn(additions) => Snapshot::BuiltIn(additions.allow, additions.presets),
+        };
+        serde_json::json!(snapshot).to_string().into_bytes()
+    }
+
+    /// The policy of a [`snapshot`](Self::snapshot) that this release made.
+    pub fn restore(snapshot: &[u8]) -> Result<Self> {
+        let origin = match serde_json::from_slice(snapshot) {
+            Ok(Snapshot::Files(files)) => Origin::Files(
+                files
+                    .into_iter()
+                    .map(|(name, content, extends)| PolicyFile { name, content, extends })
+                    .collect(),
+            ),
+            Ok(Snapshot::BuiltIn(allow, presets)) => Origin::BuiltIn(Additions { allow, presets }),
+            Err(_) => return Err(Error::new(ErrorCode::InvalidPolicy, "this is no snapshot of a policy")),
+        };
+        Self::new(origin, Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
+    }
+
     /// `sha256:…`, over the rules alone.
     pub fn digest(&self) -> &str {
         &self.digest
@@ -115,7 +153,7 @@ impl Policy {
             return Ok(self.call(|guest, store, this| guest.call_filter(store, this, environment))??);
         }
         let grant = self.call(|guest, store, this| guest.call_grant(store, this, environment))??;
-        self.record("filter", &Launch::default(), &grant, None)?;
+        self.record("filter", &new_run_id(), &grant, None)?;
         Ok(grant.flags)
     }
 

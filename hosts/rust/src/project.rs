@@ -6,6 +6,7 @@ use std::path::Path;
 use wasmtime::Store;
 use wasmtime::component::ResourceAny;
 
+use crate::process::{Epilogue, Invocation, Plan};
 use crate::sandbox::Limits;
 use crate::sandbox::pool::{self, Recipe};
 use crate::sandbox::wit::Failure;
@@ -14,7 +15,7 @@ use crate::sandbox::wit::projects::{Guest, GuestManifest};
 pub use crate::sandbox::wit::projects::{
     Layout, Project, RefreshRequest, Refreshed, Registered, SandcastleLaunch,
 };
-use crate::{Env, Environment, Input, Launch, Plan, Policy, Provenance, Result, Secrets};
+use crate::{Env, Environment, Input, Policy, Provenance, Result, Secrets};
 
 fn call<T>(
     call: impl FnOnce(&Guest, &mut Store<Limits>) -> wasmtime::Result<Result<T, Failure>>,
@@ -184,14 +185,10 @@ impl Decided {
         Secrets::new(self.grant.secrets.clone(), self.base.recipe.memory).mask_assignments(true)
     }
 
-    /// Prepares the isolation and writes the run's audit record.
-    pub fn plan(&self, run_id: &str) -> Result<Plan> {
-        let launch = Launch { run_id: Some(run_id.to_owned()), mask_assignments: true };
-        self.base.plan_for(
-            self.child_env.clone(),
-            Grant { notices: Vec::new(), ..self.grant.clone() },
-            &launch,
-        )
+    /// Chooses the isolation and writes the run's audit record.
+    pub fn plan(&self, invocation: Invocation) -> Result<(Plan, Epilogue)> {
+        let grant = Grant { notices: Vec::new(), ..self.grant.clone() };
+        self.base.plan_for(self.child_env.clone(), grant, Invocation { mask_assignments: true, ..invocation })
     }
 }
 

@@ -7,8 +7,8 @@ use std::io::{Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, Mutex};
 
-use envsieve::process::Stdio;
-use envsieve::{Audit, Environment, Launch, Policy};
+use envsieve::process::{Invocation, Stdio};
+use envsieve::{Audit, Environment, Policy};
 
 const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N";
 
@@ -106,12 +106,58 @@ fn the_audit_sink_gets_a_record_and_can_refuse_the_grant() {
 #[test]
 fn debug_shows_names_and_no_value() {
     let environment = Environment::from([("A_TOKEN", TOKEN)]);
-    let plan = policy().plan(&environment, &Launch::default()).unwrap();
+    let (plan, epilogue) = policy().plan(&environment, Invocation::new(["echo", TOKEN])).unwrap();
     let mut command = policy().command("true");
-    let shown =
-        format!("{environment:?} {plan:?} {:?} {:?}", plan.secrets.redactor(), command.set("A", TOKEN));
+    let shown = format!(
+        "{environment:?} {plan:?} {epilogue:?} {:?} {:?}",
+        plan.secrets().redactor(),
+        command.set("A", TOKEN)
+    );
     assert!(
         shown.contains("A_TOKEN") && !shown.contains(&TOKEN[..6]) && !shown.contains("90, 114"),
         "{shown}"
     );
+}
+
+#[test]
+fn a_descriptor_that_another_thread_opens_meanwhile_does_not_reach_the_child() {
+    let (policy, is_done) = (policy(), std::sync::atomic::AtomicBool::new(false));
+    let listings: Vec<_> = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !is_done.load(std::sync::atomic::Ordering::Relaxed) {
+                let inheritable =
+                    rustix::fs::open("/dev/zero", rustix::fs::OFlags::RDONLY, rustix::fs::Mode::empty());
+                std::thread::sleep(std::time::Duration::from_micros(200));
+                drop(inheritable);
+                std::thread::sleep(std::time::Duration::from_micros(200));
+            }
+        });
+        let listings = (0..60).map(|_| policy.command("/bin/ls").args(["-l", "/dev/fd/"]).output()).collect();
+        is_done.store(true, std::sync::atomic::Ordering::Relaxed);
+        listings
+    });
+    for listing in listings {
+        let listing = String::from_utf8(listing.unwrap().stdout).unwrap();
+        assert!(listing.contains("/dev/null") && !listing.contains("/dev/zero"), "{listing}");
+    }
+}
+
+#[test]
+fn nothing_waits_for_a_pipe_that_is_read_only_after_the_child_has_ended() {
+    let mut writer = policy().command("/usr/bin/head");
+    let mut child = writer.args(["-c", "100000", "/dev/zero"]).stdout(Stdio::Piped).spawn().unwrap();
+    while child.try_wait().unwrap().is_none() {}
+    assert_eq!(child.wait_with_output().unwrap().stdout.len(), 100_000);
+
+    let mut endless = policy().command("/usr/bin/yes").stdout(Stdio::Piped).spawn().unwrap();
+    endless.stdout.as_ref().unwrap().read_exact(&mut [0]).unwrap();
+    endless.kill().unwrap();
+    assert_eq!(endless.wait().unwrap().code(), None);
+}
+
+#[test]
+fn an_error_masks_a_secret_in_the_programs_name() {
+    let error =
+        policy().command(format!("psql {TOKEN}")).candidates([("A_TOKEN", TOKEN)]).spawn().unwrap_err();
+    assert_eq!(error.to_string(), "cannot run psql [redacted:A_TOKEN]: No such file or directory");
 }

@@ -1,70 +1,68 @@
 //! Passes a plan from a Node or Python program to the `envsieve` binary, which runs the child.
 //!
 //! It travels over a socket, so that no secret is on a command line, in an environment or in a file.
+//! The binary answers with an `errno`, which is 0 once the child has started, and then with the outcome.
 
-use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use rustix::net::SendFlags;
 
-use super::Isolation;
+use super::{Epilogue, Invocation, Isolation, Outcome, Plan, inherited_descriptors, spawn_without_signals};
 use crate::sandbox::wit::Secret;
-use crate::sandbox::wit::policies::Isolate;
-use crate::{Env, Error, ErrorCode, Plan, Redactor, Result, Secrets};
+use crate::{Conclusion, Env, Error, ErrorCode, Redactor, Result, Secrets};
 
-#[derive(Serialize, Deserialize)]
+/// For the outcome of a binary that has ended. Only a process that was stopped takes this long.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Message {
-    program: Vec<u8>,
+    invocation: Invocation,
+    program: Result<OsString, i32>,
     env: Vec<u8>,
+    /// Each one's name and value, and whether it is declared.
     secrets: Vec<(String, Vec<u8>, bool)>,
-    assignments: bool,
     memory: usize,
-    #[serde(with = "IsolateDef")]
-    isolate: Isolate,
+    isolation: Isolation,
+    needs_tail: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Isolate")]
-enum IsolateDef {
-    Off,
-    Auto,
-    Required,
-}
-
-/// The sender's side. Keep it until the binary has started.
+/// The SDK's side. Keep it until the binary has ended.
 #[derive(Debug)]
 pub struct Handoff {
     ours: UnixStream,
-    theirs: OwnedFd,
-    /// The `errno` with which starting the program would fail, for the language to report its own way.
-    pub failure: Option<i32>,
+    theirs: Option<UnixStream>,
+    /// 0 once the child has started, or why it cannot.
+    errno: Option<i32>,
+    epilogue: Epilogue,
     /// What the user should hear: names only.
     pub notices: Vec<String>,
-    /// For the messages of exceptions, which repeat the command line.
-    pub redactor: Redactor,
+    /// Freed once the child has started.
+    redactor: Option<Redactor>,
 }
 
 impl Handoff {
-    pub fn send(plan: Plan, program: &OsStr, folder: Option<&Path>) -> Result<Self> {
-        let redactor = plan.secrets.redactor()?;
-        let located = plan.locate(program, folder);
-        let failure = located.as_ref().err().map(|error| error.raw_os_error().unwrap_or(libc::ENOENT));
-        let Plan { env, secrets: Secrets { all: secrets, assignments, memory }, isolation, mut notices } =
-            plan;
+    /// Puts the plan into a new socket, for a binary that has yet to be started.
+    pub fn send((plan, epilogue): (Plan, Epilogue)) -> Result<Self> {
+        let Plan { invocation, program, env, secrets, isolation, mut notices } = plan;
+        let redactor = secrets.redactor()?;
         notices.extend(redactor.notice());
-        let program = located.unwrap_or_default().into_os_string().into_vec();
+        let errno = program.as_ref().err().copied();
         let message = Message {
+            invocation,
             program,
             env: env.packed().to_vec(),
-            secrets: secrets.into_iter().map(|secret| (secret.name, secret.value, secret.declared)).collect(),
-            assignments,
-            memory,
-            isolate: isolation.mode,
+            memory: secrets.memory,
+            secrets: secrets
+                .all
+                .into_iter()
+                .map(|secret| (secret.name, secret.value, secret.declared))
+                .collect(),
+            isolation,
+            needs_tail: epilogue.needs_tail(),
         };
         let mut bytes = serde_json::to_vec(&message).map_err(io::Error::from)?;
         bytes.push(b'\n');
@@ -73,44 +71,100 @@ impl Handoff {
             let _ = rustix::net::sockopt::set_socket_send_buffer_size(end, 1 << 20);
         }
         // The reader does not exist yet, so whatever the socket cannot hold is sent from a thread.
-        let sent =
-            rustix::net::send(&ours, &bytes, rustix::net::SendFlags::DONTWAIT).map_err(io::Error::from)?;
+        let sent = rustix::net::send(&ours, &bytes, SendFlags::DONTWAIT).map_err(io::Error::from)?;
         if sent < bytes.len() {
             let mut writer = ours.try_clone()?;
-            std::thread::Builder::new().spawn(move || writer.write_all(&bytes[sent..]))?;
+            spawn_without_signals(move || writer.write_all(&bytes[sent..]))?;
         }
-        Ok(Self { ours, theirs: theirs.into(), failure, notices, redactor })
+        Ok(Self { ours, theirs: Some(theirs), errno, epilogue, notices, redactor: Some(redactor) })
     }
 
-    /// The descriptor that the binary must inherit.
-    pub fn descriptor(&self) -> RawFd {
-        self.theirs.as_raw_fd()
+    /// The descriptor that the binary must inherit, unless the program is already known not to start.
+    pub fn descriptor(&self) -> Option<RawFd> {
+        self.theirs.as_ref().filter(|_| self.errno.is_none()).map(AsRawFd::as_raw_fd)
     }
 
-    /// The last of the redacted output, which the binary sends back as it ends.
-    pub fn tail(&mut self) -> Vec<u8> {
-        let mut tail = Vec::new();
-        let _ = self.ours.set_nonblocking(true).and_then(|()| self.ours.read_to_end(&mut tail));
-        tail
+    /// Masks a word of the command line, which exceptions repeat. Call it before [`failure`](Self::failure).
+    pub fn mask(&mut self, word: &[u8]) -> Result<Vec<u8>> {
+        self.redactor
+            .as_mut()
+            .ok_or_else(|| Error::new(ErrorCode::Usage, "the child has started"))?
+            .redact(word)
     }
 
-    /// The binary's side: reads the plan and the program's path, and prepares its isolation anew for this process.
-    pub fn receive(socket: &File) -> Result<(Plan, OsString)> {
+    /// Once the binary has been started, waits for it to start the child. Returns the `errno` with
+    /// which that failed, for the language to report in its own way.
+    pub fn failure(&mut self) -> Option<i32> {
+        (self.theirs, self.redactor) = (None, None);
+        let errno = *self.errno.get_or_insert_with(|| {
+            let mut bytes = [0; 4];
+            // A binary that ends without an answer has said why on its standard error.
+            self.ours.read_exact(&mut bytes).map_or(0, |()| i32::from_ne_bytes(bytes))
+        });
+        (errno != 0).then_some(errno)
+    }
+
+    /// Once the binary has ended. `exit_code` is `None` for a signal, or if it is not known.
+    pub fn conclude(mut self, exit_code: Option<i32>) -> Result<Conclusion> {
+        let mut bytes = Vec::new();
+        self.ours.set_read_timeout(Some(PATIENCE))?;
+        if self.failure().is_none() {
+            let _ = self.ours.read_to_end(&mut bytes);
+        }
+        self.epilogue.conclude(Outcome::from_bytes(&bytes).unwrap_or_default(), exit_code)
+    }
+}
+
+/// The binary's side: the program that handed it a plan.
+#[derive(Debug)]
+pub struct Caller {
+    socket: UnixStream,
+    /// Whether the outcome must have the last of the output.
+    pub needs_tail: bool,
+}
+
+impl Caller {
+    /// Reads the plan. The child inherits every descriptor that this process did: the caller chose them.
+    pub fn receive(socket: UnixStream) -> Result<(Self, Plan)> {
+        rustix::io::fcntl_setfd(&socket, rustix::io::FdFlags::CLOEXEC).map_err(io::Error::from)?;
         let mut line = Vec::new();
-        io::BufRead::read_until(&mut io::BufReader::new(socket), b'\n', &mut line)?;
-        let Message { program, env, secrets, assignments, memory, isolate } = serde_json::from_slice(&line)
-            .map_err(|_| {
-            Error::new(ErrorCode::Usage, "the plan from the SDK is incomplete, or from another release")
-        })?;
+        BufReader::new(&socket).read_until(b'\n', &mut line)?;
+        let Ok(Message { mut invocation, program, env, secrets, memory, isolation, needs_tail }) =
+            serde_json::from_slice(&line)
+        else {
+            return Err(Error::new(
+                ErrorCode::Usage,
+                "the plan from the SDK is incomplete, or from another release",
+            ));
+        };
+        invocation.descriptors = inherited_descriptors();
         let secrets =
             secrets.into_iter().map(|(name, value, declared)| Secret { name, value, declared }).collect();
-        let secrets = Secrets::new(secrets, memory).mask_assignments(assignments);
-        let plan = Plan {
-            env: Env::unpack(&env),
-            secrets,
-            isolation: Isolation::prepare(isolate)?,
-            notices: Vec::new(),
-        };
-        Ok((plan, OsString::from_vec(program)))
+        let secrets = Secrets::new(secrets, memory).mask_assignments(invocation.mask_assignments);
+        let plan =
+            Plan { invocation, program, env: Env::unpack(&env), secrets, isolation, notices: Vec::new() };
+        Ok((Self { socket, needs_tail }, plan))
+    }
+
+    /// Says that the child has started, or why it could not.
+    pub fn send_errno(&self, errno: i32) {
+        self.send(&errno.to_ne_bytes());
+    }
+
+    /// Says what the output showed. Nothing can be sent after it.
+    pub fn send_outcome(self, outcome: &Outcome) {
+        self.send(&outcome.to_bytes());
+        let _ = self.socket.shutdown(std::net::Shutdown::Write);
+    }
+
+    /// The caller may be gone, or not reading until this process has ended.
+    fn send(&self, bytes: &[u8]) {
+        let _ = rustix::net::send(&self.socket, bytes, SendFlags::DONTWAIT);
+    }
+}
+
+impl AsFd for Caller {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
     }
 }

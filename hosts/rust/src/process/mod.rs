@@ -1,25 +1,41 @@
-//! Starting children: isolation, and the relay that redacts their output.
+//! Starting children. Every host takes the same path: an [`Invocation`] and a policy give a [`Plan`],
+//! the plan gives a [`Launcher`], [`Relays`] carry the output, and an [`Epilogue`] has the last word.
 
+#[cfg(unix)]
+mod child;
 #[cfg(unix)]
 mod command;
 #[cfg(unix)]
 mod descriptors;
+mod epilogue;
 #[cfg(unix)]
 mod handoff;
+mod invocation;
 mod isolation;
+mod launcher;
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(unix)]
-mod program;
+mod plan;
 mod relay;
+mod relays;
+mod stream;
+#[cfg(unix)]
+mod threads;
 
 #[cfg(unix)]
-pub use command::{Child, Command, Stdio};
+pub use child::{Child, Stdio};
 #[cfg(unix)]
-pub use descriptors::inherited_descriptors;
+pub use command::Command;
 #[cfg(unix)]
-pub use handoff::Handoff;
+pub use descriptors::{inherited_descriptors, same_file};
+pub use epilogue::{Epilogue, Outcome};
+#[cfg(unix)]
+pub use handoff::{Caller, Handoff};
+pub use invocation::Invocation;
 pub use isolation::Isolation;
+pub use launcher::Launcher;
+pub use plan::Plan;
+pub use relays::Relays;
+pub use stream::{Pipe, Stream, write_fully};
 #[cfg(unix)]
-pub use program::same_file;
-pub use relay::{Relay, Relays};
+pub use threads::spawn_without_signals;

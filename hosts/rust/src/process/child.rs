@@ -1,0 +1,147 @@
+//! A running child of a Rust program.
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::{self, ChildStdin, ExitStatus, Output};
+use std::time::Duration;
+
+use super::{Epilogue, Launcher, Pipe, Plan, Relays, same_file};
+use crate::{Alert, Result};
+
+/// Where a child's output goes, once redacted.
+#[derive(Debug)]
+pub enum Stdio {
+    /// To this process's own stream.
+    Inherit,
+    /// To a pipe that the [`Child`] holds.
+    Piped,
+    /// Nowhere.
+    Null,
+    /// To this file.
+    To(File),
+}
+
+impl Stdio {
+    /// The file to write to, and for a pipe its other end.
+    fn open(&self, inherited: impl AsFd) -> io::Result<(File, Option<PipeReader>)> {
+        Ok(match self {
+            Self::Inherit => (inherited.as_fd().try_clone_to_owned()?.into(), None),
+            Self::Null => (File::options().write(true).open("/dev/null")?, None),
+            Self::To(file) => (file.try_clone()?, None),
+            Self::Piped => io::pipe().map(|(reader, writer)| (OwnedFd::from(writer).into(), Some(reader)))?,
+        })
+    }
+}
+
+/// A running child. As with std's, dropping it does not stop the child; its output is still redacted.
+#[derive(Debug)]
+pub struct Child {
+    /// Its input, if that is piped.
+    pub stdin: Option<ChildStdin>,
+    /// Its redacted output, if that is piped.
+    pub stdout: Option<PipeReader>,
+    /// Its redacted errors, if those are piped.
+    pub stderr: Option<PipeReader>,
+    /// What the user should hear about this run: names only. More may come when the child has ended.
+    pub notices: Vec<String>,
+    /// Set once a project's run has ended, if its output showed an authentication failure.
+    pub alert: Option<Alert>,
+    inner: process::Child,
+    relays: Relays,
+    epilogue: Option<Epilogue>,
+}
+
+impl Child {
+    /// Starts the child of a plan. Without `stdin`, it inherits this process's.
+    pub fn start(
+        (mut plan, epilogue): (Plan, Epilogue),
+        stdin: Option<process::Stdio>,
+        [out, err]: [&Stdio; 2],
+    ) -> Result<Self> {
+        let redactor = plan.secrets.redactor()?;
+        let notices = plan.notices.drain(..).chain(redactor.notice()).collect();
+        let (mut relays, mut launcher) = (Relays::new(redactor, epilogue.needs_tail()), Launcher::new(plan));
+        let ((out, stdout), (err, stderr)) = (out.open(io::stdout())?, err.open(io::stderr())?);
+        let is_one = same_file(&out, &err);
+        let mut relayed = |sink: File| -> Result<_> {
+            let (pipe, writer) = Pipe::to(sink)?;
+            relays.add(Box::new(pipe))?;
+            Ok(writer)
+        };
+        let to_out = relayed(out)?;
+        launcher.connect(2, if is_one { to_out.try_clone()? } else { relayed(err)? });
+        launcher.connect(1, to_out);
+        if let Some(stdin) = stdin {
+            launcher.connect(0, stdin);
+        }
+        relays.start()?;
+        let mut inner = launcher.spawn()?;
+        Ok(Self {
+            stdin: inner.stdin.take(),
+            stdout,
+            stderr,
+            notices,
+            alert: None,
+            inner,
+            relays,
+            epilogue: Some(epilogue),
+        })
+    }
+
+    /// Its process id.
+    pub fn id(&self) -> u32 {
+        self.inner.id()
+    }
+
+    /// Sends it `SIGKILL`. What it has written is still passed on.
+    pub fn kill(&mut self) -> Result<()> {
+        Ok(self.inner.kill()?)
+    }
+
+    /// Waits for the child, and for all that it wrote to be passed on. Read a piped stream first.
+    pub fn wait(&mut self) -> Result<ExitStatus> {
+        self.stdin = None;
+        let status = self.inner.wait()?;
+        self.relays.child_has_ended()?;
+        // A pipe of the caller's own may be read later, and a child that was killed waits for nobody.
+        let hurried = status.code().is_none() || self.stdout.is_some() || self.stderr.is_some();
+        while !self.relays.is_drained(Duration::from_millis(20), hurried) {}
+        self.conclude(status)
+    }
+
+    /// The status, if the child has ended and its output is on its way. It never waits for a reader.
+    pub fn try_wait(&mut self) -> Result<Option<ExitStatus>> {
+        let Some(status) = self.inner.try_wait()? else { return Ok(None) };
+        self.relays.child_has_ended()?;
+        if self.relays.is_drained(Duration::from_millis(1), true) {
+            self.conclude(status).map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn conclude(&mut self, status: ExitStatus) -> Result<ExitStatus> {
+        if let Some(epilogue) = self.epilogue.take() {
+            let conclusion = epilogue.conclude(self.relays.outcome()?, status.code())?;
+            self.notices.extend(conclusion.notices);
+            self.alert = conclusion.alert;
+        }
+        Ok(status)
+    }
+
+    /// Reads the piped streams to their end, and waits for the child.
+    pub fn wait_with_output(&mut self) -> Result<Output> {
+        let read = |stream: Option<PipeReader>| {
+            let mut bytes = Vec::new();
+            stream.map_or(Ok(0), |mut stream| stream.read_to_end(&mut bytes)).map(|_| bytes)
+        };
+        self.stdin = None;
+        let (stdout, stderr) = (self.stdout.take(), self.stderr.take());
+        let (stdout, stderr) = std::thread::scope(|scope| {
+            let stderr = scope.spawn(|| read(stderr));
+            (read(stdout), stderr.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        });
+        Ok(Output { status: self.wait()?, stdout: stdout?, stderr: stderr? })
+    }
+}

@@ -1,0 +1,132 @@
+//! What is audited and said once a child has ended.
+
+use serde_json::json;
+
+use crate::sandbox::pool;
+use crate::sandbox::wit::redaction::MaskingSummary;
+use crate::{Alert, Audit, Conclusion, Env, Environment, Policy, Result, Secrets};
+
+/// What a child's output showed.
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Outcome {
+    /// The last of it, redacted, if that was kept.
+    #[serde(skip)]
+    pub tail: Vec<u8>,
+    /// The names of the secrets that were masked in it.
+    pub masked: Vec<String>,
+    /// Whether any mask was in binary output.
+    pub altered_binary: bool,
+}
+
+impl Outcome {
+    /// One line of JSON, and then the tail.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        [format!("{}\n", json!(self)).as_bytes(), &self.tail].concat()
+    }
+
+    /// What to say of a stream that was no child's, and so can show no leak.
+    pub fn notices(self) -> Result<Vec<String>> {
+        if !self.altered_binary {
+            return Ok(Vec::new());
+        }
+        let (summary, given) = (
+            MaskingSummary { masked: Vec::new(), altered_binary: true },
+            Environment::from(&Env::default()).pack(),
+        );
+        Ok(pool::call(|exports, store| {
+            exports.envsieve_sieve_launch().call_after_run(store, &summary, &[], &given)
+        })?
+        .notices)
+    }
+
+    /// The inverse of [`to_bytes`](Self::to_bytes).
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut parts = bytes.splitn(2, |&byte| byte == b'\n');
+        let outcome = serde_json::from_slice(parts.next()?).ok()?;
+        Some(Self { tail: parts.next()?.to_vec(), ..outcome })
+    }
+}
+
+type Report = Box<dyn FnOnce(&[u8], Option<i32>) -> Result<Option<Alert>> + Send + Sync>;
+
+/// The end of one run. If it is dropped without being concluded, as after a time-out or an error, the
+/// run is still reported.
+pub struct Epilogue {
+    run_id: String,
+    digest: String,
+    audit: Option<Audit>,
+    secrets: Secrets,
+    given: Env,
+    report: Option<Report>,
+    /// A forked copy of the program does not own the run.
+    owner: u32,
+}
+
+impl Epilogue {
+    pub(super) fn new(policy: &Policy, run_id: String, secrets: Secrets, given: Env) -> Self {
+        let (digest, audit) = (policy.digest().to_owned(), policy.audit.clone());
+        Self { run_id, digest, audit, secrets, given, report: None, owner: std::process::id() }
+    }
+
+    /// Has `report` called once, whatever happens, with the last of the output and the exit code.
+    #[must_use]
+    pub fn reporting(
+        mut self,
+        report: impl FnOnce(&[u8], Option<i32>) -> Result<Option<Alert>> + Send + Sync + 'static,
+    ) -> Self {
+        self.report = Some(Box::new(report));
+        self
+    }
+
+    /// Whether [`conclude`](Self::conclude) reads the outcome's tail.
+    pub fn needs_tail(&self) -> bool {
+        self.report.is_some()
+    }
+
+    /// `exit_code` is `None` for a signal, or if it is not known.
+    pub fn conclude(mut self, outcome: Outcome, exit_code: Option<i32>) -> Result<Conclusion> {
+        let Outcome { tail, masked, altered_binary } = outcome;
+        let notices = self.notices(&MaskingSummary { masked, altered_binary });
+        let alert = match self.report.take() {
+            Some(report) => report(&tail, exit_code)?,
+            None => None,
+        };
+        let mut notices = notices?;
+        notices.extend(alert.iter().flat_map(|alert| alert.undelivered.clone()));
+        Ok(Conclusion { notices, alert })
+    }
+
+    fn notices(&self, summary: &MaskingSummary) -> Result<Vec<String>> {
+        if summary.masked.is_empty() && !summary.altered_binary {
+            return Ok(Vec::new());
+        }
+        let given = Environment::from(&self.given).pack();
+        let aftermath = pool::call(|exports, store| {
+            exports.envsieve_sieve_launch().call_after_run(store, summary, &self.secrets.all, &given)
+        })?;
+        if !aftermath.leaked.is_empty()
+            && let Some(audit) = &self.audit
+        {
+            audit.record(
+                "leak",
+                json!({ "run_id": self.run_id, "policy": self.digest, "names": aftermath.leaked }),
+            )?;
+        }
+        Ok(aftermath.notices)
+    }
+}
+
+impl Drop for Epilogue {
+    fn drop(&mut self) {
+        if let Some(report) = self.report.take().filter(|_| self.owner == std::process::id()) {
+            // Nobody is left to hear of a failure.
+            let _ = report(&[], None);
+        }
+    }
+}
+
+impl std::fmt::Debug for Epilogue {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Epilogue").field("run_id", &self.run_id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,87 @@
+//! What a caller asks to have started.
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A command, and how it is to be run.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct Invocation {
+    /// As the caller wrote it.
+    pub program: OsString,
+    /// The zeroth argument, if that is not `program`.
+    pub argv0: Option<OsString>,
+    /// The other arguments.
+    pub arguments: Vec<OsString>,
+    /// Where it starts, if not here.
+    pub folder: Option<OsString>,
+    /// The descriptors above 2 that it inherits. All others are closed.
+    pub descriptors: Vec<i32>,
+    /// The descriptor and the serialisation of Node's IPC channel.
+    pub node_channel: Option<(u32, String)>,
+    /// Sockets that Node made for further streams, whose output is masked too.
+    pub node_pipes: Vec<i32>,
+    /// Refuses a file that is no program, as Python does. Others hand it to `sh`.
+    pub without_shell_fallback: bool,
+    /// The SDK's caller may have the child run as another user.
+    pub may_change_user: bool,
+    /// For the audit log. A random one by default.
+    pub run_id: Option<String>,
+    /// Also masks `X_TOKEN=…` where the value was never known.
+    pub mask_assignments: bool,
+}
+
+impl Invocation {
+    /// `command` is the program, and then its arguments.
+    pub fn new(command: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        let mut words = command.into_iter().map(Into::into);
+        Self { program: words.next().unwrap_or_default(), arguments: words.collect(), ..Self::default() }
+    }
+
+    /// The program, and then its arguments.
+    pub fn words(&self) -> impl Iterator<Item = &OsString> {
+        [&self.program].into_iter().chain(&self.arguments)
+    }
+
+    /// Where `program` is for this child, given its `PATH`. Fails as `execvp` would.
+    #[cfg(unix)]
+    pub(super) fn locate(&self, program: &OsStr, search: Option<&OsStr>) -> io::Result<PathBuf> {
+        let runnable = |path: PathBuf| {
+            let from_here = Path::new(self.folder.as_deref().unwrap_or_default()).join(&path);
+            if !from_here.metadata()?.is_file() {
+                return Err(io::Error::from_raw_os_error(libc::EACCES));
+            }
+            rustix::fs::access(&from_here, rustix::fs::Access::EXEC_OK)?;
+            Ok(path)
+        };
+        if program.as_encoded_bytes().contains(&b'/') {
+            return runnable(program.into());
+        }
+        // Where the policy withholds `PATH`, ours finds the program.
+        let search = search.map(OsString::from).or_else(|| std::env::var_os("PATH"));
+        let mut failure = libc::ENOENT;
+        for place in std::env::split_paths(&search.unwrap_or_else(|| "/usr/bin:/bin".into())) {
+            match runnable(Path::new(".").join(place).join(program)) {
+                Ok(path) => return Ok(path),
+                Err(error) if error.raw_os_error() == Some(libc::EACCES) && !program.is_empty() => {
+                    failure = libc::EACCES
+                }
+                Err(_) => {}
+            }
+        }
+        Err(io::Error::from_raw_os_error(failure))
+    }
+
+    /// Windows searches when the child starts.
+    #[cfg(not(unix))]
+    pub(super) fn locate(&self, program: &OsStr, _: Option<&OsStr>) -> io::Result<PathBuf> {
+        Ok(Path::new(program).to_owned())
+    }
+}
+
+/// A command line may hold a secret by a slip.
+impl std::fmt::Debug for Invocation {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Invocation").field("run_id", &self.run_id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,119 @@
+//! From a policy, an environment and an invocation to all that starting a child takes.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{Epilogue, Invocation, Isolation};
+use crate::sandbox::wit::launch::Surroundings;
+use crate::sandbox::wit::policies::Grant;
+use crate::{Env, Environment, Policy, Result, Secrets, new_run_id};
+
+/// What a child gets, and what to hide from it and from its output. It has been audited, and nothing
+/// can be added to it.
+#[derive(Debug)]
+pub struct Plan {
+    pub(super) invocation: Invocation,
+    /// Where the program is, or the `errno` with which starting it would fail.
+    pub(super) program: Result<OsString, i32>,
+    pub(super) env: Env,
+    pub(super) secrets: Secrets,
+    pub(super) isolation: Isolation,
+    /// What the user should hear before the child starts: names only.
+    pub notices: Vec<String>,
+}
+
+impl Plan {
+    /// What was asked for.
+    pub fn invocation(&self) -> &Invocation {
+        &self.invocation
+    }
+
+    /// What to mask in the child's output.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// How the child is kept from other processes.
+    pub fn isolation(&self) -> &Isolation {
+        &self.isolation
+    }
+}
+
+impl Policy {
+    /// Decides, chooses the isolation and writes the audit record. It starts nothing.
+    pub fn plan(&self, environment: &Environment, invocation: Invocation) -> Result<(Plan, Epilogue)> {
+        let packed = environment.pack();
+        let grant = self.call(|guest, store, this| guest.call_grant(store, this, &packed))??;
+        self.plan_for(environment.select(&grant.flags), grant, invocation)
+    }
+
+    /// `env` holds the variables that `grant` keeps.
+    pub(crate) fn plan_for(
+        &self,
+        mut env: Env,
+        mut grant: Grant,
+        mut invocation: Invocation,
+    ) -> Result<(Plan, Epilogue)> {
+        if let Some(folder) = &mut invocation.folder {
+            *folder = std::path::absolute(&folder)?.into();
+        }
+        let surroundings = surroundings(&invocation, &env);
+        for (name, value) in self.recipe.call(|exports, store, _| {
+            exports.envsieve_sieve_launch().call_own_variables(store, &surroundings)
+        })? {
+            env.push(&name, value);
+            grant.withheld.retain(|withheld| *withheld != name);
+            if let Err(place) = grant.kept.binary_search(&name) {
+                grant.kept.insert(place, name);
+            }
+        }
+        let mode = self.call(|guest, store, this| guest.call_isolate(store, this))?;
+        let isolation = Isolation::choose(mode, invocation.may_change_user)?;
+        let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
+        self.record("run", &run_id, &grant, Some(isolation.name()))?;
+
+        grant.notices.extend(isolation.notice());
+        let secrets =
+            Secrets::new(grant.secrets, self.recipe.memory).mask_assignments(invocation.mask_assignments);
+        let located = invocation.locate(&invocation.program, env.get("PATH"));
+        let program = located
+            .map(PathBuf::into_os_string)
+            .map_err(|error| error.raw_os_error().unwrap_or(INVALID_ARGUMENT));
+        let epilogue = Epilogue::new(self, run_id, secrets.clone(), env.clone());
+        Ok((Plan { invocation, program, env, secrets, isolation, notices: grant.notices }, epilogue))
+    }
+
+    pub(crate) fn record(
+        &self,
+        event: &str,
+        run_id: &str,
+        grant: &Grant,
+        isolation: Option<&str>,
+    ) -> Result<()> {
+        let Some(audit) = &self.audit else { return Ok(()) };
+        let (policy, kept, withheld) = (self.digest(), &grant.kept, &grant.withheld);
+        audit.record(event, json!({ "run_id": run_id, "policy": policy, "kept": kept, "withheld": withheld, "isolation": isolation }))
+    }
+}
+
+/// `EINVAL`, for a program whose name holds a NUL byte.
+const INVALID_ARGUMENT: i32 = 22;
+
+fn surroundings(invocation: &Invocation, env: &Env) -> Surroundings {
+    let settings = env
+        .get("CLAUDE_CONFIG_DIR")
+        .map(PathBuf::from)
+        .or_else(|| Some(Path::new(env.get("HOME")?).join(".claude")));
+    Surroundings {
+        command: invocation
+            .words()
+            .flat_map(|word| word.as_encoded_bytes().iter().chain(&[0]))
+            .copied()
+            .collect(),
+        has_claude_code: settings.is_some_and(|folder| folder.exists())
+            || invocation.locate("claude".as_ref(), env.get("PATH")).is_ok(),
+        node_channel: invocation.node_channel.clone(),
+    }
+}
