@@ -2,20 +2,16 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use envsieve::process::{Epilogue, Invocation, Plan};
 use envsieve::project::{Decided, SandcastleLaunch};
-use envsieve::{
-    Alert, AlertType, Env, Environment, Error, ErrorCode, Input, Plan, Policy, Result, ScanReport, Secrets,
-};
+use envsieve::{Alert, Env, Environment, Error, ErrorCode, Input, Policy, Result, ScanReport, Secrets};
 use serde_json::{Value, json};
 
-use crate::alerts::new_alert;
 use crate::config_file::ConfigFile;
-use crate::harness::Harness;
 use crate::layout::{WorkTree, real};
-use crate::locks::{LockOn, StoredLock};
-use crate::reviewed::Reviewed;
+use crate::reporter::Reporter;
 
 /// One run's secrets. Dropping it removes its config file. `Debug` and `Serialize` show no value.
 #[derive(serde::Serialize)]
@@ -33,9 +29,7 @@ pub struct Grant {
     /// What the user should hear: names only.
     pub notices: Vec<String>,
     #[serde(skip)]
-    pub(crate) harness: Arc<Harness>,
-    #[serde(skip)]
-    pub(crate) reviewed: Reviewed,
+    pub(crate) reporter: Reporter,
     #[serde(skip)]
     pub(crate) decided: Decided,
     #[serde(skip)]
@@ -111,8 +105,11 @@ impl Grant {
         if let Some(tree) = &self.workdir {
             self.check_tree(tree, LauncherNames::default())?;
         }
-        let text =
-            self.reviewed.manifest.sandcastle_config(self.env(), Input::from_object("config", fields)?)?;
+        let text = self
+            .reporter
+            .reviewed
+            .manifest
+            .sandcastle_config(self.env(), Input::from_object("config", fields)?)?;
         let mut config = self.config();
         *config = None;
         Ok(config.insert(ConfigFile::create(&self.run_id, text)?).path.clone())
@@ -125,31 +122,34 @@ impl Grant {
 
     /// Checks that the manifest may be used in `tree`, and that Sandcastle would add nothing there.
     pub fn check_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
-        self.reviewed.check(&self.harness, &WorkTree::named(tree)?)?;
-        self.reviewed.manifest.check_sandcastle(&names.launch(self.env(), tree)?)
-    }
-
-    /// Where a run starts: `folder`, else the work tree, else here.
-    pub fn folder(&self, folder: Option<&Path>) -> Result<PathBuf> {
-        real(folder.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))
+        self.reporter.reviewed.check(&self.reporter.harness, &WorkTree::named(tree)?)?;
+        self.reporter.reviewed.manifest.check_sandcastle(&names.launch(self.env(), tree)?)
     }
 
     /// Puts the config file's path in place of `{config}`, writing the file if there is none yet.
-    pub fn expand(&self, mut command: Vec<OsString>) -> Result<Vec<OsString>> {
-        for word in &mut command {
-            if let Some(text) = word.to_str().filter(|text| text.contains("{config}")) {
-                let existing = self.config().as_ref().map(|config| config.path.clone());
-                let path = existing.map_or_else(|| self.config_file(&json!({})), Ok)?;
-                *word = text.replace("{config}", &path.to_string_lossy()).into();
-            }
+    fn expand(&self, word: &mut OsString) -> Result<()> {
+        if let Some(text) = word.to_str().filter(|text| text.contains("{config}")) {
+            let existing = self.config().as_ref().map(|config| config.path.clone());
+            let path = existing.map_or_else(|| self.config_file(&json!({})), Ok)?;
+            *word = text.replace("{config}", &path.to_string_lossy()).into();
         }
-        Ok(command)
+        Ok(())
     }
 
-    /// Checks `folder`, audits the run, and returns what starting it takes.
-    pub fn plan(&self, folder: &Path) -> Result<Plan> {
-        self.check_tree(folder, LauncherNames::default())?;
-        self.decided.plan(&self.run_id)
+    /// All of a project's run but starting the child, for every host. It starts in the invocation's
+    /// folder, else in the work tree, else here. The epilogue [reports](Self::report) on it, however it ends.
+    pub fn plan(&self, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {
+        let named = invocation.folder.as_deref().map(Path::new);
+        let folder = real(named.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))?;
+        self.check_tree(&folder, LauncherNames::default())?;
+        for word in [&mut invocation.program].into_iter().chain(&mut invocation.arguments) {
+            self.expand(word)?;
+        }
+        let invocation =
+            Invocation { folder: Some(folder.into()), run_id: Some(self.run_id.clone()), ..invocation };
+        let (plan, epilogue) = self.decided.plan(invocation)?;
+        let reporter = self.reporter.clone();
+        Ok((plan, epilogue.reporting(move |tail, exit_code| reporter.report(tail, exit_code))))
     }
 
     /// Runs `command` filtered, isolated and redacted, then [reports](Self::report) on its output.
@@ -159,49 +159,17 @@ impl Grant {
         command: impl IntoIterator<Item = impl Into<OsString>>,
         folder: Option<&Path>,
     ) -> Result<(std::process::ExitStatus, Option<Alert>)> {
-        let (command, folder) =
-            (self.expand(command.into_iter().map(Into::into).collect())?, self.folder(folder)?);
-        let (program, arguments) =
-            command.split_first().ok_or_else(|| Error::new(ErrorCode::Usage, "the command is empty"))?;
-        let mut command = self.harness.base.command(program);
-        let mut child = command
-            .args(arguments)
-            .current_dir(&folder)
-            .start(self.plan(&folder)?, &envsieve::process::Stdio::Inherit)?;
-        let status = child.wait()?;
-        Ok((status, self.report(&child.tail(), status.code())?))
+        use envsieve::process::{Child, Stdio};
+
+        let invocation = Invocation { folder: folder.map(Into::into), ..Invocation::new(command) };
+        let mut child = Child::start(self.plan(invocation)?, None, [&Stdio::Inherit; 2])?;
+        Ok((child.wait()?, child.alert))
     }
 
     /// Audits the end of a run, and reads its last lines. On an authentication failure it locks the
     /// project, alerts, and returns the alert. `exit_code` is `None` for a signal, or if not known.
     pub fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
-        let (harness, slug, run_id) = (&*self.harness, &self.slug, &self.run_id);
-        let log_tail = &log_tail[log_tail.len().saturating_sub(1 << 20)..];
-        let names = self.reviewed.manifest.suspects(&self.decided.granted, log_tail)?;
-        // The lock comes first, so that it holds whatever else fails.
-        let is_spared = names.is_empty() || (harness.lock_on == LockOn::Failure && exit_code == Some(0));
-        let lock = (!is_spared).then(|| StoredLock::new(slug, run_id, names.clone(), jiff::Timestamp::now()));
-        let locked = lock.iter().try_for_each(|lock| harness.locks.set(lock));
-        let audited = harness.audit.record(
-            "sandcastle_run_finished",
-            json!({ "run_id": run_id, "project_slug": slug, "exit_code": exit_code }),
-        );
-        if names.is_empty() {
-            return audited.map(|()| None);
-        }
-        let locked_until = lock.filter(|_| locked.is_ok()).map(|lock| lock.until.to_string());
-        let mut text = format!(
-            "envsieve: run {run_id} of {slug} met an authentication failure. Likeliest: {}.",
-            names.join(", ")
-        );
-        text.extend(locked_until.as_ref().map(|until| {
-            format!(" The project is locked until {until}. To clear it: /sandcastle clear-lock {slug}")
-        }));
-        let alert = harness.alerts.raise(Alert {
-            locked_until,
-            ..new_alert(AlertType::EnvVarAuthFailed, slug, run_id, names, text)
-        });
-        locked.and(audited).and(alert).map(Some)
+        self.reporter.report(log_tail, exit_code)
     }
 }
 

@@ -24,6 +24,7 @@ mod locks;
 mod manifests;
 mod projects;
 mod proxy;
+mod reporter;
 mod resolve;
 mod reviewed;
 mod telegram;

@@ -12,6 +12,7 @@ use crate::config_file;
 use crate::grant::Grant;
 use crate::layout::{WorkTree, real};
 use crate::projects::Projects;
+use crate::reporter::Reporter;
 use crate::reviewed::Reviewed;
 
 /// Which project a run is for, and where it works.
@@ -90,14 +91,18 @@ impl Projects {
         let role = request.actor_role.as_deref().unwrap_or("Builder");
         let decided = self.fetch(&reviewed, request.values.clone(), run_id, role)?;
         Ok(Grant {
-            harness: self.0.clone(),
             slug,
             run_id: run_id.into(),
             workdir: tree.folder,
             digest: reviewed.project.digest.clone(),
             unreviewed: reviewed.project.unreviewed.clone(),
             notices: decided.notices().to_vec(),
-            reviewed,
+            reporter: Reporter {
+                harness: self.0.clone(),
+                reviewed: reviewed.into(),
+                run_id: run_id.into(),
+                granted: decided.granted.clone(),
+            },
             decided,
             config: Mutex::new(None),
         })

@@ -134,7 +134,7 @@ fn make_fifo(path: &Path) -> io::Result<()> {
 fn fifo(path: &Path, text: String) -> io::Result<Sender<()>> {
     make_fifo(path)?;
     let ((stop, stopped), path) = (channel(), path.to_owned());
-    std::thread::Builder::new().spawn(move || {
+    envsieve::process::spawn_without_signals(move || {
         while stopped.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout) {
             let Ok(mut reader) =
                 File::options().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(&path)
