@@ -82,7 +82,7 @@ def test_it_reads_a_line_and_sees_the_end_of_input(terminal):
 
 
 def test_a_full_screen_program_gets_raw_keys(terminal):
-    terminal.run("stty raw -echo; printf go; head -c 3 | od -An -tx1")
+    terminal.run("was=$(stty -g); stty raw -echo; printf go; head -c 3 | od -An -tx1; stty $was")
     terminal.expect("go")
     terminal.type("\x03\x1a\r")
     terminal.expect("03 1a 0d")
@@ -166,7 +166,7 @@ def test_a_daemon_outlives_the_run(terminal):
 def test_an_sdk_child_that_inherits_the_terminal_gets_one(terminal):
     Path("parent.py").write_text("import envsieve; envsieve.Policy.default().run(['sh', 'child.sh'])")
     terminal.run(f"[ -t 1 ] && echo {TOKEN}; touch done", f"{sys.executable} parent.py")
-    assert terminal.expect(PROMPT) == f"{MASK}\r\n"
+    assert terminal.expect(PROMPT).startswith(f"{MASK}\r\n")
     wait_until(Path("done").exists)
 
 

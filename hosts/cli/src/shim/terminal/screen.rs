@@ -1,0 +1,78 @@
+//! The way from the child's terminal to the real one.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, IoSliceMut, Read};
+use std::sync::Arc;
+
+use envsieve::process::{Stream, write_fully};
+use rustix::termios::{OutputModes, tcgetattr};
+
+use super::modes::Modes;
+
+/// In the first byte of a packet: the child has discarded its input. A first byte of 0 comes before output.
+const TIOCPKT_FLUSHREAD: u8 = 1;
+
+pub struct Screen {
+    pub real: File,
+    pub modes: Arc<Modes>,
+}
+
+impl Stream for Screen {
+    fn source(&self) -> &File {
+        &self.modes.master
+    }
+
+    fn sink(&self) -> &File {
+        &self.real
+    }
+
+    /// A change of mode is read before the output that follows it, so echo is off before a prompt shows.
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (mut header, header_length) = ([0], usize::from(self.modes.has_packets));
+        let mut packet = [IoSliceMut::new(&mut header[..header_length]), IoSliceMut::new(buffer)];
+        let length = match self.source().read_vectored(&mut packet) {
+            // This is how Linux says that the other side is closed.
+            Err(error) if error.raw_os_error() == Some(libc::EIO) => 0,
+            read => read?,
+        };
+        let [status] = header;
+        // The real terminal may be gone, and the child's output must still be read.
+        if status & TIOCPKT_FLUSHREAD != 0 {
+            let _ = self.modes.discard_input();
+        }
+        if status != 0 || !self.modes.has_packets {
+            let _ = self.modes.publish();
+        }
+        match length {
+            0 => Ok(0),
+            _ if status != 0 || length == header_length => Err(ErrorKind::WouldBlock.into()),
+            _ => Ok(length - header_length),
+        }
+    }
+
+    fn write(&mut self, parts: [&[u8]; 2]) -> io::Result<()> {
+        let mut text = parts.concat();
+        let adds_returns = OutputModes::OPOST | OutputModes::ONLCR;
+        if tcgetattr(&self.real).is_ok_and(|modes| modes.output_modes.contains(adds_returns)) {
+            text = without_added_returns(&text);
+        }
+        // A child that outlives the terminal must not block on a full buffer.
+        let _ = write_fully(&self.real, [&text, b""]);
+        Ok(())
+    }
+}
+
+/// The child's terminal has put a CR before each LF, and the real one is about to do it again.
+fn without_added_returns(text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        match line.strip_suffix(b"\r\n") {
+            Some(content) => {
+                plain.extend_from_slice(content);
+                plain.push(b'\n');
+            }
+            None => plain.extend_from_slice(line),
+        }
+    }
+    plain
+}
