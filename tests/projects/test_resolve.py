@@ -51,7 +51,9 @@ def test_granted_values_are_masked_unless_plainly_harmless(harness, services):
         *("[redacted:SHOP_LABEL]", "8080", "postgres://shop:[redacted:DATABASE_URL]@db.test/shop"),
         *("[redacted:VERCEL_TOKEN]", "[redacted:TELEGRAM_BOT_TOKEN]", "NEW_TOKEN=[redacted:NEW_TOKEN]"),
     ]
-    assert done.stderr == "envsieve: withheld as unreviewed: NEW_SERVICE_KEY\n"
+    unreviewed, leaked = done.stderr.splitlines()
+    assert unreviewed == "envsieve: withheld as unreviewed: NEW_SERVICE_KEY"
+    assert "showed TELEGRAM_BOT_TOKEN, VERCEL_TOKEN, which are withheld" in leaked
     assert "PORT" not in services.fetched()
 
 

@@ -57,6 +57,12 @@ pub fn notice(text: &str) {
     let _ = writeln!(anstream::stderr(), "{DIM}envsieve:{DIM:#} {}", printable(text));
 }
 
+pub fn notices(texts: impl IntoIterator<Item = impl AsRef<str>>) {
+    for text in texts {
+        notice(text.as_ref());
+    }
+}
+
 /// Writes to standard output, with colour only where it belongs.
 pub fn print(text: &str) -> Result<()> {
     match anstream::AutoStream::choice(&std::io::stdout()) {

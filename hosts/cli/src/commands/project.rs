@@ -2,14 +2,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use envsieve::process::Invocation;
 use envsieve::{Audit, ErrorCode, Policy, Result};
 use envsieve_workflow::{Change, LockOn, Projects, RunRequest, Settings, Update};
 use serde_json::json;
 
 use crate::options::{EnvFiles, load_policy, pinned, read};
-use crate::shim::Shim;
 use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table};
-use crate::{Outcome, masking};
+use crate::{Outcome, masking, shim};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -207,17 +207,11 @@ impl Run {
             actor_role: self.actor_role,
         })?;
         masking::use_secrets(&grant.secrets());
-        let folder = grant.folder(None)?;
-        let plan = grant.plan(&folder)?;
-        grant.notices.iter().chain(&plan.notices).for_each(|notice| ui::notice(notice));
-        let ended = Shim { folder: Some(folder), keep_tail: true, ..Shim::new(grant.expand(self.command)?) }
-            .supervise(plan)?;
-        grant.close();
-        if let Some(alert) = grant.report(&ended.tail(), ended.status.code())? {
-            ui::notice(alert.text.trim_start_matches("envsieve: "));
-            alert.undelivered.iter().for_each(|why| ui::notice(why));
-        }
-        ended.exit()
+        ui::notices(&grant.notices);
+        let descriptors = shim::descriptors_to_keep(&[], &self.command)?;
+        let planned = grant.plan(Invocation { descriptors, ..Invocation::new(self.command) })?;
+        // The config file goes before an alert is sent, which may be interrupted.
+        shim::exit_as(shim::run(planned, || grant.close())?)
     }
 }
 

@@ -1,7 +1,6 @@
-use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 
-use envsieve::process::Relay;
+use envsieve::process::{Pipe, Relays};
 use envsieve::{Error, ErrorCode, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
@@ -33,11 +32,9 @@ impl Redact {
             .secrets(&self.policy.load()?, &self.env.environment()?)?
             .mask_assignments(self.mask_assignments)
             .redactor()?;
-        redactor.notice().inspect(|notice| ui::notice(notice));
-        let (source, sink): (File, File) = (duplicate(io::stdin())?, duplicate(io::stdout())?);
-        match Relay::copy(redactor, source, sink) {
-            Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(Outcome::Clean),
-        }
+        ui::notices(redactor.notice());
+        let outcome = Relays::copy(redactor, Pipe::new(duplicate(io::stdin())?, duplicate(io::stdout())?))?;
+        ui::notices(outcome.notices()?);
+        Ok(Outcome::Clean)
     }
 }

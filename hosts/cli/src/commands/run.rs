@@ -1,11 +1,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use envsieve::{Audit, Env, Error, ErrorCode, Launch, Result};
+use envsieve::process::Invocation;
+use envsieve::{Audit, Env, Error, ErrorCode, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
-use crate::shim::Shim;
-use crate::{Outcome, masking, ui};
+use crate::{Outcome, masking, shim};
 
 #[derive(clap::Args)]
 #[command(
@@ -49,13 +49,19 @@ impl Run {
         if let Some(path) = self.audit {
             policy = policy.with_audit(Audit::file(path));
         }
-        let plan = policy
-            .plan(&environment, &Launch { run_id: self.run_id, mask_assignments: self.mask_assignments })?;
-        masking::use_secrets(&plan.secrets);
+        let invocation = Invocation {
+            descriptors: shim::descriptors_to_keep(&self.keep_fd, &self.command)?,
+            run_id: self.run_id,
+            mask_assignments: self.mask_assignments,
+            ..Invocation::new(self.command)
+        };
+        let (plan, epilogue) = policy.plan(&environment, invocation)?;
         // Its instance can then be the redactor's, which saves making a second.
         drop(policy);
-        plan.notices.iter().for_each(|notice| ui::notice(notice));
-        let shim = Shim { keep: Some(self.keep_fd), ..Shim::new(self.command) };
-        if self.no_redact { Err(shim.exec(plan)) } else { shim.supervise(plan)?.exit() }
+        if self.no_redact {
+            shim::announce(&plan);
+            shim::exit_as(shim::exec(plan)?);
+        }
+        shim::exit_as(shim::run((plan, epilogue), || {})?)
     }
 }

@@ -1,8 +1,12 @@
 //! Runs a child so that, but for its filtered environment and masked output, nobody can tell that
 //! envsieve is there.
+//!
+//! On Unix that takes up to three processes beside the child. The `supervisor` is the one that the
+//! caller started, and has the child's signals and exit status. The `carrier` masks the output. With
+//! a terminal, the `terminal::monitor` stands in for the shell.
 
 #[cfg(unix)]
-mod monitor;
+mod carrier;
 #[cfg(unix)]
 mod signals;
 #[cfg(unix)]
@@ -14,60 +18,38 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 #[cfg(unix)]
-mod witness;
+mod wiring;
 
-use envsieve::ErrorCode;
-use std::ffi::OsString;
-use std::io;
-use std::path::PathBuf;
+#[cfg(windows)]
+pub use windows::{Audience, descriptors_to_keep, duplicate, exec, exit_as, supervise};
+#[cfg(unix)]
+pub use {
+    supervisor::{Audience, supervise},
+    unix::{descriptors_to_keep, duplicate, exec, exit_as},
+};
+
 use std::process::ExitStatus;
 
-use envsieve::Error;
-use envsieve::process::Relays;
-#[cfg(unix)]
-pub use unix::duplicate;
-#[cfg(windows)]
-pub use windows::duplicate;
+use envsieve::Result;
+use envsieve::process::{Epilogue, Plan};
 
-pub struct Shim {
-    /// The program, then its arguments.
-    pub command: Vec<OsString>,
-    pub argv0: Option<OsString>,
-    pub folder: Option<PathBuf>,
-    /// The descriptors above 2 to pass on, besides those that an argument names. `None` keeps all.
-    pub keep: Option<Vec<i32>>,
-    pub keep_tail: bool,
-    pub quiet: bool,
+use crate::{masking, ui};
+
+/// Runs a plan for a command's user, from the notices before it to those after it.
+pub fn run((plan, epilogue): (Plan, Epilogue), on_end: impl FnOnce()) -> Result<ExitStatus> {
+    announce(&plan);
+    let (status, outcome) = supervise(plan, Audience::User { needs_tail: epilogue.needs_tail() })?;
+    on_end();
+    let conclusion = epilogue.conclude(outcome, status.code())?;
+    if let Some(alert) = &conclusion.alert {
+        ui::notice(alert.text.trim_start_matches("envsieve: "));
+    }
+    ui::notices(&conclusion.notices);
+    Ok(status)
 }
 
-impl Shim {
-    pub fn new(command: Vec<OsString>) -> Self {
-        Self { command, argv0: None, folder: None, keep: Some(Vec::new()), keep_tail: false, quiet: false }
-    }
-
-    fn cannot_run(&self, error: &io::Error) -> Error {
-        let code =
-            if error.kind() == io::ErrorKind::NotFound { ErrorCode::NotFound } else { ErrorCode::CannotRun };
-        let program = self.command[0].to_string_lossy();
-        match program.split_once('=') {
-            // Those used to `env NAME=VALUE cmd` may have put a secret here.
-            Some((name, _)) => Error::new(code, format!("cannot run {name}=…: it is an assignment"))
-                .help("use --set or --env-file"),
-            None => Error::io(code, "run", self.command[0].as_ref(), error),
-        }
-    }
-}
-
-/// A child that has ended, and whose output has been passed on.
-pub struct Ended {
-    pub status: ExitStatus,
-    relays: Relays,
-    /// Something that the child left behind still holds its output open.
-    lingers: bool,
-}
-
-impl Ended {
-    pub fn tail(&self) -> Vec<u8> {
-        self.relays.tail()
-    }
+/// Prints the plan's notices, and has later messages masked with its secrets.
+pub fn announce(plan: &Plan) {
+    masking::use_secrets(plan.secrets());
+    ui::notices(&plan.notices);
 }

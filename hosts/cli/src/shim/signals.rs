@@ -2,96 +2,43 @@
 //! Everything here is safe between `fork` and `exec`.
 
 use std::ffi::c_int;
-use std::mem::zeroed;
-use std::ptr::null_mut;
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use libc::sigset_t;
+use nix::sys::signal::{SigSet, Signal};
 
-#[derive(Clone, Copy)]
-pub struct Set(sigset_t);
-
-impl Set {
-    pub fn of(signals: &[c_int]) -> Self {
-        // SAFETY: these calls only write to the set that they are given.
-        unsafe {
-            let mut set = zeroed();
-            libc::sigemptyset(&mut set);
-            for &signal in signals {
-                libc::sigaddset(&mut set, signal);
-            }
-            Self(set)
-        }
+/// All but those that report a fault in this process itself.
+pub fn forwarded() -> SigSet {
+    let mut set = SigSet::all();
+    for signal in [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE, Signal::SIGPIPE] {
+        set.remove(signal);
     }
+    set
+}
 
-    /// All but those that report a fault in this process itself.
-    pub fn forwarded() -> Self {
-        // SAFETY: as above.
-        unsafe {
-            let mut set = zeroed();
-            libc::sigfillset(&mut set);
-            for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGPIPE] {
-                libc::sigdelset(&mut set, signal);
-            }
-            Self(set)
-        }
-    }
+/// Those with which a program is told to end.
+pub const ENDING: [Signal; 4] = [Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGQUIT];
 
-    /// Returns the mask as it was.
-    fn mask(&self, how: c_int) -> Self {
-        let mut before = Self::of(&[]);
-        // SAFETY: both sets are valid.
-        unsafe { libc::pthread_sigmask(how, &self.0, &mut before.0) };
-        before
-    }
+/// Returns a number, since [`Signal`] has no real-time signals.
+pub fn wait(set: &SigSet) -> c_int {
+    let mut signal = 0;
+    // SAFETY: reads the set and writes one number.
+    while unsafe { libc::sigwait(set.as_ref(), &mut signal) } != 0 {}
+    signal
+}
 
-    pub fn block(&self) -> Self {
-        self.mask(libc::SIG_BLOCK)
-    }
-
-    pub fn make_current(&self) {
-        self.mask(libc::SIG_SETMASK);
-    }
-
-    /// Lets the set's signals act during `work`, but not those that came before it.
-    pub fn while_unblocked<T>(&self, work: impl FnOnce() -> T) -> T {
-        while self.wait_at_most(0).is_some() {}
-        let before = self.mask(libc::SIG_UNBLOCK);
-        let result = work();
-        before.make_current();
-        result
-    }
-
-    /// Where there is no timed wait, this finds nothing.
-    pub fn wait_at_most(&self, _milliseconds: i64) -> Option<c_int> {
-        #[cfg(target_os = "linux")]
-        // SAFETY: reads the set and the time-out.
-        return Some(unsafe {
-            libc::sigtimedwait(
-                &self.0,
-                null_mut(),
-                &libc::timespec { tv_sec: 0, tv_nsec: _milliseconds * 1_000_000 },
-            )
-        })
-        .filter(|&signal| signal > 0);
-        #[cfg(not(target_os = "linux"))]
-        None
-    }
-
-    pub fn wait(&self) -> c_int {
-        let mut signal = 0;
-        // SAFETY: reads the set and writes one number.
-        while unsafe { libc::sigwait(&self.0, &mut signal) } != 0 {}
-        signal
+pub fn pending() -> SigSet {
+    let mut set = *SigSet::empty().as_ref();
+    // SAFETY: the set is valid before the call, and after it.
+    unsafe {
+        libc::sigpending(&mut set);
+        SigSet::from_sigset_t_unchecked(set)
     }
 }
 
 /// Takes `signal` if it is pending.
-pub fn take(signal: c_int) -> bool {
-    let mut pending = Set::of(&[]);
-    // SAFETY: writes and reads a valid set.
-    let is_pending =
-        unsafe { libc::sigpending(&mut pending.0) == 0 && libc::sigismember(&pending.0, signal) == 1 };
-    is_pending && Set::of(&[signal]).wait() == signal
+pub fn take(signal: Signal) -> bool {
+    pending().contains(signal) && wait(&signal.into()) == signal as c_int
 }
 
 /// `target` is as for `kill(2)`.
@@ -100,29 +47,27 @@ pub fn send(target: i32, signal: c_int) {
     unsafe { libc::kill(target, signal) };
 }
 
-pub fn set_default(signal: c_int) {
-    // SAFETY: the default action runs no code of ours.
-    unsafe { libc::signal(signal, libc::SIG_DFL) };
+/// Returns whether it was ignored before.
+pub fn set_ignored(signal: c_int, ignored: bool) -> bool {
+    // SAFETY: neither action runs any code of ours.
+    unsafe { libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL }) == libc::SIG_IGN }
 }
 
-pub fn restore_defaults() {
-    Set::of(&[]).make_current();
-}
-
-/// Lets `signal` have its default effect on `target`, which includes this process. After a stop,
-/// returns once the process is continued.
-pub fn suffer(target: i32, signal: c_int) {
-    set_default(signal);
+/// Sends `signal` to `target`, which includes this process, and lets it have its default effect here.
+/// After a stop, returns once the process is continued.
+pub fn raise_with_default_action(target: i32, signal: c_int) {
+    set_ignored(signal, false);
     send(target, signal);
-    Set::of(&[signal]).mask(libc::SIG_UNBLOCK).make_current();
+    let unblocked = Signal::try_from(signal).map_or(SigSet::all(), SigSet::from);
+    let _ = unblocked.thread_unblock().and_then(|()| unblocked.thread_block());
 }
 
 pub fn die_by(signal: c_int) {
     // A core file of this process would hold every secret.
-    // SAFETY: reads one plain struct.
-    unsafe { libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 }) };
+    let none = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
+    let _ = rustix::process::setrlimit(rustix::process::Resource::Core, none);
     hide_memory();
-    suffer(std::process::id() as i32, signal);
+    raise_with_default_action(std::process::id() as i32, signal);
 }
 
 /// Keeps debuggers and core dumps away from this process.
@@ -137,33 +82,48 @@ pub fn die_with_parent() {
     let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
 }
 
-/// The next change in any child: its pid and its raw status.
-pub fn reap(options: c_int) -> Option<(i32, c_int)> {
+/// The next child that has stopped or ended, if there is one now: its pid and its raw status.
+pub fn reap() -> Option<(i32, c_int)> {
     let mut status = 0;
     // SAFETY: writes one number.
-    let pid = unsafe { libc::waitpid(-1, &mut status, options | libc::WUNTRACED) };
+    let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::WUNTRACED) };
     (pid > 0).then_some((pid, status))
 }
 
 pub fn wait_for(pid: i32) {
     // SAFETY: a null status is allowed.
-    unsafe { libc::waitpid(pid, null_mut(), 0) };
+    unsafe { libc::waitpid(pid, std::ptr::null_mut(), 0) };
 }
 
-/// Closes every descriptor but `kept`, which is sorted.
-pub fn close_all_but(kept: &[c_int]) {
-    let mut from = 0;
-    for &next in kept.iter().chain(&[c_int::MAX]) {
-        // SAFETY: the callers are forked copies that never use these descriptors again.
-        unsafe {
-            #[cfg(target_os = "linux")]
-            let done = from >= next || libc::syscall(libc::SYS_close_range, from, next - 1, 0) == 0;
-            #[cfg(not(target_os = "linux"))]
-            let done = false;
-            for descriptor in (from..next.min(4096)).filter(|_| !done) {
-                libc::close(descriptor);
-            }
-        }
-        from = next.saturating_add(1);
+static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
+
+/// Rust's runtime ignores `SIGPIPE` before `main`, so the loader has to look first.
+#[used]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn look() {
+        IGNORED_SIGPIPE.store(set_ignored(libc::SIGPIPE, true), Relaxed);
+    }
+    look
+};
+
+/// What the caller blocked and ignored, which is the child's to inherit.
+#[derive(Clone, Copy)]
+pub struct Inherited {
+    pub mask: SigSet,
+    ignored_sigchld: bool,
+}
+
+impl Inherited {
+    /// Also stops ignoring `SIGCHLD`, which would throw the child's status away.
+    pub fn save() -> io::Result<Self> {
+        Ok(Self { mask: SigSet::thread_get_mask()?, ignored_sigchld: set_ignored(libc::SIGCHLD, false) })
+    }
+
+    pub fn restore(&self) -> io::Result<()> {
+        set_ignored(libc::SIGPIPE, IGNORED_SIGPIPE.load(Relaxed));
+        set_ignored(libc::SIGCHLD, self.ignored_sigchld);
+        Ok(self.mask.thread_set_mask()?)
     }
 }

@@ -1,207 +1,254 @@
-//! Stays beside the child: relays its output, forwards its signals, and stops when it stops.
+//! The process that the caller sees: it forwards the child's signals, stops when the child stops,
+//! and learns how it ended.
 
 use std::ffi::c_int;
-use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, OwnedFd};
+use std::io::{self, PipeReader, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use envsieve::process::{Relays, same_file};
-use envsieve::{Error, ErrorCode, Plan, Result};
+use envsieve::Result;
+use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, spawn_without_signals};
+use nix::sys::signal::Signal;
 
-use super::monitor::{self, Monitor};
-use super::signals::{self, Set};
-use super::terminal::Terminal;
+use super::carrier::{Carrier, Load};
+use super::signals::{self, ENDING, Inherited};
+use super::terminal::{self, Session};
 use super::unix::open_null;
-use super::witness::Witness;
-use super::{Ended, Shim, duplicate};
+use super::wiring;
 use crate::ui;
 
-impl Shim {
-    pub fn supervise(self, plan: Plan) -> Result<Ended> {
-        let (mut command, passed_on) = self.prepare(&plan)?;
-        let redactor = plan.secrets.redactor()?;
-        if !self.quiet {
-            redactor.notice().inspect(|notice| ui::notice(notice));
-        }
-        if plan.isolation.name() != "off" {
-            signals::hide_memory();
-        }
-        signals::set_default(libc::SIGCHLD);
-        let callers_mask = Set::forwarded().block();
-        let mut relays = Relays::new(redactor, self.keep_tail);
-        let (mut terminal, slave) = Terminal::open()?.unzip();
-        connect(&mut command, &mut relays, terminal.as_ref().zip(slave.as_ref()))?;
+/// A child that closes standard error and is still there after this long has not simply been exiting.
+const EXIT_TIME: Duration = Duration::from_millis(250);
 
-        let foreground =
-            terminal.as_mut().is_some_and(|terminal| terminal.is_interactive() && terminal.hold());
-        let (reports, reporter) = slave.as_ref().map(|_| io::pipe()).transpose()?.unzip();
-        let isolation = plan.isolation;
-        // SAFETY: every step makes system calls only.
-        unsafe {
-            command.pre_exec(move || {
-                if let (Some(slave), Some(reporter)) = (&slave, &reporter) {
-                    monitor::interpose(slave.as_fd(), reporter, foreground)?;
-                }
-                isolation.enter()?;
-                signals::die_with_parent();
-                callers_mask.make_current();
-                Ok(())
-            });
-        }
-        let pid = command.spawn().map_err(|error| self.cannot_run(&error))?.id() as i32;
-        drop(command);
-        let_go(&passed_on)?;
-        terminal.as_mut().map(Terminal::start_typing).transpose()?;
-
-        let mut supervisor = Supervisor { child: pid, session: None, witness: None, asked_to_stop: false };
-        if let (Some(terminal), Some(reports)) = (terminal, reports) {
-            let (monitor, child) = Monitor::attach(pid, reports)?;
-            (supervisor.child, supervisor.session) = (child, Some((terminal, monitor)));
-        }
-        let status = supervisor.wait(&mut relays)?;
-        supervisor.session.iter_mut().for_each(|(terminal, _)| terminal.stop_typing());
-        // With no child left to forward to, a signal must still be able to end a blocked write.
-        let ending = Set::of(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP]);
-        let drained = if supervisor.session.is_none() {
-            ending.while_unblocked(|| relays.drain())
-        } else {
-            relays.drain()
-        };
-        drop(supervisor);
-        let lingers = drained.map_err(|error| {
-            Error::new(ErrorCode::Io, "some of the child's output was lost").and(error.into())
-        })?;
-        Ok(Ended { status, relays, lingers })
-    }
+/// Whom the child is run for.
+pub enum Audience {
+    /// The user of a command, who is told things on standard error.
+    User { needs_tail: bool },
+    /// An SDK, whose child's standard error is no place for our notices.
+    Sdk(Caller),
 }
 
-/// Routes the child's output through the relays: what was a terminal through its own terminal, the
-/// rest through pipes.
-fn connect(
-    command: &mut Command,
-    relays: &mut Relays,
-    terminal: Option<(&Terminal, &OwnedFd)>,
-) -> io::Result<()> {
-    let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
-    if let Some((terminal, slave)) = terminal {
-        let (source, sink) = terminal.output()?;
-        relays.add(source, sink);
-        if stdin.is_terminal() {
-            command.stdin(slave.try_clone()?);
+/// Runs the child, and returns once it has ended and its output has been passed on.
+pub fn supervise(plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)> {
+    let redactor = plan.secrets().redactor()?;
+    let (needs_tail, caller) = match audience {
+        Audience::User { needs_tail } => {
+            ui::notices(redactor.notice());
+            (needs_tail, None)
         }
-    }
-    let slave_if = |is_terminal: bool| terminal.filter(|_| is_terminal).map(|(_, slave)| slave.try_clone());
-    let out =
-        slave_if(stdout.is_terminal()).unwrap_or_else(|| Ok(relays.pipe_to(duplicate(&stdout)?)?.into()))?;
-    let err = match slave_if(stderr.is_terminal()) {
-        Some(slave) => slave?,
-        None if same_file(&stdout, &stderr) => out.try_clone()?,
-        None => relays.pipe_to(duplicate(&stderr)?)?.into(),
+        Audience::Sdk(caller) => (caller.needs_tail, Some(caller)),
     };
-    command.stdout(out).stderr(err);
-    Ok(())
+    if plan.isolation().is_wanted() {
+        signals::hide_memory();
+    }
+    let mut passed_on = wiring::own_descriptors(plan.invocation());
+    let mut wires = Vec::new();
+    if caller.is_some() {
+        for (number, descriptor) in &mut passed_on {
+            wires.extend(wiring::further_stream(descriptor, plan.invocation().node_pipes.contains(number))?);
+        }
+    }
+    let mut launcher = Launcher::new(plan);
+    let (console, new_session) = terminal::open()?.unzip();
+    let (standard, stderr_ended) =
+        wiring::standard_streams(&mut launcher, new_session.as_ref().map(|new| &new.terminal))?;
+    wires.extend(standard);
+
+    let inherited = Inherited::save()?;
+    signals::forwarded().thread_block().map_err(io::Error::from)?;
+    let (carrier, caller) =
+        Carrier::start(Load { relays: Relays::new(redactor, needs_tail), wires, console, caller })?;
+    let mut supervisor =
+        Supervisor { child: 0, session: None, carrier, was_asked_to_stop: false, was_asked_to_end: false };
+    let started = supervisor.start(launcher, new_session, inherited);
+    let is_for_sdk = caller.is_some();
+    match (caller, &started) {
+        (Some(caller), Ok(())) => caller.send_errno(0),
+        (Some(caller), Err(error)) if let Some(errno) = error.errno() => {
+            caller.send_errno(errno);
+            supervisor.carrier.drain(true)?;
+            return Ok((ExitStatus::from_raw(127 << 8), Outcome::default()));
+        }
+        _ => started?,
+    }
+
+    // When the child closes a descriptor, the other end must see that.
+    drop(passed_on);
+    let null = open_null()?;
+    rustix::stdio::dup2_stdin(&null)
+        .and_then(|()| rustix::stdio::dup2_stdout(&null))
+        .map_err(io::Error::from)?;
+    let running = Arc::new(());
+    if let Some(ended) = stderr_ended {
+        let (running, patience) =
+            (Arc::downgrade(&running), if is_for_sdk { Duration::ZERO } else { EXIT_TIME });
+        spawn_without_signals(move || close_stderr_after(ended, patience, &running))?;
+    }
+    let status = supervisor.wait();
+    drop(running);
+    let ended = supervisor.drain(status)?;
+    // What follows, such as sending an alert, can be interrupted like any program.
+    for signal in signals::pending().iter() {
+        signals::take(signal);
+    }
+    inherited.mask.thread_set_mask().map_err(io::Error::from)?;
+    Ok(ended)
 }
 
-/// Drops our copies of the child's descriptors, so that when it closes one the other end sees that.
-fn let_go(passed_on: &[c_int]) -> io::Result<()> {
-    for &descriptor in passed_on {
-        // SAFETY: it was inherited, so nothing in this process owns it.
-        unsafe { libc::close(descriptor) };
+/// We keep standard error for what is to be said at the end, unless the child closes its own and goes on.
+fn close_stderr_after(mut ended: PipeReader, patience: Duration, running: &Weak<()>) -> io::Result<()> {
+    ended.read_to_end(&mut Vec::new())?;
+    std::thread::sleep(patience);
+    if running.strong_count() > 0 {
+        rustix::stdio::dup2_stderr(open_null()?)?;
     }
-    let null = open_null()?;
-    rustix::stdio::dup2_stdin(&null)?;
-    Ok(rustix::stdio::dup2_stdout(&null)?)
+    Ok(())
 }
 
 struct Supervisor {
     child: i32,
     /// With a terminal, the child is in a session and a process group of its own.
-    session: Option<(Terminal, Monitor)>,
-    witness: Option<Witness>,
-    asked_to_stop: bool,
+    session: Option<Session>,
+    carrier: Carrier,
+    was_asked_to_stop: bool,
+    was_asked_to_end: bool,
 }
 
 impl Supervisor {
-    fn wait(&mut self, relays: &mut Relays) -> io::Result<ExitStatus> {
-        let awaited = Set::forwarded();
-        // A child that is done at once needs no thread and no witness: what it writes fits its pipes,
-        // and it has set no handler that could run twice.
-        let mut first = awaited.wait_at_most(2);
-        loop {
-            if first.is_none() {
-                self.witness = self.witness.take().or_else(|| Witness::start().ok());
-                relays.start()?;
+    fn start(
+        &mut self,
+        launcher: Launcher,
+        new_session: Option<terminal::NewSession>,
+        inherited: Inherited,
+    ) -> Result<()> {
+        let (entry, pending_session) = new_session.map(terminal::NewSession::split).transpose()?.unzip();
+        let first_steps = move || {
+            if let Some(entry) = &entry {
+                entry.enter()?;
             }
-            let signal = first.take().unwrap_or_else(|| awaited.wait());
-            if signal != libc::SIGCHLD {
-                self.forward(signal);
-            } else if let Some(status) = self.reap() {
-                return Ok(ExitStatus::from_raw(status));
+            inherited.restore()
+        };
+        let start = |command: &mut Command| {
+            // Entering a user namespace would clear this, so it comes after the isolation.
+            // SAFETY: it only makes a system call.
+            unsafe {
+                command.pre_exec(|| {
+                    signals::die_with_parent();
+                    Ok(())
+                });
+            }
+            // These came before there was a child for the group's signals to reach.
+            let early = signals::pending();
+            command.spawn().map(|child| (child.id() as i32, early))
+        };
+        // SAFETY: each step only makes system calls.
+        let (pid, early) = launcher.launch(|command| _ = unsafe { command.pre_exec(first_steps) }, start)?;
+        self.session = pending_session.map(|pending| pending.attach(pid)).transpose()?;
+        self.child = self.session.as_ref().map_or(pid, |session| session.child);
+        for signal in early.iter() {
+            self.carrier.also_got(signal);
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self) -> ExitStatus {
+        let awaited = signals::forwarded();
+        loop {
+            let number = signals::wait(&awaited);
+            match Signal::try_from(number) {
+                Ok(Signal::SIGCHLD) => match self.latest_status() {
+                    Some(status) if libc::WIFSTOPPED(status) => self.stop_too(libc::WSTOPSIG(status)),
+                    Some(status) => return ExitStatus::from_raw(status),
+                    None => {}
+                },
+                Ok(signal) => self.forward(signal),
+                Err(_) => signals::send(self.child, number),
             }
         }
     }
 
     /// As PID 1, this also reaps every orphan.
-    fn reap(&mut self) -> Option<c_int> {
-        let direct = self.session.as_ref().map_or(self.child, |(_, monitor)| monitor.pid);
-        let changes = std::iter::from_fn(|| signals::reap(libc::WNOHANG));
-        let mut status = changes.filter(|(pid, _)| *pid == direct).last().map(|(_, status)| status);
-        if let Some((_, monitor)) = &mut self.session {
-            let monitors_own = status.filter(|status| !libc::WIFSTOPPED(*status));
-            status = std::iter::from_fn(|| monitor.next()).last().or(monitors_own);
-            // The monitor ends right after the child, and is ours to reap.
-            if monitors_own.is_none() && status.is_some_and(|status| !libc::WIFSTOPPED(status)) {
-                signals::wait_for(direct);
+    fn latest_status(&mut self) -> Option<c_int> {
+        let direct = self.session.as_ref().map_or(self.child, |session| session.monitor);
+        let changes = std::iter::from_fn(signals::reap).filter(|(pid, _)| *pid == direct);
+        let status = changes.last().map(|(_, status)| status);
+        match &mut self.session {
+            Some(session) => session.latest_status(status),
+            None => status,
+        }
+    }
+
+    /// Waits for the output. While a reader keeps us waiting, we stand for a child that is blocked in
+    /// its write, and which a signal would end.
+    fn drain(&mut self, mut status: ExitStatus) -> Result<(ExitStatus, Outcome)> {
+        loop {
+            if let Some(outcome) = self.carrier.drain(self.was_asked_to_end || status.signal().is_some())? {
+                return Ok((status, outcome));
+            }
+            if !self.was_asked_to_end
+                && let Some(signal) = ENDING.into_iter().find(|&signal| signals::take(signal))
+            {
+                let is_ignored = signals::set_ignored(signal as c_int, true);
+                signals::set_ignored(signal as c_int, is_ignored);
+                if !is_ignored {
+                    status = ExitStatus::from_raw(signal as c_int);
+                }
             }
         }
-        match status? {
-            stopped if libc::WIFSTOPPED(stopped) => self.stop_too(libc::WSTOPSIG(stopped)),
-            ended => return Some(ended),
-        }
-        None
     }
 
     fn stop_too(&mut self, signal: c_int) {
-        let (own_pid, asked) = (std::process::id() as i32, std::mem::take(&mut self.asked_to_stop));
-        let Some((terminal, monitor)) = &mut self.session else {
+        let (own_pid, was_asked) = (std::process::id() as i32, std::mem::take(&mut self.was_asked_to_stop));
+        let Some(session) = &self.session else {
             // A debugger that stops the child alone will continue the child alone.
-            return if asked {
-                signals::suffer(own_pid, signal)
-            };
+            if was_asked {
+                signals::raise_with_default_action(own_pid, signal);
+            }
+            return;
         };
+        // A shell sends no signal when it brings a running job to the foreground.
         let wants_terminal = matches!(signal, libc::SIGTTIN | libc::SIGTTOU);
-        if wants_terminal && terminal.hold() {
-            return monitor.resume(true);
+        self.carrier.publish_modes();
+        if !(wants_terminal && session.is_foreground()) {
+            // What stopped the child would have stopped the whole job.
+            let is_for_job = signal != libc::SIGSTOP && !was_asked;
+            signals::raise_with_default_action(if is_for_job { 0 } else { own_pid }, signal);
+            let was_continued = signals::take(Signal::SIGCONT);
+            self.carrier.also_got(Signal::SIGCONT);
+            if !was_continued && wants_terminal && !session.is_foreground() {
+                // No shell is left to bring this job to the foreground.
+                signals::send(-self.child, libc::SIGHUP);
+            }
         }
-        // Ctrl-Z would have stopped the whole job, not just the child.
-        let was_held = terminal.release();
-        signals::suffer(if signal != libc::SIGSTOP && !asked { 0 } else { own_pid }, signal);
-        let continued = signals::take(libc::SIGCONT);
-        self.witness.as_mut().map(|witness| witness.also_got(libc::SIGCONT));
-        terminal.resize();
-        let foreground = (was_held || wants_terminal || terminal.is_interactive()) && terminal.hold();
-        if !continued && wants_terminal && !foreground {
-            // No shell is left to bring this job to the foreground.
-            signals::send(-self.child, libc::SIGHUP);
-        }
-        monitor.resume(foreground);
+        resume(session, &mut self.carrier);
     }
 
-    fn forward(&mut self, signal: c_int) {
-        let to_group = self.witness.as_mut().is_some_and(|witness| witness.also_got(signal));
-        self.asked_to_stop |= matches!(signal, libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU);
-        match &mut self.session {
-            None if to_group => {}
-            None => signals::send(self.child, signal),
-            Some((terminal, _)) if terminal.is_echo(signal) => {}
-            Some((terminal, _)) if signal == libc::SIGWINCH => terminal.resize(),
-            Some((terminal, monitor)) if signal == libc::SIGCONT => {
-                terminal.resize();
-                let was_held = terminal.release();
-                monitor.resume((was_held || terminal.is_interactive()) && terminal.hold());
+    fn forward(&mut self, signal: Signal) {
+        let was_for_group = self.carrier.also_got(signal);
+        self.was_asked_to_stop |= matches!(signal, Signal::SIGTSTP | Signal::SIGTTIN | Signal::SIGTTOU);
+        self.was_asked_to_end |= ENDING.contains(&signal);
+        let target = match (&self.session, signal) {
+            (None, _) if was_for_group => return,
+            (Some(session), Signal::SIGWINCH) if was_for_group => return session.resize(),
+            (Some(session), Signal::SIGCONT) => return resume(session, &mut self.carrier),
+            // These come from keys, which are for whichever job the child has put in front.
+            (Some(session), Signal::SIGINT | Signal::SIGQUIT | Signal::SIGTSTP) if was_for_group => {
+                -session.group_in_front()
             }
-            Some(_) => signals::send(if to_group { -self.child } else { self.child }, signal),
-        }
+            (Some(_), _) if was_for_group => -self.child,
+            _ => self.child,
+        };
+        signals::send(target, signal as c_int);
     }
+}
+
+/// Continues the child, on a terminal as the shell has left it.
+fn resume(session: &Session, carrier: &mut Carrier) {
+    session.resize();
+    if session.is_foreground() {
+        carrier.adopt_modes();
+    }
+    session.resume();
 }

@@ -1,19 +1,31 @@
 //! Windows has no `exec`, no signals to forward and no isolation. The child shares the console for
 //! input and Ctrl-C, and its output goes through pipes.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::windows::io::AsHandle;
-use std::process::Command;
+use std::process::ExitStatus;
 
-use envsieve::process::Relays;
-use envsieve::{Error, ErrorCode, Plan, Result};
+use envsieve::process::{Launcher, Outcome, Pipe, Plan, Relays};
+use envsieve::{Error, ErrorCode, Result};
 
-use super::{Ended, Shim};
 use crate::ui;
+
+/// Whom the child is run for. No SDK hands a plan over on Windows.
+pub enum Audience {
+    User { needs_tail: bool },
+}
 
 pub fn duplicate(stream: impl AsHandle) -> io::Result<File> {
     Ok(stream.as_handle().try_clone_to_owned()?.into())
+}
+
+pub fn descriptors_to_keep(asked: &[i32], _: &[OsString]) -> Result<Vec<i32>> {
+    if !asked.is_empty() {
+        return Err(Error::new(ErrorCode::Usage, "Windows has no descriptors to keep"));
+    }
+    Ok(Vec::new())
 }
 
 /// Ctrl-C is the child's to act on, and this process must outlive it to pass its output on.
@@ -29,51 +41,28 @@ fn outlive_ctrl_c() {
     unsafe { SetConsoleCtrlHandler(handled, 1) };
 }
 
-impl Shim {
-    fn prepare(&self, plan: &Plan) -> Result<Command> {
-        if self.argv0.is_some() || self.keep.as_ref().is_some_and(|keep| !keep.is_empty()) {
-            return Err(Error::new(ErrorCode::Usage, "Windows has no descriptors to keep"));
-        }
-        let mut command = Command::new(&self.command[0]);
-        command.args(&self.command[1..]).env_clear().envs(&plan.env);
-        self.folder.as_ref().map(|folder| command.current_dir(folder));
-        outlive_ctrl_c();
-        Ok(command)
-    }
-
-    pub fn exec(self, plan: Plan) -> Error {
-        match self
-            .prepare(&plan)
-            .and_then(|mut command| command.status().map_err(|error| self.cannot_run(&error)))
-        {
-            Ok(status) => std::process::exit(status.code().unwrap_or(125)),
-            Err(error) => error,
-        }
-    }
-
-    pub fn supervise(self, plan: Plan) -> Result<Ended> {
-        let mut command = self.prepare(&plan)?;
-        let redactor = plan.secrets.redactor()?;
-        if !self.quiet {
-            redactor.notice().inspect(|notice| ui::notice(notice));
-        }
-        let mut relays = Relays::new(redactor, self.keep_tail);
-        command
-            .stdout(relays.pipe_to(duplicate(io::stdout())?)?)
-            .stderr(relays.pipe_to(duplicate(io::stderr())?)?);
-        let mut child = command.spawn().map_err(|error| self.cannot_run(&error))?;
-        drop(command);
-        relays.start()?;
-        let status = child.wait()?;
-        Ok(Ended { status, lingers: relays.drain()?, relays })
-    }
+/// Runs the child with this process's own streams.
+pub fn exec(plan: Plan) -> Result<ExitStatus> {
+    outlive_ctrl_c();
+    Ok(Launcher::new(plan).spawn()?.wait()?)
 }
 
-impl Ended {
-    pub fn exit(mut self) -> ! {
-        if self.lingers {
-            self.relays.linger().into_iter().for_each(|thread| drop(thread.join()));
-        }
-        std::process::exit(self.status.code().unwrap_or(125))
+pub fn supervise(plan: Plan, Audience::User { needs_tail }: Audience) -> Result<(ExitStatus, Outcome)> {
+    let redactor = plan.secrets().redactor()?;
+    ui::notices(redactor.notice());
+    let (mut relays, mut launcher) = (Relays::new(redactor, needs_tail), Launcher::new(plan));
+    for (descriptor, sink) in [(1, duplicate(io::stdout())?), (2, duplicate(io::stderr())?)] {
+        let (pipe, writer) = Pipe::to(sink)?;
+        relays.add(Box::new(pipe))?;
+        launcher.connect(descriptor, writer);
     }
+    outlive_ctrl_c();
+    relays.start()?;
+    let status = launcher.spawn()?.wait()?;
+    relays.linger();
+    Ok((status, relays.outcome()?))
+}
+
+pub fn exit_as(status: ExitStatus) -> ! {
+    std::process::exit(status.code().unwrap_or(125))
 }

@@ -1,0 +1,226 @@
+//! The process that masks the child's output.
+//!
+//! It is apart from the supervisor so that `kill -9`, which ends that one and the child, loses nothing
+//! that the child had written, and so that it can stay behind for a daemon.
+//!
+//! It is also a witness. A signal that was sent to envsieve must be forwarded, and one that was sent
+//! to its process group has reached the child already. The kernel does not say which it was, but the
+//! carrier stands in the group with its signals blocked: what is pending there was sent to the group.
+
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use envsieve::process::{Caller, Outcome, Relays};
+use envsieve::{Error, ErrorCode, Result};
+use nix::sys::signal::{SigSet, Signal};
+
+use super::signals;
+use super::terminal::{Console, RunningConsole};
+use super::unix::close_all_but;
+use super::wiring::Wire;
+
+/// How long one request to drain may take. Between two, the supervisor looks for signals.
+const DRAIN_STEP: Duration = Duration::from_millis(20);
+
+/// What the supervisor asks. Each request has one byte of detail, and is answered with yes or no.
+#[derive(Clone, Copy)]
+enum Request {
+    /// Did the group get this signal?
+    Witness,
+    /// Give the real terminal the modes that the child has set so far.
+    PublishModes,
+    /// Give the child's terminal the real one's modes.
+    AdoptModes,
+    /// The child has ended: is its output passed on? The detail says whether to hurry.
+    /// A yes is followed by whether the carrier stays, and by the outcome.
+    Drain,
+}
+
+const REQUESTS: [Request; 4] = [Request::Witness, Request::PublishModes, Request::AdoptModes, Request::Drain];
+
+/// What the carrier is given.
+pub struct Load {
+    pub relays: Relays,
+    pub wires: Vec<Wire>,
+    pub console: Option<Console>,
+    /// The SDK that gets the outcome, even if the supervisor is killed.
+    pub caller: Option<Caller>,
+}
+
+/// The supervisor's side.
+pub struct Carrier {
+    pid: i32,
+    socket: UnixStream,
+}
+
+impl Carrier {
+    /// Signals must be blocked already. Gives the caller back.
+    pub fn start(load: Load) -> io::Result<(Self, Option<Caller>)> {
+        let (socket, theirs) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(Duration::from_millis(500)))?;
+        // SAFETY: any other thread is idle in a system call and holds no lock. The copy never returns.
+        match unsafe { libc::fork() } {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                let carried = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| load.carry(&theirs)));
+                // SAFETY: ends the copy without running the supervisor's destructors.
+                unsafe { libc::_exit(i32::from(!matches!(carried, Ok(Ok(()))))) }
+            }
+            pid => Ok((Self { pid, socket }, load.caller)),
+        }
+    }
+
+    fn ask(&mut self, request: Request, detail: u8) -> io::Result<bool> {
+        let mut answer = [0];
+        self.socket.write_all(&[request as u8, detail])?;
+        while let Err(error) = self.socket.read_exact(&mut answer) {
+            if error.kind() != io::ErrorKind::WouldBlock {
+                return Err(error);
+            }
+            // `kill -STOP` for the group may have been followed by `kill -CONT` for envsieve alone.
+            signals::send(self.pid, libc::SIGCONT);
+        }
+        Ok(answer == [1])
+    }
+
+    pub fn also_got(&mut self, signal: Signal) -> bool {
+        self.ask(Request::Witness, signal as u8).is_ok_and(|answer| answer)
+    }
+
+    pub fn publish_modes(&mut self) {
+        let _ = self.ask(Request::PublishModes, 0);
+    }
+
+    pub fn adopt_modes(&mut self) {
+        let _ = self.ask(Request::AdoptModes, 0);
+    }
+
+    /// Waits a moment for the output of a child that has ended. `hurried` leaves behind what nobody is reading.
+    pub fn drain(&mut self, hurried: bool) -> Result<Option<Outcome>> {
+        let lost =
+            |why: &str| Error::new(ErrorCode::Io, format!("some of the child's output was lost: {why}"));
+        let ended = "the process that masks it has ended";
+        if !self.ask(Request::Drain, hurried.into()).map_err(|_| lost(ended))? {
+            return Ok(None);
+        }
+        let mut report = Vec::new();
+        self.socket.set_read_timeout(None)?;
+        self.socket.read_to_end(&mut report)?;
+        let [lingers, is_whole, rest @ ..] = &report[..] else { return Err(lost(ended)) };
+        if *lingers == 0 {
+            signals::wait_for(self.pid);
+        }
+        if *is_whole == 0 {
+            return Err(Error::new(ErrorCode::Io, String::from_utf8_lossy(rest)));
+        }
+        Outcome::from_bytes(rest).map(Some).ok_or_else(|| lost(ended))
+    }
+}
+
+impl Load {
+    fn carry(self, mut supervisor: &UnixStream) -> Result<()> {
+        // SAFETY: this copy ends with `_exit`, and uses nothing but its load.
+        unsafe { close_all_but(&self.descriptors(supervisor)) };
+        rename();
+        let Self { mut relays, wires, console, caller } = self;
+        for wire in wires {
+            relays.add(wire.into_stream()?)?;
+        }
+        let mut console = console.map(|console| console.start(&mut relays)).transpose()?;
+        relays.start()?;
+
+        if serve(supervisor, &mut relays, &mut console).is_err() {
+            // The supervisor was killed, and the child with it.
+            while !drain(&mut relays, &mut console, true)? {}
+        }
+        let (outcome, lingers) = (relays.outcome(), relays.lingers());
+        drop(console);
+        if let (Some(caller), Ok(outcome)) = (caller, &outcome) {
+            caller.send_outcome(outcome);
+        }
+        if lingers {
+            // Out of reach of the terminal's signals, and in the way of no unmounting.
+            let _ = rustix::process::setsid();
+            let _ = std::env::set_current_dir("/");
+        }
+        let details = outcome.as_ref().map_or_else(|error| error.to_string().into_bytes(), Outcome::to_bytes);
+        let _ = supervisor.write_all(&[&[1, lingers.into(), outcome.is_ok().into()], &details[..]].concat());
+        let _ = supervisor.shutdown(std::net::Shutdown::Write);
+        if lingers {
+            // A signal that came while the child ran was the child's.
+            for signal in signals::pending().iter() {
+                signals::take(signal);
+            }
+            SigSet::empty().thread_set_mask().map_err(io::Error::from)?;
+            relays.linger();
+        }
+        Ok(())
+    }
+
+    /// Those that the carrier needs, sorted.
+    fn descriptors(&self, supervisor: &UnixStream) -> Vec<RawFd> {
+        let mut needed: Vec<_> = self.wires.iter().flat_map(Wire::descriptors).collect();
+        needed.extend(self.console.iter().flat_map(Console::descriptors));
+        needed.extend(self.caller.as_ref().map(AsFd::as_fd));
+        let mut numbers: Vec<_> =
+            needed.iter().map(AsRawFd::as_raw_fd).chain([supervisor.as_raw_fd()]).collect();
+        numbers.sort_unstable();
+        numbers
+    }
+}
+
+/// Answers requests until the output is drained. That last answer is the caller's to give.
+fn serve(
+    mut supervisor: &UnixStream,
+    relays: &mut Relays,
+    console: &mut Option<RunningConsole>,
+) -> io::Result<()> {
+    loop {
+        let mut message = [0; 2];
+        supervisor.read_exact(&mut message)?;
+        let [request, detail] = message;
+        let answer = match (REQUESTS[usize::from(request)], &*console) {
+            (Request::Witness, _) => Signal::try_from(i32::from(detail)).is_ok_and(signals::take),
+            (Request::PublishModes, Some(console)) => console.publish_modes().is_ok(),
+            (Request::AdoptModes, Some(console)) => console.adopt_modes().is_ok(),
+            (Request::PublishModes | Request::AdoptModes, None) => false,
+            (Request::Drain, _) => {
+                if drain(relays, console, detail == 1)? {
+                    return Ok(());
+                }
+                false
+            }
+        };
+        supervisor.write_all(&[answer.into()])?;
+    }
+}
+
+fn drain(relays: &mut Relays, console: &mut Option<RunningConsole>, hurried: bool) -> io::Result<bool> {
+    if let Some(console) = console {
+        console.stop_input();
+    }
+    relays.child_has_ended()?;
+    Ok(relays.is_drained(DRAIN_STEP, hurried))
+}
+
+/// `pkill envsieve` must not hit the carrier, or its signal would look like the group's.
+#[cfg(target_os = "linux")]
+fn rename() {
+    unsafe extern "C" {
+        static program_invocation_name: *mut u8;
+    }
+    let name = c"output-carrier";
+    let _ = rustix::thread::set_name(name);
+    let length: usize = std::env::args_os().map(|argument| argument.len() + 1).sum();
+    // SAFETY: the kernel laid the arguments end to end from this address, and this copy of the
+    // process never reads them again.
+    unsafe {
+        program_invocation_name.write_bytes(0, length);
+        program_invocation_name.copy_from(name.as_ptr().cast(), name.count_bytes().min(length - 1));
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn rename() {}
