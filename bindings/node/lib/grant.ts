@@ -1,13 +1,12 @@
 import type { SpawnOptions } from "node:child_process";
-import { EnvsieveError, guarded } from "./error.js";
-import type { NativeGrant, Pairs } from "./native.js";
+import { EnvsieveError } from "./error.js";
+import type { Handle } from "./native.js";
 import { spawning } from "./policy.js";
 import { Redactor } from "./redactor.js";
 import type { Alert, ScanReport } from "./reports.js";
-import { filePath, type Path, warn } from "./values.js";
+import { filePath, type Pairs, type Path, warn } from "./values.js";
 
-type Settle = <T>(work: Promise<T> | T) => Promise<T>;
-
+/** How a project's run ended. */
 export interface Finished {
   status: number | null;
   signal: NodeJS.Signals | null;
@@ -27,10 +26,11 @@ function secretEnv(variables: Pairs): Readonly<Record<string, string>> {
 
 /** One run's secrets. `close()`, or leaving a `using` block, removes its config file. */
 export class Grant {
-  readonly #native: NativeGrant;
-  readonly #settle: Settle;
+  readonly #handle: Handle;
   readonly projectSlug: string;
+  /** The id in the audit log. */
   readonly runId: string;
+  /** The work tree, if the request or the registry named one. */
   readonly workdir: string | null;
   /** The manifest's digest. */
   readonly digest: string;
@@ -42,68 +42,68 @@ export class Grant {
   readonly childEnv: Readonly<Record<string, string>>;
 
   /** @internal */
-  constructor(native: NativeGrant, settle: Settle) {
-    const facts = JSON.parse(native.describe());
-    this.#native = native;
-    this.#settle = settle;
+  constructor(handle: Handle) {
+    const facts = handle.call<Pick<Grant, "workdir" | "digest" | "unreviewed"> & { slug: string; run_id: string; notices: string[] }>("describe");
+    this.#handle = handle;
     this.projectSlug = facts.slug;
     this.runId = facts.run_id;
     this.workdir = facts.workdir;
     this.digest = facts.digest;
     this.unreviewed = facts.unreviewed;
-    this.env = secretEnv(native.env());
-    this.childEnv = secretEnv(native.childEnv());
+    this.env = secretEnv(handle.call("env"));
+    this.childEnv = secretEnv(handle.call("child_env"));
     warn(facts.notices);
   }
 
   /** @internal */
-  static native(grant: Grant): NativeGrant {
-    return grant.#native;
+  static handle(grant: Grant): Handle {
+    return grant.#handle;
   }
 
   /** Writes the launchers' config file to memory, with `fields` merged in, and returns its path. */
   configFile(fields: object = {}): string {
-    return guarded(() => this.#native.configFile(JSON.stringify(fields)));
+    return this.#handle.call<[string]>("config_file", { fields: JSON.parse(JSON.stringify(fields)) })[0];
   }
 
+  /** A redactor for the project's secrets and this process's. */
   redactor(): Redactor {
-    return new Redactor(guarded(() => this.#native.redactor()));
+    return new Redactor(this.#handle.call("redactor"));
   }
 
   /** All that `envsieve project run` does. `{config}` becomes the config file's path. */
   async run(command: readonly string[], options: Omit<SpawnOptions, "env"> = {}): Promise<Finished> {
     if ("env" in options) throw new EnvsieveError("usage", "a project run takes its environment from the grant");
-    const cwd = guarded(() => this.#native.folder(options.cwd ? filePath(options.cwd) : undefined));
-    const [program = "", ...args] = guarded(() => this.#native.expand([...command]));
-    const plan = (file: string) => guarded(() => this.#native.handOff(file, cwd));
-    const launch = spawning().prepare<SpawnOptions>(plan, program, args, { stdio: "inherit", ...options, cwd });
+    const [program = "", ...args] = command;
+    const plan = (planned: object): Handle => this.#handle.call("spawn", { command: planned });
+    const run = new (spawning().Run<SpawnOptions>)(plan, program, args, { stdio: "inherit", ...options, timeout: undefined });
+    let child;
     try {
-      await this.#settle(undefined);
-      const child = spawning().start(launch);
-      const ended = await spawning().capture(child, { maxBuffer: Infinity }).catch((error) => error);
-      if (child.pid === undefined) throw ended;
-      const { exitCode: status, signalCode: signal } = child;
-      const alert = await this.report(launch.handoff.close(), status ?? undefined);
-      return { status, signal, stdout: ended.stdout, stderr: ended.stderr, alert };
-    } finally {
-      launch.handoff.close();
+      child = run.spawnOnly();
+    } catch (error) {
+      await run.concludeLater(null);
+      throw error;
     }
+    const ended = await spawning().capture(child, { ...options, encoding: "utf8", maxBuffer: Infinity }).catch((error) => error);
+    const { alert } = await run.concludeLater(child.pid === undefined ? null : child.exitCode);
+    if (child.pid === undefined) throw ended;
+    return { status: child.exitCode, signal: child.signalCode, stdout: ended.stdout, stderr: ended.stderr, alert };
   }
 
   /** For a child that you spawned yourself: locks and alerts if its output shows an authentication failure. */
   async report(logTail: string | Uint8Array, exitCode?: number): Promise<Alert | null> {
-    const alert: Alert | null = JSON.parse(await this.#settle(this.#native.report(Buffer.from(logTail).toString(), exitCode)));
+    const alert = await this.#handle.callLater<Alert | null>("report", { tail: Buffer.from(logTail).toString(), exit_code: exitCode });
     warn(alert?.undelivered ?? []);
     return alert;
   }
 
   /** Looks for the grant's values in files and folders. */
   async scan(paths: readonly Path[]): Promise<ScanReport> {
-    return JSON.parse(await this.#settle(this.#native.scan(paths.map(filePath))));
+    return this.#handle.callLater("scan", { paths: paths.map(filePath) });
   }
 
+  /** Removes the config file. */
   close(): void {
-    this.#native.close();
+    this.#handle.call("close");
   }
 
   [Symbol.dispose](): void {

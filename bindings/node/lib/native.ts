@@ -1,6 +1,8 @@
-/** The addon built from `../src`. Reports cross as JSON text. */
+/** The addon built from `../src`. The calls and their arguments are in `bindings/calls`. */
 
-export type Pairs = [string, string][];
+import { EnvsieveError } from "./error.js";
+import type { Alert, ErrorCode, Problem } from "./reports.js";
+import { type AuditRecord, type AuditSink, filePath, warn } from "./values.js";
 
 export interface NativeRedactor {
   belongTo(owner: object): void;
@@ -13,73 +15,80 @@ export interface NativeRedactor {
   take(into: Buffer): void;
 }
 
-export interface NativeHandoff {
-  ticket(command: string[]): { descriptor: number; failure?: number; notices: string[]; shown: string[] };
-  close(): string;
+interface Reply {
+  value?: unknown;
+  error?: Error;
+  records: AuditRecord[];
+  alerts: Alert[];
 }
 
-export interface NativePolicy {
-  digest(): string;
-  pin(digest: string): void;
-  records(): string[];
-  filter(packed: string, count: number): string;
-  explain(env: Pairs): string;
-  redactor(env: Pairs, maskAssignments: boolean): NativeRedactor;
-  inherit(server: string, container: Optional): string;
-  job(server: string, template: string, container: Optional, serverContainer: Optional): string;
-  checkWorkload(workload: string): string;
-  check(): string;
-  diff(newer: NativePolicy): string;
-  compile(): Buffer;
-  discover(paths: string[]): string;
-  hook(event: string, env: Pairs): string;
-  handOff(request: {
-    program: string;
-    cwd: string | undefined;
-    env: Pairs;
-    set: Pairs;
-    parent: Pairs;
-    runId: string | undefined;
-    maskAssignments: boolean;
-  }): NativeHandoff;
+interface NativeHandle {
+  kind: string;
+  call(call: object, other: NativeHandle | undefined, collect: boolean): Reply;
+  callLater(call: object): Promise<Reply>;
+  filter(packed: string, count: number): string | Reply;
 }
 
-type Optional = string | undefined;
-
-export interface NativeGrant {
-  describe(): string;
-  env(): Pairs;
-  childEnv(): Pairs;
-  redactor(): NativeRedactor;
-  configFile(fields: string): string;
-  checkTree(tree: string, agent: string[], sandbox: string[]): void;
-  folder(cwd: Optional): string;
-  expand(command: string[]): string[];
-  handOff(program: string, cwd: string): NativeHandoff;
-  report(tail: string, exitCode: number | undefined): Promise<string>;
-  scan(paths: string[]): Promise<string>;
-  close(): void;
-}
-
-export interface NativeProjects {
-  records(): string[];
-  alerts(): string[];
-  resolve(request: string, values: Pairs): Promise<NativeGrant>;
-  update(isNew: boolean, update: string, raw: Optional): Promise<string>;
-  lint(): string;
-  locks(): string;
-  unlock(slug: string): boolean;
-  listenOnce(offset: number): Promise<string>;
-}
-
-interface Addon {
-  Projects: new (folder: string, settings: string, env: Pairs, policy: NativePolicy | undefined, auditFile: Optional, collect: boolean) => NativeProjects;
-  starter(env: Pairs, pod: Optional, container: Optional, presets: string[]): string;
-  adoptConfig(policy: NativePolicy, own: Pairs, granted: Pairs, tree: string, agent: string[], sandbox: string[]): NativeRedactor;
-  Policy: new (path: Optional, text: Optional, pin: Optional, auditFile: Optional, collect: boolean) => NativePolicy;
-}
-
-export const native: Addon = require("../native/envsieve.node");
+const addon: { Handle: new () => NativeHandle; setErrorMaker(maker: object): void } = require("../native/envsieve.node");
+addon.setErrorMaker((code: ErrorCode, message: string, problems: Problem[]) => new EnvsieveError(code, message, problems));
 
 /** The `envsieve` command, which the spawn helpers run their child through. */
 export const binary = `${__dirname}/../native/envsieve`;
+
+/** The program's own functions. */
+interface Callbacks {
+  audit?: AuditSink | undefined;
+  onAlert?: ((alert: Alert) => unknown) | undefined;
+}
+
+/** A policy, a harness, a grant or a run in the addon. */
+export class Handle {
+  readonly #native: NativeHandle;
+  readonly #callbacks: Callbacks;
+
+  private constructor(native: NativeHandle, callbacks: Callbacks) {
+    this.#native = native;
+    this.#callbacks = callbacks;
+  }
+
+  /** The package's own. What it makes has these callbacks. */
+  static package(callbacks: Callbacks = {}): Handle {
+    if (callbacks.audit?.constructor?.name === "AsyncFunction") throw new TypeError("an audit function must be synchronous");
+    return new Handle(new addon.Handle(), callbacks);
+  }
+
+  call<T>(call: string, fields: object = {}, other?: Handle): T {
+    const { audit } = this.#callbacks;
+    const file = audit === undefined || typeof audit === "function" ? undefined : filePath(audit);
+    const request = { ...fields, audit_file: file, on: this.#native.kind, call };
+    return this.#open(this.#native.call(request, other && other.#native, typeof audit === "function"));
+  }
+
+  /** For a call that may wait for the network, or raise an alert. */
+  async callLater<T>(call: string, fields: object = {}): Promise<T> {
+    const reply = await this.#native.callLater({ ...fields, on: this.#native.kind, call });
+    try {
+      return this.#open(reply);
+    } finally {
+      const sent = await Promise.allSettled(reply.alerts.map(async (alert) => this.#callbacks.onAlert?.(alert)));
+      if (sent.some(({ status }) => status === "rejected")) warn(["the onAlert callback failed"]);
+    }
+  }
+
+  filter(packed: string, count: number): string {
+    const reply = this.#native.filter(packed, count);
+    return typeof reply === "string" ? reply : this.#open(reply);
+  }
+
+  /** The program gets the value only once its audit function has taken the records. */
+  #open<T>({ value, error, records }: Reply): T {
+    const { audit } = this.#callbacks;
+    try {
+      if (typeof audit === "function") for (const record of records) audit(record);
+    } catch (cause) {
+      throw new EnvsieveError("audit-failed", "the audit sink failed", undefined, { cause });
+    }
+    if (error) throw error;
+    return (value instanceof addon.Handle ? new Handle(value, this.#callbacks) : value) as T;
+  }
+}

@@ -1,12 +1,12 @@
 import type * as childProcess from "node:child_process";
-import { guarded, report } from "./error.js";
-import { native, type NativePolicy } from "./native.js";
+import { Handle } from "./native.js";
 import { Redactor } from "./redactor.js";
 import type { Diff, Discovery, Explanation, Finding, Lint } from "./reports.js";
 import type { HookAnswer, Inheritance } from "./shapes.js";
-import type { Captured, CaptureOptions, Launch } from "./spawn.js";
-import { auditArguments, type AuditSink, deliver, type Env, filePath, type Manifest, pairs, type Path, text } from "./values.js";
+import type { Captured, CaptureOptions, Run } from "./spawn.js";
+import { type AuditSink, type Env, filePath, type Manifest, pairs, type Path, text } from "./values.js";
 
+/** How a policy is loaded. */
 export interface PolicyOptions {
   /** Refuse any policy but the one with this digest. */
   pin?: string;
@@ -39,63 +39,62 @@ type Running<T> = Promise<Captured<T>> & { child: childProcess.ChildProcess };
 /** Loaded on first use: `node:child_process` alone takes longer to load than all of this package. */
 export const spawning = (): typeof import("./spawn.js") => require("./spawn.js");
 
+/** One allowlist, which decides what an agent inherits. Its calls throw an `EnvsieveError` when they refuse. */
 export class Policy {
-  readonly #native: NativePolicy;
-  readonly #audit: AuditSink | undefined;
+  readonly #handle: Handle;
   /** `sha256:…`, over the rules alone. */
   readonly digest: string;
 
-  private constructor(path: string | undefined, text: string | undefined, options: PolicyOptions) {
+  private constructor(source: object | string, options: PolicyOptions) {
+    this.#handle = Handle.package({ audit: options.audit }).call("policy", { source });
     // `pin: process.env.PIN` with the variable unset must not quietly mean "any policy".
-    const pin = "pin" in options ? String(options.pin) : undefined;
-    this.#native = guarded(() => new native.Policy(path, text, pin, ...auditArguments(options.audit)));
-    this.#audit = options.audit;
-    this.digest = this.#native.digest();
+    if ("pin" in options) this.pin(String(options.pin));
+    this.digest = this.#handle.call("digest");
   }
 
   /** Reads a policy file and those that it extends. */
   static load(path: Path, options: PolicyOptions = {}): Policy {
-    return new Policy(filePath(path), undefined, options);
+    return new Policy({ path: filePath(path) }, options);
   }
 
   /** A policy from its text, which cannot use `extends`. */
   static parse(text: string, options: PolicyOptions = {}): Policy {
     if (typeof text !== "string") throw new TypeError("a policy's text must be a string");
-    return new Policy(undefined, text, options);
+    return new Policy({ text }, options);
   }
 
   /** The built-in policy: `posix@1` or `windows@1`, and `network@1`. */
   static default(options: PolicyOptions = {}): Policy {
-    return new Policy(undefined, undefined, options);
+    return new Policy("built_in", options);
   }
 
   /** The text of a first policy, from an environment or else from a pod. It holds no value. */
   static starter({ env = process.env, pod, container, presets = [] }: { env?: Env; pod?: Manifest; container?: string; presets?: string[] } = {}): string {
-    return guarded(() => native.starter(pairs(env), pod === undefined ? undefined : text(pod), container, presets));
+    return Handle.package().call("starter", { env: pairs(env), pod: pod === undefined ? undefined : text(pod), container, presets });
   }
 
   /** @internal */
-  static native(policy: Policy): NativePolicy {
-    return policy.#native;
+  static handle(policy: Policy): Handle {
+    return policy.#handle;
   }
 
   /** Throws unless this is the policy with that digest. */
   pin(digest: string): this {
-    guarded(() => this.#native.pin(String(digest)));
+    this.#handle.call("pin", { digest: String(digest) });
     return this;
   }
 
   /** The variables that an agent may have, as a plain object. Throws if a required one is missing. */
   filter(env: Env = process.env): Record<string, string> {
     const fields: string[] = [];
-    for (const name of Object.keys(env)) {
+    if (typeof env !== "object" || env === null) throw new TypeError("an environment must be an object");
+    for (const name in env) {
       const value = env[name];
       if (value !== undefined) fields.push(name, typeof value === "string" ? value : String(value));
     }
     const count = fields.length / 2;
     fields.push("");
-    const flags = guarded(() => this.#native.filter(fields.join("\0"), count));
-    deliver(this.#audit, this.#native);
+    const flags = this.#handle.filter(fields.join("\0"), count);
     const kept: Record<string, string> = {};
     for (let index = 0; index < count; index++) {
       if (flags.charCodeAt(index) !== 1) continue;
@@ -109,17 +108,17 @@ export class Policy {
 
   /** Every decision with its rule: the object that `envsieve explain --json` prints. */
   explain(env: Env = process.env): Explanation {
-    return report(() => this.#native.explain(pairs(env)));
+    return this.#handle.call("explain", { env: pairs(env) });
   }
 
   /** A redactor for every secret of `env`, kept and withheld alike. */
   redactor(env: Env = process.env, { maskAssignments = false }: Pick<SieveOptions, "maskAssignments"> = {}): Redactor {
-    return new Redactor(guarded(() => this.#native.redactor(pairs(env), maskAssignments)));
+    return new Redactor(this.#handle.call("redactor", { env: pairs(env), mask_assignments: maskAssignments }));
   }
 
   /** From a server pod, or any workload that holds one, what an agent may have. */
   inherit(server: Manifest, { container }: { container?: string } = {}): Inheritance {
-    return report(() => this.#native.inherit(text(server), container));
+    return this.#handle.call("inherit", { server: text(server), container });
   }
 
   /**
@@ -127,51 +126,45 @@ export class Policy {
    * and when something that the policy allows or requires did not arrive.
    */
   job<T extends Manifest>(server: Manifest, template: T, { container, serverContainer }: JobOptions = {}): T extends string ? object : T {
-    return report(() => this.#native.job(text(server), text(template), container, serverContainer));
+    return this.#handle.call("job", { server: text(server), template: text(template), container, server_container: serverContainer });
   }
 
   /** Every way in that the policy does not accept. Throws if there is no workload to judge. */
   checkWorkload(workload: Manifest): Finding[] {
-    return report(() => this.#native.checkWorkload(text(workload)));
+    return this.#handle.call("check_workload", { workload: text(workload) });
   }
 
   /** Runs `[expect]`, and looks for rules that cannot do what they seem to. */
   check(): Lint[] {
-    return report(() => this.#native.check());
+    return this.#handle.call("check");
   }
 
   /** What `newer` lets in that this does not, and the other way round. It is exact. */
   diff(newer: Policy): Diff {
-    return report(() => this.#native.diff(newer.#native));
+    return this.#handle.call("diff", {}, newer.#handle);
   }
 
   /** This policy sealed into a Wasm component, which `load` accepts and any component runtime can run. */
   compile(): Buffer {
-    return guarded(() => this.#native.compile());
+    return this.#handle.call("compile");
   }
 
   /** Sweeps source files and folders for the variables that they read. */
   discover(paths: readonly Path[]): Discovery {
-    return report(() => this.#native.discover(paths.map(filePath)));
+    return this.#handle.call("discover", { paths: paths.map(filePath) });
   }
 
   /** Answers one of Claude Code's hook events, as `envsieve hook claude-code` does. */
   claudeCodeHook(event: object, env: Env = process.env): HookAnswer {
-    return report(() => this.#native.hook(text(event), pairs(env)));
+    return this.#handle.call("hook", { event: text(event), env: pairs(env) });
   }
 
-  #launch<T extends childProcess.CommonSpawnOptions>(command: string, args: Args, sieved: Sieved<T>): Launch<T> {
-    const { env = process.env, set = {}, runId, maskAssignments = false } = sieved;
-    const request = { env: pairs(env), set: pairs(set), parent: pairs(process.env), runId, maskAssignments };
-    const plan = (program: string, cwd: string | undefined) => guarded(() => this.#native.handOff({ ...request, program, cwd }));
-    const launch = spawning().prepare<T>(plan, command, args, sieved);
-    try {
-      deliver(this.#audit, this.#native);
-    } catch (error) {
-      launch.handoff.close();
-      throw error;
-    }
-    return launch;
+  #plan<T extends childProcess.CommonSpawnOptions>(file: string, args: Args, options: Sieved<T>): Run<T> {
+    const { env, set, runId, maskAssignments } = options;
+    const variables = { env: env ? pairs(env) : undefined, set: pairs(set ?? {}), parent: pairs(process.env) };
+    const more = { run_id: runId, mask_assignments: Boolean(maskAssignments) };
+    const plan = (command: object): Handle => this.#handle.call("spawn", { ...variables, command: { ...command, ...more } });
+    return new (spawning().Run<T>)(plan, file, args, options);
   }
 
   /** `child_process.spawn`: filtered, isolated and redacted. */
@@ -179,7 +172,7 @@ export class Policy {
   spawn(command: string, args: Args, options: Sieved<childProcess.SpawnOptions>): childProcess.ChildProcess;
   spawn(command: string, options: Sieved<childProcess.SpawnOptions>): childProcess.ChildProcess;
   spawn(command: string, args?: Args | childProcess.SpawnOptions, options?: childProcess.SpawnOptions): childProcess.ChildProcess {
-    return spawning().spawn(this.#launch(command, ...optional(args, options)));
+    return this.#plan(command, ...optional(args, options)).spawn();
   }
 
   /** `child_process.spawnSync`: filtered, isolated and redacted. */
@@ -187,7 +180,7 @@ export class Policy {
   spawnSync(command: string, args?: Args, options?: Sieved<childProcess.SpawnSyncOptions>): childProcess.SpawnSyncReturns<Buffer>;
   spawnSync(command: string, options: Sieved<childProcess.SpawnSyncOptions>): childProcess.SpawnSyncReturns<string | Buffer>;
   spawnSync(command: string, args?: Args | childProcess.SpawnSyncOptions, options?: childProcess.SpawnSyncOptions): childProcess.SpawnSyncReturns<string | Buffer> {
-    return spawning().spawnSync(this.#launch(command, ...optional(args, options)));
+    return this.#plan(command, ...optional(args, options)).spawnSync();
   }
 
   /** `child_process.execFile` as `util.promisify` gives it: filtered, isolated and redacted. */
@@ -196,7 +189,7 @@ export class Policy {
   execFile(file: string, args?: Args | CaptureOptions, options?: CaptureOptions): Promise<Captured<string | Buffer>> {
     const [words, chosen] = optional(args, options);
     try {
-      const child = this.spawn(file, words, { ...chosen, stdio: "pipe" });
+      const child = this.spawn(file, words, { ...chosen, stdio: "pipe", timeout: undefined });
       return Object.assign(spawning().capture(child, chosen), { child });
     } catch (error) {
       return Promise.reject(error);

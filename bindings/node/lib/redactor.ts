@@ -1,5 +1,4 @@
 import type { Transform } from "node:stream";
-import { guarded } from "./error.js";
 import type { NativeRedactor } from "./native.js";
 
 /** A source that is quiet for this many milliseconds has paused. */
@@ -20,6 +19,8 @@ export class Redactor {
   readonly #native: NativeRedactor;
   #slab = Buffer.alloc(0);
   #used = 0;
+  /** The first half of a character that a string ended in. */
+  #half = "";
   /** Names of the secrets that are too weak to mask anywhere but after their name or in a URL. */
   readonly weak: readonly string[];
 
@@ -31,26 +32,38 @@ export class Redactor {
   }
 
   #output(step: () => number): Buffer {
-    const output = Buffer.allocUnsafe(guarded(step));
+    const output = Buffer.allocUnsafe(step());
     if (output.length > 0) this.#native.take(output);
     return output;
   }
 
+  /** `chunk` as bytes. A character that is split across two strings is put together. */
+  #whole(chunk: Uint8Array | string): Uint8Array {
+    const before = this.#half;
+    this.#half = "";
+    if (typeof chunk !== "string") return before ? Buffer.concat([bytes(before), bytes(chunk)]) : bytes(chunk);
+    const text = before + chunk;
+    const last = text.charCodeAt(text.length - 1);
+    if (!(last >= 0xd800 && last <= 0xdbff)) return bytes(text);
+    this.#half = text.slice(-1);
+    return bytes(text.slice(0, -1));
+  }
+
   /** Masks one more secret from now on, everywhere. */
   add(name: string, value: Uint8Array | string): void {
-    guarded(() => this.#native.add(name, bytes(value)));
+    this.#native.add(name, bytes(value));
   }
 
   /** Returns what can be shown so far. Bytes that could still become a match are held back. */
   push(chunk: Uint8Array | string): Buffer {
-    const input = bytes(chunk);
+    const input = this.#whole(chunk);
     const wanted = input.length + SPARE;
     if (this.#used + wanted > this.#slab.length) {
       this.#slab = Buffer.alloc(wanted > SLAB / 4 ? wanted : Math.min(SLAB, wanted * 64));
       this.#used = 0;
     }
     const start = this.#used;
-    const length = guarded(() => this.#native.push(input, this.#slab, start));
+    const length = this.#native.push(input, this.#slab, start);
     if (start + length > this.#slab.length) return this.#output(() => length);
     this.#used += length;
     return this.#slab.subarray(start, this.#used);
@@ -63,6 +76,7 @@ export class Redactor {
 
   /** Returns the last of the stream, and frees the redactor. */
   finish(): Buffer {
+    if (this.#half) return Buffer.concat([this.push(Buffer.alloc(0)), this.finish()]);
     return this.#output(() => this.#native.finish());
   }
 
@@ -88,9 +102,10 @@ export class Redactor {
     };
     const idle = (): void => emit(() => this.idle(), (error) => error && transform.destroy(error));
     const transform = new stream.Transform({
-      transform: (chunk: Buffer, _encoding, done) =>
+      decodeStrings: false,
+      transform: (chunk: Buffer | string, encoding, done) =>
         emit(
-          () => this.push(chunk),
+          () => this.push(typeof chunk === "string" && !/^utf-?8$/i.test(encoding) ? Buffer.from(chunk, encoding) : chunk),
           (error) => {
             pause = setTimeout(idle, PAUSE);
             done(error);

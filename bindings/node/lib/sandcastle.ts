@@ -5,9 +5,8 @@
  * round: it sends `sandbox.env` to its API, and writes each command's standard input to a file.
  */
 
-import { EnvsieveError, guarded } from "./error.js";
+import { EnvsieveError } from "./error.js";
 import { Grant } from "./grant.js";
-import { native } from "./native.js";
 import { Policy } from "./policy.js";
 import { Redactor } from "./redactor.js";
 import { filePath, pairs, type Path } from "./values.js";
@@ -111,16 +110,16 @@ function readConfig(path: Path): Variables {
 export function sandcastle<T extends RunOptions>(source: Grant | Path, options: T, policy?: Policy): T & { cwd: string } {
   const provider = options.sandbox as Provider;
   if (provider.tag === "none") throw refuse("noSandbox() passes on all of process.env");
-  const [agentNames, sandboxNames] = [Object.keys(options.agent?.env ?? {}), Object.keys(provider.env)];
+  const names = { agent: Object.keys(options.agent?.env ?? {}), sandbox: Object.keys(provider.env) };
   const cwd = options.cwd ?? (source instanceof Grant ? source.workdir : null) ?? process.cwd();
   const granted = source instanceof Grant ? source.env : readConfig(source);
   let newRedactor: () => Redactor;
   if (source instanceof Grant) {
-    guarded(() => Grant.native(source).checkTree(cwd, agentNames, sandboxNames));
+    Grant.handle(source).call("check_tree", { tree: cwd, names });
     newRedactor = () => source.redactor();
   } else {
-    const base = Policy.native(policy ?? Policy.default());
-    newRedactor = () => new Redactor(guarded(() => native.adoptConfig(base, pairs(process.env), pairs(granted), cwd, agentNames, sandboxNames)));
+    const base = Policy.handle(policy ?? Policy.default());
+    newRedactor = () => new Redactor(base.call("adopt_config", { own: pairs(process.env), granted: pairs(granted), tree: cwd, names }));
     newRedactor().finish();
   }
   const start = provider.tag === "isolated" ? createRemote : createLocal;

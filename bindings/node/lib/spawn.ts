@@ -2,85 +2,114 @@
 
 import * as childProcess from "node:child_process";
 import { constants } from "node:os";
-import { EnvsieveError, guarded } from "./error.js";
-import { binary, type NativeHandoff } from "./native.js";
+import { EnvsieveError } from "./error.js";
+import { binary, type Handle } from "./native.js";
+import type { Conclusion } from "./reports.js";
 import { filePath, warn } from "./values.js";
 
-type Options = childProcess.CommonSpawnOptions;
+type Options = childProcess.CommonSpawnOptions & childProcess.MessagingOptions;
 
-/** Decides and audits the run of `program`. */
-export type Planner = (program: string, cwd: string | undefined) => NativeHandoff;
-
-export interface Launch<T extends Options> {
-  file: string;
-  args: string[];
-  options: T;
+/** One child, from its plan to its end. */
+export class Run<T extends Options> {
+  readonly #handle: Handle;
+  readonly #options: T;
+  readonly #streams: unknown[];
+  readonly #descriptor: number | null;
   /** The command line that the caller asked for, with its secrets masked. */
-  shown: [string, ...string[]];
-  handoff: NativeHandoff;
-}
+  readonly #shown: [string, ...string[]];
 
-export function prepare<T extends Options>(plan: Planner, command: string, args: readonly string[], options: T): Launch<T> {
-  if (process.platform === "win32") {
-    throw new EnvsieveError("unsupported", "the spawn helpers need Linux or macOS: use filter() and redactor()");
+  /** `plan` decides and audits. */
+  constructor(plan: (command: object) => Handle, command: string, args: readonly string[], options: T) {
+    const { shell, argv0, cwd, uid, gid } = options;
+    const words = (shell ? [shell === true ? "/bin/sh" : shell, "-c", [command, ...args].join(" ")] : [command, ...args]).map(String);
+    if (words.some((word) => word.includes("\0"))) throw new TypeError("an argument holds a NUL byte");
+    const stdio = options.stdio ?? "pipe";
+    const streams = typeof stdio === "string" ? [stdio, stdio, stdio] : [...stdio];
+    streams.length = Math.max(streams.length, 3);
+    const channel = streams.indexOf("ipc");
+    if (channel === 1 || channel === 2) throw new EnvsieveError("usage", 'stdout and stderr are masked, so "ipc" must come after them');
+
+    this.#handle = plan({
+      words,
+      argv0,
+      cwd: cwd ? filePath(cwd) : undefined,
+      may_change_user: (uid ?? gid ?? null) !== null,
+      node_channel: channel < 0 ? undefined : [channel, options.serialization ?? "json"],
+      node_pipes: streams.flatMap((stream, index) => (index > 2 && (stream === "pipe" || stream === "overlapped") ? [index] : [])),
+    });
+    const [descriptor, notices] = this.#handle.call<[number | null, string[]]>("ticket");
+    warn(notices);
+    this.#shown = this.#handle.call("mask", { words });
+    this.#descriptor = descriptor;
+    this.#options = options;
+    this.#streams = streams;
   }
-  const { shell, argv0, cwd, stdio = "pipe" } = options;
-  const program = shell ? (shell === true ? "/bin/sh" : shell) : command;
-  const words = (shell ? ["-c", [command, ...args].join(" ")] : args).map(String);
-  if ([program, ...words].some((word) => word.includes("\0"))) throw new TypeError("an argument holds a NUL byte");
 
-  const handoff = plan(program, cwd ? filePath(cwd) : undefined);
-  const { descriptor, failure, notices, shown } = guarded(() => handoff.ticket([program, ...words]));
-  warn(notices);
-  const streams = typeof stdio === "string" ? [stdio, stdio, stdio] : [...stdio];
-  streams.length = Math.max(streams.length, 3);
-  // Node reports a program that cannot be run in its own way, once it fails to run one.
-  const unrunnable = failure === constants.errno.EACCES ? "/" : `${binary}.absent`;
-  return {
-    file: failure === undefined ? binary : unrunnable,
-    args: ["__spawn", String(streams.length), "--", argv0 ?? program, ...words],
-    options: { ...options, shell: false, argv0: "envsieve", env: {}, stdio: [...streams, descriptor] },
-    shown: shown as Launch<T>["shown"],
-    handoff,
-  };
-}
-
-/** The caller closes the handoff. */
-export function start({ file, args, options, shown }: Launch<childProcess.SpawnOptions>): childProcess.ChildProcess {
-  const child = childProcess.spawn(file, args, options);
-  (child.stdio as unknown[] | undefined)?.pop();
-  return Object.assign(child, { spawnfile: shown[0], spawnargs: shown });
-}
-
-export function spawn(launch: Launch<childProcess.SpawnOptions>): childProcess.ChildProcess {
-  try {
-    return start(launch);
-  } finally {
-    launch.handoff.close();
+  /** Has `start` start the binary. If the child cannot be started, `start` is made to fail alike, so that Node reports it in its own way. */
+  #start<R extends { pid?: number | undefined }>(start: (file: string, args: string[], options: T) => R, discard: (started: R) => void): R {
+    const options = { ...this.#options, shell: false, argv0: "envsieve", env: {}, stdio: [...this.#streams, this.#descriptor] };
+    const started = this.#descriptor === null ? undefined : start(binary, ["__spawn", String(this.#streams.length)], options);
+    const errno = this.#handle.call<number | null>("failure");
+    if (started && errno === null) return started;
+    if (started) discard(started);
+    const { EACCES, E2BIG, ENOTDIR } = constants.errno;
+    if (errno === E2BIG) return start(binary, ["x".repeat(8 << 20)], { ...options, stdio: this.#streams });
+    const unrunnable = errno === EACCES ? "/" : errno === ENOTDIR ? `${binary}/file` : `${binary}.absent`;
+    return start(unrunnable, [], { ...options, stdio: this.#streams });
   }
-}
 
-export function spawnSync(launch: Launch<childProcess.SpawnSyncOptions>): childProcess.SpawnSyncReturns<string | Buffer> {
-  try {
-    const result = childProcess.spawnSync(launch.file, launch.args, launch.options);
-    (result.output as unknown[] | null)?.pop();
+  /** The caller concludes the run. */
+  spawnOnly(): childProcess.ChildProcess {
+    const child = this.#start(childProcess.spawn, (failed) => failed.on("error", () => {}).stdio.forEach((stream) => stream?.destroy()));
+    (child.stdio as unknown[] | undefined)?.splice(this.#streams.length);
+    return Object.assign(child, { spawnfile: this.#shown[0], spawnargs: this.#shown });
+  }
+
+  spawn(): childProcess.ChildProcess {
+    const child = this.spawnOnly();
+    const conclude = (code: number | null): void => {
+      try {
+        this.#conclude(code);
+      } catch (error) {
+        warn([String(error)]);
+      }
+    };
+    if (child.pid === undefined) conclude(null);
+    return child.once("exit", conclude);
+  }
+
+  spawnSync(): childProcess.SpawnSyncReturns<string | Buffer> {
+    const result = this.#start(childProcess.spawnSync, () => {});
+    (result.output as unknown[] | null)?.splice(this.#streams.length);
     if (result.error) {
-      const [path, ...spawnargs] = launch.shown;
+      const [path, ...spawnargs] = this.#shown;
       const syscall = `spawnSync ${path}`;
       const { code, errno } = result.error as NodeJS.ErrnoException;
       result.error = Object.assign(new Error(`${syscall} ${code}`), { errno, code, syscall, path, spawnargs });
     }
+    this.#conclude(result.status);
     return result;
-  } finally {
-    launch.handoff.close();
+  }
+
+  #conclude(code: number | null): void {
+    warn(this.#handle.call<Conclusion | null>("conclude", { exit_code: code })?.notices ?? []);
+  }
+
+  /** For a project's run, whose end may send an alert. */
+  async concludeLater(code: number | null): Promise<Conclusion> {
+    const conclusion = await this.#handle.callLater<Conclusion>("conclude", { exit_code: code });
+    warn(conclusion.notices);
+    return conclusion;
   }
 }
 
+/** What a child wrote, redacted. */
 export interface Captured<T> {
   stdout: T;
   stderr: T;
 }
 
+/** As for `child_process.execFile`. */
 export interface CaptureOptions extends childProcess.SpawnOptions {
   encoding?: BufferEncoding | "buffer" | null;
   maxBuffer?: number;
@@ -89,19 +118,24 @@ export interface CaptureOptions extends childProcess.SpawnOptions {
 /** `child_process.execFile` cannot pass a descriptor on, so this gathers the output as it does. */
 export function capture(
   child: childProcess.ChildProcess,
-  { encoding = "utf8", maxBuffer = 1024 * 1024, killSignal }: CaptureOptions,
+  { encoding = "utf8", maxBuffer = 1024 * 1024, killSignal, timeout }: CaptureOptions,
 ): Promise<Captured<string | Buffer>> {
   let failure: Error | undefined;
+  // Something that the child left behind must not keep the promise waiting.
+  const giveUp = (): void => {
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+    child.kill(killSignal);
+  };
   const gather = (name: "stdout" | "stderr"): (() => string | Buffer) => {
     const chunks: Buffer[] = [];
     let size = 0;
     child[name]?.on("data", (chunk: Buffer) => {
-      if (size <= maxBuffer) chunks.push(chunk);
+      chunks.push(chunk);
       size += chunk.length;
-      if (size <= maxBuffer || failure) return;
-      const code = "ERR_CHILD_PROCESS_STDIO_MAXBUFFER";
-      failure = Object.assign(new RangeError(`${name} maxBuffer length exceeded`), { code });
-      child.kill(killSignal);
+      if (size <= maxBuffer) return;
+      failure ??= Object.assign(new RangeError(`${name} maxBuffer length exceeded`), { code: "ERR_CHILD_PROCESS_STDIO_MAXBUFFER" });
+      giveUp();
     });
     return () => {
       const all = Buffer.concat(chunks, Math.min(size, maxBuffer));
@@ -109,11 +143,14 @@ export function capture(
     };
   };
   const [stdout, stderr] = [gather("stdout"), gather("stderr")];
-  child.on("error", (error) => (failure ??= error));
-  // After a time-out, something that the child left behind must not keep the promise waiting.
-  child.on("exit", () => child.killed && setTimeout(() => [child.stdout, child.stderr].map((one) => one?.destroy()), 100).unref());
+  const timer = timeout ? setTimeout(giveUp, timeout) : undefined;
+  child.on("error", (error) => {
+    failure ??= error;
+    giveUp();
+  });
   return new Promise((resolve, reject) => {
     child.on("close", (code, signal) => {
+      clearTimeout(timer);
       const output = { stdout: stdout(), stderr: stderr() };
       if (!failure && code === 0) return resolve(output);
       const cmd = child.spawnargs.join(" ");

@@ -1,7 +1,6 @@
 /** JavaScript's values in the forms that the addon takes. */
 
-import { EnvsieveError } from "./error.js";
-import type { Pairs } from "./native.js";
+export type Pairs = [string, string][];
 
 /** `process.env`, or any object like it. As in `spawn`, `undefined` means not set. */
 export type Env = Readonly<Record<string, string | undefined>>;
@@ -9,7 +8,13 @@ export type Path = string | URL;
 
 export function pairs(env: Env): Pairs {
   if (typeof env !== "object" || env === null) throw new TypeError("an environment must be an object");
-  return Object.entries(env).flatMap(([name, value]) => (value === undefined ? [] : [[name, String(value)]]));
+  const found: Pairs = [];
+  // `spawn` takes inherited properties too.
+  for (const name in env) {
+    const value = env[name];
+    if (value !== undefined) found.push([name, String(value)]);
+  }
+  return found;
 }
 
 export function filePath(path: Path): string {
@@ -25,6 +30,7 @@ export function text(manifest: Manifest): string {
   return typeof manifest === "string" || Buffer.isBuffer(manifest) ? manifest.toString() : JSON.stringify(manifest ?? null);
 }
 
+/** One line of the audit log. It holds names, and never a value. */
 export interface AuditRecord {
   version: 1;
   time: string;
@@ -34,22 +40,6 @@ export interface AuditRecord {
 
 /** A file to append to, or a synchronous function. If it fails, nothing is granted. */
 export type AuditSink = Path | ((record: AuditRecord) => void);
-
-export function auditArguments(sink: AuditSink | undefined): [string | undefined, boolean] {
-  return typeof sink === "function" ? [undefined, true] : [sink === undefined ? undefined : filePath(sink), false];
-}
-
-/** Hands a function sink the records that the addon has collected for it. */
-export function deliver(sink: AuditSink | undefined, source: { records(): string[] }): void {
-  if (typeof sink !== "function") return;
-  for (const line of source.records()) {
-    try {
-      sink(JSON.parse(line));
-    } catch (cause) {
-      throw new EnvsieveError("audit-failed", "the audit sink failed", undefined, { cause });
-    }
-  }
-}
 
 const warned = new Set<string>();
 

@@ -1,38 +1,32 @@
-//! The native half of the npm package. It converts types and errors, and nothing more.
+//! The native half of the npm package. It converts values and errors, and nothing more.
 
 #![expect(missing_debug_implementations, reason = "only JavaScript ever sees these types")]
 #![cfg_attr(test, allow(dead_code, reason = "napi registers no functions in a test build"))]
 
-mod policy;
+mod handle;
 mod redactor;
 mod sweep;
-// napi reads the modules in order, and these add methods to the classes above.
-mod pods;
-mod projects;
-mod review;
-#[cfg(unix)]
-mod spawn;
 
-use envsieve::ErrorCode;
+use napi::bindgen_prelude::{FnArgs, FunctionRef};
+use napi::{Env, Result, Unknown};
+use napi_derive::napi;
+use serde_json::{Value, json};
 
-/// Name and value pairs.
-type Pairs = Vec<(String, String)>;
+/// Takes the code, the message and the problems.
+type ErrorMaker = FunctionRef<FnArgs<(String, String, Value)>, Unknown<'static>>;
 
-/// `lib/error.ts` turns this back into an `EnvsieveError`.
-fn throw(error: envsieve::Error) -> napi::Error {
-    let details = serde_json::json!({ "message": error.to_string(), "code": error.code(), "problems": error.problems() });
-    napi::Error::from_reason(format!("envsieve:{details}"))
+/// The package says once how to make an `EnvsieveError`.
+#[napi]
+fn set_error_maker(env: Env, maker: ErrorMaker) -> Result<()> {
+    env.set_instance_data(maker, (), |_| {})
 }
 
-/// Options cross as JSON too. serde's message would quote what it could not read.
-fn options<T: serde::de::DeserializeOwned>(json: &str) -> napi::Result<T> {
-    serde_json::from_str(json).map_err(|_| {
-        throw(envsieve::Error::new(ErrorCode::Usage, "an option is unknown, or of the wrong type"))
-    })
+fn to_exception(env: &Env, error: &envsieve::Error) -> Result<Unknown<'static>> {
+    let maker =
+        env.get_instance_data::<ErrorMaker>()?.ok_or_else(|| napi::Error::from_reason(error.to_string()))?;
+    maker.borrow_back(env)?.call((error.code().to_owned(), error.to_string(), json!(error.problems())).into())
 }
 
-/// A report crosses as JSON, so that it is the very object that the command line prints.
-fn json(report: envsieve::Result<impl serde::Serialize>) -> napi::Result<String> {
-    serde_json::to_string(&report.map_err(throw)?)
-        .map_err(|error| napi::Error::from_reason(error.to_string()))
+fn throw(env: &Env, error: &envsieve::Error) -> napi::Error {
+    to_exception(env, error).map_or_else(|failure| failure, napi::Error::from)
 }

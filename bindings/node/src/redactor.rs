@@ -1,33 +1,38 @@
+//! The redactor has a class of its own, since speed matters.
+
 use std::rc::Rc;
 
-use envsieve::{Error, ErrorCode, Secrets};
+use envsieve::{Error, ErrorCode};
 use napi::bindgen_prelude::{BufferSlice, Uint8ArraySlice};
 use napi::{Env, JsValue, Result, Unknown};
 use napi_derive::napi;
 
-use crate::sweep::{self, Slot};
+use crate::sweep::{self, SharedRedactor};
 use crate::throw;
 
 /// Each call leaves its output here, for JavaScript to allocate a `Buffer` and `take` it: that costs
 /// a fraction of a `Buffer` made natively.
 #[napi]
 pub struct Redactor {
-    inner: Slot,
+    inner: SharedRedactor,
     output: Vec<u8>,
 }
 
 impl Redactor {
-    pub(crate) fn new(secrets: &Secrets) -> Result<Self> {
-        Ok(Self { inner: Rc::new(Some(secrets.redactor().map_err(throw)?).into()), output: Vec::new() })
+    pub(crate) fn new(redactor: envsieve::Redactor) -> Self {
+        Self { inner: Rc::new(Some(redactor).into()), output: Vec::new() }
     }
 
-    fn with<T>(&self, step: impl FnOnce(&mut envsieve::Redactor) -> envsieve::Result<T>) -> Result<T> {
-        let mut inner = self.inner.borrow_mut();
-        inner
-            .as_mut()
-            .ok_or_else(|| Error::new(ErrorCode::Usage, "the redactor has finished"))
-            .and_then(step)
-            .map_err(throw)
+    fn with<T>(
+        &self,
+        env: Env,
+        step: impl FnOnce(&mut envsieve::Redactor) -> envsieve::Result<T>,
+    ) -> Result<T> {
+        let result = match &mut *self.inner.borrow_mut() {
+            Some(inner) => step(inner),
+            None => Err(Error::new(ErrorCode::Usage, "the redactor has finished")),
+        };
+        result.map_err(|error| throw(&env, &error))
     }
 
     fn leave(&mut self, output: Vec<u8>) -> f64 {
@@ -45,19 +50,25 @@ impl Redactor {
     }
 
     #[napi]
-    pub fn weak(&self) -> Vec<String> {
-        self.inner.borrow().as_ref().map(|inner| inner.weak().to_vec()).unwrap_or_default()
+    pub fn weak(&self, env: Env) -> Result<Vec<String>> {
+        self.with(env, |inner| Ok(inner.weak().to_vec()))
     }
 
     #[napi]
-    pub fn add(&mut self, name: String, value: Uint8ArraySlice<'_>) -> Result<()> {
-        self.with(|inner| inner.add(&name, value.as_ref()))
+    pub fn add(&mut self, env: Env, name: String, value: Uint8ArraySlice<'_>) -> Result<()> {
+        self.with(env, |inner| inner.add(&name, value.as_ref()))
     }
 
     /// Writes the output to `slab` from `start` on instead, if it fits.
     #[napi]
-    pub fn push(&mut self, chunk: Uint8ArraySlice<'_>, mut slab: BufferSlice<'_>, start: u32) -> Result<f64> {
-        let shown = self.with(|inner| inner.push_borrowed(chunk.as_ref()))?;
+    pub fn push(
+        &mut self,
+        env: Env,
+        chunk: Uint8ArraySlice<'_>,
+        mut slab: BufferSlice<'_>,
+        start: u32,
+    ) -> Result<f64> {
+        let shown = self.with(env, |inner| inner.push_borrowed(chunk.as_ref()))?;
         let start = start as usize;
         let Some(room) = slab.get_mut(start..start + shown.text.len() + shown.rest.len()) else {
             return Ok(self.leave(shown.into_vec()));
@@ -69,28 +80,30 @@ impl Redactor {
     }
 
     #[napi]
-    pub fn idle(&mut self) -> Result<f64> {
-        self.with(envsieve::Redactor::idle).map(|output| self.leave(output))
+    pub fn idle(&mut self, env: Env) -> Result<f64> {
+        self.with(env, envsieve::Redactor::idle).map(|output| self.leave(output))
     }
 
     #[napi]
-    pub fn redact(&mut self, text: Uint8ArraySlice<'_>) -> Result<f64> {
-        self.with(|inner| inner.redact(text.as_ref())).map(|output| self.leave(output))
+    pub fn redact(&mut self, env: Env, text: Uint8ArraySlice<'_>) -> Result<f64> {
+        self.with(env, |inner| inner.redact(text.as_ref())).map(|output| self.leave(output))
     }
 
     /// Frees the instance and its secrets at once, and does not wait for the garbage collector.
     #[napi]
-    pub fn finish(&mut self) -> Result<f64> {
-        let length = self.with(envsieve::Redactor::finish).map(|output| self.leave(output));
+    pub fn finish(&mut self, env: Env) -> Result<f64> {
+        let length = self.with(env, envsieve::Redactor::finish).map(|output| self.leave(output));
         self.inner.take();
         length
     }
 
     #[napi]
-    pub fn take(&mut self, mut into: BufferSlice<'_>) {
+    pub fn take(&mut self, mut into: BufferSlice<'_>) -> Result<()> {
         let output = std::mem::take(&mut self.output);
-        if into.len() == output.len() {
-            into.copy_from_slice(&output);
+        if into.len() != output.len() {
+            return Err(napi::Error::from_reason("the buffer does not fit the output"));
         }
+        into.copy_from_slice(&output);
+        Ok(())
     }
 }

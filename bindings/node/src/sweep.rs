@@ -9,7 +9,7 @@ use std::rc::{Rc, Weak};
 
 use napi::{Env, Result, check_status, sys};
 
-pub(crate) type Slot = Rc<RefCell<Option<envsieve::Redactor>>>;
+pub(crate) type SharedRedactor = Rc<RefCell<Option<envsieve::Redactor>>>;
 
 /// What V8 is told that each weighs, so that it collects before many have piled up.
 const WEIGHT: i64 = 2 << 20;
@@ -17,7 +17,7 @@ const WEIGHT: i64 = 2 << 20;
 struct Watched {
     env: sys::napi_env,
     owner: sys::napi_ref,
-    slot: Weak<RefCell<Option<envsieve::Redactor>>>,
+    redactor: Weak<RefCell<Option<envsieve::Redactor>>>,
 }
 
 thread_local! {
@@ -28,29 +28,31 @@ thread_local! {
 impl Watched {
     /// Frees it unless its owner lives and still uses it.
     fn is_in_use(&self) -> bool {
-        let slot = self.slot.upgrade().filter(|slot| slot.borrow().is_some());
+        let redactor = self.redactor.upgrade().filter(|redactor| redactor.borrow().is_some());
         let (mut owner, mut total) = (null_mut(), 0);
         // SAFETY: the reference is deleted once, here, and an environment lives as long as its thread.
         unsafe {
             sys::napi_get_reference_value(self.env, self.owner, &mut owner);
-            if slot.is_some() && !owner.is_null() {
+            if redactor.is_some() && !owner.is_null() {
                 return true;
             }
             sys::napi_delete_reference(self.env, self.owner);
             sys::napi_adjust_external_memory(self.env, -WEIGHT, &mut total);
         }
-        slot.map(|slot| slot.take());
+        if let Some(redactor) = redactor {
+            redactor.take();
+        }
         false
     }
 }
 
-pub(crate) fn watch(env: &Env, owner: sys::napi_value, slot: &Slot) -> Result<()> {
+pub(crate) fn watch(env: &Env, owner: sys::napi_value, redactor: &SharedRedactor) -> Result<()> {
     let mut weak = null_mut();
     // SAFETY: `owner` is an argument of the call that is under way. A count of 0 makes the reference weak.
     check_status!(unsafe { sys::napi_create_reference(env.raw(), owner, 0, &mut weak) })?;
     env.adjust_external_memory(WEIGHT)?;
     WATCHED.with_borrow_mut(|(watched, next_sweep)| {
-        watched.push(Watched { env: env.raw(), owner: weak, slot: Rc::downgrade(slot) });
+        watched.push(Watched { env: env.raw(), owner: weak, redactor: Rc::downgrade(redactor) });
         if watched.len() >= *next_sweep {
             watched.retain(Watched::is_in_use);
             *next_sweep = watched.len() + watched.len() / 8 + 4;
