@@ -4,7 +4,7 @@ import os
 
 from . import _native
 from ._redactor import Redactor
-from ._values import options, path_list
+from ._values import path_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,11 +31,11 @@ class Grant:
 
     __module__ = "envsieve"
 
-    def __init__(self, native: _native.Grant) -> None:
+    def __init__(self, handle: _native.Handle) -> None:
         from ._spawn import warn
 
-        facts = native.describe()
-        self._native = native
+        facts = handle.call("describe")
+        self._handle = handle
         self.project_slug: str = facts["slug"]
         self.run_id: str = facts["run_id"]
         self.workdir: str | None = facts["workdir"]
@@ -43,9 +43,9 @@ class Grant:
         """The manifest's digest."""
         self.unreviewed: list[str] = facts["unreviewed"]
         """Withheld until someone sets their criticality."""
-        self.env = SecretEnv(native.env())
+        self.env = SecretEnv(handle.call("env"))
         """The project's own variables."""
-        self.child_env = SecretEnv(native.child_env())
+        self.child_env = SecretEnv(handle.call("child_env"))
         """Those, and what the base policy lets this process pass on."""
         self.alert: Alert | None = None
         """Set when the last `run` or `report` showed an authentication failure."""
@@ -62,41 +62,42 @@ class Grant:
         self.close()
 
     def close(self) -> None:
-        self._native.close()
+        """Removes the config file."""
+        self._handle.call("close")
 
     def config_file(self, fields: Mapping[str, Any] | None = None, /, **more: Any) -> str:
         """Writes the launchers' config file to memory, with the caller's fields merged in. Returns its path."""
-        return self._native.config_file(options(**{**(fields or {}), **more}))
+        import json
+
+        plain = json.loads(json.dumps({**(fields or {}), **more}, default=os.fspath))
+        return self._handle.call("config_file", fields=plain)[0]
 
     def redactor(self) -> Redactor:
-        return Redactor(self._native.redactor())
+        """A redactor for the project's secrets and this process's."""
+        return Redactor(self._handle.call("redactor"))
 
-    def run(self, args: Sequence[Word], *, check: bool = False, **kwargs: Any) -> subprocess.CompletedProcess[Any]:
+    def run(self, args: Sequence[Word], **kwargs: Any) -> subprocess.CompletedProcess[Any]:
         """All that `envsieve project run` does, as `subprocess.run`. `{config}` becomes the config file's path."""
-        from ._spawn import Launch
+        from ._spawn import Run
 
         if "env" in kwargs:
             raise TypeError("a project run takes its environment from the grant")
-        cwd = self._native.folder(None if kwargs.get("cwd") is None else os.fsdecode(kwargs["cwd"]))
-        words = self._native.expand([os.fsdecode(word) for word in ([args] if isinstance(args, str) else args)])
-        launch = Launch(lambda program, _: self._native.hand_off(program, cwd), words, {**kwargs, "cwd": cwd})
-        completed = launch.run()
-        self.report(launch.tail, completed.returncode if completed.returncode >= 0 else None)
-        if check:
-            completed.check_returncode()
-        return completed
+        run = Run(lambda command: self._handle.call("spawn", command=command), args, kwargs)
+        try:
+            return run.run()
+        finally:
+            self.alert = run.alert
 
     def report(self, log_tail: str | bytes, exit_code: int | None = None) -> Alert | None:
         """For a child that you spawned yourself: locks and alerts if its output shows an authentication failure."""
         from ._spawn import warn
 
-        self.alert = self._native.report(
-            log_tail.encode(errors="replace") if isinstance(log_tail, str) else log_tail, exit_code
-        )
+        tail = log_tail.encode(errors="replace") if isinstance(log_tail, str) else log_tail
+        self.alert = self._handle.call("report", tail=tail, exit_code=exit_code)
         for failure in self.alert.get("undelivered", []) if self.alert else []:
             warn(failure)
         return self.alert
 
     def scan(self, paths: Iterable[StrPath]) -> ScanReport:
         """Looks for the grant's values in files and folders."""
-        return self._native.scan(path_list(paths))
+        return self._handle.call("scan", paths=path_list(paths))

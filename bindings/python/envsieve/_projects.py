@@ -4,7 +4,7 @@ import os
 
 from . import _native
 from ._grant import Grant
-from ._values import NO_PIN, options, pairs, pin_text
+from ._values import NO_PIN, audit_arguments, options, pairs, pin_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,8 +47,9 @@ class Projects:
             telegram_api=telegram_api,
             lock_on=lock_on,
         )
-        self._native = _native.Projects(
-            os.fspath(folder), settings, policy._native if policy else None, audit, on_alert
+        extras = {"other": policy._handle if policy else None, "on_alert": on_alert, **audit_arguments(audit)}
+        self._handle = _native.Handle().call(
+            "projects", folder=os.fsencode(folder), settings=settings, env=pairs(None), **extras
         )
 
     def resolve_for_run(
@@ -68,7 +69,7 @@ class Projects:
         request = options(
             project_slug=project_slug, run_id=run_id, workdir=workdir, pin=pin_text(pin), actor_role=actor_role
         )
-        return Grant(self._native.resolve(request, pairs(values or {})))
+        return Grant(self._handle.call("resolve", request=request, values=pairs(values or {})))
 
     def init(
         self,
@@ -86,26 +87,27 @@ class Projects:
         `raw` is the text of `vercel env ls --format json`, in place of the API.
         """
         update = options(slug=slug, team=team, project=project, repo=repo, target=target, dry_run=dry_run)
-        return self._native.update(True, update, None if raw is None else raw.encode())
+        return self._handle.call("init", update=update, raw=raw)
 
     def refresh(
         self, slug: str | None = None, *, raw: str | None = None, target: str = "production", dry_run: bool = False
     ) -> list[Change]:
         """Adds new names as unreviewed and drops those that are gone, in one manifest or in all."""
-        return self._native.update(
-            False, options(slug=slug, target=target, dry_run=dry_run), None if raw is None else raw.encode()
-        )
+        return self._handle.call("refresh", update=options(slug=slug, target=target, dry_run=dry_run), raw=raw)
 
     def lint(self) -> list[Linted]:
-        return self._native.lint()
+        """Checks every manifest, and lists what is still unreviewed."""
+        return self._handle.call("lint")
 
     def locks(self) -> list[Lock]:
-        return self._native.locks()
+        """The projects that an authentication failure has locked."""
+        return self._handle.call("locks")
 
     def unlock(self, slug: str) -> bool:
         """Returns whether the project was locked."""
-        return self._native.unlock(slug)
+        return self._handle.call("unlock", slug=slug)
 
     def listen_once(self, offset: int = 0) -> tuple[int, list[str]]:
         """Waits up to 15 seconds for Telegram commands. Returns the next offset, and the projects unlocked."""
-        return self._native.listen_once(offset)
+        following, unlocked = self._handle.call("listen_once", offset=offset)
+        return following, unlocked

@@ -6,83 +6,151 @@ import functools
 import logging
 import os
 import subprocess
-from collections.abc import Callable, Sequence
+import sysconfig
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from . import _native
 from ._error import EnvsieveError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import asyncio
+
+    from .reports import Alert
+
 Word: TypeAlias = "str | bytes | os.PathLike[str] | os.PathLike[bytes]"
 Command: TypeAlias = "Word | Sequence[Word]"
-Planner: TypeAlias = "Callable[[str, str | None], _native.Handoff]"
 
 
 @functools.cache
 def _binary() -> str:
-    """Where pip put the command: beside the package under `--target`, else under the prefix."""
-    folders = Path(__file__).absolute().parents
-    for folder in (*folders[1:2], *folders[4:5]):
-        if (folder / "bin/envsieve").is_file():
-            return str(folder / "bin/envsieve")
+    """The command that was installed with this very copy of the package."""
+    packages = Path(__file__).resolve().parents[1]
+
+    def folders() -> Iterable[Path]:
+        yield packages / "bin"  # pip install --target
+        for scheme in sysconfig.get_scheme_names():
+            if Path(sysconfig.get_path("platlib", scheme)).resolve() == packages:
+                yield Path(sysconfig.get_path("scripts", scheme))
+        yield packages.parent.parent.parent / "bin"  # pip install --prefix
+
+    for folder in folders():
+        if (folder / "envsieve").is_file():
+            return str(folder / "envsieve")
     raise EnvsieveError("the envsieve command is missing from this installation", "engine")
 
 
 @functools.lru_cache(maxsize=1000)
 def warn(notice: str) -> None:
+    """Logs each notice once."""
     logging.getLogger("envsieve").warning("envsieve: %s", notice)
 
 
-class Launch:
-    """The arguments for `subprocess`, valid inside a `with` block."""
+class Run:
+    """One child, from its plan to its end. `plan` decides and audits."""
 
-    def __init__(self, plan: Planner, command: Command, options: dict[str, Any]) -> None:
-        if os.name != "posix":
-            raise EnvsieveError("the spawn helpers need Linux or macOS: use filter() and redactor()", "unsupported")
-        is_one = isinstance(command, str | bytes | os.PathLike)
-        given = [os.fsdecode(word) for word in ([command] if is_one else command)]  # type: ignore[arg-type, union-attr]
-        executable = options.pop("executable", None)
+    def __init__(
+        self, plan: Callable[[dict[str, Any]], _native.Handle], args: Command, options: dict[str, Any]
+    ) -> None:
+        is_one = isinstance(args, str | bytes | os.PathLike)
+        given = [os.fsdecode(word) for word in ([args] if is_one else args)]  # type: ignore[arg-type, union-attr]
+        executable, cwd = options.pop("executable", None), options.get("cwd")
         words = [os.fsdecode(executable or "/bin/sh"), "-c", *given] if options.pop("shell", False) else given
         program = os.fsdecode(executable or words[0])
-        cwd = None if options.get("cwd") is None else os.fsdecode(options["cwd"])
-        binary = _binary()
-
-        self._handoff = handoff = plan(program, cwd)
-        self.tail = b""
-        shown = [handoff.mask(word) for word in given]
-        self.shown: Any = command if shown == given else shown[0] if is_one else shown
-        """The caller's command, with any secret in it masked."""
-        if handoff.failure is not None:
-            missing = cwd if cwd is not None and not os.path.isdir(cwd) else handoff.mask(program)
-            handoff.close()
-            raise OSError(handoff.failure, os.strerror(handoff.failure), missing)
-        for notice in handoff.notices:
+        if any("\0" in word for word in (program, *words)):
+            raise ValueError("embedded null byte")
+        self._handle = plan({
+            "words": [os.fsencode(word) for word in (program, *words[1:])],
+            "argv0": os.fsencode(words[0]) if executable else None,
+            "cwd": None if cwd is None else os.fsencode(cwd),
+            "without_shell_fallback": True,
+            "may_change_user": any(options.get(name) is not None for name in ("user", "group", "preexec_fn")),
+        })  # fmt: skip
+        descriptor, notices = self._handle.call("ticket")
+        for notice in notices:
             warn(notice)
-        inherited = [] if options.pop("close_fds", True) else _native.inherited_descriptors()
-        self.args = [binary, "__spawn", str(handoff.descriptor), "--", *words]
-        self.options = {
-            **options,
-            "env": {},
-            "pass_fds": (*options.get("pass_fds", ()), *inherited, handoff.descriptor),
-        }
+        named = (os.fsencode(word) for word in (program, cwd or "", *given))
+        self._program, masked_cwd, *shown = self._handle.call("mask", words=list(named))
+        self._cwd = cwd if cwd is None or masked_cwd == os.fsdecode(cwd) else masked_cwd
+        self._shown: Any = args if shown == given else shown[0] if is_one else shown
+        self.alert: Alert | None = None
+        if cwd is not None and not os.path.isdir(cwd):
+            self._fail(20 if os.path.exists(cwd) else 2, self._cwd)  # ENOTDIR, ENOENT
+        if descriptor is None:
+            self._fail(self._handle.call("failure"), self._program)
+        inherited = [] if options.pop("close_fds", True) else _native.Handle().call("inherited_descriptors")
+        self._args = [_binary(), "__spawn", str(descriptor)]
+        self._options = {**options, "env": {}, "pass_fds": (*options.get("pass_fds", ()), *inherited, descriptor)}
 
-    def __enter__(self) -> Launch:
-        return self
+    def _fail(self, errno: int, name: object) -> None:
+        self._conclude(None)
+        raise OSError(errno, os.strerror(errno), name)
 
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        self.tail = self._handoff.close()
-        if isinstance(error, subprocess.CalledProcessError | subprocess.TimeoutExpired):
-            error.cmd = self.shown
-            error.args = tuple(self.shown if item == self.args else item for item in error.args)
+    def _conclude(self, status: int | None) -> None:
+        conclusion = self._handle.call("conclude", exit_code=None if status is None or status < 0 else status)
+        if conclusion is not None:
+            self.alert = conclusion["alert"]
+            for notice in conclusion["notices"]:
+                warn(notice)
 
     def run(self) -> subprocess.CompletedProcess[Any]:
-        with self:
-            completed: subprocess.CompletedProcess[Any] = subprocess.run(self.args, **self.options)
-        completed.args = self.shown
+        check, status = self._options.pop("check", False), None
+        try:
+            completed: subprocess.CompletedProcess[Any] = subprocess.run(self._args, **self._options)
+            errno, status = self._handle.call("failure"), completed.returncode
+        except subprocess.TimeoutExpired as error:
+            error.cmd, error.args = self._shown, (self._shown, *error.args[1:])
+            raise
+        finally:
+            self._conclude(status)
+        if errno is not None:
+            self._fail(errno, self._program)
+        completed.args = self._shown
+        if check:
+            completed.check_returncode()
         return completed
 
     def popen(self) -> subprocess.Popen[Any]:
-        with self:
-            process = subprocess.Popen(self.args, **self.options)
-        process.args = self.shown
+        process = _Popen(self._args, **self._options)
+        if (errno := self._handle.call("failure")) is not None:
+            with process:
+                self._fail(errno, self._program)
+        process.args, process.on_end = self._shown, self._conclude
         return process
+
+    async def create_subprocess(self) -> asyncio.subprocess.Process:
+        import asyncio
+
+        process = await asyncio.create_subprocess_exec(*self._args, **self._options)
+        if (errno := self._handle.call("failure")) is not None:
+            await process.communicate()
+            self._fail(errno, self._program)
+        wait = process.wait
+
+        async def wait_and_conclude() -> int:
+            status = await wait()
+            self._conclude(status)
+            return status
+
+        process.wait = wait_and_conclude  # type: ignore[method-assign]
+        return process
+
+
+class _Popen(subprocess.Popen):  # type: ignore[type-arg]
+    """Concludes its run when it learns that the child has ended."""
+
+    on_end: Callable[[int], None] | None = None
+
+    def poll(self) -> int | None:
+        status = super().poll()
+        if status is not None and self.on_end:
+            self.on_end(status)
+        return status
+
+    def wait(self, timeout: float | None = None) -> int:
+        status = super().wait(timeout)
+        if self.on_end:
+            self.on_end(status)
+        return status

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any, TypeAlias
 
     Env: TypeAlias = Mapping[str, str] | Mapping[bytes, bytes]
-    Pairs: TypeAlias = list[tuple[str, str]]
+    Pairs: TypeAlias = list[tuple[bytes, bytes]]
     StrPath: TypeAlias = str | os.PathLike[str]
     AuditSink: TypeAlias = StrPath | Callable[[dict[str, Any]], object]
 
@@ -30,11 +30,23 @@ def pin_text(pin: str | None) -> str | None:
 
 def pairs(env: Env | None) -> Pairs:
     """`env`, or this process's environment."""
-    return [(os.fsdecode(name), os.fsdecode(value)) for name, value in (os.environ if env is None else env).items()]
+    if env is None:
+        env = os.environb if os.supports_bytes_environ else os.environ
+    return [(os.fsencode(name), os.fsencode(value)) for name, value in env.items()]
 
 
-def path_list(paths: Iterable[StrPath] | StrPath) -> list[str]:
-    return [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
+def path_list(paths: Iterable[StrPath] | StrPath) -> list[bytes]:
+    return [os.fsencode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def audit_arguments(sink: AuditSink | None) -> dict[str, Any]:
+    if not callable(sink):
+        return {"audit_file": None if sink is None else os.fsencode(os.path.abspath(sink))}
+    import inspect
+
+    if inspect.iscoroutinefunction(sink):
+        raise TypeError("an audit function must be synchronous")
+    return {"audit": sink}
 
 
 def _plain(model: Any) -> object:
@@ -56,8 +68,6 @@ def manifest(workload: object) -> bytes:
     return (workload if isinstance(workload, str) else json.dumps(workload, default=_plain)).encode(errors="replace")
 
 
-def options(**given: object) -> str:
-    """JSON, with paths as strings."""
-    import json
-
-    return json.dumps(given, default=os.fspath)
+def options(**given: object) -> dict[str, object]:
+    """With paths as strings."""
+    return {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in given.items()}

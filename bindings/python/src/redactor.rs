@@ -1,7 +1,9 @@
+//! The redactor has a class of its own, since speed matters.
+
 use std::io::Write;
 use std::sync::Mutex;
 
-use envsieve::{Error, ErrorCode, Secrets};
+use envsieve::{Error, ErrorCode};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
@@ -15,8 +17,8 @@ const LONG: usize = 256 << 10;
 pub struct Redactor(Mutex<Option<envsieve::Redactor>>);
 
 impl Redactor {
-    pub(crate) fn new(secrets: &Secrets) -> PyResult<Self> {
-        Ok(Self(Mutex::new(Some(secrets.redactor().map_err(raise)?))))
+    pub(crate) fn new(redactor: envsieve::Redactor) -> Self {
+        Self(Mutex::new(Some(redactor)))
     }
 
     fn with<T>(
