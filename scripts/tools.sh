@@ -40,6 +40,14 @@ node_tools() {
   fi
 }
 
+# Installs the real agents and both Agent SDKs, where tests/agents looks for them.
+agent_tools() {
+  mkdir -p "$cache/agents-npm" &&
+    cp "$root"/tests/agents/package{,-lock}.json "$cache/agents-npm" &&
+    node_tools "$cache/agents-npm" &&
+    python_tools agents "$root/tests/agents/requirements.txt" >/dev/null
+}
+
 # Prints the bin folder of the one compiler that builds the component byte for byte.
 wasm_toolchain() {
   local version=1.96.0
