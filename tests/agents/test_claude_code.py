@@ -1,0 +1,51 @@
+"""The ways in which Claude Code itself brings a withheld variable back."""
+
+import json
+
+import pytest
+from agent_setup import KEYS, claude
+from support import TOKEN, wait_until
+
+POLICY = 'version = 1\npresets = ["posix@1", "claude-code@1"]\nenv.deny = ["DEPLOY_TOKEN"]'
+SECRETS = {"DEPLOY_TOKEN": TOKEN}
+ASK = 'echo "token=[$DEPLOY_TOKEN]"'
+
+
+@pytest.fixture
+def run(machine):
+    machine.write("envsieve.toml", POLICY)
+    machine.shell("envsieve policy trust")
+    return ["envsieve", "run", "--"]
+
+
+@pytest.mark.parametrize("through", [[], ["sh", "-c", 'exec "cl"aude "$@"', "sh"]], ids=["directly", "from a script"])
+def test_a_background_session_is_refused(machine, model, run, through):
+    claude(machine, model.url)
+    approved = {"approved": [KEYS["ANTHROPIC_API_KEY"][-20:]]}
+    projects = {str(machine.project): {"hasTrustDialogAccepted": True}}
+    state = {"hasCompletedOnboarding": True, "customApiKeyResponses": approved, "projects": projects}
+    machine.write("~/.claude.json", json.dumps(state))
+    machine.write("~/.claude/settings.json", json.dumps({"permissions": {"allow": ["Bash"], "defaultMode": "dontAsk"}}))
+    model.script = [ASK]
+
+    # The first session starts the user's supervisor, whose environment every later one gets.
+    assert machine.run("claude", "--bg", "go", env=SECRETS).returncode == 0
+    wait_until(lambda: model.results, 60)
+    assert model.received(SECRETS) == ["DEPLOY_TOKEN"]
+
+    done = machine.run(*run, *(through or ["claude"]), "--bg", "second session", env=SECRETS)
+    assert (done.returncode, "'--bg' is disabled" in done.stderr) == (1, True), done.stderr
+    assert not any("second session" in body for body in model.bodies)
+
+
+def test_a_denied_token_does_not_come_back_from_bashrc(machine, model, run):
+    command = claude(machine, model.url)
+    machine.write("~/.bashrc", f"export DEPLOY_TOKEN={TOKEN}\n")
+    model.script = [ASK, f"bash -c '{ASK}'"]
+    assert machine.run(*run, *command, env=SECRETS).returncode == 0
+    assert (model.results, model.received(SECRETS)) == (["token=[]"] * 2, [])
+
+    # A shell that takes itself for the first reads the file, so the test above can fail.
+    del machine.env["SHLVL"]
+    assert machine.run(*command).returncode == 0
+    assert model.received(SECRETS) == ["DEPLOY_TOKEN"]
