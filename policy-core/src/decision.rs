@@ -21,6 +21,7 @@ impl Reason {
             Self::CarriesDeniedValue => "carries the value of a denied secret",
             Self::Placeholder => "holds `[SENSITIVE]` in place of its value",
             Self::IncompleteGroup => "is part of git's GIT_CONFIG_* group, of which another part is withheld",
+            Self::Brokered => "is brokered, so only a child that envsieve starts can use it",
             Self::Safeguard => "is a safeguard",
             Self::Allowed => "is allowed",
         }
@@ -31,7 +32,7 @@ impl Reason {
 pub(crate) struct Verdict<'a> {
     pub reason: Reason,
     pub rule: Option<&'a Rule>,
-    /// The denied variable whose secret this one holds.
+    /// The denied or brokered variable whose secret this one holds.
     pub carries: Option<&'a [u8]>,
 }
 
@@ -43,6 +44,15 @@ impl<'a> Verdict<'a> {
     pub(crate) fn kept(&self) -> bool {
         matches!(self.reason, Reason::Allowed | Reason::Safeguard)
     }
+
+    pub(crate) fn is_brokered(&self) -> bool {
+        self.reason == Reason::Brokered
+    }
+
+    /// Whether a child can use the variable, itself or through the broker.
+    pub(crate) fn is_granted(&self) -> bool {
+        self.kept() || self.is_brokered()
+    }
 }
 
 impl Policy {
@@ -50,6 +60,9 @@ impl Policy {
     pub(crate) fn decide_name(&self, name: &[u8]) -> Verdict<'_> {
         if let Some(deny) = self.rule(Section::Deny, name) {
             return Verdict::new(Reason::Denied, Some(deny));
+        }
+        if let Some(entry) = self.rule(Section::Broker, name) {
+            return Verdict::new(Reason::Brokered, Some(entry));
         }
         match self.rule(Section::Allow, name) {
             Some(allow) if allow.is_exact() => Verdict::new(Reason::Allowed, Some(allow)),
@@ -95,7 +108,7 @@ impl Policy {
         value: &[u8],
         taint: &Taint<'a>,
     ) -> Verdict<'a> {
-        if !so_far.kept() {
+        if !so_far.is_granted() {
             return so_far;
         }
         if value == PLACEHOLDER {
@@ -105,7 +118,7 @@ impl Policy {
             return Verdict::new(Reason::ShellFunction, so_far.rule);
         }
         if let Some(denied) = taint.carried_by(value) {
-            let rule = self.rule(Section::Deny, denied);
+            let rule = self.rule(Section::Deny, denied).or_else(|| self.rule(Section::Broker, denied));
             return Verdict { reason: Reason::CarriesDeniedValue, rule, carries: Some(denied) };
         }
         so_far
@@ -115,7 +128,9 @@ impl Policy {
     pub(crate) fn decide_set_name(&self, name: &[u8]) -> Verdict<'_> {
         let inherited = self.decide_name(name);
         match self.rule(Section::Set, name) {
-            Some(set) if inherited.reason != Reason::Denied && is_a_name(name) => {
+            Some(set)
+                if !matches!(inherited.reason, Reason::Denied | Reason::Brokered) && is_a_name(name) =>
+            {
                 Verdict::new(Reason::Allowed, Some(set))
             }
             _ => inherited,
@@ -125,12 +140,29 @@ impl Policy {
     /// Finishes the verdicts on the names of `variables`, all of whose denied secrets taint.
     pub(crate) fn decide_values<'a>(&'a self, variables: &[Variable<'a>], verdicts: &mut [Verdict<'a>]) {
         let judged = || variables.iter().zip(verdicts.iter());
-        let kept = judged().filter(|(_, verdict)| verdict.kept());
+        let kept = judged().filter(|(_, verdict)| verdict.is_granted());
         let longest = kept.map(|(variable, _)| variable.value.len()).max().unwrap_or(0);
         let denied = judged().filter(|(_, verdict)| verdict.reason == Reason::Denied);
         let taint = Taint::new(self, denied.map(|(variable, _)| *variable), longest);
-        for (variable, verdict) in variables.iter().zip(verdicts) {
+        for (variable, verdict) in variables.iter().zip(verdicts.iter_mut()) {
             *verdict = self.decide_value(self.decide_safeguard(*verdict, *variable), variable.value, &taint);
+        }
+        if !self.rules(Section::Broker).is_empty() {
+            self.withhold_copies_of_brokered(variables, verdicts, longest);
+        }
+    }
+
+    /// A stand-in is no use if the key itself arrives under another name.
+    fn withhold_copies_of_brokered<'a>(
+        &'a self,
+        variables: &[Variable<'a>],
+        verdicts: &mut [Verdict<'a>],
+        longest: usize,
+    ) {
+        let brokered = variables.iter().zip(verdicts.iter()).filter(|(_, verdict)| verdict.is_brokered());
+        let taint = Taint::new(self, brokered.map(|(variable, _)| *variable), longest);
+        for (variable, verdict) in variables.iter().zip(verdicts).filter(|(_, verdict)| verdict.kept()) {
+            *verdict = self.decide_value(*verdict, variable.value, &taint);
         }
     }
 }

@@ -18,6 +18,7 @@ impl Policy {
     pub fn filter(&self, environment: &Environment) -> Result<Vec<u8>> {
         let all = self.judge(environment)?;
         self.check_demands(&all)?;
+        self.check_without_broker(&all)?;
         Ok(flags(&all))
     }
 
@@ -60,6 +61,10 @@ impl Policy {
 
     fn describe(&self, variable: Variable<'_>, verdict: &Verdict<'_>) -> Decision {
         let unfit = self.why_unfit(variable, verdict).map(|why| format!("a safeguard, but {why}"));
+        let routes = || {
+            let entry = verdict.rule.filter(|_| verdict.is_brokered())?;
+            Some(format!("to {}", self.broker_items(Section::BrokerTo, &entry.pattern).join(", ")))
+        };
         Decision {
             name: label(variable.name),
             kept: verdict.kept(),
@@ -67,7 +72,7 @@ impl Policy {
             rule: verdict.rule.map(|rule| rule.pattern.clone()),
             source: verdict.rule.map(Rule::source),
             secret: variable.value != PLACEHOLDER && self.secrecy(variable).is_some(),
-            note: unfit.or_else(|| verdict.rule?.reason.clone()),
+            note: unfit.or_else(|| verdict.rule?.reason.clone()).or_else(routes),
             carries: verdict.carries.map(label),
         }
     }
@@ -96,7 +101,7 @@ impl Policy {
     }
 
     fn missing(&self, all: &[Judged<'_>]) -> Vec<&Rule> {
-        let granted = all.iter().filter(|judged| judged.is_passed_on() && !judged.variable.value.is_empty());
+        let granted = all.iter().filter(|judged| judged.is_granted() && !judged.variable.value.is_empty());
         self.unmet(granted.map(|judged| judged.variable.name))
     }
 
@@ -105,7 +110,7 @@ impl Policy {
         let is_refused = |judged: &&Judged<'_>| {
             judged.offer == Offer::Launcher
                 && judged.stands()
-                && !judged.verdict.kept()
+                && !judged.verdict.is_granted()
                 && judged.verdict.reason != Reason::Placeholder
         };
         let cannot_set = |judged: &Judged<'_>| {
@@ -121,13 +126,29 @@ impl Policy {
         refuse(code, problems)
     }
 
+    /// Fails if the policy requires a brokered name, or the launcher sets one.
+    fn check_without_broker(&self, all: &[Judged<'_>]) -> Result<()> {
+        if self.rules(Section::Broker).is_empty() {
+            return Ok(());
+        }
+        let is_needed = |judged: &&Judged<'_>| {
+            judged.offer == Offer::Launcher || self.lists(Section::Require, judged.variable.name)
+        };
+        needs_broker(
+            all.iter()
+                .filter(|judged| judged.is_for_broker())
+                .filter(is_needed)
+                .map(|judged| judged.variable.name),
+        )
+    }
+
     pub(crate) fn unmet_requirements(&self, all: &[Judged<'_>]) -> Vec<Problem> {
         let explain = |rule: &Rule| {
             let is_it =
                 |judged: &&Judged<'_>| judged.stands() && judged.variable.name == rule.pattern.as_bytes();
             let why = match all.iter().rfind(is_it).map(|judged| judged.verdict) {
                 None => "is not set",
-                Some(verdict) if verdict.kept() => "is empty",
+                Some(verdict) if verdict.is_granted() => "is empty",
                 Some(verdict) if verdict.reason == Reason::Unlisted => "is not listed under `allow`",
                 Some(verdict) => verdict.reason.phrase(),
             };
@@ -150,7 +171,13 @@ impl Policy {
         if standing().any(|judged| judged.verdict.reason == Reason::IncompleteGroup) {
             notices.push("withheld all of git's GIT_CONFIG_* group, since a part of it is withheld".into());
         }
+        let key = |judged: &Judged<'_>| {
+            let name = judged.verdict.rule?.pattern.clone();
+            Some(Secret { name, value: judged.variable.value.to_vec(), declared: false })
+        };
         Grant {
+            brokered: all.iter().filter(|judged| judged.is_for_broker()).filter_map(key).collect(),
+            without_broker: self.check_without_broker(&all).err(),
             flags: flags(&all),
             kept: names(true),
             withheld: names(false),
@@ -162,7 +189,10 @@ impl Policy {
     /// What to say of a variable that its user would expect to arrive.
     fn notice(&self, judged: &Judged<'_>) -> Option<String> {
         let why = match judged.verdict.carries {
-            Some(denied) => format!("it carries the value of {}, which is denied", label(denied)),
+            Some(denied) if self.lists(Section::Deny, denied) => {
+                format!("it carries the value of {}, which is denied", label(denied))
+            }
+            Some(brokered) => format!("it carries the value of {}, which is brokered", label(brokered)),
             None if judged.verdict.reason == Reason::Placeholder => {
                 format!("it {}", Reason::Placeholder.phrase())
             }
@@ -170,6 +200,15 @@ impl Policy {
         };
         Some(format!("withheld {}: {why}", label(judged.variable.name)))
     }
+}
+
+/// Fails unless there are no such `names`, which are brokered and cannot be done without.
+pub(crate) fn needs_broker<'a>(names: impl Iterator<Item = &'a [u8]>) -> Result<()> {
+    let problem = |name| {
+        Problem::new(format!("{} is needed, but it is brokered, and no broker can run here", label(name)))
+            .help("start the agent with `envsieve run`, or with an SDK's spawn helper")
+    };
+    refuse(ErrorCode::NeedsBroker, names.map(problem).collect())
 }
 
 fn flags(all: &[Judged<'_>]) -> Vec<u8> {

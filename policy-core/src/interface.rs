@@ -14,6 +14,7 @@ pub enum Reason {
     CarriesDeniedValue,
     Placeholder,
     IncompleteGroup,
+    Brokered,
     Safeguard,
     Allowed,
 }
@@ -29,12 +30,13 @@ impl Reason {
             Self::CarriesDeniedValue => "carries-denied-value",
             Self::Placeholder => "placeholder",
             Self::IncompleteGroup => "incomplete-group",
+            Self::Brokered => "brokered",
             Self::Safeguard => "safeguard",
             Self::Allowed => "allowed",
         }
     }
 
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Denied,
         Self::Unlisted,
         Self::NeedsExactName,
@@ -42,6 +44,7 @@ impl Reason {
         Self::CarriesDeniedValue,
         Self::Placeholder,
         Self::IncompleteGroup,
+        Self::Brokered,
         Self::Safeguard,
         Self::Allowed,
     ];
@@ -81,6 +84,7 @@ pub enum ErrorCode {
     PinMismatch,
     UntrustedPolicy,
     MissingRequired,
+    NeedsBroker,
     SetRefused,
     InvalidDotenv,
     InvalidEnvironment,
@@ -129,6 +133,7 @@ impl ErrorCode {
             Self::PinMismatch => "pin-mismatch",
             Self::UntrustedPolicy => "untrusted-policy",
             Self::MissingRequired => "missing-required",
+            Self::NeedsBroker => "needs-broker",
             Self::SetRefused => "set-refused",
             Self::InvalidDotenv => "invalid-dotenv",
             Self::InvalidEnvironment => "invalid-environment",
@@ -168,13 +173,14 @@ impl ErrorCode {
         }
     }
 
-    pub const ALL: [Self; 42] = [
+    pub const ALL: [Self; 43] = [
         Self::InvalidPolicy,
         Self::UnsupportedVersion,
         Self::ExtendsCycle,
         Self::PinMismatch,
         Self::UntrustedPolicy,
         Self::MissingRequired,
+        Self::NeedsBroker,
         Self::SetRefused,
         Self::InvalidDotenv,
         Self::InvalidEnvironment,
@@ -354,7 +360,7 @@ pub struct Decision {
     pub secret: bool,
     /// The `reason` that the policy gives for the rule.
     pub note: Option<String>,
-    /// The denied variable whose secret this one holds.
+    /// The denied or brokered variable whose secret this one holds.
     pub carries: Option<String>,
 }
 
@@ -378,6 +384,10 @@ pub struct Grant {
     pub kept: Vec<String>,
     pub withheld: Vec<String>,
     pub secrets: Vec<Secret>,
+    /// The keys for a broker to hold. They count as withheld until one does.
+    pub brokered: Vec<Secret>,
+    /// Why a host that runs no broker must refuse.
+    pub without_broker: Option<Failure>,
     /// Allowed variables that were withheld for their value.
     pub notices: Vec<String>,
 }
@@ -388,6 +398,8 @@ impl std::fmt::Debug for Grant {
             .field("kept", &self.kept)
             .field("withheld", &self.withheld)
             .field("secrets", &self.secrets)
+            .field("brokered", &self.brokered)
+            .field("without_broker", &self.without_broker)
             .field("notices", &self.notices)
             .finish_non_exhaustive()
     }
@@ -471,6 +483,8 @@ pub enum LintCode {
     RedundantAllow,
     AdmitsAdminCredential,
     EnvFrom,
+    ShadowedBroker,
+    RedundantRoute,
 }
 
 impl LintCode {
@@ -483,16 +497,20 @@ impl LintCode {
             Self::RedundantAllow => "redundant-allow",
             Self::AdmitsAdminCredential => "admits-admin-credential",
             Self::EnvFrom => "env-from",
+            Self::ShadowedBroker => "shadowed-broker",
+            Self::RedundantRoute => "redundant-route",
         }
     }
 
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::ExpectFailed,
         Self::UnmeetableRequire,
         Self::ShadowedAllow,
         Self::RedundantAllow,
         Self::AdmitsAdminCredential,
         Self::EnvFrom,
+        Self::ShadowedBroker,
+        Self::RedundantRoute,
     ];
 
     #[doc(hidden)]

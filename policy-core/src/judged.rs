@@ -37,6 +37,15 @@ impl Judged<'_> {
         self.stands() && self.verdict.kept()
     }
 
+    pub(crate) fn is_granted(&self) -> bool {
+        self.stands() && self.verdict.is_granted()
+    }
+
+    /// Whether it is a key for the broker to hold. An empty one is none.
+    pub(crate) fn is_for_broker(&self) -> bool {
+        self.verdict.is_brokered() && self.stands() && !self.variable.value.trim_ascii().is_empty()
+    }
+
     /// One that says nothing: a placeholder, or a name that is withheld whatever it holds.
     fn gives_way(&self) -> bool {
         matches!(self.verdict.reason, Reason::Denied | Reason::Unlisted | Reason::NeedsExactName)

@@ -4,6 +4,7 @@
 
 pub mod analysis;
 mod bloom;
+pub mod broker;
 pub mod decision;
 pub mod discover;
 pub mod document;

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result};
 use crate::interface::{Additions, ErrorCode, Provenance, Secret};
-use crate::policy::Policy;
+use crate::policy::{Policy, Section};
 
 #[derive(serde::Deserialize)]
 struct Record {
@@ -60,8 +60,14 @@ impl Policy {
             return Ok(());
         }
         let kept = self.explain(environment, &[])?.decisions.into_iter().filter(|decision| decision.kept);
-        let kept: Vec<_> =
+        let mut kept: Vec<_> =
             kept.map(|decision| decision.name + if decision.secret { " (secret)" } else { "" }).collect();
+        for name in self.brokered_names() {
+            kept.push(format!(
+                "{name} (brokered to {})",
+                self.broker_items(Section::BrokerTo, name).join(" and ")
+            ));
+        }
         let grants = if kept.is_empty() { "nothing".to_owned() } else { kept.join(", ") };
         Err(Problem::new(format!("{} is new or has changed, and would grant {grants}", provenance.path))
             .help(format!("review it, then run `envsieve policy trust`; on a server, pass --pin {digest}"))

@@ -36,7 +36,8 @@ def request_for(case, folder):
 
 @pytest.mark.parametrize("case", list(load_cases()))
 def test_case(case, runners, tmp_path):
-    answers = {host: runners[host].ask(request_for(case, tmp_path)) for host in Runner.HOSTS}
+    hosts = case.get("hosts", Runner.HOSTS)
+    answers = {host: runners[host].ask(request_for(case, tmp_path)) for host in hosts}
     answer = json.loads(json.dumps(answers["rust"]).replace(f"{tmp_path}/", ""))
     if "error" in case:
         assert answer.get("error") == case["error"], answer
@@ -48,7 +49,7 @@ def test_case(case, runners, tmp_path):
         assert includes(answer.get("result", {}), case["includes"]), answer
     else:
         assert answer == {"result": case["result"]}
-    assert answers == dict.fromkeys(Runner.HOSTS, answers["rust"])
+    assert answers == dict.fromkeys(hosts, answers["rust"])
 
 
 @pytest.mark.parametrize("row", json.loads((CASES / "secrets.json").read_text()), ids=lambda row: row["name"])

@@ -10,6 +10,7 @@ export type Reason =
   | "carries-denied-value"
   | "placeholder"
   | "incomplete-group"
+  | "brokered"
   | "safeguard"
   | "allowed";
 
@@ -38,6 +39,7 @@ export type ErrorCode =
   | "pin-mismatch"
   | "untrusted-policy"
   | "missing-required"
+  | "needs-broker"
   | "set-refused"
   | "invalid-dotenv"
   | "invalid-environment"
@@ -87,7 +89,7 @@ export interface Decision {
   secret: boolean;
   /** The `reason` that the policy gives for the rule. */
   note: string | null;
-  /** The denied variable whose secret this one holds. */
+  /** The denied or brokered variable whose secret this one holds. */
   carries: string | null;
 }
 
@@ -132,7 +134,9 @@ export type LintCode =
   | "shadowed-allow"
   | "redundant-allow"
   | "admits-admin-credential"
-  | "env-from";
+  | "env-from"
+  | "shadowed-broker"
+  | "redundant-route";
 
 /** A failed expectation, or a slip in a rule. */
 export interface Lint {

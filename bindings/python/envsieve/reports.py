@@ -13,6 +13,7 @@ Reason = Literal[
     "carries-denied-value",
     "placeholder",
     "incomplete-group",
+    "brokered",
     "safeguard",
     "allowed",
 ]
@@ -25,6 +26,7 @@ ErrorCode = Literal[
     "pin-mismatch",
     "untrusted-policy",
     "missing-required",
+    "needs-broker",
     "set-refused",
     "invalid-dotenv",
     "invalid-environment",
@@ -78,6 +80,8 @@ LintCode = Literal[
     "redundant-allow",
     "admits-admin-credential",
     "env-from",
+    "shadowed-broker",
+    "redundant-route",
 ]
 
 FindingCode = Literal[
@@ -157,7 +161,7 @@ class Decision(TypedDict):
     note: str | None
     """The `reason` that the policy gives for the rule."""
     carries: str | None
-    """The denied variable whose secret this one holds."""
+    """The denied or brokered variable whose secret this one holds."""
 
 
 class Explanation(TypedDict):

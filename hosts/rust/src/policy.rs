@@ -153,6 +153,9 @@ impl Policy {
             return Ok(self.call(|guest, store, this| guest.call_filter(store, this, environment))??);
         }
         let grant = self.call(|guest, store, this| guest.call_grant(store, this, environment))??;
+        if let Some(failure) = grant.without_broker {
+            return Err(failure.into());
+        }
         self.record("filter", &new_run_id(), &grant, None)?;
         Ok(grant.flags)
     }

@@ -46,10 +46,15 @@ impl Policy {
             };
             found.push(((rule.file.clone(), rule.line), lint));
         };
-        for (section, should_be_kept) in [(Section::ExpectKept, true), (Section::ExpectWithheld, false)] {
+        for section in [Section::ExpectKept, Section::ExpectBrokered, Section::ExpectWithheld] {
             for rule in self.rules(section) {
                 let verdict = self.decide_inherited_name(rule.pattern.as_bytes());
-                if verdict.kept() != should_be_kept {
+                let outcome = match verdict {
+                    _ if verdict.kept() => Section::ExpectKept,
+                    _ if verdict.is_brokered() => Section::ExpectBrokered,
+                    _ => Section::ExpectWithheld,
+                };
+                if outcome != section {
                     let by = verdict
                         .rule
                         .map(|by| format!(" by {} at {}", by.pattern, by.source()))
@@ -69,7 +74,7 @@ impl Policy {
         for rule in self.rules(Section::Require) {
             let name = rule.pattern.as_bytes();
             let verdict = self.or_safeguard(self.decide_set_name(name), name);
-            if !verdict.kept() {
+            if !verdict.is_granted() {
                 report(
                     LintCode::UnmeetableRequire,
                     rule,
@@ -112,6 +117,9 @@ impl Policy {
                     format!("also admits {}: deny that, or allow it by name", admitted.join(", ")),
                 );
             }
+        }
+        for (code, rule, message) in self.broker_lints(&budget)? {
+            report(code, rule, message);
         }
         for rule in self.rules(Section::EnvFrom) {
             report(LintCode::EnvFrom, rule, "admits names that no rule can see, denied ones too".into());

@@ -51,7 +51,7 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChan
     let look_up = 8 + rules.filter(|rule| rule.pattern.matches('*').count() > 1).count();
     let mut changes = Vec::new();
     // A requirement lets nothing in, whether it comes or goes.
-    for section in Section::deciding().filter(|section| *section != Section::Require) {
+    for section in Section::lists().filter(|section| *section != Section::Require) {
         let mut example_of = |pattern: &str| {
             budget.spend(look_up)?;
             let is_new = |name: &String| new.lets_in(section, name) && !old.lets_in(section, name);
@@ -85,6 +85,7 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChan
             }));
         }
     }
+    changes.extend(new.broker_widenings(old, budget)?);
     if new.isolate < old.isolate {
         changes.push(RuleChange {
             section: "process.isolate".into(),

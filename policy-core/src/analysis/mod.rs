@@ -3,7 +3,7 @@
 mod check;
 mod diff;
 mod init;
-mod sets;
+pub(crate) mod sets;
 
 pub use check::Lint;
 pub use diff::{Diff, RuleChange};

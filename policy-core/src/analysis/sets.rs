@@ -10,21 +10,21 @@ use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;
 
 /// No pattern may hold a control character.
-pub(super) const FRESH: &str = "\u{1}";
+pub(crate) const FRESH: &str = "\u{1}";
 
-pub(super) fn most_general(pattern: &str) -> String {
+pub(crate) fn most_general(pattern: &str) -> String {
     pattern.replace('*', FRESH)
 }
 
 /// The work that one question may take, in steps.
-pub(super) struct Budget(Cell<usize>);
+pub(crate) struct Budget(Cell<usize>);
 
 impl Budget {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(Cell::new(20_000_000))
     }
 
-    pub(super) fn spend(&self, steps: usize) -> Result<()> {
+    pub(crate) fn spend(&self, steps: usize) -> Result<()> {
         self.0.set(self.0.get().checked_sub(steps).ok_or_else(|| {
             Problem::new("these patterns are too costly to compare")
                 .help("use fewer `*` in each")
@@ -36,7 +36,7 @@ impl Budget {
 
 /// Tries patterns that together make up the names which match both `one` and `other`, until `pick`
 /// takes one. `other` matches in any letter case.
-pub(super) fn search_both<T>(
+pub(crate) fn search_both<T>(
     one: &str,
     other: &str,
     budget: &Budget,

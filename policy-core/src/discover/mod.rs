@@ -54,7 +54,7 @@ impl Policy {
                 continue;
             };
             let verdict = self.or_safeguard(self.decide_set_name(name.as_bytes()), name.as_bytes());
-            if !verdict.kept() {
+            if !verdict.is_granted() {
                 let Read { file, line, .. } = read;
                 discovery.withheld.push(WithheldRead { name, reason: verdict.reason, file, line });
             }

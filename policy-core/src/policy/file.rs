@@ -16,7 +16,7 @@ use crate::text::{self, Lines, closest};
 pub(super) const MAX_BYTES: usize = 1 << 20;
 pub(super) const INVALID: ErrorCode = ErrorCode::InvalidPolicy;
 pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
-pub(super) const TABLES: [&str; 5] = ["env", "process", "kubernetes", "project", "expect"];
+pub(super) const TABLES: [&str; 6] = ["env", "broker", "process", "kubernetes", "project", "expect"];
 
 #[derive(Debug, Default)]
 pub(super) struct File {
@@ -29,13 +29,13 @@ pub(super) struct File {
     pub problems: Vec<Problem>,
 }
 
-type Value<'a> = Spanned<DeValue<'a>>;
+pub(super) type Value<'a> = Spanned<DeValue<'a>>;
 
-struct Reader<'a> {
-    name: Rc<str>,
+pub(super) struct Reader<'a> {
+    pub name: Rc<str>,
     text: &'a str,
-    lines: Lines,
-    file: File,
+    pub lines: Lines,
+    pub file: File,
 }
 
 /// Fails only when nothing more can be learnt from the file; lesser problems are in the result.
@@ -69,7 +69,7 @@ pub(super) fn read_text(name: &str, content: &[u8], most: usize) -> Result<File>
 }
 
 impl Reader<'_> {
-    fn report(&mut self, at: &Range<usize>, problem: Problem) {
+    pub(super) fn report(&mut self, at: &Range<usize>, problem: Problem) {
         if self.file.problems.len() <= MAX_PROBLEMS {
             let problem = problem.at(&self.name, self.lines.number(at.start));
             self.file.problems.push(Problem { span: snippet::span(self.text, at), ..problem });
@@ -103,6 +103,7 @@ impl Reader<'_> {
                         self.reference(list, item);
                     }
                 }
+                "broker" => self.broker_entries(value),
                 table if TABLES.contains(&table) => match value.get_ref().as_table() {
                     Some(entries) => self.table(table, entries),
                     None => {
@@ -179,7 +180,7 @@ impl Reader<'_> {
         });
     }
 
-    fn list<'v, 't>(&mut self, key: &str, value: &'v Value<'t>) -> &'v [Value<'t>] {
+    pub(super) fn list<'v, 't>(&mut self, key: &str, value: &'v Value<'t>) -> &'v [Value<'t>] {
         value.get_ref().as_array().map(|items| &items[..]).unwrap_or_else(|| {
             self.wrong_type(value, &format!("`{key}` must be a list"), &format!(r#"{key} = ["…"]"#));
             &[]
@@ -220,17 +221,18 @@ impl Reader<'_> {
         Some((keys.map(|key| field(key).unwrap_or_default()), field("reason")))
     }
 
-    fn wrong_type(&mut self, value: &Value<'_>, message: &str, example: &str) {
+    pub(super) fn wrong_type(&mut self, value: &Value<'_>, message: &str, example: &str) {
         self.report(&value.span(), Problem::new(message).help(format!("for example: {example}")));
     }
 
-    fn unknown_key(&mut self, key: &str, at: &Range<usize>, known: &[&str]) {
+    pub(super) fn unknown_key(&mut self, key: &str, at: &Range<usize>, known: &[&str]) {
         if self.file.problems.len() > MAX_PROBLEMS {
             return;
         }
         let home = Section::ALL.into_iter().find(|section| section.key() == key).map(Section::table);
         let help =
             match (home.or((key == "isolate").then_some("process")), closest(key, known.iter().copied())) {
+                (Some("broker"), _) => "it belongs under [[broker]]".to_owned(),
                 (Some(table), _) => format!("it belongs under [{table}]"),
                 _ if ROOT_KEYS.contains(&key) => {
                     "it belongs at the top of the file, above every table".to_owned()

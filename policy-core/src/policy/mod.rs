@@ -1,5 +1,6 @@
 //! A policy: the rules of a file, of the files that it extends and of their presets, added up.
 
+mod broker;
 mod digest;
 mod file;
 mod load;

@@ -12,7 +12,7 @@ impl Policy {
     pub fn resolved(&self) -> String {
         let mut text = String::from("version = 1\n");
         let mut table = "";
-        for section in Section::deciding().filter(|section| !self.rules(*section).is_empty()) {
+        for section in Section::lists().filter(|section| !self.rules(*section).is_empty()) {
             if std::mem::replace(&mut table, section.table()) != table {
                 text += &format!("\n[{table}]\n");
             }
@@ -30,6 +30,6 @@ impl Policy {
         if self.isolate != Isolate::default() {
             text += &format!("\n[process]\nisolate = \"{}\"\n", self.isolate.as_str());
         }
-        text
+        text + &self.resolved_broker()
     }
 }

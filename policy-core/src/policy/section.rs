@@ -19,14 +19,20 @@ pub enum Section {
     Routes,
     /// From a manifest: `TEAM/PROJECT/TARGET/NAME` for each granted name.
     Sources,
+    /// The name of each `[[broker]]` entry. In the next three, each pattern is `NAME=ITEM`.
+    Broker,
+    BrokerTo,
+    BrokerBaseUrl,
+    BrokerHeaders,
     ExpectKept,
+    ExpectBrokered,
     ExpectWithheld,
 }
 
 use Section::*;
 
 impl Section {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 22] = [
         Allow,
         Deny,
         Require,
@@ -42,7 +48,12 @@ impl Section {
         Sidecars,
         Routes,
         Sources,
+        Broker,
+        BrokerTo,
+        BrokerBaseUrl,
+        BrokerHeaders,
         ExpectKept,
+        ExpectBrokered,
         ExpectWithheld,
     ];
 
@@ -63,7 +74,12 @@ impl Section {
             Sidecars => "kubernetes.sidecars",
             Routes => "kubernetes.routes",
             Sources => "project.sources",
+            Broker => "broker.name",
+            BrokerTo => "broker.to",
+            BrokerBaseUrl => "broker.base_url",
+            BrokerHeaders => "broker.headers",
             ExpectKept => "expect.kept",
+            ExpectBrokered => "expect.brokered",
             ExpectWithheld => "expect.withheld",
         }
     }
@@ -81,9 +97,14 @@ impl Section {
         Self::ALL.into_iter().filter(|section| section.table() != "expect")
     }
 
+    /// Those of them that a file holds as plain lists, which leaves out the parts of `[[broker]]`.
+    pub(crate) fn lists() -> impl Iterator<Item = Self> {
+        Self::deciding().filter(|section| section.table() != "broker")
+    }
+
     /// Rules that protect ignore letter case everywhere; rules that grant, on Windows alone.
     pub(crate) fn any_case(self, windows: bool) -> bool {
-        matches!(self, Deny | Secret) || (windows && self.table() == "env")
+        matches!(self, Deny | Secret) || (windows && (self.table() == "env" || self == Broker))
     }
 
     /// Why `pattern` could never do what its author meant.
@@ -103,7 +124,9 @@ impl Section {
             _ if pattern.contains(['?', '[', '^', '$', '|', ',']) => {
                 "`*` is the only wildcard, and each entry is one name"
             }
-            Require | ExpectKept | ExpectWithheld if pattern.contains('*') => "this list takes exact names",
+            Require | ExpectKept | ExpectBrokered | ExpectWithheld if pattern.contains('*') => {
+                "this list takes exact names"
+            }
             SecretKeys if !pattern.contains(['/', '*']) => "an entry must read SECRET/KEY",
             EnvFrom if !kind_is(["secret", "configmap"]) => {
                 "an entry must read secret/NAME or configmap/NAME"

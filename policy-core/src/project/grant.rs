@@ -8,7 +8,8 @@ use super::vercel::{Listing, is_absent, is_write_only};
 use crate::decision::{Reason, Verdict};
 use crate::environment::Variable;
 use crate::failure::{Problem, Result, refuse};
-use crate::interface::{Environment, ErrorCode, Input, ProjectGrant, Secret};
+use crate::grant::needs_broker;
+use crate::interface::{Environment, ErrorCode, Grant, Input, ProjectGrant, Secret};
 use crate::judged::Offer;
 use crate::policy::{Policy, Section};
 use crate::secret::shape;
@@ -28,6 +29,9 @@ impl OpenManifest {
             let reason = match (offer, inherited.reason) {
                 (_, Reason::Denied) => return inherited,
                 (Offer::Launcher, _) if granted.contains(name) && !is_absent(variable.value) => {
+                    if inherited.is_brokered() {
+                        return inherited;
+                    }
                     Reason::Allowed
                 }
                 (Offer::Launcher, _) => Reason::Unlisted,
@@ -45,7 +49,7 @@ impl OpenManifest {
         let verdicts: FxHashMap<_, _> = values().map(|given| (given.variable.name, &given.verdict)).collect();
         let verdict = |entry: &Entry| verdicts.get(entry.name.as_bytes()).copied();
         let (held, lacking): (Vec<_>, Vec<_>) =
-            manifest.granted().partition(|entry| verdict(entry).is_some_and(Verdict::kept));
+            manifest.granted().partition(|entry| verdict(entry).is_some_and(Verdict::is_granted));
 
         let records = listing.as_ref().map(Listing::records).unwrap_or_default();
         let blockers =
@@ -77,7 +81,14 @@ impl OpenManifest {
         let unmasked: Vec<_> = own.filter_map(|given| policy.secret_for_being_granted(given)).collect();
         let mut granted: Vec<_> = held.iter().map(|entry| entry.name.clone()).collect();
         granted.sort();
-        let mut grant = policy.grant_of(judged);
+        let is_blocker = |name: &[u8]| {
+            held.iter()
+                .any(|entry| entry.name.as_bytes() == name && entry.criticality == Criticality::Blocker)
+        };
+        let brokered = judged.iter().filter(|given| given.is_for_broker()).map(|given| given.variable.name);
+        let needed = brokered.filter(|name| is_blocker(name) || policy.lists(Section::Require, name));
+        let without_broker = needs_broker(needed).err();
+        let mut grant = Grant { without_broker, ..policy.grant_of(judged) };
         grant.secrets.extend(unmasked);
         grant.secrets.retain(|secret| !is_absent(&secret.value));
         let unreviewed = manifest.unreviewed();

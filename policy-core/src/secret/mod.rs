@@ -28,11 +28,11 @@ impl Policy {
         if self.lists(Section::Secret, name) {
             return Some(Secrecy::Declared);
         }
-        let denied = self.lists(Section::Deny, name);
-        if !denied && self.lists(Section::Public, name) {
+        let guarded = self.lists(Section::Deny, name) || self.lists(Section::Broker, name);
+        if !guarded && self.lists(Section::Public, name) {
             return None;
         }
-        ((denied && !shape::is_harmless(value)) || looks_secret(name, value)).then_some(Secrecy::Inferred)
+        ((guarded && !shape::is_harmless(value)) || looks_secret(name, value)).then_some(Secrecy::Inferred)
     }
 
     pub(crate) fn secret(&self, variable: Variable<'_>) -> Option<Secret> {

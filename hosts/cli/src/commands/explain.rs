@@ -34,17 +34,20 @@ impl Explain {
         }
         let (kept, withheld): (Vec<_>, Vec<_>) =
             explanation.decisions.iter().partition(|decision| decision.kept);
+        let (brokered, withheld): (Vec<_>, Vec<_>) =
+            withheld.into_iter().partition(|decision: &&Decision| decision.reason == Reason::Brokered);
         let mut table = Table::with_heading(&["NAME", "DECISION", "REASON", "RULE", "SOURCE", "NOTES"]);
-        for decision in kept.iter().chain(&withheld) {
-            let style = match decision.reason {
-                _ if decision.kept => GOOD,
-                Reason::Unlisted => DIM,
-                Reason::Denied => BAD,
-                _ => WARN,
+        for decision in kept.iter().chain(&brokered).chain(&withheld) {
+            let (style, outcome) = match decision.reason {
+                _ if decision.kept => (GOOD, "kept"),
+                Reason::Brokered => (GOOD, "stand-in"),
+                Reason::Unlisted => (DIM, "withheld"),
+                Reason::Denied => (BAD, "withheld"),
+                _ => (WARN, "withheld"),
             };
             table.row([
                 (PLAIN, &decision.name),
-                (style, if decision.kept { "kept" } else { "withheld" }),
+                (style, outcome),
                 (style, decision.reason.as_str()),
                 (PLAIN, decision.rule.as_deref().unwrap_or("-")),
                 (DIM, decision.source.as_deref().unwrap_or("-")),
@@ -55,7 +58,14 @@ impl Explain {
             table.row([(PLAIN, name), (BAD, "missing"), (BAD, "required")]);
         }
         table.print()?;
-        ui::notice(&format!("{} kept, {} withheld by {}", kept.len(), withheld.len(), explanation.policy));
+        let brokered =
+            if brokered.is_empty() { String::new() } else { format!("{} brokered, ", brokered.len()) };
+        ui::notice(&format!(
+            "{} kept, {brokered}{} withheld by {}",
+            kept.len(),
+            withheld.len(),
+            explanation.policy
+        ));
         Ok(outcome)
     }
 }

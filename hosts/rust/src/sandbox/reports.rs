@@ -50,6 +50,7 @@ impl Reason {
             Self::CarriesDeniedValue => "carries-denied-value",
             Self::Placeholder => "placeholder",
             Self::IncompleteGroup => "incomplete-group",
+            Self::Brokered => "brokered",
             Self::Safeguard => "safeguard",
             Self::Allowed => "allowed",
         }
@@ -72,6 +73,7 @@ impl ErrorCode {
             Self::PinMismatch => "pin-mismatch",
             Self::UntrustedPolicy => "untrusted-policy",
             Self::MissingRequired => "missing-required",
+            Self::NeedsBroker => "needs-broker",
             Self::SetRefused => "set-refused",
             Self::InvalidDotenv => "invalid-dotenv",
             Self::InvalidEnvironment => "invalid-environment",
@@ -148,6 +150,8 @@ impl LintCode {
             Self::RedundantAllow => "redundant-allow",
             Self::AdmitsAdminCredential => "admits-admin-credential",
             Self::EnvFrom => "env-from",
+            Self::ShadowedBroker => "shadowed-broker",
+            Self::RedundantRoute => "redundant-route",
         }
     }
 }
