@@ -1,7 +1,7 @@
 import { Grant } from "./grant.js";
 import { Handle } from "./native.js";
 import { Policy } from "./policy.js";
-import type { Alert, Change, Linted, Lock } from "./reports.js";
+import type { Alert, ManifestChange, Linted, Lock } from "./reports.js";
 import { type AuditSink, type Env, filePath, pairs, type Path } from "./values.js";
 
 /** How a harness folder is used. */
@@ -76,12 +76,12 @@ export class Projects {
   }
 
   /** Writes a new manifest, or one for each project in `projects.json` that has none. */
-  async init(slug?: string, { raw, ...update }: Update & { team?: string; project?: string; repo?: string } = {}): Promise<Change[]> {
+  async init(slug?: string, { raw, ...update }: Update & { team?: string; project?: string; repo?: string } = {}): Promise<ManifestChange[]> {
     return this.#handle.callLater("init", { update: snakeCase({ slug, ...update }), raw });
   }
 
   /** Adds new names as unreviewed and drops those that are gone, in one manifest or in all. */
-  async refresh(slug?: string, { raw, ...update }: Update = {}): Promise<Change[]> {
+  async refresh(slug?: string, { raw, ...update }: Update = {}): Promise<ManifestChange[]> {
     return this.#handle.callLater("refresh", { update: snakeCase({ slug, ...update }), raw });
   }
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from ._policy import Policy
     from ._values import AuditSink, Env, StrPath
-    from .reports import Alert, Change, Linted, Lock
+    from .reports import Alert, Linted, Lock, ManifestChange
 
 
 class Projects:
@@ -81,7 +81,7 @@ class Projects:
         raw: str | None = None,
         target: str = "production",
         dry_run: bool = False,
-    ) -> list[Change]:
+    ) -> list[ManifestChange]:
         """Writes a new manifest, or one for each project in `projects.json` that has none.
 
         `raw` is the text of `vercel env ls --format json`, in place of the API.
@@ -91,7 +91,7 @@ class Projects:
 
     def refresh(
         self, slug: str | None = None, *, raw: str | None = None, target: str = "production", dry_run: bool = False
-    ) -> list[Change]:
+    ) -> list[ManifestChange]:
         """Adds new names as unreviewed and drops those that are gone, in one manifest or in all."""
         return self._handle.call("refresh", update=options(slug=slug, target=target, dry_run=dry_run), raw=raw)
 

@@ -13,7 +13,7 @@ use crate::sandbox::wit::Failure;
 use crate::sandbox::wit::policies::Grant;
 use crate::sandbox::wit::projects::{Guest, GuestManifest};
 pub use crate::sandbox::wit::projects::{
-    Layout, Project, RefreshRequest, Refreshed, Registered, SandcastleLaunch,
+    Layout, Project, RefreshRequest, Refreshed, Registered, SandcastleVariables,
 };
 use crate::{Env, Environment, Input, Policy, Provenance, Result, Secrets};
 
@@ -64,12 +64,12 @@ impl Policy {
         Manifest { recipe: self.recipe.for_manifest(slug, file.into()), base: self.clone() }
     }
 
-    /// For a launcher that has only the config file: checks the launch, and returns what to mask.
+    /// For a launcher that has only the config file: checks its variables, and returns what to mask.
     /// The file's variables are the launcher's own in `environment`.
-    pub fn adopt_config(&self, launch: &SandcastleLaunch, environment: &Environment) -> Result<Secrets> {
+    pub fn adopt_config(&self, variables: &SandcastleVariables, environment: &Environment) -> Result<Secrets> {
         let environment = environment.pack();
         let found = self.recipe.call(|exports, store, this| {
-            exports.envsieve_sieve_projects().call_adopt_config(store, this, launch, &environment)
+            exports.envsieve_sieve_projects().call_adopt_config(store, this, variables, &environment)
         })??;
         Ok(Secrets::new(found, self.recipe.memory).mask_assignments(true))
     }
@@ -142,8 +142,8 @@ impl Manifest {
     }
 
     /// Fails if Sandcastle would pass on more than the grant and the base policy allow.
-    pub fn check_sandcastle(&self, launch: &SandcastleLaunch) -> Result<()> {
-        Ok(self.call(|guest, store, this| guest.call_check_sandcastle(store, this, launch))??)
+    pub fn check_sandcastle(&self, variables: &SandcastleVariables) -> Result<()> {
+        Ok(self.call(|guest, store, this| guest.call_check_sandcastle(store, this, variables))??)
     }
 
     /// The config file's text: the caller's `fields`, a JSON object, with `env` as `agent.env`.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use envsieve::process::{Epilogue, Invocation, Plan};
-use envsieve::project::{Decided, SandcastleLaunch};
+use envsieve::project::{Decided, SandcastleVariables};
 use envsieve::{Alert, Env, Environment, Error, ErrorCode, Input, Policy, Result, ScanReport, Secrets};
 use serde_json::{Value, json};
 
@@ -46,8 +46,8 @@ pub struct LauncherNames {
 }
 
 impl LauncherNames {
-    fn launch(self, granted: &Env, tree: &Path) -> Result<SandcastleLaunch> {
-        Ok(SandcastleLaunch {
+    fn variables(self, granted: &Env, tree: &Path) -> Result<SandcastleVariables> {
+        Ok(SandcastleVariables {
             granted: granted.names().map(|name| name.to_string_lossy().into_owned()).collect(),
             dotenv: sandcastle_dotenv(tree)?.map(Into::into),
             agent_names: self.agent,
@@ -58,7 +58,7 @@ impl LauncherNames {
     /// For a launcher that has only the config file, whose variables are `granted`: checks that
     /// Sandcastle would add nothing in `tree`, and returns what to mask. `own` is the launcher's environment.
     pub fn adopt_config(self, base: &Policy, own: Env, granted: &Env, tree: &Path) -> Result<Secrets> {
-        base.adopt_config(&self.launch(granted, tree)?, &Environment::of(own).set(granted))
+        base.adopt_config(&self.variables(granted, tree)?, &Environment::of(own).set(granted))
     }
 }
 
@@ -123,7 +123,7 @@ impl Grant {
     /// Checks that the manifest may be used in `tree`, and that Sandcastle would add nothing there.
     pub fn check_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
         self.reporter.reviewed.check(&self.reporter.harness, &WorkTree::named(tree)?)?;
-        self.reporter.reviewed.manifest.check_sandcastle(&names.launch(self.env(), tree)?)
+        self.reporter.reviewed.manifest.check_sandcastle(&names.variables(self.env(), tree)?)
     }
 
     /// Puts the config file's path in place of `{config}`, writing the file if there is none yet.

@@ -1,7 +1,7 @@
 //! Writing, refreshing and linting the manifests on disk.
 
 use envsieve::project::{self, RefreshRequest};
-use envsieve::{Change, Env, Error, ErrorCode, Input, Linted, Result};
+use envsieve::{ManifestChange, Env, Error, ErrorCode, Input, Linted, Result};
 use serde_json::json;
 
 use crate::folder::{json_stems, write_atomically};
@@ -45,7 +45,7 @@ impl Projects {
     }
 
     /// Writes new manifests, in which every name is `unknown`, and so not granted.
-    pub fn init(&self, update: &Update) -> Result<Vec<Change>> {
+    pub fn init(&self, update: &Update) -> Result<Vec<ManifestChange>> {
         let registry = self.0.registry()?;
         let is_new = |slug: &String| self.0.manifest_path(slug).map_or(true, |path| !path.exists());
         if update.slug.is_none() && (registry.is_empty() || update.project.is_some() || update.repo.is_some())
@@ -80,7 +80,7 @@ impl Projects {
     }
 
     /// Adds new names as `unknown` and drops those that are gone. No change means no write.
-    pub fn refresh(&self, update: &Update) -> Result<Vec<Change>> {
+    pub fn refresh(&self, update: &Update) -> Result<Vec<ManifestChange>> {
         let slugs =
             update.slug.clone().map_or_else(|| json_stems(&self.0.manifests()), |slug| Ok(vec![slug]))?;
         self.update_each(&slugs, update, false, |slug| self.0.read_manifest(slug))
@@ -93,7 +93,7 @@ impl Projects {
         update: &Update,
         is_new: bool,
         read: impl Fn(&str) -> Result<Input>,
-    ) -> Result<Vec<Change>> {
+    ) -> Result<Vec<ManifestChange>> {
         if update.raw.is_some() && slugs.len() > 1 {
             return Err(Error::new(ErrorCode::Usage, "a listing is of one project: name it"));
         }
@@ -120,7 +120,7 @@ impl Projects {
             if let Some(text) = &text {
                 write_atomically(&file, text)?;
             }
-            Ok(Change {
+            Ok(ManifestChange {
                 slug: slug.clone(),
                 file: file.to_string_lossy().into_owned(),
                 added: new.added,

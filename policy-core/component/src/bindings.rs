@@ -62,6 +62,6 @@ wit_bindgen::generate!({
         "envsieve:sieve/projects@0.1.0/refreshed": policy_core::interface::Refreshed,
         "envsieve:sieve/projects@0.1.0/registered": policy_core::interface::Registered,
         "envsieve:sieve/projects@0.1.0/layout": policy_core::interface::Layout,
-        "envsieve:sieve/projects@0.1.0/sandcastle-launch": policy_core::interface::SandcastleLaunch,
+        "envsieve:sieve/projects@0.1.0/sandcastle-variables": policy_core::interface::SandcastleVariables,
     },
 });

@@ -35,8 +35,8 @@ impl GuestManifest for OpenManifest {
         self.suspects(&granted, &tail)
     }
 
-    fn check_sandcastle(&self, launch: SandcastleLaunch) -> Result<()> {
-        self.check_sandcastle(&launch)
+    fn check_sandcastle(&self, variables: SandcastleVariables) -> Result<()> {
+        self.check_sandcastle(&variables)
     }
 
     fn sandcastle_config(&self, grant: Environment, fields: Input) -> Result<String> {
@@ -77,9 +77,9 @@ impl Guest for Component {
 
     fn adopt_config(
         policy: PolicyBorrow<'_>,
-        launch: SandcastleLaunch,
+        variables: SandcastleVariables,
         environment: Environment,
     ) -> Result<Vec<Secret>> {
-        policy.get::<Policy>().adopt_config(&launch, &environment)
+        policy.get::<Policy>().adopt_config(&variables, &environment)
     }
 }

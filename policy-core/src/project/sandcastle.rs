@@ -11,7 +11,7 @@ use crate::dotenv;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
 use crate::interface::ErrorCode;
-use crate::interface::{SandcastleLaunch, Secret};
+use crate::interface::{SandcastleVariables, Secret};
 use crate::pattern::PatternSet;
 use crate::policy::Policy;
 use crate::text::label;
@@ -19,10 +19,10 @@ use crate::text::label;
 const REFUSED: ErrorCode = ErrorCode::SandcastleRefused;
 
 impl Policy {
-    /// For a launcher that has only the config file: checks the launch, and returns what to mask.
+    /// For a launcher that has only the config file: checks its variables, and returns what to mask.
     /// The environment's launcher's variables are those of the config file.
-    pub fn adopt_config(&self, launch: &SandcastleLaunch, environment: &Environment) -> Result<Vec<Secret>> {
-        self.check_launch(&PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true), launch)?;
+    pub fn adopt_config(&self, variables: &SandcastleVariables, environment: &Environment) -> Result<Vec<Secret>> {
+        self.check_variables(&PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true), variables)?;
         let granted = environment.unpack()?.into_iter().skip(environment.candidates as usize);
         let mut secrets = self.secrets(environment)?;
         secrets.extend(granted.filter_map(|variable| self.secret_for_being_granted(variable)));
@@ -30,11 +30,11 @@ impl Policy {
     }
 
     /// `spoken_of` are the names that only the grant may pass on.
-    fn check_launch(&self, spoken_of: &PatternSet, launch: &SandcastleLaunch) -> Result<()> {
+    fn check_variables(&self, spoken_of: &PatternSet, variables: &SandcastleVariables) -> Result<()> {
         let may_pass = |name: &[u8]| self.decide_set_name(name).kept() && spoken_of.find(name).is_none();
-        let granted: FxHashSet<_> = launch.granted.iter().map(String::as_bytes).collect();
+        let granted: FxHashSet<_> = variables.granted.iter().map(String::as_bytes).collect();
         let mut problems = Vec::new();
-        if let Some(file) = &launch.dotenv {
+        if let Some(file) = &variables.dotenv {
             for variable in dotenv::parse(&file.name, &file.content)?.unpack()? {
                 let is_granted = granted.contains(variable.name);
                 let why = match variable.value {
@@ -53,9 +53,9 @@ impl Policy {
                 );
             }
         }
-        let in_sandbox: FxHashSet<_> = launch.sandbox_names.iter().collect();
-        let agent = launch.agent_names.iter().map(|name| (name, in_sandbox.contains(name)));
-        for (name, is_in_both) in agent.chain(launch.sandbox_names.iter().map(|name| (name, false))) {
+        let in_sandbox: FxHashSet<_> = variables.sandbox_names.iter().collect();
+        let agent = variables.agent_names.iter().map(|name| (name, in_sandbox.contains(name)));
+        for (name, is_in_both) in agent.chain(variables.sandbox_names.iter().map(|name| (name, false))) {
             if is_in_both || granted.contains(name.as_bytes()) {
                 let message = format!(
                     "{} is given twice among the grant, agent.env and sandbox.env, which Sandcastle refuses",
@@ -76,8 +76,8 @@ impl Policy {
 
 impl OpenManifest {
     /// Fails if Sandcastle would pass on more than the grant and the base policy allow.
-    pub fn check_sandcastle(&self, launch: &SandcastleLaunch) -> Result<()> {
-        self.base.check_launch(&self.manifest.names(), launch)
+    pub fn check_sandcastle(&self, variables: &SandcastleVariables) -> Result<()> {
+        self.base.check_variables(&self.manifest.names(), variables)
     }
 
     /// The config file's text: the caller's `fields`, a JSON object, with the grant as `agent.env`.
@@ -99,7 +99,7 @@ impl OpenManifest {
             env.insert(String::from_utf8_lossy(variable.name).into(), value.into());
         }
         let granted = env.keys().cloned().collect();
-        self.check_sandcastle(&SandcastleLaunch { granted, dotenv: None, agent_names, sandbox_names })?;
+        self.check_sandcastle(&SandcastleVariables { granted, dotenv: None, agent_names, sandbox_names })?;
 
         let mut config =
             json!({ "agent": { "name": "claude-code", "env": env }, "sandbox": { "name": "docker" } });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use envsieve::process::Invocation;
 use envsieve::{Audit, ErrorCode, Policy, Result};
-use envsieve_workflow::{Change, LockOn, Projects, RunRequest, Settings, Update};
+use envsieve_workflow::{ManifestChange, LockOn, Projects, RunRequest, Settings, Update};
 use serde_json::json;
 
 use crate::options::{EnvFiles, load_policy, pinned, read};
@@ -126,7 +126,7 @@ pub struct ManifestUpdate {
 }
 
 impl ManifestUpdate {
-    fn apply(self, update: Update, action: fn(&Projects, &Update) -> Result<Vec<Change>>) -> Result<Outcome> {
+    fn apply(self, update: Update, action: fn(&Projects, &Update) -> Result<Vec<ManifestChange>>) -> Result<Outcome> {
         let raw = self.raw.as_deref().map(read).transpose()?;
         let update =
             Update { slug: self.slug, raw, target: Some(self.target), dry_run: self.dry_run, ..update };
@@ -135,7 +135,7 @@ impl ManifestUpdate {
             return ui::print_json(&json!({ "projects": changes })).map(|()| Outcome::Clean);
         }
         let mut table = Table::default();
-        for Change { slug, added, removed, notices, .. } in &changes {
+        for ManifestChange { slug, added, removed, notices, .. } in &changes {
             added.iter().for_each(|name| {
                 table.row([(PLAIN, slug), (GOOD, &format!("+ {name}")), (DIM, "unreviewed")])
             });
