@@ -1,0 +1,74 @@
+//! `project run`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use envsieve::process::Invocation;
+use envsieve::{Policy, Result};
+use envsieve_workflow::{LockOn, RunRequest, Settings};
+
+use super::harness::Harness;
+use crate::options::{EnvFiles, load_policy, pinned};
+use crate::{Outcome, masking, shim, ui};
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// The project [default: the one whose `workdir` covers the work tree]
+    slug: Option<String>,
+    /// The command; {config} becomes the path of the launchers' config file
+    #[arg(value_name = "CMD", last = true, required = true)]
+    command: Vec<OsString>,
+    /// The work tree [default: the project's `workdir`, else this folder]
+    #[arg(long, value_name = "DIR")]
+    workdir: Option<PathBuf>,
+    /// [default: a random one]
+    #[arg(long, value_name = "ID")]
+    run_id: Option<String>,
+    /// Supply values for this run, such as write-only ones; a pipe will do
+    #[arg(long, value_name = "FILE")]
+    env_file: Vec<PathBuf>,
+    /// Refuse any manifest but the one with this digest
+    #[arg(long, value_name = "DIGEST")]
+    pin: Option<String>,
+    /// What the child may inherit from this process [default: the built-in policy]
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Refuse any such policy but the one with this digest
+    #[arg(long, value_name = "DIGEST")]
+    policy_pin: Option<String>,
+    /// Which runs an authentication failure locks; `failure` spares those that exit 0
+    #[arg(long, default_value = "always", value_parser = ["always", "failure"])]
+    lock_on: String,
+    /// Post alerts here too; for a URL that is secret, set ENVSIEVE_ALERT_WEBHOOK
+    #[arg(long, value_name = "URL")]
+    webhook: Option<String>,
+    /// For the audit record [default: Builder]
+    #[arg(long, value_name = "ROLE")]
+    actor_role: Option<String>,
+    #[command(flatten)]
+    harness: Harness,
+}
+
+impl Run {
+    pub fn execute(self) -> Result<Outcome> {
+        let policy = self.policy.as_deref().map_or_else(Policy::default, load_policy)?;
+        let policy = Some(pinned(policy, self.policy_pin.as_deref())?);
+        let lock_on = if self.lock_on == "failure" { LockOn::Failure } else { LockOn::Always };
+        let projects =
+            self.harness.open(Settings { policy, lock_on, webhook: self.webhook, ..Settings::default() })?;
+        let grant = projects.resolve_for_run(RunRequest {
+            workdir: self.workdir.or_else(|| self.slug.is_none().then(|| ".".into())),
+            project_slug: self.slug,
+            run_id: self.run_id,
+            values: EnvFiles { env_file: self.env_file }.variables()?,
+            pin: self.pin,
+            actor_role: self.actor_role,
+        })?;
+        masking::use_secrets(&grant.secrets());
+        ui::notices(&grant.notices);
+        let descriptors = shim::descriptors_to_keep(&[], &self.command)?;
+        let planned = grant.plan(Invocation { descriptors, ..Invocation::new(self.command) })?;
+        // The config file goes before an alert is sent, which may be interrupted.
+        shim::exit_as(shim::run(planned, || grant.close())?)
+    }
+}
