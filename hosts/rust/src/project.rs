@@ -66,7 +66,11 @@ impl Policy {
 
     /// For a launcher that has only the config file: checks its variables, and returns what to mask.
     /// The file's variables are the launcher's own in `environment`.
-    pub fn adopt_config(&self, variables: &SandcastleVariables, environment: &Environment) -> Result<Secrets> {
+    pub fn adopt_config(
+        &self,
+        variables: &SandcastleVariables,
+        environment: &Environment,
+    ) -> Result<Secrets> {
         let environment = environment.pack();
         let found = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_projects().call_adopt_config(store, this, variables, &environment)

@@ -130,7 +130,10 @@ impl Grant {
     fn expand(&self, word: &mut OsString) -> Result<()> {
         if let Some(text) = word.to_str().filter(|text| text.contains("{config}")) {
             let existing = self.config().as_ref().map(|config| config.path.clone());
-            let path = existing.map_or_else(|| self.config_file(&json!({})), Ok)?;
+            let path = match existing {
+                Some(path) => path,
+                None => self.config_file(&json!({}))?,
+            };
             *word = text.replace("{config}", &path.to_string_lossy()).into();
         }
         Ok(())

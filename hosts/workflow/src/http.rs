@@ -1,7 +1,7 @@
 //! HTTP with time-outs and bounded retries. URLs and replies may hold secrets, so no error shows one.
 
 use std::net::IpAddr;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use envsieve::{Env, Error, ErrorCode, Result};
@@ -30,7 +30,7 @@ pub(crate) struct Endpoint {
     proxy: Result<Option<Proxy>, String>,
     agent: OnceLock<Agent>,
     /// A `Retry-After` holds for every thread, not just the one that was told.
-    not_before: Mutex<Option<Instant>>,
+    not_before: Mutex<Instant>,
 }
 
 pub(crate) struct Reply {
@@ -40,23 +40,30 @@ pub(crate) struct Reply {
 
 impl Endpoint {
     pub(crate) fn new(name: &'static str, url: &str, env: &Env) -> Result<Self> {
-        let uri: Uri = url.parse().unwrap_or_default();
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+        let unfit = || {
+            Error::new(
+                ErrorCode::Usage,
+                format!("the address of {name} must be https://, or http:// on loopback"),
+            )
+        };
+        let uri: Uri = url.parse().map_err(|_| unfit())?;
+        let host = uri.host().ok_or_else(unfit)?.trim_matches(['[', ']']);
         let is_loopback =
             host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         if !(uri.scheme_str() == Some("https") || (uri.scheme_str() == Some("http") && is_loopback)) {
-            return Err(Error::new(
-                ErrorCode::Usage,
-                format!("the address of {name} must be https://, or http:// on loopback"),
-            ));
+            return Err(unfit());
         }
         Ok(Self {
             name,
             base: url.to_owned(),
             proxy: if is_loopback { Ok(None) } else { proxy::for_host(host, env) },
             agent: OnceLock::new(),
-            not_before: Mutex::new(None),
+            not_before: Mutex::new(Instant::now()),
         })
+    }
+
+    fn not_before(&self) -> MutexGuard<'_, Instant> {
+        self.not_before.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn agent(&self, proxy: Option<&Proxy>) -> &Agent {
@@ -98,10 +105,8 @@ impl Endpoint {
         let mut attempt = 0;
         loop {
             attempt += 1;
-            let pause = self.not_before.lock().ok().and_then(|time| *time);
-            std::thread::sleep(
-                pause.map_or(Duration::ZERO, |time| time.saturating_duration_since(Instant::now())),
-            );
+            let not_before = *self.not_before();
+            std::thread::sleep(not_before.saturating_duration_since(Instant::now()));
             let mut request = Request::builder().uri(&url);
             if let Some(token) = bearer {
                 request = request.header("authorization", format!("Bearer {token}"));
@@ -123,14 +128,14 @@ impl Endpoint {
                     body: response.body_mut().with_config().limit(MOST_READ).read_to_vec()?,
                 })
             });
-            let may_pass = reply.as_ref().map_or(true, |reply| reply.status == 429 || reply.status >= 500);
+            let is_worth_retrying =
+                reply.as_ref().map_or(true, |reply| reply.status == 429 || reply.status >= 500);
             let wait = asked.unwrap_or(Duration::from_millis(100) * 3u32.pow(attempt - 1));
-            if !may_pass || attempt == ATTEMPTS || wait > LONGEST_WAIT {
+            if !is_worth_retrying || attempt == ATTEMPTS || wait > LONGEST_WAIT {
                 return reply.map_err(|error| failed(&describe(&error)));
             }
-            if let Ok(mut time) = self.not_before.lock() {
-                *time = (*time).max(Some(Instant::now() + wait));
-            }
+            let mut not_before = self.not_before();
+            *not_before = (*not_before).max(Instant::now() + wait);
         }
     }
 }
@@ -139,7 +144,8 @@ fn retry_after<T>(response: &Response<T>) -> Option<Duration> {
     let header = response.headers().get("retry-after")?.to_str().ok()?;
     let until_date = || {
         let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
-        Some(date.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
+        let left = date.duration_since(jiff::Timestamp::now());
+        Some(left.max(jiff::SignedDuration::ZERO).unsigned_abs())
     };
     header.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(until_date)
 }

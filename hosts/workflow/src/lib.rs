@@ -31,7 +31,7 @@ mod telegram;
 mod vercel;
 
 pub use alerts::AlertCallback;
-pub use envsieve::{Alert, AlertType, ManifestChange, Linted, Lock};
+pub use envsieve::{Alert, AlertType, Linted, Lock, ManifestChange};
 pub use grant::{Grant, LauncherNames};
 pub use locks::LockOn;
 pub use manifests::Update;

@@ -1,7 +1,7 @@
 //! Writing, refreshing and linting the manifests on disk.
 
 use envsieve::project::{self, RefreshRequest};
-use envsieve::{ManifestChange, Env, Error, ErrorCode, Input, Linted, Result};
+use envsieve::{Env, Error, ErrorCode, Input, Linted, ManifestChange, Result};
 use serde_json::json;
 
 use crate::folder::{json_stems, write_atomically};

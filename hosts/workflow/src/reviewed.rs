@@ -38,7 +38,9 @@ impl Reviewed {
         if !self.repos.is_empty()
             && let Some(origin) = tree.folder.as_deref().and_then(origin_of)
         {
-            self.repos.iter().try_for_each(|repo| project::check_origin(repo, &origin))?;
+            for repo in &self.repos {
+                project::check_origin(repo, &origin)?;
+            }
         }
         Ok(())
     }

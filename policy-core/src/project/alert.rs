@@ -1,7 +1,7 @@
 //! Reads the end of a run for a sign that one of its secrets has been rotated.
 
+use super::category::category;
 use super::manifest::{Criticality, Manifest};
-use super::refresh::category;
 use crate::redact::visible;
 use crate::secret::name;
 

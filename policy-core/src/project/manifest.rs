@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::ids::check_slug;
 use crate::document::{DocumentFile, Input, Node};
 use crate::failure::{Result, limit};
 use crate::interface::ErrorCode;
@@ -71,21 +72,16 @@ pub(crate) fn is_manifest(content: &[u8]) -> bool {
     content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content).trim_ascii_start().starts_with(b"{")
 }
 
-fn choice<T: Copy>(node: Node<'_>, key: &str, choices: &[(&str, T)], default: T) -> T {
-    let Some((node, word)) = node.get(key).and_then(|node| Some((node, node.text()?))) else {
-        return default;
-    };
-    choices
-        .iter()
-        .find(|(known, _)| known.eq_ignore_ascii_case(word.trim()))
-        .map(|(_, choice)| *choice)
-        .unwrap_or_else(|| {
-            node.complain(&format!(
-                "must be one of {}",
-                choices.iter().map(|(known, _)| *known).collect::<Vec<_>>().join(", ")
-            ));
-            default
-        })
+/// The choice under `key`. The format gives `absent` to an entry that has none.
+fn choice<T: Copy>(entry: Node<'_>, key: &str, choices: &[(&str, T)], absent: T) -> T {
+    let Some(node) = entry.get(key) else { return absent };
+    let Some(word) = node.text() else { return absent };
+    if let Some((_, choice)) = choices.iter().find(|(known, _)| known.eq_ignore_ascii_case(word.trim())) {
+        return *choice;
+    }
+    let known: Vec<_> = choices.iter().map(|(known, _)| *known).collect();
+    node.complain(&format!("must be one of {}", known.join(", ")));
+    absent
 }
 
 /// Whether `text` must stay out of a manifest. Ids look random, and open nothing.
@@ -122,82 +118,108 @@ fn identifier(root: Node<'_>, key: &str) -> Option<String> {
     Some(word.to_owned())
 }
 
+fn check_version(root: Node<'_>) -> Result<()> {
+    let Some(version) = root.get("version") else {
+        root.complain("has no `version`");
+        return Ok(());
+    };
+    let json = version.to_json();
+    if json == "1.0" || json == "1" || json.as_f64() == Some(1.0) {
+        return Ok(());
+    }
+    Err(version
+        .problem("this release reads manifests of version 1.0 only")
+        .fail(ErrorCode::UnsupportedVersion))
+}
+
+fn read_slug(root: Node<'_>) -> String {
+    let slug = root.required("project_slug");
+    if let Some(node) = root.get("project_slug")
+        && !slug.is_empty()
+        && check_slug(slug).is_err()
+    {
+        node.complain("must be lower-case letters, digits and `-`");
+    }
+    slug.to_owned()
+}
+
+/// Notes a problem unless `text` could stand in that section of a policy.
+fn rule_text(node: Node<'_>, text: &str, section: Section) -> String {
+    if !text.is_empty()
+        && let Some(fault) = section.fault(text)
+    {
+        node.complain(&format!("is wrong: {fault}"));
+    }
+    text.to_owned()
+}
+
+fn read_entries(root: Node<'_>) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let mut seen = FxHashMap::<_, Vec<(&str, Criticality)>>::default();
+    for node in root.list("vars") {
+        let name = node.required("name");
+        let target = choice(node, "target", &TARGETS.map(|target| (target, target)), "production");
+        let criticality = choice(node, "criticality", &CRITICALITIES, Criticality::Unknown);
+        let earlier = seen.entry(name).or_default();
+        let clashes = |(other_target, other): &(&str, Criticality)| {
+            *other_target == target || (other.is_reviewed() && criticality.is_reviewed())
+        };
+        if earlier.iter().any(clashes) {
+            node.complain("repeats a name, so it is not clear which entry holds");
+        } else {
+            earlier.push((target, criticality));
+        }
+        entries.push(Entry {
+            name: rule_text(node, name, Section::Require),
+            target,
+            criticality,
+            line: node.line(),
+        });
+    }
+    entries
+}
+
 impl Manifest {
     pub(crate) fn read(input: &Input) -> Result<Self> {
         Self::read_with(&input.name, &input.content, |_| ()).map(|(manifest, ())| manifest)
     }
 
+    /// `also` takes more from the document while it is open.
     pub(crate) fn read_with<T>(
         name: &str,
         content: &[u8],
         also: impl FnOnce(Node<'_>) -> T,
     ) -> Result<(Self, T)> {
         limit(name, content.len(), MAX_BYTES, "bytes")?;
-        let source = DocumentFile::new(name, content, INVALID)?;
-        let document = source.json()?;
+        let file = DocumentFile::new(name, content, INVALID)?;
+        let document = file.json()?;
         let root = document.root();
-        match root.get("version").map(|version| (version, version.to_json())) {
-            Some((_, json)) if json == "1.0" || json == "1" || json.as_f64() == Some(1.0) => {}
-            Some((version, _)) => {
-                return Err(version
-                    .problem("this release reads manifests of version 1.0 only")
-                    .fail(ErrorCode::UnsupportedVersion));
-            }
-            None => root.complain("has no `version`"),
-        }
+        check_version(root)?;
         reject_values(root);
-        let slug = root.required("project_slug").to_owned();
-        if let Some(node) =
-            root.get("project_slug").filter(|_| !slug.is_empty() && super::check_slug(&slug).is_err())
-        {
-            node.complain("must be lower-case letters, digits and `-`");
-        }
-        let project = identifier(root, "vercel_project_id")
-            .or_else(|| identifier(root, "vercel_project_name"))
-            .unwrap_or_else(|| {
-                root.complain("has neither `vercel_project_id` nor `vercel_project_name`");
-                String::new()
-            });
-        let checked = |node: Node<'_>, text: &str, section: Section| {
-            section
-                .fault(text)
-                .filter(|_| !text.is_empty())
-                .inspect(|fault| node.complain(&format!("is wrong: {fault}")));
-            text.to_owned()
-        };
+        let project =
+            identifier(root, "vercel_project_id").or_else(|| identifier(root, "vercel_project_name"));
+        let project = project.unwrap_or_else(|| {
+            root.complain("has neither `vercel_project_id` nor `vercel_project_name`");
+            String::new()
+        });
         let skipped: Vec<_> = root
             .list("skipped")
-            .filter_map(|node| Some((checked(node, node.text()?, Section::Deny), node.line())))
+            .filter_map(|node| Some((rule_text(node, node.text()?, Section::Deny), node.line())))
             .collect();
-        let mut seen = FxHashMap::<_, Vec<(&str, Criticality)>>::default();
-        let entries = root.list("vars").map(|node| {
-            let target = choice(node, "target", &TARGETS.map(|target| (target, target)), "production");
-            let criticality = choice(node, "criticality", &CRITICALITIES, Criticality::Unknown);
-            let earlier = seen.entry(node.required("name")).or_default();
-            if earlier
-                .iter()
-                .any(|(other, how)| *other == target || (how.is_reviewed() && criticality.is_reviewed()))
-            {
-                node.complain("repeats a name, so it is not clear which entry holds");
-            } else {
-                earlier.push((target, criticality));
-            }
-            Entry {
-                name: checked(node, node.required("name"), Section::Require),
-                target,
-                criticality,
-                line: node.line(),
-            }
-        });
-        let entries = entries.collect();
-        let skips = PatternSet::new(
-            skipped.iter().map(|(pattern, _)| &**pattern).chain(ALWAYS_SKIPPED.iter().copied()),
-            true,
-        );
-        let (team, repo) = (identifier(root, "vercel_team"), root.word("repo").map(str::to_owned));
+        let patterns = skipped.iter().map(|(pattern, _)| &**pattern).chain(ALWAYS_SKIPPED.iter().copied());
+        let manifest = Self {
+            file: name.to_owned(),
+            slug: read_slug(root),
+            team: identifier(root, "vercel_team"),
+            project,
+            repo: root.word("repo").map(str::to_owned),
+            entries: read_entries(root),
+            skips: PatternSet::new(patterns, true),
+            skipped,
+        };
         let extra = also(root);
-        source.verdict()?;
-        Ok((Self { file: name.to_owned(), slug, team, project, repo, entries, skipped, skips }, extra))
+        file.verdict()?;
+        Ok((manifest, extra))
     }
 
     pub(super) fn skips(&self, name: impl AsRef<[u8]>) -> bool {
@@ -239,11 +261,14 @@ impl Manifest {
         };
         let mut rules: Vec<_> =
             self.skipped.iter().map(|(pattern, line)| rule(Section::Deny, pattern, *line)).collect();
-        let team = self.team.as_deref().unwrap_or_default();
+        // The digest spells an absent field as an empty one.
+        let team = self.team.as_deref().unwrap_or("");
         for Entry { name, target, criticality, line } in self.granted() {
             rules.push(rule(Section::Allow, name, *line));
             rules.push(rule(Section::Sources, &format!("{team}/{}/{target}/{name}", self.project), *line));
-            rules.extend((*criticality == Criticality::Blocker).then(|| rule(Section::Require, name, *line)));
+            if *criticality == Criticality::Blocker {
+                rules.push(rule(Section::Require, name, *line));
+            }
         }
         rules
     }

@@ -77,3 +77,41 @@ impl OpenManifest {
         alert::suspects(&self.manifest, granted, tail)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{input, manifest, open};
+    use super::*;
+
+    #[test]
+    fn only_reviewed_names_that_are_not_skipped_or_supplied_are_wanted() {
+        let entries = [
+            ("A", "blocker"),
+            ("B", "Optional"),
+            ("C", "skip"),
+            ("D", "unknown"),
+            ("VERCEL_TOKEN", "blocker"),
+        ];
+        let project =
+            open(&entries).describe(&Environment::of([("A", "given"), ("B", "[SENSITIVE]")])).unwrap();
+        assert_eq!((project.wanted, project.unreviewed), (vec!["B".to_owned()], vec!["D".to_owned()]));
+    }
+
+    #[test]
+    fn a_manifest_with_a_value_a_repeat_or_an_unknown_criticality_is_rejected() {
+        let mut with_value = manifest(&[("A", "blocker")]);
+        with_value["vars"][0]["value"] = "x".into();
+        for bad in [with_value, manifest(&[("A", "blocker"), ("A", "skip")]), manifest(&[("A", "vital")])] {
+            assert_eq!(Manifest::read(&input(bad)).unwrap_err().code, INVALID);
+        }
+    }
+
+    #[test]
+    fn the_digest_covers_which_project_the_values_come_from() {
+        let shop = open(&[("A", "blocker")]);
+        let moved = manifest(&[("A", "blocker")]).to_string().replace("prj_shop", "prj_bank");
+        let moved = OpenManifest::new(&shop.base, "shop", &input(moved)).unwrap();
+        assert!(shop.check_pin(&shop.as_policy.digest()).is_ok());
+        assert!(moved.check_pin(&shop.as_policy.digest()).is_err());
+    }
+}

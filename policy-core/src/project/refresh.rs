@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
 
+use super::category::category;
 use super::manifest::{ALWAYS_SKIPPED, INVALID, Manifest, TARGETS, looks_secret};
 use super::vercel::Listing;
 use crate::failure::{Problem, Result};
@@ -11,70 +12,7 @@ use crate::interface::{RefreshRequest, Refreshed};
 use crate::policy::Section;
 use crate::text::label;
 
-/// The first category with a word of the name wins.
-const CATEGORIES: [(&str, &[&str]); 7] = [
-    ("client-public", &["PUBLIC", "PUBLISHABLE", "VITE"]),
-    ("dashboard-only", &["DASHBOARD"]),
-    ("telegram-only", &["TELEGRAM"]),
-    (
-        "ai-provider",
-        &[
-            "ANTHROPIC",
-            "CLAUDE",
-            "OPENAI",
-            "GEMINI",
-            "MISTRAL",
-            "COHERE",
-            "GROQ",
-            "OPENROUTER",
-            "PERPLEXITY",
-            "REPLICATE",
-            "DEEPSEEK",
-            "XAI",
-            "AI",
-            "LLM",
-        ],
-    ),
-    ("payments", &["STRIPE", "PAYPAL", "PADDLE", "BRAINTREE", "ADYEN", "SQUARE", "LEMONSQUEEZY"]),
-    (
-        "database",
-        &[
-            "DATABASE",
-            "DB",
-            "POSTGRES",
-            "PGPASSWORD",
-            "PGHOST",
-            "MYSQL",
-            "MONGO",
-            "MONGODB",
-            "REDIS",
-            "SUPABASE",
-            "NEON",
-            "PRISMA",
-            "UPSTASH",
-            "KV",
-            "TURSO",
-            "DIRECT",
-        ],
-    ),
-    (
-        "observability",
-        &["SENTRY", "DATADOG", "DD", "OTEL", "HONEYCOMB", "AXIOM", "GRAFANA", "LOGTAIL", "NEWRELIC"],
-    ),
-];
-const ANALYTICS: &[&str] = &["ANALYTICS", "POSTHOG", "PLAUSIBLE", "MIXPANEL", "SEGMENT", "AMPLITUDE", "GA"];
-
-pub(super) fn category(name: &str) -> &'static str {
-    let has = |words: &[&str]| {
-        name.split('_').any(|word| words.iter().any(|known| known.eq_ignore_ascii_case(word)))
-    };
-    CATEGORIES
-        .into_iter()
-        .chain([("analytics", ANALYTICS)])
-        .find(|(_, words)| has(words))
-        .map_or("unknown", |(category, _)| category)
-}
-
+/// The manifest with the listing's new names, and without those that are gone.
 pub fn refresh(request: &RefreshRequest) -> Result<Refreshed> {
     let RefreshRequest { manifest: file, target, .. } = request;
     if !TARGETS.contains(&&**target) {

@@ -7,10 +7,10 @@ use crate::interface::{ErrorCode, Layout};
 use crate::pattern;
 use crate::text::label;
 
-/// A relative `workdir` is taken from `root`.
+/// Reads `projects.json`. A relative `workdir` is taken from `root`.
 pub fn registered(registry: &Input, root: &str) -> Result<Vec<Registered>> {
-    let source = DocumentFile::new(&registry.name, &registry.content, ErrorCode::InvalidRegistry)?;
-    let document = source.json()?;
+    let file = DocumentFile::new(&registry.name, &registry.content, ErrorCode::InvalidRegistry)?;
+    let document = file.json()?;
     let projects = document.root().list("projects").map(|project| {
         let word = |key: &str| project.word(key).map(str::to_owned);
         Registered {
@@ -22,7 +22,8 @@ pub fn registered(registry: &Input, root: &str) -> Result<Vec<Registered>> {
         }
     });
     let projects = projects.collect();
-    source.verdict().map(|()| projects)
+    file.verdict()?;
+    Ok(projects)
 }
 
 fn absolute(root: &str, path: &str) -> String {
@@ -31,12 +32,25 @@ fn absolute(root: &str, path: &str) -> String {
     let mut parts = Vec::new();
     for part in joined.split(['/', '\\']) {
         match part {
-            ".." if parts.len() > 1 => drop(parts.pop()),
+            ".." if parts.len() > 1 => {
+                parts.pop();
+            }
             "" | "." | ".." if !parts.is_empty() => {}
             _ => parts.push(part),
         }
     }
     parts.join("/")
+}
+
+/// How many folders deep `workdir` is, if `tree` is it or lies in it.
+fn depth_if_covers(workdir: &str, tree: &str) -> Option<usize> {
+    let mut names = tree.split('/');
+    for part in workdir.split('/') {
+        if !pattern::matches(part.as_bytes(), names.next()?.as_bytes()) {
+            return None;
+        }
+    }
+    Some(workdir.split('/').count())
 }
 
 /// The project whose `workdir` is nearest above the tree. A `*` stays within one folder's name.
@@ -52,13 +66,7 @@ pub fn project_for(projects: &[Registered], layout: &Layout, is_pinned: bool) ->
         .fail(ErrorCode::UntrustedPolicy));
     }
     let tree = absolute("", tree);
-    let depth = |project: &Registered| {
-        let (wanted, mut actual) = (project.workdir.as_ref()?.split('/'), tree.split('/'));
-        wanted
-            .clone()
-            .all(|part| actual.next().is_some_and(|name| pattern::matches(part.as_bytes(), name.as_bytes())))
-            .then(|| wanted.count())
-    };
+    let depth = |project: &Registered| depth_if_covers(project.workdir.as_ref()?, &tree);
     let deepest = projects.iter().filter_map(depth).max();
     let mut slugs: Vec<_> = projects
         .iter()
@@ -78,7 +86,8 @@ pub fn project_for(projects: &[Registered], layout: &Layout, is_pinned: bool) ->
     Err(problem.fail(ErrorCode::UnknownProject))
 }
 
-/// The remote can only refuse, since an agent can edit its own. Its URL may hold a token.
+/// Fails unless `origin` is the repository `repo`. The remote can only refuse, since an agent can edit
+/// its own. Its URL may hold a token.
 pub fn check_origin(repo: &str, origin: &str) -> Result<()> {
     let name = |url: &str| {
         url.trim().trim_end_matches('/').trim_end_matches(".git").replace(':', "/").to_ascii_lowercase()
@@ -88,4 +97,28 @@ pub fn check_origin(repo: &str, origin: &str) -> Result<()> {
     }
     Err(Problem::new(format!("the work tree's `origin` is not the project's repository, {}", label(repo)))
         .fail(ErrorCode::WrongRepository))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::input;
+    use super::*;
+
+    #[test]
+    fn a_tree_belongs_to_the_nearest_workdir_above_it() {
+        let registry = r#"{"projects": [{"id": "all", "workdir": "../trees"}, {"id": "shop", "workdir": "/trees/shop-*"}]}"#;
+        let projects = registered(&input(registry), "/srv").unwrap();
+        let slug = |tree: &str| {
+            project_for(&projects, &Layout { tree: Some(tree.into()), ..Layout::default() }, false)
+        };
+        assert_eq!(slug("/trees/shop-1/src").unwrap(), "shop");
+        assert_eq!(slug("/trees/blog").unwrap(), "all");
+        assert_eq!(slug("/treeshop").unwrap_err().code, ErrorCode::UnknownProject);
+    }
+
+    #[test]
+    fn an_origin_must_end_in_the_whole_of_the_repository_name() {
+        assert!(check_origin("acme/shop", "git@git.test:Acme/shop.git\n").is_ok());
+        assert!(check_origin("acme/shop", "https://git.test/not-acme/shop").is_err());
+    }
 }

@@ -21,7 +21,11 @@ const REFUSED: ErrorCode = ErrorCode::SandcastleRefused;
 impl Policy {
     /// For a launcher that has only the config file: checks its variables, and returns what to mask.
     /// The environment's launcher's variables are those of the config file.
-    pub fn adopt_config(&self, variables: &SandcastleVariables, environment: &Environment) -> Result<Vec<Secret>> {
+    pub fn adopt_config(
+        &self,
+        variables: &SandcastleVariables,
+        environment: &Environment,
+    ) -> Result<Vec<Secret>> {
         self.check_variables(&PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true), variables)?;
         let granted = environment.unpack()?.into_iter().skip(environment.candidates as usize);
         let mut secrets = self.secrets(environment)?;
@@ -82,13 +86,13 @@ impl OpenManifest {
 
     /// The config file's text: the caller's `fields`, a JSON object, with the grant as `agent.env`.
     pub fn sandcastle_config(&self, grant: &Environment, fields: &Input) -> Result<String> {
-        let source = DocumentFile::new(&fields.name, &fields.content, REFUSED)?;
-        let document = source.json()?;
+        let file = DocumentFile::new(&fields.name, &fields.content, REFUSED)?;
+        let document = file.json()?;
         let root = document.root();
         let own = |part: &str| root.at(&[part, "env"]).into_iter().flat_map(|env| env.entries());
         let [agent_names, sandbox_names] =
             ["agent", "sandbox"].map(|part| own(part).map(|entry| entry.key().to_owned()).collect());
-        source.verdict()?;
+        file.verdict()?;
 
         let mut env = Map::new();
         for variable in grant.unpack()? {
@@ -111,9 +115,30 @@ impl OpenManifest {
 fn merge(into: &mut Value, more: Value) {
     match (into, more) {
         (Value::Object(into), Value::Object(more)) => {
-            more.into_iter().for_each(|(key, value)| merge(into.entry(key).or_insert(Value::Null), value))
+            for (key, value) in more {
+                merge(into.entry(key).or_insert(Value::Null), value);
+            }
         }
         (_, Value::Null) => {}
         (into, more) => *into = more,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{input, open};
+    use super::*;
+
+    #[test]
+    fn sandcastles_env_file_may_name_a_granted_variable_but_hold_no_value_for_it() {
+        let passes = |dotenv: &str| {
+            let variables = SandcastleVariables {
+                granted: vec!["A".into()],
+                dotenv: Some(input(dotenv)),
+                ..SandcastleVariables::default()
+            };
+            open(&[("A", "blocker"), ("B", "skip")]).check_sandcastle(&variables).is_ok()
+        };
+        assert_eq!(["A=", "A=1", "B=", "VERCEL_TOKEN="].map(passes), [true, false, false, false]);
     }
 }

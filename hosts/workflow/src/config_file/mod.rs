@@ -14,7 +14,7 @@ pub(crate) struct ConfigFile {
 impl ConfigFile {
     pub(crate) fn create(_: &str, _: String) -> envsieve::Result<Self> {
         Err(envsieve::Error::new(
-            ErrorCode::Unsupported,
+            envsieve::ErrorCode::Unsupported,
             "this system has neither memory-backed files nor FIFOs",
         )
         .help("pass the grant's `env` on"))

@@ -14,13 +14,16 @@ use std::time::Duration;
 use envsieve::{Error, ErrorCode, Result};
 
 const MEMORY: &str = "/dev/shm";
+/// As `statfs` numbers them.
+#[cfg(target_os = "linux")]
+const TMPFS_AND_RAMFS: [u32; 2] = [0x0102_1994, 0x8584_58f6];
 const MARKER: &str = ".envsieve-run-";
 
 pub(crate) struct ConfigFile {
     pub path: PathBuf,
     marker: PathBuf,
     _held: File,
-    janitor: Option<Child>,
+    remover: Option<Child>,
     /// Dropping this stops the thread that feeds a FIFO.
     feeder: Option<Sender<()>>,
     owner: u32,
@@ -28,8 +31,7 @@ pub(crate) struct ConfigFile {
 
 fn has_memory_files() -> bool {
     #[cfg(target_os = "linux")]
-    return rustix::fs::statfs(MEMORY)
-        .is_ok_and(|system| [0x0102_1994, 0x8584_58f6].contains(&(system.f_type as u32)))
+    return rustix::fs::statfs(MEMORY).is_ok_and(|system| TMPFS_AND_RAMFS.contains(&(system.f_type as u32)))
         && rustix::fs::access(MEMORY, rustix::fs::Access::WRITE_OK).is_ok();
     #[cfg(not(target_os = "linux"))]
     false
@@ -59,7 +61,10 @@ pub(crate) fn sweep() {
             .is_ok_and(|file| file.is_file() && file.uid() == rustix::process::geteuid().as_raw());
         let is_abandoned =
             |marker: &File| marker.try_lock().is_ok() && marker.metadata().is_ok_and(|file| file.nlink() > 0);
-        if let Some(_held) = is_ours.then(|| File::open(entry.path()).ok()).flatten().filter(is_abandoned) {
+        if is_ours
+            && let Ok(marker) = File::open(entry.path())
+            && is_abandoned(&marker)
+        {
             let _ = fs::remove_file(config_path(&folder, run_id));
             let _ = fs::remove_file(entry.path());
         }
@@ -87,12 +92,12 @@ impl ConfigFile {
                 break held;
             }
         };
-        let janitor = janitor(&path, &marker).ok();
+        let remover = start_remover(&path, &marker).ok();
         let mut file = Self {
             path: path.clone(),
             marker,
             _held: held,
-            janitor,
+            remover,
             feeder: None,
             owner: std::process::id(),
         };
@@ -106,7 +111,7 @@ impl ConfigFile {
 }
 
 /// Waits for its input to close, which it does however this process ends.
-fn janitor(path: &Path, marker: &Path) -> io::Result<Child> {
+fn start_remover(path: &Path, marker: &Path) -> io::Result<Child> {
     let script = r#"trap '' HUP INT TERM; read -r _; rm -f -- "$@""#;
     let mut command = Command::new("/bin/sh");
     command
@@ -159,8 +164,8 @@ impl Drop for ConfigFile {
         }
         self.feeder = None;
         let _ = fs::remove_file(&self.path);
-        if let Some(janitor) = &mut self.janitor {
-            let _ = janitor.kill().and_then(|()| janitor.wait());
+        if let Some(remover) = &mut self.remover {
+            let _ = remover.kill().and_then(|()| remover.wait());
         }
         let _ = fs::remove_file(&self.marker);
     }
