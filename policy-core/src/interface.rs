@@ -970,7 +970,7 @@ pub struct Layout {
 
 /// The names that a launcher hands to Sandcastle.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct SandcastleLaunch {
+pub struct SandcastleVariables {
     pub granted: Vec<String>,
     /// The work tree's `.sandcastle/.env`.
     pub dotenv: Option<Input>,

@@ -297,7 +297,7 @@ export interface Lock {
 }
 
 /** What `init` or `refresh` did to one manifest. */
-export interface Change {
+export interface ManifestChange {
   slug: string;
   file: string;
   added: string[];

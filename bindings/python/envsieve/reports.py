@@ -331,7 +331,7 @@ class Lock(TypedDict):
     until: str
 
 
-class Change(TypedDict):
+class ManifestChange(TypedDict):
     """What `init` or `refresh` did to one manifest."""
 
     slug: str

@@ -5,12 +5,12 @@
 use super::json::{code, record};
 pub use super::wit::envsieve::sieve::reports::Alert;
 pub use super::wit::envsieve::sieve::reports::AlertType;
-pub use super::wit::envsieve::sieve::reports::Change;
 pub use super::wit::envsieve::sieve::reports::Conclusion;
 pub use super::wit::envsieve::sieve::reports::Leak;
 pub use super::wit::envsieve::sieve::reports::LeakCode;
 pub use super::wit::envsieve::sieve::reports::Linted;
 pub use super::wit::envsieve::sieve::reports::Lock;
+pub use super::wit::envsieve::sieve::reports::ManifestChange;
 pub use super::wit::envsieve::sieve::reports::ScanReport;
 pub use super::wit::envsieve::sieve::types::ErrorCode;
 pub use super::wit::envsieve::sieve::types::Problem;
@@ -263,7 +263,7 @@ record!(Alert, [alert_type, project_slug, run_id, var_name, var_names, locked_un
 
 record!(Lock, [version, project_slug, run_id, var_names, since, until]);
 
-record!(Change, [slug, file, added, removed, written, notices]);
+record!(ManifestChange, [slug, file, added, removed, written, notices]);
 
 record!(Linted, [file, problems, unreviewed]);
 
