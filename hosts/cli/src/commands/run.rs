@@ -26,7 +26,7 @@ pub struct Run {
     /// The id in the audit record [default: a random one]
     #[arg(long, value_name = "ID")]
     run_id: Option<String>,
-    /// Leave the output alone, and replace envsieve with the command
+    /// Leave the output alone
     #[arg(long)]
     no_redact: bool,
     /// Also mask X_TOKEN=… where the value was never known
@@ -59,8 +59,7 @@ impl Run {
         // Its instance can then be the redactor's, which saves making a second.
         drop(policy);
         if self.no_redact {
-            shim::announce(&plan);
-            shim::exit_as(shim::exec(plan)?);
+            shim::exit_as(shim::run_unmasked(plan)?);
         }
         shim::exit_as(shim::run((plan, epilogue), || {})?)
     }

@@ -48,6 +48,16 @@ pub fn run((plan, epilogue): (Plan, Epilogue), on_end: impl FnOnce()) -> Result<
     Ok(status)
 }
 
+/// Runs a plan whose output is left alone. This process becomes the child, unless the plan needs it.
+pub fn run_unmasked(plan: Plan) -> Result<ExitStatus> {
+    announce(&plan);
+    #[cfg(unix)]
+    if plan.needs_supervisor() {
+        return supervise(plan, Audience::Unmasked).map(|(status, _)| status);
+    }
+    exec(plan)
+}
+
 /// Prints the plan's notices, and has later messages masked with its secrets.
 pub fn announce(plan: &Plan) {
     masking::use_secrets(plan.secrets());

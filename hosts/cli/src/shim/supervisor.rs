@@ -28,17 +28,21 @@ pub enum Audience {
     User { needs_tail: bool },
     /// An SDK, whose child's standard error is no place for our notices.
     Sdk(Caller),
+    /// A user who wants the output left alone. The child gets this process's own streams and terminal.
+    Unmasked,
 }
 
 /// Runs the child, and returns once it has ended and its output has been passed on.
 pub fn supervise(plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)> {
     let redactor = plan.secrets().redactor()?;
+    let masks = !matches!(audience, Audience::Unmasked);
     let (needs_tail, caller) = match audience {
         Audience::User { needs_tail } => {
             ui::notices(redactor.notice());
             (needs_tail, None)
         }
         Audience::Sdk(caller) => (caller.needs_tail, Some(caller)),
+        Audience::Unmasked => (false, None),
     };
     if plan.isolation().is_wanted() {
         signals::hide_memory();
@@ -51,9 +55,12 @@ pub fn supervise(plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)
         }
     }
     let mut launcher = Launcher::new(plan);
-    let (console, new_session) = terminal::open()?.unzip();
-    let (standard, stderr_ended) =
-        wiring::standard_streams(&mut launcher, new_session.as_ref().map(|new| &new.terminal))?;
+    let (console, new_session) = if masks { terminal::open()?.unzip() } else { (None, None) };
+    let (standard, stderr_ended) = if masks {
+        wiring::standard_streams(&mut launcher, new_session.as_ref().map(|new| &new.terminal))?
+    } else {
+        (Vec::new(), None)
+    };
     wires.extend(standard);
 
     let inherited = Inherited::save()?;

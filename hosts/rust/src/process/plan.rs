@@ -39,6 +39,11 @@ impl Plan {
     pub fn isolation(&self) -> &Isolation {
         &self.isolation
     }
+
+    /// Whether a process must stay beside the child even if its output is not masked.
+    pub fn needs_supervisor(&self) -> bool {
+        false
+    }
 }
 
 impl Policy {
