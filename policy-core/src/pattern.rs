@@ -35,7 +35,8 @@ fn upper_case<T>(name: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
 }
 
 /// Finds the pattern that matches a name without trying each one: a wildcard is filed under the
-/// literal text at its start or, failing that, at its end.
+/// literal text at its start or, failing that, at its end. Where many share that text, each is filed
+/// under the few bytes of its own that the fewest others have.
 #[derive(Debug, Default)]
 pub(crate) struct PatternSet {
     any_case: bool,
@@ -43,7 +44,22 @@ pub(crate) struct PatternSet {
     outlines: [u64; 4],
     exact: FxHashMap<Vec<u8>, usize>,
     anchors: Vec<Anchor>,
-    wildcards: FxHashMap<Vec<u8>, Vec<(usize, Vec<u8>)>>,
+    wildcards: Filed,
+    /// Wildcards by text from anywhere in them, and the lengths of those texts.
+    inner: Filed,
+    inner_lengths: Vec<usize>,
+}
+
+/// Wildcards with their positions, under some literal text of theirs.
+type Filed = FxHashMap<Vec<u8>, Vec<(usize, Vec<u8>)>>;
+
+/// Up to this many wildcards are simply tried in turn.
+const FEW: usize = 16;
+
+/// Every 8 bytes in a row of a wildcard's literal text, and each stretch of it that is shorter.
+fn inner_texts(pattern: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let pieces = pattern.split(|&byte| byte == b'*').filter(|piece| !piece.is_empty());
+    pieces.flat_map(|piece| piece.windows(piece.len().min(8)))
 }
 
 /// Where in a name to look for a wildcard's literal text. `edge` is its outermost byte.
@@ -79,7 +95,30 @@ impl PatternSet {
         }
         set.anchors.sort_unstable();
         set.anchors.dedup();
+        set.refile_crowded();
         set
+    }
+
+    fn refile_crowded(&mut self) {
+        let mut crowded = Vec::new();
+        for filed in self.wildcards.values_mut().filter(|filed| filed.len() > FEW) {
+            crowded.extend(filed.extract_if(.., |(_, pattern)| inner_texts(pattern).next().is_some()));
+        }
+        crowded.sort_unstable();
+        let mut counts: FxHashMap<&[u8], usize> = FxHashMap::default();
+        for text in crowded.iter().flat_map(|(_, pattern)| inner_texts(pattern)) {
+            *counts.entry(text).or_default() += 1;
+        }
+        for wildcard @ (_, pattern) in &crowded {
+            // A short text is in many names, though few patterns have it alone.
+            let commonness = |text: &&[u8]| counts.get(text).map(|count| (count + 1) << (8 - text.len()));
+            if let Some(text) = inner_texts(pattern).min_by_key(commonness) {
+                self.inner_lengths.push(text.len());
+                self.inner.entry(text.into()).or_default().push(wildcard.clone());
+            }
+        }
+        self.inner_lengths.sort_unstable();
+        self.inner_lengths.dedup();
     }
 
     /// The position of the exact match, or else of the first wildcard that matches.
@@ -108,6 +147,21 @@ impl PatternSet {
 
     /// The position of every wildcard that matches `name` as it is spelt.
     pub(crate) fn all(&self, name: &[u8]) -> impl Iterator<Item = usize> {
+        self.candidates(name)
+            .flatten()
+            .filter(move |(_, pattern)| matches(pattern, name))
+            .map(|(index, _)| *index)
+    }
+
+    /// How many wildcards `all` tries for `name`.
+    pub(crate) fn cost(&self, name: &[u8]) -> usize {
+        self.candidates(name).map(Vec::len).sum()
+    }
+
+    fn candidates(&self, name: &[u8]) -> impl Iterator<Item = &Vec<(usize, Vec<u8>)>> {
+        let mut texts: Vec<_> = self.inner_lengths.iter().flat_map(|&length| name.windows(length)).collect();
+        texts.sort_unstable();
+        texts.dedup();
         let candidates = self.anchors.iter().filter_map(move |anchor| {
             let edge = if anchor.at_end { name.last() } else { name.first() };
             if anchor.edge.is_some() && anchor.edge.as_ref() != edge {
@@ -116,6 +170,20 @@ impl PatternSet {
             let start = if anchor.at_end { name.len().checked_sub(anchor.length)? } else { 0 };
             self.wildcards.get(name.get(start..start + anchor.length)?)
         });
-        candidates.flatten().filter(move |(_, pattern)| matches(pattern, name)).map(|(index, _)| *index)
+        candidates.chain(texts.into_iter().filter_map(|text| self.inner.get(text)))
+    }
+}
+
+#[test]
+fn among_many_like_wildcards_few_are_tried_and_none_is_missed() {
+    let shapes = |n: usize| [format!("*_{n}_*"), format!("APP_*_{n}"), format!("APP_*X{n}Y*_END")];
+    let patterns: Vec<_> = (0..2000).flat_map(shapes).chain(["*".into()]).collect();
+    let set = PatternSet::new(patterns.iter().map(String::as_str), false);
+    for name in ["A_17_B", "APP_A_1999", "APP_X5Y_7_7_END", "OTHER"].map(str::as_bytes) {
+        let mut found: Vec<_> = set.all(name).collect();
+        found.sort_unstable();
+        let expected = patterns.iter().enumerate().filter(|(_, pattern)| matches(pattern.as_bytes(), name));
+        assert_eq!(found, expected.map(|(index, _)| index).collect::<Vec<_>>());
+        assert!(set.cost(name) < 20);
     }
 }

@@ -88,6 +88,11 @@ impl Policy {
         let index = PatternSet::new(wildcards.iter().map(|rule| &*rule.pattern), false);
         let wider =
             |name: &str| index.all(name.as_bytes()).filter_map(|at| wildcards.get(at).copied()).collect();
+        let denies = PatternSet::new(self.rules(Section::Deny).iter().map(|rule| &*rule.pattern), true);
+        // No index tells apart patterns that are made of the same few letters, and those are refused.
+        for name in allows.iter().map(|rule| most_general(&rule.pattern)) {
+            budget.spend(index.cost(name.as_bytes()) + denies.cost(name.to_ascii_uppercase().as_bytes()))?;
+        }
         // Denying part of a preset is how one narrows it, so its rules are not the author's slips.
         for (position, rule) in allows.iter().enumerate().filter(|(_, rule)| !rule.is_preset()) {
             if let Some(deny) = self.rule(Section::Deny, most_general(&rule.pattern)) {
