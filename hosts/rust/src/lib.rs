@@ -43,4 +43,5 @@ pub use hook::HookAnswer;
 pub use policy::Policy;
 pub use redactor::{RedactingWriter, Redactor, Secrets, Shown};
 pub use sandbox::reports::*;
+pub use scan::Scanned;
 pub use trust::{Provenance, Trust};

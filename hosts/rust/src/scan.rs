@@ -1,19 +1,92 @@
 //! Looks through files for secrets that were left there.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::files::{Walk, files_under};
 use crate::redactor::Piece;
 use crate::{Error, ErrorCode, Leak, LeakCode, Redactor, Result, ScanReport, Secrets};
 
+/// What a scan found, in 16 bytes a finding. It serializes as a [`ScanReport`] does.
+#[derive(Debug, Default)]
+pub struct Scanned {
+    /// Sorted by name.
+    leaky: Vec<LeakyFile>,
+    /// How many files were read.
+    pub files: u64,
+    /// How many bytes were read.
+    pub bytes: u64,
+    /// What could not be read, and so is not known to be clean.
+    pub unreadable: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct LeakyFile {
+    name: String,
+    /// The names of its secrets, and whether each was known.
+    secrets: Vec<(String, bool)>,
+    /// Each line with a place in `secrets`, sorted by line and name.
+    findings: Vec<(u64, usize)>,
+}
+
+impl Scanned {
+    /// The findings, sorted by file and line. Each is made when it is asked for.
+    pub fn leaks(&self) -> impl Iterator<Item = Leak> + Clone {
+        self.leaky.iter().flat_map(|file| {
+            file.findings.iter().map(|&(line, secret)| {
+                let (name, known) = &file.secrets[secret];
+                let code = if *known { LeakCode::KnownSecret } else { LeakCode::Assignment };
+                Leak { file: file.name.clone(), line, name: name.clone(), code }
+            })
+        })
+    }
+
+    /// How many findings there are.
+    pub fn count(&self) -> usize {
+        self.leaky.iter().map(|file| file.findings.len()).sum()
+    }
+}
+
+impl Serialize for Scanned {
+    fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+        struct Leaks<'a>(&'a Scanned);
+        impl Serialize for Leaks<'_> {
+            fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
+                out.collect_seq(self.0.leaks())
+            }
+        }
+        let mut object = out.serialize_map(None)?;
+        object.serialize_entry("findings", &Leaks(self))?;
+        object.serialize_entry("files", &self.files)?;
+        object.serialize_entry("bytes", &self.bytes)?;
+        object.serialize_entry("unreadable", &self.unreadable)?;
+        object.end()
+    }
+}
+
 impl Secrets {
     /// Scans files and folders in parallel, hidden and git-ignored files included; `-` is standard
     /// input. Links inside a folder are not followed. `progress` gets the files and bytes so far.
     pub fn scan(&self, paths: &[PathBuf], progress: impl Fn(u64, u64) + Sync) -> Result<ScanReport> {
+        let scanned = self.scan_compactly(paths, progress)?;
+        let mut findings = Vec::with_capacity(scanned.count());
+        findings.extend(scanned.leaks());
+        Ok(ScanReport {
+            findings,
+            files: scanned.files,
+            bytes: scanned.bytes,
+            unreadable: scanned.unreadable,
+        })
+    }
+
+    /// As [`scan`](Self::scan), for when there may be millions of findings.
+    pub fn scan_compactly(&self, paths: &[PathBuf], progress: impl Fn(u64, u64) + Sync) -> Result<Scanned> {
         for path in paths.iter().filter(|path| *path != "-") {
             path.metadata().map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))?;
         }
@@ -22,15 +95,17 @@ impl Secrets {
         let (files, bytes) = (AtomicU64::new(0), AtomicU64::new(0));
         let work = || {
             let mut scanner = None;
-            let mut report = empty_report();
-            while let Some(next) = walk.lock().ok().and_then(|mut walk| walk.next()) {
+            let mut report = Scanned::default();
+            // A worker that panicked ends the whole scan when it is joined.
+            let next_file = || walk.lock().unwrap_or_else(PoisonError::into_inner).next();
+            while let Some(next) = next_file() {
                 let scanner = match &mut scanner {
                     Some(scanner) => scanner,
                     None => scanner.insert(Scanner { redactor: secrets.redactor()?, buffer: Piece::boxed() }),
                 };
                 let count =
                     |more: usize| progress(files.load(Relaxed), bytes.fetch_add(more as u64, Relaxed));
-                match next.and_then(|path| scanner.file(&path, &mut report.findings, count)) {
+                match next.and_then(|path| scanner.file(&path, &mut report.leaky, count)) {
                     Ok(()) => drop(files.fetch_add(1, Relaxed)),
                     Err(error) if error.kind() == ErrorCode::Unreadable => {
                         report.unreadable.push(scanner.masked(&error.to_string())?)
@@ -40,7 +115,7 @@ impl Secrets {
             }
             Ok(report)
         };
-        let parts: Vec<Result<ScanReport>> = std::thread::scope(|scope| {
+        let parts: Vec<Result<Scanned>> = std::thread::scope(|scope| {
             let count = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(16));
             let workers: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
             workers
@@ -49,21 +124,17 @@ impl Secrets {
                 .collect()
         });
         let mut report =
-            ScanReport { files: files.into_inner(), bytes: bytes.into_inner(), ..empty_report() };
+            Scanned { files: files.into_inner(), bytes: bytes.into_inner(), ..Scanned::default() };
         for part in parts {
             let part = part?;
-            report.findings.extend(part.findings);
+            report.leaky.extend(part.leaky);
             report.unreadable.extend(part.unreadable);
         }
-        report.findings.sort_by(|a, b| (&a.file, a.line, &a.name).cmp(&(&b.file, b.line, &b.name)));
-        report.findings.dedup();
+        report.leaky.sort_unstable();
+        report.leaky.dedup();
         report.unreadable.sort();
         Ok(report)
     }
-}
-
-fn empty_report() -> ScanReport {
-    ScanReport { findings: Vec::new(), files: 0, bytes: 0, unreadable: Vec::new() }
 }
 
 struct Scanner {
@@ -77,26 +148,31 @@ impl Scanner {
         Ok(String::from_utf8_lossy(&self.redactor.redact(text.as_bytes())?).into_owned())
     }
 
-    fn file(&mut self, path: &Path, findings: &mut Vec<Leak>, count: impl Fn(usize)) -> Result<()> {
+    fn file(&mut self, path: &Path, leaky: &mut Vec<LeakyFile>, count: impl Fn(usize)) -> Result<()> {
         let unreadable = |error: io::Error| Error::io(ErrorCode::Unreadable, "read", path, &error);
         let mut source: Box<dyn Read> =
             if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(unreadable)?) };
-        let mut sightings = Vec::new();
+        let (mut places, mut findings) = (HashMap::new(), Vec::new());
         let outcome = loop {
             let read = source.read(&mut self.buffer.0);
             let length = *read.as_ref().unwrap_or(&0);
-            sightings.extend(self.redactor.scan(&self.buffer.0[..length], length == 0)?);
+            for seen in self.redactor.scan(&self.buffer.0[..length], length == 0)? {
+                let next = places.len();
+                findings.push((seen.line, *places.entry((seen.name, seen.known)).or_insert(next)));
+            }
             count(length);
             if length == 0 {
                 break read.map(drop).map_err(unreadable);
             }
         };
-        if !sightings.is_empty() {
-            let file = self.masked(&path.to_string_lossy())?;
-            findings.extend(sightings.into_iter().map(|seen| {
-                let code = if seen.known { LeakCode::KnownSecret } else { LeakCode::Assignment };
-                Leak { file: file.clone(), line: seen.line, name: seen.name, code }
-            }));
+        if !findings.is_empty() {
+            let mut secrets = vec![(String::new(), false); places.len()];
+            for (secret, place) in places {
+                secrets[place] = secret;
+            }
+            findings.sort_unstable_by_key(|&(line, secret)| (line, &secrets[secret]));
+            findings.dedup();
+            leaky.push(LeakyFile { name: self.masked(&path.to_string_lossy())?, secrets, findings });
         }
         outcome
     }
