@@ -1,6 +1,7 @@
 //! Claude Code's hook protocol: a guard before a tool call, and redaction after it.
 
 mod guard;
+mod markers;
 mod result;
 
 use serde_json::Value;
@@ -14,17 +15,11 @@ use crate::policy::Policy;
 use crate::redact::Redactor;
 use crate::secret::Secret;
 use guard::Guard;
-use result::redact;
 
 const MAX_BYTES: usize = 64 << 20;
 
-/// The names in the redaction markers of `text`.
-fn markers(text: &str) -> impl Iterator<Item = &str> {
-    text.split("[redacted:").skip(1).filter_map(|rest| Some(rest.split_once(']')?.0))
-}
-
 fn redactor(secrets: &[Secret]) -> Result<Redactor> {
-    let mut redactor = Redactor::new(true);
+    let mut redactor = Redactor::for_strings();
     redactor.add(secrets).map(|_| redactor)
 }
 
@@ -69,7 +64,7 @@ impl Policy {
                     None => Ok(HookAnswer::NoOpinion),
                 }
             }
-            (Some("PreToolUse"), _, Some(input)) => before_write(&input, call),
+            (Some("PreToolUse"), Some(tool), Some(input)) => markers::before_tool(tool, &input, call),
             _ => Ok(HookAnswer::NoOpinion),
         }
     }
@@ -83,43 +78,13 @@ impl Policy {
                 && variables.iter().all(|variable| variable.name != name.as_bytes());
             is_known(name)
                 || (is_unseen
-                    && self.secrecy(Variable { name: name.as_bytes(), value: b"any value" }).is_some())
+                    && self.secrecy(Variable { name: name.as_bytes(), value: b"any-password-42" }).is_some())
         };
         if let Some(why) = (Guard { is_secret: &is_secret, depth: 0 }).script(command) {
             return Ok(HookAnswer::Block(format!(
                 "{why}. To see which variables are set, and their lengths, run `envsieve probe`."
             )));
         }
-        let writes = ["> ", ">>", "tee ", "sed -i"].iter().any(|sign| command.contains(sign));
-        Ok(markers(command).find(|name| writes && is_known(name)).map_or(HookAnswer::NoOpinion, overwrites))
+        Ok(markers::before_command(command, call))
     }
-}
-
-fn overwrites(name: &str) -> HookAnswer {
-    HookAnswer::Block(format!(
-        "this would save a redaction marker in place of the real value of {name}. Edit around that value, and leave it as it is."
-    ))
-}
-
-fn before_write(input: &Value, call: &HookCall) -> Result<HookAnswer> {
-    let edits = input.get("edits").and_then(Value::as_array).into_iter().flatten().chain([input]);
-    let written = edits
-        .flat_map(|edit| ["content", "new_string", "new_source"].map(|key| edit.get(key)?.as_str()))
-        .flatten();
-    let names: std::collections::BTreeSet<_> = written.flat_map(markers).collect();
-    let path = ["file_path", "notebook_path"].iter().find_map(|key| input.get(key)?.as_str());
-    let target = match (&call.target, path) {
-        _ if names.is_empty() => return Ok(HookAnswer::NoOpinion),
-        (None, Some(path)) => return Ok(HookAnswer::Read(path.to_owned())),
-        (target, _) => target.as_deref().unwrap_or_default(),
-    };
-    // A marker that the file holds already, as documentation may, replaces nothing.
-    let (on_disk, as_shown) =
-        (String::from_utf8_lossy(target), redact(&mut redactor(&call.secrets)?, target));
-    let count = |text: &str, name: &str| markers(text).filter(|marker| *marker == name).count();
-    let stands_for_a_value = |name: &&str| match count(&on_disk, name) {
-        0 if call.secrets.iter().any(|secret| secret.name == *name) => true,
-        literal => count(&as_shown, name) > literal,
-    };
-    Ok(names.into_iter().take(256).find(stands_for_a_value).map_or(HookAnswer::NoOpinion, overwrites))
 }

@@ -1,179 +1,168 @@
-//! Finds credential-shaped assignments, such as `X_TOKEN=…`, whose value was never known.
-//!
-//! Agents print source code too, so `token = getToken()` and `password: string` must stay readable.
+//! Reads the assignment or the URL around an `=` or a `:`.
 
-use super::mask::{Label, Mask};
-use super::sign::{self, may_name_a_credential};
-use crate::secret::name::{self, Reading};
-use crate::secret::parts::{is_placeholder, is_scheme, name_before};
-use crate::secret::shape::{self, is_weak};
+use std::ops::Range;
+
+use super::assigned::{self, Syntax};
+use super::rows::Read;
+use super::sign::may_name_a_credential;
+use crate::secret::fields::{is_scheme, split_name};
+use crate::secret::name::Reading;
+use crate::secret::shape;
 use crate::text::label;
 
-/// As much as `name_before` reads.
-const BEHIND: usize = 72;
 /// A value is judged by its first bytes, which bounds what is held.
-const JUDGED: usize = 64;
+pub(super) const JUDGED: usize = 160;
+/// How much is read before a sign.
+const BEHIND: usize = 128;
 
-#[derive(Default)]
-pub(super) struct Assignments {
-    /// The end of the input so far, from a little before `next`.
-    recent: Vec<u8>,
-    /// Where in `recent` to go on.
-    next: usize,
-    /// Within a value that is being masked: its quote, or 0.
-    masking: Option<u8>,
-    pub masks: Vec<Mask>,
+/// How a value ends.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Quote(u8),
+    /// At a space, a quote or one of these.
+    Word(&'static [u8]),
+    /// At a space alone.
+    Space,
+    Line,
 }
 
-enum Found {
-    Nothing,
-    /// More bytes must come. A value would start at this place or later.
-    Open(usize),
-    Value {
-        start: usize,
-        quote: u8,
-    },
+impl Ending {
+    /// How many of `bytes` belong to the value.
+    pub(super) fn length(self, bytes: &[u8]) -> usize {
+        let belongs = |byte: u8| match self {
+            Self::Quote(quote) => byte >= b' ' && byte != quote && byte != b'\\',
+            Self::Word(ends) => byte > b' ' && !b"\"'`\\".contains(&byte) && !ends.contains(&byte),
+            Self::Space => byte > b' ',
+            Self::Line => byte >= b' ',
+        };
+        bytes.iter().take_while(|&&byte| belongs(byte)).count()
+    }
 }
 
-fn in_value(byte: u8, quote: u8) -> bool {
-    byte > b' ' && byte != b'\\' && if quote == 0 { !b"\"'`,;&<>".contains(&byte) } else { byte != quote }
+pub(super) struct Value {
+    pub name: String,
+    pub place: Range<usize>,
+    /// If the value goes on past what was judged.
+    pub rest: Option<Ending>,
 }
+
+/// What a look at one place has shown, and where a value would start at the earliest.
+pub(super) type Examined = (Read<Value>, usize);
 
 /// Looks at the `=` or `:` at `at`. With `ended`, judges a value that the text stops in.
-fn examine(text: &[u8], at: usize, ended: bool) -> Found {
-    let Some((before, [sign, after @ ..])) = text.split_at_checked(at) else { return Found::Nothing };
-    match (sign, after.first()) {
-        (b':', None) => return Found::Open(text.len()),
-        (b':', Some(b'/')) => return url_password(text, at),
-        (b'=', _) | (_, Some(b' ' | b'"' | b'\'' | b'\\')) => {}
-        _ => return Found::Nothing,
-    }
-    // The last letter of a credential word, of a name in capitals, or of `_V1`.
-    let last = before.iter().rev().take(5).find(|byte| !matches!(byte, b'"' | b'\'' | b'\\' | b' '));
-    if !matches!(
-        last,
-        Some(b'n' | b'y' | b't' | b'd' | b's' | b'e' | b'l' | b'h' | b'A'..=b'Z' | b'0'..=b'9')
-    ) {
-        return Found::Nothing;
-    }
-    let name = name_before(before);
-    let reading = if may_name_a_credential(name) { name::read(name) } else { Reading::Plain };
-    if !reading.is_credential() || after.first() == Some(&b'=') {
-        return Found::Nothing;
-    }
-    let skip = |from: usize, byte: u8| {
-        from + text.iter().skip(from).take(8).take_while(|&&next| next == byte).count()
+pub(super) fn examine(text: &[u8], at: usize, ended: bool) -> Examined {
+    let before = &text[at.saturating_sub(BEHIND)..at];
+    let sign = match text[at..] {
+        [b':', b'/', ..] => return login(text, at, ended),
+        [_] if !ended => return (Read::Open, text.len()),
+        [b'=', b'=' | b'~', ..] => return (Read::No, at),
+        [b':', b'=', ..] | [b'=', b'>', ..] => 2,
+        [b'=', ..] | [b':', b' ' | b'"' | b'\'' | b'\\', ..] => 1,
+        _ => return (Read::No, at),
     };
-    let opening = skip(skip(at + 1, b' '), b'\\');
-    let quote = text.get(opening).copied().filter(|byte| b"\"'`".contains(byte)).unwrap_or(0);
-    let word = |start: usize| {
-        let rest = &text[start..];
-        &rest[..rest.iter().take(JUDGED).take_while(|&&byte| in_value(byte, quote)).count()]
+    let (ahead, name) = split_name(before);
+    // `AWS::IAM::AccessKey` is a type.
+    let Some(reading) = (may_name_a_credential(name) && !ahead.ends_with(b"::"))
+        .then(|| assigned::credential_reading(name))
+        .flatten()
+    else {
+        return (Read::No, at);
     };
-    let mut start = opening + usize::from(quote != 0);
-    if is_scheme(word(start)) && text.get(start + word(start).len()) == Some(&b' ') {
-        start += word(start).len() + 1;
+    let skip =
+        |from: usize, byte: u8| from + text[from..].iter().take(8).take_while(|&&next| next == byte).count();
+    let spaced = skip(at + sign, b' ');
+    let opening = skip(spaced, b'\\');
+    let is_tight = text[at] == b'=' && sign == 1 && spaced == at + 1 && before.ends_with(name);
+    let (mut start, syntax, ending) = match text.get(opening) {
+        None if !ended => return (Read::Open, spaced),
+        Some(&quote @ (b'"' | b'\'' | b'`')) => (opening + 1, Syntax::Quoted, Ending::Quote(quote)),
+        _ => {
+            let (syntax, ending) = unquoted(ahead, name, is_tight, at <= BEHIND);
+            (spaced, syntax, ending)
+        }
+    };
+    let word = Ending::Word(b"").length(&text[start..text.len().min(start + 8)]);
+    let has_scheme = is_scheme(&text[start..start + word]) && text.get(start + word) == Some(&b' ');
+    if has_scheme {
+        start += word + 1;
     }
-    let value = word(start);
-    let is_open = value.len() < JUDGED && start + value.len() == text.len();
-    let is_variable = *sign == b'=' && before.ends_with(name) && !name.iter().any(u8::is_ascii_lowercase);
-    match !is_open || ended {
-        true if is_credential(reading, value, quote != 0, is_variable) => Found::Value { start, quote },
-        _ if is_open => Found::Open(start),
-        _ => Found::Nothing,
+    let length = ending.length(&text[start..text.len().min(start + JUDGED)]);
+    if length < JUDGED && start + length == text.len() && !ended {
+        return (Read::Open, start);
+    }
+    let whole = &text[start..start + length];
+    let value = if syntax == Syntax::Quoted || length == JUDGED { whole } else { trimmed(whole, ending) };
+    // In code, a line's value is followed by a comma or a semicolon.
+    let is_statement = syntax == Syntax::Line && matches!(whole.trim_ascii_end().last(), Some(b',' | b';'));
+    let syntax = if is_statement { Syntax::Expression } else { syntax };
+    if !assigned::is_credential(name, reading, syntax, value) {
+        return (Read::No, at);
+    }
+    let rest = (start + value.len() == text.len() || length == JUDGED).then_some(ending);
+    (Read::Found(Value { name: label(name), place: start..start + value.len(), rest }), start)
+}
+
+/// What an unquoted value is and where it ends, going by what is `ahead` of its name.
+fn unquoted(ahead: &[u8], name: &[u8], is_tight: bool, may_start_stream: bool) -> (Syntax, Ending) {
+    let line = memchr::memrchr(b'\n', ahead).map(|newline| &ahead[newline + 1..]);
+    let line = line.or(may_start_stream.then_some(ahead));
+    // Indentation, a list's dash, a diff's sign and a line's number may come before a name.
+    let starts_line = line.is_some_and(|line| {
+        let line = line.strip_suffix(b"export ").unwrap_or(line);
+        line.iter().all(|byte| b" \t-+#:0123456789".contains(byte) || !byte.is_ascii())
+    });
+    let is_variable = !name.iter().any(u8::is_ascii_lowercase);
+    match ahead.last() {
+        Some(b'?' | b'&') if is_tight => (Syntax::Bare, Ending::Word(b"&#<>)")),
+        Some(b';') if is_tight => (Syntax::Bare, Ending::Word(b";")),
+        _ if is_tight && starts_line && (is_variable || !ahead.ends_with(b" ")) => {
+            (Syntax::Bare, Ending::Space)
+        }
+        _ if is_tight && (is_variable || name.starts_with(b"-")) => (Syntax::Bare, Ending::Word(b"")),
+        _ if starts_line && !is_tight => (Syntax::Line, Ending::Line),
+        _ => (Syntax::Expression, Ending::Word(b",;&<>)")),
     }
 }
 
-/// Looks at the `:/` at `at`, for `://user:password@`.
-fn url_password(text: &[u8], at: usize) -> Found {
+/// Without the comment or the punctuation that follows an unquoted value.
+fn trimmed(value: &[u8], ending: Ending) -> &[u8] {
+    let comment = memchr::memmem::find(value, b" #").filter(|_| matches!(ending, Ending::Line));
+    let value = value[..comment.unwrap_or(value.len())].trim_ascii_end();
+    &value[..value.len() - value.iter().rev().take_while(|byte| b",;".contains(byte)).count()]
+}
+
+/// Looks at the `:/` at `at`, for `://user:password@` and `://token@`.
+fn login(text: &[u8], at: usize, ended: bool) -> (Read<Value>, usize) {
+    let start = at + 3;
     let address = match &text[at + 2..] {
-        [] => return Found::Open(text.len()),
-        [b'/', address @ ..] => address,
-        _ => return Found::Nothing,
+        [] if !ended => return (Read::Open, text.len()),
+        [b'/', address @ ..] => &address[..address.len().min(JUDGED)],
+        _ => return (Read::No, at),
     };
-    let in_login = |byte: &&u8| in_value(**byte, 0) && !matches!(byte, b'@' | b'/');
-    let (login, rest) = address.split_at(address.iter().take(2 * JUDGED).take_while(in_login).count());
-    let password = login.splitn(2, |&byte| byte == b':').nth(1).unwrap_or_default();
-    let start = at + 3 + login.len() - password.len();
-    match rest.first() {
-        // An assignment, which is judged at its own sign.
-        _ if login.iter().take_while(|&&byte| byte != b':').any(|&byte| byte == b'=') => Found::Nothing,
-        None if login.len() < 2 * JUDGED => Found::Open(start),
-        Some(b'@') if is_credential(Reading::Password, password, true, false) => {
-            Found::Value { start, quote: b'@' }
-        }
-        _ => Found::Nothing,
+    let authority = &address[..Ending::Word(b"/<>").length(address)];
+    if authority.len() < JUDGED && start + authority.len() == text.len() && !ended {
+        return (Read::Open, start);
     }
-}
-
-/// What stands in an example file.
-fn is_sample(value: &[u8]) -> bool {
-    let value = value.to_ascii_lowercase();
-    value.starts_with(b"your")
-        || ["changeme", "placeholder", "xxxxxx"]
-            .iter()
-            .any(|word| memchr::memmem::find(&value, word.as_bytes()).is_some())
-}
-
-fn is_credential(reading: Reading, value: &[u8], quoted: bool, is_variable: bool) -> bool {
-    let is_code = || !quoted && value.iter().any(|byte| matches!(byte, b'(' | b'['));
-    let is_mixed = || value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
-    value.len() >= if reading == Reading::Password { 6 } else { 8 }
-        && !(is_placeholder(value) || shape::is_harmless(value) || is_code() || is_sample(value))
-        && (shape::is_random(value) || (quoted && is_mixed()) || (is_variable && !is_weak(value)))
-}
-
-impl Assignments {
-    /// Reads `chunk`, which ends at offset `end`, and returns the offset before which all is
-    /// settled. With `paused`, judges what it has.
-    pub(super) fn read(&mut self, chunk: &[u8], end: u64, paused: bool) -> u64 {
-        self.recent.extend(chunk);
-        let text = &self.recent[..];
-        let offset = |at: usize| end - (text.len() - at) as u64;
-        let mut settled = text.len();
-        let mut opened = None;
-        while let Some(rest) = text.get(self.next..) {
-            if let Some(quote) = self.masking {
-                let length = rest.iter().take_while(|&&byte| in_value(byte, quote)).count();
-                if length > 0 {
-                    let (continues, label) =
-                        (opened.is_none(), Label::Assigned(opened.take().unwrap_or_default()));
-                    self.masks.push(Mask {
-                        start: offset(self.next),
-                        end: offset(self.next + length),
-                        label,
-                        continues,
-                    });
-                }
-                self.next += length;
-                if self.next == text.len() {
-                    break;
-                }
-                self.masking = None;
-                continue;
-            }
-            let Some(sign) = sign::next(text, self.next) else {
-                self.next = text.len();
-                break;
-            };
-            match examine(text, sign, paused) {
-                Found::Nothing => self.next = sign + 1,
-                Found::Open(start) => {
-                    (self.next, settled) = (sign, if paused { text.len() } else { start });
-                    break;
-                }
-                Found::Value { start, quote } => {
-                    opened = text.get(..sign).map(|before| {
-                        if quote == b'@' { "URL_PASSWORD".into() } else { label(name_before(before)) }
-                    });
-                    (self.next, self.masking) = (start, Some(quote));
-                }
-            }
-        }
-        let settled = offset(settled);
-        let done = self.next.saturating_sub(BEHIND);
-        self.recent.drain(..done);
-        self.next -= done;
-        settled
+    let Some(end) = memchr::memrchr(b'@', authority) else { return (Read::No, at) };
+    let colon = memchr::memchr(b':', &authority[..end]);
+    let user = &authority[..colon.unwrap_or(end)];
+    let found = |name: &str, place: Range<usize>| {
+        (
+            Read::Found(Value {
+                name: name.into(),
+                place: start + place.start..start + place.end,
+                rest: None,
+            }),
+            start,
+        )
+    };
+    if let Some(colon) = colon
+        && assigned::is_credential(b"password", Reading::Password, Syntax::Quoted, &authority[colon + 1..end])
+    {
+        return found("URL_PASSWORD", colon + 1..end);
     }
+    if user.len() >= 20 && shape::is_drawn(user) && !assigned::is_sample(user) {
+        return found("URL_TOKEN", 0..user.len());
+    }
+    (Read::No, at)
 }

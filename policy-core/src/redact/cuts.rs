@@ -1,4 +1,4 @@
-//! Finds the gaps that a match may end at or reach across.
+//! Finds the gaps that a match may end at or reach across, in text with colour codes.
 //!
 //! A run with gaps has a gram just before its last gap or just after it, and a tail has one just
 //! before. Such a gap follows a byte of the alphabet, which makes it a *cut*.
@@ -33,9 +33,8 @@ impl Cuts {
             let sides = &mut self.sides[..starts.len()];
             last = read(chunk, first, starts, last, sides);
             for (starts, sides) in starts.chunks(64).zip(sides.chunks(64)) {
-                let (long, short) = probe(index, sides);
                 let has_gram = |place: usize| sides[place].iter().any(|&side| index.find(side).is_some());
-                let places = bits(long | short).filter(|&place| short >> place & 1 == 1 || has_gram(place));
+                let places = bits(probe(index, sides)).filter(|&place| has_gram(place));
                 suspects.extend(places.map(|place| first as u32 + u32::from(starts[place])));
             }
         }
@@ -46,25 +45,9 @@ impl Cuts {
 #[inline(never)]
 fn list<'a>(index: &Index, marks: &Marks, chunk: &[u8], first: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
     let length = (chunk.len() - first).min(BLOCK);
-    room.resize(room.len().max(length + 66), 0);
-    let (starts, mut count) = (room.as_mut_slice(), 0);
-    for (from, mut mask) in (0..length as u16).step_by(64).zip(marks.cuts(first)) {
-        let mut next = count;
-        count += mask.count_ones() as usize;
-        // Most masks have two bits or fewer. Always writing two costs less than a mispredicted branch.
-        while let Some(places) = starts.get_mut(next..).and_then(<[u16]>::first_chunk_mut::<2>) {
-            for place in places {
-                *place = from + mask.trailing_zeros() as u16;
-                mask &= mask.wrapping_sub(1);
-            }
-            if mask == 0 {
-                break;
-            }
-            next += 2;
-        }
-    }
+    let starts = list_bits(marks.cuts(first), length, room);
     // Not every byte outside the alphabet is marked, and many lines of code end in one that is not.
-    let listed = Cell::from_mut(&mut starts[..count]).as_slice_of_cells();
+    let listed = Cell::from_mut(&mut *starts).as_slice_of_cells();
     let mut kept = 0;
     for start in listed.iter().map(Cell::get) {
         // The first byte of a chunk is never listed, and what follows its last is no part of it.
@@ -73,6 +56,29 @@ fn list<'a>(index: &Index, marks: &Marks, chunk: &[u8], first: usize, room: &'a 
         kept += usize::from(index.alphabet.holds(byte));
     }
     &starts[..kept]
+}
+
+/// The places of the bits that `masks` set for `length` bytes, and perhaps for a few more.
+#[inline(always)]
+fn list_bits(masks: impl Iterator<Item = u64>, length: usize, room: &mut Vec<u16>) -> &mut [u16] {
+    room.resize(room.len().max(length + 68), 0);
+    let (places, mut count) = (room.as_mut_slice(), 0);
+    for (from, mut mask) in (0..length as u16).step_by(64).zip(masks) {
+        let mut next = count;
+        count += mask.count_ones() as usize;
+        // Most masks have three bits or fewer. Always writing three costs less than a mispredicted branch.
+        while let Some(three) = places[next..].first_chunk_mut::<3>() {
+            for place in three {
+                *place = from.wrapping_add(mask.trailing_zeros() as u16);
+                mask &= mask.wrapping_sub(1);
+            }
+            if mask == 0 {
+                break;
+            }
+            next += 3;
+        }
+    }
+    &mut places[..count]
 }
 
 /// Fills in `sides`. Takes and returns what was before the last cut, and where that cut ended.
@@ -108,15 +114,12 @@ fn unusual(chunk: &[u8], at: usize) -> (u64, usize, u64) {
     (behind(chunk, at), end - at, ahead(chunk, end))
 }
 
-/// A bit for each cut that may have a gram beside it, and one for each that may be in a short needle.
+/// A bit for each cut that may have a gram beside it.
 #[inline(never)]
-fn probe(index: &Index, sides: &[Sides]) -> (u64, u64) {
-    fn mask(sides: &[Sides], test: impl Fn(u64, u64) -> u64) -> u64 {
-        sides.iter().rev().fold(0, |mask, &[before, after]| mask << 1 | test(before, after) & 1)
-    }
+fn probe(index: &Index, sides: &[Sides]) -> u64 {
     let bloom = index.bloom.view();
-    let short = index.sieve.view().map_or(0, |sieve| {
-        mask(sides, |before, after| (sieve.ends_piece(before) | sieve.starts_piece(after)).into())
-    });
-    (mask(sides, |before, after| bloom.probe(before) | bloom.probe(after)), short)
+    sides
+        .iter()
+        .rev()
+        .fold(0, |mask, &[before, after]| mask << 1 | (bloom.probe(before) | bloom.probe(after)) & 1)
 }

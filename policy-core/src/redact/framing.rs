@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::recent::{KEPT, Recent, Text};
+use super::window::has_control;
 
 /// How much is read at the start of the stream and after a frame.
 const WATCHED: u64 = 8 << 10;
@@ -106,8 +107,10 @@ impl Framing {
         if offset == 0 && matches!(bytes[0], 0x80..=0xc1 | 0xf8..) {
             self.binary_to = u64::MAX;
         }
-        // Without an early exit this is vectorised, and nearly every line has none.
-        if !bytes.iter().fold(false, |any, &byte| any | is_binary(byte)) {
+        // Eight bytes at a time: nearly no line has a control byte before its end.
+        let (words, rest) = bytes.trim_ascii_end().as_chunks();
+        let has_control = |word: &[u8; 8]| has_control(u64::from_le_bytes(*word));
+        if !words.iter().any(has_control) && !rest.iter().copied().any(is_binary) {
             return;
         }
         for (at, _) in (offset..).zip(bytes).filter(|(_, byte)| is_binary(**byte)) {

@@ -26,7 +26,8 @@ pub(super) fn controls(bytes: &[u8; 16]) -> i8x16 {
 }
 
 pub(super) enum Code {
-    Colour(usize),
+    /// With its length.
+    Gap(usize),
     /// The bytes end before that is clear.
     Unfinished,
     Other,
@@ -41,12 +42,12 @@ pub(super) fn code(bytes: &[u8]) -> Code {
             let parameters =
                 rest.iter().take(MAX_CODE - 3).take_while(|byte| matches!(byte, b'0'..=b';')).count();
             match rest.get(parameters) {
-                Some(b'm' | b'K') => Code::Colour(parameters + 3),
+                Some(b'm' | b'K') => Code::Gap(parameters + 3),
                 Some(_) => Code::Other,
                 None => Code::Unfinished,
             }
         }
-        [_, b'(', b'B', ..] => Code::Colour(3),
+        [_, b'(', b'B', ..] => Code::Gap(3),
         [_] | [_, b'('] => Code::Unfinished,
         _ => Code::Other,
     }
@@ -57,7 +58,7 @@ pub(super) fn end(text: &[u8], mut at: usize) -> usize {
     let mut indenting = false;
     loop {
         match &text[at..] {
-            rest @ [ESCAPE, ..] if let Code::Colour(length) = code(rest) => at += length,
+            rest @ [ESCAPE, ..] if let Code::Gap(length) = code(rest) => at += length,
             &[byte, ..] if is_break(byte) || (indenting && is_blank(byte)) => {
                 (at, indenting) = (at + 1, true)
             }
@@ -100,6 +101,34 @@ pub(super) fn rewind(text: &[u8], floor: usize, at: usize, mut count: usize, alp
         is_visible && (count == 0 || !alphabet.holds(byte))
     });
     found.map_or(floor, |steps| at - 1 - steps)
+}
+
+/// The 8 visible bytes before `at`, if they are all of the alphabet. `text` has no colour codes.
+pub(super) fn gram_before(text: &[u8], mut at: usize, alphabet: &Alphabet) -> Option<u64> {
+    // Only the first break of a gap ends a line, and each of the others would look back over all of it.
+    let blanks = text[..at].iter().rev().take_while(|&&byte| is_blank(byte)).count();
+    if !is_break(text[at]) || is_break(*text[..at - blanks].last()?) {
+        return None;
+    }
+    let mut gram = 0;
+    // Blanks from here on are known to be no indentation.
+    let mut spaces_from = at;
+    for _ in 0..8 {
+        while at <= spaces_from {
+            let blanks = text[..at].iter().rev().take_while(|&&byte| is_blank(byte)).count();
+            spaces_from = at - blanks;
+            if !is_break(*text[..spaces_from].last()?) {
+                break;
+            }
+            (at, spaces_from) = (spaces_from - 1, spaces_from - 1);
+        }
+        at -= 1;
+        if !alphabet.holds(text[at]) {
+            return None;
+        }
+        gram = gram << 8 | u64::from(text[at]);
+    }
+    Some(gram)
 }
 
 /// `text` without its gaps.

@@ -7,6 +7,29 @@ pub(super) struct Mask {
     pub label: Label,
     /// Part of the mask before it, and so without a marker of its own.
     pub continues: bool,
+    pub style: Style,
+}
+
+/// What takes the place of the masked bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    Marker,
+    /// A marker in UTF-16, of the same length.
+    Wide,
+    /// As many stars.
+    Stars,
+}
+
+impl Mask {
+    /// Of masks that start together the first is shown, and that must not depend on which was found first.
+    pub(super) fn order(&self) -> (u64, bool, bool, u32) {
+        let rank = match &self.label {
+            Label::Known(secret) => u32::from(*secret),
+            // The name that a token is assigned to says more than this one.
+            Label::Assigned(name) => u32::MAX - u32::from(name != "TOKEN"),
+        };
+        (self.start, self.style == Style::Stars, !self.continues, rank)
+    }
 }
 
 pub(super) enum Label {

@@ -3,20 +3,28 @@
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
 mod alphabet;
+mod assigned;
 mod assignment;
+mod context;
 mod cuts;
+mod dump;
 mod framing;
 mod gap;
 mod index;
+mod known;
+mod literals;
 mod marks;
 mod mask;
 mod matcher;
 mod needle;
 mod recent;
-mod sieve;
+mod role;
+mod rows;
 mod sign;
 mod stream;
 mod survey;
+mod unknown;
+mod whole;
 mod window;
 mod writer;
 
@@ -25,7 +33,7 @@ pub use crate::interface::{MaskingSummary, Output, Sighting};
 use crate::secret::Secret;
 pub(crate) use gap::visible;
 use index::Index;
-use stream::{Stream, Tally};
+use stream::{Options, Stream, Tally};
 
 const MAX_SECRETS: usize = 20_000;
 const MAX_SECRET_BYTES: usize = 2 << 20;
@@ -39,14 +47,19 @@ pub struct Redactor {
     /// Each is made when it is first used.
     lanes: Vec<Option<Box<Stream>>>,
     tally: Tally,
-    mask_assignments: bool,
+    options: Options,
     secret_bytes: usize,
 }
 
 impl Redactor {
     /// A redactor with no secrets yet. `mask_assignments` also masks credentials that were never known.
     pub fn new(mask_assignments: bool) -> Self {
-        Self { mask_assignments, ..Self::default() }
+        Self { options: Options { mask_assignments, is_text: false }, ..Self::default() }
+    }
+
+    /// As `new(true)`, for the strings of a document. No length was sent ahead of those, so each mask is a whole marker.
+    pub(crate) fn for_strings() -> Self {
+        Self { options: Options { mask_assignments: true, is_text: true }, ..Self::default() }
     }
 
     /// Masks `secrets` from now on, and returns the names of those too weak to mask everywhere.
@@ -76,7 +89,7 @@ impl Redactor {
         if lane >= self.lanes.len() {
             self.lanes.resize_with(lane + 1, || None);
         }
-        let stream = self.lanes[lane].get_or_insert_with(|| Box::new(Stream::new(self.mask_assignments)));
+        let stream = self.lanes[lane].get_or_insert_with(|| Box::new(Stream::new(self.options)));
         work(stream, &self.index, &mut self.tally)
     }
 
@@ -100,12 +113,17 @@ impl Redactor {
 
     /// Releases what is held back, and remembers it so that the rest of a secret is still masked.
     pub fn idle(&mut self, lane: u8) -> Vec<u8> {
-        self.with_lane(lane, Stream::idle)
+        self.with_lane(lane, |stream, index, tally| stream.flush(index, tally, false))
     }
 
     /// Ends the stream; the lane can then take another.
     pub fn finish(&mut self, lane: u8) -> Vec<u8> {
-        self.with_lane(lane, Stream::finish)
+        let options = self.options;
+        self.with_lane(lane, |stream, index, tally| {
+            let text = stream.flush(index, tally, true);
+            stream.reset(options);
+            text
+        })
     }
 
     /// What has been masked so far, in all lanes.
@@ -120,7 +138,14 @@ impl Redactor {
     /// Reports secrets instead of masking them. `last` ends the stream.
     pub fn scan(&mut self, chunk: &[u8], last: bool) -> Vec<Sighting> {
         self.index_pending();
-        self.with_lane(0, |stream, index, _| stream.scan(index, chunk, last))
+        let options = self.options;
+        self.with_lane(0, |stream, index, _| {
+            let sightings = stream.scan(index, chunk, last);
+            if last {
+                stream.reset(options);
+            }
+            sightings
+        })
     }
 }
 

@@ -1,125 +1,164 @@
-//! Turns a secret into the byte strings to look for, each with how much of it must be seen.
+//! Turns a secret into the byte strings to look for.
+//!
+//! Random material is known by any long enough stretch of it. Anything that a person may have chosen is
+//! known only whole, since its stretches are words that ordinary text has too.
 
 use super::gap;
+use super::literals::HEAD;
+use super::window::GRAM;
 use crate::secret::forms::{self, Encoding, Form};
 use crate::secret::shape::{self, is_weak};
-use crate::secret::{Secret, parts};
+use crate::secret::{Secret, parts, random, token};
 
-/// A run of this many characters of a secret is masked wherever it stands.
+/// A run of this many characters of random material is masked wherever it stands.
 pub(super) const RUN: usize = 16;
-/// A line's tail of this many is masked, since the secret may go on in the next line.
-pub(super) const TAIL: usize = 8;
+/// A literal that is longer is looked for in overlapping pieces.
+const MAX_LITERAL: usize = 256;
+/// Eight bytes with less evidence of being drawn are a word, though the rest of the secret is random.
+const WORDLIKE: i32 = -90;
 
-/// What may stand between a name and its value.
-const SEPARATORS: [&str; 14] = [
-    "=",
-    "=\"",
-    "='",
-    "=\\\"",
-    " = ",
-    " = \"",
-    " = '",
-    ": ",
-    ": \"",
-    ": '",
-    "\":\"",
-    "\": \"",
-    "': '",
-    "\\\":\\\"",
-];
-
-/// Passwords are made by adding to these, and lines of ordinary text end in them.
-const STOCK_WORDS: [&str; 14] = [
-    "password", "postgres", "secret", "admin", "changeme", "mysql", "redis", "mongo", "minio", "root",
-    "test", "example", "local", "token",
-];
-
-pub(super) struct Needle {
-    pub bytes: Vec<u8>,
-    /// A run of this length is a match, once it has reached `run_end` bytes into the needle.
-    pub run: usize,
-    pub run_end: usize,
-    /// Before a break, a prefix of this length is a match.
-    pub tail: usize,
-    /// Before a break, so are any `TAIL` bytes past `tail`.
-    pub random: bool,
-    /// Hex spells four equal digits as eight, and has enough other grams to be known by.
-    pub is_long_hex: bool,
-    /// For a weak secret in its context: how many bytes to mask, and how many follow them.
-    pub only: Option<(u8, u8)>,
+pub(super) enum Needle<'a> {
+    Material(Material<'a>),
+    /// Masked wherever it stands whole.
+    Literal(&'a [u8]),
+    /// Masked only after a credential's name, after one of `names`, or as a URL's password.
+    Weak {
+        bytes: &'a [u8],
+        names: [Option<&'a [u8]>; 2],
+    },
+    /// A literal in UTF-16.
+    Wide(&'a [u8]),
 }
 
-/// Whether some part of `secret` is masked only after its name or in a URL.
+/// One form of a random part.
+pub(super) struct Material<'a> {
+    pub bytes: Vec<u8>,
+    /// How many of the first bytes are there whatever follows the secret.
+    pub certain: usize,
+    pub encoding: Encoding,
+    pub is_raw: bool,
+    /// Whether eight bytes from anywhere in it are too many to be chance. Eight hex digits are not.
+    pub is_dense: bool,
+    /// For each byte of the part: whether it ends eight that are random.
+    telling: &'a [bool],
+}
+
+impl Material<'_> {
+    /// Whether the gram that ends at `end` stands for random bytes, and not for a word or an issuer's prefix.
+    pub(super) fn is_telling(&self, end: usize) -> bool {
+        let place = (end * self.telling.len()).div_ceil(self.certain).min(self.telling.len());
+        // The first gram of base64 stands for only six bytes.
+        self.telling[place.max(GRAM) - 1]
+    }
+}
+
+/// Whether some part of `secret` is masked only after a credential's name or in a URL.
 pub(super) fn is_partly_weak(secret: &Secret) -> bool {
     !secret.declared
         && parts::of(secret.name.as_bytes(), &secret.value).iter().any(|part| is_weak(&part.bytes))
 }
 
 /// Calls `each` with the needles of `secret`.
-pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle)) {
-    for part in parts::of(secret.name.as_bytes(), &secret.value) {
-        if is_weak(&part.bytes) && !secret.declared {
-            let names = [Some(secret.name.as_bytes()), part.field.as_deref()];
-            for name in names.into_iter().flatten().filter(|name| !name.is_empty()) {
-                let name = name.get(name.len().saturating_sub(32)..).unwrap_or(name);
-                SEPARATORS
-                    .iter()
-                    .for_each(|sign| each(in_context(&[name, sign.as_bytes()].concat(), &part.bytes, b"")));
+pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle<'_>)) {
+    let parts = parts::of(secret.name.as_bytes(), &secret.value);
+    let whole = secret.value.trim_ascii();
+    // The policy calls all of it secret, whatever fields it has.
+    if secret.declared && !whole.is_empty() && parts.iter().any(|part| part.field.is_some()) {
+        literals(whole, &mut each);
+    }
+    for part in &parts {
+        let bytes = &*part.bytes;
+        if is_weak(bytes) && !secret.declared {
+            let own = (bytes == whole).then_some(secret.name.as_bytes());
+            each(Needle::Weak { bytes, names: [own, part.field.as_deref()] });
+        } else if is_material(bytes) {
+            material(bytes, &mut each);
+        } else {
+            literals(bytes, &mut each);
+            let words = bytes.split(|&byte| !token::is_token_byte(byte));
+            for word in words.filter(|word| word.len() >= RUN && shape::is_drawn(word)) {
+                material(word, &mut each);
             }
-            each(in_context(b":", &part.bytes, b"@"));
-            continue;
         }
-        let lead = shape::lead(&part.bytes);
-        // Eight hex digits are too few to tell from a hash at the end of a line.
-        let random = part.bytes.get(lead..).is_some_and(|rest| {
-            shape::is_random(rest) && !rest.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
-        });
-        forms::for_each(&part.bytes, |form| {
-            // The encodings of a few bytes are all over any large text.
-            if form.encoding == Encoding::Text || form.certain >= 6 {
-                each(of_form(&form, lead, random));
+    }
+}
+
+/// Random throughout. A key's lines may be apart, but a document's brackets are no material.
+fn is_material(part: &[u8]) -> bool {
+    let first = part.split(u8::is_ascii_whitespace).next().unwrap_or(part);
+    let is_document = part.starts_with(b"{\"") || part.starts_with(b"[\"") || part.starts_with(b"[{");
+    !is_document
+        && (first.len() == part.len() || first.len() >= 2 * RUN)
+        && (shape::is_drawn(first) || token::is_known_token(first))
+}
+
+fn material(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
+    let lead = token::lead(part);
+    let rest = &part[lead..];
+    let rest_evidence: Vec<i32> = random::evidence(rest).collect();
+    let mut telling = vec![false; lead + GRAM - 1];
+    telling.extend(rest_evidence.windows(GRAM).map(|eight| eight.iter().sum::<i32>() > WORDLIKE));
+    let is_hex = random::is_hex(rest.strip_prefix(b"0x").unwrap_or(rest));
+    forms::for_each(part, |Form { bytes: form, certain, encoding }| {
+        let bytes = gap::visible(form);
+        let certain = bytes.len() - (form.len() - certain);
+        if certain < RUN {
+            each(Needle::Literal(&bytes[..certain]));
+        }
+        let is_raw = form == part;
+        let is_dense = encoding == Encoding::Base64 || (is_raw && !is_hex);
+        each(Needle::Material(Material { bytes, certain, encoding, is_raw, is_dense, telling: &telling }));
+    });
+    wide(part, each);
+}
+
+fn literals(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
+    forms::for_each(part, |form| {
+        // The encodings of a few bytes are all over any large text.
+        if form.encoding == Encoding::Text || part.len() >= 6 {
+            pieces(&form.bytes[..form.certain], MAX_LITERAL).for_each(|piece| each(Needle::Literal(piece)));
+            if form.certain < form.bytes.len() && form.bytes.len() <= MAX_LITERAL {
+                each(Needle::Literal(form.bytes));
             }
-        });
+            // Base64 is wrapped anywhere, and a literal is not found across a break in its head.
+            if form.encoding == Encoding::Base64 && (HEAD + RUN..=MAX_LITERAL).contains(&form.certain) {
+                each(Needle::Literal(&form.bytes[HEAD..form.certain]));
+            }
+        }
+    });
+    wide(part, each);
+}
+
+/// Without the zero at either end, ASCII is the same in both byte orders.
+fn wide(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
+    let Ok(text) = std::str::from_utf8(part) else { return };
+    let orders: &[fn(u16) -> [u8; 2]] =
+        if text.is_ascii() { &[u16::to_le_bytes] } else { &[u16::to_le_bytes, u16::to_be_bytes] };
+    for order in orders.iter().filter(|_| part.len() >= 6) {
+        for line in text.lines().filter(|line| line.len() >= 6) {
+            let bytes: Vec<u8> = line.encode_utf16().flat_map(order).collect();
+            let bytes = bytes.strip_suffix(b"\0").unwrap_or(&bytes);
+            let bytes = bytes.strip_prefix(b"\0").unwrap_or(bytes);
+            pieces(bytes, MAX_LITERAL - 1).for_each(|piece| each(Needle::Wide(piece)));
+        }
     }
 }
 
-fn in_context(before: &[u8], value: &[u8], after: &[u8]) -> Needle {
-    let value = gap::visible(value);
-    let bytes = [&gap::visible(before), &value[..], after].concat();
-    let only = Some((value.len() as u8, after.len() as u8));
-    Needle {
-        run: bytes.len(),
-        run_end: bytes.len(),
-        tail: usize::MAX,
-        random: false,
-        is_long_hex: false,
-        only,
-        bytes,
-    }
+/// `bytes` whole or, if they are longer than `length`, in overlapping pieces of that length.
+fn pieces(bytes: &[u8], length: usize) -> impl Iterator<Item = &[u8]> {
+    let last = bytes.len().saturating_sub(length);
+    let starts = (0..last).step_by(MAX_LITERAL - RUN).chain([last]);
+    starts.map(move |start| &bytes[start..bytes.len().min(start + length)])
 }
 
-fn of_form(form: &Form<'_>, lead: usize, random: bool) -> Needle {
-    let bytes = gap::visible(form.bytes);
-    let certain = bytes.len().saturating_sub(form.bytes.len() - form.certain);
-    // Eight hex digits spell only four bytes, and a line may well end in a date.
-    let (lead, tail) = match form.encoding {
-        Encoding::Text => (lead, TAIL),
-        Encoding::Base64 => (lead * 4 / 3, TAIL),
-        Encoding::Hex => (lead * 2, TAIL * 2),
+#[test]
+fn only_random_parts_are_material() {
+    let has_material = |value: &str| {
+        let mut found = false;
+        let secret = Secret { name: "A_PASSWORD".into(), value: value.into(), declared: false };
+        for_each(&secret, |needle| found |= matches!(needle, Needle::Material(_)));
+        found
     };
-    let starts_with = |word: &&&str| {
-        bytes.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
-    };
-    let stock = STOCK_WORDS.iter().find(starts_with).map_or(0, |word| word.len());
-    let run = certain.min(RUN);
-    Needle {
-        run,
-        run_end: run.max(lead + tail).min(certain),
-        tail: (lead + tail.min(certain.div_ceil(2))).max(stock + 1).max(certain.min(3)),
-        random: certain >= RUN
-            && (form.encoding == Encoding::Base64 || (form.encoding == Encoding::Text && random)),
-        is_long_hex: form.encoding == Encoding::Hex && certain >= 3 * RUN,
-        only: None,
-        bytes,
-    }
+    assert!(has_material("sk-demo-Zr8Kq2Lm9Xw4Tb7Yc1Vd"));
+    assert!(!["acme2027", "postgres", "correct horse battery staple 2027"].into_iter().any(has_material));
 }

@@ -44,6 +44,14 @@ impl Recent {
         Text { bytes: &self.bytes, start: self.start }
     }
 
+    /// Texts to read in turn so as to read all of `chunk`, each with `KEPT` bytes before what is new in it.
+    /// Only the start of a large chunk is copied for this.
+    pub(super) fn views<'a>(&'a mut self, chunk: Text<'a>) -> impl Iterator<Item = Text<'a>> {
+        let is_large = chunk.bytes.len() > 2 * KEPT;
+        self.bytes.extend(if is_large { &chunk.bytes[..KEPT] } else { chunk.bytes });
+        std::iter::once(self.text()).chain(is_large.then_some(chunk))
+    }
+
     /// The bytes of `range`: those from before `chunk`, and those in it.
     pub(super) fn slices<'a>(&'a self, chunk: Text<'a>, range: Range<u64>) -> [&'a [u8]; 2] {
         let earlier = range.start.min(chunk.start)..range.end.min(chunk.start);

@@ -1,30 +1,29 @@
-//! One stream of text: runs the matchers over each chunk, and writes out what they have settled.
+//! One stream of text: runs the finders over each chunk, and writes out what they have settled.
 
-use super::assignment::Assignments;
-use super::gap;
+use super::dump::Dumps;
 use super::index::Index;
+use super::known::Known;
 use super::mask::{Label, Mask};
-use super::matcher::Matcher;
 use super::recent::{Recent, Text};
 use super::survey::Survey;
-use super::window::GRAM;
+use super::unknown::Unknown;
 use super::writer::Writer;
 use crate::interface::{Output, Sighting};
 
-/// Visible bytes that the matcher reads before a suspect: a match starts at most 16 before it.
-const WARM_UP: usize = 20;
-
+#[derive(Default)]
 pub(super) struct Stream {
-    matcher: Matcher,
     survey: Survey,
-    assignments: Option<Assignments>,
+    known: Known,
+    dumps: Dumps,
+    unknown: Option<Unknown>,
     recent: Recent,
+    /// Found, and waiting until no other can start before them.
+    masks: Vec<Mask>,
     writer: Writer,
-    /// The offset of the next byte to come.
-    end: u64,
-    /// For a scan: the end of the last mask, and the line that the next chunk starts on.
+    /// For a scan: how far lines are counted, how many ended there, and where the last mask did.
+    counted_to: u64,
+    newlines: u64,
     masked_to: u64,
-    line: u64,
 }
 
 /// What the streams of one redactor have masked.
@@ -35,70 +34,75 @@ pub(super) struct Tally {
     pub altered_binary: bool,
 }
 
+/// What a redactor's streams do besides masking known secrets.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Options {
+    pub mask_assignments: bool,
+    /// The streams are strings out of a document, so no mask need keep its length.
+    pub is_text: bool,
+}
+
 impl Stream {
-    pub(super) fn new(mask_assignments: bool) -> Self {
+    pub(super) fn new(options: Options) -> Self {
         Self {
-            matcher: Matcher::new(),
-            survey: Survey::default(),
-            assignments: mask_assignments.then(Assignments::default),
-            recent: Recent::default(),
-            writer: Writer::default(),
-            end: 0,
-            masked_to: 0,
-            line: 1,
+            unknown: options.mask_assignments.then(Unknown::default),
+            writer: Writer::new(options.is_text),
+            ..Self::default()
         }
     }
 
     pub(super) fn reconsider(&mut self, index: &Index) {
-        self.matcher.reconsider(index);
+        self.known.matcher.reconsider(index);
+    }
+
+    fn next_chunk<'a>(&self, bytes: &'a [u8]) -> Text<'a> {
+        Text { bytes, start: self.recent.text().end() }
     }
 
     /// Finds the masks in `chunk`, and returns the offset before which no more can start.
-    fn read(&mut self, index: &Index, chunk: &[u8]) -> u64 {
-        let (matcher, base) = (&mut self.matcher, self.end);
-        let mut position = matcher.resume(index, chunk, base);
-        if let Some(suspects) = self.survey.take(index, chunk) {
-            // A match may have begun in the last chunk, or go on in the next; and a secret may be added
-            // that the last few bytes begin.
-            position = matcher.run(index, chunk, base, position, 0);
-            for suspect in suspects.iter().map(|&at| at as usize).chain([chunk.len() - GRAM]) {
-                if matcher.is_done_with(index, base + suspect as u64) {
-                    continue;
-                }
-                let warm_from = gap::rewind(chunk, position, suspect, WARM_UP, &index.alphabet);
-                if warm_from > position {
-                    matcher.restart();
-                }
-                position = matcher.run(index, chunk, base, warm_from, suspect);
+    fn read(&mut self, index: &Index, chunk: Text<'_>) -> u64 {
+        let material = self.known.read_material(index, &mut self.survey, chunk, &mut self.masks);
+        let mut others = chunk.end();
+        for text in self.recent.views(chunk) {
+            others = self.known.read_literals(index, text, self.survey.plain_from(), false, &mut self.masks);
+            others = others.min(self.dumps.read(index, text, &self.survey, false, &mut self.masks));
+            if let Some(unknown) = &mut self.unknown {
+                others = others.min(unknown.read(text, false, &mut self.masks));
             }
         }
-        matcher.run(index, chunk, base, position, chunk.len());
-        self.end += chunk.len() as u64;
-        let settled = matcher.settled(index, self.end);
-        self.assignments
-            .as_mut()
-            .map_or(settled, |assignments| settled.min(assignments.read(chunk, self.end, false)))
+        material.min(others)
     }
 
-    /// Takes the masks that start before `settled`, in order.
-    fn ready(&mut self, settled: u64) -> Vec<Mask> {
-        let take = |masks: &mut Vec<Mask>| {
-            let later = masks.split_off(masks.partition_point(|mask| mask.start < settled));
-            std::mem::replace(masks, later)
-        };
-        let mut masks =
-            if self.matcher.masks.is_empty() { Vec::new() } else { take(&mut self.matcher.masks) };
-        if let Some(assignments) = self.assignments.as_mut().filter(|found| !found.masks.is_empty()) {
-            masks.extend(take(&mut assignments.masks));
-            masks.sort_by_key(|mask| (mask.start, !mask.continues));
+    /// Masks what can be told from the bytes so far, since the source has paused or `ended`.
+    fn pause(&mut self, index: &Index, ended: bool) {
+        let text = self.recent.text();
+        self.known.pause(index, text, ended, &mut self.masks);
+        if ended {
+            self.dumps.read(index, text, &self.survey, true, &mut self.masks);
         }
-        masks
+        self.dumps.pause(index, &mut self.masks);
+        if let Some(unknown) = &mut self.unknown {
+            unknown.read(text, true, &mut self.masks);
+        }
+    }
+
+    /// How many masks start before `settled`. They come first, in order.
+    fn ready(&mut self, settled: u64) -> usize {
+        self.masks.sort_by_key(Mask::order);
+        self.masks.partition_point(|mask| mask.start < settled)
     }
 
     /// Writes out everything before `settled`. `chunk` holds the newest bytes.
-    fn write(&mut self, index: &Index, tally: &mut Tally, chunk: &[u8], settled: u64, flush: bool) -> Output {
-        let chunk = Text { bytes: chunk, start: self.end - chunk.len() as u64 };
-        for mask in self.ready(settled) {
+    fn write(
+        &mut self,
+        index: &Index,
+        tally: &mut Tally,
+        chunk: Text<'_>,
+        settled: u64,
+        flush: bool,
+    ) -> Output {
+        let ready = self.ready(settled);
+        for mask in self.masks.drain(..ready) {
             if let Label::Known(secret) = mask.label
                 && !mask.continues
             {
@@ -112,66 +116,58 @@ impl Stream {
         output
     }
 
-    pub(super) fn push(&mut self, index: &Index, tally: &mut Tally, chunk: &[u8]) -> Output {
+    pub(super) fn push(&mut self, index: &Index, tally: &mut Tally, bytes: &[u8]) -> Output {
+        let chunk = self.next_chunk(bytes);
         let settled = self.read(index, chunk);
         self.write(index, tally, chunk, settled, false)
     }
 
-    pub(super) fn idle(&mut self, index: &Index, tally: &mut Tally) -> Vec<u8> {
-        let settled = self.matcher.pause(index, self.end);
-        if let Some(assignments) = &mut self.assignments {
-            assignments.read(b"", self.end, true);
+    /// Releases all that is held. After `ended`, the stream takes no more.
+    pub(super) fn flush(&mut self, index: &Index, tally: &mut Tally, ended: bool) -> Vec<u8> {
+        if !ended && self.known.is_cut_in_literal(self.recent.text()) {
+            return Vec::new();
         }
-        self.write(index, tally, b"", settled, true).text
+        self.pause(index, ended);
+        let chunk = self.next_chunk(b"");
+        self.write(index, tally, chunk, chunk.end(), true).text
     }
 
-    fn end_input(&mut self, index: &Index) {
-        self.matcher.finish(index, self.end);
-        if let Some(assignments) = &mut self.assignments {
-            assignments.read(b"", self.end, true);
-        }
+    /// Starts a new stream, with the room that this one has allocated.
+    pub(super) fn reset(&mut self, options: Options) {
+        *self = Self { survey: std::mem::take(&mut self.survey), ..Self::new(options) };
+        self.survey.surveyed = 0..0;
     }
 
-    fn reset(&mut self) {
-        *self = Self { survey: std::mem::take(&mut self.survey), ..Self::new(self.assignments.is_some()) };
-    }
-
-    pub(super) fn finish(&mut self, index: &Index, tally: &mut Tally) -> Vec<u8> {
-        self.end_input(index);
-        let text = self.write(index, tally, b"", self.end, true).text;
-        self.reset();
-        text
-    }
-
-    pub(super) fn scan(&mut self, index: &Index, chunk: &[u8], last: bool) -> Vec<Sighting> {
-        let base = self.end;
+    pub(super) fn scan(&mut self, index: &Index, bytes: &[u8], last: bool) -> Vec<Sighting> {
+        let chunk = self.next_chunk(bytes);
         let mut settled = self.read(index, chunk);
         if last {
-            self.end_input(index);
-            settled = self.end;
+            self.recent.keep(chunk, self.counted_to);
+            self.pause(index, true);
+            settled = chunk.end();
         }
-        // Every finished line is settled, so a mask from an earlier chunk is on this one's first line.
-        let mut counted = 0;
-        let mut sightings: Vec<Sighting> = Vec::new();
-        let newlines = |from: usize, to: usize| memchr::memchr_iter(b'\n', &chunk[from..to]).count();
-        for mask in self.ready(settled) {
-            let at = mask.start.saturating_sub(base) as usize;
-            self.line += newlines(std::mem::replace(&mut counted, at), at) as u64;
+        let ready = self.ready(settled);
+        let mut sightings = Vec::new();
+        for mask in self.masks.drain(..ready).collect::<Vec<_>>() {
+            self.count_lines(chunk, mask.start);
             let known = matches!(mask.label, Label::Known(_));
             if !mask.continues && (known || mask.start >= self.masked_to) {
-                sightings.push(Sighting {
-                    line: self.line,
-                    name: mask.label.name(&index.names).to_owned(),
-                    known,
-                });
+                let name = mask.label.name(&index.names).to_owned();
+                sightings.push(Sighting { line: self.newlines + 1, name, known });
             }
             self.masked_to = self.masked_to.max(mask.end);
         }
-        self.line += newlines(counted, chunk.len()) as u64;
-        if last {
-            self.reset();
-        }
+        self.count_lines(chunk, settled);
+        self.recent.keep(chunk, self.counted_to);
         sightings.dedup();
         sightings
+    }
+
+    fn count_lines(&mut self, chunk: Text<'_>, to: u64) {
+        let to = to.max(self.counted_to);
+        for bytes in self.recent.slices(chunk, self.counted_to..to) {
+            self.newlines += memchr::memchr_iter(b'\n', bytes).count() as u64;
+        }
+        self.counted_to = to;
     }
 }

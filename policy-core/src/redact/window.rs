@@ -29,6 +29,25 @@ pub(super) fn behind(text: &[u8], at: usize) -> u64 {
     ahead(text, at + missing - GRAM).unbounded_shl(missing as u32 * 8)
 }
 
+/// Whether any of the eight bytes is below a space.
+#[inline(always)]
+pub(super) fn has_control(window: u64) -> bool {
+    window.wrapping_sub(0x2020_2020_2020_2020) & !window & 0x8080_8080_8080_8080 != 0
+}
+
+/// How many bytes, in whole words without a control byte, two texts start alike, and the last word.
+pub(super) fn same_words(one: &[u8], other: &[u8]) -> Option<(usize, u64)> {
+    let pairs = one
+        .as_chunks()
+        .0
+        .iter()
+        .zip(other.as_chunks().0)
+        .map(|(one, other)| (u64::from_le_bytes(*one), u64::from_le_bytes(*other)));
+    let (last, (window, _)) =
+        pairs.take_while(|&(one, other)| one == other && !has_control(one)).enumerate().last()?;
+    Some(((last + 1) * GRAM, window))
+}
+
 /// A window that matches nothing.
 pub(super) const BLANK: u64 = u64::from_le_bytes([APART; GRAM]);
 

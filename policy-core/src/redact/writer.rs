@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::framing::{Format, Framing};
-use super::mask::Mask;
+use super::mask::{Mask, Style};
 use super::recent::{Recent, Text};
 use crate::interface::Output;
 
@@ -17,22 +17,34 @@ pub(super) struct Writer {
     /// The offset of the first byte not yet written or masked.
     written: u64,
     masked_to: u64,
+    last_style: Option<Style>,
     framing: Framing,
     /// Whether the last marker did, which what continues it must too.
     keeps_length: bool,
+    /// The stream is known to be neither binary nor framed.
+    is_text: bool,
     pub altered_binary: bool,
 }
 
 impl Writer {
+    pub(super) fn new(is_text: bool) -> Self {
+        Self { is_text, ..Self::default() }
+    }
+
     /// Takes masks in the order of their starts. Those that overlap become one.
     pub(super) fn add(&mut self, mut mask: Mask) {
         match self.masks.back_mut() {
-            Some(last) if mask.start < last.end || (mask.continues && mask.start == last.end) => {
+            Some(last)
+                if mask.start < last.end
+                    || (mask.continues && mask.start == last.end && mask.style == last.style) =>
+            {
                 last.end = last.end.max(mask.end);
             }
             _ if mask.end <= self.masked_to => {}
             _ => {
-                mask.continues |= mask.start < self.masked_to;
+                if let Some(style) = self.last_style.filter(|_| mask.start < self.masked_to) {
+                    (mask.continues, mask.style) = (true, style);
+                }
                 // A pause may have let out the start of it.
                 (mask.start, mask.end) = (mask.start.max(self.written), mask.end.max(self.written));
                 self.masks.push_back(mask);
@@ -53,7 +65,7 @@ impl Writer {
         while let Some(mask) = self.masks.pop_front() {
             let length = (mask.end - mask.start) as usize;
             let name = mask.label.name(names);
-            if !mask.continues {
+            if !mask.continues && !self.is_text {
                 let format = self.framing.at(recent, chunk, mask.start);
                 self.keeps_length = format != Format::Text;
                 self.altered_binary |= format == Format::Binary;
@@ -68,14 +80,17 @@ impl Writer {
             for bytes in recent.slices(chunk, self.written..mask.start) {
                 text.extend(bytes);
             }
-            let before = text.len();
-            if !mask.continues {
-                write_marker(&mut text, name, if self.keeps_length { length } else { usize::MAX });
+            let name = (!mask.continues).then_some(name);
+            match mask.style {
+                Style::Marker if !self.keeps_length => write_marker(&mut text, name, usize::MAX),
+                Style::Marker | Style::Stars => write_padded(&mut text, name, length),
+                Style::Wide => {
+                    let mut narrow = Vec::new();
+                    write_padded(&mut narrow, name, length.div_ceil(2));
+                    text.extend(narrow.into_iter().flat_map(|byte| [byte, 0]).take(length));
+                }
             }
-            if self.keeps_length {
-                text.resize(before + length, PADDING);
-            }
-            (self.written, self.masked_to) = (mask.end, mask.end);
+            (self.written, self.masked_to, self.last_style) = (mask.end, mask.end, Some(mask.style));
         }
         let settled = settled.max(self.written);
         let [earlier, later] = recent.slices(chunk, self.written..settled);
@@ -95,8 +110,15 @@ fn marker_length(name: &str) -> usize {
     "[redacted:]".len() + name.len()
 }
 
-/// The fullest marker that fits in `room` bytes, if any does.
-fn write_marker(text: &mut Vec<u8>, name: &str, room: usize) {
+fn write_padded(text: &mut Vec<u8>, name: Option<&str>, length: usize) {
+    let end = text.len() + length;
+    write_marker(text, name, length);
+    text.resize(end, PADDING);
+}
+
+/// The fullest marker that fits in `room` bytes, if any does. What continues a mask has no name, and no marker.
+fn write_marker(text: &mut Vec<u8>, name: Option<&str>, room: usize) {
+    let Some(name) = name else { return };
     if room >= marker_length(name) {
         for piece in ["[redacted:", name, "]"] {
             text.extend(piece.as_bytes());

@@ -98,7 +98,7 @@ fn escaped(part: &[u8]) -> Vec<Vec<u8>> {
     }
     forms
         .push(replace(part, |byte| python(byte, b'\'').or((byte >= 0x7f).then(|| format!("\\x{byte:02x}")))));
-    for quote in [b'\'', b'"'] {
+    for quote in [b'\'', b'"', b'`'] {
         forms.push(replace(part, |byte| python(byte, quote)));
     }
     for quote in [r"'\''", r#"'"'"'"#] {
@@ -120,7 +120,21 @@ fn escaped(part: &[u8]) -> Vec<Vec<u8>> {
             entities.iter().find(|(raw, _)| *raw == byte).map(|(_, name)| (*name).into())
         }));
     }
+    // CSV doubles one quote; SQL and YAML the other.
+    for quote in ['"', '\''] {
+        forms.push(replace(part, |byte| (char::from(byte) == quote).then(|| format!("{quote}{quote}"))));
+    }
     let text = String::from_utf8_lossy(part);
+    if !part.is_ascii() {
+        forms.extend(ASCII_ONLY.map(|escape| ascii_only(&text, escape)));
+        // The redactor knows a list of bytes by its ASCII, and this part may have too little.
+        let hex: Vec<_> = part.iter().map(|byte| format!("{byte:02x}")).collect();
+        forms.push(hex.join(" ").into_bytes());
+        // C, git and `printf %q`.
+        forms.push(replace(part, |byte| {
+            python(byte, b'\'').or((byte >= 0x7f).then(|| format!("\\{byte:03o}")))
+        }));
+    }
     for dialect in JSON_DIALECTS {
         let once = json(&text, dialect);
         forms.extend([json(&once, JSON_DIALECTS[0]), json(&once, dialect), once].map(String::into_bytes));
@@ -159,6 +173,28 @@ fn percent(part: &[u8], kept: &[u8], space: &str, upper: bool) -> Vec<u8> {
 fn python(byte: u8, quote: u8) -> Option<String> {
     let is_special = byte == b'\\' || byte == quote || byte < b' ';
     is_special.then(|| byte.escape_ascii().to_string())
+}
+
+/// How Python's `ascii`, YAML and XML spell what is not ASCII, and escape what is.
+const ASCII_ONLY: [fn(char) -> Option<String>; 4] = [
+    |c| match u32::from(c) {
+        code @ ..0x80 => python(code as u8, b'\''),
+        code @ ..0x100 => Some(format!("\\x{code:02x}")),
+        code @ ..0x10000 => Some(format!("\\u{code:04x}")),
+        code => Some(format!("\\U{code:08x}")),
+    },
+    |c| match u32::from(c) {
+        code @ ..0x80 => python(code as u8, b'"'),
+        code @ ..0x100 => Some(format!("\\x{code:02X}")),
+        code @ ..0x10000 => Some(format!("\\u{code:04X}")),
+        code => Some(format!("\\U{code:08X}")),
+    },
+    |c| (!c.is_ascii()).then(|| format!("&#{};", u32::from(c))),
+    |c| (!c.is_ascii()).then(|| format!("&#x{:X};", u32::from(c))),
+];
+
+fn ascii_only(text: &str, escape: fn(char) -> Option<String>) -> Vec<u8> {
+    text.chars().map(|c| escape(c).unwrap_or_else(|| c.into())).collect::<String>().into_bytes()
 }
 
 /// The characters that an encoder escapes beyond those that JSON demands.

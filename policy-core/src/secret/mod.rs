@@ -2,19 +2,24 @@
 
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
-mod evidence;
+pub(crate) mod evidence;
+pub(crate) mod fields;
 pub(crate) mod forms;
 mod login;
 pub(crate) mod name;
 pub(crate) mod parts;
+pub(crate) mod random;
 pub(crate) mod shape;
 pub(crate) mod taint;
+pub(crate) mod token;
+mod word;
 
 use crate::environment::Variable;
 pub use crate::interface::Secret;
 use crate::policy::{Policy, Section};
 use crate::text::label;
-use evidence::is_credential;
+use evidence::{Look, is_credential, look};
+use name::Reading;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Secrecy {
@@ -32,7 +37,7 @@ impl Policy {
         if !guarded && self.lists(Section::Public, name) {
             return None;
         }
-        ((guarded && !shape::is_harmless(value)) || looks_secret(name, value)).then_some(Secrecy::Inferred)
+        ((guarded && may_be_secret(name, value)) || looks_secret(name, value)).then_some(Secrecy::Inferred)
     }
 
     pub(crate) fn secret(&self, variable: Variable<'_>) -> Option<Secret> {
@@ -44,5 +49,32 @@ impl Policy {
 /// Whether the name reads like a credential or the value has a credential's shape.
 pub(crate) fn looks_secret(name: &[u8], value: &[u8]) -> bool {
     let reading = name::read(name);
-    is_credential(reading, value.trim_ascii()) || !parts::credentials_in(reading, value).is_empty()
+    let value = value.trim_ascii();
+    // Images name the key that signed their software by its fingerprint.
+    if name.starts_with(b"GPG_")
+        && reading != Reading::Password
+        && matches!(value.len(), 16 | 40)
+        && random::is_hex(value)
+    {
+        return false;
+    }
+    is_credential(reading, value) || !parts::credentials_in(reading, value).is_empty()
+}
+
+/// A denied variable is a secret unless its value is harmless, or is the name that its own name promises.
+fn may_be_secret(name: &[u8], value: &[u8]) -> bool {
+    // No name of anything ends in so long a word, and this spares most tokens the rest.
+    let ends_in_long_word =
+        value.last_chunk::<20>().is_some_and(|end| end.iter().all(u8::is_ascii_alphanumeric));
+    !shape::is_harmless(value)
+        && (ends_in_long_word
+            || name::read(name) != Reading::Label
+            || look(value.trim_ascii()) >= Look::Random)
+}
+
+/// Whether a value that nothing else calls secret could be one, under a name that does not say what it is.
+pub(crate) fn could_be_unnamed_secret(name: &[u8], value: &[u8]) -> bool {
+    let is_chosen =
+        || look(value) == Look::Chosen && !value.contains(&b' ') && evidence::is_like_a_password(value);
+    name::read(name) == Reading::Plain && (look(value) >= Look::Random || is_chosen())
 }

@@ -1,86 +1,33 @@
-//! What a name says about its value. Names are read word by word, so `KEYBOARD` is no `KEY`.
+//! What a name says about its value.
+//!
+//! A name is a noun phrase, and its last word says what the value is: `RESET_PASSWORD` is a password,
+//! and `PASSWORD_RESET_URL` is not. Names are read word by word, so `KEYBOARD` is no `KEY`.
 
+use super::word::{Word, classify};
+
+/// From the strongest evidence of a secret to the strongest against.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reading {
     /// Any value at all may be the secret.
     Password,
     /// A secret, or the path of a file that holds one.
     Credential,
+    /// A credential or something else, as `STRIPE_KEY` and `JIRA_KEY` are. The value must tell.
+    Ambiguous,
     /// About a credential, as `TOKEN_FILE` is: secret only if the value looks random.
     NearCredential,
+    Plain,
+    /// The name of something, as `SERVICE_NAME` is. Words are expected, and open nothing.
+    Label,
     /// Random-looking values are expected, and open nothing.
     Identifier,
     /// Made to be published.
     Public,
-    Plain,
 }
 
 impl Reading {
     pub(crate) fn is_credential(self) -> bool {
-        matches!(self, Self::Password | Self::Credential)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Word {
-    Password,
-    Secret,
-    Token,
-    Key,
-    /// Names a credential only as the last word: `BASIC_AUTH`, but not `AUTH_PROVIDER`.
-    Last,
-    /// Hints at a credential and no more.
-    Hint,
-    /// After a credential word, says that the value only describes the credential.
-    Descriptor,
-    Identifier,
-    /// Before `KEY`, says that it is a look-up key.
-    Lookup,
-    /// At the start, says that the value is a setting.
-    Setting,
-    Public,
-    Private,
-    Other,
-}
-
-fn classify(word: &[u8]) -> Word {
-    let mut buffer = [0; 32];
-    let word = word.get(word.len().saturating_sub(buffer.len())..).unwrap_or(word);
-    let Some(upper) = buffer.get_mut(..word.len()) else { return Word::Other };
-    upper.copy_from_slice(word);
-    upper.make_ascii_uppercase();
-    let ends = |endings: &[&str]| endings.iter().any(|ending| upper.ends_with(ending.as_bytes()));
-    match &*upper {
-        b"PASS" | b"PWD" | b"PW" | b"PASSCODE" | b"MNEMONIC" | b"SSHPASS" => Word::Password,
-        b"CREDENTIAL" | b"CREDENTIALS" | b"CREDS" | b"AUTHORIZATION" | b"PEPPER" | b"PSK" => Word::Secret,
-        b"KEY" => Word::Key,
-        b"AUTH" | b"SALT" | b"COOKIE" | b"PAT" | b"JWT" | b"BEARER" | b"HEADERS" | b"PIN" => Word::Last,
-        b"TOKENS" | b"KEYS" | b"SECRETS" | b"PASSWORDS" | b"SEED" | b"SIG" | b"SIGNATURE" | b"HMAC"
-        | b"DSN" | b"WEBHOOK" | b"HOOK" | b"RPC" | b"LICENSE" | b"SIGNING" | b"ENCRYPTION" => Word::Hint,
-        b"FILE" | b"FILENAME" | b"PATH" | b"DIR" | b"URL" | b"URI" | b"ENDPOINT" | b"HOST" | b"PORT"
-        | b"SOCK" | b"MODE" | b"NAME" | b"TYPE" | b"TTL" | b"TIMEOUT" | b"EXPIRY" | b"EXPIRES"
-        | b"EXPIRATION" | b"LIFETIME" | b"LENGTH" | b"SIZE" | b"LIMIT" | b"COUNT" | b"BUDGET"
-        | b"ENABLED" | b"DISABLED" | b"REQUIRED" | b"PREFIX" | b"HEADER" | b"ALGORITHM" | b"FORMAT"
-        | b"PROVIDER" | b"BACKEND" | b"STORE" | b"HELPER" | b"COMMAND" | b"CMD" | b"REGION" | b"ISSUER"
-        | b"AUDIENCE" | b"SCOPE" | b"POLICY" | b"METHOD" | b"SOURCE" | b"NAMESPACE" | b"REF" | b"ARN"
-        | b"USER" | b"USERNAME" | b"EMAIL" | b"INTERVAL" | b"SECONDS" | b"DAYS" | b"MS" | b"VAULT"
-        | b"MANAGER" | b"LOCATION" | b"DIRECTORY" | b"ENV" | b"VAR" | b"HASHER" | b"HASHERS" | b"SUBJECT"
-        | b"MESSAGE" | b"TITLE" | b"TEMPLATE" | b"REGEX" | b"PATTERN" | b"STRATEGY" | b"ROUNDS"
-        | b"FIELD" | b"PARAM" | b"AGE" | b"ATTEMPTS" | b"MINUTES" | b"HOURS" | b"ROUTE" | b"CLASS" => {
-            Word::Descriptor
-        }
-        b"ID" | b"IDS" | b"UUID" | b"SHA" | b"HASH" | b"DIGEST" | b"CHECKSUM" | b"COMMIT" | b"REVISION"
-        | b"VERSION" | b"FINGERPRINT" | b"INTEGRITY" | b"CERT" | b"CERTIFICATE" => Word::Identifier,
-        b"SORT" | b"CACHE" | b"PARTITION" | b"FOREIGN" | b"CONFIG" | b"ROUTING" | b"LABEL" | b"TOPOLOGY"
-        | b"OBJECT" | b"PROJECT" | b"IDEMPOTENCY" => Word::Lookup,
-        b"MAX" | b"MIN" | b"NUM" | b"USE" | b"ENABLE" | b"DISABLE" | b"SKIP" | b"REQUIRE" => Word::Setting,
-        b"PUBLIC" | b"PUBLISHABLE" | b"PUB" => Word::Public,
-        b"PRIVATE" => Word::Private,
-        _ if ends(&["PASSWORD", "PASSWD", "PASSPHRASE", "DBPASS", "STOREPASS"]) => Word::Password,
-        _ if ends(&["SECRET", "SECRETKEY", "PRIVATEKEY"]) => Word::Secret,
-        _ if ends(&["TOKEN"]) => Word::Token,
-        _ if ends(&["APIKEY", "ACCESSKEY", "AUTHKEY", "MASTERKEY", "APPKEY", "ACCOUNTKEY"]) => Word::Key,
-        _ => Word::Other,
+        matches!(self, Self::Password | Self::Credential | Self::Ambiguous)
     }
 }
 
@@ -94,33 +41,105 @@ fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     .filter(|word| word.len() > 1)
 }
 
+/// What the words so far say.
+struct Phrase {
+    reading: Reading,
+    /// The last word that named a credential.
+    noun: Option<Word>,
+    previous: Option<Word>,
+    /// Whether the credential's word came first, and so names a topic: `TOKEN_DURATION`.
+    is_topic: bool,
+}
+
+impl Phrase {
+    /// The reading if `word` is the last.
+    fn ending_in(&self, word: Word) -> Reading {
+        use Reading::*;
+        let is_near = self.noun.is_some()
+            || (self.reading == NearCredential && !matches!(self.previous, Some(Word::Guards | Word::Api)));
+        match (word, self.previous) {
+            (Word::Key | Word::Secret, Some(Word::Lookup)) | (Word::Token, Some(Word::Position)) => {
+                Identifier
+            }
+            (Word::Key, Some(Word::Public)) if !matches!(self.noun, Some(Word::Secret)) => Public,
+            (Word::Password, _) => Password,
+            (Word::Secret | Word::Token, _) => Credential,
+            (Word::Key, Some(Word::Guards | Word::Api | Word::Secret | Word::Auth)) => Credential,
+            (Word::Key | Word::Auth | Word::Plural, _) => Ambiguous,
+            (Word::Phrase, Some(Word::Hint | Word::Secret | Word::Password | Word::Guards)) => Password,
+            (Word::Phrase, _) if is_near => NearCredential,
+            (Word::Hint, _) if !self.reading.is_credential() => NearCredential,
+            (Word::Hint, _) => self.reading,
+            // `ALGOLIA_ADMIN` leaves out `KEY`.
+            (Word::Guards | Word::Api, _) if !is_near => NearCredential,
+            // Vault's `SECRET_ID` and Telegram's `API_HASH` open something; a key's id does not.
+            (Word::Identifier, _) if matches!(self.noun, Some(Word::Password | Word::Secret)) => {
+                NearCredential
+            }
+            (Word::Hash, Some(Word::Api)) => NearCredential,
+            (Word::Hash, _) if self.noun.is_some() => NearCredential,
+            (Word::Identifier | Word::Hash, _) => Identifier,
+            (Word::Descriptor | Word::Label | Word::Setting, _) if is_near => NearCredential,
+            (Word::Label | Word::Lookup, _) if !is_near => Label,
+            // One unknown word after a credential's is most often its owner: `API_KEY_BILLING`.
+            _ if self.previous == self.noun && self.reading.is_credential() => {
+                if self.reading == Password && !self.is_topic { Password } else { Ambiguous }
+            }
+            _ if self.reading == Identifier => Identifier,
+            _ if is_near => NearCredential,
+            _ => Plain,
+        }
+    }
+}
+
 pub(crate) fn read(name: &[u8]) -> Reading {
     if name == b"PWD" {
         return Reading::Plain;
     }
-    let (mut reading, mut previous) = (Reading::Plain, None);
-    let (mut setting, mut public, mut private) = (false, false, false);
+    let mut phrase = Phrase { reading: Reading::Plain, noun: None, previous: None, is_topic: false };
+    let (mut is_setting, mut is_private) = (false, false);
     for word in words(name).map(classify) {
-        reading = match word {
-            Word::Password => Reading::Password,
-            Word::Key if previous == Some(Word::Lookup) => Reading::NearCredential,
-            Word::Secret | Word::Token | Word::Key => Reading::Credential,
-            Word::Last | Word::Hint if !reading.is_credential() => Reading::NearCredential,
-            Word::Descriptor | Word::Identifier if reading.is_credential() => Reading::NearCredential,
-            Word::Identifier if reading == Reading::Plain => Reading::Identifier,
-            _ => reading,
-        };
-        setting |= word == Word::Setting && previous.is_none();
-        public |= word == Word::Public;
-        private |= matches!(word, Word::Password | Word::Secret | Word::Private);
-        previous = Some(word);
-    }
-    match reading {
-        _ if public && !private && (previous == Some(Word::Key) || name.starts_with(b"NEXT_PUBLIC_")) => {
-            Reading::Public
+        if word == Word::Variant && phrase.previous.is_some() {
+            continue;
         }
-        Reading::NearCredential if previous == Some(Word::Last) && !setting => Reading::Credential,
-        Reading::Password | Reading::Credential if setting => Reading::NearCredential,
-        _ => reading,
+        phrase.reading = phrase.ending_in(word);
+        if word.names_credential() && phrase.reading.is_credential() {
+            (phrase.noun, phrase.is_topic) = (Some(word), phrase.previous.is_none());
+        }
+        is_setting |= word == Word::Setting;
+        is_private |= matches!(word, Word::Password | Word::Secret);
+        phrase.previous = Some(word);
+    }
+    // Web frameworks put these into the page.
+    let prefixes = ["NEXT_PUBLIC_", "NUXT_PUBLIC_", "EXPO_PUBLIC_", "PUBLIC_"];
+    if !is_private && prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())) {
+        return Reading::Public;
+    }
+    match phrase.reading {
+        // `MAX_TOKENS`, `USE_PASSWORD`. But Max may be someone's name.
+        Reading::Password | Reading::Credential if is_setting => Reading::Ambiguous,
+        reading => reading,
+    }
+}
+
+#[test]
+fn the_last_word_says_what_the_value_is() {
+    use Reading::*;
+    for (name, reading) in [
+        ("SMTPPASS", Password),
+        ("DB_PASSWORD_PROD_2", Password),
+        ("SEED_PHRASE", Password),
+        ("npm_config__authToken", Credential),
+        ("SECRET_KEY_BASE", Credential),
+        ("STRIPE_KEY", Ambiguous),
+        ("PASSWORD_RESET_URL", NearCredential),
+        ("S3_KEY_MAX_SEGMENT_BYTES", NearCredential),
+        ("KEYBOARD_LAYOUT", Plain),
+        ("PROXY_BYPASS", Plain),
+        ("SERVICE_NAME", Label),
+        ("CACHE_KEY", Identifier),
+        ("STRIPE_PUBLISHABLE_KEY", Public),
+    ] {
+        assert_eq!(read(name.as_bytes()), reading, "{name}");
     }
 }

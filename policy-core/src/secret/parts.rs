@@ -7,10 +7,10 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem;
 use serde_json::Value;
 
-use super::evidence::is_credential;
-use super::login::{url_password, userinfo};
+use super::evidence::{Look, is_credential, look};
 use super::name::{self, Reading};
-use super::shape::{self, is_weak};
+use super::shape::{self, is_placeholder, is_weak};
+use super::{fields, login, token};
 
 pub(crate) struct Part<'a> {
     pub bytes: Cow<'a, [u8]>,
@@ -36,15 +36,19 @@ impl<'a> Part<'a> {
 pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
     let value = value.trim_ascii();
     let mut parts = Vec::new();
+    let mut is_whole = true;
     if is_structured(value) || is_encoded_document(value) {
-        parts = credentials_in(
-            if shape::is_url(value) { Reading::NearCredential } else { name::read(name) },
-            value,
-        );
+        let reading = name::read(name);
+        parts = credentials_in(if shape::is_url(value) { Reading::NearCredential } else { reading }, value);
+        let is_document =
+            matches!(value.first(), Some(b'{' | b'[' | b'-')) || shape::after_scheme(value).is_some();
+        // A generated password may look like a document by chance.
+        let is_one_secret = reading == Reading::Password && shape::is_drawn(value) && !shape::is_url(value);
+        is_whole = parts.is_empty()
+            || is_one_secret
+            || (!is_document && !is_settings(value) && reading.is_credential());
     }
-    let is_document =
-        matches!(value.first(), Some(b'{' | b'[' | b'-')) || shape::after_scheme(value).is_some();
-    if parts.is_empty() || (!is_document && !is_settings(value) && name::read(name).is_credential()) {
+    if is_whole {
         parts.extend(long_lines(value).chain(members(value)));
         parts.push(Part::new(shape::after_scheme(value).unwrap_or(value)));
     }
@@ -72,17 +76,21 @@ fn base64_decoded(text: &[u8]) -> Option<Vec<u8>> {
     STANDARD_NO_PAD.decode(text).ok()
 }
 
-/// Each key of a list, and the password of `user:password`.
+/// Each key of a list, and the password of `user:password` or `user/password`.
 fn members(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
-    let pieces =
-        is_structured(value).then(|| value.split(|byte| matches!(byte, b',' | b';' | b':' | b'@' | b' ')));
-    let is_mixed =
-        |piece: &[u8]| piece.iter().any(u8::is_ascii_digit) && piece.iter().any(u8::is_ascii_alphabetic);
-    let pieces = pieces
-        .into_iter()
-        .flatten()
-        .filter(move |piece| (8..value.len()).contains(&piece.len()) && is_mixed(piece));
-    pieces.filter(|piece| !shape::is_harmless(piece)).map(Part::new)
+    let user = value.iter().take_while(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()).count();
+    let has_user = user >= 2 && matches!(value.get(user), Some(b':' | b'/')) && !shape::is_url(value);
+    let listed = is_structured(value).then(|| value.split(|byte| b",;: \"'".contains(byte)));
+    let pieces = listed.into_iter().flatten().chain(has_user.then(|| &value[user + 1..]));
+    // A word of a passphrase is none, since a passphrase is masked whole or not at all.
+    let needed = if value.contains(&b' ') && !value.contains(&b',') { Look::Random } else { Look::Chosen };
+    let is_member = move |piece: &&[u8]| {
+        let is_mixed = piece.iter().any(u8::is_ascii_digit) && piece.iter().any(u8::is_ascii_alphabetic);
+
+        let look = look(piece);
+        (8..value.len()).contains(&piece.len()) && look >= needed && (is_mixed || look >= Look::Random)
+    };
+    pieces.filter(|piece| piece.len() >= 8).filter(is_member).map(Part::new)
 }
 
 /// The password inside HTTP Basic's base64, as in Docker's `auth` field.
@@ -90,21 +98,6 @@ fn basic_password<'b>(token: &[u8]) -> Option<Part<'b>> {
     let pair = base64_decoded(token).filter(|pair| pair.iter().all(u8::is_ascii_graphic))?;
     let password = pair.splitn(2, |&byte| byte == b':').nth(1).filter(|password| !is_weak(password))?;
     Some(Part::new(password.to_vec()))
-}
-
-/// The password of Go's `user:password@tcp(host)`, or of Oracle's `user/password@host`.
-fn dsn_password(word: &[u8]) -> Option<&[u8]> {
-    let (login, place) = word.split_at(memchr::memrchr(b'@', word)?);
-    let separator = match () {
-        () if place.starts_with(b"@tcp(") || place.starts_with(b"@unix(") => b':',
-        () if memmem::find(login, b"jdbc:oracle:").is_some() => b'/',
-        () => return None,
-    };
-    let login = login.get(memmem::find(login, b"://").map_or(0, |scheme| scheme + 3)..)?;
-    login
-        .splitn(2, |&byte| byte == separator)
-        .nth(1)
-        .filter(|password| !password.is_empty() && !is_placeholder(password))
 }
 
 fn long_lines(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
@@ -144,25 +137,37 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
     if value.len() > 40 && private_keys(value, parts) {
         return;
     }
-    for word in value
-        .split(|byte| byte.is_ascii_whitespace() || matches!(byte, b'"' | b'\''))
-        .filter(|word| word.len() > 6)
-    {
+    let mut before: &[u8] = b"";
+    for word in value.split(u8::is_ascii_whitespace).map(shape::unquoted) {
         urls(reading, word, parts);
-        parts.extend(dsn_password(word).map(Part::new));
+        let is_login = matches!(before, b"-u" | b"-U" | b"--user" | b"--proxy-user");
+        let password = if is_login { login::after(word, b':') } else { login::bare_password(word) };
+        // `docker run -u 1000:1000` names a group.
+        push_password(password.filter(|password| !is_login || !is_weak(password)), parts);
+        before = word;
     }
-    assignments(value, parts);
-    let words = || value.split(|&byte| !shape::is_token_byte(byte)).filter(|word| !word.is_empty());
-    for (before, word) in std::iter::once(&b""[..]).chain(words()).zip(words()) {
-        let flag = before.strip_prefix(b"--").filter(|flag| !flag.contains(&b'=') && !word.starts_with(b"-"));
-        let announced = is_scheme(before) || flag.is_some_and(|flag| name::read(flag).is_credential());
-        let is_spelt = || word.iter().all(u8::is_ascii_alphabetic) && !shape::is_random(word);
-        if (announced && word.len() >= 8 && !is_spelt() && !shape::is_path(word))
-            || shape::is_known_token(word)
-        {
-            parts.extend(basic_password(word));
-            parts.push(Part::new(word));
-        }
+    // A URL's password may even hold a space.
+    if value.contains(&b' ')
+        && shape::after_scheme(value).is_some()
+        && memchr::memchr_iter(b'/', value).count() <= 3
+    {
+        push_password(login::url_password(value), parts);
+    }
+    fields::for_each(reading, value, |field, secret| {
+        parts.extend(percent_decoded(secret).map(Part::new));
+        parts.extend(basic_password(secret));
+        parts.push(Part::in_field(field, secret));
+    });
+    fields::for_each_announced(value, |secret| {
+        parts.extend(basic_password(secret));
+        parts.push(Part::new(secret));
+    });
+}
+
+fn push_password<'a>(password: Option<&'a [u8]>, parts: &mut Vec<Part<'a>>) {
+    if let Some(password) = password.filter(|password| !is_placeholder(password)) {
+        parts.extend(percent_decoded(password).map(Part::new));
+        parts.push(Part::new(password));
     }
 }
 
@@ -183,6 +188,7 @@ fn json_fields(field: &[u8], unnamed: Reading, json: &Value, depth: u8, parts: &
     let reading = match name::read(field) {
         _ if field.eq_ignore_ascii_case(b"key") => Reading::NearCredential,
         Reading::Plain => unnamed,
+        Reading::Label => Reading::Identifier,
         named => named,
     };
     let mut inner = Vec::new();
@@ -203,11 +209,9 @@ fn private_keys<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) -> bool {
         let Some(body) = rest.strip_prefix(b"-----") else { continue };
         let end = memmem::find(body, b"-----END").unwrap_or(body.len());
         // Past the footer's own `PRIVATE KEY`.
-        rest = body
-            .get(end + 5..)
-            .and_then(|footer| footer.get(memmem::find(footer, b"-----")?..))
-            .unwrap_or_default();
-        let body = body.get(..end).unwrap_or(body);
+        let footer = &body[body.len().min(end + 5)..];
+        rest = &footer[memmem::find(footer, b"-----").unwrap_or(footer.len())..];
+        let body = &body[..end];
         // One-line keys spell their line ends out.
         let spelt = String::from_utf8_lossy(body).replace("\\n", "\n").replace("\\r", "\n");
         let lines: Vec<&str> = spelt.split_ascii_whitespace().filter(|line| !line.ends_with(':')).collect();
@@ -229,24 +233,33 @@ fn urls<'a>(reading: Reading, word: &'a [u8], parts: &mut Vec<Part<'a>>) {
     while let Some(start) = starts.next() {
         let Some(url) = word.get(start..starts.peek().copied().unwrap_or(word.len())) else { continue };
         let address = &url[3..];
-        let (user, place) = userinfo(address).unwrap_or((b"", address));
-        if let Some(password) = url_password(url).filter(|password| !is_placeholder(password)) {
-            parts.extend(percent_decoded(password).map(Part::new));
-            parts.push(Part::new(password));
-        }
+        let (user, place) = login::userinfo(address).unwrap_or((b"", address));
+        push_password(login::after(user, b':'), parts);
         let user = user.split(|&byte| byte == b':').next().unwrap_or(user);
-        if user.len() >= 20 && shape::is_random(user) {
+        if user.len() >= 20 && shape::is_drawn(user) {
             parts.push(Part::new(user));
         }
-        // A hash in a path is ordinary, unless the name says that the URL itself opens something.
-        let is_drawn =
-            if reading == Reading::NearCredential { shape::is_random } else { shape::is_random_mixed };
-        let segments = place.split(|byte| b"/?&=#:,;".contains(byte)).skip(1);
-        let tokens =
-            segments.filter(|segment| segment.len() >= 20 && is_drawn(segment) && !segment.contains(&b'.'));
-        parts.extend(
-            tokens.filter(|_| !matches!(reading, Reading::Public | Reading::Identifier)).map(Part::new),
-        );
+        let mut previous: &[u8] = b"";
+        for segment in place.split(|byte| b"/?&=#:,;\"'".contains(byte)).skip(1) {
+            if segment.len() >= 20 && !segment.contains(&b'.') && opens_url(reading, previous, segment) {
+                parts.push(Part::new(segment));
+            }
+            previous = segment;
+        }
+    }
+}
+
+/// Whether a segment of a URL's path or query is what lets its holder in.
+fn opens_url(reading: Reading, previous: &[u8], segment: &[u8]) -> bool {
+    // A hash or an id in a path is ordinary, unless the name says that the URL itself opens something,
+    // or it stands where an API's resource should: `/v3/KEY`.
+    let follows_version = matches!(previous, [b'v', b'0'..=b'9']);
+    match reading {
+        Reading::Public | Reading::Identifier => token::is_known_token(segment),
+        _ if reading == Reading::NearCredential || reading.is_credential() || follows_version => {
+            shape::is_drawn(segment)
+        }
+        _ => shape::is_random_mixed(segment),
     }
 }
 
@@ -254,70 +267,19 @@ fn percent_decoded(text: &[u8]) -> Option<Vec<u8>> {
     text.contains(&b'%').then(|| percent_encoding::percent_decode(text).collect())
 }
 
-pub(crate) fn is_scheme(word: &[u8]) -> bool {
-    [&b"bearer"[..], b"basic", b"token"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
-}
-
-/// `$NAME`, `$(NAME)`, `${NAME}`, `{{ name }}`, `<name>`, or something already masked.
-pub(crate) fn is_placeholder(value: &[u8]) -> bool {
-    match value {
-        [b'$', b'(' | b'{', ..] | [b'{', b'{', ..] | [b'<', .., b'>'] => true,
-        [b'$', name @ ..] => {
-            name.iter().all(|&byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
-        }
-        _ => value.starts_with(b"[redacted") || value.iter().all(|&byte| byte == b'*'),
-    }
-}
-
-/// The name that `text` ends with, closing quotes and spaces aside.
-pub(crate) fn name_before(text: &[u8]) -> &[u8] {
-    let padding =
-        text.iter().rev().take(4).take_while(|byte| matches!(byte, b'"' | b'\'' | b'\\' | b' ')).count();
-    let text = &text[..text.len() - padding];
-    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
-    &text[text.len() - text.iter().rev().take(64).take_while(in_name).count()..]
-}
-
-/// `password=…` and `X-Api-Key: …`.
-fn assignments<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) {
-    let (mut taken, has_semicolons) = (0, memchr::memchr(b';', value).is_some());
-    for at in memchr::memchr2_iter(b'=', b':', value) {
-        let Some((before, [sign, after @ ..])) = value.split_at_checked(at).filter(|_| at >= taken) else {
-            continue;
-        };
-        if *sign == b':' && !matches!(after.first(), Some(b' ' | b'"' | b'\'')) {
-            continue;
-        }
-        let field = name_before(before);
-        let reading = if field == b"PWD" && at > 3 { Reading::Password } else { name::read(field) };
-        if !reading.is_credential() {
-            continue;
-        }
-        let after = after.trim_ascii_start();
-        let assigned = match after {
-            [quote @ (b'"' | b'\''), rest @ ..] => rest.split(|byte| byte == quote).next(),
-            _ if has_semicolons => after.split(|byte| b";\r\n".contains(byte)).next(),
-            _ => after.split(|byte| byte.is_ascii_whitespace() || b"&,\"'".contains(byte)).next(),
-        };
-        let assigned = assigned.unwrap_or_default().trim_ascii();
-        taken = at + assigned.len();
-        let assigned =
-            match assigned.iter().position(|&byte| byte == b' ').map(|space| assigned.split_at(space)) {
-                Some((scheme, token)) if is_scheme(scheme) => token.trim_ascii(),
-                _ => assigned,
-            };
-        // Prose has colons too: "password: required".
-        let long_enough = match reading {
-            Reading::Password => *sign == b'=' || !is_weak(assigned),
-            _ => assigned.len() >= 8 && !is_weak(assigned),
-        };
-        if long_enough
-            && is_credential(reading, assigned)
-            && !is_placeholder(assigned)
-            && !shape::is_path(assigned)
-        {
-            parts.extend(percent_decoded(assigned).map(Part::new));
-            parts.push(Part::in_field(field, assigned));
-        }
+#[test]
+fn only_what_opens_something_is_a_part() {
+    for (name, value, expected) in [
+        ("PROXY", "bob:Wintr2027zq@proxy.internal:3128", &["Wintr2027zq"][..]),
+        ("CURL_OPTS", "-s -u bob:Wintr2027zq", &["Wintr2027zq"]),
+        ("DB", r#"{"host":"db.test","password":"tundra-7741"}"#, &["tundra-7741"]),
+        ("NEO4J_AUTH", "neo4j/Wintr2027zq", &["Wintr2027zq", "neo4j/Wintr2027zq"]),
+        ("PASSPHRASE", "winter2027 is coming", &["winter2027 is coming"]),
+    ] {
+        let parts = of(name.as_bytes(), value.as_bytes());
+        assert_eq!(
+            parts.iter().map(|part| String::from_utf8_lossy(&part.bytes)).collect::<Vec<_>>(),
+            expected
+        );
     }
 }

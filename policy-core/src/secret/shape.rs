@@ -1,46 +1,12 @@
 //! What a value looks like.
 
-/// How issuers start their tokens.
-const TOKEN_PREFIXES: &[&str] = &[
-    "sk-",
-    "sk_live_",
-    "sk_test_",
-    "rk_live_",
-    "whsec_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "xoxa-",
-    "xapp-",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "ya29.",
-    "npm_",
-    "pypi-",
-    "hf_",
-    "SG.",
-    "hvs.",
-    "dop_v1_",
-    "dckr_pat_",
-    "AGE-SECRET-KEY-",
-    "sb_secret_",
-    "xai-",
-    "gsk_",
-];
+use super::login;
+pub(crate) use super::random::is_random;
+pub(crate) use super::token::is_known_token;
+use super::token::{is_token_byte, lead};
 
 fn is_one_of(words: &[&str], value: &[u8]) -> bool {
     words.iter().any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
-}
-
-pub(crate) fn is_token_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'+' | b'/' | b'=' | b'~')
 }
 
 /// Empty, or on or off.
@@ -52,28 +18,25 @@ pub(crate) fn is_switch(value: &[u8]) -> bool {
 /// A word that chooses how credentials are handled, and is none.
 pub(crate) fn is_option(value: &[u8]) -> bool {
     is_one_of(
-        &["same-origin", "include", "omit", "required", "optional", "enabled", "disabled", "auto"],
+        &[
+            "same-origin",
+            "include",
+            "omit",
+            "required",
+            "optional",
+            "enabled",
+            "disabled",
+            "auto",
+            "always",
+            "never",
+        ],
         value,
     )
 }
 
-/// How often neighbours change between digit, small and capital letter, a word's capital aside.
-fn changes(value: &[u8]) -> usize {
-    let changed = |a: &u8, b: &u8| {
-        (a.is_ascii_lowercase() && b.is_ascii_uppercase())
-            || (a.is_ascii_alphabetic() && b.is_ascii_digit())
-            || (a.is_ascii_digit() && b.is_ascii_alphabetic())
-    };
-    value.iter().zip(value.iter().skip(1)).filter(|(a, b)| changed(a, b)).count()
-}
-
-/// Whether a machine drew the value, as opposed to a person spelling it. Random hex and base62
-/// change class at about 45% of their characters; words and camelCase at under 20%.
-pub(crate) fn is_random(value: &[u8]) -> bool {
-    let share = if value.iter().any(u8::is_ascii_digit) { 20 } else { 28 };
-    value.len() >= 12
-        && changes(value) * 100 >= value.len() * share
-        && !value.iter().any(u8::is_ascii_whitespace)
+/// Random once the words that lead up to it are left aside.
+pub(crate) fn is_drawn(value: &[u8]) -> bool {
+    value.len() >= 12 && is_random(&value[lead(value)..])
 }
 
 /// Random, and in an alphabet that hashes and UUIDs do not use.
@@ -81,33 +44,13 @@ pub(crate) fn is_random_mixed(value: &[u8]) -> bool {
     value.iter().any(u8::is_ascii_lowercase) && value.iter().any(u8::is_ascii_uppercase) && is_random(value)
 }
 
-pub(crate) fn is_known_token(value: &[u8]) -> bool {
-    let issued = |prefix: &&str| {
-        value.strip_prefix(prefix.as_bytes()).is_some_and(|rest| rest.len() >= 16 && changes(rest) >= 2)
-    };
-    let is_jwt = || value.starts_with(b"eyJ") && value.iter().filter(|&&byte| byte == b'.').count() == 2;
-    value.len() >= 20
-        && (TOKEN_PREFIXES.iter().any(issued) || is_jwt())
-        && value.iter().copied().all(is_token_byte)
-}
-
-/// So long and so random that it is a key under any name.
-pub(crate) fn is_long_key(value: &[u8]) -> bool {
-    (32..=256).contains(&value.len())
-        && value.iter().all(|&byte| is_token_byte(byte) && byte != b'.')
-        && !is_path(value)
-        && is_random_mixed(value)
-        && changes(value) * 10 >= value.len() * 3
-}
-
 /// Whether text that stands where a name belongs may be a credential that slipped there.
 pub(crate) fn could_be_a_value(text: &[u8]) -> bool {
-    let is_drawn =
-        |word: &[u8]| word.len() >= 16 && is_random_mixed(word) && changes(word) * 10 >= word.len() * 3;
+    let is_drawn = |word: &[u8]| word.len() >= 16 && is_random_mixed(word);
     text.len() >= 16
         && text.iter().any(u8::is_ascii_lowercase)
         && (text.split(|byte| !byte.is_ascii_alphanumeric()).any(is_drawn)
-            || super::login::url_password(text).is_some())
+            || login::url_password(text).is_some())
 }
 
 pub(crate) fn is_path(value: &[u8]) -> bool {
@@ -122,7 +65,8 @@ pub(crate) fn is_path(value: &[u8]) -> bool {
     let is_base64 =
         rest.iter().all(|&byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'='));
     let first = rest.split(|byte| matches!(byte, b'/' | b'\\')).next().unwrap_or(rest);
-    changes(first) <= 2 && !(is_base64 && is_random_mixed(rest))
+
+    !(is_random(first) || (is_base64 && is_random_mixed(rest)))
 }
 
 /// What follows `scheme://`.
@@ -137,6 +81,11 @@ pub(crate) fn after_scheme(value: &[u8]) -> Option<&[u8]> {
 
 pub(crate) fn is_url(value: &[u8]) -> bool {
     after_scheme(value).is_some() && !value.iter().any(u8::is_ascii_whitespace)
+}
+
+/// A hash that says which it is: `sha256:…`, `sha512-…`.
+pub(super) fn is_digest(value: &[u8]) -> bool {
+    value.len() > 7 && is_one_of(&["sha256", "sha384", "sha512"], &value[..6]) && b":-".contains(&value[6])
 }
 
 fn is_host(value: &[u8]) -> bool {
@@ -190,24 +139,72 @@ pub(crate) fn is_harmless(value: &[u8]) -> bool {
         || is_cloud_region(value)
 }
 
-/// The length of the words that lead up to a token's random part, as in `sk-ant-api03-`.
-pub(crate) fn lead(value: &[u8]) -> usize {
-    let mut lead = 0;
-    for piece in value.split_inclusive(|byte| b"-_ :".contains(byte)) {
-        let is_word =
-            piece.len() <= 16 && changes(piece) <= 1 && !piece.first().is_some_and(u8::is_ascii_digit);
-        let capitals = piece.iter().skip(1).any(u8::is_ascii_uppercase);
-        if !is_word || capitals || value.len() < lead + piece.len() + 16 {
-            break;
-        }
-        lead += piece.len();
-    }
-    if lead <= 32 && value.get(lead..).is_some_and(is_random) { lead } else { 0 }
+/// Something that a program is told, and that nobody would choose as a secret.
+pub(super) fn is_setting(value: &[u8]) -> bool {
+    let is_word = |word: &[u8]| {
+        !word.is_empty() && word.iter().all(|&byte| byte.is_ascii_alphabetic() || b"-_ ".contains(&byte))
+    };
+    let digits = value.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_amount = (1..=10).contains(&digits) && is_word(&value[digits..]) && value.len() <= digits + 8;
+    let is_list = value.contains(&b',') && value.split(|&byte| byte == b',').all(is_word);
+    // `certs/server.key`, `org.acme.Serializer`, `ops@acme.test`.
+    let is_dotted = memchr::memrchr(b'.', value).is_some_and(|dot| {
+        let last = &value[dot + 1..];
+        let is_extension = (2..=4).contains(&last.len()) && last[0].is_ascii_lowercase();
+        (is_extension || is_word(last))
+            && value.iter().all(|&byte| is_token_byte(byte) || b"@:\\".contains(&byte))
+    });
+    let is_version_range = matches!(value, [b'^' | b'~', version @ ..] if is_harmless(version));
+    is_amount
+        || is_version_range
+        || is_list
+        || is_dotted
+        || value.starts_with(b"arn:")
+        || is_placeholder(value)
+        || is_harmless(value)
 }
 
-/// Too short or too much like a word to be told from ordinary text.
+/// `$NAME`, `$(NAME)`, `${NAME}`, `{{ name }}`, `<name>`, or something already masked.
+pub(crate) fn is_placeholder(value: &[u8]) -> bool {
+    match value {
+        [b'$', b'(', .., b')'] | [b'$', b'{', .., b'}'] | [b'{', b'{', .., b'}'] | [b'<', .., b'>'] => true,
+        [b'$', b'(' | b'{', rest @ ..] | [b'{', b'{', rest @ ..] => !is_random(rest),
+        [b'$', name @ ..] => {
+            name.iter().all(|&byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+        }
+        _ => value.starts_with(b"[redacted") || value.iter().all(|&byte| byte == b'*'),
+    }
+}
+
+/// `word` without the quotes around it.
+pub(super) fn unquoted(word: &[u8]) -> &[u8] {
+    let is_quote = |byte: &&u8| matches!(byte, b'"' | b'\'');
+    let word = &word[word.iter().take_while(is_quote).count()..];
+    &word[..word.len() - word.iter().rev().take_while(is_quote).count()]
+}
+
+/// Too short, or too much like a word or a number, to be told from ordinary text.
 pub(crate) fn is_weak(value: &[u8]) -> bool {
-    value.len() < 6
-        || (value.len() < 12
-            && (value.iter().all(u8::is_ascii_lowercase) || value.iter().all(u8::is_ascii_uppercase)))
+    let is_word = || {
+        value[0].is_ascii_alphabetic()
+            && (value[1..].iter().all(u8::is_ascii_lowercase) || value.iter().all(u8::is_ascii_uppercase))
+    };
+    value.len() < 6 || (value.len() < 12 && (is_word() || value.iter().all(u8::is_ascii_digit)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_words_and_numbers_are_weak() {
+        assert!(["a1!", "postgres", "Welcome", "12345678901"].iter().all(|value| is_weak(value.as_bytes())));
+        assert!(!["hunter2", "123456789012", "xKqWpZ"].iter().any(|value| is_weak(value.as_bytes())));
+    }
+
+    #[test]
+    fn base64_that_starts_with_a_slash_is_no_path() {
+        assert!(is_path(b"/tmp/ssh-Xk3f9Qa1/agent.4411"));
+        assert!(!is_path(b"/k9Jd2/Qm7Xw4Tb7Yc1VdZr8Kq2Lm9Hs5Ne3Pa6U"));
+    }
 }

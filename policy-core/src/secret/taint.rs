@@ -9,11 +9,12 @@ use std::cell::OnceCell;
 use hashbrown::HashTable;
 use memchr::memmem;
 
+use super::evidence::{Look, look};
 use super::shape::is_weak;
-use super::{forms, parts};
+use super::{forms, name, parts};
 use crate::bloom::{Bloom, hash};
 use crate::environment::Variable;
-use crate::policy::Policy;
+use crate::policy::{Policy, Section};
 
 /// The shortest secret that taints, and so the shortest form.
 const PROBE: usize = 6;
@@ -50,6 +51,16 @@ fn stub(part: &[u8]) -> &[u8] {
     part.windows(PROBE).rfind(|window| window.iter().copied().all(forms::is_unreserved)).unwrap_or(part)
 }
 
+/// A denied `acme-shop` that nothing calls a secret also stands in paths and hosts, which must not be withheld.
+fn is_mere_words(policy: &Policy, Variable { name, value }: Variable<'_>) -> bool {
+    value.len() < 20
+        && !value.iter().any(u8::is_ascii_digit)
+        && look(value) <= Look::Words
+        && !name::read(name).is_credential()
+        && !policy.lists(Section::Secret, name)
+        && parts::credentials_in(name::read(name), value).is_empty()
+}
+
 impl<'a> Taint<'a> {
     /// No value longer than `longest` will be asked about.
     pub(crate) fn new(
@@ -60,6 +71,9 @@ impl<'a> Taint<'a> {
         let mut denied = Vec::new();
         for variable in variables.filter(|variable| longest >= PROBE && policy.secrecy(*variable).is_some()) {
             let whole = variable.value.trim_ascii();
+            if is_mere_words(policy, variable) {
+                continue;
+            }
             let parts = parts::of(variable.name, whole)
                 .into_iter()
                 .map(|part| part.bytes)

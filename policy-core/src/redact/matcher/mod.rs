@@ -1,10 +1,13 @@
-//! The exact definition of what is masked: a state machine that takes one byte at a time, so that
+//! The exact definition of what random material is masked: a state machine that takes one byte at a time, so that
 //! how the input is cut cannot matter.
 
+mod masks;
+
 use super::gap::{self, Code, ESCAPE, MAX_CODE};
-use super::index::{Index, MAX_PERIOD, Role};
-use super::mask::{Label, Mask};
-use super::window::{BLANK, GRAM, shift_in};
+use super::index::Index;
+use super::mask::Mask;
+use super::role::MAX_PERIOD;
+use super::window::{BLANK, same_words, shift_in};
 
 /// A match reaches back at most this many visible bytes, which bounds what is held.
 const REACH: u64 = 96;
@@ -38,6 +41,13 @@ pub(super) struct Matcher {
     /// Matched grams, not counting repeats of a short cycle.
     evidence: u32,
     at: usize,
+    /// Whether one of them starts at the edge of a word, and the secret of one that makes a piece.
+    is_anchored: bool,
+    piece: Option<u16>,
+    /// The secret of one that makes them a match if the line ends.
+    tail: Option<u16>,
+    /// Where the last gap was, and whether what follows it starts a line.
+    last_gap: (u64, bool),
     state: State,
     /// Nothing before this may be masked any more.
     floor: u64,
@@ -50,23 +60,8 @@ pub(super) struct Matcher {
     pub masks: Vec<Mask>,
 }
 
-/// How many bytes, in whole words without a control byte, two texts start alike, and the last word.
-fn same_words(one: &[u8], other: &[u8]) -> Option<(usize, u64)> {
-    let has_control =
-        |word: u64| word.wrapping_sub(0x2020_2020_2020_2020) & !word & 0x8080_8080_8080_8080 != 0;
-    let pairs = one
-        .as_chunks()
-        .0
-        .iter()
-        .zip(other.as_chunks().0)
-        .map(|(one, other)| (u64::from_le_bytes(*one), u64::from_le_bytes(*other)));
-    let (last, (window, _)) =
-        pairs.take_while(|&(one, other)| one == other && !has_control(one)).enumerate().last()?;
-    Some(((last + 1) * GRAM, window))
-}
-
-impl Matcher {
-    pub(super) fn new() -> Self {
+impl Default for Matcher {
+    fn default() -> Self {
         Self {
             window: BLANK,
             seen: 0,
@@ -74,6 +69,10 @@ impl Matcher {
             streak: 0,
             evidence: 0,
             at: 0,
+            is_anchored: false,
+            piece: None,
+            tail: None,
+            last_gap: (0, true),
             state: State::Clear,
             floor: 0,
             masked_to: 0,
@@ -83,10 +82,13 @@ impl Matcher {
             masks: Vec::new(),
         }
     }
+}
 
+impl Matcher {
     /// Forgets the bytes so far, to go on from a visible byte further along.
     pub(super) fn restart(&mut self) {
         (self.window, self.floor, self.indenting, self.hidden) = (BLANK, self.seen, false, 0);
+        self.last_gap = (self.seen, false);
     }
 
     /// Whether every match that began by `offset` is over.
@@ -104,8 +106,8 @@ impl Matcher {
         let before = std::mem::take(&mut self.unfinished);
         let joined = [&before[..], chunk.get(..MAX_CODE).unwrap_or(chunk)].concat();
         match gap::code(&joined) {
-            Code::Colour(length) => {
-                self.hide(index, length);
+            Code::Gap(length) => {
+                self.hide(length);
                 length - before.len()
             }
             Code::Unfinished => {
@@ -141,15 +143,16 @@ impl Matcher {
             let mut length = 1;
             match *byte {
                 _ if gap::is_break(*byte) => {
-                    self.end_line(index);
-                    self.indenting = true;
+                    self.end_line();
+                    (self.indenting, self.last_gap) = (true, (self.seen, true));
                 }
                 _ if self.indenting && gap::is_blank(*byte) => {
-                    length = rest.iter().take_while(|&&byte| gap::is_blank(byte)).count()
+                    length = rest.iter().take_while(|&&byte| gap::is_blank(byte)).count();
+                    self.last_gap = (self.seen, true);
                 }
                 ESCAPE => match gap::code(rest) {
-                    Code::Colour(colour) => {
-                        self.hide(index, colour);
+                    Code::Gap(colour) => {
+                        self.hide(colour);
                         length = colour;
                     }
                     Code::Unfinished => {
@@ -172,7 +175,6 @@ impl Matcher {
     /// about `wanted` more. Returns how many it took.
     #[inline]
     fn advance(&mut self, index: &Index, bytes: &[u8], offset: u64, wanted: usize) -> usize {
-        let sieve = index.sieve.view();
         let taken = match self.state {
             State::Clear if self.streak == 0 => {
                 let (bytes, bloom) = (bytes.get(..wanted + 16).unwrap_or(bytes), index.bloom.view());
@@ -181,20 +183,14 @@ impl Matcher {
                         && !bloom.contains(window)
                         && window >> 40 != SCHEME_END
                 };
-                match sieve {
-                    None => self.take_while(bytes, offset, is_uneventful),
-                    Some(sieve) => self.take_while(bytes, offset, |count, window| {
-                        is_uneventful(count, window) && !sieve.ends_needle(window)
-                    }),
-                }
+                self.take_while(bytes, offset, is_uneventful)
             }
             State::Masking { secret } => {
                 let after = index.after(self.at);
-                let taken = match (sieve, same_words(after, bytes)) {
-                    (None, Some((length, window))) => self.take(length, window, offset),
+                let taken = match same_words(after, bytes) {
+                    Some((length, window)) => self.take(length, window, offset),
                     _ => self.take_while(bytes, offset, |count, window| {
                         after.get(count) == Some(&((window >> 56) as u8))
-                            && !sieve.is_some_and(|sieve| sieve.ends_needle(window))
                     }),
                 };
                 if taken > 0 {
@@ -245,6 +241,7 @@ impl Matcher {
     /// Takes one visible byte.
     fn step(&mut self, index: &Index, byte: u8, offset: u64) {
         self.offsets[self.seen as usize % HISTORY] = offset;
+        let before = self.window as u8;
         (self.window, self.seen, self.indenting, self.hidden) =
             (shift_in(self.window, byte), self.seen + 1, false, 0);
         let follows = self.streak > 0 && index.after(self.at).first() == Some(&byte);
@@ -259,17 +256,22 @@ impl Matcher {
                     so_far.saturating_add(1)
                 };
                 (self.at, self.streak) = (at, self.streak.saturating_add(1));
+                self.is_anchored |= self.starts_word(before);
+                if role.is_piece && (self.piece.is_none() || !role.shared) {
+                    self.piece = Some(role.secret);
+                }
+                if role.is_met_at_break(self.evidence) && (self.tail.is_none() || !role.shared) {
+                    self.tail = Some(role.secret);
+                }
                 self.on_gram(role);
             }
             None => {
+                if !byte.is_ascii_alphanumeric() {
+                    self.match_piece(self.seen - 1);
+                }
                 self.name_match(self.seen - 1);
                 (self.streak, self.state) = (0, State::Clear);
-            }
-        }
-        if index.sieve.view().is_some_and(|sieve| sieve.ends_needle(self.window)) {
-            for (length, role) in index.short_matches(self.window).filter(|(_, role)| role.is_met(1)) {
-                self.name_match(self.seen);
-                self.mask_role(role, self.seen.saturating_sub(length as u64));
+                (self.is_anchored, self.piece, self.tail) = (false, None, None);
             }
         }
         // `https://` is never held back, though base64 has slashes too.
@@ -278,67 +280,11 @@ impl Matcher {
         }
     }
 
-    fn on_gram(&mut self, role: Role) {
-        let start = match self.state {
-            State::Masking { secret } => return self.mask(self.seen - 1, self.seen, secret, true),
-            State::Unnamed { start, .. } => start,
-            State::Clear if !role.is_met(self.evidence) => return,
-            State::Clear if role.only.is_some() => return self.mask_role(role, self.streak_start()),
-            State::Clear => self.streak_start(),
-        };
-        self.state = State::Unnamed { start, secret: role.secret };
-        if !role.shared || self.seen - start >= REACH {
-            self.name_match(self.seen);
-        }
-    }
-
-    fn streak_start(&self) -> u64 {
-        self.seen.saturating_sub((u64::from(self.streak) + GRAM as u64 - 1).min(REACH))
-    }
-
-    /// Stops waiting for a better name, and masks up to `end`.
-    fn name_match(&mut self, end: u64) {
-        if let State::Unnamed { start, secret } = self.state {
-            self.mask(start, end, secret, false);
-            self.state = State::Masking { secret };
-        }
-    }
-
-    fn mask_role(&mut self, role: Role, start: u64) {
-        let (start, end) = role.only.map_or((start, self.seen), |(length, after)| {
-            let end = self.seen.saturating_sub(after.into());
-            (end.saturating_sub(length.into()), end)
-        });
-        self.mask(start, end, role.secret, false);
-    }
-
-    fn mask(&mut self, start: u64, end: u64, secret: u16, extends: bool) {
-        let mut continues = self.masked_to > self.floor && (extends || start < self.masked_to);
-        let mut position = start.max(self.floor).max(self.masked_to);
-        while position < end {
-            let offset = self.offset_of(position);
-            let has_gaps = self.offset_of(end - 1) != offset + (end - 1 - position);
-            let length = if has_gaps { 1 } else { end - position };
-            self.add_mask(offset, offset + length, secret, continues);
-            (continues, self.masked_to, position) = (true, end, position + length);
-        }
-    }
-
-    fn add_mask(&mut self, start: u64, end: u64, secret: u16, continues: bool) {
-        match self.masks.last_mut() {
-            Some(last) if continues && last.end == start => last.end = end,
-            _ => self.masks.push(Mask { start, end, label: Label::Known(secret), continues }),
-        }
-    }
-
-    fn offset_of(&self, position: u64) -> u64 {
-        self.offsets[position as usize % HISTORY]
-    }
-
-    fn hide(&mut self, index: &Index, length: usize) {
+    fn hide(&mut self, length: usize) {
         self.hidden += length;
+        self.last_gap = (self.seen, false);
         if self.hidden > MAX_HIDDEN {
-            self.end_line(index);
+            self.end_line();
         }
     }
 
@@ -347,58 +293,15 @@ impl Matcher {
         (end - bytes.len() as u64..).zip(bytes).for_each(|(offset, &byte)| self.step(index, byte, offset));
     }
 
-    /// Masks a tail that is long enough to give a secret away. Returns the start of a tail that
-    /// is too short to be sure of, yet half of a short secret.
-    fn mask_tail(&mut self, index: &Index) -> Option<(u64, Role)> {
-        if self.state == State::Clear
-            && self.streak > 0
-            && let role = index.role(self.at)
-            && role.is_met_at_break(self.evidence)
-        {
-            self.state = State::Unnamed { start: self.streak_start(), secret: role.secret };
-        }
-        self.name_match(self.seen);
-        if self.seen <= self.masked_to.max(self.floor)
-            || !index.sieve.view().is_some_and(|sieve| sieve.ends_piece(self.window))
-        {
-            return None;
-        }
-        let (length, role) = index.short_matches(self.window).find(|(_, role)| role.is_met_at_break(1))?;
-        Some((self.seen.saturating_sub(length as u64), role))
-    }
-
-    fn end_line(&mut self, index: &Index) {
-        if let Some((start, role)) = self.mask_tail(index) {
-            self.mask(start, self.seen, role.secret, false);
-        }
+    fn end_line(&mut self) {
+        self.mask_tail();
         (self.floor, self.hidden) = (self.seen, 0);
-    }
-
-    /// The offset before which all is settled, when the input so far ends at `end`.
-    pub(super) fn settled(&self, index: &Index, end: u64) -> u64 {
-        let open = match self.state {
-            State::Unnamed { start, .. } => start,
-            State::Clear if self.streak > 0 => self.streak_start(),
-            _ if self.seen <= self.masked_to.max(self.floor) => self.seen,
-            _ => self.seen.saturating_sub(index.open_tail(self.window) as u64),
-        };
-        self.offset_or(open, end - self.unfinished.len() as u64)
-    }
-
-    fn offset_or(&self, position: u64, end: u64) -> u64 {
-        let position = position.max(self.floor).max(self.masked_to);
-        if position < self.seen { self.offset_of(position) } else { end }
-    }
-
-    /// As `settled`, when the source has paused.
-    pub(super) fn pause(&mut self, index: &Index, end: u64) -> u64 {
-        self.mask_tail(index).map_or(end, |(start, _)| self.offset_or(start, end))
     }
 
     pub(super) fn finish(&mut self, index: &Index, end: u64) {
         let unfinished = std::mem::take(&mut self.unfinished);
         self.reveal(index, &unfinished, end);
-        self.mask_tail(index);
+        self.mask_tail();
     }
 
     /// After secrets were added: the bytes just seen may be the start of one.

@@ -1,0 +1,190 @@
+//! Tells a credential that is assigned to a name from the code, references and samples that are.
+//!
+//! Agents print source code and then save it again, so a mask in `token = getToken()` does harm.
+
+use crate::secret::evidence::{Look, look};
+use crate::secret::name::{self, Reading};
+use crate::secret::{random, shape, token};
+
+/// How the value is written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Syntax {
+    Quoted,
+    /// Unquoted, where that makes it text: a line of dotenv, a URL's query, a flag.
+    Bare,
+    /// Unquoted after a name that starts its line, as in YAML or INI. It may be code.
+    Line,
+    /// Unquoted, where that nearly always makes it code.
+    Expression,
+}
+
+fn has_any(value: &[u8], words: &[&str]) -> bool {
+    let value = value.to_ascii_lowercase();
+    words.iter().any(|word| memchr::memmem::find(&value, word.as_bytes()).is_some())
+}
+
+/// What stands in examples, tests and documentation.
+pub(super) fn is_sample(value: &[u8]) -> bool {
+    let anywhere =
+        ["example", "changeme", "placeholder", "xxxxx", "*****", "...", "redacted", "0123456789", "abcdefg"];
+    let spelt = [
+        "your", "sample", "dummy", "fake", "test", "change", "replace", "insert", "foo", "todo", "xxx",
+        "abc123",
+    ];
+    has_any(value, &anywhere) || (!shape::is_drawn(value) && has_any(value, &spelt))
+}
+
+/// A variable, a template or a format that something fills in.
+fn is_reference(value: &[u8]) -> bool {
+    let is_name = |name: &[u8]| {
+        name.iter().all(|&byte| byte.is_ascii_alphanumeric() || b"_.:".contains(&byte))
+            && !shape::is_random(name)
+    };
+    let is_filled_in = |text: &[u8]| {
+        let opens = |pair: &[u8; 2]| {
+            matches!(pair, b"${" | b"$(" | b"{{" | b"#{" | b"%(" | b"%s" | b"{}" | b"<%" | b"\\(")
+        };
+        let braces = text.split(|&byte| byte == b'{').skip(1);
+        text.array_windows().any(opens)
+            || braces.filter_map(|rest| Some(&rest[..memchr::memchr(b'}', rest)?])).any(is_name)
+    };
+    // A generated password has such pairs by chance, but not the names that go with them.
+    let is_generated = value.len() >= 16 && random::evidence(value).sum::<i32>() > 16 * value.len() as i32;
+    match value {
+        [b'%' | b'@', name @ .., b'%' | b'@'] | [b'$' | b'@' | b':' | b'*' | b'&' | b'!', name @ ..]
+            if is_name(name) =>
+        {
+            true
+        }
+        _ if is_generated => false,
+        _ => {
+            shape::is_placeholder(value)
+                || value.starts_with(b"$") && value.contains(&b'_')
+                || is_filled_in(value)
+        }
+    }
+}
+
+/// An identifier, or one that goes on as a call, an index, a member or a type.
+fn is_code(value: &[u8]) -> bool {
+    let value = &value[value.iter().take_while(|byte| b"&*!([{<-~$@\\".contains(byte)).count()..];
+    let length = value.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    let (head, rest) = value.split_at(length);
+    let goes_on = match rest {
+        [b'(' | b'[' | b'<' | b'{', ..]
+        | [b':', b':', ..]
+        | [b'-', b'>', ..]
+        | [b'?' | b'!', b'.' | b'(', ..] => true,
+        [b'.', next, ..] => next.is_ascii_alphabetic() || *next == b'_',
+        _ => false,
+    };
+    let is_identifier = rest.is_empty() && (head.contains(&b'_') || !head.iter().any(u8::is_ascii_digit));
+    head.is_empty() || head.starts_with(b"0x") && head.len() < 32 || goes_on || is_identifier
+}
+
+/// A passphrase is words too, but not those of a label or a message.
+fn is_prose(value: &[u8]) -> bool {
+    let common = [
+        "a", "an", "the", "is", "are", "be", "to", "of", "for", "in", "on", "or", "and", "not", "no", "with",
+        "if", "as", "await", "must", "this", "enter", "invalid", "required", "new", "de", "la", "le", "del",
+        "di", "das", "der",
+    ];
+    let words = || value.split(|&byte| byte == b' ');
+    let is_common = |word: &[u8]| common.iter().any(|common| word.eq_ignore_ascii_case(common.as_bytes()));
+    let is_plain = !value.iter().any(u8::is_ascii_digit);
+    !value.is_ascii()
+        || (is_plain && (words().count() < 3 || value[0].is_ascii_uppercase() || words().any(is_common)))
+        || words().filter(|word| is_common(word)).count() > 1
+        || words().count() > 24
+}
+
+/// Whether `value`, assigned to `name`, is a credential.
+pub(super) fn is_credential(name: &[u8], reading: Reading, syntax: Syntax, value: &[u8]) -> bool {
+    if value.len() < 6 || value.starts_with(b"-----") || is_reference(value) || is_sample(value) {
+        return false;
+    }
+    match look(value) {
+        Look::Inert | Look::Setting => false,
+        Look::Token => true,
+        Look::Random | Look::Key => is_drawn_credential(name, reading, syntax, value),
+        look if reading == Reading::Password => is_chosen_password(name, syntax, look, value),
+        Look::Chosen if reading == Reading::Credential => {
+            let is_mixed =
+                value.iter().any(u8::is_ascii_digit) && value.iter().copied().all(token::is_token_byte);
+            let is_text = syntax == Syntax::Quoted || (syntax == Syntax::Bare && !is_code(value));
+            is_mixed
+                && is_text
+                && value.len() >= 12
+                && !names_a_credential(value)
+                && !is_bookmark(name, value)
+        }
+        Look::Words | Look::Chosen => false,
+    }
+}
+
+fn is_variable(name: &[u8]) -> bool {
+    !name.iter().any(u8::is_ascii_lowercase)
+}
+
+/// Such a value is a field's name, a message or a test's: `PASSWORD = "db.password"`, `"secret123"`.
+fn names_a_credential(value: &[u8]) -> bool {
+    has_any(value, &["pass", "pwd", "secret", "token", "key", "auth", "cred"])
+}
+
+/// APIs also call it a token when it only numbers a request, a version or a page.
+fn is_bookmark(name: &[u8], value: &[u8]) -> bool {
+    let is_id = random::is_hex(value) && (value.contains(&b'-') || value.len() < 20);
+    let opens = is_variable(name)
+        || has_any(name, &["secret", "access", "pass"])
+        || name.eq_ignore_ascii_case(b"token");
+    has_any(name, &["next", "continuation", "idempoten"]) && !is_variable(name)
+        || is_id && !opens && !(value.len() >= 20 && has_any(name, &["api", "auth"]))
+}
+
+fn is_drawn_credential(name: &[u8], reading: Reading, syntax: Syntax, value: &[u8]) -> bool {
+    let is_plain = value.iter().copied().all(token::is_token_byte);
+    match (reading, syntax) {
+        _ if is_bookmark(name, value) => false,
+        // `key`, `cacheKey` and their kin hold hashes and test vectors. A service's is a variable.
+        (Reading::Ambiguous, _) => {
+            is_plain
+                && value.len() >= 20
+                && is_variable(name)
+                && name.ends_with(b"_KEY")
+                && !name.starts_with(b"GPG")
+        }
+        (_, Syntax::Quoted | Syntax::Bare) => is_plain || reading == Reading::Password || is_variable(name),
+        _ if is_plain && !value.contains(&b'.') => true,
+        (_, Syntax::Line) => !is_code(value) && !value.iter().any(|byte| b"\"'".contains(byte)),
+        (_, Syntax::Expression) => false,
+    }
+}
+
+fn is_chosen_password(name: &[u8], syntax: Syntax, look: Look, value: &[u8]) -> bool {
+    let has_digit = value.iter().any(u8::is_ascii_digit);
+    let has_symbol = value.iter().any(|byte| b"!#$%&*+?@^".contains(byte));
+    if names_a_credential(value) && !(has_digit && has_symbol) {
+        return false;
+    }
+    if value.contains(&b' ') {
+        // Unquoted, anything but words is a type or an expression.
+        let is_word = |word: &[u8]| {
+            word.first().is_some_and(u8::is_ascii_alphanumeric)
+                && word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"!-".contains(byte))
+        };
+        let is_text = syntax == Syntax::Quoted
+            || (syntax == Syntax::Line && value.split(|&byte| byte == b' ').all(is_word));
+        return is_text && !is_prose(value);
+    }
+    match syntax {
+        Syntax::Quoted => look == Look::Chosen && (has_digit || !is_code(value)),
+        Syntax::Bare if is_variable(name) && value.iter().all(u8::is_ascii_alphanumeric) => true,
+        Syntax::Bare | Syntax::Line => look == Look::Chosen && !is_code(value),
+        Syntax::Expression => false,
+    }
+}
+
+/// The reading of `name`, if it is a credential's.
+pub(super) fn credential_reading(name: &[u8]) -> Option<Reading> {
+    Some(name::read(name)).filter(|reading| reading.is_credential())
+}

@@ -1,0 +1,132 @@
+//! Tells whether a weak secret stands where a credential does. Anywhere else it is just a word.
+
+use std::ops::Range;
+
+use super::gap;
+use crate::secret::fields::{is_name_byte, is_scheme};
+use crate::secret::name;
+
+/// How much of the text before a weak secret is read.
+const BEHIND: usize = 192;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// After one of the secret's own names.
+    Own,
+    /// After another credential's name, or as a URL's password.
+    Credential,
+    /// That depends on bytes that are still to come.
+    Open,
+    No,
+}
+
+/// Judges the weak secret at `place`, whose own names are `names`.
+pub(super) fn judge(names: &[Box<[u8]>], text: &[u8], place: Range<usize>, paused: bool) -> Verdict {
+    let raw = &text[place.start.saturating_sub(BEHIND)..place.start];
+    // The letters that a colour code may end in.
+    if raw.last().is_none_or(|byte| byte.is_ascii_alphanumeric() && !b"mKB".contains(byte)) {
+        return Verdict::No;
+    }
+    let before = without_colours(raw);
+    let after = &text[place.end..];
+    let verdict = verdict_after(names, &before);
+    match after {
+        [b'@', ..] if before.ends_with(b":") && verdict != Verdict::Own => Verdict::Credential,
+        [] if !paused && (verdict != Verdict::No || before.ends_with(b":")) => Verdict::Open,
+        [b'-' | b'_' | b'.' | b':'] if !paused && verdict != Verdict::No => Verdict::Open,
+        // It is only the start of a longer word, a name or a URL.
+        [next, ..] | [b'-' | b'_' | b'.', next, ..] if next.is_ascii_alphanumeric() => Verdict::No,
+        [b':', b'/', ..] | [b'(', ..] => Verdict::No,
+        _ => verdict,
+    }
+}
+
+fn without_colours(text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|&byte| byte == b'\n') {
+        plain.extend(gap::visible(line));
+        plain.extend(line.last().filter(|&&byte| byte == b'\n'));
+    }
+    plain
+}
+
+/// Splits off the name that `text` ends with, and the punctuation after that name.
+fn last_name(text: &[u8]) -> (&[u8], &[u8], &[u8]) {
+    let is_between = |byte: &&u8| b" \t\n\"'`\\=:>,]|".contains(byte);
+    let (rest, between) = text.split_at(text.len() - text.iter().rev().take_while(is_between).count());
+    let (rest, name) =
+        rest.split_at(rest.len() - rest.iter().rev().take_while(|&&byte| is_name_byte(byte)).count());
+    (rest, name, between)
+}
+
+fn verdict_after(names: &[Box<[u8]>], before: &[u8]) -> Verdict {
+    let (rest, mut name, between) = last_name(before);
+    if between.is_empty() || between.contains(&b'\n') {
+        return Verdict::No;
+    }
+    let is_pair = between.contains(&b',') && between.ends_with(b"'") | between.ends_with(b"\"");
+    let mut is_assigned =
+        between.iter().any(|byte| b"=:>".contains(byte)) || is_pair || name.starts_with(b"-");
+    // Kubernetes and others list a name and then its value. `Bearer` comes between the two.
+    if (is_assigned && name.eq_ignore_ascii_case(b"value")) || (between == b" " && is_scheme(name)) {
+        let (_, outer, between) = last_name(rest);
+        (name, is_assigned) = (outer, is_assigned || between.contains(&b':'));
+    }
+    // In a table nothing but space follows a name, so only a variable's own will do.
+    let is_variable = || !name.iter().any(u8::is_ascii_lowercase);
+    if names.iter().any(|own| **own == *name) && (is_assigned || is_variable()) {
+        Verdict::Own
+    } else if is_assigned && is_credential(name) {
+        Verdict::Credential
+    } else {
+        Verdict::No
+    }
+}
+
+/// A bare `key` is a map's far more often than a lock's.
+fn is_credential(name: &[u8]) -> bool {
+    name::read(name).is_credential() && !name.eq_ignore_ascii_case(b"key")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_masked(text: &str) -> bool {
+        let start = memchr::memmem::find(text.as_bytes(), b"swordfish").unwrap_or(usize::MAX);
+        judge(&[b"WORD"[..].into()], text.as_bytes(), start..start + 9, true) != Verdict::No
+    }
+
+    #[test]
+    fn any_credentials_name_will_do_however_it_is_quoted() {
+        for text in [
+            "password=swordfish",
+            r#"{\\\"db_pass\\\": \\\"swordfish\\\"}"#,
+            "'secret' => 'swordfish',",
+            "env['API_KEY'] = `swordfish`",
+            "<password>swordfish</password>",
+            "login --password swordfish.",
+            "('PGPASSWORD', 'swordfish')",
+            "- name: DB_PASSWORD\n  value: swordfish",
+            "\x1b[34m\"token\"\x1b[0m: \x1b[32mswordfish\x1b[0m",
+            "WORD   swordfish",
+            "x://bob:swordfish@db",
+        ] {
+            assert!(is_masked(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn elsewhere_it_is_a_word() {
+        for text in [
+            "user=swordfish",
+            "the password swordfish",
+            "password=swordfishes",
+            "password=swordfish-2",
+            "WORD=swordfish://db",
+            "password:\nswordfish",
+        ] {
+            assert!(!is_masked(text), "{text}");
+        }
+    }
+}

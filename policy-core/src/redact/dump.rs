@@ -1,0 +1,212 @@
+//! Finds known secrets in dumps. It reads the dumped bytes back, looks for secrets in those as in any
+//! other stream, and masks the cells that they came from.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::index::Index;
+use super::known::Known;
+use super::mask::{Label, Mask, Style};
+use super::recent::{Recent, Text};
+use super::rows::{self, Cell, Radix, Read};
+use super::survey::Survey;
+
+/// The start of a dump that the text ends in is at most this far back.
+const TAIL: usize = 40;
+
+#[derive(Default)]
+pub(super) struct Dumps {
+    /// No dump starts before this offset that is not dealt with. Within one, where it goes on.
+    next: u64,
+    current: Option<Box<Dump>>,
+}
+
+struct Dump {
+    /// `None` for lines that start with an address.
+    list: Option<Radix>,
+    known: Known,
+    decoded: Recent,
+    /// Where the dump shows each decoded byte from `first` on.
+    shown: VecDeque<(Range<u64>, Option<u64>)>,
+    first: u64,
+    /// In offsets of the decoded bytes.
+    masks: Vec<Mask>,
+}
+
+impl Dumps {
+    /// Reads `text` to its end, and returns the offset before which all is settled. `survey` is that of
+    /// the newest chunk. With `ended`, nothing more will come.
+    pub(super) fn read(
+        &mut self,
+        index: &Index,
+        text: Text<'_>,
+        survey: &Survey,
+        ended: bool,
+        masks: &mut Vec<Mask>,
+    ) -> u64 {
+        let mut cells = Vec::new();
+        loop {
+            if let Some(dump) = &mut self.current {
+                let (end, is_open) = dump.go_on(text, text.place(self.next), ended, &mut cells);
+                self.next = text.offset(end);
+                let settled = dump.decode(index, text, &mut cells, !is_open, masks);
+                if is_open {
+                    // What is between cells stays, and so need not wait.
+                    let between = text.bytes[end..].iter().take_while(|byte| !byte.is_ascii_alphanumeric());
+                    return settled.unwrap_or(text.offset(end + between.count()));
+                }
+                self.current = None;
+            }
+            let Some(start) = next_start(text, self.next, survey) else {
+                self.next = text.end();
+                return text.end();
+            };
+            match begin(text, text.place(start), ended, &mut cells) {
+                Read::Found((list, end)) => {
+                    self.next = text.offset(end);
+                    self.current = Some(Box::new(Dump::new(list)));
+                }
+                Read::Open => {
+                    self.next = start;
+                    return start;
+                }
+                Read::No => self.next = start + 1,
+            }
+        }
+    }
+
+    /// Masks what can be told already, when the source has paused.
+    pub(super) fn pause(&mut self, index: &Index, masks: &mut Vec<Mask>) {
+        if let Some(dump) = &mut self.current {
+            dump.known.pause(index, dump.decoded.text(), false, &mut dump.masks);
+            dump.mask_cells(u64::MAX, masks);
+        }
+    }
+}
+
+/// The first offset from `from` on that is worth a closer look.
+fn next_start(text: Text<'_>, from: u64, survey: &Survey) -> Option<u64> {
+    let first_number = |range: Range<u64>| {
+        let places = text.place(range.start)..text.place(range.end.max(range.start));
+        let starts_number = |&at: &usize| {
+            text.bytes[at].is_ascii_digit() && (at == 0 || !text.bytes[at - 1].is_ascii_alphanumeric())
+        };
+        places.into_iter().find(starts_number).map(|at| text.offset(at))
+    };
+    // The survey knows nothing of what spans its chunk's start or the text's end.
+    let end = survey.surveyed.end.min(text.end()).saturating_sub(TAIL as u64).max(from);
+    let start = (survey.surveyed.start + 1).clamp(from, end);
+    let surveyed = &survey.dump_starts[survey.dump_starts.partition_point(|&offset| offset < start)..];
+    first_number(from..start)
+        .or_else(|| surveyed.first().copied().filter(|&offset| offset < end))
+        .or_else(|| first_number(end..text.end()))
+}
+
+/// Reads the first row of a dump at `at`: its kind, and where it ends.
+fn begin(text: Text<'_>, at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<(Option<Radix>, usize)> {
+    let bytes = text.bytes;
+    let before = at.checked_sub(1).map_or(b'\n', |before| bytes[before]);
+    // Only an address starts with a zero, and a date is no list.
+    if before == b'_' || (bytes[at] == b'0' && before != b'\n') || bytes.get(at + 2) == Some(&b'-') {
+        return Read::No;
+    }
+    // Where both read, two-digit numbers are hex if spaces part them and decimal if commas do.
+    let radixes = match bytes[at..].iter().take(4).find(|byte| !byte.is_ascii_alphanumeric()) {
+        Some(b',') => [Radix::Decimal, Radix::Hex],
+        _ => [Radix::Hex, Radix::Decimal],
+    };
+    for list in (before == b'\n').then_some(None).into_iter().chain(radixes.map(Some)) {
+        let read = match list {
+            None => rows::line(bytes, at, ended, cells),
+            Some(radix) => rows::list(bytes, at, radix, ended, cells),
+        };
+        match read {
+            Read::Found(end) => return Read::Found((list, end)),
+            Read::Open => return Read::Open,
+            Read::No => {}
+        }
+    }
+    Read::No
+}
+
+impl Dump {
+    fn new(list: Option<Radix>) -> Self {
+        let (known, decoded) = (Known::default(), Recent::default());
+        Self { list, known, decoded, shown: VecDeque::new(), first: 0, masks: Vec::new() }
+    }
+
+    /// Reads rows from `at` on. Returns where they end, and whether more may follow.
+    fn go_on(&self, text: Text<'_>, mut at: usize, ended: bool, cells: &mut Vec<Cell>) -> (usize, bool) {
+        loop {
+            at = match self.list {
+                None => match rows::line(text.bytes, at, ended, cells) {
+                    Read::Found(end) => end,
+                    other => return (at, matches!(other, Read::Open)),
+                },
+                Some(radix) => match rows::next_cell(text.bytes, at, radix, ended) {
+                    Read::Found(cell) => {
+                        cells.push(cell);
+                        cells[cells.len() - 1].place.end
+                    }
+                    other => return (at, matches!(other, Read::Open)),
+                },
+            };
+        }
+    }
+
+    /// Looks for secrets in `cells`. Returns the offset of the first cell that may still be part of one.
+    fn decode(
+        &mut self,
+        index: &Index,
+        text: Text<'_>,
+        cells: &mut Vec<Cell>,
+        is_last: bool,
+        masks: &mut Vec<Mask>,
+    ) -> Option<u64> {
+        let bytes: Vec<u8> = cells.iter().map(|cell| cell.byte).collect();
+        self.shown.extend(cells.drain(..).map(|Cell { place, echo, .. }| {
+            (text.offset(place.start)..text.offset(place.end), echo.map(|echo| text.offset(echo)))
+        }));
+        let chunk = Text { bytes: &bytes, start: self.decoded.text().end() };
+        let mut settled = self.known.read_material(index, &mut Survey::default(), chunk, &mut self.masks);
+        self.decoded.keep(chunk, self.first);
+        settled = settled.min(self.known.read_literals(
+            index,
+            self.decoded.text(),
+            u64::MAX,
+            false,
+            &mut self.masks,
+        ));
+        if is_last {
+            self.known.pause(index, self.decoded.text(), true, &mut self.masks);
+            settled = chunk.end();
+        }
+        self.mask_cells(settled, masks);
+        self.shown.drain(..settled.saturating_sub(self.first) as usize);
+        self.first = self.first.max(settled);
+        self.shown.front().map(|(place, _)| place.start)
+    }
+
+    /// Masks the cells of the secrets that start before `settled`. The first gets the marker, and the
+    /// others stars, so that the dump keeps its shape.
+    fn mask_cells(&mut self, settled: u64, masks: &mut Vec<Mask>) {
+        self.masks.sort_by_key(Mask::order);
+        let ready = self.masks.partition_point(|mask| mask.start < settled);
+        for mask in self.masks.drain(..ready) {
+            let Label::Known(secret) = mask.label else { continue };
+            let cell = |Range { start, end }, style| Mask {
+                start,
+                end,
+                label: Label::Known(secret),
+                continues: style == Style::Stars,
+                style,
+            };
+            for at in mask.start.max(self.first)..mask.end {
+                let (place, echo) = self.shown[(at - self.first) as usize].clone();
+                let opens = at == mask.start && !mask.continues;
+                masks.push(cell(place, if opens { Style::Marker } else { Style::Stars }));
+                masks.extend(echo.map(|echo| cell(echo..echo + 1, Style::Stars)));
+            }
+        }
+    }
+}

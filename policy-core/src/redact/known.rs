@@ -1,0 +1,83 @@
+//! Runs the finders of known secrets over a stream: the matcher for random material, and the search for literals.
+
+use super::gap;
+use super::index::Index;
+use super::mask::{Mask, Style};
+use super::matcher::Matcher;
+use super::recent::Text;
+use super::survey::Survey;
+use super::whole::Whole;
+use super::window::GRAM;
+
+/// Visible bytes that the matcher reads before a suspect: a match starts at most 16 before it.
+const WARM_UP: usize = 20;
+
+#[derive(Default)]
+pub(super) struct Known {
+    pub matcher: Matcher,
+    literals: Whole,
+    wide: Whole,
+}
+
+impl Known {
+    /// Finds the random material in the next chunk, and returns the offset before which all is settled.
+    pub(super) fn read_material(
+        &mut self,
+        index: &Index,
+        survey: &mut Survey,
+        chunk: Text<'_>,
+        masks: &mut Vec<Mask>,
+    ) -> u64 {
+        let (matcher, bytes, base) = (&mut self.matcher, chunk.bytes, chunk.start);
+        let mut position = matcher.resume(index, bytes, base);
+        if let Some(suspects) = survey.take(index, chunk) {
+            // A match may have begun in the last chunk, or go on in the next; and a secret may be added
+            // that the last few bytes begin.
+            position = matcher.run(index, bytes, base, position, 0);
+            for suspect in suspects.iter().map(|&at| at as usize).chain([bytes.len() - GRAM]) {
+                if matcher.is_done_with(index, base + suspect as u64) {
+                    continue;
+                }
+                let warm_from = gap::rewind(bytes, position, suspect, WARM_UP, &index.alphabet);
+                if warm_from > position {
+                    matcher.restart();
+                }
+                position = matcher.run(index, bytes, base, warm_from, suspect);
+            }
+        }
+        matcher.run(index, bytes, base, position, bytes.len());
+        masks.append(&mut matcher.masks);
+        matcher.settled(index, chunk.end())
+    }
+
+    /// Finds the literals in `text`, and returns the offset before which all is settled. It has no zero byte
+    /// and no escape from `plain_from` on.
+    pub(super) fn read_literals(
+        &mut self,
+        index: &Index,
+        text: Text<'_>,
+        plain_from: u64,
+        paused: bool,
+        masks: &mut Vec<Mask>,
+    ) -> u64 {
+        let settled = self.literals.read(&index.literals, Style::Marker, text, plain_from, paused, masks);
+        settled.min(self.wide.read(&index.wide, Style::Wide, text, plain_from, paused, masks))
+    }
+
+    /// Whether `text` ends within a character, well into a literal. No prompt does, so that is no pause.
+    pub(super) fn is_cut_in_literal(&self, text: Text<'_>) -> bool {
+        let open = &text.bytes[text.place(self.literals.next)..];
+        open.len() >= GRAM && std::str::from_utf8(open).is_err_and(|error| error.error_len().is_none())
+    }
+
+    /// Masks what can be told from `text`, the last of the stream, when the source has paused or `ended`.
+    pub(super) fn pause(&mut self, index: &Index, text: Text<'_>, ended: bool, masks: &mut Vec<Mask>) {
+        if ended {
+            self.matcher.finish(index, text.end());
+        } else {
+            self.matcher.mask_tail();
+        }
+        masks.append(&mut self.matcher.masks);
+        self.read_literals(index, text, u64::MAX, true, masks);
+    }
+}

@@ -1,0 +1,84 @@
+//! What it means to have seen one gram of random material.
+
+use super::needle::{Material, RUN};
+use super::window::GRAM;
+use crate::secret::forms::Encoding;
+
+/// The longest repetition, as in `0.3333…`, that could pass for a run by matching a few grams again and again.
+pub(super) const MAX_PERIOD: usize = 4;
+const NEVER: u8 = u8::MAX;
+
+/// After this many bytes in a row, a stretch of material is a match though none of it is random.
+const LONG: usize = 80;
+
+/// What seeing a gram means.
+#[derive(Clone, Copy)]
+pub(super) struct Role {
+    pub secret: u16,
+    /// Several secrets hold this gram, so it cannot tell which one is being matched.
+    pub shared: bool,
+    /// How many grams in a row, this one last, make a match: anywhere, and before a line break.
+    need: u8,
+    need_at_break: u8,
+    /// A stretch with this gram in it is a match if it stands apart from other letters and digits.
+    pub is_piece: bool,
+    /// A needle really is this gram over and over, so going round in a circle counts.
+    pub repeats: bool,
+}
+
+impl Role {
+    pub(super) const NONE: Self =
+        Self { secret: 0, shared: false, repeats: false, need: NEVER, need_at_break: NEVER, is_piece: false };
+
+    pub(super) fn is_met(&self, streak: u32) -> bool {
+        streak.min(u32::from(NEVER) - 1) >= self.need.into()
+    }
+
+    pub(super) fn is_met_at_break(&self, streak: u32) -> bool {
+        streak.min(u32::from(NEVER) - 1) >= self.need_at_break.into()
+    }
+
+    /// The role of the gram that ends `end` bytes into the needle.
+    pub(super) fn new(secret: u16, needle: &Material<'_>, end: usize) -> Self {
+        let grams = |bytes: usize| (bytes + 1 - GRAM) as u8;
+        let so_far = &needle.bytes[..end];
+        let is_telling = needle.is_telling(end);
+        let need = match end {
+            ..RUN => NEVER,
+            _ if is_telling => grams(RUN),
+            _ if end >= needle.certain || end >= LONG => grams(end.min(LONG)),
+            _ => NEVER,
+        };
+        // Lines often end in eight digits, and eight hex digits spell only four bytes.
+        let is_enough = is_telling
+            && needle.encoding != Encoding::Hex
+            && !so_far[end - GRAM..].iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+        let need_at_break = match is_enough {
+            true if needle.is_dense => 1,
+            true => grams(end.min(RUN)),
+            false => NEVER,
+        };
+        let ends_again = |period: usize| {
+            // Hex spells four equal digits as eight, and a long form has enough other grams to be known by.
+            let is_long_hex = needle.encoding == Encoding::Hex && needle.certain >= 3 * RUN;
+            let length = if is_long_hex { RUN - period } else { GRAM };
+            let earlier = &so_far[..end - period];
+            earlier.last() == so_far.last()
+                && earlier.len() >= length
+                && so_far.ends_with(&earlier[earlier.len() - length..])
+        };
+        let repeats = (1..=MAX_PERIOD).any(ends_again);
+        Self { secret, shared: false, repeats, need, need_at_break, is_piece: is_telling && needle.is_raw }
+    }
+
+    /// Keeps whichever masks more.
+    pub(super) fn merge(&mut self, other: Self) {
+        self.shared |= self.secret != other.secret;
+        if other.need < self.need {
+            (self.need, self.secret) = (other.need, other.secret);
+        }
+        self.need_at_break = self.need_at_break.min(other.need_at_break);
+        self.is_piece |= other.is_piece;
+        self.repeats |= other.repeats;
+    }
+}

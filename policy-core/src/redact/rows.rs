@@ -1,0 +1,191 @@
+//! Reads the rows of a dump: a line of `xxd`, `hexdump` or `od`, or a list of bytes such as Node's `<Buffer …>`.
+
+use std::ops::Range;
+
+/// No line of a dump is longer.
+const MAX_LINE: usize = 200;
+/// A list is known by this many cells in a row that spell text.
+pub(super) const LIST_START: usize = 6;
+
+/// One byte of the dumped data, and where the dump shows it.
+pub(super) struct Cell {
+    pub byte: u8,
+    pub place: Range<usize>,
+    /// In the column of text beside the numbers.
+    pub echo: Option<usize>,
+}
+
+pub(super) enum Read<T> {
+    Found(T),
+    /// The text ends before that is clear.
+    Open,
+    No,
+}
+
+/// How a list spells a byte.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Radix {
+    Hex,
+    Decimal,
+}
+
+fn number(digits: &[u8], radix: u32) -> Option<u32> {
+    digits.iter().try_fold(0, |sum, &digit| Some(sum * radix + char::from(digit).to_digit(radix)?))
+}
+
+/// Reads the line at `at` as an address and then cells. Returns where the next line starts.
+pub(super) fn line(text: &[u8], at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<usize> {
+    let rest = &text[at..text.len().min(at + MAX_LINE)];
+    let address = rest.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let has_colon = rest.get(address) == Some(&b':');
+    let first = address + usize::from(has_colon);
+    let is_addressed = rest.starts_with(b"00") && (6..=8).contains(&address);
+    match rest.get(first) {
+        Some(b' ') if is_addressed => {}
+        None if !ended
+            && (is_addressed || (first <= 8 && !has_colon && b"00".starts_with(&rest[..first.min(2)]))) =>
+        {
+            return Read::Open;
+        }
+        _ => return Read::No,
+    }
+    let end = match memchr::memchr(b'\n', rest) {
+        Some(newline) => newline,
+        None if rest.len() == MAX_LINE => return Read::No,
+        None if !ended => return Read::Open,
+        None => rest.len(),
+    };
+    let row = rest[..end].strip_suffix(b"\r").unwrap_or(&rest[..end]);
+    let before = cells.len();
+    // Only `od -c` right-aligns single characters in fields of four.
+    let first_cell = row[first..].trim_ascii_start().split(|&byte| byte == b' ').next();
+    let is_number =
+        first_cell.is_some_and(|cell| matches!(cell.len(), 2 | 4 | 6 | 8) && cell[0].is_ascii_hexdigit());
+    let is_characters = address == 7
+        && !is_number
+        && row[first..].trim_ascii_end().chunks(4).any(|field| field.starts_with(b"   "));
+    if is_characters {
+        characters(&text[..at + row.len()], at + first, cells);
+    } else {
+        numbers(&text[..at + row.len()], at + first, has_colon, cells);
+    }
+    if cells.len() == before { Read::No } else { Read::Found(at + rest.len().min(end + 1)) }
+}
+
+/// The cells of `od -c` and `od -a`, from `at` to the end of `text`.
+fn characters(text: &[u8], at: usize, cells: &mut Vec<Cell>) {
+    for (start, field) in (at..).step_by(4).zip(text[at..].as_chunks::<4>().0) {
+        let spelt = field.trim_ascii_start();
+        let byte = match spelt {
+            [] | b"sp" => b' ',
+            [byte] => *byte,
+            b"\\n" | b"nl" => b'\n',
+            b"\\r" | b"cr" => b'\r',
+            _ => number(spelt, 8).map_or(0, |byte| byte as u8),
+        };
+        cells.push(Cell { byte, place: start + 4 - spelt.len().max(1)..start + 4, echo: None });
+    }
+}
+
+/// The cells of a row of numbers, from `at` to the end of `text`. Only `xxd` puts a word's first byte first.
+fn numbers(text: &[u8], mut at: usize, is_xxd: bool, cells: &mut Vec<Cell>) {
+    let first = cells.len();
+    let mut width = None;
+    loop {
+        let spaces = text[at..].iter().take_while(|&&byte| byte == b' ').count();
+        let start = at + spaces;
+        let digits = &text[start..][..text[start..].iter().take_while(|&&byte| byte != b' ').count()];
+        let (count, radix) = match digits.len() {
+            2 | 4 | 8 => (digits.len() / 2, 16),
+            3 | 6 => (digits.len() / 3, 8),
+            _ => break,
+        };
+        // Two spaces end `xxd`'s numbers, and its last word may be half of one.
+        let fits = *width.get_or_insert(digits.len()) == digits.len() || is_xxd;
+        let Some(word) = number(digits, radix).filter(|_| fits && !(is_xxd && spaces > 1)) else { break };
+        at = start + digits.len();
+        for place in 0..count {
+            let shift = 8 * if is_xxd { count - 1 - place } else { place };
+            cells.push(Cell { byte: (word >> shift) as u8, place: start..at, echo: None });
+        }
+    }
+    // The column of text ends the line, perhaps before a closing `|` or `<`.
+    let row = &mut cells[first..];
+    let closing = usize::from(!is_xxd);
+    if let Some(column) = text.len().checked_sub(row.len() + closing).filter(|&column| column > at) {
+        for (echo, cell) in (column..).zip(row) {
+            cell.echo = (text[echo] == cell.byte || text[echo] == b'.').then_some(echo);
+        }
+    }
+}
+
+/// Reads one cell of a list at `at`.
+fn cell(text: &[u8], at: usize, radix: Radix, ended: bool) -> Read<Cell> {
+    let length = text[at..].iter().take(4).take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    let value = match radix {
+        Radix::Hex if length <= 2 => number(&text[at..at + length], 16),
+        Radix::Decimal if length <= 3 => number(&text[at..at + length], 10),
+        _ => None,
+    };
+    match value.and_then(|value| u8::try_from(value).ok()) {
+        Some(_) if at + length == text.len() && !ended => Read::Open,
+        Some(byte) if length == 2 || (radix == Radix::Decimal && length > 0) => {
+            Read::Found(Cell { byte, place: at..at + length, echo: None })
+        }
+        _ => Read::No,
+    }
+}
+
+/// Reads the cell that follows the one that ends at `at`, perhaps in the next line.
+pub(super) fn next_cell(text: &[u8], at: usize, radix: Radix, ended: bool) -> Read<Cell> {
+    let between = text[at..].iter().take(24).take_while(|byte| b" ,:\r\n".contains(byte)).count();
+    if between == 0 && at < text.len() { Read::No } else { cell(text, at + between, radix, ended) }
+}
+
+/// In hex only ASCII counts, since the survey looks for cells that start with a digit.
+fn is_text(byte: u8, radix: Radix) -> bool {
+    byte >= b' ' && (byte <= b'~' || radix == Radix::Decimal)
+}
+
+/// Reads the first cells of a list at `at`: in one line, close together, and all of text.
+pub(super) fn list(text: &[u8], at: usize, radix: Radix, ended: bool, cells: &mut Vec<Cell>) -> Read<usize> {
+    let (before, mut start) = (cells.len(), at);
+    let outcome = loop {
+        let end = match cell(text, start, radix, ended) {
+            Read::Found(cell) if is_text(cell.byte, radix) => {
+                cells.push(cell);
+                cells[cells.len() - 1].place.end
+            }
+            Read::Open => break Read::Open,
+            _ => break Read::No,
+        };
+        if cells.len() - before == LIST_START {
+            return Read::Found(end);
+        }
+        start = match text[end..] {
+            [b',', b' ', b' ', ..] => end + 3,
+            [b',', b' ', ..] => end + 2,
+            [b' ' | b',' | b':', ..] => end + 1,
+            _ => break Read::No,
+        };
+    };
+    cells.truncate(before);
+    outcome
+}
+
+#[test]
+fn each_tools_line_gives_the_same_bytes() {
+    for row in [
+        "00000000: 6163 6d65 3230                           acme20",
+        "00000000  61 63 6d 65 32 30                                 |acme20|",
+        "0000000 6361 656d 3032",
+        "0000000 061541 062555 030062",
+        "0000000 141 143 155 145 062 060",
+        "0000000   a   c   m   e   2   0",
+    ] {
+        let mut cells = Vec::new();
+        assert!(matches!(line(row.as_bytes(), 0, true, &mut cells), Read::Found(_)), "{row}");
+        assert_eq!(cells.iter().map(|cell| cell.byte).collect::<Vec<_>>(), b"acme20", "{row}");
+        assert_eq!(cells[0].echo, row.find("acme20"), "{row}");
+    }
+}

@@ -1,0 +1,227 @@
+//! Finds literals: needles that are masked whole or not at all.
+
+use std::ops::Range;
+
+use super::context::{self, Verdict};
+use super::gap::{self, Code, ESCAPE};
+use super::literals::{HEAD, Literal, Literals, WRAPPABLE};
+use super::mask::{Label, Mask, Style};
+use super::recent::Text;
+
+/// A literal is followed for this many bytes of text, colour codes and line breaks included.
+const REACH: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Whole {
+    /// No literal starts before this offset that is not dealt with.
+    pub next: u64,
+    /// Room for the places to look at.
+    places: Vec<usize>,
+}
+
+/// What following the literals from one place has shown.
+#[derive(Default)]
+struct Walk {
+    /// The stretches of text that matched, without the gaps between them.
+    stretches: Vec<Range<usize>>,
+    /// The longest literal that is complete: its secret, and where it ends.
+    found: Option<(u16, usize)>,
+    /// What comes before this is in a finished line that was too short a start to hold back.
+    shown_to: usize,
+    /// The text ends before it is clear whether a longer literal follows.
+    is_open: bool,
+}
+
+impl Whole {
+    /// Reads `text` to its end, and returns the offset before which all is settled. With `paused`, a
+    /// weak secret that the text ends in counts as complete.
+    pub(super) fn read(
+        &mut self,
+        literals: &Literals,
+        style: Style,
+        text: Text<'_>,
+        plain_from: u64,
+        paused: bool,
+        masks: &mut Vec<Mask>,
+    ) -> u64 {
+        let from = text.place(self.next);
+        self.next = text.end();
+        if literals.is_empty() {
+            return text.end();
+        }
+        let mixed = from..text.place(plain_from.clamp(text.offset(from), text.end()));
+        self.list_places(literals, style, text.bytes, mixed);
+        let mut settled = text.end();
+        for &start in &self.places {
+            // `https://` is never held back, though base64 has slashes too.
+            if !literals.may_start(text.bytes[start], second(text.bytes, start))
+                || text.bytes[..=start].ends_with(b"://")
+            {
+                continue;
+            }
+            let walk = follow(literals, text.bytes, start, paused);
+            if walk.is_open {
+                // What starts later is looked at again too. A mask that comes twice does no harm.
+                self.next = self.next.min(text.offset(start));
+                if !paused {
+                    settled = settled.min(text.offset(walk.shown_to));
+                    continue;
+                }
+            }
+            let Some((secret, end)) = walk.found else { continue };
+            let stretches =
+                walk.stretches.iter().filter(|stretch| (walk.shown_to..end).contains(&stretch.start));
+            masks.extend(stretches.enumerate().map(|(count, stretch)| Mask {
+                start: text.offset(stretch.start),
+                end: text.offset(stretch.end.min(end)),
+                label: Label::Known(secret),
+                continues: count > 0,
+                style,
+            }));
+        }
+        settled
+    }
+
+    /// Lists where a literal may start: where its head is sampled, is cut by a colour code, or runs off the end.
+    /// The search starts at `mixed`, after which there is no zero byte and no escape.
+    fn list_places(&mut self, literals: &Literals, style: Style, text: &[u8], mixed: Range<usize>) {
+        let from = mixed.start;
+        let places = &mut self.places;
+        places.clear();
+        let before = |at: usize| at.saturating_sub(HEAD - 1).max(from)..at;
+        // UTF-16 has zeros, and nearly no other text does.
+        if style != Style::Wide || memchr::memchr(0, &text[mixed.clone()]).is_some() {
+            literals.sample(text, from, places);
+        }
+        if style != Style::Wide {
+            for at in memchr::memchr_iter(ESCAPE, &text[mixed]) {
+                let may_start = |&start: &usize| literals.may_start(text[start], second(text, start));
+                places.extend(before(from + at).filter(may_start));
+            }
+        }
+        places
+            .extend(before(text.len()).filter(|&start| literals.may_start(text[start], second(text, start))));
+        places.sort_unstable();
+        places.dedup();
+    }
+}
+
+/// The byte after `start`, unless a colour code or the end of the text hides it.
+fn second(text: &[u8], start: usize) -> Option<u8> {
+    text.get(start + 1).copied().filter(|&byte| byte != ESCAPE)
+}
+
+/// Follows the text from `start` through the literals for as long as any agrees with it.
+fn follow(literals: &Literals, text: &[u8], start: usize, paused: bool) -> Walk {
+    let mut walk = Walk { shown_to: start, ..Walk::default() };
+    let (mut range, mut depth) = (literals.everything(), 0);
+    let (mut at, mut stretch) = (start, start);
+    let mut has_wrapped = false;
+    while at < start + REACH {
+        let Some(&byte) = text.get(at) else {
+            walk.is_open |= literals.at(range).last().is_some_and(|literal| literal.bytes.len() > depth);
+            break;
+        };
+        // Past its head, a literal's own line break is a gap like any other.
+        let narrower =
+            if gap::is_break(byte) && depth >= HEAD { 0..0 } else { literals.narrow(&range, depth, byte) };
+        if !narrower.is_empty() {
+            (range, depth, at) = (narrower, depth + 1, at + 1);
+            let complete =
+                literals.at(range.clone()).iter().take_while(|literal| literal.bytes.len() == depth);
+            // Many names may have one weak password. A few are tried, and any credential's name serves them all.
+            for literal in complete.take(16).filter(|_| !has_wrapped || depth >= WRAPPABLE) {
+                match verdict(literal, text, start..at, paused) {
+                    Verdict::Own => {
+                        walk.found = Some((literal.secret, at));
+                        break;
+                    }
+                    Verdict::Credential if walk.found.is_none_or(|(_, end)| end < at) => {
+                        walk.found = Some((literal.secret, at));
+                    }
+                    Verdict::Open => walk.is_open = true,
+                    Verdict::Credential | Verdict::No => {}
+                }
+            }
+            continue;
+        }
+        if depth == 0 || literals.at(range.clone()).last().is_some_and(|literal| literal.bytes.len() == depth)
+        {
+            break;
+        }
+        let has_own_break = b"\r\n".iter().any(|&own| !literals.narrow(&range, depth, own).is_empty());
+        let may_wrap =
+            || literals.at(range.clone()).iter().take(64).any(|literal| literal.bytes.len() >= WRAPPABLE);
+        let gap = match byte {
+            ESCAPE => gap::code(&text[at..]),
+            _ if depth >= HEAD && (has_own_break || may_wrap()) => wrap(&text[at..]),
+            _ => Code::Other,
+        };
+        let (length, is_unfinished) = match gap {
+            Code::Gap(length) => (length, false),
+            Code::Unfinished => (text.len() - at, true),
+            Code::Other => break,
+        };
+        if stretch < at {
+            walk.stretches.push(stretch..at);
+        }
+        let is_wrap = byte != ESCAPE && text[at..at + length].iter().copied().any(gap::is_break);
+        at += length;
+        stretch = at;
+        if is_wrap && !has_own_break {
+            has_wrapped = true;
+            if depth < WRAPPABLE {
+                // A literal that ends before the break must still be masked there.
+                if walk.found.is_some() {
+                    break;
+                }
+                walk.shown_to = at;
+            }
+        }
+        if is_unfinished {
+            walk.is_open = true;
+            break;
+        }
+        // The break may stand in place of the literal's own spaces and breaks.
+        while is_wrap
+            && literals.narrow(&range, depth, text[at]).is_empty()
+            && let Some(narrower) = b" \t\r\n"
+                .iter()
+                .map(|&blank| literals.narrow(&range, depth, blank))
+                .find(|range| !range.is_empty())
+        {
+            (range, depth) = (narrower, depth + 1);
+        }
+    }
+    if stretch < at && walk.found.is_some() {
+        walk.stretches.push(stretch..at);
+    }
+    walk
+}
+
+fn verdict(literal: &Literal, text: &[u8], place: Range<usize>, paused: bool) -> Verdict {
+    literal.weak.as_ref().map_or(Verdict::Own, |names| context::judge(names, text, place, paused))
+}
+
+/// Reads the line break that `text` starts with, with the blanks, quotes and borders that printers put on
+/// both sides of one.
+fn wrap(text: &[u8]) -> Code {
+    let (mut at, mut breaks) = (0, 0);
+    while at < REACH / 4 {
+        match text[at..] {
+            [] => return Code::Unfinished,
+            [b'\n', ..] if breaks == 1 => return Code::Other,
+            [b'\n', ..] => (at, breaks) = (at + 1, 1),
+            [b'\r', ..] => at += 1,
+            [b' ' | b'\t', ..] => at += 1,
+            [b'\'' | b'"' | b'\\' | b'|', ..] => at += 1,
+            [b'+', ..] if breaks == 0 => at += 1,
+            // The box-drawing characters.
+            [0xe2, 0x94 | 0x95, _, ..] => at += 3,
+            [0xe2] | [0xe2, 0x94 | 0x95] => return Code::Unfinished,
+            _ if breaks > 0 => return Code::Gap(at),
+            _ => break,
+        }
+    }
+    Code::Other
+}
