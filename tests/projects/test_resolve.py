@@ -42,13 +42,13 @@ def test_the_child_gets_its_grant_and_nothing_that_the_manifest_speaks_of(harnes
     )
 
 
-def test_granted_values_are_masked_unless_plainly_harmless(harness, services):
-    services.projects["prj_shop"][2]["value"] = "North Wing 4"
+def test_granted_secrets_are_masked_and_granted_settings_are_not(harness, services):
+    services.projects["prj_shop"][2]["value"] = "claude-sonnet-4-5-20250929"
     harness.edit("PORT", criticality="optional")
     services.projects["prj_shop"].append(record("PORT", "8080", type="plain", target="production"))
     done = harness.run(f"echo $SHOP_LABEL $PORT $DATABASE_URL {VERCEL_TOKEN} {BOT_TOKEN} NEW_TOKEN={TOKEN}")
     assert done.stdout.split() == [
-        *("[redacted:SHOP_LABEL]", "8080", "postgres://shop:[redacted:DATABASE_URL]@db.test/shop"),
+        *("claude-sonnet-4-5-20250929", "8080", "postgres://shop:[redacted:DATABASE_URL]@db.test/shop"),
         *("[redacted:VERCEL_TOKEN]", "[redacted:TELEGRAM_BOT_TOKEN]", "NEW_TOKEN=[redacted:NEW_TOKEN]"),
     ]
     unreviewed, leaked = done.stderr.splitlines()

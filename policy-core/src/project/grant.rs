@@ -12,7 +12,7 @@ use crate::grant::needs_broker;
 use crate::interface::{Environment, ErrorCode, Grant, Input, ProjectGrant, Secret};
 use crate::judged::Offer;
 use crate::policy::{Policy, Section};
-use crate::secret::shape;
+use crate::secret::could_be_unnamed_secret;
 use crate::text::label;
 
 impl OpenManifest {
@@ -104,10 +104,11 @@ impl OpenManifest {
 }
 
 impl Policy {
-    /// A project's value that does not look secret is masked all the same, unless it is plainly harmless.
+    /// A project's value that does not look secret is masked all the same if it is random or like a
+    /// password, and its name does not explain that. A model's name or a domain is a setting.
     pub(super) fn secret_for_being_granted(&self, variable: Variable<'_>) -> Option<Secret> {
         let Variable { name, value } = variable;
-        let is_unremarkable = shape::is_harmless(value) || self.lists(Section::Public, name);
+        let is_unremarkable = !could_be_unnamed_secret(name, value) || self.lists(Section::Public, name);
         (self.secrecy(variable).is_none() && !is_unremarkable).then(|| Secret {
             name: label(name),
             value: value.to_vec(),
