@@ -1,7 +1,7 @@
 import os
 import sys
 
-from . import growth, kubernetes, processes, redaction, sdk
+from . import growth, kubernetes, printers, processes, recognition, redaction, sdk
 from .measure import WORK
 
 SECTIONS = {
@@ -14,6 +14,8 @@ SECTIONS = {
     "scan": processes.scan,
     "import": sdk.importing,
     "growth": growth.growth,
+    "recognition": recognition.recognition,
+    "printers": printers.printers,
 }
 
 WORK.mkdir(parents=True, exist_ok=True)

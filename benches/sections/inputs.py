@@ -34,7 +34,7 @@ def secrets(count: int, short: int = 0) -> dict[str, str]:
         prefix + "".join(rng.choices(alphabet, k=length))
         for prefix, alphabet, length in (rng.choice(shapes) for _ in range(count))
     ]
-    values[:short] = ["x7Kq2p", "hunter22", "Wq83nfLz02xk", "tundra-7741-xqz", "48151623"][:short]
+    values[:short] = ["x7Kq2p", "hunter22", "Wq83nfLz02xk", "tundra-7741-xqz", "4815162z"][:short]
     return {f"SERVICE_{index}_TOKEN": value for index, value in enumerate(values)}
 
 
