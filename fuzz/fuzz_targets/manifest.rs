@@ -1,7 +1,7 @@
 //! A project's manifest, and after a NUL, Vercel's listing; either as `projects.json`.
 #![no_main]
 
-use policy_core::interface::{Input, Layout, RefreshRequest};
+use policy_core::interface::{Coverage, Input, Layout, Listing, RefreshRequest};
 use policy_core::policy::Policy;
 use policy_core::project::{self, OpenManifest};
 
@@ -13,16 +13,18 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let layout = Layout { tree: Some("/root/tree".into()), ..Layout::default() };
     let _ = project::registered(&listing, "/root").map(|projects| project::project_for(&projects, &layout, false));
     let base = Policy::parse("version = 1").expect("the empty policy loads");
+    let outputs = [listing.clone()];
+    let listing = Listing { pages: vec![listing], shared_pages: Vec::new(), coverage: Coverage::Everything };
     if let Ok(open) = OpenManifest::new(&base, "shop", &manifest) {
         let _ = open.locate(&listing, &["DATABASE_URL".into()]);
-        open.suspects(&["DATABASE_URL".into()], data);
+        open.auth_failure(&["DATABASE_URL".into()], &outputs);
     }
     let mut request = RefreshRequest {
         manifest,
         is_new: false,
         listing,
         target: "production".into(),
-        all_targets: true,
+        drop_blockers: true,
         now: "now".into(),
     };
     if let Some(text) = project::refresh(&request).ok().and_then(|refreshed| refreshed.text) {

@@ -890,8 +890,8 @@ pub struct Project {
     /// That of the manifest, taken as a policy.
     pub digest: String,
     pub team: Option<String>,
-    /// Its id or its name at Vercel.
-    pub vercel_project: String,
+    /// Its id or its name at Vercel, unless it has no values there.
+    pub vercel_project: Option<String>,
     pub repo: Option<String>,
     /// The granted names that must come from Vercel.
     pub wanted: Vec<String>,
@@ -899,13 +899,66 @@ pub struct Project {
     pub unreviewed: Vec<String>,
 }
 
+/// What a listing was asked to hold. Its pages may still show that they are incomplete.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum Coverage {
+    /// Every target, and the shared variables too.
+    Everything,
+    /// All names of the target that is being refreshed, by the user's word.
+    OneTarget,
+    /// The shared variables could not be listed, or were not asked for.
+    WithoutShared,
+    /// The Vercel CLI's listing says neither which target it lists nor what it leaves out.
+    Unknown,
+}
+
+impl Coverage {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Everything => "everything",
+            Self::OneTarget => "one-target",
+            Self::WithoutShared => "without-shared",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::Everything, Self::OneTarget, Self::WithoutShared, Self::Unknown];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// What is known of a project's names at Vercel.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listing {
+    /// The replies that list its own variables, in order.
+    pub pages: Vec<Input>,
+    /// Those that list the team's shared variables that are linked to it.
+    pub shared_pages: Vec<Input>,
+    pub coverage: Coverage,
+}
+
+/// A value that must be asked for by itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ValueAddress {
+    pub name: String,
+    pub id: String,
+    /// Whether it is the team's, and not the project's own.
+    pub is_shared: bool,
+}
+
 /// Where the wanted values are.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Located {
-    /// The name and record id of each that must be asked for.
-    pub fetch: Vec<(String, String)>,
+    pub fetch: Vec<ValueAddress>,
     /// Those that the listing itself spells out.
     pub plain: Environment,
+    /// Whether the listing has a record of every wanted name.
+    pub lists_all: bool,
 }
 
 /// What one run of one project gets.
@@ -918,17 +971,25 @@ pub struct ProjectGrant {
     pub degraded: Vec<String>,
 }
 
+/// Why a run gets nothing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    pub failure: Failure,
+    /// The blockers that it lacks, if that is why.
+    pub missing_blockers: Vec<String>,
+}
+
 /// How a manifest is to be brought up to date.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RefreshRequest {
     /// With `is-new`, only the fields that say which project it is.
     pub manifest: Input,
     pub is_new: bool,
-    pub listing: Input,
+    pub listing: Listing,
     /// The target whose new names are added.
     pub target: String,
-    /// Whether the listing covers every target, as the API's does and the CLI's does not.
-    pub all_targets: bool,
+    /// Whether a blocker that is gone is removed like any other name.
+    pub drop_blockers: bool,
     pub now: String,
 }
 

@@ -273,8 +273,8 @@ export interface Alert {
   alert_type: AlertType;
   project_slug: string;
   run_id: string;
-  /** The likeliest variable. */
-  var_name: string;
+  /** The likeliest variable, if the evidence points to one. */
+  var_name: string | null;
   /** That, and all that are as likely. */
   var_names: string[];
   locked_until: string | null;
@@ -304,6 +304,10 @@ export interface ManifestChange {
   removed: string[];
   written: boolean;
   notices: string[];
+  /** Set if this project failed while others did not. Its manifest is as it was. */
+  error: ErrorCode | null;
+  /** Why it failed. */
+  problems: Problem[];
 }
 
 /** What `lint` says of one manifest. */

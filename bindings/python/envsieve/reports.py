@@ -307,8 +307,8 @@ class Alert(TypedDict):
     alert_type: AlertType
     project_slug: str
     run_id: str
-    var_name: str
-    """The likeliest variable."""
+    var_name: str | None
+    """The likeliest variable, if the evidence points to one."""
     var_names: list[str]
     """That, and all that are as likely."""
     locked_until: str | None
@@ -340,6 +340,10 @@ class ManifestChange(TypedDict):
     removed: list[str]
     written: bool
     notices: list[str]
+    error: ErrorCode | None
+    """Set if this project failed while others did not. Its manifest is as it was."""
+    problems: list[Problem]
+    """Why it failed."""
 
 
 class Linted(TypedDict):

@@ -11,11 +11,12 @@ use crate::sandbox::Limits;
 use crate::sandbox::pool::{self, Recipe};
 use crate::sandbox::wit::Failure;
 use crate::sandbox::wit::policies::Grant;
-use crate::sandbox::wit::projects::{Guest, GuestManifest};
 pub use crate::sandbox::wit::projects::{
-    Layout, Project, RefreshRequest, Refreshed, Registered, SandcastleVariables,
+    Coverage, Layout, Listing, Project, RefreshRequest, Refreshed, Registered, SandcastleVariables,
+    ValueAddress,
 };
-use crate::{Env, Environment, Input, Policy, Provenance, Result, Secrets};
+use crate::sandbox::wit::projects::{Guest, GuestManifest};
+use crate::{Env, Environment, Error, Input, Policy, Provenance, Result, Secrets};
 
 fn call<T>(
     call: impl FnOnce(&Guest, &mut Store<Limits>) -> wasmtime::Result<Result<T, Failure>>,
@@ -111,24 +112,37 @@ impl Manifest {
         Ok(self.call(|guest, store, this| guest.call_check_trust(store, this, provenance, layout))??)
     }
 
-    /// The name and record id of each value to fetch, and the values that the listing holds itself.
-    pub fn locate(&self, listing: &Input, wanted: &[String]) -> Result<(Vec<(String, String)>, Env)> {
-        let located =
-            self.call(|guest, store, this| guest.call_locate(store, this, &listing.into(), wanted))??;
-        Ok((located.fetch, Env::unpack(&located.plain.packed)))
+    /// The variables of `orchestrator` whose names the manifest grants.
+    pub fn granted_among(&self, orchestrator: &Environment) -> Result<Env> {
+        let granted =
+            self.call(|guest, store, this| guest.call_granted_among(store, this, &orchestrator.pack()))??;
+        Ok(Env::unpack(&granted.packed))
+    }
+
+    /// Looks up the `wanted` names in Vercel's listing.
+    pub fn locate(&self, listing: &Listing, wanted: &[String]) -> Result<Located> {
+        let located = self.call(|guest, store, this| guest.call_locate(store, this, listing, wanted))??;
+        Ok(Located {
+            fetch: located.fetch,
+            plain: Env::unpack(&located.plain.packed),
+            lists_all: located.lists_all,
+        })
     }
 
     /// What a run gets of the project's `values` and of the orchestrator's environment.
     pub fn decide(
         &self,
-        listing: Option<Input>,
+        listing: Option<&Listing>,
         orchestrator: &Environment,
         values: &Env,
-    ) -> Result<Decided> {
-        let (environment, listing) = (orchestrator.clone().set(values), listing.map(Into::into));
-        let decided = self.call(|guest, store, this| {
-            guest.call_decide(store, this, listing.as_ref(), &environment.pack())
-        })??;
+    ) -> Result<Decided, Refusal> {
+        let environment = orchestrator.clone().set(values);
+        let decided = self
+            .call(|guest, store, this| guest.call_decide(store, this, listing, &environment.pack()))?
+            .map_err(|refusal| Refusal {
+                error: refusal.failure.into(),
+                missing_blockers: refusal.missing_blockers,
+            })?;
         let flags = &decided.grant.flags;
         Ok(Decided {
             base: self.base.clone(),
@@ -140,9 +154,11 @@ impl Manifest {
         })
     }
 
-    /// The likeliest of the `granted` names, if `tail` shows an authentication failure.
-    pub fn suspects(&self, granted: &[String], tail: &[u8]) -> Result<Vec<String>> {
-        self.call(|guest, store, this| guest.call_suspects(store, this, granted, tail))
+    /// If the end of one of a run's `outputs` shows an authentication failure: those of the names that
+    /// it `held` to which the evidence points, which may be none.
+    pub fn auth_failure(&self, held: &[String], outputs: Vec<Input>) -> Result<Option<Vec<String>>> {
+        let outputs: Vec<_> = outputs.into_iter().map(Into::into).collect();
+        self.call(|guest, store, this| guest.call_auth_failure(store, this, held, &outputs))
     }
 
     /// Fails if Sandcastle would pass on more than the grant and the base policy allow.
@@ -161,6 +177,32 @@ impl Manifest {
 impl std::fmt::Debug for Manifest {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Manifest").finish_non_exhaustive()
+    }
+}
+
+/// Where the wanted values are.
+#[derive(Debug)]
+pub struct Located {
+    /// Those that must each be asked for.
+    pub fetch: Vec<ValueAddress>,
+    /// Those that the listing itself spells out.
+    pub plain: Env,
+    /// Whether the listing has a record of every wanted name.
+    pub lists_all: bool,
+}
+
+/// Why a run gets nothing.
+#[derive(Debug)]
+pub struct Refusal {
+    /// What the caller is told.
+    pub error: Error,
+    /// The blockers that the run lacks, if that is why.
+    pub missing_blockers: Vec<String>,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { error, missing_blockers: Vec::new() }
     }
 }
 

@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use envsieve::{Alert, AlertType, Audit, ErrorCode, Result};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::http::Endpoint;
 use crate::telegram::Telegram;
+
+/// Discord takes 2,000 UTF-16 units, of which a character may be two.
+const MOST_DISCORD_CHARACTERS: usize = 2000 / 2;
 
 /// Takes an alert, or says why it could not.
 pub type AlertCallback = Arc<dyn Fn(&Alert) -> Result<(), String> + Send + Sync>;
@@ -22,7 +25,7 @@ pub(crate) fn new_alert(
         alert_type,
         project_slug: slug.into(),
         run_id: run_id.into(),
-        var_name: var_names[0].clone(),
+        var_name: var_names.first().cloned(),
         var_names,
         locked_until: None,
         text,
@@ -39,6 +42,13 @@ pub(crate) struct Alerts {
 }
 
 impl Alerts {
+    /// Whether there are channels, and `alert` got through none of them.
+    pub(crate) fn reached_nobody(&self, alert: &Alert) -> bool {
+        let channels = [self.telegram.is_some(), self.webhook.is_some(), self.callback.is_some()];
+        !alert.undelivered.is_empty()
+            && alert.undelivered.len() == channels.iter().filter(|is_set| **is_set).count()
+    }
+
     /// One channel that fails stops no other. Only the audit log's failure is an error.
     pub(crate) fn raise(&self, mut alert: Alert) -> Result<Alert> {
         let mut fields = json!(alert);
@@ -52,7 +62,7 @@ impl Alerts {
             .as_ref()
             .map(|telegram| telegram.say(&alert.text).map_err(|error| error.to_string()));
         let webhook = self.webhook.as_ref().map(|webhook| {
-            match webhook.send(ErrorCode::NotifyFailed, "", None, Some(&fields)) {
+            match webhook.send(ErrorCode::NotifyFailed, "", None, Some(&webhook_body(fields, &alert.text))) {
                 Ok(reply) if (200..300).contains(&reply.status) => Ok(()),
                 Ok(reply) => Err(format!("the alert webhook answered {}", reply.status)),
                 Err(error) => Err(error.to_string()),
@@ -68,4 +78,12 @@ impl Alerts {
         }
         Ok(alert)
     }
+}
+
+/// The alert's `fields`, in a form that Slack and Discord take too. Neither may read a name as a mention.
+fn webhook_body(mut fields: Value, text: &str) -> Value {
+    fields["text"] = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").into();
+    fields["content"] = text.chars().take(MOST_DISCORD_CHARACTERS).collect::<String>().into();
+    fields["allowed_mentions"] = json!({ "parse": [] });
+    fields
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use envsieve::process::{Epilogue, Invocation, Plan};
@@ -28,6 +29,8 @@ pub struct Grant {
     pub unreviewed: Vec<String>,
     /// What the user should hear: names only.
     pub notices: Vec<String>,
+    /// Whether a lock on the project ends this grant's runs.
+    pub stops_on_lock: bool,
     #[serde(skip)]
     pub(crate) reporter: Reporter,
     #[serde(skip)]
@@ -121,8 +124,10 @@ impl Grant {
     }
 
     /// Checks that the manifest may be used in `tree`, and that Sandcastle would add nothing there.
+    /// From now on, a report reads Sandcastle's logs in that tree too.
     pub fn check_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
         self.reporter.reviewed.check(&self.reporter.harness, &WorkTree::named(tree)?)?;
+        self.reporter.logs().watch(&real(tree)?);
         self.reporter.reviewed.manifest.check_sandcastle(&names.variables(self.env(), tree)?)
     }
 
@@ -145,6 +150,10 @@ impl Grant {
         let named = invocation.folder.as_deref().map(Path::new);
         let folder = real(named.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))?;
         self.check_tree(&folder, LauncherNames::default())?;
+        self.reporter.logs().watch_afresh(&folder);
+        if self.stops_on_lock {
+            self.reporter.harness.check_unlocked(&self.slug)?;
+        }
         for word in [&mut invocation.program].into_iter().chain(&mut invocation.arguments) {
             self.expand(word)?;
         }
@@ -166,11 +175,46 @@ impl Grant {
 
         let invocation = Invocation { folder: folder.map(Into::into), ..Invocation::new(command) };
         let mut child = Child::start(self.plan(invocation)?, None, [&Stdio::Inherit; 2])?;
+        if let Err(error) = self.watch(child.id()) {
+            child.kill()?;
+            child.wait()?;
+            return Err(error);
+        }
         Ok((child.wait()?, child.alert))
     }
 
-    /// Audits the end of a run, and reads its last lines. On an authentication failure it locks the
-    /// project, alerts, and returns the alert. `exit_code` is `None` for a signal, or if not known.
+    /// With `stop_on_lock`, has a lock on the project end the process `pid` and all below it.
+    /// A host that starts a [plan](Self::plan) calls this with the child's id, or its supervisor's.
+    pub fn watch(&self, pid: u32) -> Result<()> {
+        if !self.stops_on_lock {
+            return Ok(());
+        }
+        #[cfg(unix)]
+        if let Some(root) = pid.try_into().ok().and_then(rustix::process::Pid::from_raw) {
+            let Reporter { harness, was_stopped, .. } = &self.reporter;
+            return Ok(crate::stop::watch(
+                harness.locks.clone(),
+                self.slug.clone(),
+                root,
+                was_stopped.clone(),
+            )?);
+        }
+        Err(Error::new(ErrorCode::Usage, format!("the process {pid} cannot be watched")))
+    }
+
+    /// Whether a lock on the project has ended a run of this grant.
+    pub fn was_stopped(&self) -> bool {
+        self.reporter.was_stopped.load(Ordering::SeqCst)
+    }
+
+    /// As [`report`](Self::report), for a sandbox that has closed while the run goes on.
+    pub fn check_output(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
+        self.reporter.check_output(log_tail, exit_code)
+    }
+
+    /// Audits the end of a run, and reads its last lines and what is new in Sandcastle's logs. On an
+    /// authentication failure it locks the project, alerts, and returns the alert.
+    /// `exit_code` is `None` for a signal, or if not known.
     pub fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
         self.reporter.report(log_tail, exit_code)
     }

@@ -18,6 +18,7 @@ pub(crate) struct Harness {
     pub trust: Trust,
     pub locks: Locks,
     pub lock_on: LockOn,
+    pub stop_on_lock: bool,
     pub vercel: Vercel,
     pub alerts: Alerts,
 }
@@ -53,14 +54,11 @@ impl Harness {
         project::read_registry(Input::read(path)?, &real(&self.folder)?.join(".."))
     }
 
-    /// Returns whether the project was locked.
-    pub(crate) fn unlock(&self, slug: &str, by: &str) -> Result<bool> {
-        project::check_slug(slug)?;
-        let was_locked = self.locks.get(slug)?.is_some();
-        if was_locked {
-            self.audit.record("project_unlocked", serde_json::json!({ "project_slug": slug, "by": by }))?;
+    /// Fails if the project is locked.
+    pub(crate) fn check_unlocked(&self, slug: &str) -> Result<()> {
+        match self.locks.get(slug)? {
+            Some(lock) => Err(lock.refusal()),
+            None => Ok(()),
         }
-        self.locks.remove(slug)?;
-        Ok(was_locked)
     }
 }

@@ -10,6 +10,7 @@ use ureq::http::{Request, Response, Uri};
 use ureq::{Agent, Proxy};
 
 use crate::proxy;
+use crate::roots::Roots;
 
 const ATTEMPTS: u32 = 4;
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -28,7 +29,9 @@ pub(crate) struct Endpoint {
     base: String,
     /// Or why the one that is set cannot be used.
     proxy: Result<Option<Proxy>, String>,
-    agent: OnceLock<Agent>,
+    /// Plain HTTP needs none.
+    roots: Option<Roots>,
+    agent: OnceLock<Result<Agent, String>>,
     /// A `Retry-After` holds for every thread, not just the one that was told.
     not_before: Mutex<Instant>,
 }
@@ -57,6 +60,7 @@ impl Endpoint {
             name,
             base: url.to_owned(),
             proxy: if is_loopback { Ok(None) } else { proxy::for_host(host, env) },
+            roots: (uri.scheme_str() == Some("https")).then(|| Roots::of(env)),
             agent: OnceLock::new(),
             not_before: Mutex::new(Instant::now()),
         })
@@ -66,25 +70,26 @@ impl Endpoint {
         self.not_before.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn agent(&self, proxy: Option<&Proxy>) -> &Agent {
-        self.agent.get_or_init(|| {
-            #[expect(
-                deprecated,
-                reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
-            )]
-            let crypto = rustls::crypto::ring::default_provider();
-            let config = Agent::config_builder()
-                .tls_config(
-                    ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crypto.into()).build(),
-                )
-                .http_status_as_error(false)
-                .max_redirects(0)
-                // A connection kept for later would be shared with a process forked meanwhile.
-                .max_idle_connections(0)
-                .user_agent(concat!("envsieve/", env!("CARGO_PKG_VERSION")))
-                .timeout_global(Some(TIMEOUT));
-            config.proxy(proxy.cloned()).build().into()
-        })
+    /// Or why the environment's proxy or roots cannot be used.
+    fn new_agent(&self) -> Result<Agent, String> {
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+        )]
+        let crypto = rustls::crypto::ring::default_provider();
+        let mut tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crypto.into());
+        if let Some(roots) = &self.roots {
+            tls = tls.root_certs(roots.load()?);
+        }
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .http_status_as_error(false)
+            .max_redirects(0)
+            // A connection kept for later would be shared with a process forked meanwhile.
+            .max_idle_connections(0)
+            .user_agent(concat!("envsieve/", env!("CARGO_PKG_VERSION")))
+            .timeout_global(Some(TIMEOUT));
+        Ok(config.proxy(self.proxy.clone()?).build().into())
     }
 
     /// A POST if there is a `body`. Whatever the status, the last reply is returned.
@@ -96,7 +101,7 @@ impl Endpoint {
         body: Option<&serde_json::Value>,
     ) -> Result<Reply> {
         let failed = |why: &str| Error::new(code, format!("cannot reach {}: {why}", self.name));
-        let agent = self.agent(self.proxy.as_ref().map_err(|why| failed(why))?.as_ref());
+        let agent = self.agent.get_or_init(|| self.new_agent()).as_ref().map_err(|why| failed(why))?;
         let url = if path.is_empty() {
             self.base.clone()
         } else {

@@ -20,6 +20,7 @@ mod harness;
 mod http;
 mod layout;
 mod listen;
+mod lock_period;
 mod locks;
 mod manifests;
 mod projects;
@@ -27,12 +28,17 @@ mod proxy;
 mod reporter;
 mod resolve;
 mod reviewed;
+mod roots;
+mod sandcastle_logs;
+#[cfg(unix)]
+mod stop;
 mod telegram;
 mod vercel;
 
 pub use alerts::AlertCallback;
 pub use envsieve::{Alert, AlertType, Linted, Lock, ManifestChange};
 pub use grant::{Grant, LauncherNames};
+pub use lock_period::LockPeriod;
 pub use locks::LockOn;
 pub use manifests::Update;
 pub use projects::{Projects, Settings};

@@ -1,13 +1,13 @@
 //! Obeys `/sandcastle clear-lock SLUG` from Telegram.
 
 use envsieve::{Error, ErrorCode, Result, project};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::projects::Projects;
 
 impl Projects {
     /// Waits up to 15 seconds for Telegram commands from `offset` on, and obeys those of the
-    /// configured chat. Returns the next offset, and the projects that it unlocked.
+    /// configured chat and users. Returns the next offset, and the projects that it unlocked.
     pub fn listen_once(&self, mut offset: i64) -> Result<(i64, Vec<String>)> {
         let unset =
             || Error::new(ErrorCode::Usage, "listening needs TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID");
@@ -18,31 +18,53 @@ impl Projects {
         )?;
         let mut unlocked = Vec::new();
         for update in updates.as_array().into_iter().flatten() {
-            offset = offset.max(update["update_id"].as_i64().unwrap_or(0).saturating_add(1));
+            // After a quiet week Telegram starts its ids anew, so the next may be lower than the last.
+            if let Some(id) = update["update_id"].as_i64() {
+                offset = id.saturating_add(1);
+            }
             let message = update.get("message").unwrap_or(&update["channel_post"]);
-            let words: Vec<_> = message["text"].as_str().unwrap_or_default().split_whitespace().collect();
-            let [command, "clear-lock", slug] = words[..] else { continue };
-            if command.split('@').next() != Some("/sandcastle") || !telegram.is_from_our_chat(message) {
+            let Some(slug) = slug_to_clear(message) else { continue };
+            if !telegram.is_from_our_chat(message) {
                 continue;
             }
-            let answer = match project::check_slug(slug).and_then(|()| self.0.locks.get(slug)) {
-                // Telegram keeps a command for a day, and an old one must not clear a new lock.
-                Ok(Some(lock))
-                    if message["date"].as_i64().is_some_and(|sent| sent < lock.since.as_second()) =>
-                {
-                    continue;
-                }
-                Ok(Some(_)) => {
-                    self.0.unlock(slug, "telegram")?;
-                    unlocked.push(slug.to_owned());
-                    format!("{slug} is unlocked.")
-                }
-                Ok(None) => format!("{slug} is not locked."),
-                Err(error) => error.to_string(),
+            let answer = if !telegram.may_command(message["from"]["id"].as_i64()) {
+                "You are not among the users who may clear a lock.".into()
+            } else if let Err(error) = project::check_slug(slug) {
+                error.to_string()
+            } else if self.clear_lock(slug, message)? {
+                unlocked.push(slug.to_owned());
+                format!("{slug} is unlocked.")
+            } else if self.0.locks.get(slug)?.is_none() {
+                format!("{slug} is not locked.")
+            } else {
+                continue;
             };
             // The lock is what matters, and it is gone whether or not this arrives.
             let _ = telegram.say(&answer);
         }
         Ok((offset, unlocked))
+    }
+
+    /// Returns whether there was a lock that `message` could clear.
+    fn clear_lock(&self, slug: &str, message: &Value) -> Result<bool> {
+        self.0.locks.remove(slug, |lock| {
+            // Telegram keeps a command for a day, and an old one must not clear a new lock.
+            if message["date"].as_i64().is_some_and(|sent| sent < lock.since.as_second()) {
+                return Ok(false);
+            }
+            let fields =
+                json!({ "project_slug": slug, "by": "telegram", "user_id": message["from"]["id"].as_i64() });
+            self.0.audit.record("project_unlocked", fields)?;
+            Ok(true)
+        })
+    }
+}
+
+/// In a group, a command may be addressed to one bot, as `/sandcastle@name`.
+fn slug_to_clear(message: &Value) -> Option<&str> {
+    let words: Vec<_> = message["text"].as_str()?.split_whitespace().collect();
+    match words[..] {
+        [command, "clear-lock", slug] if command.split('@').next() == Some("/sandcastle") => Some(slug),
+        _ => None,
     }
 }

@@ -1,17 +1,22 @@
-//! A project whose secret seems to have been rotated is locked for an hour, in a file that every
-//! host reads.
+//! Which projects are locked, and which missing variables have had their alert.
+//!
+//! Several machines may share the state folder. Each file is replaced in one step, so a reader needs
+//! no turn. A writer decides from what it reads, so it does both while it holds the folder's file lock.
 
-use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use envsieve::{Error, ErrorCode, Lock, Result};
 use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
 
 use crate::folder::{json_stems, write_atomically};
+use crate::lock_period::LockPeriod;
 
-const DURATION: SignedDuration = SignedDuration::from_hours(1);
-
-/// Which runs lock their project when they show an authentication failure.
+/// Which runs lock their project when they show an authentication failure. All of them alert.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LockOn {
@@ -20,6 +25,8 @@ pub enum LockOn {
     Always,
     /// Spares a run that exited 0.
     Failure,
+    /// None.
+    Never,
 }
 
 /// A lock's file.
@@ -35,16 +42,27 @@ pub(crate) struct StoredLock {
 }
 
 impl StoredLock {
-    pub(crate) fn new(slug: &str, run_id: &str, var_names: Vec<String>, since: Timestamp) -> Self {
-        let since = Timestamp::from_second(since.as_second()).unwrap_or(since);
+    fn new(slug: &str, run_id: &str, var_names: Vec<String>, since: Timestamp, period: LockPeriod) -> Self {
+        let since = since - SignedDuration::from_nanos(since.subsec_nanosecond().into());
         Self {
             version: 1,
             project_slug: slug.into(),
             run_id: run_id.into(),
             var_names,
             since,
-            until: since + DURATION,
+            until: since + period.0,
         }
+    }
+
+    /// What a run of the locked project is told.
+    pub(crate) fn refusal(&self) -> Error {
+        let Self { project_slug: slug, until, var_names, .. } = self;
+        let suspects = if var_names.is_empty() { "its credentials".into() } else { var_names.join(", ") };
+        Error::new(
+            ErrorCode::ProjectLocked,
+            format!("{slug} is locked until {until} after an authentication failure"),
+        )
+        .help(format!("check {suspects}, then run `envsieve project unlock {slug}`"))
     }
 }
 
@@ -54,45 +72,130 @@ impl From<StoredLock> for Lock {
     }
 }
 
-pub(crate) struct Locks(pub PathBuf);
+/// For each missing variable, until when its alert is not repeated.
+type Alerted = BTreeMap<String, Timestamp>;
+
+#[derive(Clone)]
+pub(crate) struct Locks {
+    pub state: PathBuf,
+    pub period: LockPeriod,
+}
 
 impl Locks {
     fn path(&self, slug: &str) -> PathBuf {
-        self.0.join(format!("{slug}.json"))
+        self.state.join(format!("locks/{slug}.json"))
     }
 
-    pub(crate) fn set(&self, lock: &StoredLock) -> Result<()> {
-        write_atomically(&self.path(&lock.project_slug), &format!("{}\n", serde_json::json!(lock)))
+    /// Runs `write` while no other thread, process or machine writes.
+    fn exclusively<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        let path = self.state.join("writer.lock");
+        let take_turn = || {
+            std::fs::create_dir_all(&self.state)?;
+            let file = File::options().read(true).append(true).create(true).open(&path)?;
+            file.lock().map(|()| file)
+        };
+        let failed = |error| Error::io(ErrorCode::Io, "lock", &path, &error);
+        let file = take_turn().map_err(failed)?;
+        let written = write();
+        // Closing is not enough: a child forked meanwhile holds the same lock.
+        file.unlock().map_err(failed)?;
+        written
     }
 
-    /// A file that cannot be understood locks for an hour from when it was written.
+    /// Locks the project, and returns when its lock ends. It never shortens a lock.
+    pub(crate) fn set(&self, slug: &str, run_id: &str, var_names: Vec<String>) -> Result<Timestamp> {
+        self.exclusively(|| {
+            let mut lock = StoredLock::new(slug, run_id, var_names, Timestamp::now(), self.period);
+            if let Some(earlier) = self.get(slug)? {
+                lock.until = lock.until.max(earlier.until);
+            }
+            write_atomically(&self.path(slug), &format!("{}\n", json!(lock)))?;
+            Ok(lock.until)
+        })
+    }
+
+    /// A file that cannot be understood locks for one period from when it was written.
     pub(crate) fn get(&self, slug: &str) -> Result<Option<StoredLock>> {
-        let path = self.path(slug);
-        let read = || Ok((std::fs::read(&path)?, path.metadata()?.modified()?));
-        let (content, written) = match read() {
-            Ok(file) => file,
-            Err(error) if ErrorKind::NotFound == std::io::Error::kind(&error) => return Ok(None),
-            Err(error) => return Err(Error::io(ErrorCode::Unreadable, "read", &path, &error)),
-        };
-        let unclear = |_| {
-            StoredLock::new(slug, "", Vec::new(), written.try_into().unwrap_or_else(|_| Timestamp::now()))
-        };
-        Ok(Some(serde_json::from_slice(&content).unwrap_or_else(unclear))
-            .filter(|lock| lock.until > Timestamp::now()))
+        let Some((content, written)) = read(&self.path(slug))? else { return Ok(None) };
+        let lock = serde_json::from_slice(&content).unwrap_or_else(|_| {
+            let written = written.try_into().unwrap_or_else(|_| Timestamp::now());
+            StoredLock::new(slug, "", Vec::new(), written, self.period)
+        });
+        Ok((lock.until > Timestamp::now()).then_some(lock))
     }
 
     pub(crate) fn all(&self) -> Result<Vec<StoredLock>> {
-        let slugs =
-            json_stems(&self.0).or_else(|error| if self.0.exists() { Err(error) } else { Ok(Vec::new()) })?;
-        slugs.iter().filter_map(|slug| self.get(slug).transpose()).collect()
+        let folder = self.state.join("locks");
+        if !folder.exists() {
+            return Ok(Vec::new());
+        }
+        json_stems(&folder)?.iter().filter_map(|slug| self.get(slug).transpose()).collect()
     }
 
-    pub(crate) fn remove(&self, slug: &str) -> Result<()> {
-        match std::fs::remove_file(self.path(slug)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                Err(Error::io(ErrorCode::Io, "remove", &self.path(slug), &error))
+    /// Removes the project's lock if it has one and `approve` says so. Returns whether it did.
+    pub(crate) fn remove(
+        &self,
+        slug: &str,
+        approve: impl FnOnce(&StoredLock) -> Result<bool>,
+    ) -> Result<bool> {
+        self.exclusively(|| {
+            let Some(lock) = self.get(slug)? else { return Ok(false) };
+            if !approve(&lock)? {
+                return Ok(false);
             }
-            _ => Ok(()),
-        }
+            let path = self.path(slug);
+            std::fs::remove_file(&path).map_err(|error| Error::io(ErrorCode::Io, "remove", &path, &error))?;
+            Ok(true)
+        })
+    }
+
+    /// Notes that `names` get their alert now. Returns those that had none in the last period.
+    pub(crate) fn claim_alert(&self, slug: &str, names: &[String]) -> Result<Vec<String>> {
+        self.edit_alerted(slug, |alerted| {
+            let new: Vec<_> = names.iter().filter(|name| !alerted.contains_key(*name)).cloned().collect();
+            alerted.extend(new.iter().map(|name| (name.clone(), Timestamp::now() + self.period.0)));
+            new
+        })
+    }
+
+    /// Takes a claim back, so that the next run tries again.
+    pub(crate) fn release_alert(&self, slug: &str, names: &[String]) -> Result<()> {
+        self.edit_alerted(slug, |alerted| alerted.retain(|name, _| !names.contains(name)))
+    }
+
+    fn edit_alerted<T>(&self, slug: &str, edit: impl FnOnce(&mut Alerted) -> T) -> Result<T> {
+        let path = self.state.join(format!("alerted/{slug}.json"));
+        self.exclusively(|| {
+            // A file that is absent or damaged silences no alert.
+            let stored =
+                read(&path)?.and_then(|(content, _)| serde_json::from_slice::<Alerted>(&content).ok());
+            let current: Alerted =
+                stored.into_iter().flatten().filter(|(_, until)| *until > Timestamp::now()).collect();
+            let mut alerted = current.clone();
+            let result = edit(&mut alerted);
+            if alerted != current {
+                write_atomically(&path, &format!("{}\n", json!(alerted)))?;
+            }
+            Ok(result)
+        })
+    }
+}
+
+/// A file's content and when it was written, if it exists.
+fn read(path: &Path) -> Result<Option<(Vec<u8>, SystemTime)>> {
+    let attempt = || -> io::Result<_> {
+        let (mut file, mut content) = (File::open(path)?, Vec::new());
+        file.read_to_end(&mut content)?;
+        Ok((content, file.metadata()?.modified()?))
+    };
+    let outcome = match attempt() {
+        // On NFS, this means that another machine replaced the file while it was open here.
+        Err(error) if error.kind() == ErrorKind::StaleNetworkFileHandle => attempt(),
+        first => first,
+    };
+    match outcome {
+        Ok(file) => Ok(Some(file)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Error::io(ErrorCode::Unreadable, "read", path, &error)),
     }
 }

@@ -1,8 +1,8 @@
 //! Writing, refreshing and linting the manifests on disk.
 
-use envsieve::project::{self, RefreshRequest};
+use envsieve::project::{self, Coverage, Listing, Project, RefreshRequest, Refreshed, Registered};
 use envsieve::{Env, Error, ErrorCode, Input, Linted, ManifestChange, Result};
-use serde_json::json;
+use serde_json::Value;
 
 use crate::folder::{json_stems, write_atomically};
 use crate::projects::Projects;
@@ -16,6 +16,10 @@ pub struct Update {
     /// The Vercel CLI's JSON listing, in place of the API.
     #[serde(skip)]
     pub raw: Option<Input>,
+    /// Says that `raw` has every name of the target, shared ones too. Otherwise it removes none.
+    pub complete: bool,
+    /// Removes a blocker that is gone, like any other name.
+    pub drop_blockers: bool,
     /// The target whose names are added. `production` by default.
     pub target: Option<String>,
     /// Works out the changes, and writes nothing.
@@ -55,80 +59,122 @@ impl Projects {
                 "name the project, or list the projects in projects.json",
             ));
         }
-        let slugs = update.slug.clone().map_or_else(
-            || registry.iter().map(|known| known.slug.clone()).filter(is_new).collect(),
-            |slug| vec![slug],
-        );
-        self.update_each(&slugs, update, true, |slug| {
+        let slugs = match &update.slug {
+            Some(slug) => vec![slug.clone()],
+            None => registry.iter().map(|known| known.slug.clone()).filter(is_new).collect(),
+        };
+        self.update_each(&slugs, update, |slug| {
             let path = self.0.manifest_path(slug)?;
             if path.exists() {
-                return Err(Error::new(ErrorCode::Usage, format!("{} exists", path.display())).help("use `refresh`, which keeps its reviews"));
+                let error = Error::new(ErrorCode::Usage, format!("{} exists", path.display()));
+                return Err(error.help("use `refresh`, which keeps its reviews"));
             }
-            let known = registry.iter().find(|known| known.slug == slug);
-            let project = update.project.as_deref().or(known.and_then(|known| known.vercel_project.as_deref())).unwrap_or(slug);
-            let mut fields = json!({
-                "version": "1.0",
-                "generated_at": "",
-                "vercel_team": update.team.as_ref().or(known.and_then(|known| known.team.as_ref())),
-                if project.starts_with("prj_") { "vercel_project_id" } else { "vercel_project_name" }: project,
-                "project_slug": slug,
-                "repo": update.repo.as_ref().or(known.and_then(|known| known.repo.as_ref())),
-            });
-            fields.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-            Ok(Input::new(path.to_string_lossy(), fields.to_string()))
+            let identity = identity(slug, update, registry.iter().find(|known| known.slug == slug));
+            self.refreshed(slug, Input::new(path.to_string_lossy(), identity), update, true)
         })
     }
 
-    /// Adds new names as `unknown` and drops those that are gone. No change means no write.
+    /// Adds new names as `unknown`, and drops those that are known to be gone. No change means no write.
+    ///
+    /// Of several projects, one that fails has its `error` set, and the others go on.
     pub fn refresh(&self, update: &Update) -> Result<Vec<ManifestChange>> {
-        let slugs =
-            update.slug.clone().map_or_else(|| json_stems(&self.0.manifests()), |slug| Ok(vec![slug]))?;
-        self.update_each(&slugs, update, false, |slug| self.0.read_manifest(slug))
+        let slugs = match &update.slug {
+            Some(slug) => vec![slug.clone()],
+            None => json_stems(&self.0.manifests())?,
+        };
+        self.update_each(&slugs, update, |slug| {
+            self.refreshed(slug, self.0.read_manifest(slug)?, update, false)
+        })
     }
 
-    /// Works out every change before it writes any, so that an error leaves all files as they were.
+    /// Fails only if every project does.
     fn update_each(
         &self,
         slugs: &[String],
         update: &Update,
-        is_new: bool,
-        read: impl Fn(&str) -> Result<Input>,
+        refreshed: impl Fn(&str) -> Result<Refreshed>,
     ) -> Result<Vec<ManifestChange>> {
         if update.raw.is_some() && slugs.len() > 1 {
             return Err(Error::new(ErrorCode::Usage, "a listing is of one project: name it"));
         }
-        let refresh = |slug: &String| {
-            let manifest = read(slug)?;
-            let described = self.0.base.open_manifest(slug, manifest.clone()).describe(&Env::default())?;
-            let listing = match &update.raw {
-                Some(raw) => raw.clone(),
-                None => self.0.vercel.listing(&described)?,
-            };
-            project::refresh(&RefreshRequest {
-                manifest: manifest.into(),
-                is_new,
-                listing: listing.into(),
-                target: update.target.as_deref().unwrap_or("production").into(),
-                all_targets: update.raw.is_none(),
-                now: format!("{:.0}", jiff::Timestamp::now()),
-            })
-        };
-        let refreshed = slugs.iter().map(refresh).collect::<Result<Vec<_>>>()?;
-        let changes = slugs.iter().zip(refreshed).map(|(slug, new)| {
-            let file = self.0.manifest_path(slug)?;
-            let text = new.text.filter(|_| !update.dry_run);
-            if let Some(text) = &text {
-                write_atomically(&file, text)?;
-            }
-            Ok(ManifestChange {
+        let (mut changes, mut errors) = (Vec::new(), Vec::new());
+        for slug in slugs {
+            let file = self.0.manifests().join(format!("{slug}.json"));
+            let mut change = ManifestChange {
                 slug: slug.clone(),
                 file: file.to_string_lossy().into_owned(),
-                added: new.added,
-                removed: new.removed,
-                written: text.is_some(),
-                notices: new.notices,
-            })
-        });
-        changes.collect()
+                added: Vec::new(),
+                removed: Vec::new(),
+                written: false,
+                notices: Vec::new(),
+                error: None,
+                problems: Vec::new(),
+            };
+            let mut apply = || -> Result<()> {
+                let Refreshed { text, added, removed, notices } = refreshed(slug)?;
+                if let Some(text) = text
+                    && !update.dry_run
+                {
+                    write_atomically(&file, &text)?;
+                    change.written = true;
+                }
+                (change.added, change.removed, change.notices) = (added, removed, notices);
+                Ok(())
+            };
+            if let Err(error) = apply() {
+                (change.error, change.problems) = (Some(error.kind()), error.problems().to_vec());
+                errors.push(error);
+            }
+            changes.push(change);
+        }
+        if errors.len() == changes.len()
+            && let Some(all) = errors.into_iter().reduce(Error::and)
+        {
+            return Err(all);
+        }
+        Ok(changes)
     }
+
+    fn refreshed(&self, slug: &str, manifest: Input, update: &Update, is_new: bool) -> Result<Refreshed> {
+        let project = self.0.base.open_manifest(slug, manifest.clone()).describe(&Env::default())?;
+        if project.vercel_project.is_none() && update.slug.is_none() && update.raw.is_none() {
+            let notices = vec!["passed over, since it names no Vercel project".into()];
+            return Ok(Refreshed { text: None, added: Vec::new(), removed: Vec::new(), notices });
+        }
+        project::refresh(&RefreshRequest {
+            manifest: manifest.into(),
+            is_new,
+            listing: self.listing(&project, update)?,
+            target: update.target.as_deref().unwrap_or("production").into(),
+            drop_blockers: update.drop_blockers,
+            now: format!("{:.0}", jiff::Timestamp::now()),
+        })
+    }
+
+    fn listing(&self, project: &Project, update: &Update) -> Result<Listing> {
+        if let Some(raw) = &update.raw {
+            let coverage = if update.complete { Coverage::OneTarget } else { Coverage::Unknown };
+            return Ok(Listing { pages: vec![raw.into()], shared_pages: Vec::new(), coverage });
+        }
+        let mut listing = self.0.vercel.listing(project)?;
+        self.0.vercel.add_shared(project, &mut listing)?;
+        Ok(listing)
+    }
+}
+
+/// The fields of a new manifest that say which project it is, as JSON.
+fn identity(slug: &str, update: &Update, registered: Option<&Registered>) -> String {
+    let team = update.team.as_deref().or_else(|| registered?.team.as_deref());
+    let repo = update.repo.as_deref().or_else(|| registered?.repo.as_deref());
+    let project = update.project.as_deref().or_else(|| registered?.vercel_project.as_deref()).unwrap_or(slug);
+    let project_key = if project.starts_with("prj_") { "vercel_project_id" } else { "vercel_project_name" };
+    let fields = [
+        ("version", Some("1.0")),
+        ("generated_at", Some("")),
+        ("vercel_team", team),
+        (project_key, Some(project)),
+        ("project_slug", Some(slug)),
+        ("repo", repo),
+    ];
+    Value::from_iter(fields.into_iter().filter_map(|(key, value)| Some((key, value?)))).to_string()
 }

@@ -4,12 +4,14 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use envsieve::{Audit, Env, Environment, Error, ErrorCode, Lock, Policy, Result, Trust};
+use envsieve::{Audit, Env, Environment, Error, ErrorCode, Lock, Policy, Result, Trust, project};
+use serde_json::json;
 
 use crate::alerts::{AlertCallback, Alerts};
 use crate::harness::Harness;
 use crate::http::Endpoint;
 use crate::layout::anchored;
+use crate::lock_period::LockPeriod;
 use crate::locks::{LockOn, Locks};
 use crate::telegram::Telegram;
 use crate::vercel::Vercel;
@@ -30,7 +32,7 @@ pub struct Settings {
     /// Called with each alert.
     #[serde(skip)]
     pub on_alert: Option<AlertCallback>,
-    /// Where locks and trust are kept. [`envsieve::state_dir`] by default.
+    /// Where locks and trust are kept, for all that share it. [`envsieve::state_dir`] by default.
     pub state_dir: Option<PathBuf>,
     /// In place of `VERCEL_TOKEN`.
     pub vercel_token: Option<String>,
@@ -42,6 +44,12 @@ pub struct Settings {
     pub telegram_api: Option<String>,
     /// Which runs an authentication failure locks.
     pub lock_on: LockOn,
+    /// How long a lock lasts, and how long an alert about a missing variable is not repeated.
+    pub lock_for: LockPeriod,
+    /// Ends the runs that are started from here when their project is locked. Linux and macOS only.
+    pub stop_on_lock: bool,
+    /// The Telegram users who may clear a lock. By default, everyone in the chat.
+    pub telegram_users: Option<Vec<i64>>,
 }
 
 /// A harness folder. Cheap to clone, and safe to share between threads.
@@ -51,6 +59,9 @@ pub struct Projects(pub(crate) Arc<Harness>);
 impl Projects {
     /// `folder` holds `env-manifests/` and perhaps `projects.json`.
     pub fn open(folder: impl Into<PathBuf>, settings: Settings) -> Result<Self> {
+        if settings.stop_on_lock && !cfg!(unix) {
+            return Err(Error::new(ErrorCode::Unsupported, "stopping a run needs Linux or macOS"));
+        }
         let env = settings.env.unwrap_or_else(Env::current);
         let variable = |name: &str| {
             env.get(name)
@@ -85,7 +96,12 @@ impl Projects {
         let telegram = variable("TELEGRAM_BOT_TOKEN").zip(variable("TELEGRAM_CHAT_ID"));
         let alerts = Alerts {
             audit: audit.clone(),
-            telegram: telegram.map(|(token, chat)| Telegram { api: telegram_api, token, chat }),
+            telegram: telegram.map(|(token, chat)| Telegram {
+                api: telegram_api,
+                token,
+                chat,
+                users: settings.telegram_users,
+            }),
             webhook: webhook.map(|url| Endpoint::new("the alert webhook", &url, &env)).transpose()?,
             callback: settings.on_alert,
         };
@@ -95,8 +111,9 @@ impl Projects {
             orchestrator: Environment::from(&env).beside(&keys),
             audit,
             trust: Trust::in_state_dir(&state),
-            locks: Locks(state.join("locks")),
+            locks: Locks { state, period: settings.lock_for },
             lock_on: settings.lock_on,
+            stop_on_lock: settings.stop_on_lock,
             vercel: Vercel::new(vercel_api, token),
             alerts,
         })))
@@ -109,7 +126,11 @@ impl Projects {
 
     /// Returns whether the project was locked.
     pub fn unlock(&self, slug: &str) -> Result<bool> {
-        self.0.unlock(slug, "operator")
+        project::check_slug(slug)?;
+        self.0.locks.remove(slug, |_| {
+            self.0.audit.record("project_unlocked", json!({ "project_slug": slug, "by": "operator" }))?;
+            Ok(true)
+        })
     }
 }
 

@@ -1,14 +1,18 @@
 //! The end of a project's run: its audit record, and the lock and the alert after an authentication failure.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use envsieve::{Alert, AlertType, Result};
+use envsieve::{Alert, AlertType, Input, Result};
 use serde_json::json;
 
 use crate::alerts::new_alert;
 use crate::harness::Harness;
-use crate::locks::{LockOn, StoredLock};
+use crate::locks::LockOn;
 use crate::reviewed::Reviewed;
+use crate::sandcastle_logs::SandcastleLogs;
+
+const MOST_READ: usize = 1 << 20;
 
 /// It holds no secret, and may outlive its grant.
 #[derive(Clone)]
@@ -16,49 +20,70 @@ pub(crate) struct Reporter {
     pub harness: Arc<Harness>,
     pub reviewed: Arc<Reviewed>,
     pub run_id: String,
-    pub granted: Vec<String>,
+    /// The names of all the child's variables, granted or inherited.
+    pub held: Vec<String>,
+    pub logs: Arc<Mutex<SandcastleLogs>>,
+    /// Whether a lock has ended the run.
+    pub was_stopped: Arc<AtomicBool>,
 }
 
 impl Reporter {
-    pub(crate) fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
-        let (harness, slug, run_id) = (&self.harness, &self.reviewed.project.slug, &self.run_id);
-        let log_tail = &log_tail[log_tail.len().saturating_sub(1 << 20)..];
-        let names = self.reviewed.manifest.suspects(&self.granted, log_tail)?;
-        // The lock comes first, so that it holds whatever else fails.
-        let is_spared = names.is_empty() || (harness.lock_on == LockOn::Failure && exit_code == Some(0));
-        let locked = if is_spared { Ok(None) } else { self.lock(&names).map(Some) };
-        let fields = json!({ "run_id": run_id, "project_slug": slug, "exit_code": exit_code });
-        let audited = harness.audit.record("sandcastle_run_finished", fields);
-        if names.is_empty() {
-            return audited.map(|()| None);
-        }
-        let locked_until = locked.clone().ok().flatten();
-        let mut text = format!(
-            "envsieve: run {run_id} of {slug} met an authentication failure. Likeliest: {}.",
-            names.join(", ")
-        );
-        if let Some(until) = &locked_until {
-            text +=
-                &format!(" The project is locked until {until}. To clear it: /sandcastle clear-lock {slug}");
-        }
-        let alert = harness.alerts.raise(Alert {
-            locked_until,
-            ..new_alert(AlertType::EnvVarAuthFailed, slug, run_id, names, text)
-        });
-        locked?;
-        audited?;
-        alert.map(Some)
+    pub(crate) fn logs(&self) -> MutexGuard<'_, SandcastleLogs> {
+        self.logs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Returns when the lock ends.
-    fn lock(&self, names: &[String]) -> Result<String> {
-        let lock = StoredLock::new(
-            &self.reviewed.project.slug,
-            &self.run_id,
-            names.to_vec(),
-            jiff::Timestamp::now(),
-        );
-        self.harness.locks.set(&lock)?;
-        Ok(lock.until.to_string())
+    /// Audits the end of the run, and acts on an authentication failure whether or not that works.
+    pub(crate) fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
+        let audited = self.audit_end(exit_code);
+        let alert = self.check_output(log_tail, exit_code)?;
+        audited?;
+        Ok(alert)
+    }
+
+    fn audit_end(&self, exit_code: Option<i32>) -> Result<()> {
+        let (audit, slug) = (&self.harness.audit, &self.reviewed.project.slug);
+        if self.was_stopped.load(Ordering::SeqCst) {
+            audit.record("sandcastle_run_stopped", json!({ "run_id": self.run_id, "project_slug": slug }))?;
+        }
+        audit.record(
+            "sandcastle_run_finished",
+            json!({ "run_id": self.run_id, "project_slug": slug, "exit_code": exit_code }),
+        )
+    }
+
+    /// Locks and alerts if `log_tail`, or what is new in Sandcastle's logs, shows an authentication failure.
+    pub(crate) fn check_output(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
+        let mut outputs = self.logs().take_new();
+        outputs.push(Input::new("output", &log_tail[log_tail.len().saturating_sub(MOST_READ)..]));
+        match self.reviewed.manifest.auth_failure(&self.held, outputs)? {
+            Some(suspects) => self.lock_and_alert(suspects, exit_code).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn lock_and_alert(&self, suspects: Vec<String>, exit_code: Option<i32>) -> Result<Alert> {
+        let (harness, slug, run_id) = (&self.harness, &self.reviewed.project.slug, &self.run_id);
+        let is_to_lock = match harness.lock_on {
+            LockOn::Always => true,
+            LockOn::Failure => exit_code != Some(0),
+            LockOn::Never => false,
+        };
+        // The lock comes first, so that it holds if no alert gets through. The alert goes out without it too.
+        let locked = is_to_lock.then(|| harness.locks.set(slug, run_id, suspects.clone())).transpose();
+        let mut text = format!("envsieve: run {run_id} of {slug} met an authentication failure.");
+        if suspects.is_empty() {
+            text += " Its output does not show which variable failed.";
+        } else {
+            text += &format!(" Likeliest: {}.", suspects.join(", "));
+        }
+        let mut alert = new_alert(AlertType::EnvVarAuthFailed, slug, run_id, suspects, text);
+        if let Ok(Some(until)) = &locked {
+            alert.text +=
+                &format!(" The project is locked until {until}. To clear it: /sandcastle clear-lock {slug}");
+            alert.locked_until = Some(until.to_string());
+        }
+        let alert = harness.alerts.raise(alert);
+        locked?;
+        alert
     }
 }

@@ -1,10 +1,10 @@
 //! From a project's name to its grant.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use envsieve::project::{self, Decided};
-use envsieve::{AlertType, Env, Error, ErrorCode, Result, Secrets};
+use envsieve::project::{self, Decided, Listing, Refusal};
+use envsieve::{Alert, AlertType, Env, Result, Secrets};
 use serde_json::json;
 
 use crate::alerts::new_alert;
@@ -28,6 +28,10 @@ pub struct RunRequest {
     /// Values for this run alone, such as write-only ones. They win over Vercel's.
     #[serde(skip)]
     pub values: Env,
+    /// Takes granted names from the orchestrator's environment. They win over Vercel's, and `values` over them.
+    pub from_env: bool,
+    /// Never calls Vercel, so the manifest needs none of its fields.
+    pub offline: bool,
     /// Refuses any manifest but the one with this digest.
     pub pin: Option<String>,
     /// For the audit record. `Builder` by default.
@@ -50,80 +54,145 @@ impl Projects {
         if let Some(slug) = &request.project_slug {
             project::check_slug(slug)?;
         }
-        let mut grant = match self.resolve(&mut request, &run_id) {
-            Ok(grant) => grant,
-            Err(error) => {
+        match self.resolve(&mut request, &run_id) {
+            Ok(grant) => self.alert_if_degraded(grant),
+            Err(Refusal { mut error, missing_blockers }) => {
                 let fields =
                     json!({ "run_id": run_id, "project_slug": request.project_slug, "code": error.code() });
                 self.0.audit.record("sandcastle_env_refused", fields)?;
-                return Err(error);
+                if let Some(slug) = &request.project_slug
+                    && let Err(failure) = self.alert_missing(slug, &run_id, &missing_blockers, "is refused")
+                {
+                    error = error.and(failure);
+                }
+                Err(error)
             }
-        };
-        if !grant.decided.degraded.is_empty() {
-            let (slug, names) = (&grant.slug, grant.decided.degraded.clone());
-            let text = format!("envsieve: run {run_id} of {slug} goes on without {}.", names.join(", "));
-            let alert =
-                self.0.alerts.raise(new_alert(AlertType::EnvVarMissing, slug, &run_id, names, text))?;
-            grant.notices.push(format!("running without {}", alert.var_names.join(", ")));
+        }
+    }
+
+    fn alert_if_degraded(&self, mut grant: Grant) -> Result<Grant> {
+        let missing = &grant.decided.degraded;
+        if !missing.is_empty() {
+            grant.notices.push(format!("running without {}", missing.join(", ")));
+        }
+        if let Some(alert) = self.alert_missing(&grant.slug, &grant.run_id, missing, "goes on")? {
             grant.notices.extend(alert.undelivered);
         }
         Ok(grant)
     }
 
+    /// Alerts unless each of `names` has had its alert in this lock period.
+    fn alert_missing(
+        &self,
+        slug: &str,
+        run_id: &str,
+        names: &[String],
+        consequence: &str,
+    ) -> Result<Option<Alert>> {
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let claimed = self.0.locks.claim_alert(slug, names)?;
+        if claimed.is_empty() {
+            return Ok(None);
+        }
+        let text = format!("envsieve: run {run_id} of {slug} {consequence} without {}.", names.join(", "));
+        let raised =
+            self.0.alerts.raise(new_alert(AlertType::EnvVarMissing, slug, run_id, names.to_vec(), text));
+        if raised.as_ref().is_ok_and(|alert| self.0.alerts.reached_nobody(alert)) {
+            self.0.locks.release_alert(slug, &claimed)?;
+        }
+        raised.map(Some)
+    }
+
     /// What to look for in a scan. It grants nothing, so a lock does not stop it.
-    pub fn secrets(&self, slug: &str, values: Env) -> Result<Secrets> {
-        let reviewed = Reviewed::open(&self.0, slug, None, &values)?;
-        Ok(self.fetch(&reviewed, values, &envsieve::new_run_id(), "Scanner")?.secrets())
+    pub fn secrets(&self, slug: &str, mut values: Env) -> Result<Secrets> {
+        let reviewed = Reviewed::open(&self.0, slug, None)?;
+        let listing = if reviewed.project.vercel_project.is_some() {
+            self.fetch(&reviewed, &mut values)?
+        } else {
+            None
+        };
+        let decided = self.decide(&reviewed, listing, &values, &envsieve::new_run_id(), "Scanner");
+        Ok(decided.map_err(|refusal| refusal.error)?.secrets())
     }
 
     /// Fills in the request's slug, for the record of a refusal.
-    fn resolve(&self, request: &mut RunRequest, run_id: &str) -> Result<Grant> {
+    fn resolve(&self, request: &mut RunRequest, run_id: &str) -> Result<Grant, Refusal> {
         let (slug, tree) = self.identify(request)?;
         request.project_slug = Some(slug.clone());
-        if let Some(lock) = self.0.locks.get(&slug)? {
-            let message = format!("{slug} is locked until {} after an authentication failure", lock.until);
-            let help =
-                format!("check {}, then run `envsieve project unlock {slug}`", lock.var_names.join(", "));
-            return Err(Error::new(ErrorCode::ProjectLocked, message).help(help));
-        }
-        let reviewed = Reviewed::open(&self.0, &slug, request.pin.as_deref(), &request.values)?;
+        self.0.check_unlocked(&slug)?;
+        let reviewed = Reviewed::open(&self.0, &slug, request.pin.as_deref())?;
         reviewed.check(&self.0, &tree)?;
+        let mut values = if request.from_env {
+            reviewed.manifest.granted_among(&self.0.orchestrator)?
+        } else {
+            Env::default()
+        };
+        values.extend(&request.values);
+        let listing = if request.offline { None } else { self.fetch(&reviewed, &mut values)? };
         let role = request.actor_role.as_deref().unwrap_or("Builder");
-        let decided = self.fetch(&reviewed, request.values.clone(), run_id, role)?;
+        let decided = self.decide(&reviewed, listing, &values, run_id, role)?;
+        let reporter = Reporter {
+            harness: self.0.clone(),
+            reviewed: reviewed.into(),
+            run_id: run_id.into(),
+            held: decided.child_env.names().map(|name| name.to_string_lossy().into_owned()).collect(),
+            logs: Arc::default(),
+            was_stopped: Arc::default(),
+        };
+        if let Some(folder) = &tree.folder {
+            reporter.logs().watch(folder);
+        }
         Ok(Grant {
             slug,
             run_id: run_id.into(),
             workdir: tree.folder,
-            digest: reviewed.project.digest.clone(),
-            unreviewed: reviewed.project.unreviewed.clone(),
+            digest: reporter.reviewed.project.digest.clone(),
+            unreviewed: reporter.reviewed.project.unreviewed.clone(),
             notices: decided.notices().to_vec(),
-            reporter: Reporter {
-                harness: self.0.clone(),
-                reviewed: reviewed.into(),
-                run_id: run_id.into(),
-                granted: decided.granted.clone(),
-            },
+            stops_on_lock: self.0.stop_on_lock,
+            reporter,
             decided,
             config: Mutex::new(None),
         })
     }
 
-    /// Adds Vercel's values to the supplied ones, decides, and audits that.
-    fn fetch(&self, reviewed: &Reviewed, mut values: Env, run_id: &str, role: &str) -> Result<Decided> {
-        let (harness, Reviewed { manifest, project, .. }) = (&self.0, reviewed);
-        let listing = if project.wanted.is_empty() { None } else { Some(harness.vercel.listing(project)?) };
-        if let Some(listing) = &listing {
-            let (records, plain) = manifest.locate(listing, &project.wanted)?;
-            values.extend(&plain);
-            values.extend(&harness.vercel.values(project, &records)?);
+    /// Adds Vercel's values to the supplied ones. Returns its listing, if anything was wanted of it.
+    fn fetch(&self, reviewed: &Reviewed, values: &mut Env) -> Result<Option<Listing>> {
+        let (vercel, manifest) = (&self.0.vercel, &reviewed.manifest);
+        let project = manifest.describe(values)?;
+        if project.wanted.is_empty() {
+            return Ok(None);
         }
-        let decided = manifest.decide(listing, &harness.orchestrator, &values)?;
+        let mut listing = vercel.listing(&project)?;
+        let mut located = manifest.locate(&listing, &project.wanted)?;
+        if !located.lists_all {
+            vercel.add_shared(&project, &mut listing)?;
+            located = manifest.locate(&listing, &project.wanted)?;
+        }
+        values.extend(&located.plain);
+        values.extend(&vercel.values(&project, &located.fetch)?);
+        Ok(Some(listing))
+    }
+
+    /// Decides, and audits a grant.
+    fn decide(
+        &self,
+        reviewed: &Reviewed,
+        listing: Option<Listing>,
+        values: &Env,
+        run_id: &str,
+        role: &str,
+    ) -> Result<Decided, Refusal> {
+        let Reviewed { manifest, project, .. } = reviewed;
+        let decided = manifest.decide(listing.as_ref(), &self.0.orchestrator, values)?;
+        // Names come last. A search for leaks would take a digest or an id after `X_KEY` for its value.
         let fields = json!({
-            "run_id": run_id, "project_slug": project.slug, "actor_role": role,
+            "manifest": project.digest, "run_id": run_id, "project_slug": project.slug, "actor_role": role,
             "var_count": decided.granted.len(), "var_names": decided.granted, "unreviewed": project.unreviewed,
-            "manifest": project.digest,
         });
-        harness.audit.record("sandcastle_env_resolved", fields)?;
+        self.0.audit.record("sandcastle_env_resolved", fields)?;
         Ok(decided)
     }
 

@@ -18,10 +18,9 @@ pub(crate) struct Reviewed {
 }
 
 impl Reviewed {
-    /// `supplied` holds the values that need not be fetched.
-    pub(crate) fn open(harness: &Harness, slug: &str, pin: Option<&str>, supplied: &Env) -> Result<Self> {
+    pub(crate) fn open(harness: &Harness, slug: &str, pin: Option<&str>) -> Result<Self> {
         let manifest = harness.base.open_manifest(slug, harness.read_manifest(slug)?);
-        let project = manifest.describe(supplied)?;
+        let project = manifest.describe(&Env::default())?;
         if let Some(pin) = pin {
             manifest.check_pin(pin)?;
         }

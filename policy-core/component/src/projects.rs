@@ -23,16 +23,24 @@ impl GuestManifest for OpenManifest {
         self.check_trust(&provenance, &layout)
     }
 
-    fn locate(&self, listing: Input, wanted: Vec<String>) -> Result<Located> {
+    fn granted_among(&self, environment: Environment) -> Result<Environment> {
+        self.granted_among(&environment)
+    }
+
+    fn locate(&self, listing: Listing, wanted: Vec<String>) -> Result<Located> {
         self.locate(&listing, &wanted)
     }
 
-    fn decide(&self, listing: Option<Input>, environment: Environment) -> Result<ProjectGrant> {
+    fn decide(
+        &self,
+        listing: Option<Listing>,
+        environment: Environment,
+    ) -> std::result::Result<ProjectGrant, Refusal> {
         self.decide(listing.as_ref(), &environment)
     }
 
-    fn suspects(&self, granted: Vec<String>, tail: Vec<u8>) -> Vec<String> {
-        self.suspects(&granted, &tail)
+    fn auth_failure(&self, held: Vec<String>, outputs: Vec<Input>) -> Option<Vec<String>> {
+        self.auth_failure(&held, &outputs)
     }
 
     fn check_sandcastle(&self, variables: SandcastleVariables) -> Result<()> {

@@ -4,23 +4,33 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::manifest::{Criticality, Entry};
 use super::open::OpenManifest;
-use super::vercel::{Listing, is_absent, is_write_only};
+use super::vercel::{Records, is_absent};
 use crate::decision::{Reason, Verdict};
 use crate::environment::Variable;
-use crate::failure::{Problem, Result, refuse};
+use crate::failure::{Failure, Problem, refuse};
 use crate::grant::needs_broker;
-use crate::interface::{Environment, ErrorCode, Grant, Input, ProjectGrant, Secret};
+use crate::interface::{Environment, ErrorCode, Grant, Listing, ProjectGrant, Refusal, Secret};
 use crate::judged::Offer;
 use crate::policy::{Policy, Section};
 use crate::secret::could_be_unnamed_secret;
 use crate::text::label;
 
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        Self { failure, missing_blockers: Vec::new() }
+    }
+}
+
 impl OpenManifest {
-    /// The environment's candidates are the orchestrator's variables, and the launcher's are the
-    /// project's values, of which the last for a name wins.
-    pub fn decide(&self, listing: Option<&Input>, environment: &Environment) -> Result<ProjectGrant> {
+    /// What a run gets. The environment's candidates are the orchestrator's variables, and the
+    /// launcher's are the project's values, of which the last for a name wins. `listing` explains what
+    /// is missing, if Vercel was asked.
+    pub fn decide(
+        &self,
+        listing: Option<&Listing>,
+        environment: &Environment,
+    ) -> Result<ProjectGrant, Refusal> {
         let (manifest, policy) = (&self.manifest, &self.base);
-        let listing = listing.map(Listing::read).transpose()?;
         let spoken_of = manifest.names();
         let granted: FxHashSet<_> = manifest.granted().map(|entry| entry.name.as_bytes()).collect();
         let judged = policy.judge_by(environment, |offer, variable| {
@@ -51,30 +61,10 @@ impl OpenManifest {
         let (held, lacking): (Vec<_>, Vec<_>) =
             manifest.granted().partition(|entry| verdict(entry).is_some_and(Verdict::is_granted));
 
-        let records = listing.as_ref().map(Listing::records).unwrap_or_default();
-        let blockers =
-            lacking.iter().filter(|entry| entry.criticality == Criticality::Blocker).map(|entry| {
-                let supply = "supply it for this run, with --env-file or `values`";
-                let (why, help) = match (verdict(entry), records.get(&(&*entry.name, entry.target))) {
-                    _ if policy.lists(Section::Deny, &entry.name) => {
-                        ("is denied by the base policy".into(), "take it out of one of the two")
-                    }
-                    (Some(verdict), _) => {
-                        (verdict.reason.phrase().into(), "give the project a value of its own")
-                    }
-                    (_, Some(record)) if is_write_only(record) => ("is write-only at Vercel".into(), supply),
-                    (_, Some(_)) => ("has no value at Vercel".into(), supply),
-                    _ if listing.as_ref().is_some_and(|listing| !listing.is_complete) => {
-                        ("is not in Vercel's listing, which is incomplete".into(), supply)
-                    }
-                    _ => (format!("is not set for {} at Vercel", entry.target), supply),
-                };
-                Problem::new(format!("{} is a blocker, but it {why}", entry.name))
-                    .at(&manifest.file, entry.line)
-                    .help(help)
-            });
-        refuse(ErrorCode::MissingRequired, blockers.collect())?;
-
+        let lacking_of = |criticality| lacking.iter().filter(move |entry| entry.criticality == criticality);
+        let blockers: Vec<_> =
+            lacking_of(Criticality::Blocker).map(|entry| (*entry, verdict(entry))).collect();
+        self.refuse_without(&blockers, listing)?;
         refuse(ErrorCode::MissingRequired, policy.unmet_requirements(&judged))?;
 
         let own = values().map(|given| given.variable).filter(|given| granted.contains(given.name));
@@ -92,14 +82,47 @@ impl OpenManifest {
         grant.secrets.extend(unmasked);
         grant.secrets.retain(|secret| !is_absent(&secret.value));
         let unreviewed = manifest.unreviewed();
-        grant.notices.extend(
-            (!unreviewed.is_empty()).then(|| format!("withheld as unreviewed: {}", unreviewed.join(", "))),
-        );
-        let degraded = lacking
-            .iter()
-            .filter(|entry| entry.criticality == Criticality::Degraded)
-            .map(|entry| entry.name.clone());
-        Ok(ProjectGrant { grant, granted, degraded: degraded.collect() })
+        if !unreviewed.is_empty() {
+            grant.notices.push(format!("withheld as unreviewed: {}", unreviewed.join(", ")));
+        }
+        let degraded = lacking_of(Criticality::Degraded).map(|entry| entry.name.clone()).collect();
+        Ok(ProjectGrant { grant, granted, degraded })
+    }
+
+    /// Fails if there is any missing blocker. Each comes with the verdict on its value, if it had one.
+    fn refuse_without(
+        &self,
+        blockers: &[(&Entry, Option<&Verdict<'_>>)],
+        listing: Option<&Listing>,
+    ) -> Result<(), Refusal> {
+        if blockers.is_empty() {
+            return Ok(());
+        }
+        let records = listing.map(Records::read).transpose()?;
+        let at_vercel = records.as_ref().map(|records| (records.by_name_and_target(), records.is_complete()));
+        let mut problems = Vec::new();
+        for (entry, verdict) in blockers {
+            let supply = "supply it for this run, with --env-file, --from-env or `values`";
+            let (why, help) = if self.base.lists(Section::Deny, &entry.name) {
+                ("is denied by the base policy".into(), "take it out of one of the two")
+            } else if let Some(verdict) = verdict {
+                (verdict.reason.phrase().into(), "give the project a value of its own")
+            } else if let Some((records, is_complete)) = &at_vercel {
+                let why = match records.get(&(&*entry.name, entry.target)) {
+                    Some(record) if record.is_write_only() => "is write-only at Vercel".into(),
+                    Some(_) => "has no value at Vercel".into(),
+                    None if *is_complete => format!("is not set for {} at Vercel", entry.target),
+                    None => "is not in Vercel's listing, which is incomplete".into(),
+                };
+                (why, supply)
+            } else {
+                ("was not supplied".into(), supply)
+            };
+            let problem = Problem::new(format!("{} is a blocker, but it {why}", entry.name));
+            problems.push(problem.at(&self.manifest.file, entry.line).help(help));
+        }
+        let missing_blockers = blockers.iter().map(|(entry, _)| entry.name.clone()).collect();
+        refuse(ErrorCode::MissingRequired, problems).map_err(|failure| Refusal { failure, missing_blockers })
     }
 }
 
@@ -114,5 +137,32 @@ impl Policy {
             value: value.to_vec(),
             declared: false,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::open;
+    use super::*;
+
+    fn environment(inherited: &[(&str, &str)], values: &[(&str, &str)]) -> Environment {
+        let all = Environment::of(inherited.iter().chain(values).copied());
+        Environment { candidates: inherited.len() as u32, launcher: values.len() as u32, ..all }
+    }
+
+    #[test]
+    fn a_refusal_lists_the_missing_blockers_which_are_never_inherited() {
+        let manifest = open(&[("A", "blocker"), ("B", "blocker"), ("C", "degraded")]);
+        let refusal = manifest.decide(None, &environment(&[("A", "1")], &[("B", "2")])).unwrap_err();
+        assert_eq!(refusal.missing_blockers, ["A"]);
+        let decided = manifest.decide(None, &environment(&[], &[("A", "1"), ("B", "2"), ("C", "")])).unwrap();
+        assert_eq!((decided.granted.join(" "), decided.degraded.join(" ")), ("A B".into(), "C".into()));
+    }
+
+    #[test]
+    fn only_granted_names_are_taken_from_the_launchers_environment() {
+        let manifest = open(&[("A", "optional"), ("B", "unknown"), ("VERCEL_TOKEN", "blocker")]);
+        let own = Environment::of([("A", "1"), ("B", "2"), ("C", "3"), ("VERCEL_TOKEN", "4")]);
+        assert_eq!(manifest.granted_among(&own).unwrap(), Environment::of([("A", "1")]));
     }
 }

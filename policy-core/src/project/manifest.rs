@@ -61,7 +61,8 @@ pub(crate) struct Manifest {
     pub(super) file: String,
     pub(super) slug: String,
     pub(super) team: Option<String>,
-    pub(super) project: String,
+    /// Its id or name at Vercel. An offline run needs none.
+    pub(super) project: Option<String>,
     pub(super) repo: Option<String>,
     pub(super) entries: Vec<Entry>,
     skipped: Vec<(String, u32)>,
@@ -198,10 +199,6 @@ impl Manifest {
         reject_values(root);
         let project =
             identifier(root, "vercel_project_id").or_else(|| identifier(root, "vercel_project_name"));
-        let project = project.unwrap_or_else(|| {
-            root.complain("has neither `vercel_project_id` nor `vercel_project_name`");
-            String::new()
-        });
         let skipped: Vec<_> = root
             .list("skipped")
             .filter_map(|node| Some((rule_text(node, node.text()?, Section::Deny), node.line())))
@@ -262,10 +259,10 @@ impl Manifest {
         let mut rules: Vec<_> =
             self.skipped.iter().map(|(pattern, line)| rule(Section::Deny, pattern, *line)).collect();
         // The digest spells an absent field as an empty one.
-        let team = self.team.as_deref().unwrap_or("");
+        let [team, project] = [&self.team, &self.project].map(|field| field.as_deref().unwrap_or(""));
         for Entry { name, target, criticality, line } in self.granted() {
             rules.push(rule(Section::Allow, name, *line));
-            rules.push(rule(Section::Sources, &format!("{team}/{}/{target}/{name}", self.project), *line));
+            rules.push(rule(Section::Sources, &format!("{team}/{project}/{target}/{name}"), *line));
             if *criticality == Criticality::Blocker {
                 rules.push(rule(Section::Require, name, *line));
             }

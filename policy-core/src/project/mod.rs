@@ -1,7 +1,8 @@
 //! Per-project grants: which of a Vercel project's variables an unattended agent may have.
 
-mod alert;
+mod auth_failure;
 mod category;
+mod edit;
 mod grant;
 mod ids;
 mod layout;
@@ -10,9 +11,12 @@ mod open;
 mod refresh;
 mod registry;
 mod sandcastle;
+mod suspects;
+mod test_report;
 #[cfg(test)]
 mod testing;
 mod vercel;
+mod words;
 
 pub use ids::{check_run_id, check_slug};
 pub use open::OpenManifest;

@@ -1,12 +1,12 @@
 //! One project's manifest under a base policy, read once for all that a run asks of it.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::manifest::{INVALID, Manifest};
+use super::manifest::{Criticality, INVALID, Manifest};
 use super::vercel::is_absent;
-use super::{alert, layout, vercel};
+use super::{auth_failure, layout, suspects, vercel};
 use crate::failure::{Problem, Result};
-use crate::interface::{Environment, Input, Isolate, Layout, Located, Project, Provenance};
+use crate::interface::{Environment, Input, Isolate, Layout, Listing, Located, Project, Provenance};
 use crate::policy::{Policy, Section};
 use crate::text::label;
 
@@ -67,14 +67,38 @@ impl OpenManifest {
         layout::check_trust(&self.manifest.file, &self.as_policy.digest(), provenance, layout)
     }
 
+    /// The variables of `environment` whose names the manifest grants.
+    pub fn granted_among(&self, environment: &Environment) -> Result<Environment> {
+        let names: FxHashMap<_, _> = self
+            .manifest
+            .granted()
+            .map(|entry| (self.base.fold(entry.name.as_bytes()), &entry.name))
+            .collect();
+        let candidates = environment.unpack()?.into_iter().take(environment.candidates as usize);
+        Ok(Environment::of(
+            candidates
+                .filter_map(|variable| Some((names.get(&self.base.fold(variable.name))?, variable.value))),
+        ))
+    }
+
     /// Looks up `wanted` in Vercel's listing, and nothing that the manifest does not grant.
-    pub fn locate(&self, listing: &Input, wanted: &[String]) -> Result<Located> {
+    pub fn locate(&self, listing: &Listing, wanted: &[String]) -> Result<Located> {
         vercel::locate(&self.manifest, listing, wanted)
     }
 
-    /// The likeliest of the `granted` names, if `tail` shows an authentication failure.
-    pub fn suspects(&self, granted: &[String], tail: &[u8]) -> Vec<String> {
-        alert::suspects(&self.manifest, granted, tail)
+    /// If the run held a blocker, and the end of one of its `outputs` shows an authentication
+    /// failure: those of the names that it `held` to which the evidence points.
+    pub fn auth_failure(&self, held: &[String], outputs: &[Input]) -> Option<Vec<String>> {
+        let mut blockers = self.manifest.granted().filter(|entry| entry.criticality == Criticality::Blocker);
+        if !blockers.any(|entry| held.contains(&entry.name)) {
+            return None;
+        }
+        let failures: Vec<_> =
+            outputs.iter().flat_map(|output| auth_failure::find(&output.content)).collect();
+        if failures.is_empty() {
+            return None;
+        }
+        Some(suspects::likeliest(&self.manifest, held, &failures))
     }
 }
 

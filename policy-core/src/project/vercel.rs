@@ -1,6 +1,6 @@
 //! Vercel's replies, and its CLI's JSON listing. They hold values, so no error quotes them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::manifest::Manifest;
@@ -8,17 +8,25 @@ use crate::decision::PLACEHOLDER;
 use crate::document::Input;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result};
-use crate::interface::ErrorCode;
-use crate::interface::Located;
+use crate::interface::{Coverage, ErrorCode, Listing, Located, ValueAddress};
 use crate::text;
 
 const MAX_BYTES: usize = 32 << 20;
 const INVALID: ErrorCode = ErrorCode::InvalidListing;
 
-pub(super) struct Listing {
-    records: Vec<Value>,
-    /// If not, a name's absence says nothing.
-    pub is_complete: bool,
+/// One variable at Vercel.
+pub(super) struct Record {
+    fields: Value,
+    is_shared: bool,
+}
+
+/// The records of a whole listing.
+pub(super) struct Records {
+    /// The shared ones come first, since a project's own take their place.
+    all: Vec<Record>,
+    /// Whether the pages themselves say that there is more.
+    pub is_cut_short: bool,
+    pub coverage: Coverage,
 }
 
 fn parse(input: &Input) -> Result<Value> {
@@ -30,7 +38,22 @@ fn field<'a>(record: &'a Value, key: &str) -> Option<&'a str> {
     record.get(key)?.as_str()
 }
 
-pub(super) fn is_write_only(record: &Value) -> bool {
+impl Record {
+    pub(super) fn is_write_only(&self) -> bool {
+        is_write_only(&self.fields)
+    }
+
+    fn targets(&self) -> impl Iterator<Item = &str> {
+        let targets = match self.fields.get("target") {
+            Some(Value::Array(several)) => several.as_slice(),
+            Some(one) => std::slice::from_ref(one),
+            None => &[],
+        };
+        targets.iter().filter_map(Value::as_str)
+    }
+}
+
+fn is_write_only(record: &Value) -> bool {
     field(record, "type") == Some("sensitive") || field(record, "visibility") == Some("secret")
 }
 
@@ -39,59 +62,80 @@ pub(super) fn is_absent(value: &[u8]) -> bool {
     value.is_empty() || value == PLACEHOLDER
 }
 
-impl Listing {
-    pub(super) fn read(input: &Input) -> Result<Self> {
-        let mut reply = parse(input)?;
-        let has_more = reply.pointer("/pagination/next").is_some_and(|next| !next.is_null());
-        let hides =
-            reply.get("hiddenProductionEnvCount").and_then(Value::as_u64).is_some_and(|count| count > 0);
-        let records = reply
-            .get_mut("envs")
-            .and_then(Value::as_array_mut)
-            .map(std::mem::take)
-            .unwrap_or_else(|| vec![reply]);
-        if !records.iter().all(|record| field(record, "key").is_some() && record.as_object().is_some()) {
-            let problem = Problem::new("this is no listing of variables").in_file(&input.name);
-            return Err(problem.help("expected the output of `vercel env ls --format json`").fail(INVALID));
-        }
-        Ok(Self { records, is_complete: !has_more && !hides })
+impl Records {
+    pub(super) fn read(listing: &Listing) -> Result<Self> {
+        let mut records = Self { all: Vec::new(), is_cut_short: false, coverage: listing.coverage };
+        records.add_pages(&listing.shared_pages, true)?;
+        records.add_pages(&listing.pages, false)?;
+        Ok(records)
     }
 
-    /// By name and target. An override for one branch is not the target's value.
-    pub(super) fn records(&self) -> FxHashMap<(&str, &str), &Value> {
-        let shared =
-            self.records.iter().filter(|record| field(record, "gitBranch").is_none_or(str::is_empty));
-        let by_target = shared.flat_map(|record| {
-            let targets = record
-                .get("target")
-                .map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
-            targets
-                .into_iter()
-                .flatten()
-                .filter_map(move |target| Some(((field(record, "key")?, target.as_str()?), record)))
-        });
-        by_target.collect()
+    fn add_pages(&mut self, pages: &[Input], is_shared: bool) -> Result<()> {
+        let mut has_next = false;
+        for page in pages {
+            let mut reply = parse(page)?;
+            has_next = reply.pointer("/pagination/next").is_some_and(|next| !next.is_null());
+            self.is_cut_short |=
+                reply.get("hiddenProductionEnvCount").and_then(Value::as_u64).is_some_and(|count| count > 0);
+            let records = match reply.get_mut(if is_shared { "data" } else { "envs" }) {
+                Some(Value::Array(records)) => std::mem::take(records),
+                _ => vec![reply],
+            };
+            if records.iter().any(|record| field(record, "key").is_none()) {
+                let problem = Problem::new("this is no listing of variables").in_file(&page.name);
+                return Err(problem
+                    .help("expected the output of `vercel env ls --format json`")
+                    .fail(INVALID));
+            }
+            self.all.extend(records.into_iter().map(|fields| Record { fields, is_shared }));
+        }
+        self.is_cut_short |= has_next;
+        Ok(())
+    }
+
+    /// Whether a name that is not listed, for any target, does not exist.
+    pub(super) fn is_complete(&self) -> bool {
+        self.coverage == Coverage::Everything && !self.is_cut_short
+    }
+
+    /// An override for one branch is not the target's value.
+    pub(super) fn by_name_and_target(&self) -> FxHashMap<(&str, &str), &Record> {
+        let mut found = FxHashMap::default();
+        for record in &self.all {
+            if let Some(name) = field(&record.fields, "key")
+                && field(&record.fields, "gitBranch").is_none_or(str::is_empty)
+            {
+                found.extend(record.targets().map(|target| ((name, target), record)));
+            }
+        }
+        found
     }
 }
 
 /// Looks up `wanted`, and nothing that the manifest does not grant.
-pub(super) fn locate(manifest: &Manifest, listing: &Input, wanted: &[String]) -> Result<Located> {
-    let listing = Listing::read(listing)?;
-    let (records, wanted) = (listing.records(), wanted.iter().collect::<rustc_hash::FxHashSet<_>>());
-    let (mut fetch, mut plain) = (Vec::new(), Vec::new());
+pub(super) fn locate(manifest: &Manifest, listing: &Listing, wanted: &[String]) -> Result<Located> {
+    let records = Records::read(listing)?;
+    let records = records.by_name_and_target();
+    let wanted: FxHashSet<_> = wanted.iter().collect();
+    let (mut fetch, mut plain, mut lists_all) = (Vec::new(), Vec::new(), true);
     for entry in manifest.granted().filter(|entry| wanted.contains(&entry.name)) {
-        let Some(record) = records.get(&(&*entry.name, entry.target)).filter(|record| !is_write_only(record))
-        else {
+        let Some(Record { fields, is_shared }) = records.get(&(&*entry.name, entry.target)) else {
+            lists_all = false;
             continue;
         };
-        match field(record, "value").filter(|_| field(record, "type") == Some("plain")) {
-            Some(value) => plain.push((&entry.name, value)),
-            None => fetch.extend(field(record, "id").map(|id| (entry.name.clone(), id.to_owned()))),
+        if is_write_only(fields) {
+            continue;
+        }
+        if let (Some("plain"), Some(value)) = (field(fields, "type"), field(fields, "value")) {
+            plain.push((&entry.name, value));
+        } else if let Some(id) = field(fields, "id") {
+            fetch.push(ValueAddress { name: entry.name.clone(), id: id.to_owned(), is_shared: *is_shared });
         }
     }
     let plain = Environment::of(plain);
+    // This refuses a value with a NUL byte, which would become a variable of its own.
     plain.unpack()?;
-    Ok(Located { fetch, plain })
+    Ok(Located { fetch, plain, lists_all })
 }
 
 /// The value in the reply for one record, unless it is write-only or still ciphertext.
@@ -105,4 +149,34 @@ pub fn value_of(name: &str, reply: &Input) -> Result<Option<String>> {
     let is_ciphertext =
         record.get("decrypted") == Some(&Value::Bool(false)) && field(&record, "type") != Some("plain");
     Ok(field(&record, "value").filter(|_| !is_write_only(&record) && !is_ciphertext).map(str::to_owned))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::testing::{input, open};
+    use super::*;
+
+    #[test]
+    fn a_projects_own_variable_takes_the_place_of_a_shared_one() {
+        let record = |key: &str, id: &str| json!({ "key": key, "id": id, "target": ["production"] });
+        let listing = Listing {
+            pages: vec![input(json!({ "envs": [record("A", "own")] }))],
+            shared_pages: vec![input(json!({ "data": [record("A", "team-a"), record("B", "team-b")] }))],
+            coverage: Coverage::Everything,
+        };
+        let located =
+            open(&[("A", "blocker"), ("B", "blocker")]).locate(&listing, &["A".into(), "B".into()]).unwrap();
+        let found: Vec<_> = located.fetch.iter().map(|address| (&*address.id, address.is_shared)).collect();
+        assert_eq!((found, located.lists_all), (vec![("own", false), ("team-b", true)], true));
+    }
+
+    #[test]
+    fn ciphertext_and_write_only_values_are_missing() {
+        let value =
+            |more: &str| value_of("A", &input(format!(r#"{{"key": "A", "value": "x"{more}}}"#))).unwrap();
+        assert_eq!(value("").as_deref(), Some("x"));
+        assert_eq!([r#", "decrypted": false"#, r#", "type": "sensitive""#].map(value), [None, None]);
+    }
 }

@@ -263,7 +263,7 @@ record!(Alert, [alert_type, project_slug, run_id, var_name, var_names, locked_un
 
 record!(Lock, [version, project_slug, run_id, var_names, since, until]);
 
-record!(ManifestChange, [slug, file, added, removed, written, notices]);
+record!(ManifestChange, [slug, file, added, removed, written, notices, error, problems]);
 
 record!(Linted, [file, problems, unreviewed]);
 

@@ -37,7 +37,7 @@ pub fn listen(projects: &Projects, once: bool) -> Result<Outcome> {
         match projects.listen_once(offset) {
             Ok((next, unlocked)) => {
                 offset = next;
-                unlocked.iter().for_each(|slug| ui::notice(&format!("{slug} is unlocked")));
+                ui::notices(unlocked.iter().map(|slug| format!("{slug} is unlocked")));
             }
             Err(error) if error.kind() == ErrorCode::NotifyFailed && !once => ui::error(&error),
             Err(error) => return Err(error),

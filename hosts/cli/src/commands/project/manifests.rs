@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use envsieve::Result;
+use envsieve::{Error, Problem, Result};
 use envsieve_workflow::{ManifestChange, Projects, Settings, Update};
 use serde_json::json;
 
@@ -42,25 +42,48 @@ impl ManifestUpdate {
             Update { slug: self.slug, raw, target: Some(self.target), dry_run: self.dry_run, ..update };
         let changes = action(&self.report.harness.open(Settings::default())?, &update)?;
         if self.report.json {
-            return ui::print_json(&json!({ "projects": changes })).map(|()| Outcome::Clean);
+            ui::print_json(&json!({ "projects": changes }))?;
+        } else {
+            print_changes(&changes)?;
         }
-        let mut table = Table::default();
-        for ManifestChange { slug, added, removed, notices, .. } in &changes {
-            added.iter().for_each(|name| {
-                table.row([(PLAIN, slug), (GOOD, &format!("+ {name}")), (DIM, "unreviewed")])
-            });
-            removed.iter().for_each(|name| table.row([(PLAIN, slug), (BAD, &format!("- {name}"))]));
-            notices.iter().for_each(|notice| ui::notice(&format!("{slug}: {notice}")));
+        match changes.iter().filter_map(failure_of).reduce(Error::and) {
+            Some(error) => Err(error),
+            None => Ok(Outcome::Clean),
         }
-        table.print()?;
-        let written = ui::count(changes.iter().filter(|change| change.written).count(), "manifest");
-        let is_pending = changes.iter().any(|change| change.written && !change.added.is_empty());
-        ui::notice(&format!(
-            "{written} written{}",
-            if is_pending { "; a name is granted once its criticality is set" } else { "" }
-        ));
-        Ok(Outcome::Clean)
     }
+}
+
+fn print_changes(changes: &[ManifestChange]) -> Result<()> {
+    let mut table = Table::default();
+    for ManifestChange { slug, added, removed, notices, .. } in changes {
+        for name in added {
+            table.row([(PLAIN, slug), (GOOD, &format!("+ {name}")), (DIM, "unreviewed")]);
+        }
+        for name in removed {
+            table.row([(PLAIN, slug), (BAD, &format!("- {name}"))]);
+        }
+        ui::notices(notices.iter().map(|notice| format!("{slug}: {notice}")));
+    }
+    table.print()?;
+    let written = ui::count(changes.iter().filter(|change| change.written).count(), "manifest");
+    let is_pending = changes.iter().any(|change| change.written && !change.added.is_empty());
+    let reminder = if is_pending { "; a name is granted once its criticality is set" } else { "" };
+    ui::notice(&format!("{written} written{reminder}"));
+    Ok(())
+}
+
+/// Why this project failed, if it did, with its slug before each problem.
+fn failure_of(change: &ManifestChange) -> Option<Error> {
+    let code = change.error?;
+    let errors = change.problems.iter().map(|problem| {
+        let one_line = Problem { span: None, help: None, ..problem.clone() };
+        let error = Error::new(code, format!("{}: {one_line}", change.slug));
+        match &problem.help {
+            Some(help) => error.help(help),
+            None => error,
+        }
+    });
+    errors.reduce(Error::and)
 }
 
 pub fn lint(report: Report) -> Result<Outcome> {

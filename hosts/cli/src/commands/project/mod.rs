@@ -39,7 +39,16 @@ pub enum Command {
     #[command(
         after_help = "Example:\n  vercel env ls production --format json | envsieve project refresh shop --raw -"
     )]
-    Refresh(ManifestUpdate),
+    Refresh {
+        /// Also remove a blocker that is gone
+        #[arg(long)]
+        drop_blockers: bool,
+        /// The --raw listing has every name of the target, shared ones too; otherwise it removes none
+        #[arg(long, requires = "raw")]
+        complete: bool,
+        #[command(flatten)]
+        update: ManifestUpdate,
+    },
     /// Check every manifest, and list what is still unreviewed
     #[command(after_help = "Example:\n  envsieve project lint --dir .harness")]
     Lint(Report),
@@ -64,6 +73,9 @@ pub enum Command {
         /// Stop after one poll
         #[arg(long)]
         once: bool,
+        /// Obey only these Telegram user ids [default: everyone in the chat]
+        #[arg(long, value_name = "ID", value_delimiter = ',')]
+        allow_user: Vec<i64>,
         #[command(flatten)]
         harness: Harness,
     },
@@ -75,7 +87,9 @@ impl Command {
             Self::Init { team, project, repo, update } => {
                 update.apply(Update { team, project, repo, ..Update::default() }, Projects::init)
             }
-            Self::Refresh(update) => update.apply(Update::default(), Projects::refresh),
+            Self::Refresh { drop_blockers, complete, update } => {
+                update.apply(Update { drop_blockers, complete, ..Update::default() }, Projects::refresh)
+            }
             Self::Lint(report) => manifests::lint(report),
             Self::Run(run) => run.execute(),
             Self::Locks(report) => locks::list(report),
@@ -84,7 +98,10 @@ impl Command {
                 ui::notice(&format!("{slug} {}", if was_locked { "is unlocked" } else { "was not locked" }));
                 Ok(Outcome::Clean)
             }
-            Self::Listen { once, harness } => locks::listen(&harness.open(Settings::default())?, once),
+            Self::Listen { once, allow_user, harness } => {
+                let telegram_users = (!allow_user.is_empty()).then_some(allow_user);
+                locks::listen(&harness.open(Settings { telegram_users, ..Settings::default() })?, once)
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use envsieve::process::Invocation;
 use envsieve::{Policy, Result};
-use envsieve_workflow::{LockOn, RunRequest, Settings};
+use envsieve_workflow::{LockOn, LockPeriod, RunRequest, Settings};
 
 use super::harness::Harness;
 use crate::options::{EnvFiles, load_policy, pinned};
@@ -27,6 +27,12 @@ pub struct Run {
     /// Supply values for this run, such as write-only ones; a pipe will do
     #[arg(long, value_name = "FILE")]
     env_file: Vec<PathBuf>,
+    /// Take granted names from this process's environment, as after `op run --`
+    #[arg(long)]
+    from_env: bool,
+    /// Never call Vercel; the values come from --env-file or --from-env
+    #[arg(long)]
+    offline: bool,
     /// Refuse any manifest but the one with this digest
     #[arg(long, value_name = "DIGEST")]
     pin: Option<String>,
@@ -37,8 +43,14 @@ pub struct Run {
     #[arg(long, value_name = "DIGEST")]
     policy_pin: Option<String>,
     /// Which runs an authentication failure locks; `failure` spares those that exit 0
-    #[arg(long, default_value = "always", value_parser = ["always", "failure"])]
-    lock_on: String,
+    #[arg(long, default_value = "always", value_enum)]
+    lock_on: LockOnFlag,
+    /// How long a lock lasts, and an alert about a missing variable is not repeated
+    #[arg(long, value_name = "TIME", default_value = "1h")]
+    lock_for: LockPeriod,
+    /// End this run if another run locks the project
+    #[arg(long)]
+    stop_on_lock: bool,
     /// Post alerts here too; for a URL that is secret, set ENVSIEVE_ALERT_WEBHOOK
     #[arg(long, value_name = "URL")]
     webhook: Option<String>,
@@ -49,18 +61,37 @@ pub struct Run {
     harness: Harness,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LockOnFlag {
+    Always,
+    Failure,
+    Never,
+}
+
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
         let policy = self.policy.as_deref().map_or_else(Policy::default, load_policy)?;
         let policy = Some(pinned(policy, self.policy_pin.as_deref())?);
-        let lock_on = if self.lock_on == "failure" { LockOn::Failure } else { LockOn::Always };
-        let projects =
-            self.harness.open(Settings { policy, lock_on, webhook: self.webhook, ..Settings::default() })?;
+        let lock_on = match self.lock_on {
+            LockOnFlag::Always => LockOn::Always,
+            LockOnFlag::Failure => LockOn::Failure,
+            LockOnFlag::Never => LockOn::Never,
+        };
+        let projects = self.harness.open(Settings {
+            policy,
+            lock_on,
+            lock_for: self.lock_for,
+            stop_on_lock: self.stop_on_lock,
+            webhook: self.webhook,
+            ..Settings::default()
+        })?;
         let grant = projects.resolve_for_run(RunRequest {
             workdir: self.workdir.or_else(|| self.slug.is_none().then(|| ".".into())),
             project_slug: self.slug,
             run_id: self.run_id,
             values: EnvFiles { env_file: self.env_file }.variables()?,
+            from_env: self.from_env,
+            offline: self.offline,
             pin: self.pin,
             actor_role: self.actor_role,
         })?;
@@ -68,7 +99,12 @@ impl Run {
         ui::notices(&grant.notices);
         let descriptors = shim::descriptors_to_keep(&[], &self.command)?;
         let planned = grant.plan(Invocation { descriptors, ..Invocation::new(self.command) })?;
+        grant.watch(std::process::id())?;
         // The config file goes before an alert is sent, which may be interrupted.
-        shim::exit_as(shim::run(planned, || grant.close())?)
+        let status = shim::run(planned, || grant.close())?;
+        if grant.was_stopped() {
+            ui::notice(&format!("the run was stopped, since {} is locked", grant.slug));
+        }
+        shim::exit_as(status)
     }
 }
