@@ -18,6 +18,8 @@ pub enum GrantCall {
     CheckTree { tree: Text, names: LauncherNames },
     Spawn { command: Command },
     Report { tail: Text, exit_code: Option<i32> },
+    CheckOutput { tail: Text, exit_code: Option<i32> },
+    Watch { pid: u32 },
     Scan { paths: Vec<Text> },
     Close,
 }
@@ -33,6 +35,8 @@ impl GrantCall {
             Self::CheckTree { tree, names } => grant.check_tree(&tree.path(), names).and_then(Answer::data),
             Self::Spawn { command } => run::hand_off(command, |invocation| grant.plan(invocation)),
             Self::Report { tail, exit_code } => Answer::data(grant.report(&tail.0, exit_code)?),
+            Self::CheckOutput { tail, exit_code } => Answer::data(grant.check_output(&tail.0, exit_code)?),
+            Self::Watch { pid } => Answer::data(grant.watch(pid)?),
             Self::Scan { paths: given } => Answer::data(grant.scan(&paths(given))?),
             Self::Close => {
                 grant.close();

@@ -1,4 +1,4 @@
-import type { SpawnOptions } from "node:child_process";
+import type { ChildProcess, ChildProcessWithoutNullStreams, SpawnOptions, SpawnOptionsWithoutStdio } from "node:child_process";
 import { EnvsieveError } from "./error.js";
 import type { Handle } from "./native.js";
 import { spawning } from "./policy.js";
@@ -6,12 +6,23 @@ import { Redactor } from "./redactor.js";
 import type { Alert, ScanReport } from "./reports.js";
 import { filePath, type Pairs, type Path, warn } from "./values.js";
 
+type GrantSpawnOptions = Omit<SpawnOptions, "env">;
+
+/** What a grant's child has beyond Node's own. */
+export interface Reporting {
+  /** Settles once the child has ended and its run is audited: the alert, if its output showed an authentication failure. */
+  alert: Promise<Alert | null>;
+}
+
 /** How a project's run ended. */
 export interface Finished {
+  /** The exit code, unless a signal ended it. */
   status: number | null;
+  /** The signal that ended it. */
   signal: NodeJS.Signals | null;
   /** Redacted, and empty unless `stdio` asked for a pipe. */
   stdout: string;
+  /** As `stdout`. */
   stderr: string;
   /** Set if the output showed an authentication failure. */
   alert: Alert | null;
@@ -27,6 +38,7 @@ function secretEnv(variables: Pairs): Readonly<Record<string, string>> {
 /** One run's secrets. `close()`, or leaving a `using` block, removes its config file. */
 export class Grant {
   readonly #handle: Handle;
+  /** The project. */
   readonly projectSlug: string;
   /** The id in the audit log. */
   readonly runId: string;
@@ -70,28 +82,50 @@ export class Grant {
     return new Redactor(this.#handle.call("redactor"));
   }
 
-  /** All that `envsieve project run` does. `{config}` becomes the config file's path. */
-  async run(command: readonly string[], options: Omit<SpawnOptions, "env"> = {}): Promise<Finished> {
+  /** Starts a child. `alert` settles once it has ended, the run is audited and any alert is sent. */
+  #start(program: string, args: readonly string[], options: GrantSpawnOptions): { child: ChildProcess; alert: Promise<Alert | null> } {
     if ("env" in options) throw new EnvsieveError("usage", "a project run takes its environment from the grant");
-    const [program = "", ...args] = command;
-    const plan = (planned: object): Handle => this.#handle.call("spawn", { command: planned });
-    const run = new (spawning().Run<SpawnOptions>)(plan, program, args, { stdio: "inherit", ...options, timeout: undefined });
-    let child;
+    const plan = (command: object): Handle => this.#handle.call("spawn", { command });
+    const run = new (spawning().Run<SpawnOptions>)(plan, program, args, options);
+    let child: ChildProcess;
     try {
       child = run.spawnOnly();
     } catch (error) {
-      await run.concludeLater(null);
+      run.concludeLater(null).catch((failure) => warn([String(failure)]));
       throw error;
     }
+    const exited = new Promise<number | null>((resolve) => (child.pid === undefined ? resolve(null) : child.once("exit", resolve)));
+    const alert = exited.then(async (code) => (await run.concludeLater(code)).alert);
+    // A caller need not ask for the alert, and must still hear of a failure.
+    alert.catch((failure) => warn([String(failure)]));
+    if (child.pid !== undefined) this.#handle.call("watch", { pid: child.pid });
+    return { child, alert };
+  }
+
+  /** `child_process.spawn`, with all that `envsieve project run` does. `{config}` becomes the config file's path. */
+  spawn(command: string, args?: readonly string[], options?: Omit<SpawnOptionsWithoutStdio, "env">): ChildProcessWithoutNullStreams & Reporting;
+  spawn(command: string, args: readonly string[], options: GrantSpawnOptions): ChildProcess & Reporting;
+  spawn(command: string, options: GrantSpawnOptions): ChildProcess & Reporting;
+  spawn(command: string, args: readonly string[] | GrantSpawnOptions = [], options: GrantSpawnOptions = {}): ChildProcess & Reporting {
+    const { child, alert } = Array.isArray(args) ? this.#start(command, args, options) : this.#start(command, [], args as GrantSpawnOptions);
+    return Object.assign(child, { alert });
+  }
+
+  /** All that `envsieve project run` does. `{config}` becomes the config file's path. */
+  async run(command: readonly string[], options: GrantSpawnOptions = {}): Promise<Finished> {
+    const [program = "", ...args] = command;
+    const started = this.#start(program, args, { stdio: "inherit", ...options, timeout: undefined });
+    const { child } = started;
     const ended = await spawning().capture(child, { ...options, encoding: "utf8", maxBuffer: Infinity }).catch((error) => error);
-    const { alert } = await run.concludeLater(child.pid === undefined ? null : child.exitCode);
+    const alert = await started.alert;
     if (child.pid === undefined) throw ended;
     return { status: child.exitCode, signal: child.signalCode, stdout: ended.stdout, stderr: ended.stderr, alert };
   }
 
-  /** For a child that you spawned yourself: locks and alerts if its output shows an authentication failure. */
-  async report(logTail: string | Uint8Array, exitCode?: number): Promise<Alert | null> {
-    const alert = await this.#handle.callLater<Alert | null>("report", { tail: Buffer.from(logTail).toString(), exit_code: exitCode });
+  /** For a child that you spawned yourself: locks and alerts if its output, whole or as lines, shows an authentication failure. */
+  async report(logTail: string | Uint8Array | readonly string[], exitCode?: number): Promise<Alert | null> {
+    const tail = Array.isArray(logTail) ? logTail.map((line) => line.replace(/\n$/, "")).join("\n") : Buffer.from(logTail as string).toString();
+    const alert = await this.#handle.callLater<Alert | null>("report", { tail, exit_code: exitCode });
     warn(alert?.undelivered ?? []);
     return alert;
   }
@@ -106,6 +140,7 @@ export class Grant {
     this.#handle.call("close");
   }
 
+  /** As `close`. */
   [Symbol.dispose](): void {
     this.close();
   }

@@ -2,7 +2,7 @@ import { Grant } from "./grant.js";
 import { Handle } from "./native.js";
 import { Policy } from "./policy.js";
 import type { Alert, ManifestChange, Linted, Lock } from "./reports.js";
-import { type AuditSink, type Env, filePath, pairs, type Path } from "./values.js";
+import { type AuditSink, type Env, filePath, pairs, type Path, warn } from "./values.js";
 
 /** How a harness folder is used. */
 export interface ProjectsOptions {
@@ -12,7 +12,7 @@ export interface ProjectsOptions {
   audit?: AuditSink;
   /** Called with each alert, beside Telegram and the webhook. */
   onAlert?: (alert: Alert) => unknown;
-  /** Where locks and trust are kept: the same folder for every host by default. */
+  /** Where locks and trust are kept: by default, the folder that the command and every SDK use for this user. */
   stateDir?: Path;
   /** In place of `VERCEL_TOKEN`. */
   vercelToken?: string;
@@ -20,9 +20,16 @@ export interface ProjectsOptions {
   webhook?: string;
   /** HTTPS or loopback only. Never taken from the environment. */
   vercelApi?: string;
+  /** As `vercelApi`. */
   telegramApi?: string;
-  /** `failure` spares a run that exited 0. */
-  lockOn?: "always" | "failure";
+  /** The ids of the Telegram users who may clear a lock. By default, everyone in the chat. */
+  telegramUsers?: readonly number[];
+  /** Which runs an authentication failure locks. `failure` spares one that exited 0. */
+  lockOn?: "always" | "failure" | "never";
+  /** How long a lock lasts, and an alert about a missing variable is not repeated: seconds, or text such as `30m`. An hour by default. */
+  lockFor?: number | string;
+  /** Ends a grant's `run` or `spawn` when its project is locked. */
+  stopOnLock?: boolean;
 }
 
 /** Which project to resolve, and for which run. */
@@ -35,6 +42,10 @@ export interface RunRequest {
   workdir?: Path;
   /** Values for this run alone, such as write-only ones. They win over Vercel's. */
   values?: Env;
+  /** Takes granted names from this process's environment. They win over Vercel's, and `values` over them. */
+  fromEnv?: boolean;
+  /** Never calls Vercel, so the manifest needs none of its fields. */
+  offline?: boolean;
   /** Refuse any manifest but the one with this digest. */
   pin?: string;
   /** For the audit record. */
@@ -45,6 +56,11 @@ export interface RunRequest {
 export interface Update {
   /** The text of `vercel env ls --format json`, in place of the API. */
   raw?: string;
+  /** Says that `raw` has every name of the target, shared ones too. Otherwise it removes none. */
+  complete?: boolean;
+  /** Removes a blocker that is gone, like any other name. */
+  dropBlockers?: boolean;
+  /** The target whose names are added. `production` by default. */
   target?: "production" | "preview" | "development";
   /** Returns the changes, and writes nothing. */
   dryRun?: boolean;
@@ -57,12 +73,17 @@ function snakeCase(options: object): object {
   return Object.fromEntries(entries.map(([key, value]) => [rename(key), value instanceof URL ? filePath(value) : value]));
 }
 
+function warnOfFailures(changes: ManifestChange[]): ManifestChange[] {
+  warn(changes.flatMap(({ slug, problems }) => problems.map(({ message }) => `${slug}: ${message}`)));
+  return changes;
+}
+
 /** A harness folder: `env-manifests/`, and perhaps `projects.json`. */
 export class Projects {
   readonly #handle: Handle;
 
-  constructor(folder: Path = ".harness", { policy, audit, onAlert, ...settings }: ProjectsOptions = {}) {
-    const fields = { folder: filePath(folder), settings: snakeCase(settings), env: pairs(process.env) };
+  constructor(folder: Path = ".harness", { policy, audit, onAlert, lockFor, ...settings }: ProjectsOptions = {}) {
+    const fields = { folder: filePath(folder), settings: snakeCase({ ...settings, lockFor: lockFor?.toString() }), env: pairs(process.env) };
     this.#handle = Handle.package({ audit, onAlert }).call("projects", fields, policy && Policy.handle(policy));
   }
 
@@ -77,12 +98,12 @@ export class Projects {
 
   /** Writes a new manifest, or one for each project in `projects.json` that has none. */
   async init(slug?: string, { raw, ...update }: Update & { team?: string; project?: string; repo?: string } = {}): Promise<ManifestChange[]> {
-    return this.#handle.callLater("init", { update: snakeCase({ slug, ...update }), raw });
+    return warnOfFailures(await this.#handle.callLater("init", { update: snakeCase({ slug, ...update }), raw }));
   }
 
-  /** Adds new names as unreviewed and drops those that are gone, in one manifest or in all. */
+  /** Adds new names as unreviewed and drops those that are known to be gone. Of several projects, one that fails has its `error` set. */
   async refresh(slug?: string, { raw, ...update }: Update = {}): Promise<ManifestChange[]> {
-    return this.#handle.callLater("refresh", { update: snakeCase({ slug, ...update }), raw });
+    return warnOfFailures(await this.#handle.callLater("refresh", { update: snakeCase({ slug, ...update }), raw }));
   }
 
   /** Checks every manifest, and lists what is still unreviewed. */

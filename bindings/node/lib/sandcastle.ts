@@ -9,12 +9,14 @@ import { EnvsieveError } from "./error.js";
 import { Grant } from "./grant.js";
 import { Policy } from "./policy.js";
 import { Redactor } from "./redactor.js";
-import { filePath, pairs, type Path } from "./values.js";
+import type { Alert } from "./reports.js";
+import { filePath, pairs, type Path, warn } from "./values.js";
 
 type Variables = Readonly<Record<string, string>>;
 
 interface Handle {
   exec(command: string, options?: { stdin?: string; onLine?: (line: string) => void }): Promise<{ stdout: string; stderr: string; exitCode: number }>;
+  close(): Promise<void>;
 }
 
 interface Provider {
@@ -92,6 +94,32 @@ async function createRemote(provider: Provider, given: { env: Variables }, newRe
   }
 }
 
+/**
+ * `handle`, which as it closes has the grant look for an authentication failure. An agent's own last
+ * words count if it failed, since Sandcastle logs those later, or to a file of the caller's choice.
+ */
+function reporting(handle: Handle, grant: Grant): Handle {
+  let lastAgent: { tail: string; exit_code?: number } = { tail: "" };
+  const exec: Handle["exec"] = async (command, options) => {
+    const result = await handle.exec(command, options);
+    // Sandcastle follows an agent line by line, and no other command.
+    if (options?.onLine) {
+      const lastLine = result.stdout.trimEnd().split("\n").at(-1);
+      lastAgent = { tail: result.exitCode === 0 ? "" : `${lastLine}\n${result.stderr}`, exit_code: result.exitCode };
+    }
+    return result;
+  };
+  const close = async (): Promise<void> => {
+    try {
+      const alert = await Grant.handle(grant).callLater<Alert | null>("check_output", lastAgent);
+      warn(alert?.undelivered ?? []);
+    } finally {
+      await handle.close();
+    }
+  };
+  return Object.assign(Object.create(handle), { exec, close });
+}
+
 function readConfig(path: Path): Variables {
   const text: string = require("node:fs").readFileSync(filePath(path), "utf8");
   try {
@@ -123,7 +151,11 @@ export function sandcastle<T extends RunOptions>(source: Grant | Path, options: 
     newRedactor().finish();
   }
   const start = provider.tag === "isolated" ? createRemote : createLocal;
-  const create: Provider["create"] = (given) => start(provider, given, newRedactor);
+  const create: Provider["create"] = async (given) => {
+    const handle = await start(provider, given, newRedactor);
+    // A launcher with the config file is itself a project's run, whose end is read.
+    return source instanceof Grant ? reporting(handle, source) : handle;
+  };
   const agent = options.agent && { agent: { ...options.agent, captureSessions: false } };
   return { ...options, ...agent, cwd, sandbox: { ...provider, env: { ...provider.env, ...granted }, create } };
 }

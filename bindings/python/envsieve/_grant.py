@@ -8,11 +8,13 @@ from ._values import path_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import asyncio
     import subprocess
-    from collections.abc import Iterable, Mapping, Sequence
+    from collections.abc import Iterable, Mapping
     from typing import Any
 
-    from ._spawn import Word
+    from ._project_run import ProjectRun
+    from ._spawn import Command, Word
     from ._values import StrPath
     from .reports import Alert, ScanReport
 
@@ -36,9 +38,13 @@ class Grant:
 
         facts = handle.call("describe")
         self._handle = handle
+        self._stops_on_lock: bool = facts["stops_on_lock"]
         self.project_slug: str = facts["slug"]
+        """The project."""
         self.run_id: str = facts["run_id"]
+        """The id in the audit log."""
         self.workdir: str | None = facts["workdir"]
+        """The work tree, if the request or the registry named one."""
         self.digest: str = facts["digest"]
         """The manifest's digest."""
         self.unreviewed: list[str] = facts["unreviewed"]
@@ -48,7 +54,7 @@ class Grant:
         self.child_env = SecretEnv(handle.call("child_env"))
         """Those, and what the base policy lets this process pass on."""
         self.alert: Alert | None = None
-        """Set when the last `run` or `report` showed an authentication failure."""
+        """Set when the last child to end, or the last `report`, showed an authentication failure."""
         for notice in facts["notices"]:
             warn(notice)
 
@@ -76,23 +82,39 @@ class Grant:
         """A redactor for the project's secrets and this process's."""
         return Redactor(self._handle.call("redactor"))
 
-    def run(self, args: Sequence[Word], **kwargs: Any) -> subprocess.CompletedProcess[Any]:
-        """All that `envsieve project run` does, as `subprocess.run`. `{config}` becomes the config file's path."""
-        from ._spawn import Run
+    def _plan(self, args: Command, options: dict[str, Any]) -> ProjectRun:
+        from ._project_run import ProjectRun
 
-        if "env" in kwargs:
+        def keep_alert(alert: Alert | None) -> None:
+            self.alert = alert
+
+        if "env" in options:
             raise TypeError("a project run takes its environment from the grant")
-        run = Run(lambda command: self._handle.call("spawn", command=command), args, kwargs)
-        try:
-            return run.run()
-        finally:
-            self.alert = run.alert
+        return ProjectRun(self._handle, args, options, keep_alert)
 
-    def report(self, log_tail: str | bytes, exit_code: int | None = None) -> Alert | None:
-        """For a child that you spawned yourself: locks and alerts if its output shows an authentication failure."""
+    def run(self, args: Command, **options: Any) -> subprocess.CompletedProcess[Any]:
+        """All that `envsieve project run` does, as `subprocess.run`. `{config}` becomes the config file's path."""
+        run = self._plan(args, options)
+        return run.run_watched() if self._stops_on_lock else run.run()
+
+    def popen(self, args: Command, **options: Any) -> subprocess.Popen[Any]:
+        """The same, as `subprocess.Popen`. The run is reported when a wait or a poll finds that it has ended."""
+        return self._plan(args, options).popen()
+
+    async def create_subprocess_exec(self, program: Word, *args: Word, **options: Any) -> asyncio.subprocess.Process:
+        """The same, as `asyncio.create_subprocess_exec`. The run is reported when it has been waited for."""
+        return await self._plan([program, *args], options).create_subprocess()
+
+    def report(self, log_tail: str | bytes | Iterable[str | bytes], exit_code: int | None = None) -> Alert | None:
+        """For a child that you spawned yourself: locks and alerts if its output shows an authentication failure.
+
+        `log_tail` is text, or its lines with or without their line ends.
+        """
         from ._spawn import warn
 
-        tail = log_tail.encode(errors="replace") if isinstance(log_tail, str) else log_tail
+        parts = [log_tail] if isinstance(log_tail, str | bytes | bytearray) else log_tail
+        encoded = (part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
+        tail = b"\n".join(part.removesuffix(b"\n") for part in encoded)
         self.alert = self._handle.call("report", tail=tail, exit_code=exit_code)
         for failure in self.alert.get("undelivered", []) if self.alert else []:
             warn(failure)

@@ -8,7 +8,8 @@ from ._values import NO_PIN, audit_arguments, options, pairs, pin_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
+    from datetime import timedelta
     from typing import Literal
 
     from ._policy import Policy
@@ -16,11 +17,24 @@ if TYPE_CHECKING:
     from .reports import Alert, Linted, Lock, ManifestChange
 
 
+def _warn_of_failures(changes: list[ManifestChange]) -> list[ManifestChange]:
+    from ._spawn import warn
+
+    for change in changes:
+        for problem in change["problems"]:
+            warn(f"{change['slug']}: {problem['message']}")
+    return changes
+
+
 class Projects:
     """A harness folder: `env-manifests/`, and perhaps `projects.json`. Safe to share between threads.
 
     `policy` says what a child may inherit from this process. `audit` is `audit.jsonl` in `state_dir`
     by default. The two API addresses must be HTTPS or loopback, and are never taken from the environment.
+
+    `lock_on` says which runs an authentication failure locks, and `lock_for` for how long: seconds, or text
+    such as `30m`. `stop_on_lock` ends a grant's children when their project is locked. `telegram_users` are
+    the ids of those who may clear a lock, if not everyone in the chat.
     """
 
     __module__ = "envsieve"
@@ -37,7 +51,10 @@ class Projects:
         webhook: str | None = None,
         vercel_api: str | None = None,
         telegram_api: str | None = None,
-        lock_on: Literal["always", "failure"] = "always",
+        lock_on: Literal["always", "failure", "never"] = "always",
+        lock_for: timedelta | float | str = "1h",
+        stop_on_lock: bool = False,
+        telegram_users: Iterable[int] | None = None,
     ) -> None:
         settings = options(
             state_dir=state_dir,
@@ -46,6 +63,9 @@ class Projects:
             vercel_api=vercel_api,
             telegram_api=telegram_api,
             lock_on=lock_on,
+            lock_for=str(lock_for.total_seconds() if hasattr(lock_for, "total_seconds") else lock_for),
+            stop_on_lock=stop_on_lock,
+            telegram_users=None if telegram_users is None else list(telegram_users),
         )
         extras = {"other": policy._handle if policy else None, "on_alert": on_alert, **audit_arguments(audit)}
         self._handle = _native.Handle().call(
@@ -59,15 +79,24 @@ class Projects:
         *,
         workdir: StrPath | None = None,
         values: Env | None = None,
+        from_env: bool = False,
+        offline: bool = False,
         pin: str = NO_PIN,
         actor_role: str | None = None,
     ) -> Grant:
         """Loads one manifest, by slug or by work tree, and fetches its granted names.
 
-        `values` are for this run alone, such as write-only ones, and win over Vercel's.
+        `values` are for this run alone, such as write-only ones, and win over any other.
+        `from_env` takes granted names from this process's environment, and `offline` never calls Vercel.
         """
         request = options(
-            project_slug=project_slug, run_id=run_id, workdir=workdir, pin=pin_text(pin), actor_role=actor_role
+            project_slug=project_slug,
+            run_id=run_id,
+            workdir=workdir,
+            from_env=from_env,
+            offline=offline,
+            pin=pin_text(pin),
+            actor_role=actor_role,
         )
         return Grant(self._handle.call("resolve", request=request, values=pairs(values or {})))
 
@@ -87,13 +116,25 @@ class Projects:
         `raw` is the text of `vercel env ls --format json`, in place of the API.
         """
         update = options(slug=slug, team=team, project=project, repo=repo, target=target, dry_run=dry_run)
-        return self._handle.call("init", update=update, raw=raw)
+        return _warn_of_failures(self._handle.call("init", update=update, raw=raw))
 
     def refresh(
-        self, slug: str | None = None, *, raw: str | None = None, target: str = "production", dry_run: bool = False
+        self,
+        slug: str | None = None,
+        *,
+        raw: str | None = None,
+        complete: bool = False,
+        drop_blockers: bool = False,
+        target: str = "production",
+        dry_run: bool = False,
     ) -> list[ManifestChange]:
-        """Adds new names as unreviewed and drops those that are gone, in one manifest or in all."""
-        return self._handle.call("refresh", update=options(slug=slug, target=target, dry_run=dry_run), raw=raw)
+        """Adds new names as unreviewed and drops those that are known to be gone, in one manifest or in all.
+
+        `raw` removes nothing unless `complete` says that it has every name of the target. A blocker stays
+        without `drop_blockers`. Of several projects, one that fails has its `error` set.
+        """
+        update = options(slug=slug, complete=complete, drop_blockers=drop_blockers, target=target, dry_run=dry_run)
+        return _warn_of_failures(self._handle.call("refresh", update=update, raw=raw))
 
     def lint(self) -> list[Linted]:
         """Checks every manifest, and lists what is still unreviewed."""
