@@ -1,11 +1,14 @@
 import json
+import os
 import shutil
+import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
+from envsieve import Projects
 from mocks import BOT_TOKEN, CHAT, VERCEL_TOKEN
-from support import BASE_ENV, ROOT, envsieve
+from support import BASE_ENV, BINARY, ROOT, envsieve
 
 
 class Harness:
@@ -35,6 +38,16 @@ class Harness:
     def run(self, script, *flags, slug="shop", **options):
         return self.project("run", slug, "--workdir=tree", *flags, "--", "sh", "-c", script, **options)
 
+    def start(self, script, *flags, slug="shop", env=None):
+        command = [BINARY, "project", "run", *self.apis, slug, "--workdir=tree", *flags, "--", "sh", "-c", script]
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, env={**self.env, **(env or {})}, text=True, start_new_session=True, **streams)
+
+    def is_locked(self):
+        done = self.run("true")
+        assert done.returncode == 0 or "error[project-locked]" in done.stderr, done.stderr
+        return done.returncode != 0
+
     def edit(self, name, **fields):
         manifest = json.loads(self.shop.read_text())
         entry = next((entry for entry in manifest["vars"] if entry["name"] == name), None)
@@ -49,3 +62,12 @@ class Harness:
 @pytest.fixture
 def harness(services):
     return Harness(services)
+
+
+@pytest.fixture
+def projects(harness, services, monkeypatch):
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in harness.env.items():
+        monkeypatch.setenv(name, value)
+    return lambda **options: Projects(vercel_api=services.url, telegram_api=services.url, **options)

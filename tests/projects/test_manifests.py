@@ -31,7 +31,7 @@ def test_init_classifies_names_grants_none_and_fetches_no_value(harness, service
     )
     assert {entry["criticality"] for entry in manifest["vars"]} == {"unknown"}
     assert not {"VERCEL_TOKEN", "NEXT_PUBLIC_URL"} & set(categories)
-    assert services.requests == ["/v10/projects/prj_shop/env?teamId=team_1"]
+    assert services.requests == ["/v10/projects/prj_shop/env?teamId=team_1", "/v1/env?projectId=prj_shop&teamId=team_1"]
     assert harness.project("init", "new", "--project=prj_shop").returncode == 2
 
 
@@ -74,7 +74,50 @@ def test_an_incomplete_listing_removes_nothing(harness, services, more):
 
 def test_a_bare_record_is_a_listing_of_one(harness, services):
     services.shape = lambda records: records[0]
-    assert changes(harness.project("refresh", "blog", "--json")) == [("blog", [], ["DATABASE_URL"], True)]
+    done = harness.project("refresh", "blog", "--json", "--drop-blockers")
+    assert changes(done) == [("blog", [], ["DATABASE_URL"], True)]
+
+
+def test_dropping_a_blocker_needs_a_flag(harness, services, projects):
+    del services.projects["blog"][1]
+    assert "without --drop-blockers: DATABASE_URL" in harness.project("refresh", "blog").stderr
+    assert [projects().refresh("blog", drop_blockers=flag)[0]["removed"] for flag in (False, True)] == [
+        [],
+        ["DATABASE_URL"],
+    ]
+
+
+def test_a_raw_listing_removes_a_name_only_if_it_is_complete_for_its_target(harness, services, projects):
+    before = harness.shop.read_text()
+    partial = json.dumps({"envs": services.projects["prj_shop"][:2]})
+    assert "kept though not listed: SHOP_LABEL" in harness.project("refresh", "shop", "--raw=-", input=partial).stderr
+    for records in ([], [record("DATABASE_URL", "x", target=["preview"])]):
+        raw = json.dumps({"envs": records})
+        assert harness.project("refresh", "shop", "--raw=-", "--complete", "--drop-blockers", input=raw).returncode == 0
+        projects().refresh("shop", raw=raw)
+    assert harness.shop.read_text() == before
+    assert "SHOP_LABEL" in projects().refresh("shop", raw=partial, complete=True)[0]["removed"]
+
+
+@pytest.mark.parametrize(("start", "indent", "end"), [("", "  ", "\n"), ("\ufeff", "\t", "\r\n")])
+def test_a_new_name_is_one_new_line(harness, projects, start, indent, end):
+    before = start + harness.shop.read_text().replace("  ", indent).replace("\n", end)
+    entry = '{ "name": "UNLISTED_KEY", "target": "production", "category": "unknown", "criticality": "unknown" }'
+    expected = before.replace(f"}}{end}{indent}]", f"}},{end}{indent * 2}{entry}{end}{indent}]")
+    for refresh in (lambda: harness.project("refresh", "shop"), lambda: projects().refresh("shop")):
+        harness.shop.write_bytes(before.encode())
+        refresh()
+        after = harness.shop.read_bytes()
+        assert after.decode() == expected.replace("2027-01-01T00:00:00Z", json.loads(after)["generated_at"])
+
+
+def test_one_projects_404_does_not_stop_the_others(harness, services, projects):
+    del services.projects["blog"]
+    blog, shop = projects().refresh(dry_run=True)
+    assert (blog["error"], shop["error"], shop["added"]) == ("vercel-failed", None, ["UNLISTED_KEY"])
+    done = harness.project("refresh", "--all")
+    assert (done.returncode, "blog: Vercel answered 404" in done.stderr) == (2, True)
+    assert "UNLISTED_KEY" in harness.shop.read_text()
 
 
 def test_a_raw_listing_leaves_its_values_and_other_targets_alone(harness, services):

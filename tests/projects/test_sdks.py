@@ -1,5 +1,6 @@
 """`Projects` in every host."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -7,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from envsieve import EnvsieveError, Projects
+from envsieve import EnvsieveError
 from mocks import BLOG, SHOP
 from support import NODE, TOKEN, node_project
 
@@ -51,15 +52,6 @@ def test_every_host_resolves_runs_locks_and_is_locked_alike(harness, services, r
     assert run("true")["error"] == "sandcastle-refused"
 
 
-@pytest.fixture
-def projects(harness, services, monkeypatch):
-    for name in list(os.environ):
-        monkeypatch.delenv(name)
-    for name, value in harness.env.items():
-        monkeypatch.setenv(name, value)
-    return lambda **options: Projects(vercel_api=services.url, telegram_api=services.url, **options)
-
-
 def test_python_resolves_two_projects_at_once_and_each_gets_its_own(projects):
     shared = projects()
     with ThreadPoolExecutor(8) as pool:
@@ -87,7 +79,29 @@ def test_python_config_fields_reports_scans_and_manifests(projects):
     assert [len(each["unreviewed"]) for each in opened.lint()] == [0, 2, 1]
 
 
-@pytest.mark.parametrize("script", ["projects.check.js", "sandcastle.check.js"])
+def test_python_reports_lines_with_or_without_their_ends(projects):
+    grant = projects(lock_on="never").resolve_for_run("shop")
+    assert grant.report(["PASS returns 401 Unauthorized\n", "done"]) is None
+    assert grant.report(["PASS one", b"HTTP 401: Bad credentials"])["alert_type"] == "env_var_auth_failed"
+    assert grant.report(["Bad credentials\n", *["more\n"] * 49]) is not None
+
+
+def test_a_python_grant_has_popen_and_the_asyncio_helper(projects, harness):
+    grant = projects().resolve_for_run("shop", workdir="tree")
+    command = ["sh", "-c", "echo $ANTHROPIC_API_KEY: Invalid API key; exit 3"]
+    masked = b"[redacted:ANTHROPIC_API_KEY]: Invalid API key\n"
+
+    async def run():
+        process = await grant.create_subprocess_exec(*command, stdout=subprocess.PIPE)
+        return await process.communicate()
+
+    for communicate in (lambda: grant.popen(command, stdout=subprocess.PIPE).communicate(), lambda: asyncio.run(run())):
+        grant.alert = None
+        assert (communicate()[0], grant.alert["var_name"]) == (masked, "ANTHROPIC_API_KEY")
+    assert [row["exit_code"] for row in harness.audit("sandcastle_run_finished")] == [3, 3]
+
+
+@pytest.mark.parametrize("script", ["projects.check.js", "sandcastle.check.js", "operations.check.js"])
 def test_node(harness, services, script):
     node_project(Path.cwd())
     program = Path(__file__).with_name(script).read_text()
