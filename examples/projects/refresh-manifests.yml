@@ -1,5 +1,7 @@
 # .github/workflows/refresh-manifests.yml: once a month, propose Vercel's new and removed names.
 # New names arrive as "unknown", so nothing is granted until someone reviews the pull request.
+# It needs this repository setting, under Settings > Actions > General > Workflow permissions:
+# "Allow GitHub Actions to create and approve pull requests".
 name: Refresh manifests
 on:
   schedule:
@@ -21,6 +23,8 @@ jobs:
         env:
           VERCEL_TOKEN: ${{ secrets.VERCEL_TOKEN }}
       - name: Open a pull request if anything changed
+        # One project's failure fails the job, and the other projects' changes are still proposed.
+        if: ${{ !cancelled() }}
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
