@@ -135,17 +135,10 @@ impl Supervisor {
             if let Some(entry) = &entry {
                 entry.enter()?;
             }
+            signals::die_with_parent();
             inherited.restore()
         };
         let start = |command: &mut Command| {
-            // Entering a user namespace would clear this, so it comes after the isolation.
-            // SAFETY: it only makes a system call.
-            unsafe {
-                command.pre_exec(|| {
-                    signals::die_with_parent();
-                    Ok(())
-                });
-            }
             // These came before there was a child for the group's signals to reach.
             let early = signals::pending();
             command.spawn().map(|child| (child.id() as i32, early))

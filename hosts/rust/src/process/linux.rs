@@ -97,7 +97,10 @@ impl Mechanism {
                 let dropped = all().filter(|&one| thread::capability_is_in_bounding_set(one) == Ok(false));
                 let dropped = dropped.fold(CapabilitySet::empty(), CapabilitySet::union);
                 keep_right_to_raise_priority();
+                let on_parents_death = rustix::process::parent_process_death_signal()?;
                 thread::move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::User))?;
+                // New credentials may have cleared it.
+                rustix::process::set_parent_process_death_signal(on_parents_death)?;
                 Ok(all()
                     .filter(|&one| dropped.contains(one))
                     .try_for_each(thread::remove_capability_from_bounding_set)?)
