@@ -1,57 +1,12 @@
 """`envsieve run` under an interactive shell, on a real pseudo-terminal."""
 
-import fcntl
-import os
-import select
-import struct
-import subprocess
 import sys
 import termios
-import time
 from pathlib import Path
 
 import pytest
-from support import BASE_ENV, BINARY, MASK, PYTHONPATH, TOKEN, wait_until
-
-PROMPT = "<prompt>"
-
-
-class Terminal:
-    def __init__(self):
-        self.master, self.slave = os.openpty()
-        self.resize(24, 80)
-        self.seen = self.unread = ""
-        run = f"{BINARY} run --allow API_TOKEN --"
-        env = {**BASE_ENV, "PS1": PROMPT, "TERM": "dumb", "API_TOKEN": TOKEN, "RUN": run, "PYTHONPATH": PYTHONPATH}
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.slave)
-        self.shell = subprocess.Popen(["setsid", "--ctty", "bash", "--norc", "--noediting", "-i"], env=env, **streams)
-        self.expect(PROMPT)
-
-    def resize(self, rows, columns):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
-
-    def type(self, keys):
-        os.write(self.master, keys.encode())
-
-    def run(self, script, line="$RUN sh child.sh"):
-        Path("child.sh").write_text(script)
-        self.type(f"{line}\n")
-        self.expect("\r\n")
-
-    def expect(self, text):
-        """Returns what came before `text`."""
-        deadline = time.monotonic() + 20
-        while text not in self.unread:
-            assert select.select([self.master], [], [], max(0, deadline - time.monotonic()))[0], (text, self.seen)
-            more = os.read(self.master, 65536).decode(errors="replace")
-            self.seen, self.unread = self.seen + more, self.unread + more
-        before, _, self.unread = self.unread.partition(text)
-        return before
-
-    def status(self):
-        self.expect(PROMPT)
-        self.type("echo status:$?:\n")
-        return int(self.expect(PROMPT).split("status:")[-1].split(":")[0])
+from support import BINARY, MASK, TOKEN, wait_until
+from terminal import PROMPT, Terminal
 
 
 @pytest.fixture
@@ -61,10 +16,7 @@ def terminal():
     yield terminal
     assert termios.tcgetattr(terminal.slave) == settings
     assert TOKEN[:8] not in terminal.seen
-    terminal.shell.kill()
-    terminal.shell.wait()
-    os.close(terminal.master)
-    os.close(terminal.slave)
+    terminal.close()
 
 
 def test_the_child_has_a_terminal_and_its_output_is_masked(terminal):

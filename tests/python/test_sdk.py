@@ -4,17 +4,19 @@ import asyncio
 import io
 import json
 import logging
+import multiprocessing
 import os
 import pickle
 import signal
 import subprocess
+import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from envsieve import EnvsieveError, Policy
-from support import BASE_ENV, MASK, TOKEN
+from support import BASE_ENV, MASK, PYTHONPATH, TOKEN
 
 RULES = 'version = 1\nenv = { allow = ["API_TOKEN", "PATH", "A*"], set = ["RUN_ID"] }'
 policy = Policy.parse(RULES)
@@ -57,9 +59,10 @@ def test_it_works_across_threads_and_after_fork():
 
 
 def test_the_library_starts_no_thread():
-    before = os.listdir("/proc/self/task")
-    Policy.default().run(["true"])
-    assert os.listdir("/proc/self/task") == before
+    # In a process of its own, where no other test's thread can come or go.
+    program = "import envsieve, os; envsieve.Policy.default().run(['true']); print(len(os.listdir('/proc/self/task')))"
+    env = {**BASE_ENV, "PYTHONPATH": PYTHONPATH}
+    assert subprocess.check_output([sys.executable, "-c", program], env=env) == b"1\n"
 
 
 def test_an_audit_sink_gets_each_grant_and_one_that_fails_stops_the_spawn():
@@ -148,3 +151,22 @@ def test_a_pin_from_a_variable_that_is_not_set_is_refused(pin):
     for load in (lambda: Policy.default(pin=pin), lambda: Policy.parse(RULES, pin=pin), lambda: policy.pin(pin)):
         with pytest.raises(EnvsieveError, match="not the pinned one"):
             load()
+
+
+def test_a_policy_can_be_sent_to_another_process():
+    Path("base.toml").write_text(RULES)
+    Path("policy.toml").write_text('version = 1\nextends = ["base.toml"]')
+    loaded = Policy.load("policy.toml", audit="log")
+    Path("base.toml").unlink()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(Policy.filter, (loaded, {"A1": "1", "B1": "2"})) == {"A1": "1"}
+    assert json.loads(Path("log").read_text())["policy"] == loaded.digest
+    assert pickle.loads(pickle.dumps(Policy.default())).digest == Policy.default().digest
+
+
+def test_a_pipe_in_pass_fds_is_masked():
+    reader, writer = os.pipe()
+    policy.run(["bash", "-c", f"echo $API_TOKEN >&{writer}"], pass_fds=[writer])
+    os.close(writer)
+    with open(reader) as pipe:
+        assert pipe.read() == f"{MASK}\n"
