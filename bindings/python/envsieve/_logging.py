@@ -112,9 +112,12 @@ class RedactingFilter(logging.Filter):
         frames = frames or error.__traceback__
 
         def is_clean(candidate: BaseException, frames: Any) -> bool:
-            return self._is_clean(
-                "".join(traceback.format_exception(type(candidate), candidate, frames)), *_shown(candidate)
-            )
+            texts = ["".join(traceback.format_exception(type(candidate), candidate, frames))]
+            link: BaseException | None = candidate
+            while link is not None and len(texts) < _DEEPEST:
+                texts += _shown(link)
+                link = link.__cause__ or link.__context__
+            return self._is_clean(*texts)
 
         if is_clean(error, frames):
             return error

@@ -14,7 +14,7 @@ use super::modes::Modes;
 use super::monitor::TRY_DECOY;
 use crate::shim::signals;
 
-/// A line may be the child's last. This is how long it gets to turn line editing on again, or to end.
+/// A key or a line may be the child's last. This is how long it gets to turn line editing on again, or to end.
 const REACTION_TIME: Duration = Duration::from_millis(20);
 const DECOY_INTERVAL: Duration = Duration::from_millis(150);
 
@@ -31,7 +31,7 @@ pub struct Demand {
     unblocked: File,
     /// The monitor's answers on decoys.
     answers: PipeReader,
-    /// When input was last passed on, if more has been waiting ever since.
+    /// When the child last had input to read, if more has been waiting ever since.
     passed_at: Option<Instant>,
     next_decoy: Instant,
 }
@@ -54,7 +54,11 @@ impl Demand {
     }
 
     pub fn appetite(&mut self) -> io::Result<Option<Appetite>> {
-        if !super::is_foreground(&self.modes.real) || has_input(&self.unblocked) {
+        if !super::is_foreground(&self.modes.real) {
+            return Ok(None);
+        }
+        if has_input(&self.unblocked) {
+            self.passed_at = self.passed_at.map(|_| Instant::now());
             return Ok(None);
         }
         // The child may have changed its modes a moment ago, with the screen's thread yet to hear of it.
@@ -62,13 +66,14 @@ impl Demand {
         if has_blocked_reader(&self.unblocked) {
             return Ok(Some(Appetite::Key));
         }
-        let wants_line = if self.modes.wants_keys() || !(cfg!(target_os = "linux") && self.modes.has_packets)
-        {
-            self.passed_at.is_none_or(|then| then.elapsed() >= REACTION_TIME)
-        } else {
-            self.is_polled()?
-        };
-        Ok(wants_line.then_some(Appetite::Line))
+        let can_tell = cfg!(target_os = "linux") && self.modes.has_packets;
+        if can_tell && !self.modes.wants_keys() {
+            return Ok(self.is_polled()?.then_some(Appetite::Line));
+        }
+        Ok(match self.passed_at {
+            None => Some(Appetite::Key),
+            Some(then) => (then.elapsed() >= REACTION_TIME).then_some(Appetite::Line),
+        })
     }
 
     /// Whether the child waits in `select`, `poll` or `epoll` to read its terminal.
