@@ -7,6 +7,7 @@ use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;
 
 impl Policy {
+    /// `sha256:…`, over the rules alone.
     pub fn digest(&self) -> String {
         let mut lines: Vec<String> = Section::deciding()
             .flat_map(|section| {
@@ -25,6 +26,7 @@ impl Policy {
         )
     }
 
+    /// Fails unless `pin` is this policy's digest.
     pub fn check_pin(&self, pin: &str) -> Result<()> {
         let digest = self.digest();
         let pin = pin.trim().to_ascii_lowercase();

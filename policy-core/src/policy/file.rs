@@ -6,17 +6,15 @@ use std::rc::Rc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Isolate, Rule, Section, presets, seal, snippet};
+use super::section::{ROOT_KEYS, TABLES};
+use super::{Isolate, MAX_BYTES, Rule, Section, presets, seal, snippet};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
 use crate::project::manifest::{self, Manifest};
 use crate::secret::shape;
 use crate::text::{self, Lines, closest};
 
-pub(super) const MAX_BYTES: usize = 1 << 20;
 pub(super) const INVALID: ErrorCode = ErrorCode::InvalidPolicy;
-pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
-pub(super) const TABLES: [&str; 6] = ["env", "broker", "process", "kubernetes", "project", "expect"];
 
 #[derive(Debug, Default)]
 pub(super) struct File {

@@ -11,12 +11,12 @@ const MAX_FILES: usize = 64;
 
 /// The files that a host must read next. A broken file has none: `Policy::load` says what is wrong.
 pub fn extends_of(content: &[u8]) -> Vec<String> {
-    let extends = file::read("", content).map(|file| file.extends).unwrap_or_default();
-    extends.into_iter().map(|(path, _)| path).collect()
+    let Ok(file) = file::read("", content) else { return Vec::new() };
+    file.extends.into_iter().map(|(path, _)| path).collect()
 }
 
 #[derive(Default)]
-struct Sum {
+struct Gathered {
     rules: Vec<Rule>,
     isolate: Option<Isolate>,
     presets: Vec<(&'static str, &'static str)>,
@@ -35,11 +35,12 @@ impl Policy {
         }
     }
 
+    /// The first of `sources` is the policy, and the others are those that it extends.
     pub fn load(sources: &[PolicyFile], windows: bool) -> Result<Self> {
         limit("the chain of `extends`", sources.len(), MAX_FILES, "files")?;
-        let mut sum = Sum::default();
-        sum.add(sources, 0, None)?;
-        sum.finish(windows)
+        let mut gathered = Gathered::default();
+        gathered.add(sources, 0, None)?;
+        gathered.finish(windows)
     }
 
     /// A policy of one file that extends nothing.
@@ -52,24 +53,25 @@ impl Policy {
 
     /// The inverse of [`resolved`](Self::resolved), which may add up to more than one file's limit.
     pub fn from_resolved(text: &[u8], windows: bool) -> Result<Self> {
-        let file = file::read_text("policy", text, file::MAX_BYTES * MAX_FILES)?;
+        let file = file::read_text("policy", text, super::MAX_BYTES * MAX_FILES)?;
         refuse(INVALID, file.problems)?;
         Ok(Self::new(file.rules, file.isolate, windows))
     }
 
+    /// The policy of a user who has written none.
     pub fn built_in(additions: &Additions, windows: bool) -> Result<Self> {
-        let mut sum = Sum::default();
+        let mut gathered = Gathered::default();
         for name in presets::defaults(windows).into_iter().chain(additions.presets.iter().map(String::as_str))
         {
             match presets::find(name) {
-                Ok(preset) => sum.presets.push(preset),
-                Err(problem) => sum.problems.push(problem.in_file("--preset")),
+                Ok(preset) => gathered.presets.push(preset),
+                Err(problem) => gathered.problems.push(problem.in_file("--preset")),
             }
         }
         for pattern in additions.allow.iter().cloned() {
             match Section::Allow.fault(&pattern) {
-                Some(fault) => sum.problems.push(Problem::new(fault).in_file("--allow")),
-                None => sum.rules.push(Rule {
+                Some(fault) => gathered.problems.push(Problem::new(fault).in_file("--allow")),
+                None => gathered.rules.push(Rule {
                     section: Section::Allow,
                     pattern,
                     file: "--allow".into(),
@@ -78,11 +80,11 @@ impl Policy {
                 }),
             }
         }
-        sum.finish(windows)
+        gathered.finish(windows)
     }
 }
 
-impl Sum {
+impl Gathered {
     /// `named_at` is the file and line of the `extends` entry that leads here.
     fn add(&mut self, sources: &[PolicyFile], index: u32, named_at: Option<(&str, u32)>) -> Result<()> {
         let place = |problem: Problem| match named_at {

@@ -18,6 +18,9 @@ pub use section::Section;
 pub use crate::interface::Isolate;
 use crate::pattern::PatternSet;
 
+/// The limit for one policy file.
+const MAX_BYTES: usize = 1 << 20;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Rule {
     pub section: Section,
@@ -48,22 +51,23 @@ impl Default for Isolate {
     }
 }
 
+/// Rules that are ready to decide.
 #[derive(Debug)]
 pub struct Policy {
     /// One entry for each of `Section::ALL`, its rules sorted by pattern.
     sections: Vec<(Vec<Rule>, PatternSet)>,
+    /// Whether the child is kept from other processes.
     pub isolate: Isolate,
     /// Whether names are matched in any letter case.
     pub windows: bool,
 }
 
+#[expect(clippy::indexing_slicing, reason = "a miss would be a bug, and must not read as \"not denied\"")]
 impl Policy {
     pub(crate) fn new(rules: Vec<Rule>, isolate: Isolate, windows: bool) -> Self {
         let mut sections: Vec<_> = Section::ALL.iter().map(|_| (Vec::new(), PatternSet::default())).collect();
         for rule in rules {
-            if let Some((rules, _)) = sections.get_mut(rule.section as usize) {
-                rules.push(rule);
-            }
+            sections[rule.section as usize].0.push(rule);
         }
         for (section, (rules, patterns)) in Section::ALL.iter().zip(&mut sections) {
             rules.sort_by(|a: &Rule, b| a.pattern.cmp(&b.pattern));
@@ -85,7 +89,7 @@ impl Policy {
     }
 
     pub(crate) fn rules(&self, section: Section) -> &[Rule] {
-        self.sections.get(section as usize).map_or(&[], |(rules, _)| rules)
+        &self.sections[section as usize].0
     }
 
     /// The patterns of a section, sorted, each once.
@@ -98,8 +102,8 @@ impl Policy {
     /// The rule of `section` that `name` matches; an exact one if there is one.
     #[inline]
     pub(crate) fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
-        let (rules, patterns) = self.sections.get(section as usize)?;
-        rules.get(patterns.find(name.as_ref())?)
+        let (rules, patterns) = &self.sections[section as usize];
+        patterns.find(name.as_ref()).map(|position| &rules[position])
     }
 
     pub(crate) fn lists(&self, section: Section, name: impl AsRef<[u8]>) -> bool {

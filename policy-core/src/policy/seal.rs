@@ -4,95 +4,109 @@
 //! says where. The segment is the module's last and ends in its length and a mark, so that a host
 //! can read the rules back without running, or even understanding, the code.
 
-use super::Policy;
-use crate::failure::{Problem, Result};
+use wasm_encoder::{
+    ComponentSectionId, ConstExpr, DataCountSection, DataSection, MemorySection, MemoryType, Module,
+    RawSection, SectionId,
+};
+use wasmparser::{BinaryReader, DataSectionReader, MemorySectionReader};
+
+use super::{MAX_BYTES, Policy};
+use crate::failure::{Problem, Result, limit};
 use crate::interface::ErrorCode;
 
 /// Where a sealed component finds the address and length of its rules: the far end of its stack.
 pub const SEAL_ADDRESS: u32 = 1024;
 const MARK: &[u8] = b"\nenvsieve sealed policy 1";
-const HEADER: usize = 8;
-const PAGE: usize = 1 << 16;
-const CORE_MODULE: u8 = 1;
-const MEMORY: u8 = 5;
-const DATA: u8 = 11;
-const DATA_COUNT: u8 = 12;
+const HEADER_BYTES: usize = Module::HEADER.len();
+const PAGE_BYTES: u64 = 1 << 16;
+const CORE_MODULE: u8 = ComponentSectionId::CoreModule as u8;
+const MEMORY: u8 = SectionId::Memory as u8;
+const DATA: u8 = SectionId::Data as u8;
+const DATA_COUNT: u8 = SectionId::DataCount as u8;
 
 pub(super) fn is_sealed(content: &[u8]) -> bool {
     content.starts_with(b"\0asm")
 }
 
-fn number(bytes: &mut &[u8]) -> Option<usize> {
-    leb128::read::unsigned(bytes).ok()?.try_into().ok()
-}
-
-fn encoded(number: usize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    let _ = leb128::write::unsigned(&mut bytes, number as u64);
-    bytes
-}
-
-/// The id and body of each section of a module or a component.
-fn sections(wasm: &[u8]) -> Option<Vec<(u8, &[u8])>> {
-    let (mut rest, mut sections) = (wasm.get(HEADER..)?, Vec::new());
-    while let Some(&id) = rest.split_off_first() {
-        let length = number(&mut rest)?;
-        sections.push((id, rest.split_off(..length)?));
+/// The sections of a module or a component, without looking into them.
+fn sections(wasm: &[u8]) -> Option<Vec<RawSection<'_>>> {
+    let (mut reader, mut sections) = (BinaryReader::new(wasm.get(HEADER_BYTES..)?, 0), Vec::new());
+    while !reader.eof() {
+        let (id, length) = (reader.read_u8().ok()?, reader.read_var_u32().ok()?);
+        sections.push(RawSection { id, data: reader.read_bytes(length as usize).ok()? });
     }
     Some(sections)
 }
 
-/// `wasm` with each section's body as `edit` gives it.
-fn rewrite(wasm: &[u8], mut edit: impl FnMut(u8, &[u8]) -> Option<Vec<u8>>) -> Option<Vec<u8>> {
-    let mut result = wasm.get(..HEADER)?.to_vec();
-    for (id, body) in sections(wasm)? {
-        let body = edit(id, body)?;
-        result.extend([vec![id], encoded(body.len()), body].concat());
+/// The data section of the one module in the component that has one.
+fn data_of<'a>(section: &RawSection<'a>) -> Option<&'a [u8]> {
+    if section.id != CORE_MODULE {
+        return None;
     }
-    Some(result)
+    sections(section.data)?.into_iter().find(|inner| inner.id == DATA).map(|inner| inner.data)
 }
 
-fn data_of(module: &[u8]) -> Option<&[u8]> {
-    sections(module)?.into_iter().find(|(id, _)| *id == DATA).map(|(_, data)| data)
-}
-
-fn segment(address: usize, bytes: &[u8]) -> Vec<u8> {
-    let mut segment = vec![0, 0x41];
-    let _ = leb128::write::signed(&mut segment, address as i64);
-    [&segment[..], &[0x0b], &encoded(bytes.len()), bytes].concat()
-}
-
-fn seal_module(module: &[u8], rules: &[u8]) -> Option<Vec<u8>> {
-    let length = (rules.len() as u32).to_le_bytes();
-    let (payload, mut address) = ([rules, &length, MARK].concat(), 0);
-    rewrite(module, |id, mut body| {
-        Some(match id {
+fn seal_module(module: &[u8], rules: &[u8]) -> Option<Module> {
+    let length = u32::try_from(rules.len()).ok()?.to_le_bytes();
+    let payload = [rules, &length, MARK].concat();
+    let (mut sealed, mut address) = (Module::new(), None);
+    for section in sections(module)? {
+        let mut reader = BinaryReader::new(section.data, 0);
+        match section.id {
             MEMORY => {
-                let pages = number(&mut body.strip_prefix(&[1, 0])?)?;
-                address = pages * PAGE;
-                [vec![1, 0], encoded(pages + payload.len().div_ceil(PAGE))].concat()
+                let pages = MemorySectionReader::new(reader).ok()?.into_iter().next()?.ok()?.initial;
+                address = i32::try_from(pages * PAGE_BYTES).ok();
+                let minimum = pages + (payload.len() as u64).div_ceil(PAGE_BYTES);
+                let memory = MemoryType {
+                    minimum,
+                    maximum: None,
+                    memory64: false,
+                    shared: false,
+                    page_size_log2: None,
+                };
+                sealed.section(MemorySection::new().memory(memory))
             }
-            DATA_COUNT => encoded(number(&mut body)? + 2),
+            DATA_COUNT => sealed.section(&DataCountSection { count: reader.read_var_u32().ok()? + 2 }),
             DATA => {
-                let place =
-                    segment(SEAL_ADDRESS as usize, &[(address as u32).to_le_bytes(), length].concat());
-                [encoded(number(&mut body)? + 2), body.to_vec(), place, segment(address, &payload)].concat()
+                let (mut data, address) = (DataSection::new(), address?);
+                for segment in DataSectionReader::new(reader).ok()? {
+                    data.raw(section.data.get(segment.ok()?.range)?);
+                }
+                data.active(
+                    0,
+                    &ConstExpr::i32_const(SEAL_ADDRESS as i32),
+                    [address.to_le_bytes(), length].concat(),
+                );
+                sealed.section(data.active(0, &ConstExpr::i32_const(address), payload.iter().copied()))
             }
-            _ => body.to_vec(),
-        })
-    })
+            _ => sealed.section(&section),
+        };
+    }
+    Some(sealed)
+}
+
+fn seal_component(component: &[u8], rules: &[u8]) -> Option<Vec<u8>> {
+    let mut sealed = wasm_encoder::Component::new();
+    for section in sections(component)? {
+        match data_of(&section) {
+            Some(_) => {
+                sealed.section(&RawSection { data: seal_module(section.data, rules)?.as_slice(), ..section })
+            }
+            None => sealed.section(&section),
+        };
+    }
+    Some(sealed.finish())
 }
 
 /// The policy file inside a sealed component.
 pub(super) fn unseal<'a>(name: &str, component: &'a [u8]) -> Result<&'a [u8]> {
     let rules = || {
-        let mut modules = sections(component)?.into_iter().filter(|(id, _)| *id == CORE_MODULE);
         let (rest, length) =
-            modules.find_map(|(_, module)| data_of(module))?.strip_suffix(MARK)?.split_last_chunk()?;
+            sections(component)?.iter().find_map(data_of)?.strip_suffix(MARK)?.split_last_chunk()?;
         rest.get(rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?..)
     };
     rules().ok_or_else(|| {
-        Problem::new("this Wasm file holds no sealed policy").in_file(name).fail(super::file::INVALID)
+        Problem::new("this Wasm file holds no sealed policy").in_file(name).fail(ErrorCode::InvalidPolicy)
     })
 }
 
@@ -100,12 +114,8 @@ impl Policy {
     /// A copy of `component` whose `sealed` function returns this policy.
     pub fn seal(&self, component: &[u8]) -> Result<Vec<u8>> {
         let rules = self.resolved();
-        crate::failure::limit("the resolved policy", rules.len(), super::file::MAX_BYTES, "bytes")?;
-        let sealed = rewrite(component, |id, body| match id {
-            CORE_MODULE if data_of(body).is_some() => seal_module(body, rules.as_bytes()),
-            _ => Some(body.to_vec()),
-        });
-        sealed
+        limit("the resolved policy", rules.len(), MAX_BYTES, "bytes")?;
+        seal_component(component, rules.as_bytes())
             .ok_or_else(|| Problem::new("the component is not laid out as expected").fail(ErrorCode::Engine))
     }
 }

@@ -1,5 +1,10 @@
 //! The lists that a policy file can hold.
 
+pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
+pub(super) const TABLES: [&str; 6] = ["env", "broker", "process", "kubernetes", "project", "expect"];
+
+/// One list. [`path`](Self::path) says where it stands in the file.
+#[expect(missing_docs, reason = "docs/policy.md explains each list")]
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Section {
     Allow,
@@ -32,6 +37,7 @@ pub enum Section {
 use Section::*;
 
 impl Section {
+    /// In the order of their declaration.
     pub const ALL: [Self; 22] = [
         Allow,
         Deny,
@@ -57,6 +63,7 @@ impl Section {
         ExpectWithheld,
     ];
 
+    /// Such as `env.allow`.
     pub fn path(self) -> &'static str {
         match self {
             Allow => "env.allow",

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::file::{ROOT_KEYS, TABLES};
+use super::section::{ROOT_KEYS, TABLES};
 use super::{Section, presets};
 use crate::failure::Span;
 use crate::text::closest;
