@@ -3,10 +3,10 @@
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
 
-use crate::files::{Walk, files_under};
 use crate::sandbox::pool;
 use crate::sandbox::wit::analysis::Sample;
 pub use crate::sandbox::wit::analysis::{Diff, Discovery, Lint, Read, RuleChange, UnusedRule, WithheldRead};
+use crate::walk::{Walk, files_under};
 use crate::{Environment, Error, ErrorCode, Input, Policy, Result};
 
 impl Policy {

@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::files::{Walk, files_under};
 use crate::sandbox::wit::kubernetes::JobRequest;
 pub use crate::sandbox::wit::kubernetes::{
     AdmissionSettings, Finding, FindingCode, PodField, Review, ReviewOutcome, Withheld, WithheldReason,
 };
+use crate::walk::{Walk, files_under};
 use crate::{Error, ErrorCode, Input, Policy, Result};
 
 /// What an agent may take over from a server's container. Only [`Policy::inherit`] can make one.

@@ -11,7 +11,7 @@ use crate::sandbox::pool::Recipe;
 use crate::sandbox::wit::policies::{Additions, GuestPolicy, Origin, PolicyFile};
 use crate::sandbox::{DEFAULT_MEMORY, Limits, Sandbox, wit};
 use crate::{
-    Audit, Env, Environment, Error, ErrorCode, Explanation, Input, Redactor, Result, Secrets, files,
+    Audit, Env, Environment, Error, ErrorCode, Explanation, Input, Redactor, Result, Secrets, extends,
     new_run_id,
 };
 
@@ -36,7 +36,7 @@ impl Policy {
     /// Reads a policy file and those that it extends.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let mut sandbox = Sandbox::new(DEFAULT_MEMORY)?;
-        let sources = files::policy_sources(path.as_ref(), &mut sandbox)?;
+        let sources = extends::read_policy_files(path.as_ref(), &mut sandbox)?;
         Self::new(Origin::Files(sources), sandbox, DEFAULT_MEMORY)
     }
 

@@ -9,8 +9,8 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use crate::files::{Walk, files_under};
 use crate::redactor::Piece;
+use crate::walk::{Walk, files_under};
 use crate::{Error, ErrorCode, Leak, LeakCode, Redactor, Result, ScanReport, Secrets};
 
 /// What a scan found, in 16 bytes a finding. It serializes as a [`ScanReport`] does.

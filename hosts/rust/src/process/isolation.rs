@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::isolation_kind::Kind;
 #[cfg(target_os = "linux")]
 pub(super) use super::linux::Mechanism;
 #[cfg(target_os = "linux")]
@@ -10,14 +11,6 @@ use crate::sandbox::wit::policies::Isolate;
 use crate::{Error, ErrorCode, Result};
 #[cfg(not(target_os = "linux"))]
 pub(super) use unsupported::{Mechanism, choose};
-
-/// The ways in which Linux can hide other processes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(super) enum Kind {
-    ScopedLandlock,
-    UserNamespace,
-    LandlockOverFiles,
-}
 
 /// How a child is isolated. It is chosen, and audited, before anything starts. Whichever process then
 /// starts the child uses that very kind, or fails.

@@ -17,7 +17,7 @@ use landlock::{
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, getegid, geteuid, kill_process, waitpid};
 use rustix::thread::{self, CapabilitySet, LinkNameSpaceType};
 
-use super::isolation::Kind;
+use super::isolation_kind::Kind;
 use super::threads::with_signals_blocked;
 
 const SEES_THROUGH_LANDLOCK: CapabilitySet = CapabilitySet::SYS_ADMIN.union(CapabilitySet::PERFMON);

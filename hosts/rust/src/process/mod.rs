@@ -12,6 +12,7 @@ mod epilogue;
 mod handoff;
 mod invocation;
 mod isolation;
+mod isolation_kind;
 mod launcher;
 #[cfg(target_os = "linux")]
 mod linux;
