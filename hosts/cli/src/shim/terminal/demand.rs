@@ -1,17 +1,17 @@
 //! Finds out whether the child wants input now. Unix has no call for that, so there are three signs:
 //! a read that is blocked, line editing that the child has turned off, and a decoy that it tries to read.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, PipeReader, Read};
+use std::fs::File;
+use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{tcgetpgrp, tcgetsid};
 
 use super::modes::Modes;
-use super::monitor::TRY_DECOY;
+use super::monitor::{TRY_DECOY, has_blocked_reader, has_input};
+use super::processes::{Member, session_members};
 use crate::shim::signals;
 
 /// A key or a line may be the child's last. This is how long it gets to turn line editing on again, or to end.
@@ -101,65 +101,5 @@ impl Demand {
             self.next_decoy = Instant::now() + DECOY_INTERVAL;
         }
         Ok(is_polled)
-    }
-}
-
-pub fn has_input(terminal: &File) -> bool {
-    poll(&mut [PollFd::new(terminal, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
-}
-
-/// Linux lets one process read a terminal at a time, and turns away even a read of nothing.
-pub fn has_blocked_reader(mut unblocked: &File) -> bool {
-    unblocked.read(&mut []).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
-}
-
-/// A process of the child's session, as `/proc` shows it.
-struct Member {
-    pid: i32,
-    parent: i32,
-    group: i32,
-}
-
-fn session_members(leader: i32) -> Vec<Member> {
-    let pids = fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let member = |pid: i32| {
-        // SAFETY: touches no memory.
-        if pid == leader || unsafe { libc::getsid(pid) } != leader {
-            return None;
-        }
-        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let mut fields = stat.rsplit(')').next()?.split_whitespace().skip(1);
-        Some(Member { pid, parent: fields.next()?.parse().ok()?, group: fields.next()?.parse().ok()? })
-    };
-    pids.filter_map(member).collect()
-}
-
-impl Member {
-    /// Whether reading the decoy would stop it. One that blocks, ignores or catches `SIGTTIN` would notice.
-    fn would_stop(&self) -> bool {
-        let Ok(status) = fs::read(format!("/proc/{}/status", self.pid)) else { return true };
-        let status = String::from_utf8_lossy(&status);
-        let masks = status
-            .lines()
-            .filter_map(|line| line.split_once(":\t"))
-            .filter(|(name, _)| ["SigBlk", "SigIgn", "SigCgt"].contains(name));
-        masks
-            .filter_map(|(_, mask)| u64::from_str_radix(mask, 16).ok())
-            .all(|mask| mask & (1 << (libc::SIGTTIN - 1)) == 0)
-    }
-
-    /// The kernel names the function in which a thread sleeps, or says `0` if it will not tell.
-    fn may_be_polling(&self) -> bool {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.pid)).into_iter().flatten().flatten();
-        threads.into_iter().any(|thread| match fs::read_to_string(thread.path().join("wchan")) {
-            Ok(function) if function != "0" => function.contains("poll") || function.contains("select"),
-            _ => fs::read(thread.path().join("stat"))
-                .is_ok_and(|stat| stat.windows(4).any(|part| part == b") S ")),
-        })
     }
 }

@@ -8,6 +8,7 @@ mod demand;
 mod keyboard;
 mod modes;
 mod monitor;
+mod processes;
 mod screen;
 
 use std::fs::File;

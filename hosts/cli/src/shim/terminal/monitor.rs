@@ -6,15 +6,15 @@
 
 use std::ffi::c_int;
 use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{SigSet, Signal};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, getpid, getppid, ioctl_tiocsctty, setpgid, setsid};
 use rustix::termios::{tcgetpgrp, tcsetpgrp};
 
-use super::demand::{has_blocked_reader, has_input};
 use super::{copy_size, is_foreground};
 use crate::shim::signals;
 use crate::shim::unix::close_all_but;
@@ -155,6 +155,15 @@ impl Monitor {
     }
 }
 
+pub fn has_input(terminal: &File) -> bool {
+    poll(&mut [PollFd::new(terminal, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+}
+
+/// Linux lets one process read a terminal at a time, and turns away even a read of nothing.
+pub fn has_blocked_reader(mut unblocked: &File) -> bool {
+    unblocked.read(&mut []).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+}
+
 /// The supervisor's side, before the child has started.
 pub struct PendingSession {
     real: File,
@@ -165,7 +174,7 @@ pub struct PendingSession {
 impl PendingSession {
     pub fn attach(self, monitor: i32) -> io::Result<Session> {
         let Self { real, master, reports } = self;
-        let child = next_report(&reports).ok_or(io::ErrorKind::UnexpectedEof)?;
+        let child = next_report(&reports).ok_or(ErrorKind::UnexpectedEof)?;
         rustix::io::ioctl_fionbio(&reports, true)?;
         Ok(Session { monitor, child, real, master, reports })
     }
