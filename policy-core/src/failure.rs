@@ -3,6 +3,7 @@
 use crate::interface::ErrorCode;
 pub use crate::interface::{Failure, Problem, Span};
 
+/// What every call that can refuse returns.
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// More than this in one error helps nobody, and lets bad input cost more than good input.

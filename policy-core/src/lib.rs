@@ -1,10 +1,13 @@
 //! Every envsieve policy decision. Bytes in, bytes out: hosts own I/O and time.
 
+#![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
 
 pub mod analysis;
 mod bloom;
 pub mod broker;
+#[cfg(test)]
+mod conformance;
 pub mod decision;
 pub mod discover;
 pub mod document;

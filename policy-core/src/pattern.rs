@@ -6,11 +6,12 @@ pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
     let mut pieces = pattern.split(|&byte| byte == b'*');
     let Some(rest) = pieces.next().and_then(|first| name.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    rest.strip_suffix(last).is_some_and(|middle| {
-        pieces
-            .try_fold(middle, |rest, piece| rest.get(memchr::memmem::find(rest, piece)? + piece.len()..))
-            .is_some()
-    })
+    let Some(mut middle) = rest.strip_suffix(last) else { return false };
+    for piece in pieces {
+        let Some(start) = memchr::memmem::find(middle, piece) else { return false };
+        middle = middle.split_at(start + piece.len()).1;
+    }
+    true
 }
 
 /// Whether `name` matches one of a few upper-case patterns, in any letter case.
@@ -40,8 +41,8 @@ fn upper_case<T>(name: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
 #[derive(Debug, Default)]
 pub(crate) struct PatternSet {
     any_case: bool,
-    /// A bit for the `outline` of each exact pattern, which turns most other names away unhashed.
-    outlines: [u64; 4],
+    /// A bit for the length and last byte of each exact pattern, which turns most other names away unhashed.
+    exact_bits: [u64; 4],
     exact: FxHashMap<Vec<u8>, usize>,
     anchors: Vec<Anchor>,
     wildcards: Filed,
@@ -70,11 +71,13 @@ struct Anchor {
     edge: Option<u8>,
 }
 
-fn outline(name: &[u8]) -> (usize, u64) {
+/// The word and the bit of `exact_bits` for `name`, in any letter case.
+fn exact_bit(name: &[u8]) -> (usize, u64) {
     let mixed = name.len() * 37 + name.last().map_or(0, |last| usize::from(last | 32) * 11);
     (mixed / 64 % 4, 1 << (mixed % 64))
 }
 
+#[expect(clippy::indexing_slicing, reason = "`exact_bit` names one of the four words")]
 impl PatternSet {
     pub(crate) fn new<'a>(patterns: impl IntoIterator<Item = &'a str>, any_case: bool) -> Self {
         let mut set = Self { any_case, ..Self::default() };
@@ -82,8 +85,8 @@ impl PatternSet {
             let pattern = if any_case { pattern.to_ascii_uppercase() } else { pattern.to_owned() };
             let (Some((start, _)), Some((_, end))) = (pattern.split_once('*'), pattern.rsplit_once('*'))
             else {
-                let (word, bit) = outline(pattern.as_bytes());
-                set.outlines.get_mut(word).into_iter().for_each(|word| *word |= bit);
+                let (word, bit) = exact_bit(pattern.as_bytes());
+                set.exact_bits[word] |= bit;
                 set.exact.entry(pattern.into_bytes()).or_insert(index);
                 continue;
             };
@@ -124,16 +127,19 @@ impl PatternSet {
     /// The position of the exact match, or else of the first wildcard that matches.
     #[inline(always)]
     pub(crate) fn find(&self, name: &[u8]) -> Option<usize> {
-        let (word, bit) = outline(name);
-        let may_be_exact = self.outlines.get(word).is_some_and(|word| word & bit != 0);
+        let (word, bit) = exact_bit(name);
+        let may_be_exact = self.exact_bits[word] & bit != 0;
         let is_at_edge = |anchor: &Anchor| {
             let edge = if anchor.at_end { name.last() } else { name.first() };
             anchor.edge.is_none_or(|wanted| edge.is_some_and(|edge| edge | 32 == wanted | 32))
         };
-        match self.any_case {
-            _ if !may_be_exact && !self.anchors.iter().any(is_at_edge) => None,
-            true => upper_case(name, |name| self.look_up(name, may_be_exact)),
-            false => self.look_up(name, may_be_exact),
+        if !may_be_exact && !self.anchors.iter().any(is_at_edge) {
+            return None;
+        }
+        if self.any_case {
+            upper_case(name, |name| self.look_up(name, may_be_exact))
+        } else {
+            self.look_up(name, may_be_exact)
         }
     }
 

@@ -71,16 +71,15 @@ pub(crate) fn search_both<T>(
                 }
                 paths.extend([(after_a, other, so_far.clone()), (one, after_b, so_far)]);
             }
-            (Some('*'), _) => paths.extend(b.map(|c| (one, after_b, with(c))).into_iter().chain([(
-                after_a,
-                other,
-                so_far.clone(),
-            )])),
-            (_, Some('*')) => paths.extend(a.map(|c| (after_a, other, with(c))).into_iter().chain([(
-                one,
-                after_b,
-                so_far.clone(),
-            )])),
+            // A star takes the other pattern's next character, or ends here.
+            (Some('*'), _) => {
+                paths.extend(b.map(|c| (one, after_b, with(c))));
+                paths.push((after_a, other, so_far));
+            }
+            (_, Some('*')) => {
+                paths.extend(a.map(|c| (after_a, other, with(c))));
+                paths.push((one, after_b, so_far));
+            }
             (Some(a), Some(b)) if a.eq_ignore_ascii_case(&b) => paths.push((after_a, after_b, with(a))),
             _ => {}
         }
