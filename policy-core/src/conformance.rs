@@ -152,8 +152,11 @@ fn every_case_that_needs_no_host_holds() {
         if path.extension() != Some("yaml".as_ref()) {
             continue;
         }
-        let cases: Vec<serde_json::Map<String, Value>> =
-            serde_saphyr::from_str(&std::fs::read_to_string(path).unwrap()).unwrap();
+        let cases: Vec<serde_json::Map<String, Value>> = serde_saphyr::from_str_with_options(
+            &std::fs::read_to_string(path).unwrap(),
+            serde_saphyr::options! { strict_booleans: true },
+        )
+        .unwrap();
         let defaults = cases[0].get("defaults").and_then(Value::as_object);
         for own in &cases[usize::from(defaults.is_some())..] {
             let case =

@@ -34,6 +34,7 @@ const ADDED_LATER: &[&str] = &[
 ];
 
 impl Policy {
+    /// What a deployed agent has, or can reach, against the policy.
     pub fn probe(&self, observation: &Observation) -> Result<ProbeReport> {
         let mut findings = Vec::new();
         let mut find = |code: ExposureCode, name: String, message: String| {

@@ -46,6 +46,7 @@ impl Env {
         &self.packed
     }
 
+    /// Adds a variable. One of the same name stays, and the later one wins.
     pub fn push(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
         let start = self.packed.len();
         self.packed.extend_from_slice(name.as_ref().as_encoded_bytes());
@@ -56,12 +57,14 @@ impl Env {
         self.packed.push(0);
     }
 
+    /// Each name and value, in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&OsStr, &OsStr)> + ExactSizeIterator {
         // SAFETY: `push` copied each of these ranges from one whole `OsStr`.
         let field = |from, to| unsafe { OsStr::from_encoded_bytes_unchecked(&self.packed[from..to]) };
         self.bounds.iter().map(move |&[start, middle, end]| (field(start, middle - 1), field(middle, end)))
     }
 
+    /// Each name, in order.
     pub fn names(&self) -> impl Iterator<Item = &OsStr> {
         self.iter().map(|(name, _)| name)
     }
@@ -71,10 +74,12 @@ impl Env {
         self.iter().rev().find(|(known, _)| *known == name.as_ref()).map(|(_, value)| value)
     }
 
+    /// How many variables there are.
     pub fn len(&self) -> usize {
         self.bounds.len()
     }
 
+    /// Whether there is none.
     pub fn is_empty(&self) -> bool {
         self.bounds.is_empty()
     }
@@ -93,7 +98,9 @@ impl<N: AsRef<OsStr>, V: AsRef<OsStr>> Extend<(N, V)> for Env {
         let expected = variables.size_hint().1.unwrap_or(0).min(1024);
         self.bounds.reserve(expected);
         self.packed.reserve(expected * 64);
-        variables.for_each(|(name, value)| self.push(name, value));
+        for (name, value) in variables {
+            self.push(name, value);
+        }
     }
 }
 
@@ -134,6 +141,7 @@ impl Environment {
         Self::of(Env::current())
     }
 
+    /// The variables that the policy chooses from.
     pub fn of(candidates: Env) -> Self {
         Self { candidates, ..Self::default() }
     }

@@ -17,9 +17,11 @@ pub struct Error {
     errno: Option<i32>,
 }
 
+/// What every call that can refuse returns.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// An error of one problem. `message` must hold no value.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         let problem = Problem { message: message.into(), file: None, line: None, span: None, help: None };
         Self { code, problems: vec![problem], errno: None }

@@ -54,6 +54,7 @@ impl Secrets {
         self
     }
 
+    /// A new redactor for these secrets.
     pub fn redactor(&self) -> Result<Redactor> {
         let mut redactor = Redactor { sandbox: pool::spare(self.memory)?, weak: Vec::new() };
         redactor.call(|guest, store| guest.call_start(store, self.assignments))?;
@@ -169,13 +170,16 @@ impl Redactor {
 /// Output that is `text` and then `rest`, which is the caller's own bytes.
 #[derive(Debug)]
 pub struct Shown<'a> {
+    /// Masks, and bytes that were held back before.
     pub text: Vec<u8>,
+    /// The part of the chunk that passes unchanged.
     pub rest: &'a [u8],
     /// Whether bytes may be held back, for [`Redactor::idle`] to release.
     pub holding: bool,
 }
 
 impl Shown<'_> {
+    /// Both parts in one.
     pub fn into_vec(mut self) -> Vec<u8> {
         self.text.extend_from_slice(self.rest);
         self.text
@@ -195,10 +199,12 @@ pub struct RedactingWriter<W: Write> {
 }
 
 impl<W: Write> RedactingWriter<W> {
+    /// The redactor inside, to add a secret to.
     pub fn redactor(&mut self) -> &mut Redactor {
         &mut self.redactor
     }
 
+    /// Writes the last of the stream, and gives the writer back.
     pub fn finish(mut self) -> io::Result<W> {
         self.end()?.ok_or_else(|| io::ErrorKind::BrokenPipe.into())
     }

@@ -106,7 +106,7 @@ impl Secrets {
                 let count =
                     |more: usize| progress(files.load(Relaxed), bytes.fetch_add(more as u64, Relaxed));
                 match next.and_then(|path| scanner.file(&path, &mut report.leaky, count)) {
-                    Ok(()) => drop(files.fetch_add(1, Relaxed)),
+                    Ok(()) => _ = files.fetch_add(1, Relaxed),
                     Err(error) if error.kind() == ErrorCode::Unreadable => {
                         report.unreadable.push(scanner.masked(&error.to_string())?)
                     }

@@ -34,6 +34,7 @@ const ADMIN_CREDENTIALS: &[&str] = &[
 ];
 
 impl Policy {
+    /// Runs `[expect]`, and looks for rules that cannot do what they seem to.
     pub fn check(&self) -> Result<Vec<Lint>> {
         let mut found = Vec::new();
         let mut report = |code: LintCode, rule: &'_ Rule, message: String| {

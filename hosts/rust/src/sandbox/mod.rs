@@ -10,6 +10,7 @@ use wasmtime::{ResourceLimiter, Store};
 
 use crate::{Error, ErrorCode, Result};
 
+#[expect(missing_docs, reason = "wit/ explains what a name does not")]
 pub(crate) mod wit {
     wasmtime::component::bindgen!({ path: "component/wit", world: "embedding", additional_derives: [PartialEq] });
 

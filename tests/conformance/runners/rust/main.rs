@@ -23,7 +23,10 @@ fn object(env: &Env) -> Value {
 
 fn answer(request: &Value) -> Result<Value> {
     let policy = request["policy"].as_str().map_or_else(Policy::default, Policy::load)?;
-    let policy = request["pin"].as_str().into_iter().try_fold(policy, Policy::pin)?;
+    let policy = match request["pin"].as_str() {
+        Some(pin) => policy.pin(pin)?,
+        None => policy,
+    };
     let env = variables(&request["env"]);
     let input = |key: &str| Input::new(key, text(&request[key]));
     Ok(match text(&request["call"]) {
