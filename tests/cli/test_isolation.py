@@ -156,3 +156,20 @@ def test_with_no_mechanism_auto_says_so_and_required_refuses(isolate, status, me
     done = subprocess.run(command, env=BASE_ENV, capture_output=True, text=True, start_new_session=True)
     assert (done.returncode, message in done.stderr, Path("started").exists()) == (status, True, status == 0)
     assert status != 0 or '"isolation":"unavailable"' in Path("log").read_text()
+
+
+@as_root
+def test_a_namespace_that_cannot_be_joined_is_not_chosen():
+    setns = {"x86_64": 308, "aarch64": 268}[os.uname().machine]
+    refuses_setns = [sys.executable, "-c", WITHOUT_LANDLOCK.replace("444", str(setns)).replace("0x50026", "0x50016")]
+    assert under_a_parent([BINARY, "run", "--audit=log", *HOSTS["run"][2:]], "auto", refuses_setns) == "0"
+    assert '"isolation":"landlock"' in Path("log").read_text()
+
+
+@as_root
+def test_root_can_still_raise_a_priority():
+    if subprocess.run(["prlimit", "--nice=40", "true"], capture_output=True).returncode != 0:
+        pytest.skip("needs CAP_SYS_RESOURCE")
+    command = ["nice", "-n", "-5", "nice"]
+    bare = subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    assert under_a_parent([BINARY, "run", "--policy", "p.toml", "--", *command]) == bare
