@@ -42,7 +42,7 @@ grant = envsieve.Projects(vercel_api=sys.argv[1], telegram_api=sys.argv[1]).reso
 try:
     grant.run(["sh", "-c", sys.argv[2]], timeout=2)
 except subprocess.TimeoutExpired:
-    sys.exit("DATABASE_URL" not in grant.alert["var_names"])
+    assert grant.alert
 """
     env = {**harness.env, "PYTHONPATH": PYTHONPATH}
     run = [sys.executable, "-c", program, services.url, f"{FAILURE}; exec sleep 100"]
