@@ -1,4 +1,5 @@
 // The Node side of benches/compare. Each mode prints the median seconds, and the answer.
+import * as childProcess from "node:child_process";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { Policy } from "../bindings/node/dist/index.js";
@@ -25,6 +26,11 @@ const modes = {
     const { loadPolicy } = createRequire(new URL("peers/", import.meta.url))("@open-policy-agent/opa-wasm");
     const [policy, env] = [await loadPolicy(readFileSync(file)), json(envFile)];
     return timed(() => policy.evaluate(env)[0].result);
+  },
+  spawn(kind, envFile) {
+    const [host, env] = [kind === "ours" ? Policy.default() : childProcess, json(envFile)];
+    const work = () => host.spawnSync("true", [], { env, detached: true }).status;
+    return { seconds: median(30, work), answer: work() };
   },
   redact(secrets, file, size) {
     const [redactor, text, step] = [Policy.default().redactor(json(secrets)), readFileSync(file), Number(size)];

@@ -1,4 +1,5 @@
-//! `bench-runner filter POLICY ENV` or `redact SECRETS TEXT CHUNK`: prints the median seconds, and the answer.
+//! `bench-runner filter POLICY ENV`, `redact SECRETS TEXT CHUNK` or `spawn ours|own ENV`:
+//! prints the median seconds, and the answer.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
@@ -48,6 +49,15 @@ fn main() -> Fallible<()> {
                 })?,
                 json!(markers),
             )
+        }
+        #[cfg(unix)]
+        ["spawn", kind, env] => {
+            let (policy, env) = (Policy::default()?, variables(env)?);
+            let spawn = || match kind {
+                "ours" => policy.command("true").candidates(&env).output(),
+                _ => Ok(std::process::Command::new("true").env_clear().envs(&env).output()?),
+            };
+            (median(30, || spawn().map(drop))?, json!(spawn()?.status.code()))
         }
         _ => return Err("usage".into()),
     };

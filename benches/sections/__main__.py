@@ -1,11 +1,12 @@
 import os
 import sys
 
-from . import growth, kubernetes, printers, processes, recognition, redaction, sdk
+from . import everyday, growth, kubernetes, printers, processes, recognition, redaction, sdk
 from .measure import WORK
 
 SECTIONS = {
     "start": processes.start,
+    "everyday": everyday.everyday,
     "filter": sdk.filtering,
     "redact": redaction.redact,
     "pipe": processes.pipe,
