@@ -1,7 +1,7 @@
 //! What envsieve itself prints: coloured on a terminal, plain in a pipe.
 
 use std::fmt::Write as _;
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
 use clap::error::ContextValue;
@@ -84,18 +84,36 @@ fn write(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     }
 }
 
+/// Written as it is made, since a report may have millions of findings.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
-    let json = serde_json::to_string_pretty(value).map_err(std::io::Error::from)?;
-    // JSON escapes C0 controls only, and a terminal also acts on DEL and C1.
-    let escape =
-        |c: char| if c.is_control() && c != '\n' { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    print(
-        &(if json.contains(|c| ('\u{7f}'..='\u{9f}').contains(&c)) {
-            json.chars().map(escape).collect()
-        } else {
-            json
-        } + "\n"),
-    )
+    let mut out = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
+    match serde_json::to_writer_pretty(EscapingControls(&mut out), value).map_err(std::io::Error::from) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => write(out, b"\n"),
+    }
+}
+
+/// JSON escapes C0 controls only, and a terminal also acts on DEL and C1.
+struct EscapingControls<W>(W);
+
+impl<W: Write> Write for EscapingControls<W> {
+    /// serde_json writes whole characters.
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if bytes.is_ascii() && !bytes.contains(&0x7f) {
+            return self.0.write_all(bytes).map(|()| bytes.len());
+        }
+        for c in String::from_utf8_lossy(bytes).chars() {
+            match c {
+                '\u{7f}'..='\u{9f}' => write!(self.0, "\\u{:04x}", u32::from(c))?,
+                _ => write!(self.0, "{c}")?,
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
+    }
 }
 
 /// "1 file", "2 files".

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use envsieve::{Environment, Error, ErrorCode, Result};
+use envsieve::{Environment, Error, ErrorCode, Leak, Result};
 use envsieve_workflow::Settings;
 
 use super::project::Harness;
@@ -40,35 +40,45 @@ impl Scan {
             secrets = secrets.and(self.harness.open(Settings::default())?.secrets(slug, supplied)?);
         }
         let progress = Progress::new();
-        let report = secrets.scan(&self.paths, |files, bytes| progress.show(files, bytes));
+        let report = secrets.scan_compactly(&self.paths, |files, bytes| progress.show(files, bytes));
         progress.clear();
         let report = report?;
         if self.json {
             ui::print_json(&report)?;
         } else {
-            let mut table = Table::default();
-            for leak in &report.findings {
-                table.row([
-                    (PLAIN, &format!("{}:{}", leak.file, leak.line)),
-                    (BAD, &leak.name),
-                    (DIM, leak.code.as_str()),
-                ]);
-            }
-            table.print()?;
+            print_leaks(report.leaks())?;
             ui::notice(&format!(
                 "{}; {} scanned",
-                ui::count(report.findings.len(), "finding"),
+                ui::count(report.count(), "finding"),
                 ui::count(report.files, "file")
             ));
         }
+        let outcome = Outcome::clean_if(report.count() == 0);
         // What could not be read is not known to be clean.
         let unreadable = report
             .unreadable
             .into_iter()
             .map(|message| Error::new(ErrorCode::Unreadable, message))
             .reduce(Error::and);
-        unreadable.map_or(Ok(Outcome::clean_if(report.findings.is_empty())), Err)
+        unreadable.map_or(Ok(outcome), Err)
     }
+}
+
+/// A page at a time, so that memory does not grow with their number.
+fn print_leaks(leaks: impl Iterator<Item = Leak>) -> Result<()> {
+    let mut leaks = leaks.peekable();
+    while leaks.peek().is_some() {
+        let mut table = Table::default();
+        for leak in leaks.by_ref().take(5000) {
+            table.row([
+                (PLAIN, &format!("{}:{}", leak.file, leak.line)),
+                (BAD, &leak.name),
+                (DIM, leak.code.as_str()),
+            ]);
+        }
+        table.print()?;
+    }
+    Ok(())
 }
 
 /// One line on a terminal, once the scan has taken long enough to need it.
