@@ -56,8 +56,12 @@ impl Reason {
     }
 }
 
+#[cfg(test)]
+crate::conformance::serialize_as_str!(Reason);
+
 /// A line of source with anything that could be a value starred out, and the place at fault.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Span {
     pub text: String,
     /// In characters of `text`, from 1.
@@ -67,6 +71,7 @@ pub struct Span {
 
 /// One thing that is wrong. It never holds a value.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Problem {
     pub message: String,
     pub file: Option<String>,
@@ -226,6 +231,9 @@ impl ErrorCode {
     }
 }
 
+#[cfg(test)]
+crate::conformance::serialize_as_str!(ErrorCode);
+
 /// A refusal, with every problem that led to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
@@ -349,6 +357,7 @@ impl Isolate {
 
 /// Why one variable is kept or withheld.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Decision {
     pub name: String,
     pub kept: bool,
@@ -366,6 +375,7 @@ pub struct Decision {
 
 /// Every decision with its rule: what `envsieve explain --json` prints.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Explanation {
     /// The policy's digest.
     pub policy: String,
@@ -426,6 +436,7 @@ impl std::fmt::Debug for Observation {
 
 /// A variable that reached the agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Received {
     pub name: String,
     pub length: u32,
@@ -451,8 +462,12 @@ impl ExposureCode {
     }
 }
 
+#[cfg(test)]
+crate::conformance::serialize_as_str!(ExposureCode);
+
 /// Something that should not have reached the agent, or should have.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Exposure {
     pub code: ExposureCode,
     pub name: String,
@@ -461,6 +476,7 @@ pub struct Exposure {
 
 /// The state of a running agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct ProbeReport {
     pub received: Vec<Received>,
     pub findings: Vec<Exposure>,
@@ -520,8 +536,12 @@ impl LintCode {
     }
 }
 
+#[cfg(test)]
+crate::conformance::serialize_as_str!(LintCode);
+
 /// A failed expectation, or a slip in a rule.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Lint {
     pub code: LintCode,
     /// A note is worth knowing, and does not fail the check.
@@ -533,6 +553,7 @@ pub struct Lint {
 
 /// One rule that makes a difference.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct RuleChange {
     pub section: String,
     pub rule: String,
@@ -542,6 +563,7 @@ pub struct RuleChange {
 
 /// What a new policy lets in that an old one did not, and the other way round.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Diff {
     pub widened: Vec<RuleChange>,
     pub narrowed: Vec<RuleChange>,
@@ -549,6 +571,7 @@ pub struct Diff {
 
 /// One place where code reads the environment.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Read {
     /// Absent where it is only known at run time.
     pub name: Option<String>,
@@ -572,6 +595,7 @@ pub enum Clue {
 
 /// A read of a name that the policy withholds.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct WithheldRead {
     pub name: String,
     pub reason: Reason,
@@ -581,6 +605,7 @@ pub struct WithheldRead {
 
 /// One of the policy's own `allow` rules that no read matches.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct UnusedRule {
     pub rule: String,
     pub source: String,
@@ -588,6 +613,7 @@ pub struct UnusedRule {
 
 /// An agent's code held against a policy.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Discovery {
     pub withheld: Vec<WithheldRead>,
     pub dynamic: Vec<Read>,
@@ -652,8 +678,12 @@ impl FindingCode {
     }
 }
 
+#[cfg(test)]
+crate::conformance::serialize_as_str!(FindingCode);
+
 /// One way in that the policy does not accept.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Finding {
     pub file: String,
     pub line: u32,
@@ -696,6 +726,9 @@ impl PodField {
     }
 }
 
+#[cfg(test)]
+crate::conformance::serialize_as_str!(PodField);
+
 /// Why an entry of the server's is not inherited.
 #[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
 pub enum WithheldReason {
@@ -713,8 +746,12 @@ impl WithheldReason {
     }
 }
 
+#[cfg(test)]
+crate::conformance::serialize_as_str!(WithheldReason);
+
 /// Something that the server has and the agent does not get.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
 pub struct Withheld {
     pub field: PodField,
     pub name: String,
@@ -782,6 +819,9 @@ impl ReviewOutcome {
         Self::ALL[usize::from(case)]
     }
 }
+
+#[cfg(test)]
+crate::conformance::serialize_as_str!(ReviewOutcome);
 
 /// The answer to an AdmissionReview, and what to record about it.
 #[derive(Debug, Clone, PartialEq, Eq)]
