@@ -31,7 +31,7 @@ def test_example(language, code):
     Path("bin").mkdir()
     Path("bin/claude").symlink_to("/bin/echo")
     if language != "sh":
-        Path("envsieve.toml").write_text('version = 1\npresets = ["posix@1", "claude-code@1"]')
+        Path("envsieve.toml").write_text('version = 1\npresets = ["posix@2", "claude-code@2"]')
     path = f"{RELEASE}:{Path('bin').absolute()}:{BASE_ENV['PATH']}"
     env = {"PATH": path, "HOME": str(Path.cwd()), "PYTHONPATH": PYTHONPATH, "ANTHROPIC_API_KEY": TOKEN}
     done = subprocess.run(

@@ -6,7 +6,7 @@ import pytest
 from agent_setup import KEYS, claude
 from support import TOKEN, wait_until
 
-POLICY = 'version = 1\npresets = ["posix@1", "claude-code@1"]\nenv.deny = ["DEPLOY_TOKEN"]'
+POLICY = 'version = 1\npresets = ["posix@2", "claude-code@2"]\nenv.deny = ["DEPLOY_TOKEN"]'
 SECRETS = {"DEPLOY_TOKEN": TOKEN}
 ASK = 'echo "token=[$DEPLOY_TOKEN]"'
 

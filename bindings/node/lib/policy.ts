@@ -63,7 +63,7 @@ export class Policy {
     return new Policy({ text }, options);
   }
 
-  /** The built-in policy: `posix@1` or `windows@1`, and `network@1`. */
+  /** The built-in policy: `posix@2` or `windows@2`, and `network@2`. */
   static default(options: PolicyOptions = {}): Policy {
     return new Policy("built_in", options);
   }

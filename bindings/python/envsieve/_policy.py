@@ -57,7 +57,7 @@ class Policy:
 
     @classmethod
     def default(cls, *, pin: str = NO_PIN, audit: AuditSink | None = None) -> Policy:
-        """The built-in policy: `posix@1` or `windows@1`, and `network@1`."""
+        """The built-in policy: `posix@2` or `windows@2`, and `network@2`."""
         return cls("built_in", pin, audit_arguments(audit))
 
     @staticmethod

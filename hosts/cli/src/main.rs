@@ -16,7 +16,7 @@ use envsieve::ErrorCode;
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
 #[command(name = "envsieve", version, max_term_width = 100)]
-#[command(after_help = "Example:\n  envsieve run --preset claude-code@1 -- claude")]
+#[command(after_help = "Example:\n  envsieve run --preset claude-code@2 -- claude")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -17,6 +17,13 @@ impl Policy {
         Self::starter_from(&Sample::Environment(environment.into().pack()), presets)
     }
 
+    /// As [`starter`](Self::starter), and with the preset of each agent that is installed here.
+    pub fn starter_for_machine(environment: impl Into<Environment>, presets: &[String]) -> Result<String> {
+        let installed = ["claude", "codex", "gemini"].into_iter().filter(|agent| is_installed(agent));
+        let sample = (environment.into().pack(), installed.map(String::from).collect());
+        Self::starter_from(&Sample::Machine(sample), presets)
+    }
+
     /// As [`starter`](Self::starter), for a container of a pod.
     pub fn starter_for_pod(pod: Input, container: Option<String>, presets: &[String]) -> Result<String> {
         Self::starter_from(&Sample::Pod((pod.into(), container)), presets)
@@ -77,6 +84,13 @@ impl Policy {
         self.recipe
             .call(|exports, store, this| exports.envsieve_sieve_analysis().call_discover(store, this, &reads))
     }
+}
+
+/// An agent that runs through `npx` or an editor is not on `PATH`, but has its folder of settings.
+fn is_installed(agent: &str) -> bool {
+    let home = std::env::var_os(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
+    crate::process::find_program(agent).is_some()
+        || home.is_some_and(|home| Path::new(&home).join(format!(".{agent}")).is_dir())
 }
 
 fn is_source(path: &Path) -> Result<bool> {

@@ -51,7 +51,7 @@ impl Policy {
         Self::new(origin, Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
     }
 
-    /// The built-in policy: `posix@1` or `windows@1`, and `network@1`.
+    /// The built-in policy: `posix@2` or `windows@2`, and `network@2`.
     #[expect(clippy::should_implement_trait, reason = "starting the engine can fail")]
     pub fn default() -> Result<Self> {
         Self::default_with(Vec::new(), Vec::new())

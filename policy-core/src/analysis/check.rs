@@ -5,7 +5,7 @@ use crate::exact::needs_exact_name;
 use crate::failure::Result;
 pub use crate::interface::{Lint, LintCode};
 use crate::pattern::{self, PatternSet};
-use crate::policy::{Policy, Rule, Section};
+use crate::policy::{Policy, Rule, Section, presets};
 
 /// Credentials that run a whole account, and that a family's wildcard takes along.
 const ADMIN_CREDENTIALS: &[&str] = &[
@@ -131,7 +131,28 @@ impl Policy {
             report(LintCode::EnvFrom, rule, "admits names that no rule can see, denied ones too".into());
         }
         found.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(found.into_iter().map(|(_, lint)| lint).collect())
+        Ok(found.into_iter().map(|(_, lint)| lint).chain(self.superseded_presets()).collect())
+    }
+
+    /// A note on each preset in use that has a newer version, unless that is in use too.
+    fn superseded_presets(&self) -> Vec<Lint> {
+        let is_in_use = |preset: &str| self.rules(Section::Allow).iter().any(|rule| *rule.file == *preset);
+        let mut notes = Vec::new();
+        for (name, _) in presets::ALL {
+            if let Some(newest) = presets::newest(name)
+                && is_in_use(name)
+                && !is_in_use(newest)
+            {
+                notes.push(Lint {
+                    code: LintCode::SupersededPreset,
+                    is_note: true,
+                    rule: name.into(),
+                    source: "presets".into(),
+                    message: format!("is superseded by {newest}, which keeps settings that it drops"),
+                });
+            }
+        }
+        notes
     }
 
     /// Another allow that admits all that the one at `position` does. Of two alike, the later is the spare.

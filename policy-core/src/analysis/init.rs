@@ -28,12 +28,15 @@ const SIGNS: [(&str, &[&str]); 6] = [
             "VIRTUAL_ENV",
         ],
     ),
-    ("claude-code@1", &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_*"]),
-    ("codex@1", &["OPENAI_API_KEY", "CODEX_*"]),
-    ("gemini@1", &["GEMINI_*"]),
-    ("bedrock@1", &["CLAUDE_CODE_USE_BEDROCK", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_BEDROCK_*"]),
+    ("claude-code@2", &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_*"]),
+    ("codex@2", &["OPENAI_API_KEY", "CODEX_*"]),
+    ("gemini@2", &["GEMINI_*"]),
+    ("bedrock@2", &["CLAUDE_CODE_USE_BEDROCK", "AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_BEDROCK_*"]),
     ("vertex@1", &["CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_*", "GOOGLE_GENAI_USE_VERTEXAI"]),
 ];
+
+/// Each agent's program, and its preset.
+const AGENTS: [(&str, &str); 3] = [("claude", "claude-code@2"), ("codex", "codex@2"), ("gemini", "gemini@2")];
 
 /// One variable of the sample.
 #[derive(Clone, Copy)]
@@ -47,8 +50,9 @@ struct Seen<'a> {
 
 /// The text of a first policy. `wanted` are presets to use whatever the sample shows.
 pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<String> {
+    let installed = if let Sample::Machine((_, programs)) = sample { &programs[..] } else { &[] };
     match sample {
-        Sample::Environment(environment) => {
+        Sample::Environment(environment) | Sample::Machine((environment, _)) => {
             let variables = environment.unpack()?;
             // A tool such as direnv may have exported the file already.
             let in_files: BTreeSet<_> = variables
@@ -61,7 +65,7 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
                 secret_key: None,
                 is_applications: in_files.contains(&(variable.name, variable.value)),
             });
-            draft(&seen.collect::<Vec<_>>(), wanted, windows)
+            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows)
         }
         Sample::Pod((pod, container)) => with_one(pod, |workload| {
             let entries: Vec<_> = workload.container(container.as_deref())?.list("env").collect();
@@ -77,18 +81,22 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
                 secret_key: key.as_deref(),
                 is_applications: false,
             });
-            draft(&seen.collect::<Vec<_>>(), wanted, windows)
+            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows)
         }),
     }
 }
 
-fn choose_presets(seen: &[Seen<'_>], wanted: &[String], windows: bool) -> Vec<String> {
+fn choose_presets(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bool) -> Vec<String> {
     let is_shown = |signs: &[&str]| {
         seen.iter().any(|one| !one.is_applications && pattern::listed(signs, one.variable.name))
     };
     let fitting = SIGNS.iter().filter(|(_, signs)| is_shown(signs)).map(|(preset, _)| *preset);
     let mut chosen: Vec<String> = presets::defaults(windows).map(String::from).into();
-    for preset in fitting.chain(wanted.iter().map(String::as_str)) {
+    // An agent with a subscription's login shows in no variable.
+    let agents = AGENTS.iter().filter(|(program, _)| installed.iter().any(|known| known == program));
+    let is_wanted = |preset: &str| wanted.iter().any(|other| presets::family(other) == presets::family(preset));
+    let found = fitting.chain(agents.map(|(_, preset)| *preset)).filter(|preset| !is_wanted(preset));
+    for preset in found.chain(wanted.iter().map(String::as_str)) {
         if !chosen.iter().any(|known| known == preset) {
             chosen.push(preset.to_owned());
         }
@@ -96,8 +104,8 @@ fn choose_presets(seen: &[Seen<'_>], wanted: &[String], windows: bool) -> Vec<St
     chosen
 }
 
-fn draft(seen: &[Seen<'_>], wanted: &[String], windows: bool) -> Result<String> {
-    let chosen = choose_presets(seen, wanted, windows);
+fn draft(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bool) -> Result<String> {
+    let chosen = choose_presets(seen, installed, wanted, windows);
     let with = |presets: &[String]| {
         Policy::built_in(&Additions { allow: Vec::new(), presets: presets.to_vec() }, windows)
     };
@@ -131,10 +139,11 @@ fn draft(seen: &[Seen<'_>], wanted: &[String], windows: bool) -> Result<String> 
     let granted_secrets: Vec<_> = granted.into_iter().filter(is_secret).collect();
     let mut text = format!(
         "# What an agent inherits. Anything that no rule allows is withheld; `envsieve explain` shows why.\n\
-         version = 1\npresets = [{}]\n{}\n[env]\n\
+         version = 1\npresets = [{}]\n{}{}\n[env]\n\
          # For review: take the # off what the agent needs. `envsieve discover` finds what it reads.\nallow = [\n{}{}]\n\
          # These look like credentials. They cannot be allowed, nor passed on under another name.\ndeny = [\n{}]\n",
         list(chosen.iter().map(String::as_str)),
+        shared_keys_warning(&chosen),
         granted_credentials(&policy, &names(&granted_secrets), &names(&denied)),
         lines(&plain, "# ", ""),
         lines(&spared, "# ", "  # a secret that a granted variable shares"),
@@ -147,6 +156,16 @@ fn draft(seen: &[Seen<'_>], wanted: &[String], windows: bool) -> Result<String> 
         );
     }
     Ok(text)
+}
+
+/// A comment for a draft that has the presets of several agents.
+fn shared_keys_warning(chosen: &[String]) -> &'static str {
+    let is_chosen = |agent: &str| chosen.iter().any(|preset| presets::family(preset) == presets::family(agent));
+    if AGENTS.iter().filter(|(_, preset)| is_chosen(preset)).count() < 2 {
+        return "";
+    }
+    "# These presets are for several agents, so each agent gets the others' keys too. Keep only the preset\n\
+     # of the one that you run, or give each a policy of its own.\n"
 }
 
 /// A comment that names each credential which the presets pass on, whether it is set today or not.

@@ -61,7 +61,7 @@
 - name: check runs the expectations and finds each kind of slip
   call: lint
   policy: |
-    presets = ["posix@1"]
+    presets = ["posix@2"]
     [env]
     allow = [
       "DB_*",
@@ -90,13 +90,18 @@
 - name: a careful policy has nothing to report
   call: lint
   policy: |
-    presets = ["claude-code@1", "bedrock@1", "toolchains@1"]
+    presets = ["claude-code@2", "bedrock@2", "toolchains@1"]
     [env]
     allow = ["NODE_*", "NODE_OPTIONS", "OPENAI_*"]
     deny = ["OPENAI_ADMIN_KEY"]
     set = ["RUN_ID"]
     require = ["RUN_ID"]
   result: []
+
+- name: a superseded preset is a note, unless its successor is there too
+  call: lint
+  policy: 'presets = ["posix@1", "codex@1", "codex@2", "vertex@1"]'
+  includes: [{ code: superseded-preset, is_note: true, rule: posix@1 }]
 
 - name: a starter picks presets, denies credentials, spares shared ones and holds no value
   call: starter
@@ -110,12 +115,14 @@
   result: |
     # What an agent inherits. Anything that no rule allows is withheld; `envsieve explain` shows why.
     version = 1
-    presets = ["posix@1", "network@1", "claude-code@1"]
+    presets = ["posix@2", "network@2", "claude-code@2"]
     # The agent gets these credentials. To withhold one, add it to `deny`.
-    #   ANTHROPIC_API_KEY (claude-code@1)
-    #   ANTHROPIC_AUTH_TOKEN (claude-code@1, if it is set)
-    #   ANTHROPIC_CUSTOM_HEADERS (claude-code@1, if it is set)
-    #   CLAUDE_CODE_OAUTH_TOKEN (claude-code@1, if it is set)
+    #   ANTHROPIC_API_KEY (claude-code@2)
+    #   ANTHROPIC_AUTH_TOKEN (claude-code@2, if it is set)
+    #   ANTHROPIC_CUSTOM_HEADERS (claude-code@2, if it is set)
+    #   ANTHROPIC_FOUNDRY_API_KEY (claude-code@2, if it is set)
+    #   ANTHROPIC_IDENTITY_TOKEN (claude-code@2, if it is set)
+    #   CLAUDE_CODE_OAUTH_TOKEN (claude-code@2, if it is set)
 
     [env]
     # For review: take the # off what the agent needs. `envsieve discover` finds what it reads.

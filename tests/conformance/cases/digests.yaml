@@ -6,7 +6,7 @@
   result: sha256:2d6e408ad9279e409905c6a9c2a0416e7eafa1a5c503330867b5362e401d816c
 
 - name: the built-in policy
-  result: sha256:4793a133ab7a429790df339c1bb99871daedfe1711da38c73482f976c72be84d
+  result: sha256:5a27484e285bbc8697ecd7bd5ad1d6183e316fe848c20b08d15b18c17861a5bf
 
 - name: a few rules
   policy: 'env = { allow = ["A", "B_*"], deny = ["C"] }'
@@ -74,3 +74,31 @@
 - name: the preset windows@1
   policy: 'presets = ["windows@1"]'
   result: sha256:e943db58355cf0fbda90206dd302aada1ff72bcba4a34034137ce8a7e49b95f0
+
+- name: the preset bedrock@2
+  policy: 'presets = ["bedrock@2"]'
+  result: sha256:1ba66340bb7812e1a320f1457d88e3479d658b25587e0e5829c61e8ffaf98504
+
+- name: the preset claude-code@2
+  policy: 'presets = ["claude-code@2"]'
+  result: sha256:8aaf185f16b8f8d088c20ad30d71335d33b20db4ac675b50128c5d73c27e7c9c
+
+- name: the preset codex@2
+  policy: 'presets = ["codex@2"]'
+  result: sha256:893825180407d09bd30e67f08905a708b54ac7d25856efa7ed1b270deaa382ac
+
+- name: the preset gemini@2
+  policy: 'presets = ["gemini@2"]'
+  result: sha256:9f731b7e3c8d88e098675a5c63d00f80706b4adb72dcf357c5bac1d305086913
+
+- name: the preset network@2
+  policy: 'presets = ["network@2"]'
+  result: sha256:f0d03eea69e0eadd7fe12c9ea2a08037434c89f8197a67ff3e16d714ae032096
+
+- name: the preset posix@2
+  policy: 'presets = ["posix@2"]'
+  result: sha256:b59ba53dd3ff1bc9eac9fd8d6491e2201f91aa14607f75feb5a84d1c259300e7
+
+- name: the preset windows@2
+  policy: 'presets = ["windows@2"]'
+  result: sha256:e80e1fcbc81b9ad227b5dab76deeb701e70e40a8a9f68bfb1acfa059bdd42df7

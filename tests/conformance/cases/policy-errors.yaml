@@ -6,7 +6,7 @@
 
 - name: every problem is listed at once
   policy: "presets = ['posix', 'nothing@1']\n[env]\nDeny = []\nallow = 'PATH'\n[process]\nisolate = 'on'"
-  mentions: ["did you mean `posix@1`?", "the presets are", "did you mean `deny`?", "must be a list", "`isolate` must be"]
+  mentions: ["did you mean `posix@2`?", "the presets are", "did you mean `deny`?", "must be a list", "`isolate` must be"]
 
 - name: a key in the wrong table is sent to the right one
   policy: "allow = []\n[env]\npresets = []"

@@ -85,3 +85,14 @@ impl std::fmt::Debug for Invocation {
         formatter.debug_struct("Invocation").field("run_id", &self.run_id).finish_non_exhaustive()
     }
 }
+
+/// Where `program` is, if this process could start it.
+pub fn find_program(program: &str) -> Option<PathBuf> {
+    if cfg!(unix) || Path::new(program).is_absolute() {
+        return Invocation::default().locate(program.as_ref(), None).ok().filter(|path| path.is_file());
+    }
+    let names = ["exe", "cmd"].map(|ending| format!("{program}.{ending}"));
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .flat_map(|folder| names.each_ref().map(|name| folder.join(name)))
+        .find(|path| path.is_file())
+}

@@ -32,7 +32,7 @@ pub use descriptors::{inherited_descriptors, same_file};
 pub use epilogue::{Epilogue, Outcome};
 #[cfg(unix)]
 pub use handoff::{Caller, Handoff};
-pub use invocation::Invocation;
+pub use invocation::{Invocation, find_program};
 pub use isolation::Isolation;
 pub use launcher::Launcher;
 pub use plan::Plan;

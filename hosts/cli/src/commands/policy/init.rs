@@ -8,7 +8,7 @@ use crate::options::{EnvFiles, POLICY_FILE, read};
 use crate::ui;
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  envsieve policy init --env-file .env --preset claude-code@1")]
+#[command(after_help = "Example:\n  envsieve policy init --env-file .env --preset claude-code@2")]
 pub struct Init {
     #[command(flatten)]
     env: EnvFiles,
@@ -34,7 +34,7 @@ impl Init {
         let dotenv = self.env.variables()?;
         let text = match &self.pod {
             Some(pod) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
-            None => Policy::starter(Environment::current().set(&dotenv), &self.preset)?,
+            None => Policy::starter_for_machine(Environment::current().set(&dotenv), &self.preset)?,
         };
         if self.output == *"-" {
             return ui::print(&text);
