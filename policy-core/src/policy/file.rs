@@ -12,7 +12,7 @@ use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
 use crate::project::manifest::{self, Manifest};
 use crate::secret::shape;
-use crate::text::{self, Lines, closest};
+use crate::text::{self, Lines};
 
 pub(super) const INVALID: ErrorCode = ErrorCode::InvalidPolicy;
 
@@ -229,7 +229,7 @@ impl Reader<'_> {
         }
         let home = Section::ALL.into_iter().find(|section| section.key() == key).map(Section::table);
         let help =
-            match (home.or((key == "isolate").then_some("process")), closest(key, known.iter().copied())) {
+            match (home.or((key == "isolate").then_some("process")), snippet::meant(key, known.iter().copied())) {
                 (Some("broker"), _) => "it belongs under [[broker]]".to_owned(),
                 (Some(table), _) => format!("it belongs under [{table}]"),
                 _ if ROOT_KEYS.contains(&key) => {

@@ -17,7 +17,28 @@ fn vocabulary() -> impl Iterator<Item = &'static str> {
 
 /// Whether `word` is one of the policy language's own, or a slip of the finger away from one.
 pub(super) fn is_showable(word: &str) -> bool {
-    word.len() <= 1 || closest(word, vocabulary()).is_some()
+    word.len() <= 1 || meant(word, vocabulary()).is_some()
+}
+
+/// What other tools call our keys.
+const SYNONYMS: [(&str, &[&str]); 4] = [
+    ("allow", &["whitelist", "include", "keep", "pass", "passthrough", "permit", "inherit"]),
+    ("deny", &["denied", "blacklist", "blocklist", "block", "blocked", "exclude", "drop", "disallow"]),
+    ("env", &["environment", "vars", "variables"]),
+    ("isolate", &["isolation", "sandbox"]),
+];
+
+/// The word among `known` that `typed` is a slip for, another form of, or another tool's word for.
+pub(super) fn meant<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let known: Vec<_> = known.into_iter().collect();
+    let word = typed.to_ascii_lowercase().replace(['_', '-'], "");
+    let is_for = |key: &&str| {
+        let is_form = word.strip_prefix(*key).is_some_and(|ending| {
+            ["d", "ed", "s", "list", "env", "vars", "edenv", "edvars", "names"].contains(&ending)
+        });
+        is_form || SYNONYMS.iter().any(|(ours, theirs)| ours == key && theirs.contains(&&*word))
+    };
+    known.iter().copied().find(is_for).or_else(|| closest(typed, known.iter().copied()))
 }
 
 pub(super) fn span(text: &str, at: &Range<usize>) -> Option<Span> {
@@ -40,4 +61,25 @@ pub(super) fn span(text: &str, at: &Range<usize>) -> Option<Span> {
         shown.extend(piece.chars().skip(word.chars().count()).map(|c| if c == '\t' { ' ' } else { c }));
     }
     Some(Span { text: shown, column: before.len() as u32 + 1, width: width as u32 })
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::policy::Policy;
+
+    #[test]
+    fn a_mistyped_key_is_shown_with_the_one_that_was_meant() {
+        for (typed, meant) in [("allowed", "allow"), ("allowList", "allow"), ("denied", "deny"), ("whitelist", "allow")] {
+            let failure = Policy::parse(&format!("version = 1\n[env]\n{typed} = []")).unwrap_err();
+            let problem = &failure.problems[0];
+            assert_eq!(problem.span.as_ref().unwrap().text, format!("{typed} = []"));
+            assert_eq!(problem.help, Some(format!("did you mean `{meant}`?")));
+        }
+    }
+
+    #[test]
+    fn a_value_that_starts_like_a_key_is_not_shown() {
+        let failure = Policy::parse("version = 1\n[env]\nallowHs5Ne3Pa = 1").unwrap_err();
+        assert_eq!(failure.problems[0].span.as_ref().unwrap().text, "************* = 1");
+    }
 }
