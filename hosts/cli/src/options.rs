@@ -7,7 +7,7 @@ use envsieve::{
     Env, Environment, Error, ErrorCode, Input, Policy, Provenance, Result, Secrets, Trust, state_dir,
 };
 
-use crate::masking;
+use crate::{masking, ui};
 
 pub const POLICY_FILE: &str = "envsieve.toml";
 
@@ -33,7 +33,7 @@ pub struct PolicyOptions {
 
 impl PolicyOptions {
     /// Where the policy file is, if there is one.
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.policy.clone().unwrap_or_else(|| self.folder.join(POLICY_FILE))
     }
 
@@ -47,6 +47,9 @@ impl PolicyOptions {
     }
 
     fn load_unpinned(&self, file: Option<PathBuf>) -> Result<Policy> {
+        if file.is_none() {
+            self.mention_policy_above();
+        }
         let policy = match file {
             None => Policy::default_with(self.allow.clone(), self.preset.clone())?,
             Some(file) if self.allow.is_empty() && self.preset.is_empty() => load_policy(&file)?,
@@ -57,6 +60,20 @@ impl PolicyOptions {
         };
         masking::use_policy(&policy);
         Ok(policy)
+    }
+
+    /// No parent folder has a say in which policy is used, and whoever works in a subfolder may not expect that.
+    pub fn mention_policy_above(&self) {
+        // The hook looks in a folder of its own, and has nobody to tell.
+        let Some(here) = std::env::current_dir().ok().filter(|_| self.folder.as_os_str().is_empty()) else {
+            return;
+        };
+        if let Some(levels) = here.ancestors().skip(1).position(|folder| folder.join(POLICY_FILE).is_file()) {
+            let above = "../".repeat(levels + 1);
+            ui::notice(&format!(
+                "{above}{POLICY_FILE} is not in force in this folder, so the built-in policy is: run this in {above}, or pass --policy"
+            ));
+        }
     }
 
     /// Whether the user named the policy. One that was merely found may have been edited by an
@@ -90,7 +107,8 @@ impl PolicyOptions {
     }
 
     fn secrets_of_unchosen(&self, policy: &Policy, environment: &Environment) -> Result<Secrets> {
-        let unknown = Provenance { path: String::new(), is_chosen: false, records: Vec::new() };
+        let unknown =
+            Provenance { path: String::new(), repository: None, is_chosen: false, records: Vec::new() };
         policy.secrets_by_standing(&self.provenance().unwrap_or(unknown), environment)
     }
 

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use crate::sandbox::pool;
 pub use crate::sandbox::wit::trust::Provenance;
 use crate::{Environment, Error, ErrorCode, Policy, Result, Secrets};
 
@@ -19,12 +20,30 @@ impl Trust {
         Self { file: state_dir.join("trusted.jsonl") }
     }
 
-    /// Trusts the file at `path` for as long as it holds `policy`.
+    /// Trusts the file at `path` whenever it holds `policy`. Outside a git repository, that ends the
+    /// trust in what it held before.
     pub fn record(&self, path: &Path, policy: &Policy) -> Result<()> {
-        let path = recorded_path(path)?;
-        let line = policy
-            .recipe
-            .call(|exports, store, this| exports.envsieve_sieve_trust().call_record_of(store, this, &path))?;
+        let provenance = self.provenance(path, false)?;
+        self.append(&policy.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_trust().call_record_of(store, this, &provenance)
+        })?)
+    }
+
+    /// Ends the trust in `only` that digest, or in all, for the file at `path` in every work tree.
+    pub fn revoke(&self, path: &Path, only: Option<&str>) -> Result<()> {
+        let provenance = self.provenance(path, false)?;
+        self.append(&pool::call(|exports, store| {
+            exports.envsieve_sieve_trust().call_revocation(store, &provenance, only)
+        })?)
+    }
+
+    /// The digests that are trusted for the file at `path`.
+    pub fn digests(&self, path: &Path) -> Result<Vec<String>> {
+        let provenance = self.provenance(path, false)?;
+        pool::call(|exports, store| exports.envsieve_sieve_trust().call_digests(store, &provenance))
+    }
+
+    fn append(&self, line: &str) -> Result<()> {
         let append = || {
             fs::create_dir_all(self.file.with_file_name(""))?;
             crate::audit::open_log(&self.file)?.write_all(format!("{line}\n").as_bytes())
@@ -34,8 +53,10 @@ impl Trust {
 
     /// What is known of the file at `path`. Records that cannot be read trust nothing.
     pub fn provenance(&self, path: &Path, is_chosen: bool) -> Result<Provenance> {
+        let path = recorded_path(path)?;
         Ok(Provenance {
-            path: recorded_path(path)?,
+            repository: name_in_repository(&path).map(|name| name.to_string_lossy().into_owned()),
+            path: path.to_string_lossy().into_owned(),
             is_chosen,
             records: fs::read(&self.file).unwrap_or_default(),
         })
@@ -43,13 +64,36 @@ impl Trust {
 }
 
 /// The real folder, and the file's own name.
-fn recorded_path(path: &Path) -> Result<String> {
+fn recorded_path(path: &Path) -> Result<PathBuf> {
     let folder = std::path::absolute(path).and_then(|path| path.with_file_name("").canonicalize());
     let folder = folder.map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))?;
-    Ok(folder.join(path.file_name().unwrap_or_default()).to_string_lossy().into_owned())
+    Ok(folder.join(path.file_name().unwrap_or_default()))
+}
+
+/// The git folder that all work trees of the file's repository share, and then its path in its own.
+fn name_in_repository(file: &Path) -> Option<PathBuf> {
+    let tree = file.ancestors().skip(1).find(|folder| folder.join(".git").exists())?;
+    let dot_git = tree.join(".git");
+    Some(shared_git_folder(tree, &dot_git).unwrap_or(dot_git).join(file.strip_prefix(tree).ok()?))
+}
+
+/// For a linked work tree. Any folder can claim to be one, so the repository must name it too.
+fn shared_git_folder(tree: &Path, dot_git: &Path) -> Option<PathBuf> {
+    let own =
+        tree.join(fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+    let named = own.join(fs::read_to_string(own.join("gitdir")).ok()?.trim()).canonicalize().ok()?;
+    let worktrees = own.parent().filter(|folder| folder.ends_with("worktrees") && named == dot_git)?;
+    worktrees.parent().map(Path::to_owned)
 }
 
 impl Policy {
+    /// How this differs from what was last trusted, and what `check` finds in it, line by line.
+    pub fn changes(&self, provenance: &Provenance) -> Result<Vec<String>> {
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_trust().call_changes(store, this, provenance)
+        })??)
+    }
+
     /// Fails unless this policy has been reviewed, and says what it would grant of `environment`.
     pub fn check_trust(&self, provenance: &Provenance, environment: &Environment) -> Result<()> {
         let environment = environment.pack();

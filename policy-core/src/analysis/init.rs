@@ -94,7 +94,8 @@ fn choose_presets(seen: &[Seen<'_>], installed: &[String], wanted: &[String], wi
     let mut chosen: Vec<String> = presets::defaults(windows).map(String::from).into();
     // An agent with a subscription's login shows in no variable.
     let agents = AGENTS.iter().filter(|(program, _)| installed.iter().any(|known| known == program));
-    let is_wanted = |preset: &str| wanted.iter().any(|other| presets::family(other) == presets::family(preset));
+    let is_wanted =
+        |preset: &str| wanted.iter().any(|other| presets::family(other) == presets::family(preset));
     let found = fitting.chain(agents.map(|(_, preset)| *preset)).filter(|preset| !is_wanted(preset));
     for preset in found.chain(wanted.iter().map(String::as_str)) {
         if !chosen.iter().any(|known| known == preset) {
@@ -160,7 +161,8 @@ fn draft(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bo
 
 /// A comment for a draft that has the presets of several agents.
 fn shared_keys_warning(chosen: &[String]) -> &'static str {
-    let is_chosen = |agent: &str| chosen.iter().any(|preset| presets::family(preset) == presets::family(agent));
+    let is_chosen =
+        |agent: &str| chosen.iter().any(|preset| presets::family(preset) == presets::family(agent));
     if AGENTS.iter().filter(|(_, preset)| is_chosen(preset)).count() < 2 {
         return "";
     }

@@ -44,7 +44,8 @@ pub(crate) fn newest(name: &str) -> Option<&'static str> {
 /// The preset's name and text.
 pub(super) fn find(name: &str) -> Result<(&'static str, &'static str), Problem> {
     ALL.into_iter().find(|(known, _)| *known == name).ok_or_else(|| {
-        let names: Vec<_> = ALL.into_iter().map(|(name, _)| name).filter(|&name| newest(name) == Some(name)).collect();
+        let names: Vec<_> =
+            ALL.into_iter().map(|(name, _)| name).filter(|&name| newest(name) == Some(name)).collect();
         let meant = closest(family(name), names.iter().map(|name| family(name))).and_then(newest);
         Problem::new("unknown preset").help(match meant {
             Some(known) => format!("did you mean `{known}`?"),

@@ -69,7 +69,9 @@ mod tests {
 
     #[test]
     fn a_mistyped_key_is_shown_with_the_one_that_was_meant() {
-        for (typed, meant) in [("allowed", "allow"), ("allowList", "allow"), ("denied", "deny"), ("whitelist", "allow")] {
+        for (typed, meant) in
+            [("allowed", "allow"), ("allowList", "allow"), ("denied", "deny"), ("whitelist", "allow")]
+        {
             let failure = Policy::parse(&format!("version = 1\n[env]\n{typed} = []")).unwrap_err();
             let problem = &failure.problems[0];
             assert_eq!(problem.span.as_ref().unwrap().text, format!("{typed} = []"));

@@ -64,7 +64,12 @@ mod tests {
             route: ["/", "/srv", "/srv/repo", "/srv/repo/.harness"].map(String::from).into(),
             repositories: repositories.iter().map(|folder| (*folder).into()).collect(),
         };
-        let provenance = Provenance { path: "shop.json".into(), is_chosen: false, records: records.into() };
+        let provenance = Provenance {
+            path: "shop.json".into(),
+            is_chosen: false,
+            records: records.into(),
+            repository: None,
+        };
         check_trust("shop.json", "new", &provenance, &layout).is_ok()
     }
 

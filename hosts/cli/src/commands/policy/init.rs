@@ -48,7 +48,7 @@ impl Init {
             _ => Error::io(ErrorCode::Io, "write", &self.output, &error),
         })?;
         let policy = Policy::parse(&text)?;
-        super::trust(&self.output, &policy, None)?;
+        super::trust::record(&envsieve::Trust::in_state_dir(&envsieve::state_dir()?), &self.output, &policy)?;
         if self.pod.is_none() {
             let decisions = policy.explain(Environment::current().overlay(&dotenv))?.decisions;
             let granted: Vec<_> =

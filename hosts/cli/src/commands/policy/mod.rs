@@ -1,13 +1,14 @@
 mod diff;
 mod init;
+mod trust;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use envsieve::{Error, ErrorCode, Policy, Result, Trust, state_dir};
+use envsieve::{Error, ErrorCode, Result};
 use serde_json::json;
 
 use crate::Outcome;
-use crate::options::{POLICY_FILE, PolicyOptions};
+use crate::options::PolicyOptions;
 use crate::ui::{self, BAD, DIM, PLAIN, Table};
 
 #[derive(clap::Subcommand)]
@@ -19,15 +20,8 @@ pub enum Command {
     /// Run the policy's [expect] tests, and look for slips in its rules
     #[command(after_help = "Example:\n  envsieve policy check")]
     Check(Report),
-    /// Let `run` use this folder's policy as it is now
-    #[command(after_help = "Example:\n  envsieve policy trust")]
-    Trust {
-        /// Where trust is recorded [default: ~/.local/state/envsieve]
-        #[arg(long, value_name = "DIR")]
-        state_dir: Option<PathBuf>,
-        #[command(flatten)]
-        target: Target,
-    },
+    /// Show what changed, and let `run` use this folder's policy as it is now
+    Trust(trust::Trust),
     /// Print the digest that --pin takes
     #[command(after_help = "Example:\n  envsieve policy digest envsieve.toml")]
     Digest(Report),
@@ -79,18 +73,7 @@ impl Command {
             Self::Init(init) => init.execute()?,
             Self::Check(report) => return check(report),
             Self::Diff(diff) => return diff.execute(),
-            Self::Trust { state_dir, target } => {
-                let options = target.options();
-                let missing = || {
-                    Error::new(ErrorCode::Usage, format!("there is no ./{POLICY_FILE} to trust"))
-                        .help("`envsieve policy init` writes one")
-                };
-                trust(
-                    &options.file().filter(|file| file != "-").ok_or_else(missing)?,
-                    &options.load()?,
-                    state_dir,
-                )?;
-            }
+            Self::Trust(trust) => trust.execute()?,
             Self::Digest(Report { json: true, target }) => {
                 ui::print_json(&json!({ "policy": target.options().load()?.digest() }))?
             }
@@ -112,12 +95,6 @@ impl Command {
         }
         Ok(Outcome::Clean)
     }
-}
-
-fn trust(file: &Path, policy: &Policy, state: Option<PathBuf>) -> Result<()> {
-    Trust::in_state_dir(&state.map_or_else(state_dir, Ok)?).record(file, policy)?;
-    ui::notice(&format!("trusted {} at {}", file.display(), policy.digest()));
-    Ok(())
 }
 
 fn check(report: Report) -> Result<Outcome> {

@@ -1,0 +1,120 @@
+//! The trust records: one line of JSON for each time that the user trusted a file, or stopped.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use crate::interface::Provenance;
+use crate::policy::Policy;
+
+/// One line of the trust records.
+#[derive(Clone, serde::Deserialize)]
+struct Record {
+    path: String,
+    /// The file's name in all work trees of its repository, if it is in one.
+    repository: Option<String>,
+    /// The digest, or [`REVOKED`].
+    policy: String,
+    /// The resolved policy. Not every record has it.
+    rules: Option<String>,
+    /// The one digest that a revocation is for. Without it, it is for all.
+    only: Option<String>,
+}
+
+/// Stands where a digest would, so that a release that knows no revocation trusts nothing either.
+const REVOKED: &str = "revoked";
+
+/// The one verdict on a policy or a manifest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Standing {
+    /// Chosen by the user, or trusted as it is now.
+    Reviewed,
+    /// Trusted once, and different now.
+    Changed,
+    New,
+}
+
+/// What the records say of one file, once revocations are applied.
+#[derive(Default)]
+pub(super) struct History {
+    /// The last record of this very path.
+    at_path: Option<Record>,
+    /// The records from any work tree of its repository, oldest first.
+    in_repository: Vec<Record>,
+}
+
+impl History {
+    pub(super) fn trusts(&self, digest: &str) -> bool {
+        self.at_path.iter().chain(&self.in_repository).any(|record| record.policy == digest)
+    }
+
+    /// The policy that was trusted last, if its record has the rules.
+    pub(super) fn last_policy(&self, windows: bool) -> Option<Policy> {
+        let rules = self.at_path.as_ref().or(self.in_repository.last())?.rules.as_ref()?;
+        Policy::from_resolved(rules.as_bytes(), windows).ok()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.at_path.is_none() && self.in_repository.is_empty()
+    }
+}
+
+impl Provenance {
+    pub(super) fn history(&self) -> History {
+        let names: Vec<_> =
+            [&self.path].into_iter().chain(&self.repository).map(|name| json!(name).to_string()).collect();
+        let finders: Vec<_> = names.iter().map(memchr::memmem::Finder::new).collect();
+        let lines = self.records.split(|&byte| byte == b'\n');
+        let lines = lines.filter(|line| finders.iter().any(|finder| finder.find(line).is_some()));
+        let mut history = History::default();
+        for record in lines.filter_map(|line| serde_json::from_slice::<Record>(line).ok()) {
+            let is_of_path = record.path == self.path;
+            let is_of_repository = record.repository.is_some() && record.repository == self.repository;
+            if record.policy != REVOKED {
+                if is_of_repository {
+                    history.in_repository.push(record.clone());
+                }
+                if is_of_path {
+                    history.at_path = Some(record);
+                }
+            } else if is_of_path || is_of_repository {
+                let survives =
+                    |other: &Record| record.only.as_ref().is_some_and(|only| *only != other.policy);
+                history.at_path = history.at_path.filter(survives);
+                history.in_repository.retain(survives);
+            }
+        }
+        history
+    }
+
+    /// For a manifest, only its path's last record counts, so an old, wider one cannot come back.
+    pub(crate) fn standing(&self, digest: &str) -> Standing {
+        match self.history().at_path {
+            _ if self.is_chosen => Standing::Reviewed,
+            Some(record) if record.policy == digest => Standing::Reviewed,
+            Some(_) => Standing::Changed,
+            None => Standing::New,
+        }
+    }
+
+    /// The digests that the file may have, sorted.
+    pub fn trusted_digests(&self) -> Vec<String> {
+        let History { at_path, in_repository } = self.history();
+        let digests: BTreeSet<_> =
+            at_path.into_iter().chain(in_repository).map(|record| record.policy).collect();
+        digests.into_iter().collect()
+    }
+
+    /// The line to add to the trust records, to end the trust in `only` that digest, or in all.
+    pub fn revocation(&self, only: Option<&str>) -> String {
+        json!({ "version": 1, "path": self.path, "repository": self.repository, "policy": REVOKED, "only": only }).to_string()
+    }
+}
+
+impl Policy {
+    /// The line to add to the trust records.
+    pub fn trust_record(&self, provenance: &Provenance) -> String {
+        let Provenance { path, repository, .. } = provenance;
+        json!({ "version": 1, "path": path, "repository": repository, "policy": self.digest(), "rules": self.resolved() }).to_string()
+    }
+}
