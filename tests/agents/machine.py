@@ -11,6 +11,7 @@ from support import BASE_ENV, BINARY, NODE, RELEASE, ROOT
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "envsieve"
 PACKAGES = CACHE / "agents-npm/node_modules"
 SDK_PYTHON = CACHE / "agents/bin/python"
+MCP_SERVER = Path(__file__).with_name("mcp_server.py")
 PROGRAMS = {
     "envsieve": BINARY,
     "node": NODE,

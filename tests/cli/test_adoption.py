@@ -17,6 +17,10 @@ from support import BASE_ENV, BINARY, RELEASE, ROOT, TOKEN, envsieve
 SCHEMA = json.loads((ROOT / "schemas/policy.schema.json").read_text())
 
 
+def as_hook():
+    return {"PATH": str(RELEASE), "CLAUDE_PROJECT_DIR": str(Path.cwd())}
+
+
 def test_init_writes_a_trusted_policy_that_passes_its_check():
     Path(".env").write_text(f"ANTHROPIC_API_KEY={TOKEN}\nJWT_SECRET=violet-anchor-19\n")
     assert envsieve("policy", "init", "--env-file=.env", "--preset=claude-code@1").returncode == 0
@@ -51,7 +55,7 @@ def test_an_agent_cannot_switch_its_hooks_masking_off_by_editing_the_policy(flag
         hooks["PostToolUse"][0]["hooks"][0]["command"],
         shell=True,
         cwd="/",
-        env={"API_TOKEN": TOKEN, "SHOP_CODE": "north-wing", "XDG_STATE_HOME": str(Path("state").absolute())},
+        env={"API_TOKEN": TOKEN, "SHOP_CODE": "north-wing", "XDG_STATE_HOME": str(Path("state").absolute())} | as_hook(),
         input=json.dumps({"hook_event_name": "PostToolUse", "tool_response": f"{TOKEN} north-wing"}),
         capture_output=True,
         text=True,
@@ -149,7 +153,7 @@ def test_discover_finds_what_a_careful_grep_finds(program, suffixes, grep):
     assert grepped - {read["name"] for read in found["withheld"]} == set()
 
 
-def test_print_settings_has_absolute_paths_that_work_from_anywhere():
+def test_print_settings_has_paths_that_work_from_anywhere():
     Path("it's here").mkdir()
     os.chdir("it's here")
     Path("envsieve.toml").write_text("version = 1")
@@ -159,7 +163,7 @@ def test_print_settings_has_absolute_paths_that_work_from_anywhere():
     command = hooks["PreToolUse"][0]["hooks"][0]["command"]
     assert (
         subprocess.run(
-            command, shell=True, cwd="/", env={}, input=json.dumps(event).encode(), capture_output=True
+            command, shell=True, cwd="/", env=as_hook(), input=json.dumps(event).encode(), capture_output=True
         ).returncode
         == 2
     )

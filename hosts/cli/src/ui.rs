@@ -2,6 +2,7 @@
 
 use std::fmt::Write as _;
 use std::io::{BufWriter, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use clap::error::ContextValue;
@@ -54,7 +55,16 @@ fn could_be_a_secret(word: &str) -> bool {
 
 /// One line on standard error.
 pub fn notice(text: &str) {
-    let _ = writeln!(anstream::stderr(), "{DIM}envsieve:{DIM:#} {}", printable(text));
+    if !IS_QUIET.load(Ordering::Relaxed) {
+        let _ = writeln!(anstream::stderr(), "{DIM}envsieve:{DIM:#} {}", printable(text));
+    }
+}
+
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+/// From now on, only errors are printed.
+pub fn withhold_notices() {
+    IS_QUIET.store(true, Ordering::Relaxed);
 }
 
 pub fn notices(texts: impl IntoIterator<Item = impl AsRef<str>>) {

@@ -1,21 +1,38 @@
+//! Claude Code's hook: its answers, its settings, and the shell prefix that goes with it.
+
+mod health;
+pub mod prefix;
+mod settings;
+
 use std::path::{Path, PathBuf};
 
+use clap::{Args, FromArgMatches};
 use envsieve::{Env, Environment, Error, ErrorCode, HookAnswer, Input, Policy, Result, Secrets};
-use serde_json::json;
+pub use health::faults;
 
 use crate::options::{EnvFiles, PolicyOptions, read_dotenv};
 use crate::{Outcome, ui};
 
+/// Where Claude Code tells a hook the project's folder.
+const PROJECT: &str = "CLAUDE_PROJECT_DIR";
+/// Names the program through which Claude Code runs each command.
+const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
+/// The hook's options, for envsieve as that program.
+const OPTIONS: &str = "ENVSIEVE_HOOK";
+
 #[derive(clap::Subcommand)]
-#[command(after_help = "Example:\n  envsieve hook claude-code --print-settings")]
+#[command(after_help = "Example:\n  envsieve hook claude-code --install")]
 pub enum Command {
     /// Block commands that would print a secret, and mask secrets in every tool's result
-    #[command(after_help = "Example:\n  envsieve hook claude-code --env-file .env --print-settings")]
+    #[command(after_help = "Example:\n  envsieve hook claude-code --env-file .env --install")]
     ClaudeCode(ClaudeCode),
 }
 
 #[derive(clap::Args)]
 pub struct ClaudeCode {
+    /// Merge the hook into .claude/settings.json
+    #[arg(long, conflicts_with = "print_settings")]
+    install: bool,
     /// Print what to add to .claude/settings.json
     #[arg(long)]
     print_settings: bool,
@@ -32,16 +49,41 @@ impl Command {
     pub fn execute(self) -> Result<Outcome> {
         let Self::ClaudeCode(mut hook) = self;
         hook.policy.folder.extend(hook.policy_dir.take());
-        if hook.print_settings { hook.settings() } else { hook.answer() }
+        if hook.install {
+            hook.install()?;
+        } else if hook.print_settings {
+            ui::print_json(&hook.settings()?)?;
+        } else {
+            return hook.answer();
+        }
+        Ok(Outcome::Clean)
     }
 }
 
 impl ClaudeCode {
+    /// Reads options as the settings spell them, for the project in the folder `project`.
+    fn from_options(options: &str, project: &Path) -> Result<Self> {
+        let wrong = || {
+            Error::new(ErrorCode::Usage, "the hook's options in Claude Code's settings are wrong")
+                .help("run `envsieve hook claude-code --install` again")
+        };
+        let expand = |word: String| match word.strip_prefix(&format!("${PROJECT}")) {
+            Some(rest) => project.join(rest.trim_start_matches('/')).into_os_string(),
+            None => word.into(),
+        };
+        let words = shlex::split(options).ok_or_else(wrong)?.into_iter().map(expand);
+        let parser = Self::augment_args(clap::Command::new("hook").no_binary_name(true));
+        let matches = parser.try_get_matches_from(words).map_err(|_| wrong())?;
+        let mut hook = Self::from_arg_matches(&matches).map_err(|_| wrong())?;
+        hook.policy.folder = hook.policy_dir.take().unwrap_or_else(|| project.to_owned());
+        Ok(hook)
+    }
+
     fn answer(&self) -> Result<Outcome> {
         let event = Input::stdin()?.content;
         // Past the limit, Claude Code is still writing, and would take a closed pipe for a failure.
         std::io::copy(&mut std::io::stdin(), &mut std::io::sink())?;
-        let answer = match self.prepare() {
+        let answer = match self.prepare(ui::error) {
             Ok((policy, environment, secrets)) => policy.claude_code_hook(event, &environment, secrets)?,
             Err(error) => HookAnswer::withholding(&event, error)?,
         };
@@ -58,48 +100,21 @@ impl ClaudeCode {
     }
 
     /// Masking less than was meant is better than masking nothing, so whatever can be read is used.
-    fn prepare(&self) -> Result<(Policy, Environment, Secrets)> {
+    fn prepare(&self, report: impl Fn(&Error)) -> Result<(Policy, Environment, Secrets)> {
         let mut environment = Environment::current();
         for file in &self.env.env_file {
             match read_dotenv(file, &Env::default()) {
                 Ok(variables) => environment = environment.overlay(&variables),
-                Err(error) => ui::error(&error),
+                Err(error) => report(&error),
             }
         }
         let (policy, secrets) = match self.policy.load() {
             Ok(policy) => (policy.clone(), self.policy.secrets(&policy, &environment)?),
             Err(error) => {
-                ui::error(&error);
+                report(&error);
                 self.policy.salvage(&environment)?
             }
         };
         Ok((policy, environment, secrets))
-    }
-
-    /// A hook runs in whatever folder the agent is in, and with its `PATH`, so every path is absolute.
-    /// It reads the policy anew after each of the agent's edits, so that is either pinned or merely found.
-    fn settings(&self) -> Result<Outcome> {
-        let digest = self.policy.load()?.digest().to_owned();
-        self.env.variables()?;
-        let absolute =
-            |path: &Path| std::path::absolute(path).map(|path| path.to_string_lossy().into_owned());
-        let mut words = vec![absolute(&std::env::current_exe()?)?, "hook".into(), "claude-code".into()];
-        match &self.policy.policy {
-            Some(file) => words.extend(["--policy".into(), absolute(file)?]),
-            None => {
-                words.extend(["--policy-dir".into(), absolute(&Path::new(".").join(&self.policy.folder))?])
-            }
-        }
-        if self.policy.policy.is_some() || self.policy.pin.is_some() {
-            words.extend(["--pin".into(), digest]);
-        }
-        for file in &self.env.env_file {
-            words.extend(["--env-file".into(), absolute(file)?]);
-        }
-        let command = shlex::try_join(words.iter().map(String::as_str))
-            .map_err(|_| Error::new(ErrorCode::Usage, "a path holds a NUL byte"))?;
-        let on = |matcher: &str| json!([{ "matcher": matcher, "hooks": [{ "type": "command", "command": command }] }]);
-        let hooks = json!({ "hooks": { "PreToolUse": on("Bash|Write|Edit|MultiEdit|NotebookEdit"), "PostToolUse": on("*") } });
-        ui::print_json(&hooks).map(|()| Outcome::Clean)
     }
 }

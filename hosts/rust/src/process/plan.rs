@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Epilogue, Invocation, Isolation};
 use crate::sandbox::wit::launch::Surroundings;
-use crate::sandbox::wit::policies::Grant;
+use crate::sandbox::wit::policies::{Grant, Isolate};
 use crate::{Env, Environment, Policy, Result, Secrets, new_run_id};
 
 /// What a child gets, and what to hide from it and from its output. It has been audited, and nothing
@@ -25,6 +25,19 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// For a child that gets all that this process has, and whose output is masked. It grants nothing,
+    /// so it is not audited.
+    pub fn masking_only(invocation: Invocation, secrets: Secrets) -> Result<Self> {
+        Ok(Self {
+            program: Ok(invocation.program.clone()),
+            env: Env::current(),
+            secrets: secrets.mask_assignments(invocation.mask_assignments),
+            isolation: Isolation::choose(Isolate::Off, false)?,
+            notices: Vec::new(),
+            invocation,
+        })
+    }
+
     /// What was asked for.
     pub fn invocation(&self) -> &Invocation {
         &self.invocation
