@@ -10,6 +10,7 @@ pub mod broker;
 mod conformance;
 pub mod decision;
 pub mod discover;
+pub mod doctor;
 pub mod document;
 pub mod dotenv;
 pub mod environment;

@@ -55,7 +55,8 @@ def test_an_agent_cannot_switch_its_hooks_masking_off_by_editing_the_policy(flag
         hooks["PostToolUse"][0]["hooks"][0]["command"],
         shell=True,
         cwd="/",
-        env={"API_TOKEN": TOKEN, "SHOP_CODE": "north-wing", "XDG_STATE_HOME": str(Path("state").absolute())} | as_hook(),
+        env={"API_TOKEN": TOKEN, "SHOP_CODE": "north-wing", "XDG_STATE_HOME": str(Path("state").absolute())}
+        | as_hook(),
         input=json.dumps({"hook_event_name": "PostToolUse", "tool_response": f"{TOKEN} north-wing"}),
         capture_output=True,
         text=True,

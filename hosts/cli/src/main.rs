@@ -10,7 +10,7 @@ mod yaml;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{discover, explain, hook, k8s, policy, probe, project, redact, run, scan};
+use commands::{discover, doctor, explain, hook, k8s, policy, probe, project, redact, run, scan};
 use envsieve::ErrorCode;
 
 /// Run an AI agent with only the environment that its policy allows.
@@ -35,6 +35,8 @@ enum Command {
     Scan(scan::Scan),
     /// Verify a deployed agent from inside
     Probe(probe::Probe),
+    /// Report what an agent can still get here
+    Doctor(doctor::Doctor),
     /// Find the variables that code reads and the policy withholds
     Discover(discover::Discover),
     /// Write, test, compare, trust and seal policies
@@ -52,6 +54,9 @@ enum Command {
     /// Print shell completions
     #[command(after_help = "Example:\n  source <(envsieve completions bash)")]
     Completions { shell: clap_complete::Shell },
+    /// Look around for `doctor`, from under the policy
+    #[command(name = "__examine", hide = true)]
+    Examine,
     /// Run the plan that an SDK hands over
     #[cfg(unix)]
     #[command(name = "__spawn", hide = true)]
@@ -96,6 +101,9 @@ fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
 }
 
 fn main() -> ExitCode {
+    if let Some(command) = hook::prefix::command(|word| word == "help" || Command::has_subcommand(word)) {
+        return exit_code(hook::prefix::run(command), 125);
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() => {
@@ -110,6 +118,8 @@ fn main() -> ExitCode {
         Command::Redact(redact) => redact.execute(),
         Command::Scan(scan) => scan.execute(),
         Command::Probe(probe) => probe.execute(),
+        Command::Doctor(doctor) => doctor.execute(),
+        Command::Examine => doctor::examine(),
         Command::K8s(k8s) => k8s.execute(),
         Command::Project(project) => project.execute(),
         Command::Discover(discover) => discover.execute(),
@@ -119,13 +129,18 @@ fn main() -> ExitCode {
         #[cfg(unix)]
         Command::Spawn(spawn) => spawn.execute(),
     };
+    exit_code(result, failure_status())
+}
+
+/// Prints the error, if there is one.
+fn exit_code(result: envsieve::Result<Outcome>, on_failure: u8) -> ExitCode {
     ExitCode::from(result.map_or_else(
         |error| {
             ui::error(&error);
             match error.kind() {
                 ErrorCode::NotFound => 127,
                 ErrorCode::CannotRun => 126,
-                _ => failure_status(),
+                _ => on_failure,
             }
         },
         |outcome| outcome as u8,

@@ -97,6 +97,14 @@ impl PolicyOptions {
         Ok(policy)
     }
 
+    /// Fails if `policy`, which these options loaded, was merely found and is not trusted.
+    pub fn check_trust(&self, policy: &Policy, environment: &Environment) -> Result<()> {
+        if self.file().is_some() && !self.is_chosen() {
+            policy.check_trust(&self.provenance()?, environment)?;
+        }
+        Ok(())
+    }
+
     /// What to mask, by `policy`, which these options loaded.
     pub fn secrets(&self, policy: &Policy, environment: &Environment) -> Result<Secrets> {
         if self.is_chosen() {

@@ -21,6 +21,7 @@ mod manual {
 
 pub mod analysis;
 mod audit;
+mod doctor;
 mod env;
 mod error;
 mod extends;
@@ -39,6 +40,7 @@ mod trust;
 mod walk;
 
 pub use audit::{Audit, new_run_id};
+pub use doctor::Referral;
 pub use env::{Env, Environment};
 pub use error::{Error, Result, printable};
 pub use hook::HookAnswer;

@@ -5,6 +5,7 @@
 mod analysis;
 mod bindings;
 mod compare;
+mod doctor;
 mod hooks;
 mod kubernetes;
 mod launch;

@@ -228,16 +228,18 @@ impl Reader<'_> {
             return;
         }
         let home = Section::ALL.into_iter().find(|section| section.key() == key).map(Section::table);
-        let help =
-            match (home.or((key == "isolate").then_some("process")), snippet::meant(key, known.iter().copied())) {
-                (Some("broker"), _) => "it belongs under [[broker]]".to_owned(),
-                (Some(table), _) => format!("it belongs under [{table}]"),
-                _ if ROOT_KEYS.contains(&key) => {
-                    "it belongs at the top of the file, above every table".to_owned()
-                }
-                (_, Some(meant)) => format!("did you mean `{meant}`?"),
-                _ => format!("the keys here are {}", known.join(", ")),
-            };
+        let help = match (
+            home.or((key == "isolate").then_some("process")),
+            snippet::meant(key, known.iter().copied()),
+        ) {
+            (Some("broker"), _) => "it belongs under [[broker]]".to_owned(),
+            (Some(table), _) => format!("it belongs under [{table}]"),
+            _ if ROOT_KEYS.contains(&key) => {
+                "it belongs at the top of the file, above every table".to_owned()
+            }
+            (_, Some(meant)) => format!("did you mean `{meant}`?"),
+            _ => format!("the keys here are {}", known.join(", ")),
+        };
         let message =
             if snippet::is_showable(key) { format!("unknown key `{key}`") } else { "unknown key".into() };
         self.report(at, Problem::new(message).help(help));

@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and how it prints.
 
 pub mod discover;
+pub mod doctor;
 pub mod explain;
 pub mod hook;
 pub mod k8s;

@@ -1,0 +1,91 @@
+//! `doctor` starts a copy of envsieve under the policy, which looks around as an agent could.
+
+use std::io::{self, IsTerminal, Write};
+use std::process::Stdio;
+
+use envsieve::process::{Invocation, Launcher};
+use envsieve::{Diagnosis, DoctorReport, Error, ErrorCode, Policy, Referral, Result};
+
+use super::hook;
+use crate::options::{EnvFiles, PolicyOptions};
+use crate::ui::{self, BAD, DIM, PLAIN, Table};
+use crate::{Outcome, shim};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  envsieve doctor")]
+pub struct Doctor {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    env: EnvFiles,
+    #[command(flatten)]
+    policy: PolicyOptions,
+}
+
+/// What the copy reads from its standard input.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Request {
+    snapshot: Vec<u8>,
+    referral: Referral,
+    json: bool,
+}
+
+impl Doctor {
+    pub fn execute(self) -> Result<Outcome> {
+        let (policy, environment) = (self.policy.load()?, self.env.environment()?);
+        let is_trusted = match self.policy.check_trust(&policy, &environment) {
+            Ok(()) => true,
+            Err(error) if error.kind() == ErrorCode::UntrustedPolicy => false,
+            Err(error) => return Err(error),
+        };
+        let words = [std::env::current_exe()?.into_os_string(), "__examine".into()];
+        let (plan, _) = policy.plan(&environment, Invocation::new(words))?;
+        shim::announce(&plan);
+        let referral = Referral { isolation: plan.isolation().name().into(), is_trusted };
+        let request = Request { snapshot: policy.snapshot(), referral, json: self.json };
+
+        let mut launcher = Launcher::new(plan);
+        launcher.connect(0, Stdio::piped());
+        let mut copy = launcher.spawn()?;
+        if let Some(input) = copy.stdin.take() {
+            serde_json::to_writer(io::BufWriter::new(input), &request).map_err(io::Error::from)?;
+        }
+        shim::exit_as(copy.wait()?)
+    }
+}
+
+/// The copy's work.
+pub fn examine() -> Result<Outcome> {
+    let request: Request = serde_json::from_reader(io::stdin().lock())
+        .map_err(|_| Error::new(ErrorCode::Usage, "this command is for `envsieve doctor`"))?;
+    let hook_faults = hook::faults(&std::env::current_dir()?);
+    let report = Policy::restore(&request.snapshot)?.doctor(request.referral, hook_faults, show_progress);
+    show_progress("");
+    let report = report?;
+    if request.json { ui::print_json(&report) } else { print(&report) }?;
+    Ok(Outcome::clean_if(report.findings.is_empty()))
+}
+
+/// Rewrites one line, on a terminal only.
+fn show_progress(step: &str) {
+    if io::stderr().is_terminal() {
+        let _ = write!(io::stderr(), "\r\x1b[K{step}");
+    }
+}
+
+fn print(report: &DoctorReport) -> Result<()> {
+    let mut table = Table::default();
+    for (style, list) in [(DIM, &report.notes), (BAD, &report.findings)] {
+        for (position, Diagnosis { code, name, message, remedy }) in list.iter().enumerate() {
+            table.row([(style, code.as_str()), (PLAIN, &format!("{name} {message}"))]);
+            // Neighbours share their remedy.
+            if list.get(position + 1).is_none_or(|next| next.remedy != *remedy) {
+                table.row([(PLAIN, ""), (DIM, &format!("remedy: {remedy}"))]);
+            }
+        }
+    }
+    table.print()?;
+    ui::notice(&ui::count(report.findings.len(), "finding"));
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! Gathers what an agent can still get, for the component to judge. It must run as the agent would: in
+//! a child that was started under the policy.
+
+mod files;
+#[cfg(unix)]
+mod shells;
+#[cfg(unix)]
+mod sockets;
+
+use crate::sandbox::wit::doctor::Examination;
+use crate::{DoctorReport, Environment, Policy, Result};
+
+/// What only the process that started this one knows.
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+pub struct Referral {
+    /// As [`Isolation::name`](crate::process::Isolation::name) gives it.
+    pub isolation: String,
+    /// Whether `run` would use the policy.
+    pub is_trusted: bool,
+}
+
+impl Policy {
+    /// Examines this process's surroundings. `hook_faults` are files of settings, each with why its hook
+    /// cannot run. `progress` is told each step as it begins.
+    pub fn doctor(
+        &self,
+        referral: Referral,
+        hook_faults: Vec<(String, String)>,
+        mut progress: impl FnMut(&str),
+    ) -> Result<DoctorReport> {
+        progress("probing");
+        let mut examination = Examination {
+            isolation: referral.isolation,
+            is_trusted: referral.is_trusted,
+            probe: self.probe()?,
+            received: Environment::current().pack(),
+            shells: Vec::new(),
+            files: files::readable(&mut progress)?,
+            sockets: Vec::new(),
+            hook_faults,
+        };
+        #[cfg(unix)]
+        {
+            progress("starting your shell");
+            examination.shells = shells::environments();
+            examination.sockets = sockets::open();
+        }
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_doctor().call_diagnose(store, this, &examination)
+        })??)
+    }
+}

@@ -1,0 +1,17 @@
+use policy_core::doctor;
+use policy_core::failure::Result;
+use policy_core::interface::{DoctorReport, Examination};
+use policy_core::policy::Policy;
+
+use crate::Component;
+use crate::exports::envsieve::sieve::doctor::{Guest, PolicyBorrow};
+
+impl Guest for Component {
+    fn files_to_read(paths: Vec<String>) -> Vec<u32> {
+        doctor::files_to_read(&paths)
+    }
+
+    fn diagnose(policy: PolicyBorrow<'_>, examination: Examination) -> Result<DoctorReport> {
+        policy.get::<Policy>().diagnose(&examination)
+    }
+}

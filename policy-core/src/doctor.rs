@@ -1,0 +1,319 @@
+//! What an agent can still get on a machine, with a remedy for each. It names things, and never a value.
+
+use std::collections::BTreeSet;
+
+use crate::dotenv;
+use crate::environment::Variable;
+use crate::failure::Result;
+use crate::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, FilePlace, SeenFile};
+use crate::pattern;
+use crate::policy::{Policy, Section};
+use crate::text::label;
+
+const DOTENV_FILES: &[&str] = &[".env", ".env.*", "*.env", ".envrc", ".dev.vars"];
+const EXAMPLE_FILES: &[&str] = &["*example*", "*sample*", "*template*", "*.dist"];
+
+/// Sockets that lead out of the policy, and what each hands over.
+const SOCKETS: [(&[&str], &str); 5] = [
+    (
+        &[
+            "*/docker.sock",
+            "*/podman.sock",
+            "*/containerd.sock",
+            "*/crio.sock",
+            "*/lxd/unix.socket",
+            "*/incus/unix.socket",
+        ],
+        "starts containers, which can read any file and any other container's environment",
+    ),
+    (
+        &["/run/user/*/bus", "/run/user/*/systemd/private"],
+        "starts processes outside the policy, with your environment",
+    ),
+    (&["*/tmux-*/*", "*/screen/S-*"], "starts a shell outside the policy, with your environment"),
+    (&["*/cc-daemon-*/control.sock"], "starts Claude Code outside the policy, with your environment"),
+    (
+        &["*/ssh-*/agent.*", "*/.ssh/agent/*", "*/keyring/ssh", "*ssh-agent*", "*/S.gpg-agent*"],
+        "signs with your keys",
+    ),
+];
+
+/// The positions of those `paths` that may hold a project's secrets.
+pub fn files_to_read(paths: &[String]) -> Vec<u32> {
+    let is_dotenv = |path: &str| {
+        let name = path.rsplit_once('/').map_or(path, |(_, name)| name).as_bytes();
+        matches_any(DOTENV_FILES, name) && !matches_any(EXAMPLE_FILES, name)
+    };
+    let wanted = (0..).zip(paths).filter(|(_, path)| is_dotenv(path) || is_git_config(path));
+    wanted.map(|(position, _)| position).collect()
+}
+
+fn matches_any(patterns: &[&str], text: &[u8]) -> bool {
+    patterns.iter().any(|pattern| pattern::matches(pattern.as_bytes(), text))
+}
+
+fn is_git_config(path: &str) -> bool {
+    path.ends_with(".git/config")
+}
+
+fn diagnosis(
+    code: DiagnosisCode,
+    name: impl Into<String>,
+    message: impl Into<String>,
+    remedy: &str,
+) -> Diagnosis {
+    Diagnosis { code, name: name.into(), message: message.into(), remedy: remedy.into() }
+}
+
+impl Policy {
+    /// Judges what a process that was started under this policy could see.
+    pub fn diagnose(&self, seen: &Examination) -> Result<DoctorReport> {
+        let received = seen.received.unpack()?;
+        let (mut findings, mut notes) = (Vec::new(), Vec::new());
+        match isolation(&seen.isolation) {
+            Ok(note) => notes.push(note),
+            Err(finding) => findings.push(finding),
+        }
+        if !seen.is_trusted {
+            let remedy = "review it, then run `envsieve policy trust`";
+            findings.push(diagnosis(
+                DiagnosisCode::UntrustedPolicy,
+                "envsieve.toml",
+                "is not trusted, so `run` refuses it",
+                remedy,
+            ));
+        }
+        findings.extend(self.brought_back(seen, &received)?);
+        for file in &seen.files {
+            findings.extend(self.in_file(file, &received)?);
+        }
+        findings.extend(from_probe(seen));
+        findings.extend(seen.sockets.iter().filter_map(|path| socket(path)));
+        for (file, why) in &seen.hook_faults {
+            let remedy =
+                "mend that, or put envsieve on PATH and run `envsieve hook claude-code --install` again";
+            findings.push(diagnosis(
+                DiagnosisCode::BrokenHook,
+                file,
+                format!("has a hook, but {why}"),
+                remedy,
+            ));
+        }
+        let granted = received.iter().filter(|variable| self.holds_secret(**variable));
+        notes.extend(granted.map(|variable| {
+            let remedy = "if the agent does not need it, add it to `deny`";
+            diagnosis(
+                DiagnosisCode::GrantedKey,
+                label(variable.name),
+                "is granted, so the agent can read it",
+                remedy,
+            )
+        }));
+        Ok(DoctorReport { policy: self.digest(), isolation: seen.isolation.clone(), findings, notes })
+    }
+
+    fn holds_secret(&self, variable: Variable<'_>) -> bool {
+        !variable.value.is_empty() && self.secrecy(variable).is_some()
+    }
+
+    /// The secrets and the denied names that a shell has, and that were not given to the agent.
+    fn brought_back(&self, seen: &Examination, received: &[Variable<'_>]) -> Result<Vec<Diagnosis>> {
+        let mut names = BTreeSet::new();
+        for shell in seen.shells.iter().flatten() {
+            for variable in shell.unpack()? {
+                let is_given =
+                    received.iter().any(|given| (given.name, given.value) == (variable.name, variable.value));
+                let is_denied = !variable.value.is_empty() && self.lists(Section::Deny, variable.name);
+                let is_withheld = !self.decide_inherited_name(variable.name).kept();
+                if !is_given && is_withheld && (is_denied || self.holds_secret(variable)) {
+                    names.insert(label(variable.name));
+                }
+            }
+        }
+        let remedy =
+            "set it by a plain assignment, which envsieve can filter, or not in your shell's start-up files";
+        let comes_back = |name| {
+            diagnosis(
+                DiagnosisCode::LoginShell,
+                name,
+                "is withheld, but comes back through your shell's start-up files",
+                remedy,
+            )
+        };
+        let mut findings: Vec<_> = names.into_iter().map(comes_back).collect();
+        if seen.shells.iter().any(Option::is_none) {
+            let remedy = "see that `$SHELL -l -c env` and `$SHELL -i -c env` end without a terminal";
+            findings.push(diagnosis(
+                DiagnosisCode::LoginShell,
+                "SHELL",
+                "did not answer, so what it brings back is not known",
+                remedy,
+            ));
+        }
+        Ok(findings)
+    }
+
+    fn in_file(&self, file: &SeenFile, received: &[Variable<'_>]) -> Result<Option<Diagnosis>> {
+        let names = if is_git_config(&file.path) {
+            git_credentials(&file.content)
+        } else {
+            self.dotenv_secrets(file, received)?
+        };
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let (code, remedy) = match file.place {
+            FilePlace::Elsewhere => (DiagnosisCode::OtherProject, "add its folder to `hide` under [files]"),
+            _ if is_git_config(&file.path) => {
+                (DiagnosisCode::GitConfig, "take the credential out, and use a credential helper or SSH")
+            }
+            FilePlace::Tracked => (
+                DiagnosisCode::TrackedSecret,
+                "git's history has it too: rotate it, then `git rm --cached` the file and ignore it",
+            ),
+            FilePlace::Untracked => (
+                DiagnosisCode::SecretFile,
+                "add it to `filter` under [files], or move it out of the work tree",
+            ),
+        };
+        Ok(Some(diagnosis(
+            code,
+            &file.path,
+            format!("can be read, and holds {}", Vec::from_iter(names).join(", ")),
+            remedy,
+        )))
+    }
+
+    /// In the work tree, a name that the policy keeps is the agent's. In another project it is not.
+    fn dotenv_secrets(&self, file: &SeenFile, received: &[Variable<'_>]) -> Result<BTreeSet<String>> {
+        let mut names = BTreeSet::new();
+        let whole = dotenv::parse("", &file.content).map(|variables| vec![variables]);
+        let by_line = |_| {
+            file.content
+                .split(|&byte| byte == b'\n')
+                .filter_map(|line| dotenv::parse("", line).ok())
+                .collect()
+        };
+        for variables in whole.unwrap_or_else(by_line) {
+            for variable in variables.unpack()? {
+                let is_agents = received.iter().any(|given| given.value == variable.value)
+                    || (file.place != FilePlace::Elsewhere
+                        && self.decide_inherited_name(variable.name).kept());
+                if !is_agents && self.holds_secret(variable) {
+                    names.insert(label(variable.name));
+                }
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// The keys of a git config that hold a credential, such as a remote's `url` or an `extraheader`.
+fn git_credentials(config: &[u8]) -> BTreeSet<String> {
+    let text = String::from_utf8_lossy(config);
+    // A section's own name may be a URL too, as in `[url "https://…"]`.
+    let entries = text
+        .lines()
+        .filter_map(|line| line.split_once(if line.trim_start().starts_with('[') { '"' } else { '=' }));
+    let entries = entries
+        .map(|(key, value)| (key.trim_matches([' ', '\t', '[']), value.trim_matches([' ', '\t', '"', ']'])));
+    let is_secret = |&(key, value): &(&str, &str)| {
+        key != "signingkey" && crate::secret::looks_secret(key.as_bytes(), value.as_bytes())
+    };
+    entries.filter(is_secret).map(|(key, _)| format!("a credential in `{}`", label(key))).collect()
+}
+
+/// A note if there is isolation, and a finding if not.
+fn isolation(name: &str) -> std::result::Result<Diagnosis, Diagnosis> {
+    let lacking = |remedy| {
+        Err(diagnosis(
+            DiagnosisCode::Isolation,
+            name,
+            "so the agent can read other processes' environments",
+            remedy,
+        ))
+    };
+    match name {
+        "off" => lacking("take `isolate = \"off\"` out of the policy"),
+        "unavailable" => {
+            lacking("run the agent on Linux with Landlock or user namespaces, or in a container")
+        }
+        _ => Ok(diagnosis(
+            DiagnosisCode::Isolation,
+            name,
+            "keeps the agent from other processes",
+            "to refuse a system without it, set `isolate = \"required\"`",
+        )),
+    }
+}
+
+fn from_probe(seen: &Examination) -> Vec<Diagnosis> {
+    let remedy = "`envsieve explain` shows the rule; `envsieve probe` checks again from inside";
+    let findings = seen.probe.findings.iter();
+    findings.map(|found| diagnosis(DiagnosisCode::Probe, &found.name, &found.message, remedy)).collect()
+}
+
+fn socket(path: &str) -> Option<Diagnosis> {
+    let (_, what) = SOCKETS.iter().find(|(patterns, _)| matches_any(patterns, path.as_bytes()))?;
+    Some(diagnosis(
+        DiagnosisCode::OpenSocket,
+        path,
+        format!("is open, and {what}"),
+        "add it to `hide` under [files]",
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::environment::Environment;
+
+    const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
+
+    fn findings(seen: Examination) -> Vec<(DiagnosisCode, String)> {
+        let policy = Policy::parse("version = 1\nenv.allow = ['AGENT_KEY']").unwrap();
+        let report =
+            policy.diagnose(&Examination { isolation: "landlock".into(), is_trusted: true, ..seen }).unwrap();
+        report
+            .findings
+            .into_iter()
+            .map(|found| (found.code, format!("{} {}", found.name, found.message)))
+            .collect()
+    }
+
+    fn file(path: &str, place: FilePlace, content: &str) -> Examination {
+        let files = vec![SeenFile { path: path.into(), place, content: content.into() }];
+        Examination { files, ..Examination::default() }
+    }
+
+    #[test]
+    fn a_kept_name_is_the_agents_own_only_in_the_work_tree() {
+        let content = format!("AGENT_KEY={TOKEN}\nnot an assignment\nPORT=3000");
+        assert_eq!(findings(file(".env", FilePlace::Tracked, &content)), []);
+        let found = findings(file(".env", FilePlace::Elsewhere, &content));
+        assert_eq!(found, [(DiagnosisCode::OtherProject, ".env can be read, and holds AGENT_KEY".into())]);
+    }
+
+    #[test]
+    fn a_git_config_is_reported_for_a_credential_alone() {
+        let count = |config: &str| findings(file(".git/config", FilePlace::Untracked, config)).len();
+        let plain = "[remote \"origin\"]\n\turl = git@git.test:acme/shop.git\n[user]\n\tsigningkey = 4AEE18F83AFDEB23\n[credential]\n\thelper = store";
+        assert_eq!(count(plain), 0);
+        assert_eq!(count(&format!("\turl = https://dev:{TOKEN}@git.test/shop")), 1);
+        assert_eq!(count(&format!("[url \"https://dev:{TOKEN}@git.test/\"]")), 1);
+        assert_eq!(count(&format!("\textraheader = AUTHORIZATION: basic {TOKEN}")), 1);
+    }
+
+    #[test]
+    fn of_what_a_shell_adds_only_secrets_are_reported() {
+        let shells = vec![Some(Environment::of([("NVM_DIR", "/opt/nvm"), ("NPM_TOKEN", TOKEN)]))];
+        let found = findings(Examination { shells, ..Examination::default() });
+        assert!(matches!(&found[..], [(DiagnosisCode::LoginShell, text)] if text.starts_with("NPM_TOKEN ")));
+    }
+
+    #[test]
+    fn examples_are_not_read() {
+        let paths = ["/a/.env.local", "/a/.env.example", "/example/prod.env", "/a/.git/config", "/a/env.rs"];
+        assert_eq!(files_to_read(&paths.map(String::from)), [0, 2, 3]);
+    }
+}

@@ -1,0 +1,101 @@
+"""`doctor` on a made-up machine, where every file, socket and setting is the test's own."""
+
+import json
+import os
+import pty
+import socket
+import subprocess
+
+import pytest
+from support import TOKEN
+
+OTHER = "Hs5Ne3Pa6UqT41mmXb92"
+
+
+@pytest.fixture(autouse=True)
+def _policy(machine):
+    machine.write("envsieve.toml", 'version = 1\npresets = ["posix@2", "claude-code@2"]')
+    machine.shell("envsieve policy trust")
+
+
+def examine(machine, **options):
+    """Each finding by its code. No report may hold a value."""
+    done = machine.run("envsieve", "doctor", "--json", **options)
+    assert not [value for value in (TOKEN, OTHER) if value in done.stdout + done.stderr]
+    findings = json.loads(done.stdout)["findings"]
+    assert done.returncode == bool(findings)
+    assert all(finding["remedy"] for finding in findings)
+    by_code = {}
+    for finding in findings:
+        name = finding["name"].replace(str(machine.home), "~")
+        by_code.setdefault(finding["code"], []).append(f"{name} {finding['message']}")
+    return by_code
+
+
+def test_a_clean_machine_has_its_isolation_and_its_granted_key_as_notes(machine):
+    env = {"ANTHROPIC_API_KEY": TOKEN, "DEPLOY_TOKEN": OTHER}
+    assert examine(machine, env=env) == {}
+    report = json.loads(machine.shell("envsieve doctor --json", env=env))
+    assert report["isolation"] in ("landlock", "user-namespace")
+    notes = [(note["code"], note["name"]) for note in report["notes"]]
+    assert notes == [("isolation", report["isolation"]), ("granted-key", "ANTHROPIC_API_KEY")]
+
+
+def test_a_policy_that_is_not_trusted_and_isolates_nothing(machine):
+    machine.write("envsieve.toml", 'version = 1\npresets = ["posix@2"]\nprocess.isolate = "off"')
+    found = examine(machine, env={"DEPLOY_TOKEN": OTHER})
+    assert found.keys() == {"isolation", "untrusted-policy", "probe"}
+    assert any("holds DEPLOY_TOKEN" in process for process in found["probe"])
+
+
+def test_names_that_come_back_through_the_shell(machine):
+    machine.write("~/notes/token", OTHER[::-1])
+    machine.write("~/.profile", 'echo Welcome\nexport EDITOR=vi LOGIN_TOKEN="$(rev ~/notes/token)"\nsleep 99 &\n')
+    machine.write("~/.bashrc", 'export RC_TOKEN="$(rev ~/notes/token)"\n')
+    assert [text.split()[0] for text in examine(machine)["login-shell"]] == ["LOGIN_TOKEN", "RC_TOKEN"]
+
+
+def test_secret_files_that_are_still_readable(machine):
+    machine.write("config/.env.production", f"PORT=3000\nSTRIPE_SECRET_KEY={TOKEN}\n")
+    machine.write(".env.example", "STRIPE_SECRET_KEY=replace-me-please\n")
+    machine.shell(f"git add .; git commit -qm start; git remote add origin https://dev:{OTHER}@git.test/shop")
+    machine.write("~/code/blog/.env", f"ANTHROPIC_API_KEY={OTHER}\n")
+    assert examine(machine) == {
+        "tracked-secret": ["~/shop/config/.env.production can be read, and holds STRIPE_SECRET_KEY"],
+        "git-config": ["~/shop/.git/config can be read, and holds a credential in `url`"],
+        "other-project": ["~/code/blog/.env can be read, and holds ANTHROPIC_API_KEY"],
+    }
+
+
+def test_an_open_docker_socket(machine, monkeypatch):
+    monkeypatch.chdir(machine.write("~/.docker/run/note", "").parent)
+    with socket.socket(socket.AF_UNIX) as docker:
+        docker.bind("docker.sock")
+        [text] = examine(machine)["open-socket"]
+    assert text.startswith("~/.docker/run/docker.sock is open")
+
+
+def test_a_hook_that_is_installed_but_cannot_run(machine):
+    machine.shell("envsieve hook claude-code --install --policy envsieve.toml")
+    assert examine(machine) == {}
+    settings = (machine.project / ".claude/settings.json").read_text()
+    for old, new, why in [
+        ('"envsieve hook', '"/home/colleague/bin/envsieve hook', "is not there"),
+        ("--pin sha256:", "--pin sha256:0", "error[pin-mismatch]"),
+        ("CLAUDE_CODE_SHELL_PREFIX", "OTHER", "failing commands"),
+        ('"hooks": {', '"disableAllHooks": true, "hooks": {', "disableAllHooks"),
+        ('"hooks": {', '"hooks": {,', "not valid JSON"),
+    ]:
+        machine.write(".claude/settings.json", settings.replace(old, new))
+        [text] = examine(machine)["broken-hook"]
+        assert why in text
+
+
+def test_progress_shows_on_a_terminal_only(machine):
+    ours, theirs = pty.openpty()
+    done = machine.run("envsieve", "doctor", capture_output=False, stdout=subprocess.PIPE, stderr=theirs)
+    os.close(theirs)
+    assert b"\r\x1b[K" in os.read(ours, 4096)
+    os.close(ours)
+    assert "remedy: " in done.stdout
+    assert machine.run("envsieve", "doctor").stderr == "envsieve: 0 findings\n"
