@@ -14,13 +14,13 @@ pub use crate::interface::{HookAnswer, HookCall};
 use crate::policy::Policy;
 use crate::redact::Redactor;
 use crate::secret::Secret;
-use guard::Guard;
 
 const MAX_BYTES: usize = 64 << 20;
 
 fn redactor(secrets: &[Secret]) -> Result<Redactor> {
     let mut redactor = Redactor::for_strings();
-    redactor.add(secrets).map(|_| redactor)
+    redactor.add(secrets)?;
+    Ok(redactor)
 }
 
 /// What the hook reads of an event. Nothing in it is parsed further than it must be.
@@ -48,43 +48,91 @@ impl Policy {
         let event: Event<'_> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|_| Problem::new("the hook's input is not JSON").fail(ErrorCode::InvalidEvent))?;
         if let Some(response) = event.tool_response {
-            let masked = result::masked(&mut redactor(&call.secrets)?, response.get());
-            if masked == response.get() {
-                return Ok(HookAnswer::NoOpinion);
-            }
-            return Ok(HookAnswer::Replace(format!(
-                r#"{{"hookSpecificOutput":{{"hookEventName":"PostToolUse","updatedToolOutput":{masked}}}}}"#
-            )));
+            return after_call(response.get(), call);
         }
         let input = event.tool_input.and_then(|input| parse_input(input.get()));
-        match (event.hook_event_name.as_deref(), event.tool_name.as_deref(), input) {
-            (Some("PreToolUse"), Some("Bash"), Some(input)) => {
-                match input.get("command").and_then(Value::as_str) {
-                    Some(command) => self.before_command(command, call),
-                    None => Ok(HookAnswer::NoOpinion),
-                }
-            }
-            (Some("PreToolUse"), Some(tool), Some(input)) => markers::before_tool(tool, &input, call),
-            _ => Ok(HookAnswer::NoOpinion),
+        let (Some("PreToolUse"), Some(input)) = (event.hook_event_name.as_deref(), input) else {
+            return Ok(HookAnswer::NoOpinion);
+        };
+        match (event.tool_name.as_deref(), input.get("command").and_then(Value::as_str)) {
+            (Some("Bash" | "Monitor"), Some(command)) => self.before_command(command, call),
+            (Some(tool), _) => markers::before_tool(tool, &input, call),
+            (None, _) => Ok(HookAnswer::NoOpinion),
         }
     }
 
     fn before_command(&self, command: &str, call: &HookCall) -> Result<HookAnswer> {
         let variables = call.environment.unpack()?;
-        let is_known = |name: &str| call.secrets.iter().any(|secret| secret.name == name);
         // The shell may have variables that the hook has not, and of those only the name can tell.
         let is_secret = |name: &str| {
             let is_unseen = !name.contains(char::is_lowercase)
                 && variables.iter().all(|variable| variable.name != name.as_bytes());
-            is_known(name)
+            call.secrets.iter().any(|secret| secret.name == name)
                 || (is_unseen
                     && self.secrecy(Variable { name: name.as_bytes(), value: b"any-password-42" }).is_some())
         };
-        if let Some(why) = (Guard { is_secret: &is_secret, depth: 0 }).script(command) {
+        let known = call
+            .secrets
+            .iter()
+            .map(|secret| format!("{}={}", secret.name, String::from_utf8_lossy(&secret.value)));
+        // Claude Code keeps this one from its hooks.
+        let lines = known.chain(["CLAUDE_CODE_OAUTH_TOKEN=".into()]);
+        let lines: Vec<_> = lines.map(|line| line.to_lowercase()).collect();
+        if let Some(why) = guard::objection(command, &is_secret, &lines) {
             return Ok(HookAnswer::Block(format!(
                 "{why}. To see which variables are set, and their lengths, run `envsieve probe`."
             )));
         }
         Ok(markers::before_command(command, call))
+    }
+}
+
+fn after_call(response: &str, call: &HookCall) -> Result<HookAnswer> {
+    let masked = result::masked(&mut redactor(&call.secrets)?, response);
+    // An Agent SDK gets the event through the agent's output, which envsieve may have masked already,
+    // while the agent still holds the original.
+    if masked == response && !response.contains("[redacted:") {
+        return Ok(HookAnswer::NoOpinion);
+    }
+    Ok(HookAnswer::Replace(format!(
+        r#"{{"hookSpecificOutput":{{"hookEventName":"PostToolUse","updatedToolOutput":{masked}}}}}"#
+    )))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::environment::Environment;
+
+    const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
+
+    fn answer(event: Value) -> HookAnswer {
+        let (policy, environment) =
+            (Policy::parse("version = 1").unwrap(), Environment::of([("API_TOKEN", TOKEN)]));
+        let secrets = policy.secrets(&environment).unwrap();
+        let call =
+            HookCall { event: event.to_string().into(), environment, secrets, target: None };
+        policy.hook(&call).unwrap()
+    }
+
+    fn before(tool: &str, input: Value) -> Value {
+        json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input })
+    }
+
+    #[test]
+    fn a_variable_that_the_hook_cannot_see_is_judged_by_its_name() {
+        let is_blocked =
+            |command| answer(before("Bash", json!({ "command": command }))) != HookAnswer::NoOpinion;
+        assert_eq!(["echo $OTHER_API_KEY", "echo $OTHER_PORT"].map(is_blocked), [true, false]);
+    }
+
+    #[test]
+    fn a_result_is_replaced_if_it_holds_a_secret_or_was_masked_on_its_way() {
+        let after = |result: &str| answer(json!({ "tool_response": result }));
+        assert!(matches!(after(TOKEN), HookAnswer::Replace(json) if !json.contains(TOKEN)));
+        assert!(after("[redacted:API_TOKEN]") == after(TOKEN));
+        assert!(after("clean") == HookAnswer::NoOpinion);
     }
 }

@@ -1,0 +1,104 @@
+//! Programs that print what they read. Any other is taken to keep it to itself, as `wc` and
+//! `vercel env add` do.
+
+use super::Guard;
+use super::words::{Leak, Word, after_options, has_any, has_letter, option_value};
+
+const FILTERS: &[&str] = &[
+    "awk", "base32", "base64", "bat", "cat", "column", "comm", "cut", "dd", "diff", "egrep", "expand",
+    "fgrep", "fmt", "fold", "gawk", "grep", "head", "hexdump", "iconv", "jq", "less", "more", "nl", "od",
+    "paste", "perl", "rev", "rg", "sed", "shuf", "sort", "strings", "tac", "tail", "tee", "tr", "uniq",
+    "xargs", "xxd", "yq",
+];
+
+/// Whether `grep` with this pattern is out for credentials, of which the shell may have more than we know.
+const CREDENTIAL_WORDS: [&str; 6] = ["key", "token", "secret", "pass", "auth", "credential"];
+
+impl Guard<'_> {
+    /// What `program` passes on of its `input` and its files.
+    pub(super) fn filtered(
+        &mut self,
+        program: &str,
+        arguments: &[Word],
+        input: Option<&Leak>,
+    ) -> Option<Leak> {
+        if !FILTERS.contains(&program) {
+            return None;
+        }
+        let is_grep = program.ends_with("grep") || program == "rg";
+        let operands =
+            after_options(arguments, if is_grep { &["-m", "-A", "-B", "-C"] } else { &["-F", "-v"] });
+        if program == "tee" {
+            let leak = input?;
+            self.stored.extend(operands.iter().map(|file| (file.text.clone(), leak.clone())));
+            return Some(leak.clone());
+        }
+        let mut files = operands.iter().skip(usize::from(is_grep));
+        let leak = files.find_map(|file| self.content_of(file)).or(input.cloned())?;
+        let is_listing = matches!(leak, Leak::Listing(_));
+        let script = operands.first().map_or("", |word| &word.text);
+        let is_harmless = match program {
+            _ if is_grep
+                && (has_letter(arguments, "qcl")
+                    || has_any(arguments, &["--quiet", "--silent", "--count"])) =>
+            {
+                true
+            }
+            _ if is_grep => is_listing && self.selects_no_secret(script, arguments),
+            "cut" => {
+                let fields =
+                    (option_value(arguments, "-d", "--delimiter"), option_value(arguments, "-f", "--fields"));
+                is_listing && fields == (Some("="), Some("1"))
+            }
+            "awk" | "gawk" => {
+                let has_names = is_listing && option_value(arguments, "-F", "--field-separator") == Some("=");
+                prints_no_value(script, has_names)
+            }
+            "sed" => is_listing && replaces_values(script),
+            "jq" => script.contains("keys") || script.contains("length"),
+            "diff" => has_letter(arguments, "q"),
+            "dd" => arguments.iter().any(|word| word.text.starts_with("of=")),
+            _ => false,
+        };
+        (!is_harmless).then_some(leak)
+    }
+
+    /// Whether `grep` leaves no secret of a listing. Only plain words and `|` are understood.
+    fn selects_no_secret(&self, pattern: &str, arguments: &[Word]) -> bool {
+        if has_letter(arguments, "vABC") || arguments.iter().filter(|word| word.text == "-e").count() > 1 {
+            return false;
+        }
+        if has_letter(arguments, "o") && pattern.starts_with('^') && !pattern.contains('.') {
+            return true;
+        }
+        let pattern = pattern.to_lowercase().replace(['\\', '(', ')'], "");
+        pattern.split('|').all(|choice| {
+            let word = choice.trim_matches(['^', '$']).trim_end_matches(".*");
+            let is_plain =
+                !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_=-".contains(c));
+            let selects = |line: &String| {
+                if choice.starts_with('^') { line.starts_with(word) } else { line.contains(word) }
+            };
+            is_plain
+                && !CREDENTIAL_WORDS.iter().any(|known| word.contains(known))
+                && !self.secret_lines.iter().any(selects)
+        })
+    }
+}
+
+/// Whether an awk program prints no more than lengths, counts and, if it `has_names`, first fields.
+fn prints_no_value(script: &str, has_names: bool) -> bool {
+    let Some((_, printed)) = script.split_once("print") else { return false };
+    let mut printed = printed.replace("length($0)", "").replace("length($2)", "");
+    if has_names {
+        printed = printed.replace("$1", "name");
+    }
+    !printed.contains('$') && !printed.trim_start().starts_with(['}', ';'])
+}
+
+/// Whether a sed script is like `s/=.*/=hidden/`.
+fn replaces_values(script: &str) -> bool {
+    let pattern = script.strip_prefix('s').and_then(|rest| rest.get(1..));
+    pattern.is_some_and(|pattern| pattern.starts_with("=.*") || pattern.starts_with("=.+"))
+        && !script.contains('&')
+}

@@ -1,0 +1,204 @@
+//! Spots shell commands that would show the model the environment or a secret. It follows each secret
+//! through variables, pipes and redirections, and objects only if it ends in the command's output.
+//! It stops accidents, not an adversary, and has no opinion on what it cannot parse.
+
+mod code;
+mod filters;
+mod programs;
+#[cfg(test)]
+mod tests;
+mod words;
+mod wrappers;
+
+use std::collections::BTreeMap;
+
+use rable::{Node, NodeKind};
+use words::{Leak, unquoted};
+
+/// A longer or deeper command is let through, since parsing it could take long.
+const MAX_BYTES: usize = 64 << 10;
+const MAX_NESTING: usize = 12;
+
+/// Why `script` must not run. `secret_lines` are the lines of `env` that hold a secret.
+pub(super) fn objection(
+    script: &str,
+    is_secret: &dyn Fn(&str) -> bool,
+    secret_lines: &[String],
+) -> Option<String> {
+    let mut guard = Guard {
+        is_secret,
+        secret_lines,
+        variables: BTreeMap::new(),
+        indirect: BTreeMap::new(),
+        stored: BTreeMap::new(),
+        on_stderr: None,
+        depth: 0,
+    };
+    Some(match guard.script(script, None).or(guard.on_stderr)? {
+        Leak::Listing(source) => format!("{source} would print the whole environment"),
+        Leak::Secret(name) => format!("this would print the secret {name}"),
+    })
+}
+
+/// Each method that takes a command returns what its standard output would hold. `input` is what its
+/// standard input does.
+struct Guard<'a> {
+    is_secret: &'a dyn Fn(&str) -> bool,
+    secret_lines: &'a [String],
+    /// What the script has put into each of its variables. `None` is harmless.
+    variables: BTreeMap<String, Option<Leak>>,
+    /// The variables that hold the name of a secret, as for `${!name}`.
+    indirect: BTreeMap<String, String>,
+    /// What the script has written to a file, or has a function print.
+    stored: BTreeMap<String, Leak>,
+    /// No pipe or substitution catches this.
+    on_stderr: Option<Leak>,
+    depth: usize,
+}
+
+fn deepest_nesting(script: &str) -> usize {
+    let (mut open, mut deepest) = (0usize, 0);
+    for byte in script.bytes() {
+        match byte {
+            b'(' => open += 1,
+            b')' => open = open.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(open);
+    }
+    deepest
+}
+
+fn redirections(node: &Node) -> &[Node] {
+    use NodeKind::*;
+    match &node.kind {
+        Command { redirects, .. }
+        | If { redirects, .. }
+        | While { redirects, .. }
+        | Until { redirects, .. }
+        | For { redirects, .. }
+        | ForArith { redirects, .. }
+        | Select { redirects, .. }
+        | Case { redirects, .. }
+        | Subshell { redirects, .. }
+        | BraceGroup { redirects, .. } => redirects,
+        _ => &[],
+    }
+}
+
+/// The commands inside a compound one, which share its input and output.
+fn inner_commands(node: &Node) -> Vec<&Node> {
+    use NodeKind::*;
+    match &node.kind {
+        List { items } => items.iter().map(|item| &item.command).collect(),
+        If { condition, then_body, else_body, .. } => {
+            [&**condition, then_body].into_iter().chain(else_body.as_deref()).collect()
+        }
+        While { condition, body, .. } | Until { condition, body, .. } => vec![condition, body],
+        Case { patterns, .. } => patterns.iter().filter_map(|arm| arm.body.as_ref()).collect(),
+        For { body, .. }
+        | ForArith { body, .. }
+        | Select { body, .. }
+        | Subshell { body, .. }
+        | BraceGroup { body, .. }
+        | Negation { pipeline: body }
+        | Time { pipeline: body, .. } => vec![body],
+        _ => Vec::new(),
+    }
+}
+
+impl Guard<'_> {
+    fn script(&mut self, script: &str, input: Option<&Leak>) -> Option<Leak> {
+        if script.len() > MAX_BYTES || self.depth + deepest_nesting(script) > MAX_NESTING {
+            return None;
+        }
+        let nodes = rable::parse(script, true).ok()?;
+        self.depth += 1;
+        let output = self.sequence(&nodes, input);
+        self.depth -= 1;
+        output
+    }
+
+    /// All of them run, since a later one may write to standard error.
+    fn sequence<'n>(
+        &mut self,
+        nodes: impl IntoIterator<Item = &'n Node>,
+        input: Option<&Leak>,
+    ) -> Option<Leak> {
+        let mut output = None;
+        for node in nodes {
+            output = output.or(self.node(node, input));
+        }
+        output
+    }
+
+    fn node(&mut self, node: &Node, input: Option<&Leak>) -> Option<Leak> {
+        let redirects = redirections(node);
+        let input = self.redirected_input(redirects, input);
+        let output = match &node.kind {
+            NodeKind::Command { assignments, words, .. } => {
+                self.simple_command(assignments, words, redirects, input.as_ref())
+            }
+            NodeKind::Pipeline { commands, .. } => {
+                let mut passed = input;
+                for command in commands {
+                    passed = self.node(command, passed.as_ref());
+                }
+                passed
+            }
+            NodeKind::Function { name, body } => {
+                let printed = self.node(body, None);
+                self.stored.extend(printed.map(|leak| (format!("{name}()"), leak)));
+                None
+            }
+            NodeKind::For { var, words: Some(words), .. } => {
+                self.loop_over(var, words);
+                self.sequence(inner_commands(node), input.as_ref())
+            }
+            _ => self.sequence(inner_commands(node), input.as_ref()),
+        };
+        self.redirected_output(redirects, output?)
+    }
+
+    fn loop_over(&mut self, variable: &str, words: &[Node]) {
+        let words: Vec<_> = words.iter().map(|word| self.word(word)).collect();
+        if let Some(named) = words.iter().find(|word| self.variable(&word.text).is_some()) {
+            self.indirect.insert(variable.into(), named.text.clone());
+        }
+        self.variables.insert(variable.into(), words.into_iter().find_map(|word| word.leak));
+    }
+
+    fn redirected_input(&mut self, redirects: &[Node], piped: Option<&Leak>) -> Option<Leak> {
+        let mut input = piped.cloned();
+        for redirect in redirects {
+            match &redirect.kind {
+                NodeKind::Redirect { op, target, .. } if op == "<<<" => input = self.word(target).leak,
+                NodeKind::Redirect { op, target, .. } if op == "<" => {
+                    let file = self.word(target);
+                    input = self.content_of(&file);
+                }
+                NodeKind::HereDoc { content, quoted: false, .. } => input = self.mentioned_in(content),
+                _ => {}
+            }
+        }
+        input
+    }
+
+    /// `leak`, unless standard output goes elsewhere.
+    fn redirected_output(&mut self, redirects: &[Node], leak: Leak) -> Option<Leak> {
+        let last = redirects.iter().rev().find_map(|redirect| match &redirect.kind {
+            NodeKind::Redirect { op, target, fd: -1 | 1, varfd: None } if op.contains('>') => {
+                Some((op, unquoted(target)))
+            }
+            _ => None,
+        });
+        let Some((op, target)) = last else { return Some(leak) };
+        match (&**op, &*target) {
+            (">&", "1") | (_, "/dev/stdout" | "/dev/fd/1") => return Some(leak),
+            (">&", "2") | (_, "/dev/stderr" | "/dev/fd/2" | "/dev/tty") => self.on_stderr = Some(leak),
+            (_, "/dev/null") => {}
+            _ => drop(self.stored.insert(target, leak)),
+        }
+        None
+    }
+}

@@ -1,0 +1,133 @@
+//! What one simple command prints.
+
+use rable::{Node, NodeKind};
+
+use super::Guard;
+use super::words::{Leak, Word, after_options, has_any, has_letter, split_name};
+use super::wrappers::wrapped;
+
+const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ash", "ksh"];
+const MAX_WRAPPERS: usize = 16;
+
+fn base_name(program: &Word) -> &str {
+    program.text.rsplit_once('/').map_or(&program.text, |(_, name)| name)
+}
+
+fn after_assignments(mut words: &[Word]) -> &[Word] {
+    while let [first, rest @ ..] = words
+        && split_name(&first.text).1.starts_with('=')
+    {
+        words = rest;
+    }
+    words
+}
+
+/// `words` from the program that does the work, past `sudo`, `env A=1` and their like.
+fn innermost(mut words: &[Word]) -> &[Word] {
+    for _ in 0..MAX_WRAPPERS {
+        let [program, arguments @ ..] = words else { break };
+        let inner = match base_name(program) {
+            "env" => Some(after_options(arguments, &["-u", "--unset", "-C", "--chdir"])),
+            // `xargs echo` prints its input, as `xargs` alone does.
+            "xargs" if has_any(arguments, &["echo", "printf"]) => None,
+            other => wrapped(other, arguments),
+        };
+        match inner.map(after_assignments) {
+            Some(inner) if !inner.is_empty() => words = inner,
+            _ => break,
+        }
+    }
+    words
+}
+
+impl Guard<'_> {
+    pub(super) fn simple_command(
+        &mut self,
+        assignments: &[Node],
+        words: &[Node],
+        redirects: &[Node],
+        input: Option<&Leak>,
+    ) -> Option<Leak> {
+        let assignments: Vec<_> = assignments.iter().map(|node| self.word(node)).collect();
+        let words: Vec<_> = words.iter().map(|node| self.word(node)).collect();
+        let Some((program, arguments)) = innermost(&words).split_first() else {
+            assignments.iter().for_each(|word| self.assign(word));
+            return None;
+        };
+        let program = base_name(program);
+        let fed = redirects.iter().find_map(|redirect| match &redirect.kind {
+            NodeKind::HereDoc { content, .. } => Some(&**content),
+            _ => None,
+        });
+        match program {
+            "read" => {
+                self.read(arguments, has_any(&assignments, &["IFS=="]), input);
+                None
+            }
+            "eval" => {
+                self.script(&arguments.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" "), input)
+            }
+            _ if SHELLS.contains(&program) => {
+                let flag = arguments.chunks(1).position(|word| has_letter(word, "c"));
+                let script = flag.and_then(|flag| after_options(arguments.split_at(flag).1, &["-o"]).first());
+                self.script(script.map(|word| &*word.text).or(fed)?, input)
+            }
+            _ => self
+                .printed_variables(program, arguments)
+                .or_else(|| self.printed_by_code(program, arguments, fed))
+                .or_else(|| self.filtered(program, arguments, input))
+                .or_else(|| self.stored.get(&format!("{program}()")).cloned()),
+        }
+    }
+
+    /// With `IFS== read name value`, the first variable gets no more than a listing's names.
+    fn read(&mut self, arguments: &[Word], splits_at_equals: bool, input: Option<&Leak>) {
+        let names = after_options(arguments, &["-d", "-p", "-t", "-n"]);
+        let first_is_name = splits_at_equals && names.len() > 1 && matches!(input, Some(Leak::Listing(_)));
+        for (position, name) in names.iter().enumerate() {
+            self.variables
+                .insert(name.text.clone(), input.filter(|_| position > 0 || !first_is_name).cloned());
+        }
+    }
+
+    /// For the programs and builtins whose job is to print, or set, variables.
+    fn printed_variables(&mut self, program: &str, arguments: &[Word]) -> Option<Leak> {
+        let listing = Some(Leak::Listing(format!("`{program}`")));
+        let has = |wanted: &[&str]| has_any(arguments, wanted);
+        let operands = after_options(arguments, &[]);
+        match program {
+            "env" | "printenv" if has(&["--help", "--version"]) => None,
+            "env" if has(&["-i", "-", "--ignore-environment"]) => None,
+            "env" => listing,
+            "set" if arguments.is_empty() => listing,
+            "printenv" | "export" | "declare" | "typeset" if operands.is_empty() => {
+                listing.filter(|_| !has(&["-f", "-F", "-n"]))
+            }
+            "printenv" => self.named(operands),
+            "export" | "declare" | "typeset" if has(&["-p"]) => self.named(operands),
+            "export" | "declare" | "typeset" | "local" | "readonly" => {
+                operands.iter().for_each(|word| self.assign(word));
+                None
+            }
+            "unset" => {
+                self.variables.extend(operands.iter().map(|name| (name.text.clone(), None)));
+                None
+            }
+            // In BSD's style, `e` adds each process's environment.
+            "ps" => arguments
+                .first()
+                .filter(|style| style.text.contains('e') && style.text.chars().all(|c| "aefuwx".contains(c)))
+                .and(listing),
+            "printf" | "print" if has(&["-v"]) => None,
+            "echo" | "printf" | "print" => arguments.iter().find_map(|word| word.leak.clone()),
+            _ => None,
+        }
+    }
+
+    fn named(&self, names: &[Word]) -> Option<Leak> {
+        names.iter().find_map(|Word { text, .. }| match text.strip_prefix('$') {
+            Some(pointer) => self.variable(self.indirect.get(pointer.trim_matches(['{', '}']))?),
+            None => self.variable(text),
+        })
+    }
+}

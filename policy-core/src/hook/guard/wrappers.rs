@@ -1,0 +1,88 @@
+//! Programs that run another, such as `sudo` and `op run --`.
+
+use super::words::{Word, after_options, has_any};
+
+/// The words that start each, its options that take a value, and how many operands precede the command.
+const WRAPPERS: &[(&str, &[&str], usize)] = &[
+    ("builtin", &[], 0),
+    ("busybox", &[], 0),
+    ("command", &[], 0),
+    ("doas", &["-u"], 0),
+    ("exec", &["-a"], 0),
+    ("nice", &["-n"], 0),
+    ("nohup", &[], 0),
+    ("setsid", &[], 0),
+    ("stdbuf", &["-i", "-o", "-e"], 0),
+    ("sudo", &["-u", "-g"], 0),
+    ("time", &[], 0),
+    ("timeout", &["-s", "-k"], 1),
+    ("watch", &["-n"], 0),
+    ("xargs", &["-n", "-I", "-P", "-L", "-d"], 0),
+    // These load secrets.
+    ("aws-vault exec", &[], 1),
+    ("chamber exec", &[], 1),
+    ("direnv exec", &[], 1),
+    ("doppler run", &["-p", "--project", "-c", "--config"], 0),
+    ("dotenv run", &[], 0),
+    ("dotenv", &["-e", "-f", "-c"], 0),
+    ("dotenvx run", &["-f"], 0),
+    ("envsieve run", &["--policy", "--pin", "--env-file", "--preset", "--allow"], 0),
+    ("heroku run", &["-a", "--app"], 0),
+    ("infisical run", &["--env"], 0),
+    ("op run", &["--env-file"], 0),
+    ("railway run", &["-e", "-s"], 0),
+    ("vercel env run", &["-e"], 0),
+    // These set a toolchain up.
+    ("bun run", &[], 0),
+    ("bundle exec", &[], 0),
+    ("bunx", &[], 0),
+    ("conda run", &["-n", "-p"], 0),
+    ("cross-env", &[], 0),
+    ("hatch run", &[], 0),
+    ("micromamba run", &["-n", "-p"], 0),
+    ("mise exec", &[], 0),
+    ("mise x", &[], 0),
+    ("npm exec", &["-p"], 0),
+    ("npm run", &["-w"], 0),
+    ("npx", &["-p"], 0),
+    ("pdm run", &[], 0),
+    ("pipenv run", &[], 0),
+    ("pixi run", &["-e"], 0),
+    ("pnpm exec", &[], 0),
+    ("poetry run", &[], 0),
+    (
+        "uv run",
+        &["--with", "--python", "-p", "--env-file", "--project", "--directory", "--group", "--extra"],
+        0,
+    ),
+    ("yarn exec", &[], 0),
+    ("yarn run", &[], 0),
+    // A container's environment holds secrets too.
+    ("docker compose exec", &["-e", "-u", "-w"], 1),
+    ("docker exec", &["-e", "-u", "-w"], 1),
+    ("kubectl exec", &["-n", "-c"], 1),
+    ("podman exec", &["-e", "-u", "-w"], 1),
+];
+
+/// The command that `program` runs, if it is a wrapper.
+pub(super) fn wrapped<'w>(program: &str, arguments: &'w [Word]) -> Option<&'w [Word]> {
+    if program == "command" && has_any(arguments, &["-v", "-V"]) {
+        return None;
+    }
+    WRAPPERS.iter().find_map(|(start, with_value, operands)| {
+        let mut expected = start.split(' ');
+        let mut rest = arguments.iter();
+        if expected.next() != Some(program)
+            || !expected.all(|word| rest.next().is_some_and(|given| given.text == word))
+        {
+            return None;
+        }
+        let command = after_options(after_options(rest.as_slice(), with_value).get(*operands..)?, with_value);
+        // These take any number of operands before `--`.
+        let dashes = command
+            .iter()
+            .position(|word| word.text == "--")
+            .filter(|_| ["mise", "chamber"].contains(&program));
+        command.get(dashes.map_or(0, |position| position + 1)..)
+    })
+}
