@@ -26,7 +26,9 @@ echo $API_TOKEN
 printf '%s' "${API_TOKEN:-none}" | base64
 echo $UNSEEN_API_KEY
 cat <<< "$API_TOKEN"
-x=$(env | grep A); true
+env | grep API
+op run -- env
+node -p process.env.API_TOKEN
 echo "`printenv`"
 diff <(env) /dev/null
 make && sh -c 'env | sort'
@@ -59,6 +61,10 @@ grep -r env .
 command -v env
 ps -ef
 envsieve probe
+env | grep HOME
+env | cut -d= -f1
+PASS=0; echo "$PASS"
+echo "$API_TOKEN" | wc -c
 echo "unclosed $API_TOKEN
 """.strip().splitlines()
 

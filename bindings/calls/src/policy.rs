@@ -1,6 +1,7 @@
 //! The calls on a policy.
 
 use envsieve::kubernetes::Containers;
+use envsieve::process::WrappedAgent;
 use envsieve::{Environment, Policy, Result};
 use envsieve_workflow::LauncherNames;
 
@@ -42,9 +43,15 @@ pub enum PolicyCall {
     Discover {
         paths: Vec<Text>,
     },
+    /// Answers with JSON as text, since a tool's result can be of any depth.
     Hook {
         event: Text,
         env: Variables,
+    },
+    /// The variable that has the binary stand in for the agent `program`.
+    WrapAgent {
+        program: Text,
+        audit_file: Option<Text>,
     },
     AdoptConfig {
         own: Variables,
@@ -91,11 +98,11 @@ impl PolicyCall {
             Self::Discover { paths: given } => Answer::data(policy.discover(&paths(given))?),
             Self::Hook { event, env } => {
                 let environment = Environment::of(env.0);
-                Answer::data(policy.claude_code_hook(
-                    event.0,
-                    &environment,
-                    policy.secrets(environment.clone())?,
-                )?)
+                let secrets = policy.secrets(environment.clone())?;
+                Answer::data(policy.claude_code_hook(event.0, &environment, secrets)?.to_json())
+            }
+            Self::WrapAgent { program, audit_file } => {
+                Answer::data(WrappedAgent::variable(policy, program.path(), audit_file.map(Text::path))?)
             }
             Self::AdoptConfig { own, granted, tree, names } => Ok(Answer::Redactor(
                 names.adopt_config(policy, own.0, &granted.0, &tree.path())?.redactor()?.into(),

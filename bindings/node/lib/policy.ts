@@ -2,7 +2,7 @@ import type * as childProcess from "node:child_process";
 import { Handle } from "./native.js";
 import { Redactor } from "./redactor.js";
 import type { Diff, Discovery, Explanation, Finding, Lint } from "./reports.js";
-import type { HookAnswer, Inheritance } from "./shapes.js";
+import type { AgentSpawner, HookAnswer, Inheritance } from "./shapes.js";
 import type { Captured, CaptureOptions, Run } from "./spawn.js";
 import { type AuditSink, type Env, filePath, type Manifest, pairs, type Path, text } from "./values.js";
 
@@ -154,9 +154,24 @@ export class Policy {
     return this.#handle.call("discover", { paths: paths.map(filePath) });
   }
 
-  /** Answers one of Claude Code's hook events, as `envsieve hook claude-code` does. */
+  /** What a `PreToolUse` or `PostToolUse` hook of the Claude Agent SDK should return for `event`. */
   claudeCodeHook(event: object, env: Env = process.env): HookAnswer {
-    return this.#handle.call("hook", { event: text(event), env: pairs(env) });
+    return JSON.parse(this.#handle.call("hook", { event: text(event), env: pairs(env) }));
+  }
+
+  /** The Claude Agent SDK's `options`, with the agent filtered, covered, isolated and redacted. `env` is the candidates. */
+  claudeAgentOptions<const T extends object = object>(options: T = {} as T): T & AgentSpawner {
+    if ("spawnClaudeCodeProcess" in options && options.spawnClaudeCodeProcess) {
+      throw new TypeError("spawnClaudeCodeProcess is taken: call policy.spawn in your own");
+    }
+    const { stderr } = options as { stderr?: (text: string) => void };
+    const spawnClaudeCodeProcess: AgentSpawner["spawnClaudeCodeProcess"] = ({ command, args, cwd, env, signal }) => {
+      const child = this.spawn(command, args, { cwd, env, signal });
+      // The SDK reads standard error only from a child that it has started itself.
+      child.stderr.setEncoding("utf8").on("data", (text: string) => stderr?.(text));
+      return child;
+    };
+    return { ...options, spawnClaudeCodeProcess };
   }
 
   #plan<T extends childProcess.CommonSpawnOptions>(file: string, args: Args, options: Sieved<T>): Run<T> {

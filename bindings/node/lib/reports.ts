@@ -136,7 +136,8 @@ export type LintCode =
   | "admits-admin-credential"
   | "env-from"
   | "shadowed-broker"
-  | "redundant-route";
+  | "redundant-route"
+  | "superseded-preset";
 
 /** A failed expectation, or a slip in a rule. */
 export interface Lint {
@@ -189,6 +190,38 @@ export interface Discovery {
   withheld: WithheldRead[];
   dynamic: Read[];
   unused: UnusedRule[];
+}
+
+export type DiagnosisCode =
+  | "isolation"
+  | "untrusted-policy"
+  | "probe"
+  | "login-shell"
+  | "tracked-secret"
+  | "git-config"
+  | "secret-file"
+  | "other-project"
+  | "open-socket"
+  | "granted-key"
+  | "broken-hook";
+
+/** One thing that the agent can get. Names only. */
+export interface Diagnosis {
+  code: DiagnosisCode;
+  /** The variable, file, socket or process. */
+  name: string;
+  message: string;
+  remedy: string;
+}
+
+/** What `envsieve doctor --json` prints. */
+export interface DoctorReport {
+  /** The policy's digest. */
+  policy: string;
+  isolation: string;
+  findings: Diagnosis[];
+  /** What is as the policy means it to be, and worth knowing all the same. */
+  notes: Diagnosis[];
 }
 
 /** The kind of way in that a finding names. */

@@ -1,4 +1,7 @@
-/** The two results that are no plain report. */
+/** The results that are no plain report. */
+
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
+import type { Env } from "./values.js";
 
 /** The entries fit `@kubernetes/client-node`'s types as they are. */
 export interface Inheritance {
@@ -9,5 +12,18 @@ export interface Inheritance {
   withheld: { field: "env" | "envFrom" | "volumes" | "volumeMounts"; name: string; reason: string; message: string }[];
 }
 
-/** `text` is the reason for a block, or the JSON that replaces a tool's result. */
-export type HookAnswer = { action: "no-opinion" } | { action: "block" | "replace"; text: string };
+/** Empty if the hook has no opinion. It never allows a call, which would skip the user's own permission prompt. */
+export interface HookAnswer {
+  hookSpecificOutput?:
+    | { hookEventName: "PreToolUse"; permissionDecision: "deny"; permissionDecisionReason: string }
+    | { hookEventName: "PostToolUse"; updatedToolOutput: unknown };
+  /** These three come with a result that could not be masked. */
+  systemMessage?: string;
+  continue?: boolean;
+  stopReason?: string;
+}
+
+/** The option through which the Claude Agent SDK starts Claude Code. */
+export interface AgentSpawner {
+  spawnClaudeCodeProcess(request: { command: string; args: string[]; cwd?: string; env: Env; signal?: AbortSignal }): ChildProcessWithoutNullStreams;
+}

@@ -139,9 +139,26 @@ class Policy:
         """Sweeps source files and folders for the variables that they read."""
         return self._handle.call("discover", paths=path_list(paths))
 
-    def claude_code_hook(self, event: Mapping[str, Any], env: Env | None = None) -> dict[str, str]:
-        """Answers one of Claude Code's hook events: `action` is `no-opinion`, or `block` or `replace` with `text`."""
-        return self._handle.call("hook", event=manifest(event), env=pairs(env))
+    def claude_code_hook(self, event: Mapping[str, Any], env: Env | None = None) -> dict[str, Any]:
+        """What a `PreToolUse` or `PostToolUse` hook of the Claude Agent SDK should return for `event`."""
+        import json
+
+        return json.loads(self._handle.call("hook", event=manifest(event), env=pairs(env)))
+
+    def claude_agent_options(self, **options: Any) -> Any:
+        """`claude_agent_sdk.ClaudeAgentOptions(**options)`, with the agent filtered, covered, isolated and redacted.
+
+        `env` adds candidates to this process's variables, as in the SDK, and the policy decides on them all.
+        """
+        from ._agent_sdk import agent_options, find_claude_code
+
+        env = dict(options.pop("env", None) or {})
+        if "audit" in self._audit:
+            # A function cannot follow into the agent's supervisor, which writes to a file for itself.
+            self.filter({**os.environ, **env})
+        program = find_claude_code(options.pop("cli_path", None))
+        name, value = self._handle.call("wrap_agent", program=program, audit_file=self._audit.get("audit_file"))
+        return agent_options({**env, name: value}, options)
 
     def _plan(self, args: Command, options: dict[str, Any]) -> Run:
         from ._spawn import Run

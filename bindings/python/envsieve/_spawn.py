@@ -25,7 +25,7 @@ Command: TypeAlias = "Word | Sequence[Word]"
 
 
 @functools.cache
-def _binary() -> str:
+def binary() -> str:
     """The command that was installed with this very copy of the package."""
     packages = Path(__file__).resolve().parents[1]
 
@@ -81,7 +81,7 @@ class Run:
         if descriptor is None:
             self._fail(self._handle.call("failure"), self._program)
         inherited = [] if options.pop("close_fds", True) else _native.Handle().call("inherited_descriptors")
-        self._args = [_binary(), "__spawn", str(descriptor)]
+        self._args = [binary(), "__spawn", str(descriptor)]
         self._options = {**options, "env": {}, "pass_fds": (*options.get("pass_fds", ()), *inherited, descriptor)}
 
     def _fail(self, errno: int, name: object) -> None:

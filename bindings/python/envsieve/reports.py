@@ -82,6 +82,21 @@ LintCode = Literal[
     "env-from",
     "shadowed-broker",
     "redundant-route",
+    "superseded-preset",
+]
+
+DiagnosisCode = Literal[
+    "isolation",
+    "untrusted-policy",
+    "probe",
+    "login-shell",
+    "tracked-secret",
+    "git-config",
+    "secret-file",
+    "other-project",
+    "open-socket",
+    "granted-key",
+    "broken-hook",
 ]
 
 FindingCode = Literal[
@@ -255,6 +270,27 @@ class Discovery(TypedDict):
     withheld: list[WithheldRead]
     dynamic: list[Read]
     unused: list[UnusedRule]
+
+
+class Diagnosis(TypedDict):
+    """One thing that the agent can get. Names only."""
+
+    code: DiagnosisCode
+    name: str
+    """The variable, file, socket or process."""
+    message: str
+    remedy: str
+
+
+class DoctorReport(TypedDict):
+    """What `envsieve doctor --json` prints."""
+
+    policy: str
+    """The policy's digest."""
+    isolation: str
+    findings: list[Diagnosis]
+    notes: list[Diagnosis]
+    """What is as the policy means it to be, and worth knowing all the same."""
 
 
 class Finding(TypedDict):

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{discover, doctor, explain, hook, k8s, policy, probe, project, redact, run, scan};
 use envsieve::ErrorCode;
+use envsieve::process::WrappedAgent;
 
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
@@ -101,6 +102,9 @@ fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
 }
 
 fn main() -> ExitCode {
+    if let Some(planned) = WrappedAgent::plan() {
+        return exit_code(planned.and_then(|planned| shim::exit_as(shim::run(planned, || {})?)), 125);
+    }
     if let Some(command) = hook::prefix::command(|word| word == "help" || Command::has_subcommand(word)) {
         return exit_code(hook::prefix::run(command), 125);
     }

@@ -20,6 +20,18 @@ pub enum HookAnswer {
 }
 
 impl HookAnswer {
+    /// The object that a hook of the Claude Agent SDKs returns.
+    pub fn to_json(&self) -> String {
+        match self {
+            Self::NoOpinion => "{}".into(),
+            Self::Block(reason) => {
+                let output = json!({ "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason });
+                json!({ "hookSpecificOutput": output }).to_string()
+            }
+            Self::Replace(json) => json.clone(),
+        }
+    }
+
     /// The answer to an event that could not be judged. If it carries a result, that is replaced, since
     /// Claude Code would show the model the original. This cannot be the component's work: that may be
     /// what failed.
@@ -83,10 +95,9 @@ impl Policy {
                 hooks::HookAnswer::Block(reason) => return Ok(HookAnswer::Block(reason)),
                 hooks::HookAnswer::Replace(json) => return Ok(HookAnswer::Replace(json)),
                 hooks::HookAnswer::Read(path) => {
-                    let existing = Some(Path::new(&path))
-                        .filter(|path| path.is_file())
-                        .and_then(|path| Input::read(path).ok());
-                    call.target = Some(existing.map_or_else(Vec::new, |file| file.content));
+                    // A pipe would keep us waiting, and has no content to overwrite.
+                    let is_file = Path::new(&path).is_file();
+                    call.target = Some(if is_file { Input::read(&path)?.content } else { Vec::new() });
                 }
             }
         }

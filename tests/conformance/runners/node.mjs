@@ -25,7 +25,13 @@ const calls = {
   diff: (policy, { newer }) => policy.diff(Policy.parse(newer)),
   discover: (policy, { folder }) => policy.discover([folder]),
   compile: (policy, { output }) => writeFileSync(output, policy.compile()) ?? null,
-  hook: (policy, { event, env }) => policy.claudeCodeHook(event, env),
+  hook(policy, { event, env }) {
+    const answer = policy.claudeCodeHook(event, env);
+    const output = answer.hookSpecificOutput;
+    if (!output) return { action: "no-opinion" };
+    if (output.permissionDecision === "deny") return { action: "block", text: output.permissionDecisionReason };
+    return { action: "replace", text: JSON.stringify(answer) };
+  },
   redact(policy, { env, chunks, assignments }) {
     const redactor = policy.redactor(env, { maskAssignments: assignments });
     const output = chunks.map((chunk) => (chunk === null ? redactor.idle() : redactor.push(chunk)));

@@ -7,6 +7,15 @@ from pathlib import Path
 from envsieve import EnvsieveError, Policy, Projects
 
 
+def hook(policy, request):
+    answer = policy.claude_code_hook(request["event"], request["env"])
+    if answer == {}:
+        return {"action": "no-opinion"}
+    if answer["hookSpecificOutput"].get("permissionDecision") == "deny":
+        return {"action": "block", "text": answer["hookSpecificOutput"]["permissionDecisionReason"]}
+    return {"action": "replace", "text": json.dumps(answer, separators=(",", ":"), ensure_ascii=False)}
+
+
 def spawn(policy, request):
     done = policy.run(["/usr/bin/env"], env=request["env"], set=request.get("set"), capture_output=True, text=True)
     return sorted(done.stdout.splitlines())
@@ -35,7 +44,7 @@ CALLS = {
     "diff": lambda policy, request: policy.diff(Policy.parse(request["newer"])),
     "discover": lambda policy, request: policy.discover([request["folder"]]),
     "compile": lambda policy, request: Path(request["output"]).write_bytes(policy.compile()) and None,
-    "hook": lambda policy, request: policy.claude_code_hook(request["event"], request["env"]),
+    "hook": hook,
     "project": project,
     "inherit": lambda policy, request: policy.inherit(request["server"], container=request.get("container")),
     "job": lambda policy, request: policy.job(

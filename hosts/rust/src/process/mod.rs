@@ -22,6 +22,7 @@ mod relays;
 mod stream;
 #[cfg(unix)]
 mod threads;
+mod wrapper;
 
 #[cfg(unix)]
 pub use child::{Child, Stdio};
@@ -40,3 +41,4 @@ pub use relays::Relays;
 pub use stream::{Pipe, Stream, write_fully};
 #[cfg(unix)]
 pub use threads::spawn_without_signals;
+pub use wrapper::WrappedAgent;

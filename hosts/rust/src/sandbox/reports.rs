@@ -24,6 +24,9 @@ pub use super::wit::exports::envsieve::sieve::analysis::Read;
 pub use super::wit::exports::envsieve::sieve::analysis::RuleChange;
 pub use super::wit::exports::envsieve::sieve::analysis::UnusedRule;
 pub use super::wit::exports::envsieve::sieve::analysis::WithheldRead;
+pub use super::wit::exports::envsieve::sieve::doctor::Diagnosis;
+pub use super::wit::exports::envsieve::sieve::doctor::DiagnosisCode;
+pub use super::wit::exports::envsieve::sieve::doctor::DoctorReport;
 pub use super::wit::exports::envsieve::sieve::kubernetes::Finding;
 pub use super::wit::exports::envsieve::sieve::kubernetes::FindingCode;
 pub use super::wit::exports::envsieve::sieve::kubernetes::PodField;
@@ -152,6 +155,7 @@ impl LintCode {
             Self::EnvFrom => "env-from",
             Self::ShadowedBroker => "shadowed-broker",
             Self::RedundantRoute => "redundant-route",
+            Self::SupersededPreset => "superseded-preset",
         }
     }
 }
@@ -169,6 +173,31 @@ record!(WithheldRead, [name, reason, file, line]);
 record!(UnusedRule, [rule, source]);
 
 record!(Discovery, [withheld, dynamic, unused]);
+
+code!(DiagnosisCode);
+
+impl DiagnosisCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Isolation => "isolation",
+            Self::UntrustedPolicy => "untrusted-policy",
+            Self::Probe => "probe",
+            Self::LoginShell => "login-shell",
+            Self::TrackedSecret => "tracked-secret",
+            Self::GitConfig => "git-config",
+            Self::SecretFile => "secret-file",
+            Self::OtherProject => "other-project",
+            Self::OpenSocket => "open-socket",
+            Self::GrantedKey => "granted-key",
+            Self::BrokenHook => "broken-hook",
+        }
+    }
+}
+
+record!(Diagnosis, [code, name, message, remedy]);
+
+record!(DoctorReport, [policy, isolation, findings, notes]);
 
 code!(FindingCode);
 

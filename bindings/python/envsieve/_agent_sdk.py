@@ -1,0 +1,26 @@
+"""The Claude Agent SDK's options, with the `envsieve` binary in Claude Code's place."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from pathlib import Path
+from typing import Any
+
+from ._spawn import binary
+
+
+def _sdk() -> Any:
+    """It is the caller's dependency, not this package's."""
+    return importlib.import_module("claude_agent_sdk")
+
+
+def find_claude_code(cli_path: str | os.PathLike[str] | None) -> bytes:
+    """The program that the SDK would have started: the caller's, else its own copy, else the one on `PATH`."""
+    bundled = Path(_sdk().__file__).with_name("_bundled") / "claude"
+    return os.fsencode(cli_path or (bundled if bundled.is_file() else "claude"))
+
+
+def agent_options(env: dict[str, str], options: dict[str, Any]) -> Any:
+    """`env` has the variable that tells the binary what to run."""
+    return _sdk().ClaudeAgentOptions(cli_path=binary(), env=env, **options)
