@@ -10,6 +10,7 @@ from support import BASE_ENV, NODE, PYTHONPATH, RELEASE, ROOT, TOKEN, node_proje
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Rust examples are doctests, and `text` blocks need a service or are the set-up itself.
+# tests/agents runs the recipes, with the real agents.
 RUNNERS = {
     "sh": ["bash", "-e"],
     "js": [NODE, "--input-type=module"],
@@ -19,6 +20,7 @@ RUNNERS = {
 EXAMPLES = [
     pytest.param(language, code, id=f"{page.stem}-{number}")
     for page in PAGES
+    if page.name != "agents.md"
     for number, (language, code) in enumerate(re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text()))
     if language in RUNNERS and "scripts/" not in code and "benches/" not in code
 ]
