@@ -112,8 +112,7 @@ mod tests {
         let (policy, environment) =
             (Policy::parse("version = 1").unwrap(), Environment::of([("API_TOKEN", TOKEN)]));
         let secrets = policy.secrets(&environment).unwrap();
-        let call =
-            HookCall { event: event.to_string().into(), environment, secrets, target: None };
+        let call = HookCall { event: event.to_string().into(), environment, secrets, target: None };
         policy.hook(&call).unwrap()
     }
 

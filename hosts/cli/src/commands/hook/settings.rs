@@ -51,10 +51,7 @@ impl ClaudeCode {
         Ok(json!({
             "env": { PREFIX: "envsieve", OPTIONS: options },
             "hooks": {
-                "PreToolUse": [
-                    { "matcher": "Bash|Monitor|Write|Edit|MultiEdit|NotebookEdit", "hooks": [hook] },
-                    { "matcher": "*", "hooks": [check] },
-                ],
+                "PreToolUse": [{ "matcher": "*", "hooks": [hook, check] }],
                 "PostToolUse": [{ "matcher": "*", "hooks": [hook] }],
                 "SessionStart": [{ "hooks": [check] }],
             },
