@@ -172,7 +172,8 @@ fn shared_keys_warning(chosen: &[String]) -> &'static str {
 
 /// A comment that names each credential which the presets pass on, whether it is set today or not.
 fn granted_credentials(policy: &Policy, set: &BTreeSet<&str>, denied: &BTreeSet<&str>) -> String {
-    let rules = policy.patterns(Section::Allow).into_iter();
+    // `MAX_THINKING_TOKENS` reads like a credential, and is a count.
+    let rules = policy.patterns(Section::Allow).into_iter().filter(|rule| !rule.starts_with("MAX_"));
     let mut all: BTreeSet<_> =
         rules.filter(|rule| name::read(rule.as_bytes()).is_credential() && !denied.contains(rule)).collect();
     all.extend(set);
