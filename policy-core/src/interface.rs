@@ -487,8 +487,6 @@ pub struct ProbeReport {
 pub enum Sample {
     /// The candidates are the user's variables, and the launcher's those of the application's dotenv files.
     Environment(Environment),
-    /// The same, and the agents that are installed, by the names of their programs.
-    Machine((Environment, Vec<String>)),
     /// A workload, and the name of its container.
     Pod((Input, Option<String>)),
 }
@@ -503,7 +501,6 @@ pub enum LintCode {
     EnvFrom,
     ShadowedBroker,
     RedundantRoute,
-    SupersededPreset,
 }
 
 impl LintCode {
@@ -518,11 +515,10 @@ impl LintCode {
             Self::EnvFrom => "env-from",
             Self::ShadowedBroker => "shadowed-broker",
             Self::RedundantRoute => "redundant-route",
-            Self::SupersededPreset => "superseded-preset",
         }
     }
 
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 8] = [
         Self::ExpectFailed,
         Self::UnmeetableRequire,
         Self::ShadowedAllow,
@@ -531,7 +527,6 @@ impl LintCode {
         Self::EnvFrom,
         Self::ShadowedBroker,
         Self::RedundantRoute,
-        Self::SupersededPreset,
     ];
 
     #[doc(hidden)]
@@ -625,150 +620,145 @@ pub struct Discovery {
     pub unused: Vec<UnusedRule>,
 }
 
-/// Where a file lies, which decides what can be done about it.
-#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
-pub enum FilePlace {
-    /// In the work tree, and tracked by git.
-    Tracked,
-    /// In the work tree, and not tracked.
-    Untracked,
-    /// In another project.
-    Elsewhere,
+/// What a host has made ready for one run's broker.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Premises {
+    /// Where it listens on 127.0.0.1.
+    pub port: u16,
+    /// The path that the child's certificate authorities will have.
+    pub bundle: String,
+    /// Random bytes, from which the run's token and stand-ins are drawn.
+    pub seed: Vec<u8>,
+    /// The child's environment so far.
+    pub given: Environment,
+    /// The host's own.
+    pub parent: Environment,
 }
 
-impl FilePlace {
-    /// As reports spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Tracked => "tracked",
-            Self::Untracked => "untracked",
-            Self::Elsewhere => "elsewhere",
-        }
-    }
-
-    pub const ALL: [Self; 3] = [Self::Tracked, Self::Untracked, Self::Elsewhere];
-
-    #[doc(hidden)]
-    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
-    pub fn _lift(case: u8) -> Self {
-        Self::ALL[usize::from(case)]
-    }
-}
-
-/// A dotenv file or a repository's config, as the agent reads it.
-#[derive(Clone, PartialEq, Eq)]
-pub struct SeenFile {
-    pub path: String,
-    pub place: FilePlace,
-    pub content: Vec<u8>,
-}
-
-impl std::fmt::Debug for SeenFile {
+impl std::fmt::Debug for Premises {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("SeenFile")
-            .field("path", &self.path)
-            .field("place", &self.place)
+        out.debug_struct("Premises")
+            .field("port", &self.port)
+            .field("bundle", &self.bundle)
+            .field("given", &self.given)
+            .field("parent", &self.parent)
             .finish_non_exhaustive()
     }
 }
 
-/// What a process that was started under the policy could see.
+/// One run's broker, before it starts.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Arrangement {
+    /// To set in the child: the stand-ins, and what sends its requests to the broker.
+    pub variables: Vec<(String, String)>,
+    /// For `session.open`, perhaps in another process. It holds the keys.
+    pub charter: Vec<u8>,
+    /// The hosts that the run's authority may vouch for. One may start with `*.`.
+    pub hosts: Vec<String>,
+    pub notices: Vec<String>,
+}
+
+impl std::fmt::Debug for Arrangement {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Arrangement")
+            .field("variables", &self.variables)
+            .field("hosts", &self.hosts)
+            .field("notices", &self.notices)
+            .finish_non_exhaustive()
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Examination {
-    /// As the audit record names it.
-    pub isolation: String,
-    /// Whether `run` would use the policy.
-    pub is_trusted: bool,
-    pub probe: ProbeReport,
-    pub received: Environment,
-    /// The environment of the user's shell, started in each way that reads other files. None if it did not answer.
-    pub shells: Vec<Option<Environment>>,
-    pub files: Vec<SeenFile>,
-    /// The sockets that it has permission to connect to.
-    pub sockets: Vec<String>,
-    /// Each file of settings with a hook that cannot do its work, and why.
-    pub hook_faults: Vec<(String, String)>,
+pub struct Destination {
+    /// An IPv6 address has its brackets.
+    pub host: String,
+    pub port: u16,
+    pub is_tls: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
-pub enum DiagnosisCode {
-    Isolation,
-    UntrustedPolicy,
-    /// What `probe` reports, other than a file.
-    Probe,
-    LoginShell,
-    TrackedSecret,
-    GitConfig,
-    SecretFile,
-    OtherProject,
-    OpenSocket,
-    GrantedKey,
-    BrokenHook,
+/// The head of one request from the child.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Request {
+    /// Where the opened tunnel that it came through leads.
+    pub tunnel: Option<Destination>,
+    pub method: String,
+    pub target: String,
+    /// `name NUL value NUL` for each, with names in small letters.
+    pub headers: Vec<u8>,
 }
 
-impl DiagnosisCode {
-    /// As reports spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Isolation => "isolation",
-            Self::UntrustedPolicy => "untrusted-policy",
-            Self::Probe => "probe",
-            Self::LoginShell => "login-shell",
-            Self::TrackedSecret => "tracked-secret",
-            Self::GitConfig => "git-config",
-            Self::SecretFile => "secret-file",
-            Self::OtherProject => "other-project",
-            Self::OpenSocket => "open-socket",
-            Self::GrantedKey => "granted-key",
-            Self::BrokenHook => "broken-hook",
-        }
-    }
-
-    pub const ALL: [Self; 11] = [
-        Self::Isolation,
-        Self::UntrustedPolicy,
-        Self::Probe,
-        Self::LoginShell,
-        Self::TrackedSecret,
-        Self::GitConfig,
-        Self::SecretFile,
-        Self::OtherProject,
-        Self::OpenSocket,
-        Self::GrantedKey,
-        Self::BrokenHook,
-    ];
-
-    #[doc(hidden)]
-    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
-    pub fn _lift(case: u8) -> Self {
-        Self::ALL[usize::from(case)]
+impl std::fmt::Debug for Request {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Request")
+            .field("tunnel", &self.tunnel)
+            .field("method", &self.method)
+            .field("target", &self.target)
+            .finish_non_exhaustive()
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(DiagnosisCode);
+/// A request as the audit log has it: no query, and no value.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RequestLabel {
+    /// The keys whose stand-ins it carries.
+    pub names: Vec<String>,
+    pub method: String,
+    pub host: String,
+    pub path: String,
+}
 
-/// One thing that the agent can get. Names only.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
-pub struct Diagnosis {
-    pub code: DiagnosisCode,
-    /// The variable, file, socket or process.
-    pub name: String,
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RequestRefusal {
+    pub status: u16,
     pub message: String,
-    pub remedy: String,
+    pub label: RequestLabel,
 }
 
-/// What `envsieve doctor --json` prints.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct SwappedHeader {
+    /// Among the request's headers.
+    pub position: u32,
+    pub value: Vec<u8>,
+}
+
+impl std::fmt::Debug for SwappedHeader {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("SwappedHeader").field("position", &self.position).finish_non_exhaustive()
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
-pub struct DoctorReport {
-    /// The policy's digest.
-    pub policy: String,
-    pub isolation: String,
-    pub findings: Vec<Diagnosis>,
-    /// What is as the policy means it to be, and worth knowing all the same.
-    pub notes: Vec<Diagnosis>,
+pub struct Forwarding {
+    pub destination: Destination,
+    /// The path and the query to send.
+    pub target: String,
+    pub swapped: Vec<SwappedHeader>,
+    /// Whether the response is to be scrubbed.
+    pub is_listed: bool,
+    pub label: RequestLabel,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ruling {
+    Refuse(RequestRefusal),
+    /// Carry this tunnel's bytes unread.
+    Tunnel(Destination),
+    /// Stand in for this tunnel's server, and ask about each request in it.
+    Open(Destination),
+    Forward(Forwarding),
+}
+
+/// A form of a key, and what takes its place in a response. They are equally long.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Replacement {
+    pub found: Vec<u8>,
+    pub shown: Vec<u8>,
+}
+
+impl std::fmt::Debug for Replacement {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Replacement").finish_non_exhaustive()
+    }
 }
 
 /// One hook event, and what is known where it happened.
@@ -1059,8 +1049,6 @@ pub struct Aftermath {
 pub struct Provenance {
     /// Its real folder, and its own name: a link to a file that is trusted elsewhere is not trusted here.
     pub path: String,
-    /// If it is in a git repository: that repository's own folder, and the file's path in the work tree.
-    pub repository: Option<String>,
     /// The user named this very policy, as a pin does.
     pub is_chosen: bool,
     /// The user's trust records, one line of JSON each.
@@ -1071,7 +1059,6 @@ impl std::fmt::Debug for Provenance {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_struct("Provenance")
             .field("path", &self.path)
-            .field("repository", &self.repository)
             .field("is_chosen", &self.is_chosen)
             .finish_non_exhaustive()
     }

@@ -101,6 +101,11 @@ impl Policy {
         self.decide_values(variables, &mut verdicts);
         let is_benign = |variable: &Variable<'_>, verdict: &Verdict<'_>| {
             let is_service_link = variable.name.ends_with(b"_PORT") && variable.value.starts_with(b"tcp://");
+            if matches!(verdict.reason, Reason::Unlisted | Reason::Brokered)
+                && self.is_from_broker(variable.name, variables)
+            {
+                return true;
+            }
             verdict.reason == Reason::Unlisted
                 && (is_service_link || pattern::listed(ADDED_LATER, variable.name))
                 && self.secrecy(*variable).is_none()

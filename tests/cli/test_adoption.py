@@ -26,9 +26,9 @@ def test_init_writes_a_trusted_policy_that_passes_its_check():
     assert envsieve("policy", "init", "--env-file=.env", "--preset=claude-code@1").returncode == 0
     jsonschema.validate(tomllib.loads(Path("envsieve.toml").read_text()), SCHEMA)
     assert envsieve("policy", "check").returncode == 0
-    assert envsieve("run", "--env-file=.env", "--", "env").stdout.startswith(
-        "ANTHROPIC_API_KEY=[redacted:ANTHROPIC_API_KEY]\nPATH="
-    )
+    given = envsieve("run", "--env-file=.env", "--", "env").stdout
+    assert re.match(r"ANTHROPIC_API_KEY=\w{24}\n", given)
+    assert "JWT_SECRET" not in given
     assert envsieve("policy", "init").returncode == 2
 
 
@@ -39,8 +39,8 @@ def test_init_takes_a_dotenv_files_key_for_the_applications_and_names_what_it_gr
     text = Path("envsieve.toml").read_text()
     assert tomllib.loads(text)["env"]["deny"] == ["OPENAI_API_KEY"]
     assert ("codex@" in text) == ("CODEX_HOME" in env)
-    assert "#   ANTHROPIC_API_KEY (claude-code@1)\n#   ANTHROPIC_AUTH_TOKEN (claude-code@1, if it is set)\n" in text
-    assert "the agent gets these credentials: ANTHROPIC_API_KEY\n" in done.stderr
+    assert "#   ANTHROPIC_AUTH_TOKEN (claude-code@1, if it is set)\n" in text
+    assert "the agent can use these keys, but not read them: ANTHROPIC_API_KEY\n" in done.stderr
 
 
 @pytest.mark.parametrize("flags", [[], ["--policy=envsieve.toml"]])

@@ -4,6 +4,7 @@
 
 mod analysis;
 mod bindings;
+mod broker;
 mod compare;
 mod doctor;
 mod hooks;

@@ -1,7 +1,8 @@
 //! A first policy, drawn from an environment as it is today. It holds names, and never a value.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use crate::broker::entry_for;
 use crate::environment::Variable;
 use crate::failure::Result;
 pub use crate::interface::Sample;
@@ -48,6 +49,13 @@ struct Seen<'a> {
     is_applications: bool,
 }
 
+/// Whether the agent will be started by envsieve, as a pod's container may not be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Brokering {
+    Possible,
+    Impossible,
+}
+
 /// The text of a first policy. `wanted` are presets to use whatever the sample shows.
 pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<String> {
     let installed = if let Sample::Machine((_, programs)) = sample { &programs[..] } else { &[] };
@@ -65,7 +73,7 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
                 secret_key: None,
                 is_applications: in_files.contains(&(variable.name, variable.value)),
             });
-            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows)
+            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows, Brokering::Possible)
         }
         Sample::Pod((pod, container)) => with_one(pod, |workload| {
             let entries: Vec<_> = workload.container(container.as_deref())?.list("env").collect();
@@ -81,7 +89,7 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
                 secret_key: key.as_deref(),
                 is_applications: false,
             });
-            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows)
+            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows, Brokering::Impossible)
         }),
     }
 }
@@ -105,7 +113,13 @@ fn choose_presets(seen: &[Seen<'_>], installed: &[String], wanted: &[String], wi
     chosen
 }
 
-fn draft(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bool) -> Result<String> {
+fn draft(
+    seen: &[Seen<'_>],
+    installed: &[String],
+    wanted: &[String],
+    windows: bool,
+    brokering: Brokering,
+) -> Result<String> {
     let chosen = choose_presets(seen, installed, wanted, windows);
     let with = |presets: &[String]| {
         Policy::built_in(&Additions { allow: Vec::new(), presets: presets.to_vec() }, windows)
@@ -120,7 +134,11 @@ fn draft(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bo
         let judge = if is_applications_key { &asked_for } else { &policy };
         judge.decide_safeguard(judge.decide_inherited_name(one.variable.name), one.variable).kept()
     };
-    let (granted, others): (Vec<Seen<'_>>, Vec<_>) = seen.iter().partition(|one| is_granted(one));
+    let (brokered, entries) =
+        if brokering == Brokering::Possible { broker_entries(seen, is_granted) } else { Default::default() };
+    let is_brokered = |one: &Seen<'_>| brokered.iter().any(|name| name.as_bytes() == one.variable.name);
+    let (granted, others): (Vec<Seen<'_>>, Vec<_>) =
+        seen.iter().partition(|one| is_granted(one) || is_brokered(one));
     let (secret, plain): (Vec<_>, Vec<_>) = others.into_iter().partition(is_secret);
     let keys = granted.iter().filter_map(|one| one.secret_key);
     let keys: BTreeSet<_> =
@@ -137,7 +155,8 @@ fn draft(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bo
             || in_use.contains(&one.variable.name.to_ascii_uppercase())
     });
 
-    let granted_secrets: Vec<_> = granted.into_iter().filter(is_secret).collect();
+    let granted_secrets: Vec<_> =
+        granted.into_iter().filter(|one| is_secret(one) && !is_brokered(one)).collect();
     let mut text = format!(
         "# What an agent inherits. Anything that no rule allows is withheld; `envsieve explain` shows why.\n\
          version = 1\npresets = [{}]\n{}{}\n[env]\n\
@@ -145,7 +164,7 @@ fn draft(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bo
          # These look like credentials. They cannot be allowed, nor passed on under another name.\ndeny = [\n{}]\n",
         list(chosen.iter().map(String::as_str)),
         shared_keys_warning(&chosen),
-        granted_credentials(&policy, &names(&granted_secrets), &names(&denied)),
+        granted_credentials(&policy, &names(&granted_secrets), &(&names(&denied) | &brokered)),
         lines(&plain, "# ", ""),
         lines(&spared, "# ", "  # a secret that a granted variable shares"),
         lines(&denied, "", ""),
@@ -156,7 +175,29 @@ fn draft(seen: &[Seen<'_>], installed: &[String], wanted: &[String], windows: bo
             list(keys)
         );
     }
-    Ok(text)
+    if !brokered.is_empty() {
+        text += "\n# The agent gets a stand-in for each key below, which works on these routes alone.";
+    }
+    Ok(text + &entries)
+}
+
+/// The well-known keys to broker, and the text that does so.
+fn broker_entries<'a>(
+    seen: &[Seen<'a>],
+    is_granted: impl Fn(&Seen<'_>) -> bool,
+) -> (BTreeSet<&'a str>, String) {
+    let (applications, users): (Vec<&Seen<'_>>, Vec<_>) = seen.iter().partition(|one| one.is_applications);
+    let mut entries = BTreeMap::new();
+    // The user's own key comes last, and so wins: a repository's file must not choose where that goes.
+    for owners in [applications, users] {
+        let beside: Vec<_> = owners.iter().map(|one| one.variable).collect();
+        for one in owners {
+            let entry = entry_for(one.variable, &beside, is_granted(one));
+            entries.extend(std::str::from_utf8(one.variable.name).ok().zip(entry));
+        }
+    }
+    let brokered = entries.iter().filter(|(_, entry)| entry.is_brokered).map(|(name, _)| *name).collect();
+    (brokered, entries.into_values().map(|entry| entry.text).collect())
 }
 
 /// A comment for a draft that has the presets of several agents.
@@ -171,11 +212,12 @@ fn shared_keys_warning(chosen: &[String]) -> &'static str {
 }
 
 /// A comment that names each credential which the presets pass on, whether it is set today or not.
-fn granted_credentials(policy: &Policy, set: &BTreeSet<&str>, denied: &BTreeSet<&str>) -> String {
+fn granted_credentials(policy: &Policy, set: &BTreeSet<&str>, withheld: &BTreeSet<&str>) -> String {
     // `MAX_THINKING_TOKENS` reads like a credential, and is a count.
     let rules = policy.patterns(Section::Allow).into_iter().filter(|rule| !rule.starts_with("MAX_"));
-    let mut all: BTreeSet<_> =
-        rules.filter(|rule| name::read(rule.as_bytes()).is_credential() && !denied.contains(rule)).collect();
+    let mut all: BTreeSet<_> = rules
+        .filter(|rule| name::read(rule.as_bytes()).is_credential() && !withheld.contains(rule))
+        .collect();
     all.extend(set);
     let line = |name: &str| {
         let preset = policy.rule(Section::Allow, name).map_or("a safeguard", |rule| &rule.file);

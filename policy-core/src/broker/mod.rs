@@ -2,9 +2,18 @@
 //! requests on the key's routes. Hosts carry the bytes.
 
 mod analysis;
+mod arrange;
+mod draft;
 mod route;
+mod services;
+mod session;
+mod stand_in;
+mod swap;
 
+pub(crate) use draft::entry_for;
+pub use draft::offer_for_origin;
 pub use route::{Address, Route};
+pub use session::Session;
 
 use crate::policy::{Policy, Rule, Section};
 

@@ -1,7 +1,7 @@
 //! Where a key may go: `[METHOD ]HOST[:PORT][/PATH]`.
 
 use std::fmt;
-use std::net::Ipv6Addr;
+use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
 use crate::pattern;
@@ -39,6 +39,14 @@ impl Address {
         (host.len() <= 253 && host.split('.').all(is_label))
             .then(|| Self { host: host.to_ascii_lowercase(), port })
     }
+
+    pub(crate) fn ip(&self) -> Option<IpAddr> {
+        self.host.trim_matches(['[', ']']).parse().ok()
+    }
+
+    pub(crate) fn is_loopback(&self) -> bool {
+        self.host == "localhost" || self.ip().is_some_and(|ip| ip.is_loopback())
+    }
 }
 
 impl fmt::Display for Address {
@@ -47,6 +55,31 @@ impl fmt::Display for Address {
             HTTPS_PORT => out.write_str(&self.host),
             port => write!(out, "{}:{port}", self.host),
         }
+    }
+}
+
+/// An `http://` or `https://` URL without a user.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Url {
+    pub is_tls: bool,
+    pub address: Address,
+    /// The path and the query.
+    pub rest: String,
+}
+
+impl Url {
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let (scheme, after) = text.split_once("://")?;
+        let is_tls = scheme.eq_ignore_ascii_case("https");
+        (is_tls || scheme.eq_ignore_ascii_case("http")).then_some(())?;
+        let (authority, rest) = after.split_at(after.find('/').unwrap_or(after.len()));
+        let address = Address::parse(authority, if is_tls { HTTPS_PORT } else { 80 })?;
+        Some(Self { is_tls, address, rest: rest.into() })
+    }
+
+    /// Whether a key may travel this way.
+    pub(super) fn is_safe(&self) -> bool {
+        self.is_tls || self.address.is_loopback()
     }
 }
 

@@ -3,7 +3,7 @@
 use super::random;
 
 /// How issuers start their tokens.
-const PREFIXES: &[&str] = &[
+pub(crate) const PREFIXES: &[&str] = &[
     "sk-",
     "sk_live_",
     "sk_test_",

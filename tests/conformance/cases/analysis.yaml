@@ -117,7 +117,6 @@
     version = 1
     presets = ["posix@2", "network@2", "claude-code@2"]
     # The agent gets these credentials. To withhold one, add it to `deny`.
-    #   ANTHROPIC_API_KEY (claude-code@2)
     #   ANTHROPIC_AUTH_TOKEN (claude-code@2, if it is set)
     #   ANTHROPIC_CUSTOM_HEADERS (claude-code@2, if it is set)
     #   ANTHROPIC_FOUNDRY_API_KEY (claude-code@2, if it is set)
@@ -135,6 +134,12 @@
       "AWS_SECRET_ACCESS_KEY",
       "DATABASE_URL",
     ]
+
+    # The agent gets a stand-in for each key below, which works on these routes alone.
+    [[broker]]
+    name = "ANTHROPIC_API_KEY"
+    to = ["api.anthropic.com/*"]
+    # base_url = "ANTHROPIC_BASE_URL"  # for clients that ignore proxies
 
 - name: discover reads JavaScript and TypeScript
   call: discover

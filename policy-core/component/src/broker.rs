@@ -1,0 +1,33 @@
+use policy_core::broker::{self, Session};
+use policy_core::failure::Result;
+use policy_core::interface::{Arrangement, Environment, Premises, Replacement, Request, Ruling, Secret};
+use policy_core::policy::Policy;
+
+use crate::Component;
+use crate::exports::envsieve::sieve::broker::{self as wit, Guest, GuestSession, PolicyBorrow};
+
+impl Guest for Component {
+    type Session = Session;
+
+    fn arrange(policy: PolicyBorrow<'_>, keys: Vec<Secret>, premises: Premises) -> Arrangement {
+        policy.get::<Policy>().arrange(&keys, &premises)
+    }
+
+    fn offer_for_origin(origin: String, environment: Environment) -> Result<String> {
+        broker::offer_for_origin(&origin, &environment)
+    }
+}
+
+impl GuestSession for Session {
+    fn open(charter: Vec<u8>) -> wit::Session {
+        wit::Session::new(Self::open(&charter))
+    }
+
+    fn rule(&self, request: Request) -> Ruling {
+        self.rule(&request)
+    }
+
+    fn replacements(&self) -> Vec<Replacement> {
+        self.replacements()
+    }
+}

@@ -1,0 +1,228 @@
+//! The variables that give a child its stand-ins, and send its requests to the broker.
+
+use std::collections::BTreeMap;
+
+use super::route::{Address, Route, Url};
+use super::services::{UNVERSIONED_BASE_URLS, service_of};
+use super::session::{Charter, Key, PROXY_USER};
+use super::stand_in::{stand_in, token};
+use crate::environment::Variable;
+use crate::interface::{Arrangement, Premises, Secret};
+use crate::pattern;
+use crate::policy::{Policy, Section};
+use crate::secret::shape;
+
+/// Each names the file of authorities for some clients.
+const BUNDLE_VARIABLES: [&str; 6] = [
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "CARGO_HTTP_CAINFO",
+];
+/// Each beats those for its client, so it is replaced where the child has it.
+const OVERRIDING_BUNDLE_VARIABLES: [&str; 6] = [
+    "CODEX_CA_CERTIFICATE",
+    "AWS_CA_BUNDLE",
+    "PIP_CERT",
+    "npm_config_cafile",
+    "NPM_CONFIG_CAFILE",
+    "DENO_CERT",
+];
+const OTHER_VARIABLES: [&str; 7] =
+    ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "NODE_USE_ENV_PROXY"];
+const LOOPBACK: &str = "127.0.0.1";
+
+fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a str> {
+    let value = variables.iter().rfind(|variable| variable.name == name.as_bytes())?.value;
+    std::str::from_utf8(value.trim_ascii()).ok().filter(|value| !value.is_empty())
+}
+
+impl Policy {
+    /// The broker for one run with these `keys`. Of several for one name, the child's variable gets the first.
+    pub fn arrange(&self, keys: &[Secret], premises: &Premises) -> Arrangement {
+        #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
+        let [given, parent] =
+            [&premises.given, &premises.parent].map(|all| all.unpack().expect("an environment"));
+        let charter = Charter {
+            token: token(&premises.seed),
+            port: premises.port,
+            keys: keys.iter().map(|key| self.chartered(key, &premises.seed)).collect(),
+        };
+        let routes: Vec<_> = keys.iter().flat_map(|key| self.routes_of(&key.name)).collect();
+        let mut variables = self.proxy_variables(&charter, &routes, &given, &premises.bundle);
+        let mut notices = Vec::new();
+        for key in &charter.keys {
+            let routes = self.routes_of(&key.name);
+            let pointed = self.broker_items(Section::BrokerBaseUrl, &key.name);
+            for &variable in pointed.iter().filter(|variable| !self.lists(Section::Deny, variable)) {
+                let set = lookup(&given, variable).or_else(|| lookup(&parent, variable));
+                match base(variable, set, &routes) {
+                    Some(url) => {
+                        _ = variables.entry(variable.into()).or_insert_with(|| charter.base_url(&url))
+                    }
+                    None => notices.push(off_its_routes(variable, &key.name)),
+                }
+            }
+            let usual = service_of(&key.name).and_then(|service| service.base_url);
+            if let Some(variable) = usual.filter(|variable| !pointed.contains(variable))
+                && let Some(set) = lookup(&given, variable)
+                && base(variable, Some(set), &routes).is_none()
+            {
+                notices.push(off_its_routes(variable, &key.name));
+            }
+            if shape::is_weak(&key.value) {
+                notices.push(format!(
+                    "{} is so short that ordinary text in a response may be taken for it",
+                    key.name
+                ));
+            }
+        }
+        variables.extend(charter.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
+        let mut hosts: Vec<_> = routes.into_iter().map(|route| route.address.host).collect();
+        hosts.sort();
+        hosts.dedup();
+        Arrangement {
+            variables: variables.into_iter().collect(),
+            charter: charter.to_bytes(),
+            hosts,
+            notices,
+        }
+    }
+
+    fn chartered(&self, key: &Secret, seed: &[u8]) -> Key {
+        let items = |section| self.broker_items(section, &key.name).into_iter().map(String::from).collect();
+        Key {
+            name: key.name.clone(),
+            value: key.value.trim_ascii().to_vec(),
+            stand_in: stand_in(seed, &key.name, &key.value),
+            routes: items(Section::BrokerTo),
+            headers: items(Section::BrokerHeaders),
+        }
+    }
+
+    fn proxy_variables(
+        &self,
+        charter: &Charter,
+        routes: &[Route],
+        given: &[Variable<'_>],
+        bundle: &str,
+    ) -> BTreeMap<String, String> {
+        let mut variables = BTreeMap::from([("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned())]);
+        let overriding = OVERRIDING_BUNDLE_VARIABLES.into_iter().filter(|name| lookup(given, name).is_some());
+        variables
+            .extend(BUNDLE_VARIABLES.into_iter().chain(overriding).map(|name| (name.into(), bundle.into())));
+        let mut set_both_cases = |name: &str, value: &str| {
+            variables
+                .extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
+        };
+        let proxy = format!("http://{PROXY_USER}:{}@{LOOPBACK}:{}", charter.token, charter.port);
+        set_both_cases("HTTPS_PROXY", &proxy);
+        let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
+        if has_loopback_route {
+            set_both_cases("HTTP_PROXY", &proxy);
+        }
+        // The broker applies the whole list upstream. The child must not go round it to a listed host.
+        let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
+        let mut direct: Vec<_> = list.split([',', ' ']).filter(|entry| !entry.is_empty()).collect();
+        direct.retain(|entry| !routes.iter().any(|route| may_exempt(entry, &route.address)));
+        for local in ["localhost", LOOPBACK].into_iter().filter(|_| !has_loopback_route) {
+            if !direct.contains(&local) {
+                direct.push(local);
+            }
+        }
+        set_both_cases("NO_PROXY", &direct.join(","));
+        variables
+    }
+
+    /// Whether a broker put `name` among these `variables`, which are a running process's.
+    pub(crate) fn is_from_broker(&self, name: &[u8], variables: &[Variable<'_>]) -> bool {
+        if self.rules(Section::Broker).is_empty() {
+            return false;
+        }
+        let is_one_of = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
+        let pointed =
+            self.patterns(Section::BrokerBaseUrl).into_iter().filter_map(|rule| rule.split_once('='));
+        let is_brokers = self.decide_name(name).is_brokered()
+            || is_one_of(&BUNDLE_VARIABLES)
+            || is_one_of(&OTHER_VARIABLES)
+            || is_one_of(&pointed.map(|(_, variable)| variable).collect::<Vec<_>>());
+        let is_ours = |proxy: &str| proxy.starts_with(&format!("http://{PROXY_USER}:"));
+        is_brokers && lookup(variables, "HTTPS_PROXY").is_some_and(is_ours)
+    }
+}
+
+fn off_its_routes(variable: &str, key: &str) -> String {
+    format!("{variable} leads to no host among the routes of {key}, so only a stand-in would arrive there")
+}
+
+/// Whether some client could read an `entry` of `NO_PROXY` as covering `address`.
+fn may_exempt(entry: &str, address: &Address) -> bool {
+    let entry = entry.to_ascii_lowercase();
+    if entry.contains('/') {
+        return address.ip().is_some();
+    }
+    let domain = entry.trim_start_matches(['*', '.']);
+    let Some(named) = Address::parse(domain, address.port) else {
+        return domain.is_empty() || address.ip().is_some();
+    };
+    address.host.ends_with(&named.host) || pattern::matches(address.host.as_bytes(), named.host.as_bytes())
+}
+
+/// Where `variable` leads through the broker: where it was `set` to, or else to the start of the routes.
+fn base(variable: &str, set: Option<&str>, routes: &[Route]) -> Option<Url> {
+    if let Some(set) = set {
+        return Url::parse(set)
+            .filter(|url| url.is_safe() && routes.iter().any(|route| route.reaches(&url.address)));
+    }
+    let first = routes
+        .iter()
+        .filter(|route| !route.address.host.starts_with('*'))
+        .min_by_key(|route| &route.address)?;
+    let mut folder = first.path.split('*').next()?;
+    let is_shared = |folder: &str| {
+        let mut there = routes.iter().filter(|route| route.address == first.address);
+        folder.ends_with('/') && there.all(|route| route.path.starts_with(folder))
+    };
+    while !is_shared(folder) {
+        folder = folder.get(..folder.len().checked_sub(1)?)?;
+    }
+    let before_version = ["/v1/", "/v1beta/"].into_iter().find_map(|version| folder.split_once(version));
+    if let Some((before, _)) = before_version {
+        let is_unversioned = UNVERSIONED_BASE_URLS.contains(&variable);
+        let version = folder.get(before.len() + 1..)?.split('/').next()?;
+        folder = folder.get(..before.len() + if is_unversioned { 0 } else { 1 + version.len() })?;
+    }
+    let is_tls = !first.address.is_loopback() || first.address.port == 443;
+    Some(Url { is_tls, address: first.address.clone(), rest: folder.trim_end_matches('/').into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_that_is_not_set_starts_where_its_clients_expect() {
+        for (variable, routes, expected) in [
+            ("OPENAI_BASE_URL", "api.openai.com/v1/*", "/v1"),
+            ("OPENAI_BASE_URL", "POST gw.test/ai/v1/chat/completions", "/ai/v1"),
+            ("ANTHROPIC_BASE_URL", "api.anthropic.com/v1/*", ""),
+            ("SHOP_URL", "shop.test/api/orders/*,shop.test/api/offers", "/api"),
+        ] {
+            let routes: Vec<_> = routes.split(',').map(Route::from_canonical).collect();
+            assert_eq!(base(variable, None, &routes).unwrap().rest, expected);
+        }
+    }
+
+    #[test]
+    fn no_proxy_cannot_lead_round_the_broker() {
+        let address = Address::parse("api.corp.test", 443).unwrap();
+        for entry in ["*", ".corp.test", "*.CORP.test", "corp.test:443", "api.corp.test"] {
+            assert!(may_exempt(entry, &address), "{entry}");
+        }
+        for entry in ["other.test", "10.0.0.0/8", "::1", "localhost"] {
+            assert!(!may_exempt(entry, &address), "{entry}");
+        }
+    }
+}

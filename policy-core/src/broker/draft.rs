@@ -1,0 +1,114 @@
+//! The `[[broker]]` entries of a first policy.
+
+use super::route::Route;
+use super::services::{GITHUB_KEYS, Purpose, service_of};
+use crate::decision::PLACEHOLDER;
+use crate::environment::{Environment, Variable};
+use crate::failure::Result;
+use crate::policy::quote;
+use crate::secret::shape;
+
+/// What a first policy says of a well-known key.
+pub(crate) struct Drafted {
+    /// Otherwise `text` is a comment that says why not.
+    pub is_brokered: bool,
+    pub text: String,
+}
+
+/// The entry for `key`, if it is one that is brokered by default. `beside` are the variables of its
+/// owner, whose base URL counts. `is_granted` says that a preset would hand it over.
+pub(crate) fn entry_for(key: Variable<'_>, beside: &[Variable<'_>], is_granted: bool) -> Option<Drafted> {
+    let name = std::str::from_utf8(key.name).ok()?;
+    let service = service_of(name)?;
+    let is_wanted = match service.purpose {
+        Purpose::Agent => is_granted,
+        Purpose::Application => true,
+        Purpose::Account => false,
+    };
+    // A local server takes any word for a key.
+    if !is_wanted || shape::is_weak(key.value.trim_ascii()) || key.value == PLACEHOLDER {
+        return None;
+    }
+    let used = match service.in_use(beside) {
+        Ok(used) => used,
+        Err(why) => {
+            return Some(Drafted {
+                is_brokered: false,
+                text: format!("\n# {name} is not brokered: {why}.\n"),
+            });
+        }
+    };
+    let routes: Vec<_> = used.routes.iter().map(|route| quote(route)).collect();
+    let mut text = format!("\n[[broker]]\nname = {}\nto = [{}]\n", quote(name), routes.join(", "));
+    match (used.base_url, service.base_url) {
+        (Some(variable), _) => text += &format!("base_url = {}\n", quote(variable)),
+        (None, Some(variable)) => {
+            text += &format!("# base_url = {}  # for clients that ignore proxies\n", quote(variable))
+        }
+        (None, None) => {}
+    }
+    Some(Drafted { is_brokered: true, text })
+}
+
+/// `OWNER/NAME`, if `remote` is a repository at GitHub. The rest of it may hold a token.
+fn github_repository(remote: &str) -> Option<&str> {
+    let remote = remote.trim();
+    let after_scheme = remote.split_once("://").map_or(remote, |(_, rest)| rest);
+    let after_user = after_scheme.rsplit_once('@').map_or(after_scheme, |(_, rest)| rest);
+    let (host, path) = after_user.split_once([':', '/'])?;
+    let repository = path.trim_matches('/').trim_end_matches(".git");
+    let is_plain = repository.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+    let is_one =
+        repository.split('/').count() == 2 && format!("github.com/{repository}").parse::<Route>().is_ok();
+    (host.eq_ignore_ascii_case("github.com") && is_plain && is_one).then_some(repository)
+}
+
+/// A comment that offers to broker the GitHub token of `environment` for the repository at `origin` alone.
+pub fn offer_for_origin(origin: &str, environment: &Environment) -> Result<String> {
+    let variables = environment.unpack()?;
+    let is_set =
+        |name: &&&str| variables.iter().any(|one| one.name == name.as_bytes() && !one.value.is_empty());
+    let (Some(name), Some(repository)) = (GITHUB_KEYS.iter().find(is_set), github_repository(origin)) else {
+        return Ok(String::new());
+    };
+    Ok(format!(
+        r#"
+# To let the agent work on this repository alone: take the # off, and take {name} and its copies out of `deny`.
+# [[broker]]
+# name = "{name}"
+# to = [
+#   "github.com/{repository}.git/*",
+#   "github.com/{repository}/info/*",
+#   "POST github.com/{repository}/git-*",
+#   "GET api.github.com/repos/{repository}",
+#   "api.github.com/repos/{repository}/*",
+#   "GET api.github.com/user",
+#   # "POST api.github.com/graphql",  # `gh pr` and `gh issue` need it, but it reaches every repository
+# ]
+"#
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_is_read_from_each_form_of_remote() {
+        for remote in [
+            "git@github.com:acme/shop.git\n",
+            "https://me:made-up@GitHub.com/acme/shop/",
+            "ssh://git@github.com/acme/shop",
+        ] {
+            assert_eq!(github_repository(remote), Some("acme/shop"));
+        }
+        for remote in [
+            "https://github.com.test/acme/shop",
+            "https://github.com/acme/*",
+            "https://github.com/../a",
+            "git@github.com:a/b\"\nc",
+        ] {
+            assert_eq!(github_repository(remote), None, "{remote}");
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! One run's keys, and the ruling on each request: where it is going, and whether it may.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::route::{Address, Route, Url, normalise};
+use super::stand_in::replacements;
+use super::swap::{Headers, basic, swap};
+use crate::interface::{Destination, Forwarding, Replacement, Request, RequestLabel, RequestRefusal, Ruling};
+use crate::secret::shape;
+
+pub(super) const PROXY_USER: &str = "envsieve";
+/// Some servers take these in place of the request's method, and those in place of its path.
+const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+const PATH_OVERRIDES: [&str; 2] = ["x-original-url", "x-rewrite-url"];
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(super) struct Key {
+    pub name: String,
+    pub value: Vec<u8>,
+    pub stand_in: String,
+    pub routes: Vec<String>,
+    pub headers: Vec<String>,
+}
+
+/// All that a broker knows, as it travels to the process that runs it.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(super) struct Charter {
+    pub token: String,
+    pub port: u16,
+    pub keys: Vec<Key>,
+}
+
+impl Charter {
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        serde_json::json!(self).to_string().into()
+    }
+
+    /// The broker's own address for `url`, for clients that take no proxy.
+    pub(super) fn base_url(&self, url: &Url) -> String {
+        let (scheme, Address { host, port }) = (if url.is_tls { "https" } else { "http" }, &url.address);
+        let host = host.replace('[', "%5B").replace(']', "%5D");
+        format!("http://127.0.0.1:{}/{}/{scheme}/{host}:{port}{}", self.port, self.token, url.rest)
+    }
+}
+
+/// A running broker's judge.
+pub struct Session {
+    charter: Charter,
+    /// Each key's.
+    routes: Vec<Vec<Route>>,
+}
+
+/// A status, and why.
+type Objection = (u16, String);
+
+fn bad(why: &str) -> Objection {
+    (400, why.to_owned())
+}
+
+impl Session {
+    /// `charter` is an arrangement's.
+    pub fn open(charter: &[u8]) -> Self {
+        #[expect(
+            clippy::expect_used,
+            reason = "only `arrange` makes a charter, and a trap lets nothing through"
+        )]
+        let charter: Charter = serde_json::from_slice(charter).expect("a charter");
+        let parsed = |key: &Key| key.routes.iter().map(|route| Route::from_canonical(route)).collect();
+        Self { routes: charter.keys.iter().map(parsed).collect(), charter }
+    }
+
+    /// What to take out of each response from a listed host, the longest first.
+    pub fn replacements(&self) -> Vec<Replacement> {
+        let keys = self.charter.keys.iter();
+        let mut all: Vec<_> = keys.flat_map(|key| replacements(&key.value, &key.stand_in)).collect();
+        all.sort_by_key(|one| std::cmp::Reverse(one.found.len()));
+        all
+    }
+
+    /// What is to become of `request`.
+    pub fn rule(&self, request: &Request) -> Ruling {
+        let mut label = RequestLabel { method: self.shown(&request.method), ..RequestLabel::default() };
+        self.try_rule(request, &mut label)
+            .unwrap_or_else(|(status, message)| Ruling::Refuse(RequestRefusal { status, message, label }))
+    }
+
+    /// Fills in `label` as it learns what the request is.
+    fn try_rule(&self, request: &Request, label: &mut RequestLabel) -> Result<Ruling, Objection> {
+        let headers = Headers::unpack(&request.headers);
+        if request.method == "CONNECT" && request.tunnel.is_none() {
+            let address =
+                Address::parse(&request.target, 443).ok_or_else(|| bad("CONNECT takes HOST:PORT"))?;
+            label.host = self.shown(&address.to_string());
+            self.check_proxy_token(&headers)?;
+            let ruling = if self.lists(&address) { Ruling::Open } else { Ruling::Tunnel };
+            return Ok(ruling(Destination { host: address.host, port: address.port, is_tls: true }));
+        }
+        let (url, named) = self.locate(request, &headers)?;
+        let (path, query) = url.rest.split_at(url.rest.find('?').unwrap_or(url.rest.len()));
+        let is_listed = self.lists(&url.address);
+        let (swapped, carried) =
+            if is_listed { swap(&self.charter.keys, &headers) } else { Default::default() };
+        let keys = self.charter.keys.iter().zip(&self.routes).enumerate();
+        let keys: Vec<_> =
+            keys.filter(|(position, _)| carried.contains(position)).map(|(_, key)| key).collect();
+        label.names = keys.iter().map(|(key, _)| key.name.clone()).collect();
+        (label.host, label.path) = (self.shown(&url.address.to_string()), self.shown(path));
+
+        check_head(request, &headers, &named)?;
+        let mut target = url.rest.clone();
+        if !keys.is_empty() {
+            let path = normalise(path).map_err(bad)?;
+            for (key, routes) in keys {
+                check_routes(key, routes, &request.method, &url, &path, &headers)?;
+            }
+            target = path + query;
+        }
+        let destination = Destination { host: url.address.host, port: url.address.port, is_tls: url.is_tls };
+        Ok(Ruling::Forward(Forwarding {
+            destination,
+            target,
+            swapped,
+            is_listed,
+            label: std::mem::take(label),
+        }))
+    }
+
+    /// Where a request is going, and what its `Host` must name.
+    fn locate(&self, request: &Request, headers: &Headers<'_>) -> Result<(Url, Url), Objection> {
+        let own = Address { host: "127.0.0.1".into(), port: self.charter.port };
+        let (address, is_tls) = match &request.tunnel {
+            Some(tunnel) => (Address { host: tunnel.host.clone(), port: tunnel.port }, tunnel.is_tls),
+            None => (own.clone(), false),
+        };
+        let here = Url { is_tls, address, rest: request.target.clone() };
+        let asked =
+            if request.target.starts_with('/') { Some(here.clone()) } else { Url::parse(&request.target) };
+        let asked = asked.ok_or_else(|| bad("the request's target is neither a path nor a plain URL"))?;
+        if request.tunnel.is_some() {
+            if (&asked.address, asked.is_tls) != (&here.address, here.is_tls) {
+                return Err(bad("the request's target is not the server that the tunnel leads to"));
+            }
+        } else if asked.address == own {
+            return Ok((self.behind_base_url(&asked.rest)?, asked));
+        } else {
+            self.check_proxy_token(headers)?;
+        }
+        Ok((asked.clone(), asked))
+    }
+
+    /// The inverse of [`Charter::base_url`].
+    fn behind_base_url(&self, target: &str) -> Result<Url, Objection> {
+        let mut parts = target.splitn(4, '/').skip(1);
+        if !parts.next().is_some_and(|token| is_same(token.as_bytes(), self.charter.token.as_bytes())) {
+            return Err((403, "the address does not hold this run's token".into()));
+        }
+        let url = parts.next().zip(parts.next()).and_then(|(scheme, rest)| {
+            let rest = if rest.starts_with("%5B") {
+                rest.replacen("%5B", "[", 1).replacen("%5D", "]", 1)
+            } else {
+                rest.into()
+            };
+            Url::parse(&format!("{scheme}://{rest}"))
+        });
+        url.filter(|url| self.lists(&url.address)).ok_or((403, "the address leads to no listed host".into()))
+    }
+
+    fn check_proxy_token(&self, headers: &Headers<'_>) -> Result<(), Objection> {
+        let expected = format!("{PROXY_USER}:{}", self.charter.token);
+        let mut given =
+            headers.all("proxy-authorization").filter_map(|value| STANDARD.decode(basic(value)?).ok());
+        if given.any(|credentials| is_same(&credentials, expected.as_bytes())) {
+            return Ok(());
+        }
+        Err((407, "the request does not hold this run's token, which HTTPS_PROXY has".into()))
+    }
+
+    fn lists(&self, address: &Address) -> bool {
+        self.routes.iter().flatten().any(|route| route.reaches(address))
+    }
+
+    /// The child's `text` as a record may hold it: short, and with no part that could be a credential.
+    fn shown(&self, text: &str) -> String {
+        const MOST: usize = 512;
+        let is_hidden = |part: &str| {
+            shape::could_be_a_value(part.as_bytes())
+                || shape::is_known_token(part.as_bytes())
+                || part.contains(&self.charter.token)
+                || self.charter.keys.iter().any(|key| key.stand_in.len() >= 8 && part.contains(&key.stand_in))
+        };
+        let parts = text.split('/').map(|part| if part.len() >= 8 && is_hidden(part) { "…" } else { part });
+        parts.collect::<Vec<_>>().join("/").chars().take(MOST).collect()
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Session").finish_non_exhaustive()
+    }
+}
+
+/// Takes as long wherever the two differ.
+fn is_same(one: &[u8], other: &[u8]) -> bool {
+    one.len() == other.len() && one.iter().zip(other).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
+}
+
+/// Refuses a request that the broker and a server could read differently.
+fn check_head(request: &Request, headers: &Headers<'_>, named: &Url) -> Result<(), Objection> {
+    if request.method.eq_ignore_ascii_case("CONNECT") {
+        return Err(bad("a tunnel to a listed host cannot hold another"));
+    }
+    let mut hosts = headers.all("host").map(|host| {
+        // Some clients leave out a port that is not the usual one.
+        Address::parse(std::str::from_utf8(host).ok()?, named.address.port)
+    });
+    if hosts.next().flatten().as_ref() != Some(&named.address) || hosts.next().is_some() {
+        return Err(bad("the request needs one `Host`, which names the server that it is sent to"));
+    }
+    let codings: Vec<_> = headers.all("transfer-encoding").collect();
+    match codings[..] {
+        [] => Ok(()),
+        [coding]
+            if coding.eq_ignore_ascii_case(b"chunked") && headers.all("content-length").next().is_none() =>
+        {
+            Ok(())
+        }
+        _ => {
+            Err(bad("the request's framing is ambiguous: it takes one `Content-Length`, or `chunked` alone"))
+        }
+    }
+}
+
+fn check_routes(
+    key: &Key,
+    routes: &[Route],
+    method: &str,
+    url: &Url,
+    path: &str,
+    headers: &Headers<'_>,
+) -> Result<(), Objection> {
+    let name = &key.name;
+    if !url.is_safe() {
+        return Err((403, format!("{name} goes over HTTPS only")));
+    }
+    if let Some(header) = PATH_OVERRIDES.iter().find(|header| headers.all(header).next().is_some()) {
+        return Err((403, format!("{name} does not go with `{header}`, which could change the path")));
+    }
+    let overrides = METHOD_OVERRIDES.iter().flat_map(|header| headers.all(header));
+    let mut methods = overrides.map(String::from_utf8_lossy).chain([method.into()]);
+    if methods.all(|method| routes.iter().any(|route| route.matches(&method, &url.address, path))) {
+        return Ok(());
+    }
+    Err((403, format!("the [[broker]] entry for {name} lets it go only to {}", key.routes.join(", "))))
+}
