@@ -32,5 +32,9 @@ def test_no_host_links_policy_core(package):
 
 
 @pytest.mark.parametrize("package", HOSTS)
-def test_kube_and_tokio_stay_in_the_kubernetes_host(package):
-    assert not {"kube", "tokio"} & dependencies(package)
+def test_kube_stays_in_the_kubernetes_host(package):
+    assert "kube" not in dependencies(package)
+
+
+def test_the_proxy_has_no_way_to_decide():
+    assert not {"envsieve", "policy-core", "wasmtime"} & dependencies("envsieve-broker")

@@ -1,0 +1,98 @@
+//! The certificate authority of one run. Its key never leaves memory, and a client that honours
+//! name constraints believes it for the listed hosts only.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, CidrSubnet, DistinguishedName, DnType,
+    ExtendedKeyUsagePurpose, GeneralSubtree, IsCa, KeyPair, KeyUsagePurpose, NameConstraints,
+};
+use rustls::ServerConfig;
+use rustls::pki_types::PrivatePkcs8KeyDer;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// A wildcard route has no end of hosts.
+const MOST_REMEMBERED: usize = 256;
+
+pub(crate) struct Authority {
+    issuer: CertifiedIssuer<'static, KeyPair>,
+    servers: Mutex<HashMap<String, Arc<ServerConfig>>>,
+}
+
+impl Authority {
+    pub(crate) fn new(hosts: &[String]) -> io::Result<Self> {
+        let key = KeyPair::generate().map_err(io::Error::other)?;
+        // A run inside a run has two of these in its bundle, which clients tell apart by name.
+        let id: String =
+            key.public_key_raw().iter().rev().take(6).map(|byte| format!("{byte:02x}")).collect();
+        let mut params = named(&format!("envsieve run {id}"), CertificateParams::default());
+        params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+        params.name_constraints = Some(constraints(hosts));
+        let issuer = CertifiedIssuer::self_signed(params, key).map_err(io::Error::other)?;
+        Ok(Self { issuer, servers: Mutex::default() })
+    }
+
+    pub(crate) fn certificate(&self) -> &[u8] {
+        self.issuer.der()
+    }
+
+    /// How to stand in for `host`.
+    pub(crate) fn server(&self, host: &str) -> io::Result<Arc<ServerConfig>> {
+        let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = servers.get(host) {
+            return Ok(known.clone());
+        }
+        if servers.len() == MOST_REMEMBERED {
+            servers.clear();
+        }
+        let server = Arc::new(self.issue(host).map_err(io::Error::other)?);
+        servers.insert(host.to_owned(), server.clone());
+        Ok(server)
+    }
+
+    fn issue(&self, host: &str) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
+        let key = KeyPair::generate()?;
+        let mut params = named("envsieve broker", CertificateParams::new([bare(host).to_owned()])?);
+        params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        // Python 3.13 refuses a certificate without it.
+        params.use_authority_key_identifier_extension = true;
+        let chain = vec![params.signed_by(&key, &self.issuer)?.der().clone()];
+        let mut server = ServerConfig::builder_with_provider(crate::crypto())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+        server.alpn_protocols = vec![b"http/1.1".to_vec()];
+        Ok(server)
+    }
+}
+
+/// `host` without an IPv6 address's brackets.
+pub(crate) fn bare(host: &str) -> &str {
+    host.trim_matches(['[', ']'])
+}
+
+fn named(name: &str, mut params: CertificateParams) -> CertificateParams {
+    params.distinguished_name = DistinguishedName::new();
+    params.distinguished_name.push(DnType::CommonName, name);
+    let now = SystemTime::now();
+    (params.not_before, params.not_after) = ((now - DAY).into(), (now + 365 * DAY).into());
+    params
+}
+
+/// A kind of name that has no permitted subtree would be unconstrained, so it gets one that names nobody.
+fn constraints(hosts: &[String]) -> NameConstraints {
+    let subtree = |host: &str| match bare(host).parse::<IpAddr>() {
+        Ok(ip) => {
+            GeneralSubtree::IpAddress(CidrSubnet::from_addr_prefix(ip, if ip.is_ipv4() { 32 } else { 128 }))
+        }
+        Err(_) => GeneralSubtree::DnsName(host.trim_start_matches("*.").to_owned()),
+    };
+    let permitted = hosts.iter().map(String::as_str).chain(["invalid", "0.0.0.0"]);
+    NameConstraints { permitted_subtrees: permitted.map(subtree).collect(), excluded_subtrees: Vec::new() }
+}

@@ -1,0 +1,137 @@
+//! A response's body on its way to the child: decompressed if need be, and scrubbed.
+
+use std::io::{self, Write};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use flate2::write::{MultiGzDecoder, ZlibDecoder};
+use hyper::HeaderMap;
+use hyper::body::{Body, Bytes, Frame, Incoming};
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING};
+
+use crate::scrub::{Needles, Scrubber};
+use crate::upstream::Failure;
+
+enum Decoder {
+    Gzip(Box<MultiGzDecoder<Vec<u8>>>),
+    Deflate(Box<ZlibDecoder<Vec<u8>>>),
+}
+
+impl Decoder {
+    /// The one for a response with these `headers`, which then describe the decoded body.
+    fn take_from(headers: &mut HeaderMap) -> Result<Option<Self>, Failure> {
+        let listed = [CONTENT_ENCODING, TRANSFER_ENCODING].into_iter().flat_map(|name| headers.get_all(name));
+        let listed = listed.flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+        let mut codings: Vec<_> = listed.map(|coding| coding.trim_ascii().to_ascii_lowercase()).collect();
+        codings.retain(|coding| !matches!(&coding[..], b"" | b"identity" | b"chunked"));
+        let decoder = match &codings.iter().map(Vec::as_slice).collect::<Vec<_>>()[..] {
+            [] => return Ok(None),
+            [b"gzip" | b"x-gzip"] => Self::Gzip(MultiGzDecoder::new(Vec::new()).into()),
+            [b"deflate"] => Self::Deflate(ZlibDecoder::new(Vec::new()).into()),
+            _ => {
+                return Err(
+                    "its answer is in an encoding that was not asked for, and cannot be scrubbed".into()
+                );
+            }
+        };
+        headers.remove(CONTENT_ENCODING);
+        headers.remove(CONTENT_LENGTH);
+        Ok(Some(decoder))
+    }
+
+    /// Decodes some of `input`, and no more than one buffer's worth, however well it was compressed.
+    fn step(&mut self, input: &mut Bytes) -> io::Result<Bytes> {
+        let (taken, output) = match self {
+            Self::Gzip(gzip) => {
+                (gzip.write(input).and_then(|taken| gzip.flush().map(|()| taken))?, gzip.get_mut())
+            }
+            Self::Deflate(zlib) => {
+                (zlib.write(input).and_then(|taken| zlib.flush().map(|()| taken))?, zlib.get_mut())
+            }
+        };
+        if taken == 0 && output.is_empty() {
+            return Err(io::Error::other("bytes follow the end of the compressed body"));
+        }
+        *input = input.slice(taken..);
+        Ok(std::mem::take(output).into())
+    }
+
+    /// Fails if the compressed body was cut short.
+    fn finish(self) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Gzip(gzip) => gzip.finish(),
+            Self::Deflate(zlib) => zlib.finish(),
+        }
+    }
+}
+
+pub(crate) struct Scrubbed {
+    source: Incoming,
+    decoder: Option<Decoder>,
+    /// What the decoder has yet to read.
+    compressed: Bytes,
+    scrubber: Scrubber,
+    has_ended: bool,
+    trailers: Option<HeaderMap>,
+}
+
+impl Scrubbed {
+    /// Also scrubs `headers`, and makes them describe the new body.
+    pub(crate) fn new(
+        source: Incoming,
+        headers: &mut HeaderMap,
+        needles: Arc<Needles>,
+    ) -> Result<Self, Failure> {
+        let has_ended = source.is_end_stream();
+        let decoder = if has_ended { None } else { Decoder::take_from(headers)? };
+        needles.scrub_headers(headers);
+        let scrubber = Scrubber::new(needles);
+        Ok(Self { source, decoder, compressed: Bytes::new(), scrubber, has_ended, trailers: None })
+    }
+
+    /// The next bytes to pass on, which may be none.
+    fn poll_data(&mut self, context: &mut Context<'_>) -> Poll<Result<Bytes, Failure>> {
+        if let Some(decoder) = self.decoder.as_mut().filter(|_| !self.compressed.is_empty()) {
+            return Poll::Ready(Ok(self.scrubber.push(decoder.step(&mut self.compressed)?)));
+        }
+        let frame = ready!(Pin::new(&mut self.source).poll_frame(context)).transpose()?;
+        Poll::Ready(Ok(match frame.map(Frame::into_data) {
+            Some(Ok(data)) if self.decoder.is_none() => self.scrubber.push(data),
+            Some(Ok(data)) => std::mem::replace(&mut self.compressed, data),
+            Some(Err(other)) => self.end(other.into_trailers().ok())?,
+            None => self.end(None)?,
+        }))
+    }
+
+    fn end(&mut self, mut trailers: Option<HeaderMap>) -> io::Result<Bytes> {
+        if let Some(trailers) = &mut trailers {
+            self.scrubber.needles.scrub_headers(trailers);
+        }
+        (self.has_ended, self.trailers) = (true, trailers);
+        let decoded = self.decoder.take().map_or(Ok(Vec::new()), Decoder::finish)?;
+        Ok([self.scrubber.push(decoded.into()), self.scrubber.finish()].concat().into())
+    }
+}
+
+impl Body for Scrubbed {
+    type Data = Bytes;
+    type Error = Failure;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Failure>>> {
+        while !self.has_ended {
+            let data = ready!(self.poll_data(context))?;
+            if !data.is_empty() {
+                return Poll::Ready(Some(Ok(Frame::data(data))));
+            }
+        }
+        Poll::Ready(self.trailers.take().map(|trailers| Ok(Frame::trailers(trailers))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.has_ended && self.trailers.is_none()
+    }
+}

@@ -1,0 +1,231 @@
+//! One connection from the child, and each request on it.
+
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::sync::Arc;
+
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Empty, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
+use hyper::{Request, Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio_rustls::TlsAcceptor;
+
+use crate::authority::Authority;
+use crate::body::Scrubbed;
+use crate::head::{MOST_BYTES, Recording};
+use crate::judge::{Destination, Forwarding, Judge, Label, Ruling};
+use crate::scrub::Needles;
+use crate::upstream::{Failure, Stream, Upstream};
+
+const MOST_HEADERS: usize = 100;
+/// The first byte of a TLS connection.
+const TLS_HANDSHAKE: u8 = 22;
+const COPY_SIZE: usize = 64 << 10;
+
+type Answer = Response<UnsyncBoxBody<Bytes, Failure>>;
+
+pub(crate) struct Shared {
+    pub judge: Arc<dyn Judge>,
+    pub authority: Authority,
+    pub upstream: Upstream,
+    pub needles: Arc<Needles>,
+}
+
+/// Answers requests until the child hangs up. `tunnel` is set if this is the inside of one.
+pub(crate) fn serve(
+    shared: Arc<Shared>,
+    stream: Box<dyn Stream>,
+    tunnel: Option<Destination>,
+) -> Pin<Box<dyn Future<Output = ()> + Send>> {
+    Box::pin(async move {
+        let (stream, written) = Recording::new(stream);
+        let service = service_fn(|request: Request<Incoming>| async {
+            let (mut head, body) = request.into_parts();
+            written.restore(&mut head);
+            let ruling = shared.judge.rule(tunnel.as_ref(), &mut head);
+            let answer = shared.act_on(ruling, head, body).await;
+            written.await_next();
+            Ok::<_, Infallible>(answer)
+        });
+        let mut server = http1::Builder::new();
+        server.max_header_size(MOST_BYTES).auto_date_header(false);
+        let Err(error) = server.serve_connection(TokioIo::new(stream), service).with_upgrades().await else {
+            return;
+        };
+        // hyper has answered these itself, with 400 or 431.
+        if error.is_parse_too_large() {
+            let why = format!(
+                "the request's head is over the limit of {} KiB or {MOST_HEADERS} headers",
+                MOST_BYTES >> 10
+            );
+            shared.judge.failed(&label_of(tunnel.as_ref()), &why);
+        } else if error.is_parse() {
+            shared.judge.failed(&label_of(tunnel.as_ref()), &format!("the request cannot be read: {error}"));
+        }
+    })
+}
+
+fn label_of(tunnel: Option<&Destination>) -> Label {
+    Label { host: tunnel.map(Destination::authority).unwrap_or_default(), ..Label::default() }
+}
+
+impl Shared {
+    async fn act_on(self: &Arc<Self>, ruling: Ruling, mut head: Parts, body: Incoming) -> Answer {
+        let upgrade = head.extensions.remove::<OnUpgrade>();
+        match (ruling, upgrade) {
+            (Ruling::Refuse(status, why), _) => refusal(status, &why),
+            (Ruling::Forward(forwarding), upgrade) => {
+                let Forwarding { destination, is_listed, label, .. } = &*forwarding;
+                let (host, is_listed, label) = (destination.authority(), *is_listed, label.clone());
+                self.forward(*forwarding, Request::from_parts(head, body), upgrade).await.unwrap_or_else(
+                    |failure| {
+                        let why = self.describe(&host, &failure);
+                        if is_listed {
+                            self.judge.failed(&label, &why);
+                        }
+                        refusal(StatusCode::BAD_GATEWAY, &why)
+                    },
+                )
+            }
+            (Ruling::Tunnel(destination), Some(child)) => {
+                self.tunnel(&destination, child).await.unwrap_or_else(|failure| {
+                    refusal(StatusCode::BAD_GATEWAY, &self.describe(&destination.authority(), &failure))
+                })
+            }
+            (Ruling::Open(destination), Some(child)) => {
+                tokio::spawn(self.clone().open(destination, child));
+                empty()
+            }
+            (Ruling::Tunnel(_) | Ruling::Open(_), None) => {
+                refusal(StatusCode::BAD_REQUEST, "this is no tunnel")
+            }
+        }
+    }
+
+    /// The last of a chain of errors is the one that says what happened.
+    fn describe(&self, host: &str, failure: &Failure) -> String {
+        let mut cause: &dyn std::error::Error = &**failure;
+        while let Some(source) = cause.source() {
+            cause = source;
+        }
+        self.needles.scrub_text(&format!("no answer from {host} can be passed on: {cause}"))
+    }
+
+    async fn tunnel(&self, destination: &Destination, child: OnUpgrade) -> Result<Answer, Failure> {
+        let server = self.upstream.reach(&destination.uri("/")?).await?;
+        tokio::spawn(join(child, server));
+        Ok(empty())
+    }
+
+    /// Stands in for the server. Some clients open a tunnel for plain HTTP too.
+    async fn open(self: Arc<Self>, destination: Destination, child: OnUpgrade) -> Result<(), Failure> {
+        let mut stream = BufReader::with_capacity(COPY_SIZE, TokioIo::new(child.await?));
+        let is_tls = stream.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
+        let stream: Box<dyn Stream> = if is_tls {
+            let accepted = TlsAcceptor::from(self.authority.server(&destination.host)?).accept(stream).await;
+            Box::new(accepted.inspect_err(|error| {
+                // A client that merely hangs up had opened the connection in case it needed one.
+                if error.kind() == std::io::ErrorKind::InvalidData {
+                    let why = format!("a client gave up on TLS, and may not read SSL_CERT_FILE: {error}");
+                    self.judge.failed(&label_of(Some(&destination)), &why);
+                }
+            })?)
+        } else {
+            Box::new(stream)
+        };
+        serve(self, stream, Some(Destination { is_tls, ..destination })).await;
+        Ok(())
+    }
+
+    async fn forward(
+        &self,
+        forwarding: Forwarding,
+        asked: Request<Incoming>,
+        upgrade: Option<OnUpgrade>,
+    ) -> Result<Answer, Failure> {
+        let Forwarding { destination, target, mut headers, is_listed, label } = forwarding;
+        let upgrade = upgrade.filter(|_| is_websocket(&headers));
+        strip_hop(&mut headers, upgrade.is_some());
+        headers.insert(header::HOST, destination.authority().try_into()?);
+        if is_listed {
+            headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        }
+        let method = asked.method().clone();
+        let mut request = Request::new(asked.into_body());
+        (*request.method_mut(), *request.uri_mut()) = (method, destination.uri(&target)?);
+        *request.headers_mut() = headers;
+
+        let (mut head, body) = self.upstream.send(request).await?.into_parts();
+        let body = if is_listed {
+            self.judge.answered(&label, head.status);
+            Scrubbed::new(body, &mut head.headers, self.needles.clone())?.boxed_unsync()
+        } else {
+            body.map_err(Failure::from).boxed_unsync()
+        };
+        let is_upgraded = head.status == StatusCode::SWITCHING_PROTOCOLS;
+        if is_upgraded {
+            let sides = upgrade.zip(head.extensions.remove::<OnUpgrade>());
+            let (child, server) = sides.ok_or("it switched to a protocol that was not asked for")?;
+            tokio::spawn(async move { join(child, Box::new(TokioIo::new(server.await?))).await });
+        }
+        strip_hop(&mut head.headers, is_upgraded);
+        if head.headers.remove(header::TRANSFER_ENCODING).is_some() {
+            head.headers.remove(header::CONTENT_LENGTH);
+        }
+        // A new response, since the server's own has its reason phrase, which is not scrubbed.
+        let mut answer = Response::new(body);
+        (*answer.status_mut(), *answer.headers_mut()) = (head.status, head.headers);
+        Ok(answer)
+    }
+}
+
+/// Carries bytes both ways, unread.
+async fn join(child: OnUpgrade, mut server: Box<dyn Stream>) -> Result<(), Failure> {
+    let mut child = TokioIo::new(child.await?);
+    let copied =
+        tokio::io::copy_bidirectional_with_sizes(&mut child, &mut server, COPY_SIZE, COPY_SIZE).await;
+    if copied.is_err() {
+        child.shutdown().await?;
+    }
+    Ok(())
+}
+
+fn is_websocket(headers: &HeaderMap) -> bool {
+    headers
+        .get(header::UPGRADE)
+        .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
+}
+
+/// Takes out the headers that were for one connection only.
+fn strip_hop(headers: &mut HeaderMap, is_websocket: bool) {
+    for name in ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "upgrade", "expect"] {
+        headers.remove(name);
+    }
+    if is_websocket {
+        headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+        headers.insert(header::UPGRADE, HeaderValue::from_static("websocket"));
+    }
+}
+
+fn empty() -> Answer {
+    Response::new(Empty::new().map_err(Failure::from).boxed_unsync())
+}
+
+fn refusal(status: StatusCode, why: &str) -> Answer {
+    let mut answer =
+        Response::new(Full::from(format!("envsieve: {why}\n")).map_err(Failure::from).boxed_unsync());
+    *answer.status_mut() = status;
+    let headers = answer.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+        headers.insert(header::PROXY_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"envsieve\""));
+    }
+    answer
+}

@@ -1,0 +1,105 @@
+//! Keeps the head of a request as the child wrote it. Given both `Transfer-Encoding` and
+//! `Content-Length`, hyper drops the second, and the judge would never see that they came together.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, ready};
+
+use hyper::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
+use hyper::http::request::Parts;
+use memchr::memmem;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use crate::upstream::Stream;
+
+/// The most that a request's line and headers may take.
+pub(crate) const MOST_BYTES: usize = 64 << 10;
+
+/// What has been read since the last response began, or nothing while a request is under way.
+#[derive(Clone)]
+pub(crate) struct Written(Arc<Mutex<Option<Vec<u8>>>>);
+
+impl Written {
+    fn lock(&self) -> MutexGuard<'_, Option<Vec<u8>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn await_next(&self) {
+        *self.lock() = Some(Vec::new());
+    }
+
+    /// Gives `head` back a `Content-Length` that was dropped. A pipelined request may not be found,
+    /// and is then sent on with the one framing that hyper read it by.
+    pub(crate) fn restore(&self, head: &mut Parts) {
+        let written = self.lock().take();
+        let Some(written) = written.filter(|_| head.headers.contains_key(TRANSFER_ENCODING)) else { return };
+        let Some(start) = memmem::find(&written, format!("{} {} HTTP/", head.method, head.uri).as_bytes())
+        else {
+            return;
+        };
+        let mut lines =
+            written[start..].split(|&byte| byte == b'\n').take_while(|line| !line.trim_ascii().is_empty());
+        if lines.any(|line| line.to_ascii_lowercase().starts_with(b"content-length:")) {
+            head.headers.insert(CONTENT_LENGTH, 0.into());
+        }
+    }
+}
+
+/// The child's connection.
+pub(crate) struct Recording {
+    stream: Box<dyn Stream>,
+    written: Written,
+}
+
+impl Recording {
+    pub(crate) fn new(stream: Box<dyn Stream>) -> (Self, Written) {
+        let written = Written(Arc::new(Mutex::new(Some(Vec::new()))));
+        (Self { stream, written: written.clone() }, written)
+    }
+}
+
+impl AsyncRead for Recording {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let before = buffer.filled().len();
+        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
+        if let Some(written) = self.written.lock().as_mut().filter(|written| written.len() < MOST_BYTES) {
+            written.extend_from_slice(&buffer.filled()[before..]);
+        }
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Recording {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        slices: &[io::IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write_vectored(context, slices)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

@@ -1,0 +1,128 @@
+//! The proxy that carries a child's requests for envsieve's broker.
+//!
+//! It decides nothing. A [`Judge`] rules on each request, and says what to take out of responses.
+//! Programs use it through the `envsieve` crate.
+
+mod authority;
+mod body;
+mod exchange;
+mod head;
+mod judge;
+mod roots;
+mod scrub;
+mod upstream;
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use hyper::http;
+use rustls::crypto::CryptoProvider;
+use tokio::sync::Notify;
+
+use authority::Authority;
+use exchange::Shared;
+pub use judge::{Destination, Forwarding, Judge, Label, Ruling};
+pub use upstream::Parent;
+use upstream::Upstream;
+
+/// What a proxy is made from.
+pub struct Settings {
+    /// Where the child's requests arrive.
+    pub listener: std::net::TcpListener,
+    /// The hosts that the run's authority may vouch for. One may start with `*.`.
+    pub hosts: Vec<String>,
+    /// What to find in responses, and what to show in its place. The two are equally long.
+    pub replacements: Vec<(Vec<u8>, Vec<u8>)>,
+    /// How the parent itself would reach a server.
+    pub parent: Parent,
+    /// Rules on each request.
+    pub judge: Arc<dyn Judge>,
+}
+
+/// A proxy that is ready to serve.
+pub struct Proxy {
+    runtime: tokio::runtime::Runtime,
+    listener: tokio::net::TcpListener,
+    shared: Arc<Shared>,
+    stop: Stop,
+}
+
+/// Ends a proxy, and every connection that it has.
+#[derive(Debug, Clone, Default)]
+pub struct Stop(Arc<Notify>);
+
+impl Stop {
+    /// Makes [`Proxy::serve`] return.
+    pub fn now(&self) {
+        self.0.notify_one();
+    }
+}
+
+impl Proxy {
+    /// Also returns the authorities for the child to trust, as PEM: the parent's, and one for this run.
+    pub fn new(settings: Settings) -> io::Result<(Self, Vec<u8>)> {
+        let Settings { listener, hosts, replacements, parent, judge } = settings;
+        let (authority, roots) = (Authority::new(&hosts)?, roots::read(&parent));
+        let bundle = [&roots[..], roots::pem(authority.certificate()).as_bytes()].concat();
+        let upstream = Upstream::new(&parent, roots)?;
+        let shared = Arc::new(Shared {
+            judge,
+            authority,
+            upstream,
+            needles: scrub::Needles::new(replacements).into(),
+        });
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
+        listener.set_nonblocking(true)?;
+        let listener = {
+            let _inside = runtime.enter();
+            tokio::net::TcpListener::from_std(listener)?
+        };
+        Ok((Self { runtime, listener, shared, stop: Stop::default() }, bundle))
+    }
+
+    /// For another thread to end [`serve`](Self::serve) with.
+    pub fn stop(&self) -> Stop {
+        self.stop.clone()
+    }
+
+    /// Serves on this thread, until it is stopped.
+    pub fn serve(self) {
+        self.runtime.spawn(accept(self.listener, self.shared));
+        self.runtime.block_on(self.stop.0.notified());
+        // A look-up of a name cannot be cancelled, and nobody is waiting for its answer.
+        self.runtime.shutdown_background();
+    }
+}
+
+async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) -> Infallible {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                // Without this an event would wait for the one before it to be acknowledged.
+                let _ = stream.set_nodelay(true);
+                tokio::spawn(exchange::serve(shared.clone(), Box::new(stream), None));
+            }
+            // Out of descriptors: the connection waits until another has ended.
+            Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    }
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
+fn crypto() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+impl std::fmt::Debug for Settings {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Settings").field("hosts", &self.hosts).finish_non_exhaustive()
+    }
+}
+
+impl std::fmt::Debug for Proxy {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Proxy").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,238 @@
+//! Reaches a server as the parent would: through its proxy, and believing its authorities.
+
+use std::error::Error;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::net::IpAddr;
+use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use hyper::body::Incoming;
+use hyper::header::PROXY_AUTHORIZATION;
+use hyper::{Request, Response, Uri};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio_rustls::TlsConnector;
+use tower_service::Service;
+
+use crate::authority::bare;
+use crate::roots;
+
+/// For reaching a server, not for its answer: a model may think for as long as it likes.
+const CONNECT_TIME: Duration = Duration::from_secs(30);
+const READ_SIZE: usize = 128 << 10;
+
+pub(crate) type Failure = Box<dyn Error + Send + Sync>;
+
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
+impl Connection for Box<dyn Stream> {
+    fn connected(&self) -> Connected {
+        Connected::new()
+    }
+}
+
+/// The parent's variables that choose a proxy and authorities.
+#[derive(Clone)]
+pub struct Parent(pub Vec<(String, OsString)>);
+
+impl Parent {
+    /// This process's. A file that an agent may have written has no say in whom a key is sent to.
+    pub fn current() -> Self {
+        let is_wanted =
+            |name: &str| name.to_ascii_lowercase().ends_with("_proxy") || roots::is_variable(name);
+        let named = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        Self(named.filter(|(name, value)| is_wanted(name) && !value.is_empty()).collect())
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.iter().find(|(known, _)| known == name).map(|(_, value)| &**value)
+    }
+
+    /// As curl has it, the name in small letters wins.
+    fn proxy(&self, name: &str) -> String {
+        let value = self.get(name).or_else(|| self.get(&name.to_ascii_uppercase()));
+        value.unwrap_or_default().to_string_lossy().trim().to_owned()
+    }
+}
+
+/// A proxy's address may hold a password.
+impl std::fmt::Debug for Parent {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_set().entries(self.0.iter().map(|(name, _)| name)).finish()
+    }
+}
+
+pub(crate) struct Upstream {
+    dialler: Dialler,
+    client: Client<Dialler, Incoming>,
+}
+
+impl Upstream {
+    /// `roots` is PEM.
+    pub(crate) fn new(parent: &Parent, roots: Vec<u8>) -> io::Result<Self> {
+        let [all, http, https, no] =
+            ["all_proxy", "http_proxy", "https_proxy", "no_proxy"].map(|name| parent.proxy(name));
+        let proxies =
+            Matcher::builder().all(all).http(http).https(https).no(no).build_strict().map_err(|_| {
+                io::Error::other(
+                    "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not the address of an HTTP or SOCKS proxy",
+                )
+            })?;
+        let direct = Direct(Arc::new(Trust { roots, config: OnceLock::new() }));
+        let dialler = Dialler { proxies: proxies.into(), direct };
+        let client =
+            Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(dialler.clone());
+        Ok(Self { dialler, client })
+    }
+
+    /// A connection to the host and port of `uri`, with nothing said on it yet.
+    pub(crate) async fn reach(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
+        in_time(self.dialler.reach(uri)).await
+    }
+
+    /// The request's URI names the server, whose certificate must be for that name.
+    pub(crate) async fn send(&self, mut request: Request<Incoming>) -> Result<Response<Incoming>, Failure> {
+        let is_for_http_proxy = |proxy: &Intercept| !is_tls(request.uri()) && !is_socks(proxy);
+        let Some(proxy) = self.dialler.proxy_for(request.uri()).filter(is_for_http_proxy) else {
+            return Ok(self.client.request(request).await?);
+        };
+        // Proxies take plain HTTP as it is, and many refuse a tunnel for it.
+        if let Some(credentials) = proxy.basic_auth() {
+            request.headers_mut().insert(PROXY_AUTHORIZATION, credentials.clone());
+        }
+        let stream = in_time(self.dialler.direct.clone().call(proxy.uri().clone())).await?;
+        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
+        tokio::spawn(connection.with_upgrades());
+        Ok(sender.send_request(request).await?)
+    }
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    tokio::time::timeout(CONNECT_TIME, work).await.map_err(|_| "no connection in time")?
+}
+
+fn is_tls(uri: &Uri) -> bool {
+    uri.scheme_str() == Some("https")
+}
+
+fn is_socks(proxy: &Intercept) -> bool {
+    proxy.uri().scheme_str().is_some_and(|scheme| scheme.starts_with("socks"))
+}
+
+fn host(uri: &Uri) -> Result<&str, Failure> {
+    Ok(bare(uri.host().ok_or("the address has no host")?))
+}
+
+/// The roots are parsed when they are first needed, which a short run never pays for.
+struct Trust {
+    roots: Vec<u8>,
+    config: OnceLock<Result<Arc<ClientConfig>, rustls::Error>>,
+}
+
+impl Trust {
+    async fn secure(&self, uri: &Uri, stream: Box<dyn Stream>) -> Result<Box<dyn Stream>, Failure> {
+        if !is_tls(uri) {
+            return Ok(stream);
+        }
+        let config = self.config.get_or_init(|| {
+            let builder =
+                ClientConfig::builder_with_provider(crate::crypto()).with_safe_default_protocol_versions()?;
+            Ok(builder.with_root_certificates(roots::parse(&self.roots)).with_no_client_auth().into())
+        });
+        let name = ServerName::try_from(host(uri)?.to_owned())?;
+        // rustls reads a few kilobytes at a time.
+        let stream = BufReader::with_capacity(READ_SIZE, stream);
+        Ok(Box::new(TlsConnector::from(config.clone()?).connect(name, stream).await?))
+    }
+}
+
+type Dialling = Pin<Box<dyn Future<Output = Result<TokioIo<Box<dyn Stream>>, Failure>> + Send>>;
+
+/// Connects without a proxy: to a server, or to the proxy itself.
+#[derive(Clone)]
+struct Direct(Arc<Trust>);
+
+async fn tcp(uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
+    let mut connector = HttpConnector::new();
+    connector.enforce_http(false);
+    connector.set_nodelay(true);
+    connector.set_keepalive(Some(Duration::from_secs(60)));
+    Ok(Box::new(connector.call(uri.clone()).await?.into_inner()))
+}
+
+impl Service<Uri> for Direct {
+    type Response = TokioIo<Box<dyn Stream>>;
+    type Error = Failure;
+    type Future = Dialling;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, uri: Uri) -> Dialling {
+        let trust = self.0.clone();
+        Box::pin(async move { Ok(TokioIo::new(trust.secure(&uri, tcp(&uri).await?).await?)) })
+    }
+}
+
+/// Connects to a server, through the parent's proxy if that is for it.
+#[derive(Clone)]
+struct Dialler {
+    proxies: Arc<Matcher>,
+    direct: Direct,
+}
+
+impl Dialler {
+    /// A loopback address would be another machine's to a proxy, which would see a key in plain HTTP.
+    fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
+        let host = host(uri).ok()?;
+        let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        if is_loopback { None } else { self.proxies.intercept(uri) }
+    }
+
+    async fn reach(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
+        let Some(proxy) = self.proxy_for(uri) else { return tcp(uri).await };
+        let stream = if is_socks(&proxy) {
+            let mut socks = SocksV5::new(proxy.uri().clone(), self.direct.clone());
+            if let Some((user, password)) = proxy.raw_auth() {
+                socks = socks.with_auth(user.into(), password.into());
+            }
+            socks.call(uri.clone()).await?
+        } else {
+            let mut tunnel = Tunnel::new(proxy.uri().clone(), self.direct.clone());
+            if let Some(credentials) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(credentials.clone());
+            }
+            tunnel.call(uri.clone()).await?
+        };
+        Ok(stream.into_inner())
+    }
+}
+
+impl Service<Uri> for Dialler {
+    type Response = TokioIo<Box<dyn Stream>>;
+    type Error = Failure;
+    type Future = Dialling;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, uri: Uri) -> Dialling {
+        let this = self.clone();
+        Box::pin(in_time(async move {
+            Ok(TokioIo::new(this.direct.0.secure(&uri, this.reach(&uri).await?).await?))
+        }))
+    }
+}
