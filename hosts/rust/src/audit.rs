@@ -11,7 +11,11 @@ use crate::{Error, ErrorCode, Result};
 
 /// Where records go. If one cannot be written, nothing is granted.
 #[derive(Clone)]
-pub struct Audit(Arc<Sink>);
+pub struct Audit {
+    sink: Arc<Sink>,
+    /// The file that `sink` appends to, which another process can append to as well.
+    path: Option<PathBuf>,
+}
 
 type Sink = dyn Fn(&str) -> Result<()> + Send + Sync;
 
@@ -20,19 +24,31 @@ impl Audit {
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let path: PathBuf = path.into();
         let path = std::path::absolute(&path).unwrap_or(path);
-        Self(Arc::new(move |line| {
-            append(&path, line)
-                .map_err(|error| Error::io(ErrorCode::AuditFailed, "write the audit log", &path, &error))
-        }))
+        let file = path.clone();
+        let sink = move |line: &str| {
+            append(&file, line)
+                .map_err(|error| Error::io(ErrorCode::AuditFailed, "write the audit log", &file, &error))
+        };
+        Self { sink: Arc::new(sink), path: Some(path) }
     }
 
     /// Hands each record, one line of JSON without its line end, to `sink`.
     pub fn to(sink: impl Fn(&str) -> io::Result<()> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(move |line| {
+        let sink = move |line: &str| {
             sink(line).map_err(|error| {
                 Error::new(ErrorCode::AuditFailed, format!("the audit sink failed: {error}"))
             })
-        }))
+        };
+        Self { sink: Arc::new(sink), path: None }
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// `line` is a whole record.
+    pub(crate) fn write(&self, line: &str) -> Result<()> {
+        (self.sink)(line)
     }
 
     /// Writes `fields`, an object, after the format's version, the time and `event`.
@@ -42,7 +58,7 @@ impl Audit {
         if let (Value::Object(record), Value::Object(fields)) = (&mut record, fields) {
             record.extend(fields);
         }
-        (self.0)(&record.to_string())
+        self.write(&record.to_string())
     }
 }
 

@@ -21,6 +21,7 @@ mod manual {
 
 pub mod analysis;
 mod audit;
+mod broker;
 mod doctor;
 mod env;
 mod error;

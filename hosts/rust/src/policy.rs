@@ -152,10 +152,11 @@ impl Policy {
         if self.audit.is_none() {
             return Ok(self.call(|guest, store, this| guest.call_filter(store, this, environment))??);
         }
-        let grant = self.call(|guest, store, this| guest.call_grant(store, this, environment))??;
+        let mut grant = self.call(|guest, store, this| guest.call_grant(store, this, environment))??;
         if let Some(failure) = grant.without_broker {
             return Err(failure.into());
         }
+        grant.brokered.clear();
         self.record("filter", &new_run_id(), &grant, None)?;
         Ok(grant.flags)
     }

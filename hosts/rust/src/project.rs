@@ -221,6 +221,11 @@ pub struct Decided {
 }
 
 impl Decided {
+    /// For a container, which no broker reaches: fails if a blocker or a required name is brokered.
+    pub fn check_without_broker(&self) -> Result<()> {
+        self.grant.without_broker.clone().map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
     /// What the user should hear: names only.
     pub fn notices(&self) -> &[String] {
         &self.grant.notices

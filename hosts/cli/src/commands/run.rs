@@ -59,7 +59,7 @@ impl Run {
         // Its instance can then be the redactor's, which saves making a second.
         drop(policy);
         if self.no_redact {
-            shim::exit_as(shim::run_unmasked(plan)?);
+            shim::exit_as(shim::run_unmasked((plan, epilogue))?);
         }
         shim::exit_as(shim::run((plan, epilogue), || {})?)
     }

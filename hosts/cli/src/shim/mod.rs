@@ -31,7 +31,7 @@ pub use {
 use std::process::ExitStatus;
 
 use envsieve::Result;
-use envsieve::process::{Epilogue, Plan};
+use envsieve::process::{Epilogue, Outcome, Plan};
 
 use crate::{masking, ui};
 
@@ -49,13 +49,15 @@ pub fn run((plan, epilogue): (Plan, Epilogue), on_end: impl FnOnce()) -> Result<
 }
 
 /// Runs a plan whose output is left alone. This process becomes the child, unless the plan needs it.
-pub fn run_unmasked(plan: Plan) -> Result<ExitStatus> {
+pub fn run_unmasked((plan, epilogue): (Plan, Epilogue)) -> Result<ExitStatus> {
     announce(&plan);
-    #[cfg(unix)]
-    if plan.needs_supervisor() {
-        return supervise(plan, Audience::Unmasked).map(|(status, _)| status);
-    }
-    exec(plan)
+    let status = match plan.needs_supervisor() {
+        #[cfg(unix)]
+        true => supervise(plan, Audience::Unmasked)?.0,
+        _ => exec(plan)?,
+    };
+    ui::notices(&epilogue.conclude(Outcome::default(), status.code())?.notices);
+    Ok(status)
 }
 
 /// Prints the plan's notices, and has later messages masked with its secrets.

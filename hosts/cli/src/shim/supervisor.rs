@@ -15,7 +15,7 @@ use nix::sys::signal::Signal;
 use super::carrier::{Carrier, Load};
 use super::signals::{self, ENDING, Inherited};
 use super::terminal::{self, Session};
-use super::unix::open_null;
+use super::unix::{open_null, raise_descriptor_limit};
 use super::wiring;
 use crate::ui;
 
@@ -33,7 +33,7 @@ pub enum Audience {
 }
 
 /// Runs the child, and returns once it has ended and its output has been passed on.
-pub fn supervise(plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)> {
+pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)> {
     let redactor = plan.secrets().redactor()?;
     let masks = !matches!(audience, Audience::Unmasked);
     let (needs_tail, caller) = match audience {
@@ -44,7 +44,8 @@ pub fn supervise(plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)
         Audience::Sdk(caller) => (caller.needs_tail, Some(caller)),
         Audience::Unmasked => (false, None),
     };
-    if plan.isolation().is_wanted() {
+    let broker = plan.take_broker().map(|broker| (broker, plan.secrets().clone()));
+    if plan.isolation().is_wanted() || broker.is_some() {
         signals::hide_memory();
     }
     let mut passed_on = wiring::own_descriptors(plan.invocation());
@@ -67,6 +68,7 @@ pub fn supervise(plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)
     signals::forwarded().thread_block().map_err(io::Error::from)?;
     let (carrier, caller) =
         Carrier::start(Load { relays: Relays::new(redactor, needs_tail), wires, console, caller })?;
+    let broker = broker.map(|(broker, secrets)| broker.start(&secrets)).transpose()?;
     let mut supervisor =
         Supervisor { child: 0, session: None, carrier, was_asked_to_stop: false, was_asked_to_end: false };
     let started = supervisor.start(launcher, new_session, inherited);
@@ -93,7 +95,12 @@ pub fn supervise(plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)
             (Arc::downgrade(&running), if is_for_sdk { Duration::ZERO } else { EXIT_TIME });
         spawn_without_signals(move || close_stderr_after(ended, patience, &running))?;
     }
+    if broker.is_some() {
+        // It takes two for each stream. The child has started, and keeps the limit that it inherited.
+        raise_descriptor_limit();
+    }
     let status = supervisor.wait();
+    drop(broker);
     drop(running);
     let ended = supervisor.drain(status)?;
     // What follows, such as sending an alert, can be interrupted like any program.

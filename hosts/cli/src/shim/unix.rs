@@ -9,6 +9,7 @@ use std::process::{Command, ExitStatus};
 
 use envsieve::process::{Launcher, Plan, inherited_descriptors};
 use envsieve::{Error, ErrorCode, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::signals::{self, Inherited};
 
@@ -51,6 +52,15 @@ pub fn exit_as(status: ExitStatus) -> ! {
     signals::die_by(signal);
     // PID 1 cannot be killed by its own signal, and follows the shell's convention.
     std::process::exit(128 + signal)
+}
+
+/// As far as the system lets it.
+pub(super) fn raise_descriptor_limit() {
+    // macOS has no hard limit, and refuses more than this.
+    const USUAL_MOST: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(USUAL_MOST)));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 pub(super) fn open_null() -> io::Result<File> {

@@ -42,14 +42,16 @@ fn outlive_ctrl_c() {
 }
 
 /// Runs the child with this process's own streams.
-pub fn exec(plan: Plan) -> Result<ExitStatus> {
+pub fn exec(mut plan: Plan) -> Result<ExitStatus> {
+    let _broker = plan.take_broker().map(|broker| broker.start(plan.secrets())).transpose()?;
     outlive_ctrl_c();
     Ok(Launcher::new(plan).spawn()?.wait()?)
 }
 
-pub fn supervise(plan: Plan, Audience::User { needs_tail }: Audience) -> Result<(ExitStatus, Outcome)> {
+pub fn supervise(mut plan: Plan, Audience::User { needs_tail }: Audience) -> Result<(ExitStatus, Outcome)> {
     let redactor = plan.secrets().redactor()?;
     ui::notices(redactor.notice());
+    let broker = plan.take_broker().map(|broker| broker.start(plan.secrets())).transpose()?;
     let (mut relays, mut launcher) = (Relays::new(redactor, needs_tail), Launcher::new(plan));
     for (descriptor, sink) in [(1, duplicate(io::stdout())?), (2, duplicate(io::stderr())?)] {
         let (pipe, writer) = Pipe::to(sink)?;
@@ -59,6 +61,7 @@ pub fn supervise(plan: Plan, Audience::User { needs_tail }: Audience) -> Result<
     outlive_ctrl_c();
     relays.start()?;
     let status = launcher.spawn()?.wait()?;
+    drop(broker);
     relays.linger();
     Ok((status, relays.outcome()?))
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::{self, ChildStdin, ExitStatus, Output};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use super::{Epilogue, Launcher, Pipe, Plan, Relays, same_file};
@@ -50,6 +51,8 @@ pub struct Child {
     inner: process::Child,
     relays: Relays,
     epilogue: Option<Epilogue>,
+    /// Ends once the child has, and its broker with it.
+    broker: Option<JoinHandle<()>>,
 }
 
 impl Child {
@@ -60,6 +63,7 @@ impl Child {
         [out, err]: [&Stdio; 2],
     ) -> Result<Self> {
         let redactor = plan.secrets.redactor()?;
+        let broker = plan.take_broker().map(|broker| broker.start(&plan.secrets)).transpose()?;
         let notices = plan.notices.drain(..).chain(redactor.notice()).collect();
         let (mut relays, mut launcher) = (Relays::new(redactor, epilogue.needs_tail()), Launcher::new(plan));
         let ((out, stdout), (err, stderr)) = (out.open(io::stdout())?, err.open(io::stderr())?);
@@ -78,6 +82,7 @@ impl Child {
         relays.start()?;
         let mut inner = launcher.spawn()?;
         Ok(Self {
+            broker: broker.map(|broker| broker.until_exit_of(&inner)).transpose()?,
             stdin: inner.stdin.take(),
             stdout,
             stderr,
@@ -122,6 +127,9 @@ impl Child {
     }
 
     fn conclude(&mut self, status: ExitStatus) -> Result<ExitStatus> {
+        if let Some(broker) = self.broker.take() {
+            broker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
         if let Some(epilogue) = self.epilogue.take() {
             let conclusion = epilogue.conclude(self.relays.outcome()?, status.code())?;
             self.notices.extend(conclusion.notices);

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::broker::{Remarks, Trail};
 use crate::sandbox::pool;
 use crate::sandbox::wit::redaction::MaskingSummary;
 use crate::{Alert, Audit, Conclusion, Env, Environment, Policy, Result, Secrets};
@@ -47,7 +48,7 @@ impl Outcome {
     }
 }
 
-type Report = Box<dyn FnOnce(&[u8], Option<i32>) -> Result<Option<Alert>> + Send + Sync>;
+type Report = Box<dyn FnOnce(&[u8], Option<i32>, &[String]) -> Result<Option<Alert>> + Send + Sync>;
 
 /// The end of one run. If it is dropped without being concluded, as after a time-out or an error, the
 /// run is still reported.
@@ -58,21 +59,29 @@ pub struct Epilogue {
     secrets: Secrets,
     given: Env,
     report: Option<Report>,
+    broker: Option<Trail>,
     /// A forked copy of the program does not own the run.
     owner: u32,
 }
 
 impl Epilogue {
-    pub(super) fn new(policy: &Policy, run_id: String, secrets: Secrets, given: Env) -> Self {
+    pub(super) fn new(
+        policy: &Policy,
+        run_id: String,
+        secrets: Secrets,
+        given: Env,
+        broker: Option<Trail>,
+    ) -> Self {
         let (digest, audit) = (policy.digest().to_owned(), policy.audit.clone());
-        Self { run_id, digest, audit, secrets, given, report: None, owner: std::process::id() }
+        Self { run_id, digest, audit, secrets, given, report: None, broker, owner: std::process::id() }
     }
 
-    /// Has `report` called once, whatever happens, with the last of the output and the exit code.
+    /// Has `report` called once, whatever happens, with the last of the output, the exit code, and the
+    /// brokered keys that a service answered 401 to.
     #[must_use]
     pub fn reporting(
         mut self,
-        report: impl FnOnce(&[u8], Option<i32>) -> Result<Option<Alert>> + Send + Sync + 'static,
+        report: impl FnOnce(&[u8], Option<i32>, &[String]) -> Result<Option<Alert>> + Send + Sync + 'static,
     ) -> Self {
         self.report = Some(Box::new(report));
         self
@@ -86,14 +95,24 @@ impl Epilogue {
     /// `exit_code` is `None` for a signal, or if it is not known.
     pub fn conclude(mut self, outcome: Outcome, exit_code: Option<i32>) -> Result<Conclusion> {
         let Outcome { tail, masked, altered_binary } = outcome;
+        if let Some(trail) = &self.broker {
+            trail.remove_bundle();
+        }
         let notices = self.notices(&MaskingSummary { masked, altered_binary });
+        let remarks = self.brokers_remarks();
+        let rejected = remarks.as_ref().map_or(&[][..], |remarks| &remarks.rejected);
         let alert = match self.report.take() {
-            Some(report) => report(&tail, exit_code)?,
+            Some(report) => report(&tail, exit_code, rejected)?,
             None => None,
         };
         let mut notices = notices?;
+        notices.extend(remarks?.notices);
         notices.extend(alert.iter().flat_map(|alert| alert.undelivered.clone()));
         Ok(Conclusion { notices, alert })
+    }
+
+    fn brokers_remarks(&mut self) -> Result<Remarks> {
+        self.broker.take().map_or(Ok(Remarks::default()), |trail| trail.read(self.audit.as_ref()))
     }
 
     fn notices(&self, summary: &MaskingSummary) -> Result<Vec<String>> {
@@ -118,9 +137,13 @@ impl Epilogue {
 
 impl Drop for Epilogue {
     fn drop(&mut self) {
-        if let Some(report) = self.report.take().filter(|_| self.owner == std::process::id()) {
-            // Nobody is left to hear of a failure.
-            let _ = report(&[], None);
+        if self.owner != std::process::id() {
+            return;
+        }
+        // Nobody is left to hear of a failure.
+        let remarks = self.brokers_remarks().unwrap_or_default();
+        if let Some(report) = self.report.take() {
+            let _ = report(&[], None, &remarks.rejected);
         }
     }
 }

@@ -11,7 +11,9 @@ use std::time::Duration;
 
 use rustix::net::SendFlags;
 
+use super::descriptors::{receive_with_descriptors, send_with_descriptors};
 use super::{Epilogue, Invocation, Isolation, Outcome, Plan, inherited_descriptors, spawn_without_signals};
+use crate::broker::{Broker, Terms};
 use crate::sandbox::wit::Secret;
 use crate::{Conclusion, Env, Error, ErrorCode, Redactor, Result, Secrets};
 
@@ -28,6 +30,8 @@ struct Message {
     memory: usize,
     isolation: Isolation,
     needs_tail: bool,
+    /// Its listener and its journal come with the first bytes.
+    broker: Option<Terms>,
 }
 
 /// The SDK's side. Keep it until the binary has ended.
@@ -47,7 +51,8 @@ pub struct Handoff {
 impl Handoff {
     /// Puts the plan into a new socket, for a binary that has yet to be started.
     pub fn send((plan, epilogue): (Plan, Epilogue)) -> Result<Self> {
-        let Plan { invocation, program, env, secrets, isolation, mut notices } = plan;
+        let Plan { invocation, program, env, secrets, isolation, broker, mut notices } = plan;
+        let (broker, descriptors) = broker.map(Broker::into_parts).unzip();
         let redactor = secrets.redactor()?;
         notices.extend(redactor.notice());
         let errno = program.as_ref().err().copied();
@@ -63,6 +68,7 @@ impl Handoff {
                 .collect(),
             isolation,
             needs_tail: epilogue.needs_tail(),
+            broker,
         };
         let mut bytes = serde_json::to_vec(&message).map_err(io::Error::from)?;
         bytes.push(b'\n');
@@ -71,7 +77,7 @@ impl Handoff {
             let _ = rustix::net::sockopt::set_socket_send_buffer_size(end, 1 << 20);
         }
         // The reader does not exist yet, so whatever the socket cannot hold is sent from a thread.
-        let sent = rustix::net::send(&ours, &bytes, SendFlags::DONTWAIT).map_err(io::Error::from)?;
+        let sent = send_with_descriptors(&ours, &bytes, descriptors)?;
         if sent < bytes.len() {
             let mut writer = ours.try_clone()?;
             spawn_without_signals(move || writer.write_all(&bytes[sent..]))?;
@@ -127,9 +133,10 @@ impl Caller {
     /// Reads the plan. The child inherits every descriptor that this process did: the caller chose them.
     pub fn receive(socket: UnixStream) -> Result<(Self, Plan)> {
         rustix::io::fcntl_setfd(&socket, rustix::io::FdFlags::CLOEXEC).map_err(io::Error::from)?;
+        let (first, descriptors) = receive_with_descriptors(&socket)?;
         let mut line = Vec::new();
-        BufReader::new(&socket).read_until(b'\n', &mut line)?;
-        let Ok(Message { mut invocation, program, env, secrets, memory, isolation, needs_tail }) =
+        BufReader::new(first.as_slice().chain(&socket)).read_until(b'\n', &mut line)?;
+        let Ok(Message { mut invocation, program, env, secrets, memory, isolation, needs_tail, broker }) =
             serde_json::from_slice(&line)
         else {
             return Err(Error::new(
@@ -141,8 +148,17 @@ impl Caller {
         let secrets =
             secrets.into_iter().map(|(name, value, declared)| Secret { name, value, declared }).collect();
         let secrets = Secrets::new(secrets, memory).mask_assignments(invocation.mask_assignments);
-        let plan =
-            Plan { invocation, program, env: Env::unpack(&env), secrets, isolation, notices: Vec::new() };
+        let broker =
+            broker.zip(descriptors).map(|(terms, descriptors)| Broker::from_parts(terms, descriptors));
+        let plan = Plan {
+            invocation,
+            program,
+            env: Env::unpack(&env),
+            secrets,
+            isolation,
+            broker,
+            notices: Vec::new(),
+        };
         Ok((Self { socket, needs_tail }, plan))
     }
 

@@ -24,6 +24,7 @@ mod stream;
 mod threads;
 mod wrapper;
 
+pub use crate::broker::{Broker, RunningBroker};
 #[cfg(unix)]
 pub use child::{Child, Stdio};
 #[cfg(unix)]

@@ -1,11 +1,13 @@
 //! From a policy, an environment and an invocation to all that starting a child takes.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
 use super::{Epilogue, Invocation, Isolation};
+use crate::broker::{Broker, new_seed};
 use crate::sandbox::wit::launch::Surroundings;
 use crate::sandbox::wit::policies::{Grant, Isolate};
 use crate::{Env, Environment, Policy, Result, Secrets, new_run_id};
@@ -20,6 +22,7 @@ pub struct Plan {
     pub(super) env: Env,
     pub(super) secrets: Secrets,
     pub(super) isolation: Isolation,
+    pub(super) broker: Option<Broker>,
     /// What the user should hear before the child starts: names only.
     pub notices: Vec<String>,
 }
@@ -55,7 +58,12 @@ impl Plan {
 
     /// Whether a process must stay beside the child even if its output is not masked.
     pub fn needs_supervisor(&self) -> bool {
-        false
+        self.broker.is_some()
+    }
+
+    /// The broker, if the child has stand-ins. Whoever starts the child must start this first.
+    pub fn take_broker(&mut self) -> Option<Broker> {
+        self.broker.take()
     }
 }
 
@@ -78,18 +86,27 @@ impl Policy {
             *folder = std::path::absolute(&folder)?.into();
         }
         let surroundings = surroundings(&invocation, &env);
-        for (name, value) in self.recipe.call(|exports, store, _| {
+        let mut own = self.recipe.call(|exports, store, _| {
             exports.envsieve_sieve_launch().call_own_variables(store, &surroundings)
-        })? {
+        })?;
+        let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
+        let (mut broker, mut trail) = (None, None);
+        if !grant.brokered.is_empty() {
+            let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, &run_id)?;
+            own.extend(arranged.variables);
+            grant.notices.extend(arranged.notices);
+            (broker, trail) = (Some(arranged.broker), Some(arranged.trail));
+        }
+        for (name, value) in own {
             env.push(&name, value);
             grant.withheld.retain(|withheld| *withheld != name);
-            if let Err(place) = grant.kept.binary_search(&name) {
+            let is_stand_in = grant.brokered.iter().any(|key| key.name == name);
+            if !is_stand_in && let Err(place) = grant.kept.binary_search(&name) {
                 grant.kept.insert(place, name);
             }
         }
         let mode = self.call(|guest, store, this| guest.call_isolate(store, this))?;
         let isolation = Isolation::choose(mode, invocation.may_change_user)?;
-        let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
         self.record("run", &run_id, &grant, Some(isolation.name()))?;
 
         grant.notices.extend(isolation.notice());
@@ -99,8 +116,8 @@ impl Policy {
         let program = located
             .map(PathBuf::into_os_string)
             .map_err(|error| error.raw_os_error().unwrap_or(INVALID_ARGUMENT));
-        let epilogue = Epilogue::new(self, run_id, secrets.clone(), env.clone());
-        Ok((Plan { invocation, program, env, secrets, isolation, notices: grant.notices }, epilogue))
+        let epilogue = Epilogue::new(self, run_id, secrets.clone(), env.clone(), trail);
+        Ok((Plan { invocation, program, env, secrets, isolation, broker, notices: grant.notices }, epilogue))
     }
 
     pub(crate) fn record(
@@ -112,7 +129,11 @@ impl Policy {
     ) -> Result<()> {
         let Some(audit) = &self.audit else { return Ok(()) };
         let (policy, kept, withheld) = (self.digest(), &grant.kept, &grant.withheld);
-        audit.record(event, json!({ "run_id": run_id, "policy": policy, "kept": kept, "withheld": withheld, "isolation": isolation }))
+        let mut fields = json!({ "run_id": run_id, "policy": policy, "kept": kept, "withheld": withheld, "isolation": isolation });
+        if !grant.brokered.is_empty() {
+            fields["brokered"] = json!(grant.brokered.iter().map(|key| &key.name).collect::<BTreeSet<_>>());
+        }
+        audit.record(event, fields)
     }
 }
 

@@ -2,7 +2,8 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use envsieve::{Environment, Error, ErrorCode, Policy, Result};
+use envsieve::{Environment, Error, ErrorCode, Policy, Reason, Result};
+use envsieve_workflow::origin_of;
 
 use crate::options::{EnvFiles, POLICY_FILE, read};
 use crate::ui;
@@ -34,7 +35,13 @@ impl Init {
         let dotenv = self.env.variables()?;
         let text = match &self.pod {
             Some(pod) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
-            None => Policy::starter_for_machine(Environment::current().set(&dotenv), &self.preset)?,
+            None => {
+                let environment = Environment::current().set(&dotenv);
+                let offer =
+                    origin_of(".".as_ref()).map(|origin| Policy::offer_for_origin(&origin, &environment));
+                Policy::starter_for_machine(environment, &self.preset)?
+                    + &offer.transpose()?.unwrap_or_default()
+            }
         };
         if self.output == *"-" {
             return ui::print(&text);
@@ -51,6 +58,14 @@ impl Init {
         super::trust::record(&envsieve::Trust::in_state_dir(&envsieve::state_dir()?), &self.output, &policy)?;
         if self.pod.is_none() {
             let decisions = policy.explain(Environment::current().overlay(&dotenv))?.decisions;
+            let brokered = decisions.iter().filter(|one| one.reason == Reason::Brokered);
+            let brokered: Vec<_> = brokered.map(|one| &*one.name).collect();
+            if !brokered.is_empty() {
+                ui::notice(&format!(
+                    "the agent can use these keys, but not read them: {}",
+                    brokered.join(", ")
+                ));
+            }
             let granted: Vec<_> =
                 decisions.into_iter().filter(|one| one.kept && one.secret).map(|one| one.name).collect();
             if !granted.is_empty() {

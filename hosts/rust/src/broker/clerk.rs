@@ -1,0 +1,93 @@
+//! Audits what a broker does, and notes what its user should hear at the end.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use envsieve_broker::Label;
+use serde_json::json;
+
+use super::journal::{Entry, Journal};
+use crate::{Audit, Redactor, Result, Secrets};
+
+/// A client that retries would repeat a refusal without end. The audit log has each one.
+const MOST_REFUSALS_TOLD: usize = 5;
+
+pub(super) struct Clerk {
+    run_id: String,
+    digest: String,
+    audit: Option<Audit>,
+    journal: Arc<Journal>,
+    secrets: Secrets,
+    /// Made when there is first something to write.
+    redactor: Option<Redactor>,
+    refusals_told: HashSet<String>,
+    rejected: HashSet<String>,
+}
+
+impl Clerk {
+    pub(super) fn new(
+        run_id: String,
+        digest: String,
+        audit: Option<Audit>,
+        journal: Arc<Journal>,
+        secrets: Secrets,
+    ) -> Self {
+        let (refusals_told, rejected) = Default::default();
+        Self { run_id, digest, audit, journal, secrets, redactor: None, refusals_told, rejected }
+    }
+
+    /// The child chooses a request's words, and may put any secret that it has among them.
+    fn masked(&mut self, text: &str) -> Result<String> {
+        let redactor = match &mut self.redactor {
+            Some(redactor) => redactor,
+            empty => empty.insert(self.secrets.redactor()?),
+        };
+        Ok(String::from_utf8_lossy(&redactor.redact(text.as_bytes())?).into())
+    }
+
+    fn record(&mut self, event: &str, label: &Label, reason: Option<&str>) -> Result<()> {
+        let Some(audit) = self.audit.clone() else { return Ok(()) };
+        let [method, host, path] = [&label.method, &label.host, &label.path].map(|text| self.masked(text));
+        let mut fields = json!({
+            "run_id": self.run_id, "policy": self.digest, "names": label.names,
+            "method": method?, "host": host?, "path": path?,
+        });
+        if let Some(reason) = reason {
+            fields["reason"] = self.masked(reason)?.into();
+        }
+        audit.record(event, fields)
+    }
+
+    /// Before the request is sent, which it must not be if this fails.
+    pub(super) fn swap(&mut self, label: &Label) -> Result<()> {
+        self.record("broker_swap", label, None)
+    }
+
+    pub(super) fn refusal(&mut self, label: &Label, why: &str) -> Result<()> {
+        self.record("broker_refusal", label, Some(why))
+    }
+
+    pub(super) fn tell_of_refusal(&mut self, label: &Label, why: &str) -> Result<()> {
+        if self.refusals_told.len() == MOST_REFUSALS_TOLD || !self.refusals_told.insert(why.into()) {
+            return Ok(());
+        }
+        let request = format!("{} {}{}", label.method, label.host, label.path);
+        let request = if request.trim().is_empty() { "a request" } else { request.trim() };
+        let notice = self.masked(&format!("the broker stopped {request}: {why}"))?;
+        Ok(self.journal.add(&Entry::Notice(notice))?)
+    }
+
+    /// A service answered 401 to the keys of this request.
+    pub(super) fn rejection(&mut self, label: &Label) -> Result<()> {
+        for name in &label.names {
+            if self.rejected.insert(name.clone()) {
+                self.journal.add(&Entry::Rejected(name.clone()))?;
+                let host = self.masked(&label.host)?;
+                self.journal.add(&Entry::Notice(format!(
+                    "{host} answered 401 to {name}: it may have been rotated"
+                )))?;
+            }
+        }
+        self.record("broker_unauthorized", label, None)
+    }
+}

@@ -1,0 +1,134 @@
+//! Puts each of the proxy's questions to the component.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use envsieve_broker::http::request::Parts;
+use envsieve_broker::http::{HeaderMap, HeaderValue, StatusCode};
+use envsieve_broker::{Destination, Forwarding, Judge, Label, Ruling};
+use wasmtime::component::ResourceAny;
+
+use super::clerk::Clerk;
+use crate::sandbox::wit::broker as wit;
+use crate::sandbox::{DEFAULT_MEMORY, Sandbox};
+use crate::{Error, ErrorCode, Result};
+
+pub(super) struct ComponentJudge {
+    /// An instance of its own, which holds the keys.
+    sandbox: Mutex<Sandbox>,
+    session: ResourceAny,
+    clerk: Mutex<Clerk>,
+}
+
+/// What to find in responses, and what to show in its place.
+type Replacements = Vec<(Vec<u8>, Vec<u8>)>;
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl ComponentJudge {
+    pub(super) fn open(charter: &[u8], clerk: Clerk) -> Result<(Self, Replacements)> {
+        let mut sandbox = Sandbox::new(DEFAULT_MEMORY)?;
+        let (session, replacements) = sandbox.call(|exports, store| {
+            let guest = exports.envsieve_sieve_broker().session();
+            let session = guest.call_open(&mut *store, charter)?;
+            Ok((session, guest.call_replacements(store, session)?))
+        })?;
+        let replacements = replacements.into_iter().map(|one| (one.found, one.shown)).collect();
+        Ok((Self { sandbox: sandbox.into(), session, clerk: clerk.into() }, replacements))
+    }
+
+    fn try_rule(&self, tunnel: Option<&Destination>, head: &mut Parts) -> Result<Ruling> {
+        let mut headers = Vec::with_capacity(1024);
+        for (name, value) in &head.headers {
+            for field in [name.as_ref(), value.as_bytes()] {
+                headers.extend_from_slice(field);
+                headers.push(0);
+            }
+        }
+        let request = wit::Request {
+            tunnel: tunnel.cloned().map(|Destination { host, port, is_tls }| wit::Destination {
+                host,
+                port,
+                is_tls,
+            }),
+            method: head.method.to_string(),
+            target: head.uri.to_string(),
+            headers,
+        };
+        let ruling = locked(&self.sandbox).call(|exports, store| {
+            exports.envsieve_sieve_broker().session().call_rule(store, self.session, &request)
+        })?;
+        Ok(match ruling {
+            wit::Ruling::Tunnel(place) => Ruling::Tunnel(destination(place)),
+            wit::Ruling::Open(place) => Ruling::Open(destination(place)),
+            wit::Ruling::Refuse(refusal) => self.refuse(refusal)?,
+            wit::Ruling::Forward(forwarding) => {
+                self.forward(forwarding, std::mem::take(&mut head.headers))?
+            }
+        })
+    }
+
+    fn refuse(&self, refusal: wit::RequestRefusal) -> Result<Ruling> {
+        let status = StatusCode::from_u16(refusal.status).map_err(std::io::Error::other)?;
+        let (mut clerk, label) = (locked(&self.clerk), label(refusal.label));
+        clerk.refusal(&label, &refusal.message)?;
+        // git asks without the token first, so that is nothing for a user to hear of.
+        if status != StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            clerk.tell_of_refusal(&label, &refusal.message)?;
+        }
+        Ok(Ruling::Refuse(status, refusal.message))
+    }
+
+    fn forward(&self, forwarding: wit::Forwarding, mut headers: HeaderMap) -> Result<Ruling> {
+        let label = label(forwarding.label);
+        for swapped in &forwarding.swapped {
+            let mut value = HeaderValue::from_bytes(&swapped.value).map_err(|_| {
+                Error::new(
+                    ErrorCode::Usage,
+                    format!("{} holds a character that HTTP cannot carry", label.names.join(" or ")),
+                )
+            })?;
+            value.set_sensitive(true);
+            #[expect(clippy::expect_used, reason = "the component counted these very headers")]
+            let (_, place) = headers.iter_mut().nth(swapped.position as usize).expect("a header");
+            *place = value;
+        }
+        if !label.names.is_empty() {
+            locked(&self.clerk).swap(&label)?;
+        }
+        let wit::Forwarding { target, is_listed, .. } = forwarding;
+        let destination = destination(forwarding.destination);
+        Ok(Ruling::Forward(Forwarding { destination, target, headers, is_listed, label }.into()))
+    }
+}
+
+fn destination(wit::Destination { host, port, is_tls }: wit::Destination) -> Destination {
+    Destination { host, port, is_tls }
+}
+
+fn label(wit::RequestLabel { names, method, host, path }: wit::RequestLabel) -> Label {
+    Label { names, method, host, path }
+}
+
+/// A request that has been answered or refused stays so, whether or not that can be written down.
+impl Judge for ComponentJudge {
+    fn rule(&self, tunnel: Option<&Destination>, head: &mut Parts) -> Ruling {
+        self.try_rule(tunnel, head).unwrap_or_else(|error| {
+            self.failed(&Label::default(), &error.to_string());
+            Ruling::Refuse(StatusCode::SERVICE_UNAVAILABLE, error.to_string())
+        })
+    }
+
+    fn answered(&self, label: &Label, status: StatusCode) {
+        if status == StatusCode::UNAUTHORIZED && !label.names.is_empty() {
+            let _ = locked(&self.clerk).rejection(label);
+        }
+    }
+
+    fn failed(&self, label: &Label, why: &str) {
+        let mut clerk = locked(&self.clerk);
+        let _ = clerk.refusal(label, why);
+        let _ = clerk.tell_of_refusal(label, why);
+    }
+}

@@ -1,0 +1,234 @@
+//! One run's broker. It is arranged with the [`Plan`](crate::process::Plan), which must know its port,
+//! and started by whichever process stays with the child.
+
+mod clerk;
+mod journal;
+mod judge;
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, TcpListener};
+#[cfg(unix)]
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use envsieve_broker::{Parent, Proxy, Settings, Stop};
+
+use crate::sandbox::pool;
+use crate::sandbox::wit::Secret;
+use crate::sandbox::wit::broker::Premises;
+use crate::{Audit, Env, Environment, Error, ErrorCode, Policy, Result, Secrets};
+use clerk::Clerk;
+pub(crate) use journal::{Remarks, Trail};
+use judge::ComponentJudge;
+
+/// What a broker knows, apart from its descriptors.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct Terms {
+    charter: Vec<u8>,
+    hosts: Vec<String>,
+    bundle: OsString,
+    parent: Vec<(String, OsString)>,
+    run_id: String,
+    digest: String,
+    log: Log,
+}
+
+/// Where the records of a broker in another process go.
+#[derive(serde::Serialize, serde::Deserialize)]
+enum Log {
+    Nowhere,
+    File(OsString),
+    /// To the journal, for a function of the caller's to be given at the end.
+    Journal,
+}
+
+/// A broker that has its port, and has yet to start. Until it does, the child's requests go nowhere.
+pub struct Broker {
+    terms: Terms,
+    listener: TcpListener,
+    journal: File,
+    /// The policy's own, in the process that made the plan.
+    audit: Option<Audit>,
+}
+
+/// What arranging a broker gives a plan.
+pub(crate) struct Arranged {
+    pub broker: Broker,
+    pub trail: Trail,
+    pub variables: Vec<(String, String)>,
+    pub notices: Vec<String>,
+}
+
+/// The random bytes that one run's stand-ins are drawn from.
+pub(crate) fn new_seed() -> Vec<u8> {
+    [uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()].concat()
+}
+
+fn cannot_start(error: &io::Error) -> Error {
+    Error::new(ErrorCode::Io, format!("the broker cannot start: {}", crate::error::describe(error)))
+}
+
+impl Policy {
+    /// A comment to add to a [`starter`](Self::starter): routes that would let the GitHub token of
+    /// `environment` reach the remote `origin` alone. It is empty unless there are both.
+    pub fn offer_for_origin(origin: &str, environment: &Environment) -> Result<String> {
+        Ok(pool::call(|exports, store| {
+            exports.envsieve_sieve_broker().call_offer_for_origin(store, origin, &environment.pack())
+        })??)
+    }
+
+    /// `given` is the child's environment so far.
+    pub(crate) fn arrange_broker(
+        &self,
+        keys: &[Secret],
+        seed: Vec<u8>,
+        given: &Env,
+        run_id: &str,
+    ) -> Result<Arranged> {
+        let listener = listen().map_err(|error| cannot_start(&error))?;
+        let (folder, journal) =
+            scratch().map_err(|error| cannot_start(&error).help("set TMPDIR to a folder"))?;
+        let bundle = folder.join(format!("envsieve-{}.pem", uuid::Uuid::new_v4()));
+        let premises = Premises {
+            port: listener.local_addr()?.port(),
+            bundle: bundle.to_string_lossy().into(),
+            seed,
+            given: Environment::from(given).pack(),
+            parent: Environment::current().pack(),
+        };
+        let arrangement = self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_broker().call_arrange(store, this, keys, &premises)
+        })?;
+        let terms = Terms {
+            charter: arrangement.charter,
+            hosts: arrangement.hosts,
+            bundle: bundle.clone().into(),
+            parent: Parent::current().0,
+            run_id: run_id.into(),
+            digest: self.digest().into(),
+            log: match &self.audit {
+                None => Log::Nowhere,
+                Some(audit) => audit.path().map_or(Log::Journal, |path| Log::File(path.into())),
+            },
+        };
+        Ok(Arranged {
+            trail: Trail::new(journal.try_clone()?, bundle),
+            broker: Broker { terms, listener, journal, audit: self.audit.clone() },
+            variables: arrangement.variables,
+            notices: arrangement.notices,
+        })
+    }
+}
+
+fn listen() -> io::Result<TcpListener> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    // std's backlog would turn away part of a burst.
+    #[cfg(unix)]
+    rustix::net::listen(&listener, 4096)?;
+    Ok(listener)
+}
+
+/// It is appended to, since its reader and its writer share one position.
+fn nameless_in(folder: &Path) -> io::Result<File> {
+    Ok(tempfile::Builder::new().append(true).tempfile_in(folder)?.into_file())
+}
+
+/// A folder that can be written to, and a file in it that has no name.
+fn scratch() -> io::Result<(PathBuf, File)> {
+    let within = |folder: &Path| Ok((std::path::absolute(folder)?, nameless_in(folder)?));
+    // A pod often has a read-only root.
+    within(&std::env::temp_dir()).or_else(|error: io::Error| within(Path::new("/dev/shm")).map_err(|_| error))
+}
+
+impl Broker {
+    /// For another process to start.
+    #[cfg(unix)]
+    pub(crate) fn into_parts(self) -> (Terms, [OwnedFd; 2]) {
+        (self.terms, [self.listener.into(), self.journal.into()])
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn from_parts(terms: Terms, [listener, journal]: [OwnedFd; 2]) -> Self {
+        Self { terms, listener: listener.into(), journal: journal.into(), audit: None }
+    }
+
+    /// Writes the child's certificate authorities, and serves on a thread of its own. Its records
+    /// are masked with `secrets`.
+    pub fn start(self, secrets: &Secrets) -> Result<RunningBroker> {
+        let Self { terms, listener, journal, audit } = self;
+        let journal = Arc::new(journal::Journal::new(journal));
+        let audit = audit.or_else(|| match &terms.log {
+            Log::Nowhere => None,
+            Log::File(path) => Some(Audit::file(path)),
+            Log::Journal => Some(journal.clone().into_audit()),
+        });
+        let clerk = Clerk::new(terms.run_id, terms.digest, audit, journal, secrets.clone());
+        let (judge, replacements) = ComponentJudge::open(&terms.charter, clerk)?;
+        let settings = Settings {
+            listener,
+            hosts: terms.hosts,
+            replacements,
+            parent: Parent(terms.parent),
+            judge: Arc::new(judge),
+        };
+        let (proxy, authorities) = Proxy::new(settings).map_err(|error| cannot_start(&error))?;
+        let bundle = PathBuf::from(terms.bundle);
+        let mut file =
+            File::create_new(&bundle).map_err(|error| Error::io(ErrorCode::Io, "write", &bundle, &error))?;
+        let mut running = RunningBroker { stop: proxy.stop(), thread: None, bundle };
+        // It holds certificates alone, and the child may be another user's.
+        #[cfg(unix)]
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+        file.write_all(&authorities)?;
+        #[cfg(unix)]
+        let thread = crate::process::spawn_without_signals(|| proxy.serve());
+        #[cfg(not(unix))]
+        let thread = std::thread::Builder::new().spawn(|| proxy.serve());
+        running.thread = Some(thread?);
+        Ok(running)
+    }
+}
+
+impl std::fmt::Debug for Broker {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Broker").field("hosts", &self.terms.hosts).finish_non_exhaustive()
+    }
+}
+
+/// Dropping it closes the port and every connection, after which the run's stand-ins are useless.
+#[derive(Debug)]
+pub struct RunningBroker {
+    stop: Stop,
+    thread: Option<JoinHandle<()>>,
+    bundle: PathBuf,
+}
+
+impl RunningBroker {
+    /// Keeps it until `child` has ended, whether or not anyone waits for that. The thread ends with it.
+    #[cfg(unix)]
+    pub(crate) fn until_exit_of(self, child: &std::process::Child) -> io::Result<JoinHandle<()>> {
+        use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+        let child = Pid::from_child(child);
+        crate::process::spawn_without_signals(move || {
+            // An error means that the child has been waited for already.
+            let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            drop(self);
+        })
+    }
+}
+
+impl Drop for RunningBroker {
+    fn drop(&mut self) {
+        self.stop.now();
+        if let Some(thread) = self.thread.take() {
+            // A thread that panicked has closed its connections too.
+            let _ = thread.join();
+        }
+        let _ = std::fs::remove_file(&self.bundle);
+    }
+}
