@@ -105,6 +105,7 @@ impl Grant {
     /// Writes the launchers' config file to memory, with the caller's own `fields` merged in. A
     /// second call replaces the first one's file.
     pub fn config_file(&self, fields: &Value) -> Result<PathBuf> {
+        self.decided.check_without_broker()?;
         if let Some(tree) = &self.workdir {
             self.check_tree(tree, LauncherNames::default())?;
         }
@@ -126,6 +127,11 @@ impl Grant {
     /// Checks that the manifest may be used in `tree`, and that Sandcastle would add nothing there.
     /// From now on, a report reads Sandcastle's logs in that tree too.
     pub fn check_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
+        self.decided.check_without_broker()?;
+        self.enter_tree(tree, names)
+    }
+
+    fn enter_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
         self.reporter.reviewed.check(&self.reporter.harness, &WorkTree::named(tree)?)?;
         self.reporter.logs().watch(&real(tree)?);
         self.reporter.reviewed.manifest.check_sandcastle(&names.variables(self.env(), tree)?)
@@ -149,7 +155,7 @@ impl Grant {
     pub fn plan(&self, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {
         let named = invocation.folder.as_deref().map(Path::new);
         let folder = real(named.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))?;
-        self.check_tree(&folder, LauncherNames::default())?;
+        self.enter_tree(&folder, LauncherNames::default())?;
         self.reporter.logs().watch_afresh(&folder);
         if self.stops_on_lock {
             self.reporter.harness.check_unlocked(&self.slug)?;
@@ -161,7 +167,10 @@ impl Grant {
             Invocation { folder: Some(folder.into()), run_id: Some(self.run_id.clone()), ..invocation };
         let (plan, epilogue) = self.decided.plan(invocation)?;
         let reporter = self.reporter.clone();
-        Ok((plan, epilogue.reporting(move |tail, exit_code| reporter.report(tail, exit_code))))
+        Ok((
+            plan,
+            epilogue.reporting(move |tail, exit_code, rejected| reporter.report(tail, exit_code, rejected)),
+        ))
     }
 
     /// Runs `command` filtered, isolated and redacted, then [reports](Self::report) on its output.
@@ -216,7 +225,7 @@ impl Grant {
     /// authentication failure it locks the project, alerts, and returns the alert.
     /// `exit_code` is `None` for a signal, or if not known.
     pub fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
-        self.reporter.report(log_tail, exit_code)
+        self.reporter.report(log_tail, exit_code, &[])
     }
 }
 

@@ -83,8 +83,8 @@ fn follow(mut here: PathBuf, path: &Path, route: &mut Vec<PathBuf>, links: &mut 
     here
 }
 
-/// `git config` runs nothing from the repository, and gets none of our environment.
-pub(crate) fn origin_of(tree: &Path) -> Option<String> {
+/// The URL of the remote `origin`. `git config` runs nothing from the repository, and gets none of our environment.
+pub fn origin_of(tree: &Path) -> Option<String> {
     let mut git = Command::new("git");
     git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).stdin(Stdio::null());
     git.arg("-C").arg(tree).args([

@@ -38,6 +38,7 @@ mod vercel;
 pub use alerts::AlertCallback;
 pub use envsieve::{Alert, AlertType, Linted, Lock, ManifestChange};
 pub use grant::{Grant, LauncherNames};
+pub use layout::origin_of;
 pub use lock_period::LockPeriod;
 pub use locks::LockOn;
 pub use manifests::Update;

@@ -33,9 +33,20 @@ impl Reporter {
     }
 
     /// Audits the end of the run, and acts on an authentication failure whether or not that works.
-    pub(crate) fn report(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
+    /// `rejected` are the brokered keys that a service answered 401 to, which leaves nothing to guess.
+    pub(crate) fn report(
+        &self,
+        log_tail: &[u8],
+        exit_code: Option<i32>,
+        rejected: &[String],
+    ) -> Result<Option<Alert>> {
         let audited = self.audit_end(exit_code);
-        let alert = self.check_output(log_tail, exit_code)?;
+        let alert = if rejected.is_empty() {
+            self.check_output(log_tail, exit_code)?
+        } else {
+            let evidence = format!("A service answered 401 to {}.", rejected.join(", "));
+            Some(self.lock_and_alert(rejected.to_vec(), &evidence, exit_code)?)
+        };
         audited?;
         Ok(alert)
     }
@@ -55,13 +66,18 @@ impl Reporter {
     pub(crate) fn check_output(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
         let mut outputs = self.logs().take_new();
         outputs.push(Input::new("output", &log_tail[log_tail.len().saturating_sub(MOST_READ)..]));
-        match self.reviewed.manifest.auth_failure(&self.held, outputs)? {
-            Some(suspects) => self.lock_and_alert(suspects, exit_code).map(Some),
-            None => Ok(None),
-        }
+        let Some(suspects) = self.reviewed.manifest.auth_failure(&self.held, outputs)? else {
+            return Ok(None);
+        };
+        let evidence = if suspects.is_empty() {
+            "Its output does not show which variable failed.".to_owned()
+        } else {
+            format!("Likeliest: {}.", suspects.join(", "))
+        };
+        self.lock_and_alert(suspects, &evidence, exit_code).map(Some)
     }
 
-    fn lock_and_alert(&self, suspects: Vec<String>, exit_code: Option<i32>) -> Result<Alert> {
+    fn lock_and_alert(&self, suspects: Vec<String>, evidence: &str, exit_code: Option<i32>) -> Result<Alert> {
         let (harness, slug, run_id) = (&self.harness, &self.reviewed.project.slug, &self.run_id);
         let is_to_lock = match harness.lock_on {
             LockOn::Always => true,
@@ -70,12 +86,7 @@ impl Reporter {
         };
         // The lock comes first, so that it holds if no alert gets through. The alert goes out without it too.
         let locked = is_to_lock.then(|| harness.locks.set(slug, run_id, suspects.clone())).transpose();
-        let mut text = format!("envsieve: run {run_id} of {slug} met an authentication failure.");
-        if suspects.is_empty() {
-            text += " Its output does not show which variable failed.";
-        } else {
-            text += &format!(" Likeliest: {}.", suspects.join(", "));
-        }
+        let text = format!("envsieve: run {run_id} of {slug} met an authentication failure. {evidence}");
         let mut alert = new_alert(AlertType::EnvVarAuthFailed, slug, run_id, suspects, text);
         if let Ok(Some(until)) = &locked {
             alert.text +=
