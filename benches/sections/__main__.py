@@ -1,8 +1,9 @@
 import os
+import subprocess
 import sys
 
 from . import everyday, growth, kubernetes, printers, processes, recognition, redaction, sdk
-from .measure import WORK
+from .measure import ROOT, WORK
 
 SECTIONS = {
     "start": processes.start,
@@ -14,6 +15,7 @@ SECTIONS = {
     "webhook": kubernetes.webhook,
     "scan": processes.scan,
     "import": sdk.importing,
+    "broker": lambda: subprocess.run([ROOT / "benches/brokers"], check=True),
     "growth": growth.growth,
     "recognition": recognition.recognition,
     "printers": printers.printers,
