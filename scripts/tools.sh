@@ -48,6 +48,13 @@ agent_tools() {
     python_tools agents "$root/tests/agents/requirements.txt" >/dev/null
 }
 
+# Installs the clients that tests/broker sends through the broker. Python 3.13 is strict about certificates.
+broker_clients() {
+  local clients
+  clients=$(conda_tools broker-clients gh=2.102.0 nodejs=24.16.0 python=3.13) &&
+    PATH=$clients:$PATH python_tools broker-python "$root/tests/broker/requirements.txt" >/dev/null
+}
+
 # Prints the bin folder of the one compiler that builds the component byte for byte.
 wasm_toolchain() {
   local version=1.96.0
