@@ -487,6 +487,8 @@ pub struct ProbeReport {
 pub enum Sample {
     /// The candidates are the user's variables, and the launcher's those of the application's dotenv files.
     Environment(Environment),
+    /// The same, and the agents that are installed, by the names of their programs.
+    Machine((Environment, Vec<String>)),
     /// A workload, and the name of its container.
     Pod((Input, Option<String>)),
 }
@@ -501,6 +503,7 @@ pub enum LintCode {
     EnvFrom,
     ShadowedBroker,
     RedundantRoute,
+    SupersededPreset,
 }
 
 impl LintCode {
@@ -515,10 +518,11 @@ impl LintCode {
             Self::EnvFrom => "env-from",
             Self::ShadowedBroker => "shadowed-broker",
             Self::RedundantRoute => "redundant-route",
+            Self::SupersededPreset => "superseded-preset",
         }
     }
 
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::ExpectFailed,
         Self::UnmeetableRequire,
         Self::ShadowedAllow,
@@ -527,6 +531,7 @@ impl LintCode {
         Self::EnvFrom,
         Self::ShadowedBroker,
         Self::RedundantRoute,
+        Self::SupersededPreset,
     ];
 
     #[doc(hidden)]
@@ -759,6 +764,152 @@ impl std::fmt::Debug for Replacement {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_struct("Replacement").finish_non_exhaustive()
     }
+}
+
+/// Where a file lies, which decides what can be done about it.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FilePlace {
+    /// In the work tree, and tracked by git.
+    Tracked,
+    /// In the work tree, and not tracked.
+    Untracked,
+    /// In another project.
+    Elsewhere,
+}
+
+impl FilePlace {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Tracked => "tracked",
+            Self::Untracked => "untracked",
+            Self::Elsewhere => "elsewhere",
+        }
+    }
+
+    pub const ALL: [Self; 3] = [Self::Tracked, Self::Untracked, Self::Elsewhere];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// A dotenv file or a repository's config, as the agent reads it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct SeenFile {
+    pub path: String,
+    pub place: FilePlace,
+    pub content: Vec<u8>,
+}
+
+impl std::fmt::Debug for SeenFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("SeenFile")
+            .field("path", &self.path)
+            .field("place", &self.place)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a process that was started under the policy could see.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Examination {
+    /// As the audit record names it.
+    pub isolation: String,
+    /// Whether `run` would use the policy.
+    pub is_trusted: bool,
+    pub probe: ProbeReport,
+    pub received: Environment,
+    /// The environment of the user's shell, started in each way that reads other files. None if it did not answer.
+    pub shells: Vec<Option<Environment>>,
+    pub files: Vec<SeenFile>,
+    /// The sockets that it has permission to connect to.
+    pub sockets: Vec<String>,
+    /// Each file of settings with a hook that cannot do its work, and why.
+    pub hook_faults: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum DiagnosisCode {
+    Isolation,
+    UntrustedPolicy,
+    /// What `probe` reports, other than a file.
+    Probe,
+    LoginShell,
+    TrackedSecret,
+    GitConfig,
+    SecretFile,
+    OtherProject,
+    OpenSocket,
+    GrantedKey,
+    BrokenHook,
+}
+
+impl DiagnosisCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Isolation => "isolation",
+            Self::UntrustedPolicy => "untrusted-policy",
+            Self::Probe => "probe",
+            Self::LoginShell => "login-shell",
+            Self::TrackedSecret => "tracked-secret",
+            Self::GitConfig => "git-config",
+            Self::SecretFile => "secret-file",
+            Self::OtherProject => "other-project",
+            Self::OpenSocket => "open-socket",
+            Self::GrantedKey => "granted-key",
+            Self::BrokenHook => "broken-hook",
+        }
+    }
+
+    pub const ALL: [Self; 11] = [
+        Self::Isolation,
+        Self::UntrustedPolicy,
+        Self::Probe,
+        Self::LoginShell,
+        Self::TrackedSecret,
+        Self::GitConfig,
+        Self::SecretFile,
+        Self::OtherProject,
+        Self::OpenSocket,
+        Self::GrantedKey,
+        Self::BrokenHook,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(test)]
+crate::conformance::serialize_as_str!(DiagnosisCode);
+
+/// One thing that the agent can get. Names only.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
+pub struct Diagnosis {
+    pub code: DiagnosisCode,
+    /// The variable, file, socket or process.
+    pub name: String,
+    pub message: String,
+    pub remedy: String,
+}
+
+/// What `envsieve doctor --json` prints.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
+pub struct DoctorReport {
+    /// The policy's digest.
+    pub policy: String,
+    pub isolation: String,
+    pub findings: Vec<Diagnosis>,
+    /// What is as the policy means it to be, and worth knowing all the same.
+    pub notes: Vec<Diagnosis>,
 }
 
 /// One hook event, and what is known where it happened.
@@ -1049,6 +1200,8 @@ pub struct Aftermath {
 pub struct Provenance {
     /// Its real folder, and its own name: a link to a file that is trusted elsewhere is not trusted here.
     pub path: String,
+    /// If it is in a git repository: that repository's own folder, and the file's path in the work tree.
+    pub repository: Option<String>,
     /// The user named this very policy, as a pin does.
     pub is_chosen: bool,
     /// The user's trust records, one line of JSON each.
@@ -1059,6 +1212,7 @@ impl std::fmt::Debug for Provenance {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_struct("Provenance")
             .field("path", &self.path)
+            .field("repository", &self.repository)
             .field("is_chosen", &self.is_chosen)
             .finish_non_exhaustive()
     }

@@ -36,6 +36,7 @@ impl Plan {
             env: Env::current(),
             secrets: secrets.mask_assignments(invocation.mask_assignments),
             isolation: Isolation::choose(Isolate::Off, false)?,
+            broker: None,
             notices: Vec::new(),
             invocation,
         })
