@@ -55,6 +55,17 @@ broker_clients() {
     PATH=$clients:$PATH python_tools broker-python "$root/tests/broker/requirements.txt" >/dev/null
 }
 
+# npm_files NAME PACKAGE: prints a folder that holds the files of PACKAGE, without its dependencies.
+npm_files() {
+  local prefix=$cache/$1
+  if [ "$(cat "$prefix/.package" 2>/dev/null)" != "$2" ]; then
+    rm -rf "$prefix" && mkdir -p "$prefix" || return 1
+    (cd "$prefix" && tar -xzf "$(npm pack --silent "$2")") || return 1
+    echo "$2" >"$prefix/.package"
+  fi
+  echo "$prefix/package"
+}
+
 # Prints the bin folder of the one compiler that builds the component byte for byte.
 wasm_toolchain() {
   local version=1.96.0

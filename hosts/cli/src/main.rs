@@ -1,5 +1,6 @@
 //! `envsieve`: the agent shim, and the operator's commands.
 
+mod annotations;
 mod commands;
 mod masking;
 mod options;

@@ -8,6 +8,7 @@ use envsieve_workflow::Settings;
 
 use super::project::Harness;
 use crate::Outcome;
+use crate::annotations::{self, Annotation, Format, FormatOptions};
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::ui::{self, BAD, DIM, PLAIN, Table};
 
@@ -17,9 +18,8 @@ pub struct Scan {
     /// Files and folders; hidden and git-ignored files are included
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<PathBuf>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    format: FormatOptions,
     #[command(flatten)]
     env: EnvFiles,
     #[command(flatten)]
@@ -43,8 +43,17 @@ impl Scan {
         let report = secrets.scan_compactly(&self.paths, |files, bytes| progress.show(files, bytes));
         progress.clear();
         let report = report?;
-        if self.json {
+        let format = self.format.get();
+        if format == Format::Json {
             ui::print_json(&report)?;
+        } else if format != Format::Text {
+            let leaks: Vec<_> = report.leaks().collect();
+            let annotations: Vec<_> = leaks.iter().map(annotation).collect();
+            if format == Format::Sarif {
+                annotations::print_sarif(&annotations, report.unreadable.is_empty())?;
+            } else {
+                annotations::print_for_github(&annotations)?;
+            }
         } else {
             print_leaks(report.leaks())?;
             ui::notice(&format!(
@@ -79,6 +88,11 @@ fn print_leaks(leaks: impl Iterator<Item = Leak>) -> Result<()> {
         table.print()?;
     }
     Ok(())
+}
+
+fn annotation(leak: &Leak) -> Annotation<'_> {
+    let message = format!("the value of {} stands here: remove it, and rotate it", leak.name);
+    Annotation { code: leak.code.as_str(), file: &leak.file, line: Some(leak.line), message, is_note: false }
 }
 
 /// One line on a terminal, once the scan has taken long enough to need it.

@@ -4,10 +4,11 @@ mod trust;
 
 use std::path::PathBuf;
 
-use envsieve::{Error, ErrorCode, Result};
+use envsieve::{Error, ErrorCode, Lint, Result};
 use serde_json::json;
 
 use crate::Outcome;
+use crate::annotations::{self, Annotation, Format, FormatOptions};
 use crate::options::PolicyOptions;
 use crate::ui::{self, BAD, DIM, PLAIN, Table};
 
@@ -19,7 +20,12 @@ pub enum Command {
     Init(init::Init),
     /// Run the policy's [expect] tests, and look for slips in its rules
     #[command(after_help = "Example:\n  envsieve policy check")]
-    Check(Report),
+    Check {
+        #[command(flatten)]
+        format: FormatOptions,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Show what changed, and let `run` use this folder's policy as it is now
     Trust(trust::Trust),
     /// Print the digest that --pin takes
@@ -71,7 +77,7 @@ impl Command {
     pub fn execute(self) -> Result<Outcome> {
         match self {
             Self::Init(init) => init.execute()?,
-            Self::Check(report) => return check(report),
+            Self::Check { format, target } => return check(format.get(), target),
             Self::Diff(diff) => return diff.execute(),
             Self::Trust(trust) => trust.execute()?,
             Self::Digest(Report { json: true, target }) => {
@@ -97,12 +103,24 @@ impl Command {
     }
 }
 
-fn check(report: Report) -> Result<Outcome> {
-    let options = report.target.options();
+fn annotation(lint: &Lint) -> Annotation<'_> {
+    let place = lint.source.rsplit_once(':').and_then(|(file, line)| Some((file, Some(line.parse().ok()?))));
+    let (file, line) = place.unwrap_or((&lint.source, None));
+    let message = format!("{} {}", lint.rule, lint.message);
+    Annotation { code: lint.code.as_str(), file, line, message, is_note: lint.is_note }
+}
+
+fn check(format: Format, target: Target) -> Result<Outcome> {
+    let options = target.options();
     let findings = options.load()?.check()?;
     let failures = findings.iter().filter(|lint| !lint.is_note).count();
-    if report.json {
+    let annotations: Vec<_> = findings.iter().map(annotation).collect();
+    if format == Format::Json {
         ui::print_json(&json!({ "findings": findings }))?;
+    } else if format == Format::Sarif {
+        annotations::print_sarif(&annotations, true)?;
+    } else if format == Format::Github {
+        annotations::print_for_github(&annotations)?;
     } else {
         let mut table = Table::default();
         for lint in &findings {
