@@ -64,9 +64,9 @@ def test_an_agent_cannot_switch_its_hooks_masking_off_by_editing_the_policy(flag
     assert "[redacted:API_TOKEN] [redacted:SHOP_CODE]" in done.stdout
 
 
-def test_init_from_a_pod_lists_the_keys_that_the_agent_needs():
+def test_init_from_a_server_lists_the_keys_that_the_agent_needs():
     pod = ROOT / "examples/paperclip/server-pod.yaml"
-    envsieve("policy", "init", "--pod", pod)
+    envsieve("policy", "init", "--from", pod)
     policy = tomllib.loads(Path("envsieve.toml").read_text())
     assert (len(policy["env"]["deny"]), policy["kubernetes"]) == (9, {"secret_keys": ["provider-key/token"]})
     assert "ANTHROPIC_API_KEY" in [

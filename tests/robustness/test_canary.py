@@ -80,6 +80,7 @@ COMMANDS = {
         [
             "k8s check input",
             "policy init --force --pod=input -o out/toml",
+            "policy init --force --from=input -o out/server.toml",
             "k8s job --from=input clean",
             "k8s job --from=clean input",
         ],

@@ -1,7 +1,7 @@
 //! For a server that launches agents as Jobs: reads the pod that it runs in, then builds, checks
 //! and creates each Job. The server's service account needs `get` on pods and `create` on jobs.
 
-use envsieve::kubernetes::{Containers, Inheritance};
+use envsieve::kubernetes::{Containers, Inheritance, JobOptions};
 use envsieve::{Error, ErrorCode, Policy, Result};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
@@ -63,10 +63,19 @@ impl Adapter {
 
     /// Creates the Job beside the server, where the Secrets that it inherits are.
     pub async fn create(&self, template: &Job) -> Result<Job> {
+        self.create_with_text(template, &[]).await
+    }
+
+    /// As [`create`](Self::create), with each variable set to exactly its text, such as a prompt.
+    pub async fn create_with_text(&self, template: &Job, text: &[(&str, &str)]) -> Result<Job> {
+        let text = text.iter().map(|&(name, text)| (name.into(), text.into())).collect();
+        let job = self.policy.job(
+            &self.server,
+            template,
+            JobOptions { containers: self.containers.clone(), text },
+        )?;
         let jobs = Api::<Job>::default_namespaced(self.client.clone());
-        jobs.create(&PostParams::default(), &self.build(template)?)
-            .await
-            .map_err(|error| api_error("create the Job", &error))
+        jobs.create(&PostParams::default(), &job).await.map_err(|error| api_error("create the Job", &error))
     }
 }
 

@@ -24,9 +24,22 @@ impl Policy {
         Self::starter_from(&Sample::Machine(sample), presets)
     }
 
-    /// As [`starter`](Self::starter), for a container of a pod.
-    pub fn starter_for_pod(pod: Input, container: Option<String>, presets: &[String]) -> Result<String> {
-        Self::starter_from(&Sample::Pod((pod.into(), container)), presets)
+    /// The text of a first policy that the workloads in `pods` pass, with credentials marked for
+    /// review. With a `container`, it is [`starter_for_server`](Self::starter_for_server).
+    pub fn starter_for_pod(pods: Input, container: Option<String>, presets: &[String]) -> Result<String> {
+        match container {
+            Some(_) => Self::starter_for_server(pods, container, presets),
+            None => Self::starter_from(&Sample::Workloads(pods.into()), presets),
+        }
+    }
+
+    /// As [`starter`](Self::starter), for the variables of a server's container.
+    pub fn starter_for_server(
+        server: Input,
+        container: Option<String>,
+        presets: &[String],
+    ) -> Result<String> {
+        Self::starter_from(&Sample::Server((server.into(), container)), presets)
     }
 
     fn starter_from(sample: &Sample, presets: &[String]) -> Result<String> {

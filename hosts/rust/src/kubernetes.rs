@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use crate::sandbox::wit::kubernetes::JobRequest;
 pub use crate::sandbox::wit::kubernetes::{
-    AdmissionSettings, Finding, FindingCode, PodField, Review, ReviewOutcome, Withheld, WithheldReason,
+    AdmissionSettings, CheckReport, Finding, FindingCode, PassedOver, PodField, Review, ReviewOutcome,
+    Withheld, WithheldReason,
 };
 use crate::walk::{Walk, files_under};
 use crate::{Error, ErrorCode, Input, Policy, Result};
@@ -34,6 +35,33 @@ pub struct Containers {
     pub agent: Option<String>,
     /// The server's, which it comes from.
     pub server: Option<String>,
+}
+
+/// How [`Policy::job`] builds. A `&Containers` will do where there is no text.
+#[derive(Clone, Default)]
+pub struct JobOptions {
+    /// The containers to work on.
+    pub containers: Containers,
+    /// Variables to set to exactly this text, such as a prompt. Nothing in it expands. The policy must
+    /// list each name under `set` and `public`.
+    pub text: Vec<(String, Vec<u8>)>,
+}
+
+impl From<&Containers> for JobOptions {
+    fn from(containers: &Containers) -> Self {
+        Self { containers: containers.clone(), text: Vec::new() }
+    }
+}
+
+impl fmt::Debug for JobOptions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.text.iter().map(|(name, _)| name).collect();
+        formatter
+            .debug_struct("JobOptions")
+            .field("containers", &self.containers)
+            .field("text", &names)
+            .finish()
+    }
 }
 
 /// serde's own message would quote the value that did not fit.
@@ -113,20 +141,27 @@ impl Policy {
         &self,
         server: &impl Serialize,
         template: &T,
-        containers: &Containers,
+        options: impl Into<JobOptions>,
     ) -> Result<T> {
         typed(&self.job_from(
             Input::from_object("server", server)?,
             Input::from_object("template", template)?,
-            containers,
+            options,
         )?)
     }
 
     /// As [`job`](Self::job), from text.
-    pub fn job_from(&self, server: Input, template: Input, containers: &Containers) -> Result<Value> {
-        let Containers { agent: container, server: server_container } = containers.clone();
-        let request =
-            JobRequest { server: server.into(), server_container, template: template.into(), container };
+    pub fn job_from(&self, server: Input, template: Input, options: impl Into<JobOptions>) -> Result<Value> {
+        let JobOptions { containers: Containers { agent: container, server: server_container }, text } =
+            options.into();
+        let text = text.into_iter().map(|(name, text)| Input::new(name, text).into()).collect();
+        let request = JobRequest {
+            server: server.into(),
+            server_container,
+            template: template.into(),
+            container,
+            text,
+        };
         let json = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_kubernetes().call_job(store, this, &request)
         })??;
@@ -140,9 +175,15 @@ impl Policy {
 
     /// As [`check_workload`](Self::check_workload), for any number of texts.
     pub fn check_manifests(&self, manifests: Vec<Input>) -> Result<Vec<Finding>> {
+        Ok(self.inspect_manifests(manifests, &[])?.findings)
+    }
+
+    /// The findings, with how many objects were judged and which kinds were passed over. `exempt`
+    /// are service accounts as `NAMESPACE/NAME`, as for the webhook.
+    pub fn inspect_manifests(&self, manifests: Vec<Input>, exempt: &[String]) -> Result<CheckReport> {
         let inputs: Vec<_> = manifests.into_iter().map(Into::into).collect();
         Ok(self.recipe.call(|exports, store, this| {
-            exports.envsieve_sieve_kubernetes().call_check(store, this, &inputs)
+            exports.envsieve_sieve_kubernetes().call_check(store, this, &inputs, exempt)
         })??)
     }
 

@@ -1,14 +1,14 @@
 use policy_core::document::Input;
 use policy_core::failure::Result;
-use policy_core::kubernetes::{AdmissionSettings, Finding, Inheritance, JobRequest, Review};
+use policy_core::kubernetes::{AdmissionSettings, CheckReport, Inheritance, JobRequest, Review};
 use policy_core::policy::Policy;
 
 use crate::Component;
 use crate::exports::envsieve::sieve::kubernetes::{Guest, PolicyBorrow};
 
 impl Guest for Component {
-    fn check(policy: PolicyBorrow<'_>, inputs: Vec<Input>) -> Result<Vec<Finding>> {
-        policy.get::<Policy>().check_workloads(&inputs)
+    fn check(policy: PolicyBorrow<'_>, inputs: Vec<Input>, exempt: Vec<String>) -> Result<CheckReport> {
+        policy.get::<Policy>().check_workloads(&inputs, &exempt)
     }
 
     fn inherit(policy: PolicyBorrow<'_>, server: Input, container: Option<String>) -> Result<Inheritance> {

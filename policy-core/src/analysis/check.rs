@@ -4,6 +4,7 @@ use super::sets::{Budget, most_general};
 use crate::exact::needs_exact_name;
 use crate::failure::Result;
 pub use crate::interface::{Lint, LintCode};
+use crate::kubernetes::why_unmatchable;
 use crate::pattern::{self, PatternSet};
 use crate::policy::{Policy, Rule, Section, presets};
 
@@ -129,6 +130,13 @@ impl Policy {
         }
         for rule in self.rules(Section::EnvFrom) {
             report(LintCode::EnvFrom, rule, "admits names that no rule can see, denied ones too".into());
+        }
+        for rule in self.rules(Section::Routes).iter().chain(self.rules(Section::Sidecars)) {
+            let is_on_sidecar = rule.section == Section::Sidecars;
+            let route = if is_on_sidecar { rule.pattern.split('=').nth(2) } else { Some(&*rule.pattern) };
+            if let Some(why) = route.and_then(|route| why_unmatchable(route, is_on_sidecar)) {
+                report(LintCode::UnmatchableRoute, rule, why);
+            }
         }
         found.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(found.into_iter().map(|(_, lint)| lint).chain(self.superseded_presets()).collect())

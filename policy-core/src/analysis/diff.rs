@@ -28,6 +28,8 @@ impl Policy {
             Section::Allow => self.decide_name(name.as_bytes()).kept(),
             Section::Set => self.decide_set_name(name.as_bytes()).kept(),
             Section::Deny | Section::Secret => !self.lists(section, name),
+            Section::Routes => self.accepts_route_entry(name),
+            Section::Sidecars => self.accepts_sidecar_entry(name),
             _ => self.lists(section, name),
         }
     }

@@ -6,7 +6,7 @@ use crate::broker::entry_for;
 use crate::environment::Variable;
 use crate::failure::Result;
 pub use crate::interface::Sample;
-use crate::kubernetes::with_one;
+use crate::kubernetes::{self, with_one};
 use crate::pattern;
 use crate::policy::{Additions, Policy, Section, presets, quote};
 use crate::secret::taint::Taint;
@@ -75,7 +75,8 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
             });
             draft(&seen.collect::<Vec<_>>(), installed, wanted, windows, Brokering::Possible)
         }
-        Sample::Pod((pod, container)) => with_one(pod, |workload| {
+        Sample::Workloads(manifests) => kubernetes::draft(manifests, wanted, windows),
+        Sample::Server((pod, container)) => with_one(pod, |workload| {
             let entries: Vec<_> = workload.container(container.as_deref())?.list("env").collect();
             let references = entries.iter().map(|entry| entry.at(&["valueFrom", "secretKeyRef"]));
             let keys: Vec<_> = references

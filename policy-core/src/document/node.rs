@@ -185,12 +185,15 @@ impl<'a> Node<'a> {
         self.word(key).unwrap_or("")
     }
 
+    pub(crate) fn as_flag(self) -> Option<bool> {
+        if let Kind::Flag(flag) = self.stored().kind { Some(flag) } else { None }
+    }
+
     pub(crate) fn flag(self) -> Option<bool> {
-        let Kind::Flag(flag) = self.stored().kind else {
+        if self.as_flag().is_none() {
             self.complain("must be true or false");
-            return None;
-        };
-        Some(flag)
+        }
+        self.as_flag()
     }
 
     pub(crate) fn to_json(self) -> Value {

@@ -1,8 +1,9 @@
-//! Answers an AdmissionReview. As in Pod Security, pods are enforced and controllers only warned,
-//! so that a rollout can always be undone.
+//! Answers an AdmissionReview. Pods are enforced, and so is a new Job, whose launcher would otherwise
+//! never hear why it retries. Other controllers are only warned, so that a rollout can always be undone.
 
 use serde_json::{Value, json};
 
+use super::exemption::Exemptions;
 use super::workload::{self, Workload};
 use super::{AdmissionSettings, Finding, INVALID, Review};
 use crate::document::{DocumentFile, Node};
@@ -93,22 +94,31 @@ impl Policy {
         let request = Request::read(document.root());
         file.verdict()?;
 
-        let new = request.workloads("object");
+        let mut new = request.workloads("object");
         let old = if request.operation == "UPDATE" { request.workloads("oldObject") } else { Vec::new() };
-        let is_exempt = |workload: &Workload<'_>| {
-            let account = Some((request.namespace, workload.account()));
-            settings.exempt.iter().any(|exempt| exempt.split_once(['/', ':']) == account)
-        };
-        let object = new.first().map_or_else(|| label(request.kind), |workload| workload.title());
+        // Deleting a Job may take its pods' owner away, which adds nothing to what they hold.
+        for (new, old) in new.iter_mut().zip(&old) {
+            (new.job, new.is_batch) = (old.job, old.is_batch);
+        }
+        let exemptions = Exemptions::parse(&settings.exempt)?;
+        let is_from_server = exemptions.include(request.user);
+        let names_exempt_account =
+            |workload: &Workload<'_>| exemptions.cover(*workload, Some(request.namespace));
+        let is_exempt = |workload: &Workload<'_>| !is_from_server && names_exempt_account(workload);
+
+        let object = new.first().map_or_else(|| label(request.kind), |workload| workload.object.title());
         let (mut findings, mut total) = (Vec::new(), 0);
         for (position, &workload) in new.iter().enumerate().filter(|(_, workload)| !is_exempt(workload)) {
-            let violations = match old.get(position).filter(|old| !is_exempt(old)) {
+            // What was let in unjudged is new once it is judged, and what was judged once it no longer is.
+            let old =
+                old.get(position).filter(|old| names_exempt_account(old) == names_exempt_account(&workload));
+            let violations = match old {
                 Some(&old) => self.added_violations(workload, old),
                 None => self.violations(workload, &[]),
             };
             total += violations.len();
             for violation in violations.iter().take(MOST_RECORDED - findings.len()) {
-                findings.push(violation.finding(workload.object, &object));
+                findings.push(violation.finding(workload.object.node, &object));
             }
         }
 
@@ -122,7 +132,12 @@ impl Policy {
         }
 
         let uid = request.uid;
-        let is_enforced = !settings.warn_only && new.iter().all(|workload| workload.is_pod());
+        // A controller under an exempt account is enforced, since its pods will not be.
+        let is_enforced = |workload: &Workload<'_>| {
+            let is_new_job = workload.object.is("Job") && request.operation == "CREATE";
+            workload.is_pod() || (is_new_job && !settings.warn_on_jobs) || names_exempt_account(workload)
+        };
+        let is_enforced = !settings.warn_only && new.iter().all(is_enforced);
         let (outcome, response) = if complaints.is_empty() {
             let outcome =
                 if new.iter().any(is_exempt) { ReviewOutcome::Exempt } else { ReviewOutcome::Allowed };
@@ -185,6 +200,32 @@ mod tests {
         let new = pod(json!({ "hostPID": true, "hostIPC": true }));
         let findings = review(json!({ "object": new, "oldObject": old })).findings;
         assert_eq!(findings.iter().map(|found| &*found.name).collect::<Vec<_>>(), ["hostIPC"]);
+    }
+
+    #[test]
+    fn a_pod_that_loses_its_owner_keeps_that_jobs_secret() {
+        let orphan = pod(json!({ "volumes": [{ "secret": { "secretName": "a-env" } }] }));
+        let mut owned = orphan.clone();
+        owned["metadata"] = json!({ "ownerReferences": [{ "kind": "Job", "name": "a" }] });
+        assert_eq!(review(json!({ "object": orphan, "oldObject": owned })).outcome, ReviewOutcome::Allowed);
+        assert_eq!(review(json!({ "object": orphan })).outcome, ReviewOutcome::Denied);
+    }
+
+    #[test]
+    fn an_exemption_covers_no_job_and_nothing_that_the_server_asks_for() {
+        let pod = pod(json!({ "serviceAccountName": "server", "hostPID": true }));
+        let wrapped = |kind: &str| json!({ "kind": kind, "spec": { "template": pod } });
+        let server = json!({ "username": "system:serviceaccount:agents:server" });
+        assert_eq!(review(json!({ "object": wrapped("Deployment") })).outcome, ReviewOutcome::Exempt);
+        for request in [
+            json!({ "object": wrapped("Job") }),
+            json!({ "object": pod, "userInfo": server }),
+            json!({ "object": wrapped("Deployment"), "userInfo": server }),
+        ] {
+            assert_eq!(review(request).outcome, ReviewOutcome::Denied);
+        }
+        let unchanged = json!({ "object": pod, "oldObject": pod, "userInfo": server });
+        assert_eq!(review(unchanged).outcome, ReviewOutcome::Allowed);
     }
 
     #[test]

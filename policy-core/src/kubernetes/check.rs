@@ -1,50 +1,107 @@
 //! Checks whole manifests.
 
-use super::workload;
-use super::{Finding, INVALID};
+use std::collections::BTreeMap;
+
+use super::checker::Checker;
+use super::exemption::Exemptions;
+use super::grouping::Grouping;
+use super::object::{self, Object};
+use super::violation::Violation;
+use super::workload::{self, Workload};
+use super::{CheckReport, INVALID};
 use crate::document::{DocumentFile, Input};
 use crate::failure::{Failure, Result, limit, refuse};
+use crate::interface::PassedOver;
 use crate::policy::Policy;
+use crate::text::label;
 
 const MAX_TOTAL_BYTES: usize = 256 << 20;
 const MAX_FINDINGS: usize = 500_000;
 
-#[derive(Default)]
-struct Tally {
-    findings: Vec<Finding>,
-    workloads: usize,
+/// What became of one object.
+pub(super) enum Judgement<'a> {
+    Judged(Vec<Violation<'a>>),
+    Exempt,
+    /// Nothing in it is known to reach a container.
+    PassedOver,
+}
+
+/// Calls `each` with every object of `input`, which fails if any of them is malformed.
+pub(super) fn for_each_object(input: &Input, mut each: impl FnMut(Object<'_>)) -> Result<()> {
+    let file = DocumentFile::new(&input.name, &input.content, INVALID)?;
+    file.for_each(|document| object::all_in(document.root(), "").into_iter().for_each(&mut each))?;
+    file.verdict()
 }
 
 impl Policy {
-    /// The findings in every workload of `inputs`. Input that cannot be judged is never "clean".
-    pub fn check_workloads(&self, inputs: &[Input]) -> Result<Vec<Finding>> {
+    /// Judges every object of `inputs`. Input that cannot be judged is never "clean".
+    /// `exempt` is as for the webhook.
+    pub fn check_workloads(&self, inputs: &[Input], exempt: &[String]) -> Result<CheckReport> {
         limit("the input", inputs.iter().map(|input| input.content.len()).sum(), MAX_TOTAL_BYTES, "bytes")?;
-        let mut tally = Tally::default();
-        let failures: Vec<Failure> =
-            inputs.iter().filter_map(|input| self.check_file(input, &mut tally).err()).collect();
+        let exemptions = Exemptions::parse(exempt)?;
+        let (mut report, mut count) = (CheckReport::default(), 0);
+        let (mut passed_over, mut failures) = (BTreeMap::<_, u32>::new(), Vec::<Failure>::new());
+        for input in inputs {
+            let mut grouping = Grouping::default();
+            let read = for_each_object(input, |object| match self.judge_object(object, &exemptions) {
+                Judgement::Judged(violations) => {
+                    report.judged += 1;
+                    count += violations.len();
+                    if count <= MAX_FINDINGS {
+                        grouping.add(object, &violations);
+                    }
+                }
+                Judgement::Exempt => report.exempt += 1,
+                Judgement::PassedOver => *passed_over.entry(label(object.kind)).or_insert(0) += 1,
+            });
+            failures.extend(read.err());
+            report.findings.extend(grouping.finish());
+        }
         if let Some(first) = failures.first() {
             refuse(first.code, failures.into_iter().flat_map(|failure| failure.problems).collect())?;
         }
-        limit("the report", tally.findings.len(), MAX_FINDINGS, "findings")?;
-        if tally.workloads == 0 {
+        limit("the report", count, MAX_FINDINGS, "findings")?;
+        if report.judged + report.exempt == 0 {
             return Err(workload::none_found(None));
         }
-        Ok(tally.findings)
+        report.passed_over =
+            passed_over.into_iter().map(|(kind, count)| PassedOver { kind, count }).collect();
+        Ok(report)
     }
 
-    fn check_file(&self, input: &Input, tally: &mut Tally) -> Result<()> {
-        let file = DocumentFile::new(&input.name, &input.content, INVALID)?;
-        file.for_each(|document| {
-            for workload in workload::all_in(document.root(), "") {
-                tally.workloads += 1;
-                let title = workload.title();
-                let room = (MAX_FINDINGS + 1).saturating_sub(tally.findings.len());
-                for violation in self.violations(workload, &[]).iter().take(room) {
-                    tally.findings.push(violation.finding(workload.object, &title));
-                }
-            }
-        })?;
-        file.verdict()
+    pub(super) fn judge_object<'a>(&self, object: Object<'a>, exemptions: &Exemptions<'_>) -> Judgement<'a> {
+        let (exempt, workloads): (Vec<_>, Vec<Workload<'a>>) = workload::all_of(object)
+            .into_iter()
+            .partition(|workload| exemptions.cover(*workload, object.metadata("namespace")));
+        let mut violations: Vec<_> =
+            workloads.iter().flat_map(|workload| self.violations(*workload, &[])).collect();
+        let mut is_judged = !workloads.is_empty();
+        if let Some(mut beside) = self.violations_beside_pods(object, &workloads) {
+            is_judged |= exempt.is_empty() || !beside.is_empty();
+            violations.append(&mut beside);
+        }
+        if is_judged {
+            Judgement::Judged(violations)
+        } else if exempt.is_empty() {
+            Judgement::PassedOver
+        } else {
+            Judgement::Exempt
+        }
+    }
+
+    /// What a custom resource holds outside its pod specs. Absent if there is nothing to judge.
+    pub(super) fn violations_beside_pods<'a>(
+        &self,
+        object: Object<'a>,
+        workloads: &[Workload<'a>],
+    ) -> Option<Vec<Violation<'a>>> {
+        if object.is_idle() || workload::built_in_spec(object).is_some() {
+            return None;
+        }
+        let literals: Vec<_> = workloads.iter().flat_map(|workload| workload.literals()).collect();
+        let mut checker = Checker::new(self, None, literals.into_iter());
+        let has_judged = checker.custom_resource(object.node);
+        (has_judged || !checker.violations.is_empty()).then_some(checker.violations)
     }
 }
 
@@ -55,13 +112,13 @@ mod tests {
 
     #[test]
     fn one_unreadable_file_fails_the_check_though_another_is_clean() {
-        let failure = policy("").check_workloads(&[input(&pod("")), input("a: [")]).unwrap_err();
+        let failure = policy("").check_workloads(&[input(&pod("")), input("a: [")], &[]).unwrap_err();
         assert_eq!(failure.code, ErrorCode::InvalidWorkload);
     }
 
     #[test]
     fn input_without_a_workload_is_not_clean() {
-        let failure = policy("").check_workloads(&[input("kind: Service")]).unwrap_err();
+        let failure = policy("").check_workloads(&[input("kind: Service")], &[]).unwrap_err();
         assert_eq!(failure.code, ErrorCode::NoWorkload);
     }
 }

@@ -1,5 +1,7 @@
-//! Collects the violations of one workload. `pod.rs` and `container.rs` say where to look.
+//! Collects the violations of one object. `pod`, `container`, `metadata` and `custom` say where to look.
 
+use super::metadata::Metadata;
+use super::route::Route;
 use super::violation::{Breach, Violation};
 use crate::decision::Verdict;
 use crate::document::Node;
@@ -12,6 +14,9 @@ pub(super) struct Checker<'p, 'a> {
     pub policy: &'p Policy,
     /// What `{job}` stands for.
     job: Option<&'a str>,
+    /// The pod's service account.
+    pub account: &'a str,
+    pub metadata: Metadata<'a>,
     pub taint: Taint<'p>,
     /// The container that is being read.
     pub container: Option<Node<'a>>,
@@ -26,8 +31,15 @@ impl<'p, 'a> Checker<'p, 'a> {
         literals: impl Iterator<Item = Variable<'p>>,
     ) -> Self {
         let denied = literals.filter(|variable| policy.lists(Section::Deny, variable.name));
-        let taint = Taint::new(policy, denied, usize::MAX);
-        Self { policy, job, taint, container: None, violations: Vec::new() }
+        Self {
+            policy,
+            job,
+            account: "default",
+            metadata: Metadata::default(),
+            taint: Taint::new(policy, denied, usize::MAX),
+            container: None,
+            violations: Vec::new(),
+        }
     }
 
     pub(super) fn report(&mut self, node: Node<'a>, breach: Breach<'a>) {
@@ -41,7 +53,7 @@ impl<'p, 'a> Checker<'p, 'a> {
 
     /// Whether `section` lists `name`, with `{job}` standing for this workload's Job.
     pub(super) fn lists(&self, section: Section, name: &str) -> bool {
-        if name.contains('{') {
+        if name.contains("{job}") {
             return false;
         }
         if self.policy.lists(section, name) {
@@ -52,17 +64,30 @@ impl<'p, 'a> Checker<'p, 'a> {
         per_job.any(|rule| pattern::matches(rule.pattern.replace("{job}", job).as_bytes(), name.as_bytes()))
     }
 
-    /// `by_rules`, unless `entry` is a safeguard with a fit value. One behind `valueFrom` cannot be seen.
-    pub(super) fn or_safeguard(&self, by_rules: Verdict<'p>, entry: Node<'a>) -> Verdict<'p> {
-        let (Some(value), None) = (entry.word("value"), entry.get("valueFrom")) else { return by_rules };
-        let variable = Variable { name: entry.required("name").as_bytes(), value: value.as_bytes() };
+    /// `by_rules`, unless the variable is a safeguard with a fit value. One behind `valueFrom` has none.
+    pub(super) fn or_safeguard(&self, by_rules: Verdict<'p>, name: &str, value: Option<&str>) -> Verdict<'p> {
+        let Some(value) = value else { return by_rules };
+        let variable = Variable { name: name.as_bytes(), value: value.as_bytes() };
         self.policy.decide_safeguard(self.policy.or_safeguard(by_rules, variable.name), variable)
     }
 
-    /// Judges a field whose name is that of a route.
-    pub(super) fn route(&mut self, field: Node<'a>) {
-        if !self.policy.lists(Section::Routes, field.key()) {
-            self.report(field, Breach::Route(field.key()));
+    /// Whether `container` is a listed sidecar, and if `route` is given, one with that route.
+    pub(super) fn is_sidecar(&self, container: Node<'a>, route: Option<&Route<'_>>) -> bool {
+        if self.policy.rules(Section::Sidecars).is_empty() {
+            return false;
+        }
+        match ["name", "image"].map(|key| container.peek(key).and_then(Node::as_text)) {
+            [Some(name), Some(image)] => self.policy.has_sidecar(name, image, route),
+            _ => false,
+        }
+    }
+
+    /// Judges a route that `node` opens, to the container that is being read or else to the whole pod.
+    pub(super) fn route(&mut self, node: Node<'a>, route: Route<'a>) {
+        let is_sidecars_own =
+            self.container.is_some_and(|container| self.is_sidecar(container, Some(&route)));
+        if !is_sidecars_own && !self.policy.accepts(&route) {
+            self.report(node, Breach::Route(route));
         }
     }
 
@@ -71,7 +96,7 @@ impl<'p, 'a> Checker<'p, 'a> {
         if let Some(switch) = owner.at(path)
             && switch.flag() == Some(true)
         {
-            self.route(switch);
+            self.route(switch, Route::of(switch));
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The routes by which a credential can reach one container.
 
 use super::checker::Checker;
-use super::literal::holds_credential;
+use super::literal::references;
+use super::route::Route;
+use super::spelt::holds_credential;
 use super::violation::Breach;
 use crate::decision::Reason;
 use crate::document::Node;
@@ -9,14 +11,13 @@ use crate::policy::Section;
 use crate::secret::name::Reading;
 
 pub(super) const HOST_PROCESS: &[&str] = &["securityContext", "windowsOptions", "hostProcess"];
-const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+pub(super) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
 impl<'a> Checker<'_, 'a> {
     pub(super) fn container(&mut self, container: Node<'a>) {
         self.container = Some(container);
-        let is_sidecar = self.is_sidecar(container);
         for entry in container.list("env") {
-            self.variable(entry, is_sidecar);
+            self.variable(entry);
         }
         for entry in container.list("envFrom") {
             self.env_from(entry);
@@ -29,54 +30,73 @@ impl<'a> Checker<'_, 'a> {
         }
         self.switch(container, &["securityContext", "privileged"]);
         self.switch(container, HOST_PROCESS);
+        if let Some(capabilities) = container.at(&["securityContext", "capabilities"]) {
+            self.capabilities(capabilities);
+        }
         if let Some(target) = container.get("targetContainerName")
             && target.text() != Some("")
         {
-            self.route(target);
+            self.route(target, Route::of(target));
         }
         self.container = None;
     }
 
-    fn is_sidecar(&self, container: Node<'a>) -> bool {
-        let (Some(name), Some(image)) = (container.word("name"), container.word("image")) else {
-            return false;
-        };
-        !self.policy.rules(Section::Sidecars).is_empty()
-            && !name.contains('=')
-            && !image.contains('=')
-            && self.policy.lists(Section::Sidecars, format!("{name}={image}"))
-    }
-
-    fn variable(&mut self, entry: Node<'a>, is_sidecar: bool) {
-        let name = entry.required("name");
-        let mut verdict = self.or_safeguard(self.policy.decide_set_name(name.as_bytes()), entry);
-        if is_sidecar && verdict.reason != Reason::Denied {
-            verdict.reason = Reason::Allowed;
-        }
-        if let Some(value) = entry.word("value") {
-            verdict = self.policy.decide_value(verdict, value.as_bytes(), &self.taint);
-        }
-        if !verdict.kept() {
-            self.report(entry, Breach::Variable(name, verdict.reason));
-        }
-        self.origin_of_value(entry, name);
-    }
-
-    /// Judges where a variable's value comes from, whatever the variable is called.
-    pub(super) fn origin_of_value(&mut self, entry: Node<'a>, name: &'a str) {
-        if entry.word("value").is_some_and(|value| self.policy.is_literal_secret(name, value)) {
-            self.report(entry, Breach::LiteralSecret(name));
-        }
-        for origin in entry.get("valueFrom").into_iter().flat_map(Node::entries) {
-            match origin.key() {
-                "secretKeyRef" => self.secret_key(entry, origin.required("name"), origin.required("key")),
-                "fieldRef" | "resourceFieldRef" | "configMapKeyRef" => {}
-                _ => self.route(origin),
+    pub(super) fn capabilities(&mut self, capabilities: Node<'a>) {
+        for added in capabilities.list("add") {
+            if let Some(route) = added.text().and_then(Route::of_capability) {
+                self.route(added, route);
             }
         }
     }
 
-    fn secret_key(&mut self, node: Node<'a>, secret: &str, key: &str) {
+    /// An entry of `env`.
+    pub(super) fn variable(&mut self, entry: Node<'a>) {
+        let name = entry.required("name");
+        self.named_value(entry, name, entry.word("value"));
+        self.value_from(entry, name);
+    }
+
+    /// Judges a variable's name, and its value if that is a literal.
+    pub(super) fn named_value(&mut self, node: Node<'a>, name: &'a str, value: Option<&str>) {
+        let seen_value = value.filter(|_| node.peek("valueFrom").is_none_or(Node::is_null));
+        let mut verdict = self.or_safeguard(self.policy.decide_set_name(name.as_bytes()), name, seen_value);
+        let is_in_sidecar = || self.container.is_some_and(|container| self.is_sidecar(container, None));
+        if !verdict.kept() && verdict.reason != Reason::Denied && is_in_sidecar() {
+            verdict.reason = Reason::Allowed;
+        }
+        if let Some(value) = value.filter(|_| verdict.kept()) {
+            let carries = |text: &str| self.taint.carried_by(text.as_bytes()).is_some();
+            if carries(value) || (value.contains("$$") && carries(&references(value).literal)) {
+                verdict.reason = Reason::CarriesDeniedValue;
+            } else if !self.policy.is_public(name) {
+                verdict = self.policy.decide_value(verdict, value.as_bytes(), &self.taint);
+            }
+        }
+        if !verdict.kept() {
+            self.report(node, Breach::Variable(name, verdict.reason));
+        }
+        self.literal(node, name, value);
+    }
+
+    pub(super) fn literal(&mut self, node: Node<'a>, name: &'a str, value: Option<&str>) {
+        if value.is_some_and(|value| self.policy.is_literal_secret(name, value)) {
+            self.report(node, Breach::LiteralSecret(name));
+        }
+    }
+
+    /// Judges where a variable's value comes from, whatever the variable is called.
+    pub(super) fn value_from(&mut self, entry: Node<'a>, name: &'a str) {
+        for origin in entry.get("valueFrom").into_iter().flat_map(Node::entries) {
+            match origin.key() {
+                "secretKeyRef" => self.secret_key(entry, origin.required("name"), origin.required("key")),
+                "fieldRef" => self.field_in_variable(entry, name, origin),
+                "resourceFieldRef" | "configMapKeyRef" => {}
+                _ => self.route(origin, Route::of(origin)),
+            }
+        }
+    }
+
+    pub(super) fn secret_key(&mut self, node: Node<'a>, secret: &str, key: &str) {
         let target = format!("{secret}/{key}");
         if secret.contains('/') || !self.lists(Section::SecretKeys, &target) {
             self.report(node, Breach::SecretKey(target));
@@ -97,21 +117,18 @@ impl<'a> Checker<'_, 'a> {
     }
 
     /// A probe, or a lifecycle hook.
-    fn handler(&mut self, handler: Node<'a>) {
+    pub(super) fn handler(&mut self, handler: Node<'a>) {
         if let Some(exec) = handler.get("exec") {
             self.command_line(exec.list("command"));
         }
         let Some(request) = handler.get("httpGet") else { return };
         self.command_line(request.get("path").into_iter());
         for header in request.list("httpHeaders") {
-            let name = header.required("name");
-            if header.word("value").is_some_and(|value| self.policy.is_literal_secret(name, value)) {
-                self.report(header, Breach::LiteralSecret(name));
-            }
+            self.literal(header, header.required("name"), header.word("value"));
         }
     }
 
-    fn command_line(&mut self, words: impl Iterator<Item = Node<'a>>) {
+    pub(super) fn command_line(&mut self, words: impl Iterator<Item = Node<'a>>) {
         let mut flag = None;
         for word in words {
             let Some(text) = word.text() else { continue };
@@ -123,7 +140,7 @@ impl<'a> Checker<'_, 'a> {
             };
             if is_spelt_out || self.taint.carried_by(text.as_bytes()).is_some() {
                 let field = word.parent().filter(|parent| parent.is_list()).unwrap_or(word);
-                self.report(word, Breach::LiteralSecret(field.key()));
+                self.report(word, Breach::SecretInCommand(field.key()));
             }
             flag = (text.starts_with("--") && !text.contains(['=', ' '])).then_some(text);
         }

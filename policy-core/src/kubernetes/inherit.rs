@@ -4,7 +4,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::checker::Checker;
+use super::identity::Identity;
 use super::literal::references;
+use super::route::Route;
 use super::violation::Breach;
 use super::volume::{self, Content};
 use super::workload::{Workload, with_one};
@@ -122,6 +124,7 @@ impl Policy {
             arrives: FxHashMap::default(),
             lacks_env_from: false,
             withholds_git_group,
+            identity: Identity::of(server.spec, container),
             selection: Selection::default(),
         };
         for entry in container.list("envFrom") {
@@ -143,6 +146,7 @@ struct Selector<'p, 'a> {
     arrives: FxHashMap<&'a str, bool>,
     lacks_env_from: bool,
     withholds_git_group: bool,
+    identity: Identity<'a>,
     selection: Selection<'a>,
 }
 
@@ -185,17 +189,23 @@ impl<'a> Selector<'_, 'a> {
 
     fn objection_to_variable(&mut self, entry: Node<'a>, name: &'a str) -> Option<Objection> {
         // Read first, so that a malformed entry is an error even if its name is withheld.
-        self.checker.origin_of_value(entry, name);
-        let by_origin = self.checker.take_first();
         let value = entry.word("value");
+        self.checker.literal(entry, name, value);
+        self.checker.value_from(entry, name);
+        let by_origin = self.checker.take_first();
 
-        let by_name = self.checker.or_safeguard(self.policy.decide_name(name.as_bytes()), entry);
+        let seen_value = value.filter(|_| entry.get("valueFrom").is_none());
+        let by_name = self.checker.or_safeguard(self.policy.decide_name(name.as_bytes()), name, seen_value);
         if by_name.reason == Reason::Unlisted {
             let message = format!("{} is not listed under `allow`", label(name));
             return Some(Objection::new(name, UNLISTED, message));
         }
         if !by_name.kept() {
             return Some(Objection::to(name, &Breach::Variable(name, by_name.reason)));
+        }
+        if self.identity.includes(name, value) {
+            let message = format!("{} is part of the identity that the server's pod was given", label(name));
+            return Some(Objection::new(name, WithheldReason::InjectedIdentity, message));
         }
         if let Some(value) = value {
             let by_value = self.policy.decide_value(by_name, value.as_bytes(), &self.checker.taint);
@@ -251,7 +261,7 @@ impl<'a> Selector<'_, 'a> {
             Some(Objection::new(name, UNLISTED, message))
         };
         let mut holds_something_listed = false;
-        for (_, content) in volume::contents(volume) {
+        for (source, content) in volume::contents(volume) {
             match content {
                 Content::Secret(secret) if !self.checker.lists(Section::SecretVolumes, secret) => {
                     return Some(Objection::to(secret, &Breach::SecretVolume(secret)));
@@ -266,10 +276,10 @@ impl<'a> Selector<'_, 'a> {
                     let message = "the server's own token is never inherited".into();
                     return Some(Objection::new(name, reason, message));
                 }
-                Content::Route(kind) if !self.policy.lists(Section::Routes, kind) => {
-                    return Some(Objection::to(name, &Breach::Route(kind)));
+                Content::Route if !self.policy.accepts(&Route::of(source)) => {
+                    return Some(Objection::to(name, &Breach::Route(Route::of(source))));
                 }
-                Content::Route(_) | Content::Harmless => {}
+                Content::Route | Content::Metadata | Content::Harmless => {}
             }
         }
         if holds_something_listed { None } else { unlisted() }

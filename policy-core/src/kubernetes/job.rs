@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 use super::JobRequest;
 use super::inherit::{LeftOut, Objection, Selection, carried_over};
 use super::literal::references;
+use super::route::ACCOUNT;
+use super::violation::{Breach, Violation};
 use super::workload::{Workload, with_one};
 use crate::document::{Input, Node};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
@@ -17,16 +19,40 @@ fn names<'a>(entries: impl Iterator<Item = Node<'a>>, key: &str) -> FxHashSet<&'
     entries.filter_map(|entry| entry.word(key)).collect()
 }
 
-/// Puts `inherited` before the template's own entries under `key`.
-fn prepend(owner: &mut Map<String, Value>, key: &str, inherited: &[Node<'_>]) {
-    if inherited.is_empty() {
+fn carried(inherited: &[Node<'_>]) -> Vec<Value> {
+    inherited.iter().copied().map(carried_over).collect()
+}
+
+/// Puts `entries` before the template's own under `key`.
+fn prepend(owner: &mut Map<String, Value>, key: &str, mut entries: Vec<Value>) {
+    if entries.is_empty() {
         return;
     }
-    let mut entries: Vec<_> = inherited.iter().copied().map(carried_over).collect();
     if let Some(Value::Array(own)) = owner.get_mut(key) {
         entries.append(own);
     }
     owner.insert(key.into(), entries.into());
+}
+
+/// What the launcher itself gives the agent.
+struct Template<'a> {
+    workload: Workload<'a>,
+    container: Node<'a>,
+    text: &'a [Input],
+}
+
+impl<'a> Template<'a> {
+    /// The container's entries that no text replaces.
+    fn env(&self) -> impl Iterator<Item = Node<'a>> {
+        let replaced: FxHashSet<_> = self.text.iter().map(|text| text.name.as_str()).collect();
+        self.container.list("env").filter(move |entry| !replaced.contains(entry.required("name")))
+    }
+
+    fn variable_names(&self) -> FxHashSet<&'a str> {
+        let mut all = names(self.env(), "name");
+        all.extend(self.text.iter().map(|text| text.name.as_str()));
+        all
+    }
 }
 
 impl Policy {
@@ -34,31 +60,37 @@ impl Policy {
     pub fn job(&self, request: &JobRequest) -> Result<String> {
         with_one(&request.server, |server| {
             let selection = self.select(server, server.container(request.server_container.as_deref())?);
-            with_one(&request.template, |template| {
-                let container = template.container(request.container.as_deref())?;
-                let text = self.merge(&selection, template, container)?.to_string();
+            with_one(&request.template, |workload| {
+                let container = workload.container(request.container.as_deref())?;
+                let template = Template { workload, container, text: &request.text };
+                let json = self.merge(&selection, &template)?.to_string();
                 // The check reads the very text that is returned.
-                let built = Input { name: request.template.name.clone(), content: text.clone().into() };
+                let built = Input { name: request.template.name.clone(), content: json.clone().into() };
                 with_one(&built, |built| {
                     self.refuse_violations(built, server)?;
-                    self.refuse_losses(&selection, container, built.container(request.container.as_deref())?)
+                    self.refuse_losses(&selection, &template, built.container(request.container.as_deref())?)
                 })?;
-                Ok(text)
+                Ok(json)
             })
         })
     }
 
-    fn merge(&self, selection: &Selection<'_>, template: Workload<'_>, container: Node<'_>) -> Result<Value> {
-        refuse_volume_clashes(selection, template)?;
+    fn merge(&self, selection: &Selection<'_>, template: &Template<'_>) -> Result<Value> {
+        let Template { workload, container, text } = *template;
+        refuse_volume_clashes(selection, workload)?;
 
-        let own_names = names(container.list("env"), "name");
+        let own_names = template.variable_names();
         // An entry that the template replaces must still come first if an inherited one refers to it.
         let values = selection.env.iter().filter_map(|entry| entry.word("value"));
         let referred: FxHashSet<_> = values.flat_map(|value| references(value).names).collect();
-        let mut env = selection.env.clone();
-        env.retain(|entry| {
+        let stays = |entry: &Node<'_>| {
             !own_names.contains(entry.required("name")) || referred.contains(entry.required("name"))
-        });
+        };
+        let mut env: Vec<_> = selection.env.iter().copied().filter(stays).map(carried_over).collect();
+        for text in text {
+            env.push(self.text_entry(text)?);
+        }
+        env.extend(template.env().map(Node::to_json));
 
         let own_paths = names(container.list("volumeMounts"), "mountPath");
         let mut mounts = selection.mounts.clone();
@@ -67,24 +99,43 @@ impl Policy {
         let mut volumes = selection.volumes.clone();
         volumes.retain(|volume| mounted.contains(volume.required("name")));
 
-        let mut built = template.object.to_json();
-        let built_container = container.map_within(template.object, &mut built)?;
-        prepend(built_container, "env", &env);
-        prepend(built_container, "envFrom", &selection.env_from);
-        prepend(built_container, "volumeMounts", &mounts);
-        let built_spec = template.spec.map_within(template.object, &mut built)?;
-        prepend(built_spec, "volumes", &volumes);
-        if !self.lists(Section::ServiceAccounts, template.account()) {
+        let top = workload.object.node;
+        let mut built = top.to_json();
+        let built_container = container.map_within(top, &mut built)?;
+        if !env.is_empty() {
+            built_container.insert("env".into(), env.into());
+        }
+        prepend(built_container, "envFrom", carried(&selection.env_from));
+        prepend(built_container, "volumeMounts", carried(&mounts));
+        let built_spec = workload.spec.map_within(top, &mut built)?;
+        prepend(built_spec, "volumes", carried(&volumes));
+        if !self.lists(Section::ServiceAccounts, workload.account()) {
             built_spec.insert("automountServiceAccountToken".into(), false.into());
         }
         Ok(built)
     }
 
+    /// A wildcard that was meant for agents' accounts must not hand out the server's.
+    fn borrows_servers_account(&self, built: Workload<'_>, server: Workload<'_>) -> bool {
+        let account = built.account();
+        let is_named = |section, name: &str| self.rule(section, name).is_some_and(|rule| rule.is_exact());
+        account == server.account()
+            && account != "default"
+            && !is_named(Section::ServiceAccounts, account)
+            && !is_named(Section::Routes, &format!("{ACCOUNT}:{account}"))
+    }
+
     fn refuse_violations(&self, built: Workload<'_>, server: Workload<'_>) -> Result<()> {
-        let title = built.title();
-        let violations = self.violations(built, &server.literals());
+        let title = built.object.title();
+        let mut violations = self.violations(built, &server.literals());
+        violations.extend(self.violations_beside_pods(built.object, &[built]).into_iter().flatten());
+        if self.borrows_servers_account(built, server) {
+            violations.retain(|violation| !matches!(violation.breach, Breach::Account(_)));
+            let breach = Breach::ServersAccount(built.account());
+            violations.push(Violation { breach, node: built.spec, container: None });
+        }
         let problems = violations.iter().take(MAX_PROBLEMS + 1).map(|violation| {
-            let found = violation.finding(built.object, &title);
+            let found = violation.finding(built.object.node, &title);
             Problem::new(format!("{title} {}: {} [{}]", found.path, found.message, found.code.as_str()))
                 .help(found.fix)
         });
@@ -92,8 +143,8 @@ impl Policy {
     }
 
     /// Filtering too much breaks a whole fleet, so it is as loud as filtering too little.
-    /// `own` is the template's container, and `built` is that with the inheritance.
-    fn refuse_losses(&self, selection: &Selection<'_>, own: Node<'_>, built: Node<'_>) -> Result<()> {
+    /// `built` is the template's container with the inheritance.
+    fn refuse_losses(&self, selection: &Selection<'_>, own: &Template<'_>, built: Node<'_>) -> Result<()> {
         let has_value = |entry: Node<'_>| entry.word("value").is_some() || entry.get("valueFrom").is_some();
         let given: FxHashMap<_, _> =
             built.list("env").map(|entry| (entry.required("name"), has_value(entry))).collect();
@@ -125,8 +176,8 @@ fn refuse_volume_clashes(selection: &Selection<'_>, template: Workload<'_>) -> R
     refuse(ErrorCode::VolumeClash, problems)
 }
 
-fn allowed_but_withheld(selection: &Selection<'_>, own: Node<'_>) -> Vec<Problem> {
-    let own_names = names(own.list("env"), "name");
+fn allowed_but_withheld(selection: &Selection<'_>, own: &Template<'_>) -> Vec<Problem> {
+    let own_names = own.variable_names();
     let mut problems = Vec::new();
     for LeftOut { node, objection: Objection { name, reason, message, fix }, .. } in &selection.left_out {
         if let Some(fix) = fix
@@ -143,20 +194,23 @@ fn allowed_but_withheld(selection: &Selection<'_>, own: Node<'_>) -> Vec<Problem
 /// The template's references to variables that the server has and the agent does not get.
 fn broken_references(
     selection: &Selection<'_>,
-    own: Node<'_>,
+    own: &Template<'_>,
     given: &FxHashMap<&str, bool>,
 ) -> Vec<Problem> {
     let variables = selection.left_out.iter().filter(|left| left.field == PodField::Env);
     let lost: FxHashSet<_> = variables.map(|left| left.objection.name.as_str()).collect();
-    let values = own.list("env").filter_map(|entry| entry.get("value"));
+    let values = own.env().filter_map(|entry| entry.get("value"));
     let mut problems = Vec::new();
-    for node in values.chain(own.list("command")).chain(own.list("args")) {
+    for node in values.chain(own.container.list("command")).chain(own.container.list("args")) {
         let Some(text) = node.as_text() else { continue };
         for name in references(text).names {
             if lost.contains(name) && !given.contains_key(name) {
                 let message =
                     format!("the template refers to {name}, which is withheld [references-withheld]");
-                problems.push(node.problem(message));
+                problems.push(
+                    node.problem(message)
+                        .help("allow it; or if this is plain text, such as a prompt, give it as text"),
+                );
             }
         }
     }

@@ -1,9 +1,9 @@
 //! Text that stands in the pod itself, and so shows in every `GET` of it.
 
+use super::spelt::{has_random_piece, holds_credential, is_expansion, is_location};
 use crate::environment::Variable;
 use crate::policy::{Policy, Section};
-use crate::secret::name::{self, Reading};
-use crate::secret::{parts, shape};
+use crate::secret::{name, parts};
 
 /// A text taken apart as the kubelet reads it.
 pub(super) struct References<'a> {
@@ -34,25 +34,25 @@ pub(super) fn references(mut text: &str) -> References<'_> {
     References { names, literal }
 }
 
-/// Whether a credential is spelt out somewhere in `text`.
-pub(super) fn holds_credential(reading: Reading, text: &str) -> bool {
-    let is_spelt_out = |part: &parts::Part<'_>| memchr::memmem::find(&part.bytes, b"$(").is_none();
-    shape::is_known_token(text.as_bytes())
-        || parts::credentials_in(reading, text.as_bytes()).iter().any(is_spelt_out)
-}
-
 impl Policy {
     pub(super) fn is_literal_secret(&self, name: &str, value: &str) -> bool {
         let variable = Variable { name: name.as_bytes(), value: value.as_bytes() };
         if value.is_empty() || self.secrecy(variable).is_none() {
             return false;
         }
-        let References { names, literal } = references(value);
         let reading = name::read(variable.name);
-        let should_be_hidden = reading.is_credential() || self.lists(Section::Secret, name);
-        names.is_empty()
-            || holds_credential(reading, value)
-            || (should_be_hidden && literal.split_whitespace().any(|word| shape::is_random(word.as_bytes())))
+        if holds_credential(reading, value) {
+            return true;
+        }
+        let is_declared = self.lists(Section::Secret, name);
+        let References { names, literal } = references(value);
+        // A program may expand `${NAME}` itself, but `$$(NAME)` stays as it is.
+        if !names.is_empty() || (!value.contains("$$") && value.split_whitespace().any(is_expansion)) {
+            return (reading.is_credential() || is_declared) && has_random_piece(&literal);
+        }
+        let is_only_a_mention =
+            !parts::credentials_in(reading, variable.value).is_empty() && !reading.is_credential();
+        is_declared || !(is_only_a_mention || is_location(value))
     }
 }
 

@@ -2,23 +2,35 @@
 //! could reach it.
 
 use crate::interface::ErrorCode;
-pub use crate::interface::{AdmissionSettings, Finding, Inheritance, JobRequest, Review};
+pub use crate::interface::{AdmissionSettings, CheckReport, Finding, Inheritance, JobRequest, Review};
 
 mod admission;
 mod check;
 mod checker;
 mod container;
+mod custom;
+mod draft;
+mod exemption;
+mod grouping;
+mod identity;
 mod inherit;
 mod job;
 mod literal;
+mod metadata;
+mod object;
 mod pod;
+mod route;
+mod spelt;
 #[cfg(test)]
 mod testing;
+mod text;
 mod update;
 mod violation;
 mod volume;
 mod workload;
 
+pub(crate) use draft::draft;
+pub(crate) use route::why_unmatchable;
 pub(crate) use workload::with_one;
 
 const INVALID: ErrorCode = ErrorCode::InvalidWorkload;

@@ -1,15 +1,17 @@
 //! The routes by which a credential can reach all of a pod's containers.
 
+use rustc_hash::FxHashMap;
+
 use super::checker::Checker;
 use super::container::HOST_PROCESS;
+use super::metadata::Metadata;
+use super::route::{ACCOUNT, Route, SHARED_NAMESPACES};
 use super::violation::{Breach, Violation};
 use super::volume::{self, Content};
 use super::workload::Workload;
 use crate::document::Node;
 use crate::environment::Variable;
 use crate::policy::{Policy, Section};
-
-const SHARED_NAMESPACES: [&str; 4] = ["hostPID", "hostIPC", "hostNetwork", "shareProcessNamespace"];
 
 impl Policy {
     /// `elsewhere` are variables of another pod, whose denied secrets must not turn up in this one.
@@ -19,7 +21,7 @@ impl Policy {
         elsewhere: &[Variable<'_>],
     ) -> Vec<Violation<'a>> {
         let literals = workload.literals();
-        let mut checker = Checker::new(self, workload.job(), literals.iter().chain(elsewhere).copied());
+        let mut checker = Checker::new(self, workload.job, literals.iter().chain(elsewhere).copied());
         checker.pod(workload);
         checker.violations
     }
@@ -27,37 +29,99 @@ impl Policy {
 
 impl<'a> Checker<'_, 'a> {
     fn pod(&mut self, workload: Workload<'a>) {
-        let (spec, account) = (workload.spec, workload.account());
+        let spec = workload.spec;
+        self.account = workload.account();
+        self.metadata = Metadata::new(spec.parent().and_then(|template| template.peek("metadata")));
         for container in workload.containers() {
             self.container(container);
         }
+        let before_volumes = self.violations.len();
         for volume in spec.list("volumes") {
-            self.volume(volume, account);
+            self.volume(volume);
         }
+        self.accept_sidecars_volumes(workload, before_volumes);
+
         let automount = spec.get("automountServiceAccountToken");
-        if automount.and_then(Node::flag) != Some(false)
-            && !self.policy.lists(Section::ServiceAccounts, account)
-        {
-            self.report(automount.unwrap_or(spec), Breach::AutomountedToken(account));
+        if automount.and_then(Node::flag) != Some(false) {
+            self.automounted_token(automount.unwrap_or(spec), self.account);
+        } else if let Some(name) = [ACCOUNT, "serviceAccount"].iter().find_map(|key| spec.get(key)) {
+            self.account(name, self.account);
         }
         for key in SHARED_NAMESPACES {
             self.switch(spec, &[key]);
         }
         self.switch(spec, HOST_PROCESS);
+        self.pod_metadata();
     }
 
-    fn volume(&mut self, volume: Node<'a>, account: &'a str) {
-        for (node, content) in volume::contents(volume) {
+    pub(super) fn automounted_token(&mut self, node: Node<'a>, account: &'a str) {
+        if !self.policy.lists(Section::ServiceAccounts, account) {
+            self.report(node, Breach::AutomountedToken(account));
+        }
+    }
+
+    /// Judges running as `account`, without its token. Every pod runs as `default` unless it says otherwise.
+    pub(super) fn account(&mut self, node: Node<'a>, account: &'a str) {
+        let is_accepted = account == "default"
+            || self.policy.lists(Section::ServiceAccounts, account)
+            || self.policy.accepts(&Route::scoped(ACCOUNT, account));
+        if !is_accepted {
+            self.report(node, Breach::Account(account));
+        }
+    }
+
+    pub(super) fn volume(&mut self, volume: Node<'a>) {
+        self.contents(volume::contents(volume));
+    }
+
+    pub(super) fn volume_source(&mut self, source: Node<'a>) {
+        self.contents(volume::contents_of_source(source));
+    }
+
+    fn contents(&mut self, contents: Vec<(Node<'a>, Content<'a>)>) {
+        for (node, content) in contents {
             match content {
-                Content::Secret(name) if !self.lists(Section::SecretVolumes, name) => {
-                    self.report(node, Breach::SecretVolume(name));
-                }
+                Content::Secret(name) => self.whole_secret(node, Breach::SecretVolume(name), name),
                 Content::Token(Some(audience)) if self.policy.lists(Section::TokenAudiences, audience) => {}
-                Content::Token(_) if !self.policy.lists(Section::ServiceAccounts, account) => {
-                    self.report(node, Breach::ProjectedToken(account));
+                Content::Token(_) if self.policy.lists(Section::ServiceAccounts, self.account) => {}
+                Content::Token(audience) => {
+                    self.report(node, Breach::ProjectedToken { account: self.account, audience });
                 }
-                Content::Route(_) => self.route(node),
-                _ => {}
+                Content::Route => self.route(node, Route::of(node)),
+                Content::Metadata => self.fields_in_volume(node),
+                Content::ConfigMap(_) | Content::Claim(_) | Content::Harmless => {}
+            }
+        }
+    }
+
+    pub(super) fn whole_secret(&mut self, node: Node<'a>, breach: Breach<'a>, secret: &str) {
+        if !self.lists(Section::SecretVolumes, secret) {
+            self.report(node, breach);
+        }
+    }
+
+    /// A volume's route is accepted if every container that mounts it is a sidecar with that route.
+    /// The violations from `first` on are those of the volumes.
+    fn accept_sidecars_volumes(&mut self, workload: Workload<'a>, first: usize) {
+        if self.violations.len() == first || self.policy.rules(Section::Sidecars).is_empty() {
+            return;
+        }
+        let mut users = FxHashMap::<_, Vec<_>>::default();
+        for container in workload.containers() {
+            for mount in container.list("volumeMounts").chain(container.list("volumeDevices")) {
+                users.entry(mount.required("name")).or_default().push(container);
+            }
+        }
+        for violation in self.violations.split_off(first) {
+            let users = workload.volume_of(violation.node).and_then(|volume| users.get(volume));
+            let is_accepted = match (&violation.breach, users) {
+                (Breach::Route(route), Some(users)) => {
+                    users.iter().all(|user| self.is_sidecar(*user, Some(route)))
+                }
+                _ => false,
+            };
+            if !is_accepted {
+                self.violations.push(violation);
             }
         }
     }

@@ -21,14 +21,6 @@ fn gained_volumes<'a>(new: Workload<'a>, old: Workload<'a>) -> FxHashSet<&'a str
     mounts.filter_map(|mount| mount.word("name")).collect()
 }
 
-/// The name of the volume that `node` stands in.
-fn volume_of<'a>(node: Node<'a>, spec: Node<'a>) -> Option<&'a str> {
-    match node.steps(spec)[..] {
-        [list, volume, ..] if list.key() == "volumes" => volume.word("name"),
-        _ => None,
-    }
-}
-
 impl Policy {
     pub(super) fn added_violations<'a>(&self, new: Workload<'a>, old: Workload<'a>) -> Vec<Violation<'a>> {
         let mut violations = self.violations(new, &[]);
@@ -43,7 +35,7 @@ impl Policy {
         violations.retain(|violation| match before.get_mut(&identity(violation)) {
             Some(count @ 1..) => {
                 *count -= 1;
-                volume_of(violation.node, new.spec).is_some_and(|volume| gained.contains(volume))
+                new.volume_of(violation.node).is_some_and(|volume| gained.contains(volume))
             }
             _ => true,
         });

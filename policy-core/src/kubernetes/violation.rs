@@ -1,5 +1,6 @@
 //! What a pod can do wrong, and how that is put into words.
 
+use super::route::{ACCOUNT, Route};
 use crate::decision::Reason;
 use crate::document::Node;
 use crate::interface::{Finding, FindingCode};
@@ -12,15 +13,31 @@ pub(super) enum Breach<'a> {
     Variable(&'a str, Reason),
     /// As `SECRET/KEY`.
     SecretKey(String),
+    /// With the variable or header.
     LiteralSecret(&'a str),
+    /// With the field, such as `args`.
+    SecretInCommand(&'a str),
+    /// A variable or volume reads the annotation or label `key`.
+    SecretInMetadata {
+        reader: &'a str,
+        key: &'a str,
+    },
     /// As `secret/NAME` or `configmap/NAME`.
     EnvFrom(String),
     SecretVolume(&'a str),
+    /// A field of a custom resource names this Secret.
+    SecretReference(&'a str),
     /// With the service account.
     AutomountedToken(&'a str),
-    /// With the service account.
-    ProjectedToken(&'a str),
-    Route(&'a str),
+    ProjectedToken {
+        account: &'a str,
+        audience: Option<&'a str>,
+    },
+    /// The pod runs as this account, whose name alone may bring a cloud or Vault identity.
+    Account(&'a str),
+    /// A template names the account of the server that launches it.
+    ServersAccount(&'a str),
+    Route(Route<'a>),
 }
 
 /// A breach and its place. Wording costs time, so it waits until the breach is reported.
@@ -35,10 +52,13 @@ impl Breach<'_> {
         match self {
             Self::Variable(_, reason) => FindingCode::Variable(*reason),
             Self::SecretKey(_) => FindingCode::SecretKey,
-            Self::LiteralSecret(_) => FindingCode::LiteralSecret,
+            Self::LiteralSecret(_) | Self::SecretInCommand(_) | Self::SecretInMetadata { .. } => {
+                FindingCode::LiteralSecret
+            }
             Self::EnvFrom(_) => FindingCode::EnvFrom,
-            Self::SecretVolume(_) => FindingCode::SecretVolume,
-            Self::AutomountedToken(_) | Self::ProjectedToken(_) => FindingCode::ServiceAccountToken,
+            Self::SecretVolume(_) | Self::SecretReference(_) => FindingCode::SecretVolume,
+            Self::AutomountedToken(_) | Self::ProjectedToken { .. } => FindingCode::ServiceAccountToken,
+            Self::Account(_) | Self::ServersAccount(_) => FindingCode::ServiceAccount,
             Self::Route(_) => FindingCode::Route,
         }
     }
@@ -49,10 +69,15 @@ impl Breach<'_> {
             Self::SecretKey(name) | Self::EnvFrom(name) => label(name),
             Self::Variable(name, _)
             | Self::LiteralSecret(name)
+            | Self::SecretInCommand(name)
+            | Self::SecretInMetadata { reader: name, .. }
             | Self::SecretVolume(name)
+            | Self::SecretReference(name)
             | Self::AutomountedToken(name)
-            | Self::ProjectedToken(name)
-            | Self::Route(name) => label(name),
+            | Self::ProjectedToken { account: name, .. }
+            | Self::Account(name)
+            | Self::ServersAccount(name)
+            | Self::Route(Route { kind: name, .. }) => label(name),
         }
     }
 
@@ -61,38 +86,54 @@ impl Breach<'_> {
         match self {
             Self::Variable(_, reason) => format!("{name} {}", reason.phrase()),
             Self::SecretKey(_) => format!("the Secret key {name} is not listed"),
-            Self::LiteralSecret(_) => {
+            Self::LiteralSecret(_) | Self::SecretInCommand(_) => {
                 format!("{name} holds a secret as a literal, which shows in every GET of the pod")
+            }
+            Self::SecretInMetadata { key, .. } => {
+                format!("{name} reads a secret from {}, which shows in every GET of the pod", label(key))
             }
             Self::EnvFrom(_) => format!("envFrom brings in all of {name}"),
             Self::SecretVolume(_) => format!("a volume names the Secret {name}"),
+            Self::SecretReference(_) => format!("a field names the Secret {name}"),
             Self::AutomountedToken(_) => format!("the pod may hold the token of service account {name}"),
-            Self::ProjectedToken(_) => format!("a volume holds a token of service account {name}"),
-            Self::Route(_) => format!("{name} opens a way in that the policy does not accept"),
+            Self::ProjectedToken { .. } => format!("a volume holds a token of service account {name}"),
+            Self::Account(_) => format!("the pod runs as service account {name}, which is not listed"),
+            Self::ServersAccount(_) => format!("the template names {name}, the server's own service account"),
+            Self::Route(route) => {
+                format!("{} opens a way in that the policy does not accept", label(route.to_string()))
+            }
         }
     }
 
     pub(super) fn fix(&self) -> String {
         let name = self.name();
-        let list = |section: Section| format!("remove it, or list \"{name}\" under {}", section.path());
+        let list =
+            |name: &str, section: Section| format!("remove it, or list \"{name}\" under {}", section.path());
         match self {
-            Self::Variable(_, Reason::Unlisted | Reason::NeedsExactName) => list(Section::Allow),
+            Self::Variable(_, Reason::Unlisted | Reason::NeedsExactName) => list(&name, Section::Set),
             Self::Variable(_, Reason::IncompleteGroup) => "let the whole group through".into(),
             Self::Variable(..) => "remove it".into(),
-            Self::SecretKey(_) => list(Section::SecretKeys),
+            Self::SecretKey(_) => list(&name, Section::SecretKeys),
             Self::LiteralSecret(_) => {
                 "move it into a Secret and use secretKeyRef, or list a harmless variable under env.public"
                     .into()
             }
-            Self::EnvFrom(_) => list(Section::EnvFrom),
-            Self::SecretVolume(_) => list(Section::SecretVolumes),
+            Self::SecretInCommand(_) => {
+                "move it into a Secret, read that into a variable, and refer to the variable".into()
+            }
+            Self::SecretInMetadata { .. } => "move it into a Secret".into(),
+            Self::EnvFrom(_) => list(&name, Section::EnvFrom),
+            Self::SecretVolume(_) | Self::SecretReference(_) => list(&name, Section::SecretVolumes),
             Self::AutomountedToken(_) => format!(
                 "set automountServiceAccountToken: false, or list \"{name}\" under kubernetes.service_accounts"
             ),
-            Self::ProjectedToken(_) => {
-                list(Section::ServiceAccounts) + " or its audience under kubernetes.token_audiences"
+            Self::ProjectedToken { audience: Some(audience), .. } => {
+                list(&label(audience), Section::TokenAudiences)
             }
-            Self::Route(_) => list(Section::Routes),
+            Self::ProjectedToken { .. } => list(&name, Section::ServiceAccounts),
+            Self::Account(_) => list(&format!("{ACCOUNT}:{name}"), Section::Routes),
+            Self::ServersAccount(_) => "give agents an account of their own".into(),
+            Self::Route(route) => list(&label(route.to_string()), Section::Routes),
         }
     }
 }
@@ -114,6 +155,8 @@ impl Violation<'_> {
             name: self.breach.name(),
             message: self.breach.message(),
             fix: self.breach.fix(),
+            owner: None,
+            repeats: 0,
         }
     }
 }

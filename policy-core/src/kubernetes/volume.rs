@@ -10,38 +10,48 @@ pub(super) enum Content<'a> {
     /// With its audience.
     Token(Option<&'a str>),
     /// A kind that reaches outside the pod, or that is not known.
-    Route(&'a str),
+    Route,
+    /// The pod's own fields.
+    Metadata,
     Harmless,
 }
 
 /// Everything that `volume` holds, each with the node that says so.
 pub(super) fn contents(volume: Node<'_>) -> Vec<(Node<'_>, Content<'_>)> {
-    let mut found = Vec::new();
-    for source in volume.entries().filter(|entry| entry.key() != "name") {
-        let secret = match source.key() {
-            "projected" => {
-                found.extend(
-                    source.list("sources").flat_map(Node::entries).map(|source| (source, projected(source))),
-                );
-                continue;
-            }
-            "azureFile" => source.word("secretName"),
-            "csi" => source.get("nodePublishSecretRef").map(|reference| reference.required("name")),
-            "cephfs" | "cinder" | "flexVolume" | "iscsi" | "rbd" | "scaleIO" | "storageos" => {
-                source.get("secretRef").map(|reference| reference.required("name"))
-            }
-            _ => None,
-        };
-        found.extend(secret.map(|name| (source, Content::Secret(name))));
-        found.push(match source.key() {
-            "secret" => (source, Content::Secret(source.required("secretName"))),
-            "configMap" => (source, Content::ConfigMap(source.required("name"))),
-            "persistentVolumeClaim" => (source, Content::Claim(source.required("claimName"))),
-            "emptyDir" | "downwardAPI" | "image" | "ephemeral" => (source, Content::Harmless),
-            other => (source, Content::Route(other)),
-        });
-    }
-    found
+    volume.entries().filter(|entry| entry.key() != "name").flat_map(contents_of_source).collect()
+}
+
+/// The same for one of a volume's fields, such as `secret` or `csi`.
+pub(super) fn contents_of_source(source: Node<'_>) -> Vec<(Node<'_>, Content<'_>)> {
+    let drivers_secret = match source.key() {
+        "projected" => {
+            return source
+                .list("sources")
+                .flat_map(Node::entries)
+                .map(|part| (part, projected(part)))
+                .collect();
+        }
+        "azureFile" => source.word("secretName"),
+        "csi" => source.get("nodePublishSecretRef").map(|reference| reference.required("name")),
+        "cephfs" | "cinder" | "flexVolume" | "iscsi" | "rbd" | "scaleIO" | "storageos" => {
+            source.get("secretRef").map(|reference| reference.required("name"))
+        }
+        _ => None,
+    };
+    let content = match source.key() {
+        "secret" => Content::Secret(source.required("secretName")),
+        "configMap" => Content::ConfigMap(source.required("name")),
+        "persistentVolumeClaim" => Content::Claim(source.required("claimName")),
+        "downwardAPI" => Content::Metadata,
+        "emptyDir" | "image" | "ephemeral" => Content::Harmless,
+        _ => Content::Route,
+    };
+    drivers_secret
+        .map(Content::Secret)
+        .into_iter()
+        .chain([content])
+        .map(|content| (source, content))
+        .collect()
 }
 
 fn projected(source: Node<'_>) -> Content<'_> {
@@ -49,7 +59,8 @@ fn projected(source: Node<'_>) -> Content<'_> {
         "secret" => Content::Secret(source.required("name")),
         "configMap" => Content::ConfigMap(source.required("name")),
         "serviceAccountToken" => Content::Token(source.word("audience")),
-        "downwardAPI" | "clusterTrustBundle" => Content::Harmless,
-        other => Content::Route(other),
+        "downwardAPI" => Content::Metadata,
+        "clusterTrustBundle" => Content::Harmless,
+        _ => Content::Route,
     }
 }

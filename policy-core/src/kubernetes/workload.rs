@@ -1,13 +1,14 @@
 //! Finds the pod specs in a manifest.
 
 use super::INVALID;
+use super::object::{self, Object};
 use crate::document::{DocumentFile, Input, Node};
 use crate::environment::Variable;
 use crate::failure::{Failure, Problem, Result};
 use crate::interface::ErrorCode;
 use crate::text::label;
 
-const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+pub(super) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
 /// Where each built-in kind keeps its pod spec.
 const KINDS: [(&[&str], &[&str]); 4] = [
@@ -20,45 +21,33 @@ const KINDS: [(&[&str], &[&str]); 4] = [
     (&["PodTemplate"], &["template", "spec"]),
 ];
 
+/// One pod spec, and the object that holds it.
 #[derive(Clone, Copy)]
 pub(crate) struct Workload<'a> {
-    pub object: Node<'a>,
-    /// Empty for an object that does not say, as API clients' often do not.
-    pub kind: &'a str,
-    pub spec: Node<'a>,
+    pub(super) object: Object<'a>,
+    pub(super) spec: Node<'a>,
+    /// What `{job}` stands for.
+    pub(super) job: Option<&'a str>,
+    /// Whether it is a Job, a CronJob or a Job's pod.
+    pub(super) is_batch: bool,
 }
 
 impl<'a> Workload<'a> {
-    fn metadata(self, key: &str) -> Option<Node<'a>> {
-        self.object.peek("metadata")?.peek(key)
-    }
-
-    /// Such as `Job/agent`.
-    pub(super) fn title(self) -> String {
-        let name = ["name", "generateName"]
-            .iter()
-            .find_map(|key| self.metadata(key)?.as_text().filter(|name| !name.is_empty()));
-        format!(
-            "{}/{}",
-            if self.kind.is_empty() { "object".into() } else { label(self.kind) },
-            label(name.unwrap_or("(unnamed)"))
-        )
+    fn new(object: Object<'a>, spec: Node<'a>) -> Self {
+        let mut workload = Self { object, spec, job: None, is_batch: object.is("CronJob") };
+        if workload.is_pod() {
+            workload.job = object.owners().find(|(kind, _)| *kind == "Job").map(|(_, name)| name);
+            workload.is_batch = workload.job.is_some();
+        } else if object.is("Job") || object.kind.is_empty() {
+            (workload.job, workload.is_batch) = (object.metadata("name"), true);
+        }
+        // A `*` or `/` in the name would open other Jobs' Secrets.
+        workload.job = workload.job.filter(|name| !name.is_empty() && !name.contains(['*', '/']));
+        workload
     }
 
     pub(super) fn is_pod(self) -> bool {
-        self.kind.eq_ignore_ascii_case("Pod")
-            || (self.kind.is_empty() && self.spec.steps(self.object).len() == 1)
-    }
-
-    /// What `{job}` stands for. A `*` or `/` in it would open other Jobs' Secrets.
-    pub(super) fn job(self) -> Option<&'a str> {
-        let name = if self.is_pod() {
-            let is_job = |owner: &Node<'_>| owner.peek("kind").and_then(Node::as_text) == Some("Job");
-            self.metadata("ownerReferences")?.children().find(is_job)?.peek("name")
-        } else {
-            self.metadata("name").filter(|_| self.kind.eq_ignore_ascii_case("Job") || self.kind.is_empty())
-        };
-        name?.as_text().filter(|name| !name.is_empty() && !name.contains(['*', '/']))
+        self.object.is("Pod") || (self.object.kind.is_empty() && self.spec.steps(self.object.node).len() == 1)
     }
 
     pub(super) fn account(self) -> &'a str {
@@ -69,6 +58,14 @@ impl<'a> Workload<'a> {
     /// Regular, init and ephemeral alike.
     pub(super) fn containers(self) -> impl Iterator<Item = Node<'a>> + Clone {
         CONTAINER_LISTS.into_iter().flat_map(move |key| self.spec.list(key))
+    }
+
+    /// The name of the volume that `node` stands in.
+    pub(super) fn volume_of(self, node: Node<'a>) -> Option<&'a str> {
+        match node.steps(self.spec)[..] {
+            [list, volume, ..] if list.key() == "volumes" => volume.word("name"),
+            _ => None,
+        }
     }
 
     /// The variables that it spells out.
@@ -89,8 +86,8 @@ impl<'a> Workload<'a> {
             let names: Vec<_> =
                 self.containers().filter_map(|container| container.word("name")).map(label).collect();
             let problem = self.spec.problem(match name {
-                Some(name) => format!("{} has no container {}", self.title(), label(name)),
-                None => format!("{} has no container", self.title()),
+                Some(name) => format!("{} has no container {}", self.object.title(), label(name)),
+                None => format!("{} has no container", self.object.title()),
             });
             problem
                 .help(format!("its containers are [{}]", names.join(", ")))
@@ -99,54 +96,52 @@ impl<'a> Workload<'a> {
     }
 }
 
-/// Every pod spec in `object`. `implied` is the kind that its list gives it.
-pub(super) fn all_in<'a>(object: Node<'a>, implied: &'a str) -> Vec<Workload<'a>> {
-    let mut found = Vec::new();
-    find(object, implied, &mut |workload| found.push(workload));
-    found
+/// Every pod spec in a document. `implied` is the kind of an object that does not say.
+pub(super) fn all_in<'a>(document: Node<'a>, implied: &'a str) -> Vec<Workload<'a>> {
+    object::all_in(document, implied).into_iter().flat_map(all_of).collect()
 }
 
-fn find<'a>(object: Node<'a>, implied: &'a str, each: &mut impl FnMut(Workload<'a>)) {
-    if object.is_list() {
-        for item in object.children().filter(|item| item.is_map()) {
-            find(item, implied, each);
-        }
-        return;
+pub(super) fn all_of(object: Object<'_>) -> Vec<Workload<'_>> {
+    let mut specs = Vec::new();
+    match built_in_spec(object) {
+        Some(spec) => specs.push(spec),
+        None if object.kind == "CustomResourceDefinition" => {}
+        // A patch may leave the pod alone. One with a spec in the wrong place must not pass for that.
+        None => search(object.node, object.node, &mut specs),
     }
-    let kind = object.word("kind").unwrap_or(implied);
-    let group =
-        object.word("apiVersion").and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
-    let built_in = KINDS.iter().find(|(kinds, _)| kinds.iter().any(|known| known.eq_ignore_ascii_case(kind)));
-    match built_in.filter(|_| matches!(group, "" | "apps" | "batch" | "extensions")) {
-        Some((_, path)) => match object.at(path) {
-            Some(spec) => each(Workload { object, kind, spec }),
-            // A patch that leaves the pod alone has none. One in the wrong place must not pass for that.
-            None => search(object, kind, object, each),
-        },
-        None if kind == "CustomResourceDefinition" => {}
-        None => match kind.strip_suffix("List").filter(|_| object.get("items").is_some()) {
-            Some(item_kind) => object.list("items").for_each(|item| find(item, item_kind, each)),
-            None => search(object, kind, object, each),
-        },
+    specs.into_iter().map(|spec| Workload::new(object, spec)).collect()
+}
+
+/// The pod spec of one of Kubernetes's own kinds, where that kind keeps it.
+pub(super) fn built_in_spec(object: Object<'_>) -> Option<Node<'_>> {
+    if !matches!(object.group, None | Some("" | "apps" | "batch" | "extensions")) {
+        return None;
     }
+    let (_, path) = KINDS.iter().find(|(kinds, _)| kinds.iter().any(|kind| object.is(kind)))?;
+    object.node.at(path)
 }
 
 /// In a custom resource, a pod spec is any map with a list of containers.
-fn search<'a>(object: Node<'a>, kind: &'a str, node: Node<'a>, each: &mut impl FnMut(Workload<'a>)) {
+pub(super) fn is_pod_spec(node: Node<'_>) -> bool {
     let in_template =
         node.key() == "spec" && node.parent().is_some_and(|parent| parent.key().ends_with("emplate"));
-    let lists_containers = |entry: Node<'_>| {
+    node.children().any(|entry| {
         CONTAINER_LISTS.iter().any(|key| key.eq_ignore_ascii_case(entry.key()))
             && (in_template || (entry.is_list() && entry.children().any(Node::is_map)))
-    };
-    if node.children().any(lists_containers) {
-        each(Workload { object, kind, spec: node });
+    })
+}
+
+/// Whether `field` is the `status` or `metadata` of `object` itself.
+pub(super) fn is_bookkeeping(field: Node<'_>, object: Node<'_>) -> bool {
+    matches!(field.key(), "status" | "metadata") && field.steps(object).len() == 1
+}
+
+fn search<'a>(node: Node<'a>, object: Node<'a>, specs: &mut Vec<Node<'a>>) {
+    if is_pod_spec(node) {
+        specs.push(node);
     }
-    let is_bookkeeping =
-        |child: &Node<'_>| matches!(child.key(), "status" | "metadata") && child.steps(object).len() == 1;
-    for child in node.children().filter(|child| (child.is_map() || child.is_list()) && !is_bookkeeping(child))
-    {
-        search(object, kind, child, each);
+    for child in node.children().filter(|child| !is_bookkeeping(*child, object)) {
+        search(child, object, specs);
     }
 }
 
@@ -166,7 +161,8 @@ pub(crate) fn with_one<T>(input: &Input, work: impl FnOnce(Workload<'_>) -> Resu
         [] => Err(none_found(Some(&input.name))),
         [_, second, ..] => Err(second
             .object
-            .problem(format!("expected one workload, and {} is a second", second.title()))
+            .node
+            .problem(format!("expected one workload, and {} is a second", second.object.title()))
             .fail(INVALID)),
     };
     file.verdict().and(result)

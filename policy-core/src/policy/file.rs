@@ -114,7 +114,7 @@ impl Reader<'_> {
     }
 
     fn reference(&mut self, list: &str, item: &Value<'_>) {
-        let Some(([name], _)) = self.entry(item, ["name"]) else { return };
+        let Some(([name], _)) = self.entry(item, ["name"], &[]) else { return };
         if list == "extends" {
             return self.file.extends.push((name, self.lines.number(item.span().start)));
         }
@@ -153,9 +153,9 @@ impl Reader<'_> {
     fn rule(&mut self, section: Section, item: &Value<'_>) {
         let entry = match section {
             Section::Sidecars => {
-                self.entry(item, ["name", "image"]).map(|(fields, why)| (fields.to_vec(), why))
+                self.entry(item, ["name", "image"], &["routes"]).map(|(fields, why)| (fields.to_vec(), why))
             }
-            _ => self.entry(item, ["name"]).map(|(fields, why)| (fields.to_vec(), why)),
+            _ => self.entry(item, ["name"], &[]).map(|(fields, why)| (fields.to_vec(), why)),
         };
         let Some((fields, reason)) = entry else { return };
         if let Some(fault) = fields.iter().find_map(|field| section.fault(field)) {
@@ -176,6 +176,24 @@ impl Reader<'_> {
             line,
             reason,
         });
+        if section == Section::Sidecars {
+            self.sidecar_routes(&fields.join("="), item);
+        }
+    }
+
+    /// Each route of a sidecar is one more rule, `NAME=IMAGE=ROUTE`.
+    fn sidecar_routes(&mut self, sidecar: &str, item: &Value<'_>) {
+        let Some(routes) = item.get_ref().as_table().and_then(|table| table.get("routes")) else { return };
+        for route in self.list("routes", routes) {
+            let Some(([name], reason)) = self.entry(route, ["name"], &[]) else { continue };
+            if let Some(fault) = Section::Routes.fault(&name) {
+                self.report(&route.span(), Problem::new(format!("in `routes`, {fault}")));
+                continue;
+            }
+            let (pattern, line) = (format!("{sidecar}={name}"), self.lines.number(route.span().start));
+            let file = self.name.clone();
+            self.file.rules.push(Rule { section: Section::Sidecars, pattern, file, line, reason });
+        }
     }
 
     pub(super) fn list<'v, 't>(&mut self, key: &str, value: &'v Value<'t>) -> &'v [Value<'t>] {
@@ -185,11 +203,12 @@ impl Reader<'_> {
         })
     }
 
-    /// A string, or a table of `keys` and perhaps a reason.
+    /// A string, or a table of `keys` and perhaps a reason. The caller reads its `lists`.
     fn entry<const N: usize>(
         &mut self,
         item: &Value<'_>,
         keys: [&str; N],
+        lists: &[&str],
     ) -> Option<([String; N], Option<String>)> {
         if let (Some(text), 1) = (item.get_ref().as_str(), N) {
             return Some((keys.map(|_| text.to_owned()), None));
@@ -200,12 +219,12 @@ impl Reader<'_> {
             self.wrong_type(item, &format!("an entry must be {kind}"), &example);
             return None;
         };
-        let known = [&keys[..], &["reason"]].concat();
+        let known = [&keys[..], lists, &["reason"]].concat();
         let before = self.file.problems.len();
         for (key, value) in table {
             if !known.contains(&&**key.get_ref()) {
                 self.unknown_key(key.get_ref(), &key.span(), &known);
-            } else if !value.get_ref().is_str() {
+            } else if !value.get_ref().is_str() && !lists.contains(&&**key.get_ref()) {
                 self.wrong_type(value, &format!("`{}` must be a string", key.get_ref()), &example);
             }
         }

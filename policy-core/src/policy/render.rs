@@ -19,8 +19,12 @@ impl Policy {
             text += &format!("{} = [\n", section.key());
             for pattern in self.patterns(section) {
                 text += &match pattern.split_once('=').filter(|_| section == Section::Sidecars) {
-                    Some((name, image)) => {
-                        format!("  {{ name = {}, image = {} }},\n", quote(name), quote(image))
+                    Some((name, rest)) => {
+                        let (image, routes) = match rest.split_once('=') {
+                            Some((image, route)) => (image, format!(", routes = [{}]", quote(route))),
+                            None => (rest, String::new()),
+                        };
+                        format!("  {{ name = {}, image = {}{routes} }},\n", quote(name), quote(image))
                     }
                     None => format!("  {},\n", quote(pattern)),
                 };

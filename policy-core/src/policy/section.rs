@@ -19,7 +19,7 @@ pub enum Section {
     ServiceAccounts,
     TokenAudiences,
     InheritVolumes,
-    /// Each pattern is `NAME=IMAGE`.
+    /// Each pattern is `NAME=IMAGE`, or `NAME=IMAGE=ROUTE` for one of that sidecar's routes.
     Sidecars,
     Routes,
     /// From a manifest: `TEAM/PROJECT/TARGET/NAME` for each granted name.

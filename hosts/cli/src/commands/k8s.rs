@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 
-use envsieve::kubernetes::{Containers, read_manifests};
-use envsieve::{ErrorCode, Policy, Result, printable};
+use envsieve::kubernetes::{CheckReport, Containers, Finding, JobOptions, read_manifests};
+use envsieve::{Error, ErrorCode, Policy, Result, printable};
 use serde_json::{Value, json};
 
+use crate::annotations::{self, Annotation, Format, FormatOptions};
 use crate::options::{PolicyOptions, read};
 use crate::ui::{self, BAD, BOLD, DIM};
 use crate::{Outcome, yaml};
@@ -18,8 +19,13 @@ pub enum Command {
         /// YAML or JSON files, folders of them, or - for standard input
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
+        /// The server's service account, whose pods are not judged; add /jobs to cover its Jobs too
+        #[arg(long, value_name = "NAMESPACE/NAME", value_delimiter = ',')]
+        exempt: Vec<String>,
         #[command(flatten)]
-        common: Common,
+        format: FormatOptions,
+        #[command(flatten)]
+        policy: PolicyOptions,
     },
     /// Show what an agent may inherit from a server's pod
     #[command(after_help = "Example:\n  kubectl get pod server-0 -o yaml | envsieve k8s inherit -")]
@@ -48,6 +54,8 @@ pub enum Command {
         #[arg(long, value_name = "NAME")]
         from_container: Option<String>,
         #[command(flatten)]
+        text: TextOptions,
+        #[command(flatten)]
         common: Common,
     },
 }
@@ -59,6 +67,32 @@ pub struct Common {
     json: bool,
     #[command(flatten)]
     policy: PolicyOptions,
+}
+
+#[derive(clap::Args)]
+pub struct TextOptions {
+    /// Set a variable to exactly this text, such as a prompt; the policy must call it public
+    #[arg(long, value_name = "NAME=TEXT")]
+    text: Vec<String>,
+    /// The same, from a file or - for standard input
+    #[arg(long, value_name = "NAME=FILE")]
+    text_file: Vec<String>,
+}
+
+impl TextOptions {
+    fn read(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        let no_name = || Error::new(ErrorCode::Usage, "--text and --text-file take NAME= first");
+        let mut all = Vec::new();
+        for pair in &self.text {
+            let (name, text) = pair.split_once('=').ok_or_else(no_name)?;
+            all.push((name.to_owned(), text.into()));
+        }
+        for pair in &self.text_file {
+            let (name, file) = pair.split_once('=').ok_or_else(no_name)?;
+            all.push((name.to_owned(), read(file.as_ref())?.content));
+        }
+        Ok(all)
+    }
 }
 
 impl Common {
@@ -75,12 +109,15 @@ impl Common {
 impl Command {
     pub fn execute(self) -> Result<Outcome> {
         match self {
-            Self::Check { files, common } => check(&common.policy.load()?, &files, common.json),
+            Self::Check { files, exempt, format, policy } => {
+                check(&policy.load()?, &files, &exempt, format.get())
+            }
             Self::Inherit { server, container, common } => common
                 .print(&json!(common.policy.load()?.inherit_from(read(&server)?, container.as_deref())?)),
-            Self::Job { template, from, container, from_container, common } => {
+            Self::Job { template, from, container, from_container, text, common } => {
                 let containers = Containers { agent: container, server: from_container };
-                match common.policy.load()?.job_from(read(&from)?, read(&template)?, &containers) {
+                let options = JobOptions { containers, text: text.read()? };
+                match common.policy.load()?.job_from(read(&from)?, read(&template)?, options) {
                     Err(error)
                         if matches!(
                             error.kind(),
@@ -99,23 +136,66 @@ impl Command {
     }
 }
 
-fn check(policy: &Policy, files: &[PathBuf], as_json: bool) -> Result<Outcome> {
+fn check(policy: &Policy, files: &[PathBuf], exempt: &[String], format: Format) -> Result<Outcome> {
     let mut manifests = Vec::new();
     for file in files {
         manifests.extend(if file == "-" { vec![read(file)?] } else { read_manifests(file)? });
     }
-    let files = manifests.len();
-    let findings = policy.check_manifests(manifests)?;
-    if as_json {
-        ui::print_json(&std::collections::BTreeMap::from([("findings", &findings)]))?;
-    } else {
-        let paragraphs = findings.iter().map(|found| {
-            let [file, object, path, message, fix] = [&found.file, &found.object, &found.path, &found.message, &found.fix].map(|text| printable(text));
-            let (line, code) = (found.line, &found.code);
-            format!("{BOLD}{file}:{line}{BOLD:#}: {BAD}{code}{BAD:#}: {message}\n  {DIM}in{DIM:#}  {object} {path}\n  {DIM}fix{DIM:#} {fix}\n")
-        });
-        ui::print(&paragraphs.collect::<String>())?;
-        ui::notice(&format!("{} in {}", ui::count(findings.len(), "finding"), ui::count(files, "file")));
+    let report = policy.inspect_manifests(manifests, exempt)?;
+    let annotations = || report.findings.iter().map(annotation).collect::<Vec<_>>();
+    match format {
+        Format::Json => ui::print_json(&report)?,
+        Format::Sarif => annotations::print_sarif(&annotations(), true)?,
+        Format::Github => annotations::print_for_github(&annotations())?,
+        Format::Text => ui::print(&report.findings.iter().map(paragraph).collect::<String>())?,
     }
-    Ok(Outcome::clean_if(findings.is_empty()))
+    if format != Format::Json {
+        ui::notice(&summary(&report));
+    }
+    Ok(Outcome::clean_if(report.findings.is_empty()))
+}
+
+/// The object and path of a finding, and how many more of its owner's objects share it.
+fn place(found: &Finding) -> String {
+    let Finding { object, path, repeats, .. } = found;
+    match repeats {
+        0 => format!("{object} {path}"),
+        _ => format!("{object} {path}, and {repeats} more of {}", found.owner.as_ref().unwrap_or(object)),
+    }
+}
+
+fn paragraph(found: &Finding) -> String {
+    let place = place(found);
+    let [file, place, message, fix] =
+        [&found.file, &place, &found.message, &found.fix].map(|text| printable(text));
+    let (line, code) = (found.line, found.code);
+    format!(
+        "{BOLD}{file}:{line}{BOLD:#}: {BAD}{code}{BAD:#}: {message}\n  {DIM}in{DIM:#}  {place}\n  {DIM}fix{DIM:#} {fix}\n"
+    )
+}
+
+fn annotation(found: &Finding) -> Annotation<'_> {
+    Annotation {
+        code: found.code.as_str(),
+        file: &found.file,
+        line: Some(found.line.into()),
+        message: format!("{} (in {}): {}", found.message, place(found), found.fix),
+        is_note: false,
+    }
+}
+
+fn summary(report: &CheckReport) -> String {
+    let mut text = format!(
+        "{}; {} judged",
+        ui::count(report.findings.len(), "finding"),
+        ui::count(report.judged, "object")
+    );
+    if report.exempt > 0 {
+        text += &format!(", {} exempt", report.exempt);
+    }
+    for (position, passed) in report.passed_over.iter().enumerate() {
+        let kind = if passed.kind.is_empty() { "without a kind" } else { &passed.kind };
+        text += &format!("{} {} {kind}", if position == 0 { "; passed over" } else { "," }, passed.count);
+    }
+    text
 }

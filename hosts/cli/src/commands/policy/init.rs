@@ -13,11 +13,14 @@ use crate::ui;
 pub struct Init {
     #[command(flatten)]
     env: EnvFiles,
-    /// Draw it from a pod, or any workload that holds one, in place of this environment
-    #[arg(long, value_name = "FILE", visible_alias = "from", conflicts_with = "env_file")]
+    /// Draft one that these workloads pass, such as the output of `kubectl get pods,jobs -o yaml`
+    #[arg(long, value_name = "FILE", group = "cluster", conflicts_with = "env_file")]
     pod: Option<PathBuf>,
-    /// The pod's container [default: the first]
-    #[arg(long, value_name = "NAME", requires = "pod")]
+    /// Draft one that keeps this server pod's credentials from the Jobs that it launches
+    #[arg(long, value_name = "SERVER", group = "cluster", conflicts_with = "env_file")]
+    from: Option<PathBuf>,
+    /// The server's container [default: the first]
+    #[arg(long, value_name = "NAME", requires = "cluster")]
     container: Option<String>,
     /// Use this preset whatever the environment shows
     #[arg(long, value_name = "NAME@N", value_delimiter = ',')]
@@ -33,9 +36,10 @@ pub struct Init {
 impl Init {
     pub fn execute(self) -> Result<()> {
         let dotenv = self.env.variables()?;
-        let text = match &self.pod {
-            Some(pod) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
-            None => {
+        let text = match (&self.pod, &self.from) {
+            (_, Some(server)) => Policy::starter_for_server(read(server)?, self.container, &self.preset)?,
+            (Some(pod), None) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
+            (None, None) => {
                 let environment = Environment::current().set(&dotenv);
                 let offer =
                     origin_of(".".as_ref()).map(|origin| Policy::offer_for_origin(&origin, &environment));
@@ -56,7 +60,7 @@ impl Init {
         })?;
         let policy = Policy::parse(&text)?;
         super::trust::record(&envsieve::Trust::in_state_dir(&envsieve::state_dir()?), &self.output, &policy)?;
-        if self.pod.is_none() {
+        if self.pod.is_none() && self.from.is_none() {
             let decisions = policy.explain(Environment::current().overlay(&dotenv))?.decisions;
             let brokered = decisions.iter().filter(|one| one.reason == Reason::Brokered);
             let brokered: Vec<_> = brokered.map(|one| &*one.name).collect();

@@ -47,7 +47,10 @@ struct Options {
     tls_key: PathBuf,
     #[arg(long, value_enum, default_value = "enforce")]
     mode: Mode,
-    /// A service account whose pods are not judged
+    /// With `warn`, a Job is admitted with warnings and only its pods are refused
+    #[arg(long, value_enum, default_value = "enforce")]
+    jobs: Mode,
+    /// The server's service account, whose pods are not judged; add /jobs to cover its Jobs too
     #[arg(long, value_name = "NAMESPACE/NAME", value_delimiter = ',', value_parser = account)]
     exempt: Vec<String>,
     /// Append one JSON line for each review, with names only; - is standard output
@@ -65,7 +68,10 @@ enum Mode {
 }
 
 fn account(text: &str) -> Result<String, &'static str> {
-    text.split_once(['/', ':']).map(|_| text.to_owned()).ok_or("expected NAMESPACE/NAME")
+    match text.split(['/', ':']).collect::<Vec<_>>()[..] {
+        [_, _] | [_, _, "jobs"] => Ok(text.to_owned()),
+        _ => Err("expected NAMESPACE/NAME or NAMESPACE/NAME/jobs"),
+    }
 }
 
 #[tokio::main]
@@ -86,7 +92,11 @@ async fn serve(options: Options) -> Result<()> {
     }
     let to_stdout = || Audit::to(|line| writeln!(std::io::stdout().lock(), "{line}"));
     let audit = options.audit.map(|path| if path == *"-" { to_stdout() } else { Audit::file(path) });
-    let settings = AdmissionSettings { warn_only: options.mode == Mode::Warn, exempt: options.exempt };
+    let settings = AdmissionSettings {
+        warn_only: options.mode == Mode::Warn,
+        warn_on_jobs: options.jobs == Mode::Warn,
+        exempt: options.exempt,
+    };
     let acceptor = tls::acceptor(options.tls_cert, options.tls_key)?;
     let listener = TcpListener::bind(options.listen).await?;
     let terminated = termination()?;

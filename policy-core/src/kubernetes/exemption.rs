@@ -1,0 +1,44 @@
+//! Which workloads are the server's own, and so not judged.
+//!
+//! Anyone can name an account in a template, so naming an exempt one is not enough. Agents run as Jobs,
+//! and the server creates them: neither a Job nor anything that the server asks for is exempt.
+
+use super::workload::Workload;
+use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
+
+struct Exemption<'s> {
+    namespace: &'s str,
+    account: &'s str,
+    /// For an account that runs migrations and the like.
+    covers_jobs: bool,
+}
+
+pub(super) struct Exemptions<'s>(Vec<Exemption<'s>>);
+
+impl<'s> Exemptions<'s> {
+    pub(super) fn parse(entries: &'s [String]) -> Result<Self> {
+        let parse = |entry: &'s String| match entry.split(['/', ':']).collect::<Vec<_>>()[..] {
+            [namespace, account] => Ok(Exemption { namespace, account, covers_jobs: false }),
+            [namespace, account, "jobs"] => Ok(Exemption { namespace, account, covers_jobs: true }),
+            _ => Err(Problem::new("an exemption must read NAMESPACE/NAME or NAMESPACE/NAME/jobs")
+                .fail(ErrorCode::Usage)),
+        };
+        Ok(Self(entries.iter().map(parse).collect::<Result<_>>()?))
+    }
+
+    /// A manifest that names no namespace may be meant for any.
+    pub(super) fn cover(&self, workload: Workload<'_>, namespace: Option<&str>) -> bool {
+        self.0.iter().any(|exemption| {
+            namespace.is_none_or(|namespace| namespace == exemption.namespace)
+                && workload.account() == exemption.account
+                && (exemption.covers_jobs || !workload.is_batch)
+        })
+    }
+
+    /// Whether `user`, as the API server names it, is one of the exempt accounts.
+    pub(super) fn include(&self, user: &str) -> bool {
+        let account = user.strip_prefix("system:serviceaccount:").and_then(|name| name.split_once(':'));
+        self.0.iter().any(|exemption| account == Some((exemption.namespace, exemption.account)))
+    }
+}

@@ -1,0 +1,209 @@
+//! Routes: the ways in that are neither a variable nor a Secret. A rule names one whole, as `hostPath`,
+//! or with a scope, as `hostPath:/cache`.
+
+use std::fmt;
+
+use crate::document::Node;
+use crate::pattern;
+use crate::policy::{Policy, Section};
+
+pub(super) const ACCOUNT: &str = "serviceAccountName";
+pub(super) const ANNOTATION: &str = "annotation";
+pub(super) const CAPABILITIES: &str = "capabilities";
+/// Switches that open something to every container of a pod.
+pub(super) const SHARED_NAMESPACES: [&str; 4] =
+    ["hostPID", "hostIPC", "hostNetwork", "shareProcessNamespace"];
+
+const SCOPED: [&str; 5] = ["hostPath", "csi", CAPABILITIES, ANNOTATION, ACCOUNT];
+/// Every other route that Kubernetes 1.36 has. One that it adds later is refused until it is listed.
+const UNSCOPED: &str = "hostPID hostIPC hostNetwork shareProcessNamespace privileged hostProcess \
+    targetContainerName fileKeyRef podCertificate awsElasticBlockStore azureDisk azureFile cephfs cinder fc \
+    flexVolume flocker gcePersistentDisk gitRepo glusterfs iscsi nfs photonPersistentDisk portworxVolume \
+    quobyte rbd scaleIO storageos vsphereVolume";
+
+/// What Pod Security's baseline lets a container add, and three that only concern resources.
+const HARMLESS_CAPABILITIES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE \
+    SETFCAP SETGID SETPCAP SETUID SYS_CHROOT IPC_LOCK SYS_NICE SYS_RESOURCE";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Route<'a> {
+    pub kind: &'a str,
+    /// Absent where only a rule for the whole kind can accept it.
+    pub scope: Option<String>,
+}
+
+/// The narrowest rule that accepts it.
+impl fmt::Display for Route<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.scope {
+            Some(scope) => write!(out, "{}:{scope}", self.kind),
+            None => out.write_str(self.kind),
+        }
+    }
+}
+
+impl<'a> Route<'a> {
+    pub(super) fn scoped(kind: &'a str, scope: &str) -> Self {
+        Self { kind, scope: Some(scope.to_owned()) }
+    }
+
+    /// The route that a switch, a volume's source or a value's origin opens.
+    pub(super) fn of(field: Node<'a>) -> Self {
+        let text = |node: Node<'a>, key| node.peek(key).and_then(Node::as_text);
+        let scope = match field.key() {
+            "hostPath" => text(field, "path").and_then(normal_path),
+            "csi" => text(field, "driver").filter(|driver| !driver.contains('/')).map(|driver| {
+                match field.peek("volumeAttributes").and_then(|all| text(all, "secretProviderClass")) {
+                    Some(class) => format!("{driver}/{class}"),
+                    None => driver.to_owned(),
+                }
+            }),
+            _ => None,
+        };
+        Self { kind: field.key(), scope }
+    }
+
+    /// The route that adding `capability` opens, if any. Runtimes take it in any case, and after `CAP_`.
+    pub(super) fn of_capability(capability: &str) -> Option<Self> {
+        let name = plain_capability(capability);
+        let is_harmless = HARMLESS_CAPABILITIES.split(' ').any(|harmless| harmless == name);
+        (!is_harmless).then(|| Self::scoped(CAPABILITIES, &name))
+    }
+
+    fn parse(text: &'a str) -> Self {
+        match text.split_once(':') {
+            Some((kind, scope)) => Self::scoped(kind, scope),
+            None => Self { kind: text, scope: None },
+        }
+    }
+
+    /// A rule without a scope is held against the kind alone, so that `*Path` cannot match a scope's end.
+    fn matches(&self, rule: &str) -> bool {
+        let is_like = |pattern: &str, text: &str| pattern::matches(pattern.as_bytes(), text.as_bytes());
+        match (rule.split_once(':'), &self.scope) {
+            (None, _) => is_like(rule, self.kind),
+            (Some((kind, scope)), Some(own)) => is_like(kind, self.kind) && is_like(scope, own),
+            (Some(_), None) => false,
+        }
+    }
+}
+
+fn plain_capability(capability: &str) -> String {
+    capability.to_ascii_uppercase().trim_start_matches("CAP_").to_owned()
+}
+
+/// `path` without `.` and spare slashes. With `..` there is no telling where it leads.
+fn normal_path(path: &str) -> Option<String> {
+    if path.split(['/', '\\']).any(|part| part == "..") {
+        return None;
+    }
+    let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    Some(format!("{}{}", if path.starts_with('/') { "/" } else { "" }, parts.join("/")))
+}
+
+impl Policy {
+    /// Whether `routes` accepts it, for every container.
+    pub(super) fn accepts(&self, route: &Route<'_>) -> bool {
+        self.rules(Section::Routes).iter().any(|rule| route.matches(&rule.pattern))
+    }
+
+    /// Whether `sidecars` has this container, and if `route` is given, has it with that route.
+    pub(super) fn has_sidecar(&self, name: &str, image: &str, route: Option<&Route<'_>>) -> bool {
+        self.rules(Section::Sidecars).iter().any(|rule| {
+            let mut fields = rule.pattern.split('=');
+            let mut is_next = |text: &str| {
+                fields.next().is_some_and(|pattern| pattern::matches(pattern.as_bytes(), text.as_bytes()))
+            };
+            is_next(name)
+                && is_next(image)
+                && route.is_none_or(|route| fields.next().is_some_and(|rule| route.matches(rule)))
+        })
+    }
+
+    /// Whether it accepts `entry`, which is spelt as a rule of `routes` is.
+    pub(crate) fn accepts_route_entry(&self, entry: &str) -> bool {
+        self.accepts(&Route::parse(entry))
+    }
+
+    /// Whether it accepts `entry`, which is `NAME=IMAGE` or `NAME=IMAGE=ROUTE`.
+    pub(crate) fn accepts_sidecar_entry(&self, entry: &str) -> bool {
+        let Some((name, rest)) = entry.split_once('=') else { return false };
+        let Some((image, route)) = rest.split_once('=') else { return self.has_sidecar(name, rest, None) };
+        let route = Route::parse(route);
+        self.accepts(&route) || self.has_sidecar(name, image, Some(&route))
+    }
+}
+
+/// Why no pod could ever match the route `rule`.
+pub(crate) fn why_unmatchable(rule: &str, is_on_sidecar: bool) -> Option<String> {
+    let Route { kind, scope } = Route::parse(rule);
+    let known = || SCOPED.into_iter().chain(UNSCOPED.split(' '));
+    let is_meant = |known: &str| pattern::matches(kind.as_bytes(), known.as_bytes());
+    if !known().any(is_meant) {
+        return Some(match crate::text::closest(kind, known()) {
+            Some(meant) => format!("is no known route: did you mean {meant}?"),
+            None => "is no known route".into(),
+        });
+    }
+    if is_on_sidecar && (SHARED_NAMESPACES.contains(&kind) || kind == ACCOUNT || kind == ANNOTATION) {
+        return Some("concerns the whole pod, so it belongs under `routes`".into());
+    }
+    let scope = scope?;
+    let is_absolute = scope.starts_with(['/', '*']) || scope.contains(":\\");
+    Some(match kind {
+        _ if !SCOPED.into_iter().any(is_meant) => {
+            format!("has a scope, which only {} take", SCOPED.join(", "))
+        }
+        _ if scope.is_empty() => "has an empty scope".into(),
+        "hostPath" if !is_absolute || normal_path(&scope).as_ref() != Some(&scope) => {
+            "needs an absolute path without `.`, `..` or a spare slash".into()
+        }
+        "csi" if scope.matches('/').count() > 1 || scope.starts_with('/') || scope.ends_with('/') => {
+            "must read csi:DRIVER or csi:DRIVER/CLASS".into()
+        }
+        CAPABILITIES if plain_capability(&scope) != scope => "must be in capitals, without CAP_".into(),
+        CAPABILITIES if Route::of_capability(&scope).is_none() => "needs no rule".into(),
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{findings, pod};
+    use super::*;
+
+    fn admits(rule: &str, path: &str) -> bool {
+        let manifest = pod(&format!("volumes: [{{ hostPath: {{ path: '{path}' }} }}]"));
+        findings(&format!("kubernetes.routes = ['{rule}']"), &manifest).is_empty()
+    }
+
+    #[test]
+    fn a_scope_admits_its_own_path_however_that_is_spelt() {
+        assert!(["/cache", "/cache/", "//cache/."].iter().all(|path| admits("hostPath:/cache", path)));
+        assert!(!["/cache2", "/cache/npm", "/", "cache"].iter().any(|path| admits("hostPath:/cache", path)));
+    }
+
+    #[test]
+    fn a_path_cannot_climb_out_of_a_wildcard() {
+        assert!(admits("hostPath:/cache/*", "/cache/npm"));
+        assert!(!admits("hostPath:/cache/*", "/cache/../etc") && admits("hostPath", "/cache/../etc"));
+    }
+
+    #[test]
+    fn an_unscoped_wildcard_does_not_see_scopes() {
+        assert!(!admits("*cache", "/cache") && admits("host*", "/cache"));
+    }
+
+    #[test]
+    fn rules_that_can_never_match_are_told_from_those_that_can() {
+        for rule in ["hostPath:/", "hostPath:/a/*", "csi:d/c", "host*", "*", "capabilities:SYS_*", "nfs"] {
+            assert_eq!(why_unmatchable(rule, false), None, "{rule}");
+        }
+        for rule in
+            ["hostpath", "emptyDir", "hostPath:a", "hostPath:/a/", "privileged:x", "capabilities:net_raw"]
+        {
+            assert!(why_unmatchable(rule, false).is_some(), "{rule}");
+        }
+        assert!(why_unmatchable("hostPID", true).is_some());
+    }
+}
