@@ -16,6 +16,7 @@ pub enum PackageCall {
     Starter {
         env: Variables,
         pod: Option<Text>,
+        server: Option<Text>,
         container: Option<String>,
         presets: Vec<String>,
     },
@@ -53,6 +54,9 @@ impl PackageCall {
                     policy = policy.with_audit(audit);
                 }
                 Ok(Answer::Handle(Handle::Policy(policy)))
+            }
+            Self::Starter { server: Some(server), container, presets, .. } => {
+                Answer::data(Policy::starter_for_server(server.named("server"), container, &presets)?)
             }
             Self::Starter { pod: Some(pod), container, presets, .. } => {
                 Answer::data(Policy::starter_for_pod(pod.named("pod"), container, &presets)?)

@@ -1,6 +1,6 @@
 //! The calls on a policy.
 
-use envsieve::kubernetes::Containers;
+use envsieve::kubernetes::{Containers, JobOptions};
 use envsieve::process::WrappedAgent;
 use envsieve::{Environment, Policy, Result};
 use envsieve_workflow::LauncherNames;
@@ -33,9 +33,14 @@ pub enum PolicyCall {
         template: Text,
         container: Option<String>,
         server_container: Option<String>,
+        text: Vec<(String, Text)>,
     },
     CheckWorkload {
         workload: Text,
+    },
+    InspectManifests {
+        manifests: Text,
+        exempt: Vec<String>,
     },
     Check,
     Diff,
@@ -81,16 +86,20 @@ impl PolicyCall {
             Self::Inherit { server, container } => {
                 Answer::data(policy.inherit_from(server.named("server"), container.as_deref())?)
             }
-            Self::Job { server, template, container, server_container } => {
+            Self::Job { server, template, container, server_container, text } => {
                 let containers = Containers { agent: container, server: server_container };
+                let text = text.into_iter().map(|(name, text)| (name, text.0)).collect();
                 Answer::data(policy.job_from(
                     server.named("server"),
                     template.named("template"),
-                    &containers,
+                    JobOptions { containers, text },
                 )?)
             }
             Self::CheckWorkload { workload } => {
                 Answer::data(policy.check_manifests(vec![workload.named("workload")])?)
+            }
+            Self::InspectManifests { manifests, exempt } => {
+                Answer::data(policy.inspect_manifests(vec![manifests.named("workload")], &exempt)?)
             }
             Self::Check => Answer::data(policy.check()?),
             Self::Diff => Answer::data(policy.diff(extras.other.ok_or_else(wrong_arguments)?.policy()?)?),

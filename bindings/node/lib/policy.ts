@@ -1,7 +1,7 @@
 import type * as childProcess from "node:child_process";
 import { Handle } from "./native.js";
 import { Redactor } from "./redactor.js";
-import type { Diff, Discovery, Explanation, Finding, Lint } from "./reports.js";
+import type { CheckReport, Diff, Discovery, Explanation, Finding, Lint } from "./reports.js";
 import type { AgentSpawner, HookAnswer, Inheritance } from "./shapes.js";
 import type { Captured, CaptureOptions, Run } from "./spawn.js";
 import { type AuditSink, type Env, filePath, type Manifest, pairs, type Path, text } from "./values.js";
@@ -30,6 +30,21 @@ export interface JobOptions {
   container?: string;
   /** The server's, which it comes from. */
   serverContainer?: string;
+  /** Variables to set to exactly this text, such as a prompt. The policy must list each under `set` and `public`. */
+  text?: Record<string, string>;
+}
+
+/** What a first policy is drawn from: `server`, else `pod`, else `env`. */
+export interface StarterOptions {
+  env?: Env;
+  /** Workloads, or a List of them, which the policy should admit. */
+  pod?: Manifest;
+  /** A server's pod, whose credentials the policy should deny. */
+  server?: Manifest;
+  /** The server's container. */
+  container?: string;
+  /** Presets to use whatever the sample shows. */
+  presets?: string[];
 }
 
 type Args = readonly string[];
@@ -69,8 +84,9 @@ export class Policy {
   }
 
   /** The text of a first policy, from an environment or else from a pod. It holds no value. */
-  static starter({ env = process.env, pod, container, presets = [] }: { env?: Env; pod?: Manifest; container?: string; presets?: string[] } = {}): string {
-    return Handle.package().call("starter", { env: pairs(env), pod: pod === undefined ? undefined : text(pod), container, presets });
+  static starter({ env = process.env, pod, server, container, presets = [] }: StarterOptions = {}): string {
+    const [podText, serverText] = [pod, server].map((manifest) => (manifest === undefined ? undefined : text(manifest)));
+    return Handle.package().call("starter", { env: pairs(env), pod: podText, server: serverText, container, presets });
   }
 
   /** @internal */
@@ -125,13 +141,19 @@ export class Policy {
    * Merges the server's inheritance into a Job or Pod, and checks the result. Throws on any finding,
    * and when something that the policy allows or requires did not arrive.
    */
-  job<T extends Manifest>(server: Manifest, template: T, { container, serverContainer }: JobOptions = {}): T extends string ? object : T {
-    return this.#handle.call("job", { server: text(server), template: text(template), container, server_container: serverContainer });
+  job<T extends Manifest>(server: Manifest, template: T, options: JobOptions = {}): T extends string ? object : T {
+    const own = { container: options.container, server_container: options.serverContainer, text: Object.entries(options.text ?? {}) };
+    return this.#handle.call("job", { server: text(server), template: text(template), ...own });
   }
 
   /** Every way in that the policy does not accept. Throws if there is no workload to judge. */
   checkWorkload(workload: Manifest): Finding[] {
     return this.#handle.call("check_workload", { workload: text(workload) });
+  }
+
+  /** The findings, with how many objects were judged and which kinds were passed over. `exempt` is as for the webhook. */
+  inspectManifests(manifests: Manifest, { exempt = [] }: { exempt?: string[] } = {}): CheckReport {
+    return this.#handle.call("inspect_manifests", { manifests: text(manifests), exempt });
   }
 
   /** Runs `[expect]`, and looks for rules that cannot do what they seem to. */

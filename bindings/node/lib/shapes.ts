@@ -3,13 +3,15 @@
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import type { Env } from "./values.js";
 
+import type { Withheld } from "./reports.js";
+
 /** The entries fit `@kubernetes/client-node`'s types as they are. */
 export interface Inheritance {
   env: { name: string; value?: string; valueFrom?: object }[];
   envFrom: object[];
   volumes: { name: string }[];
   volumeMounts: { name: string; mountPath: string }[];
-  withheld: { field: "env" | "envFrom" | "volumes" | "volumeMounts"; name: string; reason: string; message: string }[];
+  withheld: Withheld[];
 }
 
 /** Empty if the hook has no opinion. It never allows a call, which would skip the user's own permission prompt. */

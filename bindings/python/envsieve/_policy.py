@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ._shapes import Inheritance
     from ._spawn import Command, Run, Word
     from ._values import AuditSink, Env, StrPath
-    from .reports import Diff, Discovery, Explanation, Finding, Lint
+    from .reports import CheckReport, Diff, Discovery, Explanation, Finding, Lint
 
 
 class Policy:
@@ -62,11 +62,22 @@ class Policy:
 
     @staticmethod
     def starter(
-        env: Env | None = None, *, pod: object = None, container: str | None = None, presets: Iterable[str] = ()
+        env: Env | None = None,
+        *,
+        pod: object = None,
+        server: object = None,
+        container: str | None = None,
+        presets: Iterable[str] = (),
     ) -> str:
-        """The text of a first policy, from an environment or else from a pod. It holds no value."""
-        pod = None if pod is None else manifest(pod)
-        return _native.Handle().call("starter", env=pairs(env), pod=pod, container=container, presets=list(presets))
+        """The text of a first policy, which holds no value.
+
+        It denies the credentials of `server` if that is given, admits the workloads in `pod` if that is, and is
+        otherwise drawn from `env`.
+        """
+        pod, server = (None if given is None else manifest(given) for given in (pod, server))
+        return _native.Handle().call(
+            "starter", env=pairs(env), pod=pod, server=server, container=container, presets=list(presets)
+        )
 
     @property
     def digest(self) -> str:
@@ -105,11 +116,18 @@ class Policy:
         return self._handle.call("inherit", server=manifest(server), container=container)
 
     def job(
-        self, server: object, template: object, *, container: str | None = None, server_container: str | None = None
+        self,
+        server: object,
+        template: object,
+        *,
+        container: str | None = None,
+        server_container: str | None = None,
+        text: Mapping[str, str] | None = None,
     ) -> dict[str, Any]:
         """Merges the server's inheritance into a Job or Pod, and checks the result.
 
-        Raises on any finding, and when something that the policy allows or requires did not arrive.
+        `text` sets variables to exactly that text, such as a prompt; the policy must list each under `set` and
+        `public`. Raises on any finding, and when something that the policy allows or requires did not arrive.
         """
         return self._handle.call(
             "job",
@@ -117,11 +135,19 @@ class Policy:
             template=manifest(template),
             container=container,
             server_container=server_container,
+            text=list((text or {}).items()),
         )
 
     def check_workload(self, workload: object) -> list[Finding]:
         """Every way in that the policy does not accept. Raises if there is no workload to judge."""
         return self._handle.call("check_workload", workload=manifest(workload))
+
+    def inspect_manifests(self, manifests: object, *, exempt: Iterable[str] = ()) -> CheckReport:
+        """The findings, with how many objects were judged and which kinds were passed over.
+
+        `exempt` are service accounts as `NAMESPACE/NAME`, as for the webhook.
+        """
+        return self._handle.call("inspect_manifests", manifests=manifest(manifests), exempt=list(exempt))
 
     def check(self) -> list[Lint]:
         """Runs `[expect]`, and looks for rules that cannot do what they seem to."""

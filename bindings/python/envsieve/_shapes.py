@@ -2,6 +2,8 @@
 
 from typing import Any, TypedDict
 
+from .reports import Withheld
+
 
 class Inheritance(TypedDict):
     """What an agent may take over from a server's container, as the Kubernetes API spells it."""
@@ -10,4 +12,4 @@ class Inheritance(TypedDict):
     envFrom: list[dict[str, Any]]
     volumes: list[dict[str, Any]]
     volumeMounts: list[dict[str, Any]]
-    withheld: list[dict[str, str]]
+    withheld: list[Withheld]
