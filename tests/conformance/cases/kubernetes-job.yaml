@@ -155,3 +155,60 @@
   includes:
     env: []
     withheld: [{ reason: incomplete-group }, { reason: incomplete-group }, { reason: references-withheld }, { reason: secret-key }]
+
+- name: a template cannot name an account that is not listed
+  template: "{ kind: Pod, spec: { serviceAccountName: admin, containers: [{}] } }"
+  error: workload-refused
+  mentions: ["[service-account]"]
+
+- name: nor the server's own, under a wildcard
+  policy: 'kubernetes.service_accounts = ["app-*"]'
+  server: &account "{ kind: Pod, spec: { serviceAccountName: app-server, containers: [{}] } }"
+  template: *account
+  error: workload-refused
+  mentions: ["the server's own service account"]
+
+- name: an injected identity is never inherited, and its loss is no error
+  policy: &cloud 'env.allow = ["AWS_*", "AZURE_*", "GOOGLE_*"]'
+  server: &injected |
+    kind: Pod
+    spec:
+      containers:
+        - env:
+            - { name: AWS_REGION, value: eu-west-1 }
+            - { name: AWS_ROLE_ARN, value: "arn:aws:iam::111122223333:role/server" }
+            - { name: AWS_WEB_IDENTITY_TOKEN_FILE, value: /var/run/secrets/eks.amazonaws.com/serviceaccount/token }
+            - { name: AZURE_CLIENT_ID, value: server }
+            - { name: AZURE_FEDERATED_TOKEN_FILE, value: /var/run/secrets/azure/tokens/azure-identity-token }
+            - { name: GOOGLE_APPLICATION_CREDENTIALS, value: /run/gcp/config.json }
+          volumeMounts: [{ name: gcp, mountPath: /run/gcp }]
+      volumes: [{ name: gcp, projected: { sources: [{ serviceAccountToken: { audience: pool } }] } }]
+  includes: { spec: { containers: [{ env: [{ name: AWS_REGION }] }] } }
+
+- name: inherit gives the reason for that
+  call: inherit
+  policy: *cloud
+  server: *injected
+  includes:
+    withheld: [{ name: AWS_ROLE_ARN, reason: injected-identity }, {}, {}, {}, { reason: injected-identity }, { field: volumes }]
+
+- name: text neither expands nor is refused for its looks, and replaces the template's entry
+  policy: &prompt 'env = { set = ["PROMPT"], public = ["PROMPT"], deny = ["DB"] }'
+  template: "{ kind: Pod, spec: { containers: [{ env: [{ name: PROMPT, value: $(A_MODE) }], args: [$(PROMPT)] }] } }"
+  text: { PROMPT: "() uses $(A_MODE), $$ and password=hunter22: https://docs.test/d/1Zr8Kq2Lm9Xw4Tb7Yc1VdHs5Ne3Pa6UqT/edit" }
+  includes:
+    spec:
+      containers:
+        - env: [{ value: "() uses $$(A_MODE), $$$$ and password=hunter22: https://docs.test/d/1Zr8Kq2Lm9Xw4Tb7Yc1VdHs5Ne3Pa6UqT/edit" }]
+
+- name: text that holds a denied secret is still refused, though escaping changes it
+  policy: *prompt
+  server: "{ kind: Pod, spec: { containers: [{ env: [{ name: DB, value: Wq83$nfLz02xk }] }] } }"
+  text: { PROMPT: "log in with Wq83$nfLz02xk" }
+  error: workload-refused
+  mentions: [carries-denied-value]
+
+- name: text needs a public name, whatever it holds
+  text: { RUN_ID: hello }
+  error: workload-refused
+  mentions: [env.public]

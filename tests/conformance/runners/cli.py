@@ -76,10 +76,19 @@ def project(request):
 
 
 def starter(request):
-    source = ["--pod=-"] if "pod" in request else []
-    return envsieve(
-        {"env": request["env"]}, "policy init", "--output=-", *source, chunks=[request["pod"]] if source else []
-    )
+    for key, option in {"server": "--from=-", "pod": "--pod=-"}.items():
+        if key in request:
+            return envsieve({"env": request["env"]}, "policy init", "--output=-", option, chunks=[request[key]])
+    return envsieve({"env": request["env"]}, "policy init", "--output=-")
+
+
+def job(request):
+    text = [f"--text={name}={value}" for name, value in request.get("text", {}).items()]
+    return report(request, "k8s job", "--from", "server", "template", *text)
+
+
+def inspect(request):
+    return report(request, "k8s check", "workload", *(f"--exempt={account}" for account in request.get("exempt", [])))
 
 
 def hook(request):
@@ -107,7 +116,8 @@ CALLS = {
     "hook": hook,
     "project": project,
     "inherit": lambda request: report(request, "k8s inherit", "server"),
-    "job": lambda request: report(request, "k8s job", "--from", "server", "template"),
+    "job": job,
+    "inspect": inspect,
     "check": lambda request: report(request, "k8s check", "workload")["findings"],
 }
 

@@ -12,15 +12,16 @@ const calls = {
     return stdout.split("\n").filter(Boolean).sort();
   },
   inherit: (policy, { server, container }) => policy.inherit(server, { container }),
-  job: (policy, { server, template, container, server_container }) =>
-    policy.job(server, template, { container, serverContainer: server_container }),
+  job: (policy, { server, template, container, server_container, text }) =>
+    policy.job(server, template, { container, serverContainer: server_container, text }),
   check: (policy, { workload }) => policy.checkWorkload(workload),
+  inspect: (policy, { workload, exempt }) => policy.inspectManifests(workload, { exempt }),
   async project(_, { dir, settings, slug, run_id, values, command, workdir }) {
     const projects = new Projects(dir, { vercelApi: settings.vercel_api, stateDir: settings.state_dir, vercelToken: settings.vercel_token });
     const grant = await projects.resolveForRun({ projectSlug: slug, runId: run_id, values });
     return (await grant.run(command, { cwd: workdir })).status;
   },
-  starter: (_, { env, pod }) => Policy.starter({ env, pod }),
+  starter: (_, { env, pod, server }) => Policy.starter({ env, pod, server }),
   lint: (policy) => policy.check(),
   diff: (policy, { newer }) => policy.diff(Policy.parse(newer)),
   discover: (policy, { folder }) => policy.discover([folder]),

@@ -39,7 +39,7 @@ CALLS = {
     "explain": lambda policy, request: policy.explain(request["env"]),
     "spawn": spawn,
     "redact": redact,
-    "starter": lambda _, request: Policy.starter(request["env"], pod=request.get("pod")),
+    "starter": lambda _, request: Policy.starter(request["env"], pod=request.get("pod"), server=request.get("server")),
     "lint": lambda policy, _: policy.check(),
     "diff": lambda policy, request: policy.diff(Policy.parse(request["newer"])),
     "discover": lambda policy, request: policy.discover([request["folder"]]),
@@ -52,7 +52,9 @@ CALLS = {
         request["template"],
         container=request.get("container"),
         server_container=request.get("server_container"),
+        text=request.get("text"),
     ),
+    "inspect": lambda policy, request: policy.inspect_manifests(request["workload"], exempt=request.get("exempt", ())),
     "check": lambda policy, request: policy.check_workload(request["workload"]),
 }
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use envsieve::kubernetes::Containers;
+use envsieve::kubernetes::{Containers, JobOptions};
 use envsieve::{Env, Input, Policy, Result};
 use envsieve_workflow::{Projects, RunRequest};
 use serde_json::{Map, Value, json};
@@ -62,9 +62,20 @@ fn answer(request: &Value) -> Result<Value> {
         "job" => {
             let [agent, server] =
                 ["container", "server_container"].map(|key| request[key].as_str().map(str::to_owned));
-            policy.job_from(input("server"), input("template"), &Containers { agent, server })?
+            let texts = request["text"].as_object().into_iter().flatten();
+            let text = texts.map(|(name, value)| (name.clone(), text(value).into())).collect();
+            policy.job_from(
+                input("server"),
+                input("template"),
+                JobOptions { containers: Containers { agent, server }, text },
+            )?
         }
         "check" => json!(policy.check_manifests(vec![input("workload")])?),
+        "inspect" => {
+            let exempt =
+                request["exempt"].as_array().into_iter().flatten().map(|entry| text(entry).to_owned());
+            json!(policy.inspect_manifests(vec![input("workload")], &exempt.collect::<Vec<_>>())?)
+        }
         "project" => {
             let projects = Projects::open(
                 text(&request["dir"]),
@@ -75,6 +86,9 @@ fn answer(request: &Value) -> Result<Value> {
                 projects.resolve_for_run(RunRequest { values: variables(&request["values"]), ..run })?;
             let command = request["command"].as_array().into_iter().flatten().map(text);
             json!(grant.run(command, Some(text(&request["workdir"]).as_ref()))?.0.code())
+        }
+        "starter" if request["server"].is_string() => {
+            json!(Policy::starter_for_server(input("server"), None, &[])?)
         }
         "starter" if request["pod"].is_string() => json!(Policy::starter_for_pod(input("pod"), None, &[])?),
         "starter" => json!(Policy::starter(&env, &[])?),
