@@ -1,4 +1,4 @@
-"""A real etcd and kube-apiserver, and the webhook, all on loopback."""
+"""A real etcd, kube-apiserver and kube-controller-manager, and the webhook, all on loopback."""
 
 import http.client
 import json
@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import RELEASE, ROOT, wait_until
-
-POLICY = ROOT / "examples/paperclip/envsieve.toml"
+from workloads import POLICY
 
 
 def free_port():
@@ -36,11 +35,11 @@ def make_certificate(folder):
 
 
 class Webhook:
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, policy):
         self.folder = folder
         make_certificate(folder)
         tls = ["--tls-cert", folder / "tls.crt", "--tls-key", folder / "tls.key"]
-        command = [RELEASE / "envsieve-webhook", "--policy", POLICY, "--listen", "127.0.0.1:0", *tls, *options]
+        command = [RELEASE / "envsieve-webhook", "--policy", policy, "--listen", "127.0.0.1:0", *tls, *options]
         with open(folder / "stderr", "w") as log:
             self.process = subprocess.Popen(command, env={}, stderr=log)
         self.port = int(wait_until(lambda: re.search(r"127.0.0.1:(\d+) ", (folder / "stderr").read_text()))[1])
@@ -68,8 +67,10 @@ class Webhook:
 def start_webhook(tmp_path):
     started = []
 
-    def start(*options):
-        started.append(Webhook(tmp_path, *options))
+    def start(*options, policy=POLICY):
+        folder = tmp_path / f"webhook-{len(started)}"
+        folder.mkdir()
+        started.append(Webhook(folder, *options, policy=policy))
         return started[-1]
 
     yield start
@@ -128,6 +129,12 @@ class Cluster:
         (folder / "kubeconfig").write_text(json.dumps(config))
         self.env = {"KUBECONFIG": str(folder / "kubeconfig"), "HOME": str(folder), "PATH": str(tools)}
 
+    def start_controllers(self):
+        options = ["--secure-port=0", "--leader-elect=false", "--controllers=job,garbagecollector,serviceaccount"]
+        command = ["kube-controller-manager", f"--kubeconfig={self.env['KUBECONFIG']}", *options]
+        with open(Path(self.env["HOME"]) / "controllers.log", "w") as log:
+            self.processes.append(subprocess.Popen(command, env=self.env, stdout=log, stderr=log))
+
     def run(self, *command, body=None, check=True, env=None):
         body = body if body is None or isinstance(body, str) else json.dumps(body)
         done = subprocess.run(command, input=body, env={**self.env, **(env or {})}, capture_output=True, text=True)
@@ -137,8 +144,14 @@ class Cluster:
     def create(self, body, *options, check=True):
         return self.run("kubectl", "create", "-f", "-", *options, body=body, check=check)
 
-    def get(self, kind, name):
-        return json.loads(self.run("kubectl", "get", kind, name, "-o", "json").stdout)
+    def get(self, kind, *words):
+        return json.loads(self.run("kubectl", "get", kind, *words, "-o", "json").stdout)
+
+    def pods_of(self, job):
+        return [pod["metadata"]["name"] for pod in self.get("pods", f"--selector=job-name={job}")["items"]]
+
+    def has_default_account(self, namespace):
+        return self.get("serviceaccounts", f"--namespace={namespace}")["items"] != []
 
 
 @pytest.fixture(scope="session")
@@ -148,10 +161,10 @@ def cluster(tmp_path_factory):
     cluster = Cluster(tmp_path_factory.mktemp("cluster"))
     try:
         wait_until(lambda: cluster.run("kubectl", "get", "--raw", "/readyz", check=False).returncode == 0, 120)
-        # There is no controller manager to make the accounts.
+        cluster.start_controllers()
         for namespace in ("agents", "elsewhere", "envsieve"):
             cluster.run("kubectl", "create", "namespace", namespace)
-            cluster.run("kubectl", "create", "serviceaccount", "default", "--namespace", namespace)
+            wait_until(lambda namespace=namespace: cluster.has_default_account(namespace), 120)
         cluster.run("kubectl", "create", "serviceaccount", "paperclip")
         cluster.create((ROOT / "examples/paperclip/server-pod.yaml").read_text())
         yield cluster

@@ -1,4 +1,4 @@
-"""The adapter, the TypeScript example, the chart and the webhook, against a real API server."""
+"""The adapter, the TypeScript example, a first policy and the chart's objects, against a real API server."""
 
 import json
 import shutil
@@ -7,20 +7,9 @@ from pathlib import Path
 
 import yaml
 from support import NODE, RELEASE, ROOT, envsieve, node_project, wait_until
+from workloads import CHART, EXAMPLE, LEAK, POLICY, job
 
-EXAMPLE = ROOT / "examples/paperclip"
-POLICY = EXAMPLE / "envsieve.toml"
 KEPT = json.loads((EXAMPLE / "expected.json").read_text())["kept"]
-CHART = [ROOT / "hosts/kubernetes/chart", "--namespace=envsieve", f"--set-file=policy={POLICY}"]
-LEAK = {"name": "DATABASE_URL", "valueFrom": {"secretKeyRef": {"name": "paperclip-db-credentials", "key": "url"}}}
-
-
-def pod(name, env=(), **metadata):
-    spec = {
-        "automountServiceAccountToken": False,
-        "containers": [{"name": "agent", "image": "agent:1", "env": list(env)}],
-    }
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, **metadata}, "spec": spec}
 
 
 def names_in(job):
@@ -29,9 +18,9 @@ def names_in(job):
 
 def test_the_adapter_reads_the_server_pod_and_creates_a_job(cluster):
     cluster.run(RELEASE / "examples/create_job", POLICY, "from-rust", env={"POD_NAME": "paperclip-0"})
-    job = cluster.get("job", "from-rust")
-    spec = job["spec"]["template"]["spec"]
-    assert (names_in(job), spec["automountServiceAccountToken"], len(spec["volumes"])) == (KEPT, False, 3)
+    created = cluster.get("job", "from-rust")
+    spec = created["spec"]["template"]["spec"]
+    assert (names_in(created), spec["automountServiceAccountToken"], len(spec["volumes"])) == (KEPT, False, 3)
     assert spec["volumes"][1]["secret"]["defaultMode"] == 0o440
     assert spec["containers"][0]["volumeMounts"][0]["subPath"] == "agent.json"
 
@@ -59,61 +48,31 @@ def test_the_charts_objects_are_accepted_and_its_own_pod_is_clean(cluster):
     assert envsieve("k8s", "check", "--policy", "p.toml", "-", input=rendered).returncode == 0
 
 
-def test_admission(cluster, start_webhook):
-    def refusal(body, *options):
-        return cluster.create(body, *options, check=False).stderr
+def test_with_cert_manager_or_a_secret_each_render_is_the_same(cluster):
+    for values in ("tls.certManager.enabled=true", "tls.existingSecret=own,tls.injectCaFrom=envsieve/own"):
+        first, second = (cluster.run("helm", "template", "dry", *CHART, f"--set={values}").stdout for _ in range(2))
+        assert first == second
+        assert ("kind: Secret" in first, "cert-manager.io/inject-ca-from" in first) == (False, True)
 
-    def add_ephemeral(target, **container):
-        patch = json.dumps({"spec": {"ephemeralContainers": [{"image": "debug:1", **container}]}})
-        return cluster.run(
-            "kubectl", "patch", "pod", target, "--subresource=ephemeralcontainers", "-p", patch, check=False
-        )
 
-    old = pod("old", [LEAK], finalizers=["example.test/hold"])
-    old["spec"]["volumes"] = [{"name": "db", "secret": {"secretName": "db"}}]
-    cluster.create(old)
-    webhook = start_webhook("--exempt=agents/paperclip", "--audit=audit.jsonl")
-    reach = [
-        f"--set=url=https://127.0.0.1:{webhook.port}",
-        "--set=tls.existingSecret=unused",
-        "--set-file=tls.caBundle=tls.crt",
-    ]
-    cluster.run("helm", "install", "live", *CHART, *reach)
-    cluster.run("kubectl", "label", "namespace", "agents", "envsieve/enforce=true")
-    try:
-        message = wait_until(lambda: refusal(pod("leaky", [LEAK]), "--dry-run=server"))
-        assert "envsieve: Pod/leaky is refused by the policy" in message
-        assert "- spec.containers[0].env[0]: DATABASE_URL is denied (remove it)" in message
-        assert refusal(pod("leaky", [LEAK]), "--namespace=elsewhere") == ""
+def test_the_chart_places_its_pods_and_refuses_a_mistyped_value(cluster):
+    values = "--set=nodeSelector.pool=system,tolerations[0].operator=Exists,priorityClassName=high"
+    objects = yaml.safe_load_all(cluster.run("helm", "template", "dry", *CHART, values).stdout)
+    [spec] = [each["spec"]["template"]["spec"] for each in objects if each["kind"] == "Deployment"]
+    placement = [spec[key] for key in ("nodeSelector", "tolerations", "priorityClassName")]
+    assert placement == [{"pool": "system"}, [{"operator": "Exists"}], "high"]
+    for mistake in ("mode=enforcing", "exemptServiceAccount={a/b}", "exemptServiceAccounts={server}"):
+        assert "schema" in cluster.run("helm", "template", "dry", *CHART, f"--set={mistake}", check=False).stderr
 
-        built = envsieve(
-            "k8s", "job", "--policy", POLICY, "--from", EXAMPLE / "server-pod.yaml", "-", input=json.dumps(pod("clean"))
-        )
-        assert refusal(built.stdout) == ""
-        server = yaml.safe_load((EXAMPLE / "server-pod.yaml").read_text())
-        assert refusal({**server, "metadata": {"name": "paperclip-1"}}) == ""
 
-        template = {"spec": {**pod("", [LEAK])["spec"], "restartPolicy": "Never"}}
-        job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "warned"}, "spec": {"template": template}}
-        assert "Warning: envsieve: DATABASE_URL is denied" in cluster.create(job).stderr
+def test_a_live_namespace_passes_the_policy_that_is_drafted_from_it(cluster):
+    own_key = {"name": "KEY", "valueFrom": {"secretKeyRef": {"name": "live-env", "key": "k"}}}
+    cluster.create(job("live", [LEAK, own_key], automountServiceAccountToken=True))
+    wait_until(lambda: cluster.pods_of("live"))
+    listing = cluster.run("kubectl", "get", "pods,jobs", "-o", "yaml").stdout
+    assert "and 1 more of Job/live" in envsieve("k8s", "check", "-", input=listing).stdout
 
-        assert (
-            "ephemeralContainers[0].env[0]: DATABASE_URL is denied"
-            in add_ephemeral("clean", name="a", env=[LEAK]).stderr
-        )
-        assert add_ephemeral("clean", name="b").returncode == 0
-        assert (
-            "names the Secret db"
-            in add_ephemeral("old", name="c", volumeMounts=[{"name": "db", "mountPath": "/db"}]).stderr
-        )
-
-        cluster.run("kubectl", "delete", "pod", "old", "--wait=false")
-        cluster.run("kubectl", "patch", "pod", "old", "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
-        assert cluster.run("kubectl", "get", "pod", "old", check=False).returncode != 0
-        outcomes = {json.loads(line)["outcome"] for line in Path("audit.jsonl").read_text().splitlines()}
-        assert outcomes == {"allowed", "denied", "warned", "exempt"}
-
-        assert webhook.stop() == 0
-        assert "failed calling webhook" in refusal(pod("unjudged"))
-    finally:
-        cluster.run("helm", "uninstall", "live", "--namespace=envsieve")
+    assert envsieve("policy", "init", "--pod", "-", input=listing).returncode == 0
+    assert '"{job}-env/k",  # review: Job/live' in Path("envsieve.toml").read_text()
+    assert envsieve("k8s", "check", "-", input=listing).returncode == 0
+    assert envsieve("policy", "check").returncode == 0

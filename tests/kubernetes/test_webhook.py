@@ -53,6 +53,12 @@ def test_warn_mode_admits_with_short_warnings(start_webhook):
     assert (answer["allowed"], [len(warning) <= 120 for warning in answer["warnings"]]) == (True, [True])
 
 
+def test_jobs_can_be_left_to_warnings(start_webhook):
+    job = {"kind": "Job", "spec": {"template": {"spec": {"hostPID": True}}}}
+    body = review({}, kind={"kind": "Job"}, object=job)
+    assert [response(start_webhook(*options), body)["allowed"] for options in ([], ["--jobs=warn"])] == [False, True]
+
+
 def test_whatever_cannot_be_judged_is_denied(start_webhook):
     webhook = start_webhook()
     duplicate = review({"hostPID": True}).replace('"hostPID": true', '"hostPID": true, "hostPID": false')

@@ -4,10 +4,15 @@ policy: ""
 pin: ""
 # enforce, or warn.
 mode: enforce
-# Service accounts whose pods are not judged, as NAMESPACE/NAME. List the agents' server here.
+# enforce refuses a Job at its creation. warn admits it with warnings, and refuses only its pods.
+jobs: enforce
+# The agents' server, as NAMESPACE/NAME of its service account. Its pods are not judged, and start while
+# the webhook is down. NAMESPACE/NAME/jobs also covers that account's Jobs, such as migrations.
 exemptServiceAccounts: []
 # Only namespaces with this label set to "true" are judged.
 namespaceLabel: envsieve/enforce
+# A label selector to use in its place, so that two releases can hold two policies.
+namespaceSelector: {}
 
 image:
   repository: envsieve-webhook
@@ -19,10 +24,18 @@ replicas: 2
 resources:
   requests: { cpu: 50m, memory: 32Mi }
   limits: { memory: 512Mi }
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
 
+# With neither cert-manager nor a Secret, the chart makes a certificate, good for ten years, which
+# `helm upgrade` keeps. `helm template` and Argo CD cannot see the old one, so they need one of the two.
 tls:
-  # Left empty, the chart makes a certificate, good for ten years, and keeps it across upgrades.
-  # Otherwise a Secret of type kubernetes.io/tls, with one of the two below.
+  certManager:
+    enabled: false
+    # An Issuer or ClusterIssuer, as { kind, name }. Left empty, the chart makes an authority of its own.
+    issuerRef: {}
+  # A Secret of type kubernetes.io/tls, with one of the two below.
   existingSecret: ""
   # The PEM of its authority.
   caBundle: ""

@@ -1,6 +1,16 @@
 apiVersion: v1
 kind: ConfigMap
-metadata: {{- include "envsieve.metadata" . | nindent 2 }}
+metadata:
+  # Each policy has its own, which outlives an upgrade. Replicas cannot start on a bad policy, so the
+  # old ones go on serving, and must still find theirs when they restart.
+  name: {{ include "envsieve.policyName" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "envsieve.labels" . | nindent 4 }}
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false
+    argocd.argoproj.io/compare-options: IgnoreExtraneous
+immutable: true
 data:
   envsieve.toml: {{ required "pass the policy with --set-file policy=envsieve.toml" .Values.policy | toJson }}
 ---
@@ -17,7 +27,6 @@ spec:
     metadata:
       labels: {{- include "envsieve.labels" . | nindent 8 }}
       annotations:
-        checksum/policy: {{ sha256sum .Values.policy | quote }}
         prometheus.io/scrape: "true"
         prometheus.io/scheme: https
         prometheus.io/port: "8443"
@@ -25,6 +34,11 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      {{- with .Values.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
       terminationGracePeriodSeconds: 40
       securityContext:
         runAsNonRoot: true
@@ -47,6 +61,7 @@ spec:
             - --audit=-
             - --shutdown-delay=5
             - {{ printf "--mode=%s" .Values.mode | quote }}
+            - {{ printf "--jobs=%s" .Values.jobs | quote }}
             {{- with .Values.pin }}
             - {{ printf "--pin=%s" . | quote }}
             {{- end }}
@@ -70,9 +85,9 @@ spec:
             - { name: tls, mountPath: /tls, readOnly: true }
       volumes:
         - name: policy
-          configMap: { name: {{ include "envsieve.name" . }} }
+          configMap: { name: {{ include "envsieve.policyName" . }} }
         - name: tls
-          secret: { secretName: {{ .Values.tls.existingSecret | default (printf "%s-tls" (include "envsieve.name" .)) | quote }} }
+          secret: { secretName: {{ include "envsieve.tlsName" . | quote }} }
 ---
 apiVersion: v1
 kind: Service
