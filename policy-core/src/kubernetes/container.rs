@@ -61,7 +61,7 @@ impl<'a> Checker<'_, 'a> {
         let seen_value = value.filter(|_| node.peek("valueFrom").is_none_or(Node::is_null));
         let mut verdict = self.or_safeguard(self.policy.decide_set_name(name.as_bytes()), name, seen_value);
         let is_in_sidecar = || self.container.is_some_and(|container| self.is_sidecar(container, None));
-        if !verdict.kept() && verdict.reason != Reason::Denied && is_in_sidecar() {
+        if matches!(verdict.reason, Reason::Unlisted | Reason::NeedsExactName) && is_in_sidecar() {
             verdict.reason = Reason::Allowed;
         }
         if let Some(value) = value.filter(|_| verdict.kept()) {
