@@ -58,6 +58,9 @@ fn is_spelt_out(word: &str, field: &str, before: &str) -> bool {
     if is_expansion(word) || before.ends_with(['$', '{']) {
         return has_random_piece(value);
     }
+    if only_looks_like_login(before) {
+        return false;
+    }
     let field = field.to_ascii_lowercase();
     if is_location(value) || INDIRECT_ENDINGS.iter().any(|ending| field.ends_with(ending)) {
         return false;
@@ -72,10 +75,16 @@ fn is_spelt_out(word: &str, field: &str, before: &str) -> bool {
         return false;
     }
     // Mere words after `--secret` or `key=` name something. Only a password may be made of them.
-    let is_words = !value.contains(|c: char| c.is_ascii_digit() || "!#%&*+?@^".contains(c));
+    let is_words =
+        !value.trim_end_matches(['!', '?']).contains(|c: char| c.is_ascii_digit() || "!#%&*+?@^".contains(c));
     let is_password = name::read(field.as_bytes()) == Reading::Password || field == "pwd";
     let is_in_login = before.ends_with(':');
     !is_words || is_password || is_in_login
+}
+
+/// Whether the colon that `before` ends with is that of a package URL or of `date -u +%H:%M`.
+fn only_looks_like_login(before: &str) -> bool {
+    before.ends_with("pkg:") || matches!(before.as_bytes(), [.., b'%', _, b':'])
 }
 
 /// Whether `value` is the word after a colon in a message, as in `echo "PASS: all 3 found"`, or names a
@@ -160,6 +169,9 @@ mod tests {
             "git clone https://oauth2:${token}@git.test/a.git",
             "kubectl create secret generic --secret my-registry-secret",
             r#"echo "PASS: spdxVersion is SPDX-2.3""#,
+            "NOW=$(date -u +%Y-%m-%dT%H:%M:%SZ)",
+            r#"echo "Authentication token detected!""#,
+            "pkg:github/package-url/purl-spec@244fd47e07d1004f0aed9c",
             "password: '{{inputs.parameters.password}}'",
         ] {
             assert!(!holds_credential(Reading::Plain, script), "{script}");
