@@ -89,7 +89,11 @@ fn answer(case: &Value) -> Result<Option<Value>> {
         }
         "explain" => json!(policy.explain(&environment, &[])?),
         "redact" => redact(&policy, &environment, case)?,
-        "check" => json!(policy.check_workloads(&[input("workload")])?),
+        "check" => json!(policy.check_workloads(&[input("workload")], &[])?.findings),
+        "inspect" => {
+            let exempt = case["exempt"].as_array().into_iter().flatten().map(|entry| text(entry).to_owned());
+            json!(policy.check_workloads(&[input("workload")], &exempt.collect::<Vec<_>>())?)
+        }
         "inherit" => {
             let inheritance = policy.inherit(&input("server"), case["container"].as_str())?;
             let mut entries = parsed(&inheritance.entries);
@@ -98,18 +102,22 @@ fn answer(case: &Value) -> Result<Option<Value>> {
         }
         "job" => {
             let (server, template) = (input("server"), input("template"));
+            let texts = case["text"].as_object().into_iter().flatten();
             let request = JobRequest {
                 server,
                 server_container: name("server_container"),
                 template,
                 container: name("container"),
+                text: texts
+                    .map(|(name, value)| Input { name: name.clone(), content: text(value).into() })
+                    .collect(),
             };
             parsed(policy.job(&request)?.as_bytes())
         }
         "lint" => json!(policy.check()?),
         "diff" => json!(policy.diff(&Policy::parse(text(&case["newer"]))?)?),
         "starter" if case["pod"].is_string() => {
-            json!(crate::analysis::starter(&Sample::Pod((input("pod"), None)), &[], false)?)
+            json!(crate::analysis::starter(&Sample::Workloads(input("pod")), &[], false)?)
         }
         "starter" => json!(crate::analysis::starter(&Sample::Environment(environment), &[], false)?),
         _ => return Ok(None),
