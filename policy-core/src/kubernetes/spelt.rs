@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use rustc_hash::FxHashSet;
+
 use crate::secret::name::{self, Reading};
 use crate::secret::{parts, shape};
 
@@ -22,7 +24,16 @@ pub(super) fn holds_credential(reading: Reading, text: &str) -> bool {
 }
 
 fn search(reading: Reading, text: &str, depth: u8) -> bool {
-    parts::credentials_in(reading, text.as_bytes()).iter().any(|part| {
+    let parts = parts::credentials_in(reading, text.as_bytes());
+    // A candidate with a `%` comes twice. Only the one that is not decoded has a place in the text.
+    let decoded: FxHashSet<Vec<u8>> = parts
+        .iter()
+        .filter(|part| matches!(part.bytes, Cow::Borrowed(bytes) if bytes.contains(&b'%')))
+        .map(|part| percent_encoding::percent_decode(&part.bytes).collect())
+        .collect();
+    let is_copy =
+        |part: &&parts::Part<'_>| matches!(&part.bytes, Cow::Owned(bytes) if decoded.contains(bytes));
+    parts.iter().filter(|part| !is_copy(part)).any(|part| {
         let candidate = String::from_utf8_lossy(&part.bytes);
         let place = match &part.bytes {
             Cow::Borrowed(bytes) => bytes.first().and_then(|first| text.as_bytes().element_offset(first)),
