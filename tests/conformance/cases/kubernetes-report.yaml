@@ -115,7 +115,7 @@
     # What these workloads have today. Each line marked `review` is a credential or a way to one:
     # delete those that no agent needs, and exempt the server in place of listing its secrets.
     version = 1
-    presets = ["posix@1", "network@1"]
+    presets = ["posix@2", "network@2"]
 
     [env]
     # Move a name to `allow` if a Job should inherit it from the server.
