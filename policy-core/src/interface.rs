@@ -489,8 +489,10 @@ pub enum Sample {
     Environment(Environment),
     /// The same, and the agents that are installed, by the names of their programs.
     Machine((Environment, Vec<String>)),
-    /// A workload, and the name of its container.
-    Pod((Input, Option<String>)),
+    /// Manifests, all of which should pass.
+    Workloads(Input),
+    /// A server's workload and the name of its container, of which agents should get little.
+    Server((Input, Option<String>)),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
@@ -504,6 +506,7 @@ pub enum LintCode {
     ShadowedBroker,
     RedundantRoute,
     SupersededPreset,
+    UnmatchableRoute,
 }
 
 impl LintCode {
@@ -519,10 +522,11 @@ impl LintCode {
             Self::ShadowedBroker => "shadowed-broker",
             Self::RedundantRoute => "redundant-route",
             Self::SupersededPreset => "superseded-preset",
+            Self::UnmatchableRoute => "unmatchable-route",
         }
     }
 
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::ExpectFailed,
         Self::UnmeetableRequire,
         Self::ShadowedAllow,
@@ -532,6 +536,7 @@ impl LintCode {
         Self::ShadowedBroker,
         Self::RedundantRoute,
         Self::SupersededPreset,
+        Self::UnmatchableRoute,
     ];
 
     #[doc(hidden)]
@@ -952,6 +957,7 @@ pub enum FindingCode {
     EnvFrom,
     SecretVolume,
     ServiceAccountToken,
+    ServiceAccount,
     Route,
 }
 
@@ -965,6 +971,7 @@ impl FindingCode {
             Self::EnvFrom => "env-from",
             Self::SecretVolume => "secret-volume",
             Self::ServiceAccountToken => "service-account-token",
+            Self::ServiceAccount => "service-account",
             Self::Route => "route",
         }
     }
@@ -987,6 +994,31 @@ pub struct Finding {
     pub name: String,
     pub message: String,
     pub fix: String,
+    /// What the object belongs to, such as a pod's Job.
+    pub owner: Option<String>,
+    /// How many more objects of that owner have the same finding.
+    pub repeats: u32,
+}
+
+/// Objects of one kind, in which nothing is known to reach a container.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
+pub struct PassedOver {
+    /// Empty for documents that have none.
+    pub kind: String,
+    pub count: u32,
+}
+
+/// What a check of manifests found, and how much of them it read.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
+pub struct CheckReport {
+    pub findings: Vec<Finding>,
+    /// How many objects were judged.
+    pub judged: u32,
+    /// How many were not, for their service account.
+    pub exempt: u32,
+    pub passed_over: Vec<PassedOver>,
 }
 
 /// A list in a container or its pod.
@@ -1026,6 +1058,7 @@ crate::conformance::serialize_as_str!(PodField);
 pub enum WithheldReason {
     Finding(FindingCode),
     ReferencesWithheld,
+    InjectedIdentity,
 }
 
 impl WithheldReason {
@@ -1034,6 +1067,7 @@ impl WithheldReason {
         match self {
             Self::Finding(inner) => inner.as_str(),
             Self::ReferencesWithheld => "references-withheld",
+            Self::InjectedIdentity => "injected-identity",
         }
     }
 }
@@ -1072,6 +1106,8 @@ pub struct JobRequest {
     pub server_container: Option<String>,
     pub template: Input,
     pub container: Option<String>,
+    /// Variables to set to exactly this text, such as a prompt.
+    pub text: Vec<Input>,
 }
 
 /// How a webhook treats what it finds.
@@ -1079,7 +1115,10 @@ pub struct JobRequest {
 pub struct AdmissionSettings {
     /// Admit everything, with warnings.
     pub warn_only: bool,
-    /// Service accounts whose pods are not judged, as `NAMESPACE/NAME`.
+    /// Admit a Job with warnings, and refuse only its pods.
+    pub warn_on_jobs: bool,
+    /// Service accounts whose pods are not judged, as `NAMESPACE/NAME`. With `/jobs` after that,
+    /// neither are their Jobs.
     pub exempt: Vec<String>,
 }
 

@@ -137,7 +137,8 @@ export type LintCode =
   | "env-from"
   | "shadowed-broker"
   | "redundant-route"
-  | "superseded-preset";
+  | "superseded-preset"
+  | "unmatchable-route";
 
 /** A failed expectation, or a slip in a rule. */
 export interface Lint {
@@ -232,6 +233,7 @@ export type FindingCode =
   | "env-from"
   | "secret-volume"
   | "service-account-token"
+  | "service-account"
   | "route";
 
 /** One way in that the policy does not accept. */
@@ -246,6 +248,27 @@ export interface Finding {
   name: string;
   message: string;
   fix: string;
+  /** What the object belongs to, such as a pod's Job. */
+  owner: string | null;
+  /** How many more objects of that owner have the same finding. */
+  repeats: number;
+}
+
+/** Objects of one kind, in which nothing is known to reach a container. */
+export interface PassedOver {
+  /** Empty for documents that have none. */
+  kind: string;
+  count: number;
+}
+
+/** What a check of manifests found, and how much of them it read. */
+export interface CheckReport {
+  findings: Finding[];
+  /** How many objects were judged. */
+  judged: number;
+  /** How many were not, for their service account. */
+  exempt: number;
+  passed_over: PassedOver[];
 }
 
 /** A list in a container or its pod. */
@@ -258,7 +281,8 @@ export type PodField =
 /** Why an entry of the server's is not inherited. */
 export type WithheldReason =
   | FindingCode
-  | "references-withheld";
+  | "references-withheld"
+  | "injected-identity";
 
 /** Something that the server has and the agent does not get. */
 export interface Withheld {

@@ -83,6 +83,7 @@ LintCode = Literal[
     "shadowed-broker",
     "redundant-route",
     "superseded-preset",
+    "unmatchable-route",
 ]
 
 DiagnosisCode = Literal[
@@ -106,6 +107,7 @@ FindingCode = Literal[
     "env-from",
     "secret-volume",
     "service-account-token",
+    "service-account",
     "route",
 ]
 """The kind of way in that a finding names."""
@@ -121,6 +123,7 @@ PodField = Literal[
 WithheldReason = Literal[
     FindingCode,
     "references-withheld",
+    "injected-identity",
 ]
 """Why an entry of the server's is not inherited."""
 
@@ -306,6 +309,29 @@ class Finding(TypedDict):
     """The variable, `secret/key`, Secret, account or field concerned."""
     message: str
     fix: str
+    owner: str | None
+    """What the object belongs to, such as a pod's Job."""
+    repeats: int
+    """How many more objects of that owner have the same finding."""
+
+
+class PassedOver(TypedDict):
+    """Objects of one kind, in which nothing is known to reach a container."""
+
+    kind: str
+    """Empty for documents that have none."""
+    count: int
+
+
+class CheckReport(TypedDict):
+    """What a check of manifests found, and how much of them it read."""
+
+    findings: list[Finding]
+    judged: int
+    """How many objects were judged."""
+    exempt: int
+    """How many were not, for their service account."""
+    passed_over: list[PassedOver]
 
 
 class Withheld(TypedDict):

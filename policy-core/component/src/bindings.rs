@@ -57,6 +57,8 @@ wit_bindgen::generate!({
         "envsieve:sieve/hooks@0.1.0/hook-answer": policy_core::interface::HookAnswer,
         "envsieve:sieve/kubernetes@0.1.0/finding-code": policy_core::interface::FindingCode,
         "envsieve:sieve/kubernetes@0.1.0/finding": policy_core::interface::Finding,
+        "envsieve:sieve/kubernetes@0.1.0/passed-over": policy_core::interface::PassedOver,
+        "envsieve:sieve/kubernetes@0.1.0/check-report": policy_core::interface::CheckReport,
         "envsieve:sieve/kubernetes@0.1.0/pod-field": policy_core::interface::PodField,
         "envsieve:sieve/kubernetes@0.1.0/withheld-reason": policy_core::interface::WithheldReason,
         "envsieve:sieve/kubernetes@0.1.0/withheld": policy_core::interface::Withheld,

@@ -27,8 +27,10 @@ pub use super::wit::exports::envsieve::sieve::analysis::WithheldRead;
 pub use super::wit::exports::envsieve::sieve::doctor::Diagnosis;
 pub use super::wit::exports::envsieve::sieve::doctor::DiagnosisCode;
 pub use super::wit::exports::envsieve::sieve::doctor::DoctorReport;
+pub use super::wit::exports::envsieve::sieve::kubernetes::CheckReport;
 pub use super::wit::exports::envsieve::sieve::kubernetes::Finding;
 pub use super::wit::exports::envsieve::sieve::kubernetes::FindingCode;
+pub use super::wit::exports::envsieve::sieve::kubernetes::PassedOver;
 pub use super::wit::exports::envsieve::sieve::kubernetes::PodField;
 pub use super::wit::exports::envsieve::sieve::kubernetes::ReviewOutcome;
 pub use super::wit::exports::envsieve::sieve::kubernetes::Withheld;
@@ -156,6 +158,7 @@ impl LintCode {
             Self::ShadowedBroker => "shadowed-broker",
             Self::RedundantRoute => "redundant-route",
             Self::SupersededPreset => "superseded-preset",
+            Self::UnmatchableRoute => "unmatchable-route",
         }
     }
 }
@@ -211,12 +214,17 @@ impl FindingCode {
             Self::EnvFrom => "env-from",
             Self::SecretVolume => "secret-volume",
             Self::ServiceAccountToken => "service-account-token",
+            Self::ServiceAccount => "service-account",
             Self::Route => "route",
         }
     }
 }
 
-record!(Finding, [file, line, object, path, code, name, message, fix]);
+record!(Finding, [file, line, object, path, code, name, message, fix, owner, repeats]);
+
+record!(PassedOver, [kind, count]);
+
+record!(CheckReport, [findings, judged, exempt, passed_over]);
 
 code!(PodField);
 
@@ -240,6 +248,7 @@ impl WithheldReason {
         match self {
             Self::Finding(inner) => inner.as_str(),
             Self::ReferencesWithheld => "references-withheld",
+            Self::InjectedIdentity => "injected-identity",
         }
     }
 }
