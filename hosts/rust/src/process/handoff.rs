@@ -134,6 +134,9 @@ impl Caller {
     pub fn receive(socket: UnixStream) -> Result<(Self, Plan)> {
         rustix::io::fcntl_setfd(&socket, rustix::io::FdFlags::CLOEXEC).map_err(io::Error::from)?;
         let (first, descriptors) = receive_with_descriptors(&socket)?;
+        if rustix::process::getrlimit(rustix::process::Resource::As).current.is_some() {
+            crate::sandbox::code::save_address_space();
+        }
         let mut line = Vec::new();
         BufReader::new(first.as_slice().chain(&socket)).read_until(b'\n', &mut line)?;
         let Ok(Message { mut invocation, program, env, secrets, memory, isolation, needs_tail, broker }) =

@@ -1,24 +1,35 @@
 //! The component's machine code, which is part of this binary.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use wasmtime::Engine;
 use wasmtime::component::{Component, Linker};
 
+use super::Limits;
+use super::config::{self, Variant};
 use super::wit::EmbeddingPre;
-use super::{Limits, config};
 use crate::{Error, ErrorCode, Result};
 
 macro_rules! compiled {
-    () => {
-        include_bytes!(concat!(env!("OUT_DIR"), "/envsieve.cwasm"))
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".cwasm"))
     };
+}
+
+static SAVES_ADDRESS_SPACE: AtomicBool = AtomicBool::new(false);
+
+/// For a process whose limit on address space is meant for its child. Call it before the first instance is made.
+#[cfg(unix)]
+pub(crate) fn save_address_space() {
+    SAVES_ADDRESS_SPACE.store(true, Relaxed);
 }
 
 pub(super) fn prepared() -> Result<&'static EmbeddingPre<Limits>> {
     static PREPARED: OnceLock<Result<EmbeddingPre<Limits>, String>> = OnceLock::new();
     let prepare = || {
-        let component = load()?;
+        // An older processor refuses the fast code.
+        let component = if SAVES_ADDRESS_SPACE.load(Relaxed) { load_portable() } else { load_fast().or_else(|_| load_portable()) }?;
         // The linker is empty: a component that gained an import would not start.
         EmbeddingPre::new(Linker::new(component.engine()).instantiate_pre(&component)?)
     };
@@ -30,12 +41,12 @@ pub(super) fn prepared() -> Result<&'static EmbeddingPre<Limits>> {
 
 /// Runs the code where the loader mapped it, so that start-up touches only the pages that it needs.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-fn load() -> wasmtime::Result<Component> {
+fn load_fast() -> wasmtime::Result<Component> {
     #[repr(C, align(4096))]
-    struct Pages([u8; compiled!().len()]);
+    struct Pages([u8; compiled!("fast").len()]);
 
     #[unsafe(link_section = ".text.envsieve_component")]
-    static CODE: Pages = Pages(*compiled!());
+    static CODE: Pages = Pages(*compiled!("fast"));
 
     struct AlreadyExecutable;
 
@@ -53,14 +64,20 @@ fn load() -> wasmtime::Result<Component> {
         }
     }
 
-    let mut config = config::shared(false);
+    let mut config = config::shared(Variant::Fast, false);
     config.with_custom_code_memory(Some(std::sync::Arc::new(AlreadyExecutable)));
     // SAFETY: the build script compiled these bytes with this Wasmtime, and they never change.
     unsafe { Component::deserialize_raw(&Engine::new(&config)?, CODE.0.as_slice().into()) }
 }
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-fn load() -> wasmtime::Result<Component> {
+fn load_fast() -> wasmtime::Result<Component> {
     // SAFETY: the build script compiled these bytes with this Wasmtime.
-    unsafe { Component::deserialize(&Engine::new(&config::shared(cfg!(windows)))?, compiled!()) }
+    unsafe { Component::deserialize(&Engine::new(&config::shared(Variant::Fast, cfg!(windows)))?, compiled!("fast")) }
+}
+
+fn load_portable() -> wasmtime::Result<Component> {
+    let engine = Engine::new(&config::shared(Variant::Portable, cfg!(windows)))?;
+    // SAFETY: the build script compiled these bytes with this Wasmtime.
+    unsafe { Component::deserialize(&engine, compiled!("portable")) }
 }

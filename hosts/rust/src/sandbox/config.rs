@@ -1,6 +1,15 @@
 //! The Wasmtime settings that the build script and the runtime must agree on.
 
-pub fn shared(windows: bool) -> wasmtime::Config {
+/// The component is compiled twice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Variant {
+    /// For a modern processor, with 4 GiB of address space in place of bounds checks.
+    Fast,
+    /// For any processor of the target, and little address space.
+    Portable,
+}
+
+pub fn shared(variant: Variant, windows: bool) -> wasmtime::Config {
     let mut config = wasmtime::Config::new();
     config
         .wasm_backtrace_max_frames(None)
@@ -11,5 +20,8 @@ pub fn shared(windows: bool) -> wasmtime::Config {
         .memory_init_cow(false)
         // Mach ports need a thread of their own, which a `fork` would leave behind.
         .macos_use_mach_ports(false);
+    if variant == Variant::Portable {
+        config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
+    }
     config
 }

@@ -1,6 +1,6 @@
 //! Instances of the component, each with its own capped memory.
 
-mod code;
+pub(crate) mod code;
 mod config;
 mod json;
 pub(crate) mod pool;
