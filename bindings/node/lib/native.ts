@@ -1,6 +1,7 @@
 /** The addon built from `../src`. The calls and their arguments are in `bindings/calls`. */
 
 import { EnvsieveError } from "./error.js";
+import { nativeFolder } from "./platform.js";
 import type { Alert, ErrorCode, Problem } from "./reports.js";
 import { type AuditRecord, type AuditSink, filePath, warn } from "./values.js";
 
@@ -29,11 +30,12 @@ interface NativeHandle {
   filter(packed: string, count: number): string | Reply;
 }
 
-const addon: { Handle: new () => NativeHandle; setErrorMaker(maker: object): void } = require("../native/envsieve.node");
+const folder = nativeFolder();
+const addon: { Handle: new () => NativeHandle; setErrorMaker(maker: object): void } = require(`${folder}/envsieve.node`);
 addon.setErrorMaker((code: ErrorCode, message: string, problems: Problem[]) => new EnvsieveError(code, message, problems));
 
 /** The `envsieve` command, which the spawn helpers run their child through. */
-export const binary = `${__dirname}/../native/envsieve`;
+export const binary = `${folder}/envsieve`;
 
 /** The program's own functions. */
 interface Callbacks {

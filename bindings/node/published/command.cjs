@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+// Starts the native command. Where install scripts run, install.cjs puts that command in this file's place.
+const { spawn } = require("node:child_process");
+const { constants } = require("node:os");
+const { join } = require("node:path");
+const { isatty } = require("node:tty");
+const { nativeFolder } = require("../dist/platform.js");
+
+function fail(error) {
+  console.error(`envsieve: error[engine]: ${error.message}`);
+  process.exit(125);
+}
+
+function endLike(code, signal) {
+  if (signal === null) process.exit(code);
+  process.removeAllListeners(signal);
+  process.kill(process.pid, signal);
+  // Node ignores some signals, such as SIGPIPE.
+  process.exit(128 + constants.signals[signal]);
+}
+
+process.on("uncaughtException", fail);
+// A terminal sends these to the whole group, so the command has them already.
+const fromTerminal = [0, 1, 2].some(isatty) ? ["SIGINT", "SIGQUIT"] : [];
+for (const signal of ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"]) {
+  process.on(signal, () => {
+    if (!fromTerminal.includes(signal)) child.kill(signal);
+  });
+}
+const child = spawn(join(nativeFolder(), "envsieve"), process.argv.slice(2), { stdio: "inherit" });
+child.on("exit", endLike);
