@@ -4,6 +4,14 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/envsieve
 target=${CARGO_TARGET_DIR:-$root/target}
+python_bin=bin
+[ "${OS-}" != Windows_NT ] || python_bin=Scripts
+
+# Cargo's arguments for building and testing. Always the whole workspace: another set of packages means other
+# features, and Wasmtime built again. Natively only its tests link the core, so it gets a debug build's checks.
+workspace=(--workspace --config=profile.release.package.policy-core.{opt-level=1,debug-assertions=true,overflow-checks=true})
+# No shipped program holds these.
+workspace+=(--config=profile.release.package.{envsieve-component,componentize,generate-types}.opt-level=0)
 
 # conda_tools NAME SPEC...: prints the bin folder of an environment that holds SPEC...
 conda_tools() {
@@ -26,10 +34,11 @@ conda_tools() {
 python_tools() {
   local prefix=$cache/$1
   if ! cmp -s "$2" "$prefix/.requirements"; then
-    python3 -m venv --clear "$prefix" >&2 && "$prefix/bin/pip" install --quiet --requirement "$2" >&2 || return 1
+    python3 -m venv --clear "$prefix" >&2 || return 1
+    "$prefix/$python_bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$2" >&2 || return 1
     cp "$2" "$prefix/.requirements"
   fi
-  echo "$prefix/bin"
+  echo "$prefix/$python_bin"
 }
 
 # node_tools FOLDER: installs the packages that its lock file names.
@@ -76,4 +85,39 @@ wasm_toolchain() {
   else
     conda_tools "wasm-rust-$version" "rust=$version" "rust-std-wasm32-unknown-unknown=$version"
   fi
+}
+
+# rust_std TRIPLE: prints a sysroot that holds this compiler's standard library for TRIPLE. Where it is not
+# installed, it is built from conda-forge's copy of the source.
+rust_std() {
+  if [ -d "$(rustc --print target-libdir --target "$1")" ]; then
+    rustc --print sysroot
+    return
+  fi
+  local version toolchain
+  version=$(rustc -vV | sed -n 's/^release: //p')
+  local sysroot=$cache/rust-std-$version
+  if [ ! -d "$sysroot/lib/rustlib/$1" ]; then
+    toolchain=$(conda_tools "rust-source-$version" "rust=$version" "rust-src=$version") || return 1
+    rm -rf "$sysroot/empty"
+    cargo new --quiet --lib --vcs none "$sysroot/empty" || return 1
+    env PATH="$toolchain:$PATH" "$(target_variable "$(rustc --print host-tuple)" LINKER)=cc" RUSTC_BOOTSTRAP=1 \
+      cargo build --quiet --release -Zbuild-std=std,panic_unwind --target "$1" \
+      --manifest-path "$sysroot/empty/Cargo.toml" --target-dir "$sysroot/empty/target" || return 1
+    mkdir -p "$sysroot/lib/rustlib/$1"
+    mv "$sysroot/empty/target/$1/release/deps" "$sysroot/lib/rustlib/$1/lib"
+  fi
+  echo "$sysroot"
+}
+
+# target_variable TRIPLE KEY: prints the name of the variable that sets Cargo's KEY for TRIPLE.
+target_variable() {
+  echo "CARGO_TARGET_$(echo "$1" | tr 'a-z-' 'A-Z_')_$2"
+}
+
+# old_glibc_gcc PROCESSOR: prints a C compiler that links against glibc 2.17.
+old_glibc_gcc() {
+  local platform=linux-${1/x86_64/64} folder
+  folder=$(conda_tools "gcc-$1" "gcc_impl_$platform=15.2" "sysroot_$platform=2.17") || return 1
+  echo "$folder/$1-conda-linux-gnu-gcc"
 }
