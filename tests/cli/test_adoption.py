@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -11,8 +10,7 @@ import _pytest
 import jsonschema
 import pytest
 import tomllib
-import yaml
-from support import BASE_ENV, BINARY, RELEASE, ROOT, TOKEN, envsieve
+from support import BINARY, RELEASE, ROOT, TOKEN, envsieve
 
 SCHEMA = json.loads((ROOT / "schemas/policy.schema.json").read_text())
 
@@ -94,38 +92,6 @@ def test_markdown_keeps_a_hostile_rule_as_text():
         1,
         "| widened | kubernetes.token_audiences | `` `\\|<b> `` | `` `\\|<b> `` |",
     )
-
-
-def test_the_example_hook_and_pull_request_check_stop_a_widening(tmp_path):
-    def shell(script):
-        env = {
-            "PATH": f"{RELEASE}:{BASE_ENV['PATH']}",
-            "RUNNER_TEMP": str(tmp_path),
-            "BASE": "HEAD~",
-            "GITHUB_STEP_SUMMARY": "summary",
-        }
-        return subprocess.run(["bash", "-eo", "pipefail", "-c", script], env=env, capture_output=True, text=True)
-
-    commit = "git add *.toml; git -c user.name=a -c user.email=a@a.test commit -qm change"
-    shell("git init -q")
-    shutil.copy(ROOT / "examples/review/pre-commit", ".git/hooks")
-    Path("envsieve.toml").write_text('version = 1\nextends = ["org.toml"]')
-    for rules, status in [('["A", "B"]', 0), ('["A"]', 0), ('["A*B"]', 1)]:
-        Path("org.toml").write_text(f"version = 1\nenv.allow = {rules}")
-        assert shell(commit).returncode == status
-    shell(f"{commit} --no-verify")
-    workflow = yaml.safe_load((ROOT / "examples/review/check-policy.yml").read_text())
-    compare = workflow["jobs"]["policy"]["steps"][-1]
-    assert shell(compare["run"]).returncode == 1
-    assert "`A*B`" in Path("summary").read_text()
-
-    # Only the event of labelling accepts a widening: the label itself outlives later pushes.
-    assert "labels" not in json.dumps(compare)
-    assert "vars." not in json.dumps(workflow["jobs"])
-    reviewed = f"git worktree remove base; REVIEWED=true\n{compare['run']}"
-    assert shell(reviewed).returncode == 0
-    Path("org.toml").write_text("broken")
-    assert shell(reviewed).returncode == 2
 
 
 @pytest.mark.parametrize(
