@@ -1,69 +1,158 @@
-# A tag such as v0.1.0 builds the command, the npm tarball and the wheel on each platform, tries
-# them there, and drafts a release that holds them.
+# A tag such as v0.1.0 builds the packages for each platform in scripts/platforms.json, tries them there,
+# attests them and publishes them. Started by hand, it stops before attesting. docs/install.md has the set-up.
 name: Release
 on:
   push:
     tags: ["v*"]
+  workflow_dispatch:
 permissions:
   contents: read
 defaults:
   run:
     shell: bash
+env:
+  # Runs a command in Alpine, for the musl packages. JavaScript actions do not run in Alpine on Arm.
+  IN_ALPINE: >-
+    docker run --rm --volume ${{ github.workspace }}:/source --workdir /source
+    --env GITHUB_SERVER_URL --env GITHUB_REPOSITORY rust:1.95.0-alpine sh .github/in-alpine
 jobs:
+  common:
+    runs-on: ubuntu-24.04
+    outputs:
+      platforms: ${{ steps.platforms.outputs.list }}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/tools
+      - name: The tag is the version
+        if: github.ref_type == 'tag'
+        run: test "$GITHUB_REF_NAME" = "v$(jq --raw-output .version package.json)"
+      - id: platforms
+        run: echo "list=$(jq --compact-output . scripts/platforms.json)" >> "$GITHUB_OUTPUT"
+      - name: Make the sdist and the main npm package
+        run: |
+          pipx run build --sdist
+          npm ci --ignore-scripts
+          npx tsc --project bindings/node
+          node scripts/pack-npm.mjs dist
+      - uses: actions/upload-artifact@v7
+        with:
+          name: common
+          path: dist/
+
   build:
+    needs: common
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { os: ubuntu-22.04, platform: linux-x64 }
-          - { os: ubuntu-22.04-arm, platform: linux-arm64 }
-          - { os: macos-14, platform: macos-arm64 }
-          - { os: windows-2022, platform: windows-x64 }
-    runs-on: ${{ matrix.os }}
+        include: ${{ fromJSON(needs.common.outputs.platforms) }}
+    # The Arm runner has no conda, so both glibc builds are made on x86-64.
+    runs-on: ${{ matrix.libc == 'glibc' && 'ubuntu-24.04' || matrix.runner }}
     env:
-      PLATFORM: ${{ matrix.platform }}
+      TRIPLE: ${{ matrix.triple }}
+      LIBC: ${{ matrix.libc }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 20
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
-      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/tools
+      - run: rustup target add "$TRIPLE"
       - name: Build
         run: |
-          mkdir dist
-          npm ci --ignore-scripts
-          mv "$(npm pack --silent)" "dist/envsieve-npm-$GITHUB_REF_NAME-$PLATFORM.tgz"
-          tar -czf "dist/envsieve-$GITHUB_REF_NAME-$PLATFORM.tar.gz" --exclude '*.node' LICENSE -C bindings/node/native .
-          python -m pip wheel . --wheel-dir dist --config-settings build-args="--compatibility pypi"
-      - name: Build the sdist
-        if: matrix.platform == 'linux-x64'
-        run: pipx run build --sdist
-      - name: Try the packages
-        run: |
-          mkdir "$RUNNER_TEMP/try" && cd "$RUNNER_TEMP/try"
-          python -m pip install "$GITHUB_WORKSPACE"/dist/*.whl
-          npm install "$GITHUB_WORKSPACE"/dist/*.tgz
-          python -c "import envsieve; assert not envsieve.Policy.default().filter({'A_TOKEN': 'x'})"
-          node -e "assert.deepEqual(require('envsieve').Policy.default().filter({ A_TOKEN: 'x' }), {})"
-          A_TOKEN=tundra-7741-xq envsieve run -- node -p "'tundra-7741-xq'" | grep -F '[redacted:A_TOKEN]'
-      - uses: actions/upload-artifact@v4
+          run() { if [ "$LIBC" = musl ]; then $IN_ALPINE "$@"; else "$@"; fi; }
+          run scripts/build-native "$TRIPLE"
+          run scripts/pack-release "$TRIPLE" "target/$TRIPLE/release" dist
+          if [ -n "$LIBC" ]; then run scripts/check-linking "$TRIPLE" "target/$TRIPLE/release" dist; fi
+      - uses: actions/upload-artifact@v7
         with:
-          name: ${{ matrix.platform }}
+          name: ${{ matrix.triple }}
           path: dist/
-  release:
-    needs: build
+
+  try:
+    needs: [common, build]
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.common.outputs.platforms) }}
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/tools
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: "{common,${{ matrix.triple }}}"
+          merge-multiple: true
+          path: dist
+      - if: matrix.libc != 'musl'
+        run: scripts/try-release dist
+      - if: matrix.libc == 'musl'
+        run: $IN_ALPINE scripts/try-release dist
+
+  github:
+    if: github.event_name == 'push'
+    needs: try
     runs-on: ubuntu-24.04
+    environment: release
     permissions:
       contents: write
+      id-token: write
+      attestations: write
+      artifact-metadata: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
-          path: dist
           merge-multiple: true
+          path: dist
+      - uses: actions/attest@v4
+        with:
+          subject-path: dist/*
       - run: (cd dist && sha256sum -- *) > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" dist/* SHA256SUMS --draft --repo "$GITHUB_REPOSITORY" --notes "See CHANGELOG.md."
+      - run: gh release create "$GITHUB_REF_NAME" dist/* SHA256SUMS --repo "$GITHUB_REPOSITORY" --notes "See CHANGELOG.md."
         env:
           GH_TOKEN: ${{ github.token }}
+
+  # Each registry trusts this workflow's identity, so no token is stored.
+  npm:
+    needs: github
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      # Trusted publishing needs npm 11.5.1.
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v8
+        with:
+          merge-multiple: true
+      # The main package goes last, so that nobody can install it before its native files exist.
+      - run: for package in ./envsieve-[a-z]*.tgz ./envsieve-[0-9]*.tgz; do npm publish --provenance --access public "$package"; done
+
+  pypi:
+    needs: github
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          merge-multiple: true
+      - run: mkdir dist && mv -- *.whl envsieve-[0-9]*.tar.gz dist/
+      - uses: pypa/gh-action-pypi-publish@release/v1
+        with:
+          attestations: true
+
+  crates:
+    needs: github
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      contents: read
+      id-token: write
+    steps:
+      - uses: actions/checkout@v6
+      - uses: rust-lang/crates-io-auth-action@v1
+        id: crates
+      # scripts/test-packages builds the same crates. Here no dependency's build script should see the token.
+      - run: cargo publish --locked --workspace --no-verify
+        env:
+          CARGO_REGISTRY_TOKEN: ${{ steps.crates.outputs.token }}

@@ -5,15 +5,30 @@ on:
   pull_request:
 permissions:
   contents: read
+defaults:
+  run:
+    shell: bash
 jobs:
+  # Some isolation tests need root, and skip themselves for any other user.
   test:
+    strategy:
+      fail-fast: false
+      matrix:
+        user: [runner, root]
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 20
-      - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
-      # Ubuntu forbids them by default, and the isolation tests make their own.
-      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: scripts/test
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/tools
+      - run: sudo --user "$TEST_USER" --preserve-env env "PATH=$PATH" "HOME=$HOME" scripts/test
+        env:
+          TEST_USER: ${{ matrix.user }}
+  portable:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v6
+      - uses: ./.github/actions/tools
+      - run: scripts/test-portable
