@@ -1,44 +1,74 @@
-# Sourced by the two package tests: runs the main job through whatever was installed in this folder.
+# Sourced by the two package tests: runs the main job through each kind of installation, outside the checkout.
 # shellcheck shell=bash
 
 try=$(mktemp -d)
 trap 'rm -rf "$try"' EXIT
 secret=tundra-7741-xq
+service_key=Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N
+
+# The services end with this script, when their input closes.
+coproc SERVICES { exec python3 "$root/tests/packages/services.py" "$service_key"; }
+read -r port <&"${SERVICES[0]}"
+
+mkdir "$try/job" "$try/home"
+policy=$try/job/envsieve.toml
+cat >"$policy" <<TOML
+version = 1
+presets = ["posix@1"]
+TOML
+
 # The secret is withheld, and masked where the child prints it all the same.
 child="echo \${A_TOKEN:-withheld} $secret"
 
-expect_masked() {
+# expect_job COMMAND...: the command starts the child under the policy.
+expect_job() {
   local output
-  output=$(env -i PATH="$PATH" A_TOKEN="$secret" "$@")
-  [ "$output" = "withheld [redacted:A_TOKEN]" ] || { echo "$1 printed: $output" >&2 && return 1; }
+  output=$(cd "$try/job" && env -i PATH="$PATH" HOME="$try/home" A_TOKEN="$secret" SERVICE_KEY="$service_key" "$@" 2>"$try/errors") || true
+  if [ "$output" != 'withheld [redacted:A_TOKEN]' ]; then
+    echo "$1 printed: $output" | cat - "$try/errors" >&2
+    return 1
+  fi
 }
+
+is_script() { [ "$(head -c 2 "$1")" = '#!' ]; }
 
 try_command() {
-  [ "$(head -c 2 "$1")" != '#!' ] || { echo "$1 is a script" >&2 && return 1; }
-  expect_masked "$1" run -- sh -c "$child"
+  ! is_script "$1" || { echo "$1 is a script" >&2 && return 1; }
+  expect_job "$1" run --policy "$policy" -- sh -c "$child"
 }
 
-# try_npm NAME SPEC
-try_npm() (
+# npm_install NAME ARGUMENT...: installs into a new project, and goes there.
+npm_install() {
   mkdir "$try/$1" && cd "$try/$1"
   echo '{"private": true}' >package.json
-  npm install --silent --no-audit --no-fund "$2"
-  try_command node_modules/.bin/envsieve
-  local call="Policy.default().spawnSync('sh', ['-c', process.argv[1]], { stdio: 'inherit' })"
-  expect_masked node -e "const { Policy } = require('envsieve'); $call" "$child"
-  expect_masked node --input-type=module -e "import { Policy } from 'envsieve'; $call" "$child"
+  npm install --silent --no-audit --no-fund "${@:2}"
+}
+
+try_node_sdk() {
+  local call="Policy.load(process.argv[2]).spawnSync('sh', ['-c', process.argv[3]], { stdio: 'inherit' })"
+  echo "const { Policy } = require('envsieve'); $call" >job.cjs
+  echo "import { Policy } from 'envsieve'; $call" >job.mjs
+  expect_job node "$PWD/job.cjs" "$policy" "$child"
+  expect_job node "$PWD/job.mjs" "$policy" "$child"
   test -f node_modules/envsieve/bindings/node/dist/index.d.ts
+}
+
+# try_npm NAME ARGUMENT...
+try_npm() (
+  npm_install "$@"
+  try_command "$PWD/node_modules/.bin/envsieve"
+  try_node_sdk
   echo "ok: $1"
 )
 
 # try_pip NAME SPEC
 try_pip() (
-  cd "$try"
-  python3 -m venv "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check "$2"
-  try_command "$1/bin/envsieve"
-  expect_masked "$1/bin/python" -c "import envsieve, sys; envsieve.Policy.default().run(sys.argv[1], shell=True)" "$child"
-  ls "$1"/lib/*/site-packages/envsieve/{py.typed,_native.pyi} >/dev/null
+  local prefix=$try/$1
+  python3 -m venv --without-pip "$prefix"
+  python3 -m pip --python "$prefix/bin/python" install --quiet --disable-pip-version-check "$2"
+  try_command "$prefix/bin/envsieve"
+  expect_job "$prefix/bin/python" -c "import envsieve, sys; envsieve.Policy.load(sys.argv[1]).run(sys.argv[2], shell=True)" "$policy" "$child"
+  ls "$prefix"/lib/*/site-packages/envsieve/{py.typed,_native.pyi} "$prefix/bin/envsieve-pre-commit" >/dev/null
   echo "ok: $1"
 )
 
@@ -48,7 +78,8 @@ user_crate() {
   printf '[package]\nname = "user"\nedition = "2024"\n\n[dependencies]\nenvsieve = %s\n' "$2" >"$1/Cargo.toml"
   cat >"$1/src/main.rs" <<'RUST'
 fn main() -> envsieve::Result<()> {
-    envsieve::Policy::default()?.command("sh").arg("-c").args(std::env::args().skip(1)).status().map(drop)
+    let words: Vec<String> = std::env::args().collect();
+    envsieve::Policy::load(&words[1])?.command("sh").args(["-c", &words[2]]).status().map(drop)
 }
 RUST
 }
