@@ -14,11 +14,9 @@ jobs:
   refresh:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - run: pipx install "$WHEEL"
-        env:
-          # A repository variable: the URL of a release's wheel for Linux, or a git+https URL.
-          WHEEL: ${{ vars.ENVSIEVE_WHEEL }}
+      - uses: actions/checkout@v6
+      # OWNER is the account that you get envsieve from.
+      - run: pipx install git+https://github.com/OWNER/envsieve@v0.1.0
       - run: envsieve project refresh --all > "$RUNNER_TEMP/changes.txt"
         env:
           VERCEL_TOKEN: ${{ secrets.VERCEL_TOKEN }}

@@ -9,8 +9,18 @@ mod config;
 use config::Variant;
 
 /// x86-64-v3: nearly every server and laptop processor since 2013 to 2015.
-const MODERN_X86: [&str; 10] =
-    ["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt", "has_avx", "has_avx2", "has_bmi1", "has_bmi2", "has_lzcnt"];
+const MODERN_X86: [&str; 10] = [
+    "has_sse3",
+    "has_ssse3",
+    "has_sse41",
+    "has_sse42",
+    "has_popcnt",
+    "has_avx",
+    "has_avx2",
+    "has_bmi1",
+    "has_bmi2",
+    "has_lzcnt",
+];
 
 fn main() -> wasmtime::Result<()> {
     println!("cargo::rerun-if-changed=component/envsieve.wasm");

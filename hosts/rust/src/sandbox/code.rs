@@ -29,7 +29,11 @@ pub(super) fn prepared() -> Result<&'static EmbeddingPre<Limits>> {
     static PREPARED: OnceLock<Result<EmbeddingPre<Limits>, String>> = OnceLock::new();
     let prepare = || {
         // An older processor refuses the fast code.
-        let component = if SAVES_ADDRESS_SPACE.load(Relaxed) { load_portable() } else { load_fast().or_else(|_| load_portable()) }?;
+        let component = if SAVES_ADDRESS_SPACE.load(Relaxed) {
+            load_portable()
+        } else {
+            load_fast().or_else(|_| load_portable())
+        }?;
         // The linker is empty: a component that gained an import would not start.
         EmbeddingPre::new(Linker::new(component.engine()).instantiate_pre(&component)?)
     };
@@ -73,7 +77,12 @@ fn load_fast() -> wasmtime::Result<Component> {
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 fn load_fast() -> wasmtime::Result<Component> {
     // SAFETY: the build script compiled these bytes with this Wasmtime.
-    unsafe { Component::deserialize(&Engine::new(&config::shared(Variant::Fast, cfg!(windows)))?, compiled!("fast")) }
+    unsafe {
+        Component::deserialize(
+            &Engine::new(&config::shared(Variant::Fast, cfg!(windows)))?,
+            compiled!("fast"),
+        )
+    }
 }
 
 fn load_portable() -> wasmtime::Result<Component> {
