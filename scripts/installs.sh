@@ -15,16 +15,28 @@ policy=$try/job/envsieve.toml
 cat >"$policy" <<TOML
 version = 1
 presets = ["posix@1"]
+
+[[broker]]
+name = "SERVICE_KEY"
+to = ["127.0.0.1:$port/service/*"]
+base_url = "SERVICE_URL"
 TOML
 
-# The secret is withheld, and masked where the child prints it all the same.
-child="echo \${A_TOKEN:-withheld} $secret"
+# The child compares the values itself, since a mask would hide what it holds.
+child=$(
+  cat <<SH
+echo "\${A_TOKEN:-withheld} $secret"
+[ "\$SERVICE_KEY" != $service_key ] && echo stand-in
+node -e 'const { SERVICE_URL, SERVICE_KEY } = process.env;
+  fetch(SERVICE_URL + "/key", { headers: { authorization: "Bearer " + SERVICE_KEY } }).then((reply) => reply.text()).then(console.log)'
+SH
+)
 
 # expect_job COMMAND...: the command starts the child under the policy.
 expect_job() {
   local output
   output=$(cd "$try/job" && env -i PATH="$PATH" HOME="$try/home" A_TOKEN="$secret" SERVICE_KEY="$service_key" "$@" 2>"$try/errors") || true
-  if [ "$output" != 'withheld [redacted:A_TOKEN]' ]; then
+  if [ "$output" != $'withheld [redacted:A_TOKEN]\nstand-in\naccepted' ]; then
     echo "$1 printed: $output" | cat - "$try/errors" >&2
     return 1
   fi
