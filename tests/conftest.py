@@ -1,11 +1,15 @@
+import os
 import signal
 
 import pytest
 from mocks import Services
-from support import Runner
+from support import NO_HOME, Runner
 
 
 def pytest_configure():
+    # The tests have no home, and these tools must still find theirs.
+    for name, folder in {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup", "XDG_CACHE_HOME": ".cache"}.items():
+        os.environ.setdefault(name, os.path.expanduser(f"~/{folder}"))
     # A background job or `nohup` starts with some of these ignored, and every child would inherit that.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU):
         if signal.getsignal(number) == signal.SIG_IGN:
@@ -15,6 +19,7 @@ def pytest_configure():
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", NO_HOME["HOME"])
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,9 @@ PYTHONPATH = f"{ROOT / 'bindings/python'}:{ROOT / 'tests'}"
 
 TOKEN = "Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N"
 MASK = "[redacted:API_TOKEN]"
-BASE_ENV = {"PATH": "/usr/local/bin:/usr/bin:/bin"}
+# Without HOME, envsieve would read the files in the real home of whoever runs the tests.
+NO_HOME = {"HOME": "/nonexistent"}
+BASE_ENV = {"PATH": "/usr/local/bin:/usr/bin:/bin", **NO_HOME}
 
 
 def envsieve(*arguments, env=None, **options):
@@ -61,7 +63,7 @@ class Runner:
             "rust": [RELEASE / "conformance-runner"],
             "node": [NODE, "--no-warnings", runners / "node.mjs"],
         }.get(host, [sys.executable, runners / f"{host}.py"])
-        env = {"PYTHONPATH": PYTHONPATH, "PYTHONUTF8": "1", "CARGO_TARGET_DIR": str(RELEASE.parent)}
+        env = {"PYTHONPATH": PYTHONPATH, "PYTHONUTF8": "1", "CARGO_TARGET_DIR": str(RELEASE.parent), **NO_HOME}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, env=env, cwd=folder, text=True, start_new_session=True, **pipes)
 

@@ -24,14 +24,14 @@ def read_dotenv(path):
     done = envsieve("run", "--no-redact", "--allow", "*", "--env-file", path, "--", "env", "-0")
     assert done.returncode == 0, done.stderr
     variables = dict(entry.split("=", 1) for entry in done.stdout.split("\0")[:-1])
-    return {name: value for name, value in variables.items() if name not in ("PATH", "XDG_STATE_HOME")}
+    return {name: value for name, value in variables.items() if name not in ("PATH", "HOME", "XDG_STATE_HOME")}
 
 
 def test_a_found_policy_runs_only_once_trusted_and_only_as_it_was():
     Path("envsieve.toml").write_text(POLICY)
     refusal = envsieve("run", "--", "true", env=ENV).stderr
     assert "untrusted-policy" in refusal
-    assert "would grant API_TOKEN (secret), PATH" in refusal
+    assert "would grant API_TOKEN (secret), HOME, PATH" in refusal
     assert not starts_a_child()
     assert starts_a_child("--policy", "envsieve.toml")
     assert starts_a_child("--pin", envsieve("policy", "digest").stdout.strip())
@@ -139,7 +139,7 @@ def test_the_audit_record_has_names_only():
         "event": "run",
         "run_id": "r1",
         "policy": digest,
-        "kept": ["PATH"],
+        "kept": ["HOME", "PATH"],
         "withheld": withheld,
     }
     assert Path("log").stat().st_mode & 0o777 == 0o600
@@ -194,7 +194,7 @@ def test_probe_reports_each_kind_of_exposure():
     folder = "/var/run/secrets/kubernetes.io/serviceaccount"
     script = f"""
         mount -t tmpfs none /var/run; mkdir -p {folder}; echo e30.{claims}.made-up > {folder}/token
-        env -i DATABASE_URL=made-up EXTRA=1 {BINARY} probe --json --policy p.toml; exit $?
+        env -i HOME=$HOME DATABASE_URL=made-up EXTRA=1 {BINARY} probe --json --policy p.toml; exit $?
     """
     unshare = ["unshare", "--user", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc"]
     done = subprocess.run([*unshare, "sh", "-c", script], env={**BASE_ENV, "JWT_SECRET": TOKEN}, capture_output=True)

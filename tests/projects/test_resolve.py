@@ -27,7 +27,7 @@ def test_the_child_gets_its_grant_and_nothing_that_the_manifest_speaks_of(harnes
     Path("base.toml").write_text('version = 1\nenv.allow = ["*"]')
     own = {**dict.fromkeys(NEVER[:3], "the-orchestrators-7"), "DATABASE_URL": "x", "ALIAS": VERCEL_TOKEN, "MINE": "1"}
     env = child_env(harness, "--policy=base.toml", env=own)
-    assert {name: value for name, value in env.items() if name not in ("PATH", "PWD", "XDG_STATE_HOME")} == {
+    assert {name: value for name, value in env.items() if name not in ("PATH", "HOME", "PWD", "XDG_STATE_HOME")} == {
         **SHOP,
         "MINE": "1",
     }

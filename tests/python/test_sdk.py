@@ -31,7 +31,7 @@ def _made_up_environment(monkeypatch):
 
 
 def test_filter_takes_os_environ_as_it_is_and_keeps_any_bytes():
-    assert policy.filter(os.environ) == policy.filter() == {**BASE_ENV, "API_TOKEN": TOKEN}
+    assert policy.filter(os.environ) == policy.filter() == {"PATH": BASE_ENV["PATH"], "API_TOKEN": TOKEN}
     assert policy.filter({"A\udcff": "\udcfe", "B": ""}) == {"A\udcff": "\udcfe"}
     assert policy.filter({b"A\xff": b"\xfe"}) == {b"A\xff": b"\xfe"}
     assert policy.run("/usr/bin/env", env={"A\udcff": "\udcfe"}, capture_output=True).stdout == b"A\xff=\xfe\n"

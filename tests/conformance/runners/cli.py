@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from support import BINARY
+from support import BINARY, NO_HOME
 
 
 class Refused(Exception):
@@ -22,7 +22,9 @@ def raise_if_refused(stderr):
 def envsieve(request, command, *arguments, chunks=()):
     options = [f"--{option}={request[option]}" for option in ("policy", "pin") if request.get(option)]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    process = subprocess.Popen([BINARY, *command.split(), *options, *arguments], env=request["env"], **pipes)
+    process = subprocess.Popen(
+        [BINARY, *command.split(), *options, *arguments], env={**NO_HOME, **request["env"]}, **pipes
+    )
     for chunk in chunks:
         if chunk is None:
             time.sleep(0.3)
@@ -37,14 +39,26 @@ def envsieve(request, command, *arguments, chunks=()):
     return stdout
 
 
+def is_ours(request, entry):
+    """Whether this runner added the variable."""
+    return entry.split("=")[0] in NO_HOME.keys() - request["env"].keys()
+
+
 def filtered(request):
     listing = envsieve(request, "run", "--no-redact", "--", "/usr/bin/env", "-0")
-    return dict(entry.split("=", 1) for entry in listing.split("\0") if entry)
+    return dict(entry.split("=", 1) for entry in listing.split("\0") if entry and not is_ours(request, entry))
 
 
 def spawn(request):
     own = [f"--set={name}={value}" for name, value in request.get("set", {}).items()]
-    return sorted(envsieve(request, "run", *own, "--", "/usr/bin/env").splitlines())
+    listing = envsieve(request, "run", *own, "--", "/usr/bin/env").splitlines()
+    return sorted(entry for entry in listing if not is_ours(request, entry))
+
+
+def explain(request):
+    explanation = json.loads(envsieve(request, "explain", "--json"))
+    del explanation["files"]
+    return {**explanation, "decisions": [one for one in explanation["decisions"] if not is_ours(request, one["name"])]}
 
 
 def redact(request):
@@ -66,7 +80,7 @@ def report(request, command, *words):
 
 def project(request):
     settings = {**request["settings"], **{key: request[key] for key in ("dir", "run_id", "workdir")}}
-    env = {"VERCEL_TOKEN": settings.pop("vercel_token")}
+    env = {"VERCEL_TOKEN": settings.pop("vercel_token"), **NO_HOME}
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in settings.items()]
     values = "".join(f"{name}={value}\n" for name, value in request.get("values", {}).items())
     command = [BINARY, "project", "run", request["slug"], *flags, "--env-file=-", "--", *request["command"]]
@@ -94,7 +108,7 @@ def inspect(request):
 def hook(request):
     command = [BINARY, "hook", "claude-code", *(["--policy", request["policy"]] if request.get("policy") else [])]
     done = subprocess.run(
-        command, env=request["env"], input=json.dumps(request["event"]), capture_output=True, text=True
+        command, env={**NO_HOME, **request["env"]}, input=json.dumps(request["event"]), capture_output=True, text=True
     )
     raise_if_refused(done.stderr)
     if done.returncode == 2:
@@ -105,7 +119,7 @@ def hook(request):
 CALLS = {
     "digest": lambda request: envsieve(request, "policy digest").strip(),
     "filter": filtered,
-    "explain": lambda request: json.loads(envsieve(request, "explain", "--json")),
+    "explain": explain,
     "spawn": spawn,
     "redact": redact,
     "starter": starter,
