@@ -80,7 +80,15 @@ impl<'a> Taint<'a> {
                 .filter(|part| **part != *whole);
             let strong =
                 parts.chain([whole.into()]).filter(|part| !is_weak(part) && unwrapped(part).len() <= longest);
-            denied.extend(strong.map(|part| Denied { name: variable.name, part, forms: OnceCell::new() }));
+            // Equal parts have equal probes, which a hash table takes quadratic time to hold.
+            let mut strong: Vec<_> = strong.collect();
+            strong.sort_unstable();
+            strong.dedup();
+            denied.extend(strong.into_iter().map(|part| Denied {
+                name: variable.name,
+                part,
+                forms: OnceCell::new(),
+            }));
         }
         let mut probes = HashTable::with_capacity(denied.len() * 8);
         let mut bloom = Bloom::new(denied.len() * 8);
