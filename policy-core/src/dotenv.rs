@@ -1,14 +1,18 @@
-//! Dotenv files as npm `dotenv` reads them, except that what it would silently misread is an error.
-//! Nothing is expanded or run, and no error repeats a line.
+//! Dotenv files as people save them. A value is read as npm `dotenv` reads it, except that what it would
+//! silently misread is an error. Nothing is expanded or run, and no error repeats a line.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
 use crate::environment::Environment;
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
+use crate::secret::shape;
+use crate::shell_word;
 use crate::text::{self, Lines};
 
-const MAX_BYTES: usize = 8 << 20;
+pub(crate) const MAX_BYTES: usize = 8 << 20;
 const INVALID: ErrorCode = ErrorCode::InvalidDotenv;
 
 /// The file's assignments in order, repeated names included: the last one wins.
@@ -19,67 +23,196 @@ pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {
 /// As [`parse`], for a file that is laid over `earlier` variables: a value that is missing replaces none.
 pub fn parse_over(file: &str, content: &[u8], earlier: &Environment) -> Result<Environment> {
     let known: FxHashSet<_> = earlier.unpack()?.iter().map(|variable| variable.name).collect();
-    let text = text::decode(file, content, MAX_BYTES, INVALID)?.replace("\r\n", "\n").replace('\r', "\n");
-    let from_vercel = text.trim_start().starts_with("# Created by Vercel CLI");
-    let lines = Lines::new(text.as_bytes());
-    let (mut variables, mut problems) = (Vec::new(), Vec::new());
-    let mut rest = text.trim_start();
-    while !rest.is_empty() && problems.len() <= MAX_PROBLEMS {
-        let mut next = split_line(rest).1;
-        if !rest.starts_with('#') {
-            match assignment(rest, from_vercel) {
-                Ok((name, value, after)) => {
-                    // The Vercel CLI also writes `""` for a value that it could not read.
-                    if !(from_vercel && value.is_empty() && known.contains(name.as_bytes())) {
-                        variables.push((name, value));
-                    }
-                    next = after;
-                }
-                Err(problem) => problems.push(problem.at(file, lines.number(text.len() - rest.len()))),
-            }
-        }
-        rest = next.trim_start();
-    }
-    refuse(INVALID, problems)?;
-    Ok(Environment::of(variables))
+    let mut document = Document::read(file, text::decode(file, content, MAX_BYTES, INVALID)?);
+    refuse(INVALID, std::mem::take(&mut document.problems))?;
+    // The Vercel CLI also writes `""` for a value that it could not read.
+    let is_missing = |assignment: &Assignment| {
+        is_from_vercel(&document.text)
+            && assignment.value.is_empty()
+            && known.contains(assignment.name.as_bytes())
+    };
+    let present = document.assignments().filter(|assignment| !is_missing(assignment));
+    Ok(Environment::of(present.map(|assignment| (&assignment.name, &assignment.value))))
 }
 
-fn split_line(text: &str) -> (&str, &str) {
-    text.split_once('\n').unwrap_or((text, ""))
+/// A file, line by line.
+pub(crate) struct Document {
+    /// With `\n` for every line end.
+    pub text: String,
+    pub has_crlf: bool,
+    /// Each line that is not blank, and where it stands in `text`.
+    pub lines: Vec<(Range<usize>, Line)>,
+    /// One for each line that cannot be read.
+    pub problems: Vec<Problem>,
+}
+
+pub(crate) enum Line {
+    /// It may run over several lines.
+    Assignment(Assignment),
+    /// A name alone, which asks for the variable to be inherited.
+    Name(String),
+    /// `set -a`, or its like.
+    Option,
+    Comment,
+}
+
+pub(crate) struct Assignment {
+    pub name: String,
+    pub value: String,
+    /// What a shell, Compose or python-dotenv would read instead.
+    pub other_readings: Vec<String>,
+    pub is_exported: bool,
+    pub is_quoted: bool,
+    /// Where in the document's text the value ends, in its longest reading.
+    pub comment_start: usize,
+}
+
+impl Document {
+    pub(crate) fn read(file: &str, content: &str) -> Self {
+        let text = content.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let (numbers, from_vercel) = (Lines::new(text.as_bytes()), is_from_vercel(&text));
+        let (mut lines, mut problems) = (Vec::new(), Vec::new());
+        let mut rest = text.trim_start();
+        while !rest.is_empty() && problems.len() <= MAX_PROBLEMS {
+            let start = text.len() - rest.len();
+            let mut length = first_line(rest).len();
+            match line(rest, start, from_vercel) {
+                Ok((line, whole_length)) => {
+                    length = whole_length;
+                    lines.push((start..start + length, line));
+                }
+                Err(problem) => problems.push(problem.at(file, numbers.number(start))),
+            }
+            rest = rest[length..].trim_start();
+        }
+        Self { has_crlf: content.contains("\r\n"), text, lines, problems }
+    }
+
+    pub(crate) fn assignments(&self) -> impl Iterator<Item = &Assignment> {
+        self.lines.iter().filter_map(|(_, line)| match line {
+            Line::Assignment(assignment) => Some(assignment),
+            _ => None,
+        })
+    }
+
+    /// Those on a line of their own, and those after a value.
+    pub(crate) fn comments(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().map(|(range, line)| match line {
+            Line::Assignment(assignment) => &self.text[assignment.comment_start..range.end],
+            _ => &self.text[range.clone()],
+        })
+    }
+}
+
+fn is_from_vercel(text: &str) -> bool {
+    text.trim_start().starts_with("# Created by Vercel CLI")
+}
+
+fn first_line(text: &str) -> &str {
+    text.split_once('\n').map_or(text, |(line, _)| line)
 }
 
 fn skip_blanks(text: &str) -> &str {
     text.trim_start_matches(|c: char| c.is_whitespace() && c != '\n')
 }
 
-/// The name, the value and the text after them.
-fn assignment(text: &str, from_vercel: bool) -> std::result::Result<(&str, String, &str), Problem> {
-    let exported = text.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).map(skip_blanks);
-    let (name, rest) = exported.and_then(split_name).or_else(|| split_name(text)).ok_or_else(|| {
-        Problem::new("this line is no assignment").help("write NAME=value, or start a comment with #")
-    })?;
-    let rest = skip_blanks(rest);
-    let (line, after_line) = split_line(rest);
-    let (value, after) = match rest.chars().next() {
-        // The Vercel CLI escapes nothing but line ends: the value runs to the line's last quote.
-        Some('"') if from_vercel && line.trim_end().len() > 1 && line.trim_end().ends_with('"') => {
-            (line.trim_end(), after_line)
+/// What follows `command` and its flags, if `text` starts with that.
+fn after_command<'a>(text: &'a str, command: &str) -> Option<&'a str> {
+    let mut rest = skip_blanks(text.strip_prefix(command).filter(|rest| rest.starts_with([' ', '\t']))?);
+    while rest.starts_with(['-', '+']) {
+        rest = skip_blanks(rest.trim_start_matches(|c: char| c.is_ascii_alphabetic() || "-+".contains(c)));
+    }
+    Some(rest)
+}
+
+/// The line that `text` starts with, and its length. `start` is its place in the document.
+fn line(text: &str, start: usize, from_vercel: bool) -> std::result::Result<(Line, usize), Problem> {
+    let whole = first_line(text);
+    if text.starts_with(['#', ';']) {
+        return Ok((Line::Comment, whole.len()));
+    }
+    if after_command(uncommented(whole), "set")
+        .is_some_and(|rest| matches!(rest, "" | "allexport" | "pipefail"))
+    {
+        return Ok((Line::Option, whole.len()));
+    }
+    let declared = after_command(text, "declare").or_else(|| after_command(text, "typeset"));
+    let exported = declared.or_else(|| after_command(text, "export"));
+    let Some((name, rest)) = exported.and_then(split_name).or_else(|| split_name(text)) else {
+        let name = uncommented(first_line(exported.unwrap_or(text)));
+        let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if is_name && !name.is_empty() && !shape::is_random(name.as_bytes()) {
+            return Ok((Line::Name(name.into()), whole.len()));
         }
-        Some(quote @ ('"' | '\'' | '`')) => quoted(rest, quote)?,
-        _ => (uncommented(line), after_line),
+        return Err(
+            Problem::new("this line is no assignment").help("write NAME=value, or start a comment with #")
+        );
     };
+    let value_start = text.len() - skip_blanks(rest).len();
+    let written = &text[value_start..];
+    let value = written_value(written, from_vercel)?;
     if value.contains('\0') {
         return Err(Problem::new("the value holds a NUL byte").help("save the file as UTF-8"));
     }
+    let length = value.len() + first_line(&written[value.len()..]).len();
+    let is_quoted = unquoted(value).len() < value.len();
+    let is_comment_only = value.is_empty() && rest.starts_with([' ', '\t']);
+    // To all but npm `dotenv`, a `#` starts a comment only after a space.
+    let longest =
+        if is_quoted || is_comment_only { value } else { before_spaced_comment(&written[..length]) };
+
+    let mut readings = vec![as_npm_reads(value)];
+    readings.extend([unquoted(longest).to_owned()].into_iter().chain(as_a_shell_reads(longest)));
+    if declared.is_some() {
+        readings.reverse();
+    }
+    readings.dedup();
+    let assignment = Assignment {
+        name: name.into(),
+        value: readings.remove(0),
+        other_readings: readings,
+        is_exported: exported.is_some(),
+        is_quoted,
+        comment_start: start + value_start + longest.len(),
+    };
+    Ok((Line::Assignment(assignment), value_start + length))
+}
+
+/// The value that `text` starts with, in its quotes if it has any.
+fn written_value(text: &str, from_vercel: bool) -> std::result::Result<&str, Problem> {
+    let line = first_line(text).trim_end();
+    match text.chars().next() {
+        // The Vercel CLI escapes nothing but line ends: the value runs to the line's last quote.
+        Some('"') if from_vercel && line.len() > 1 && line.ends_with('"') => Ok(line),
+        Some(quote @ ('"' | '\'' | '`')) => quoted(text, quote),
+        _ => Ok(uncommented(line)),
+    }
+}
+
+fn unquoted(value: &str) -> &str {
     let inner = ['"', '\'', '`'].iter().find_map(|&quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    let inner = inner.unwrap_or(value);
-    let value =
-        if value.starts_with('"') { inner.replace("\\n", "\n").replace("\\r", "\r") } else { inner.into() };
-    Ok((name, value, after))
+    inner.unwrap_or(value)
+}
+
+fn as_npm_reads(value: &str) -> String {
+    let inner = unquoted(value);
+    if value.starts_with('"') { inner.replace("\\n", "\n").replace("\\r", "\r") } else { inner.into() }
+}
+
+/// `None` if a shell would take only a part of it for the value.
+fn as_a_shell_reads(value: &str) -> Option<String> {
+    let word = shell_word::read(value.as_bytes())?;
+    let rest = value.get(word.length..)?.trim();
+    String::from_utf8(word.text).ok().filter(|_| rest.is_empty() || rest == ";")
 }
 
 fn uncommented(line: &str) -> &str {
     line.split('#').next().unwrap_or(line).trim_end()
+}
+
+fn before_spaced_comment(line: &str) -> &str {
+    let comment = line.match_indices('#').find(|(at, _)| line[..*at].ends_with([' ', '\t']));
+    comment.map_or(line, |(at, _)| &line[..at]).trim_end()
 }
 
 fn split_name(text: &str) -> Option<(&str, &str)> {
@@ -88,25 +221,24 @@ fn split_name(text: &str) -> Option<(&str, &str)> {
     Some((name, skip_blanks(rest).strip_prefix('=').or_else(after_colon)?)).filter(|_| !name.is_empty())
 }
 
-/// The value with its quotes, and the text after its last line.
-fn quoted(text: &str, quote: char) -> std::result::Result<(&str, &str), Problem> {
+fn quoted(text: &str, quote: char) -> std::result::Result<&str, Problem> {
     // The first quote without a backslash closes the value if it can; else an earlier one does.
     let mut closed = None;
     for (at, _) in text.match_indices(quote).skip(1) {
         let (value, rest) = text.split_at(at + 1);
         let rest = skip_blanks(rest);
         if rest.is_empty() || rest.starts_with(['\n', '#']) {
-            closed = Some((value, rest));
+            closed = Some(value);
         }
         if !value.strip_suffix(quote).is_some_and(|inner| inner.ends_with('\\')) {
             break;
         }
     }
-    let (line, after_line) = split_line(text);
+    let line = uncommented(first_line(text));
     match closed {
-        Some((value, rest)) => Ok((value, split_line(rest).1)),
+        Some(value) => Ok(value),
         // `"a" and "b"`, or JSON inside double quotes: read like a value without quotes.
-        None if uncommented(line).matches(quote).count() > 1 => Ok((uncommented(line), after_line)),
+        None if line.matches(quote).count() > 1 => Ok(line),
         None => Err(Problem::new("a quote is never closed").help(format!("end the value with {quote}"))),
     }
 }
