@@ -27,7 +27,7 @@ pub struct Policy {
 #[derive(serde::Serialize, serde::Deserialize)]
 enum Snapshot {
     Files(Vec<SnapshotFile>),
-    BuiltIn(Vec<String>, Vec<String>),
+    BuiltIn([Vec<String>; 4]),
 }
 
 type SnapshotFile = (String, Result<Vec<u8>, String>, Vec<u32>);
@@ -59,11 +59,12 @@ impl Policy {
 
     /// The built-in policy with more `allow` patterns and presets, for a first try.
     pub fn default_with(allow: Vec<String>, presets: Vec<String>) -> Result<Self> {
-        Self::new(
-            Origin::BuiltIn(Additions { allow, presets }),
-            Sandbox::new(DEFAULT_MEMORY)?,
-            DEFAULT_MEMORY,
-        )
+        Self::first_try(Additions { allow, presets, hide: Vec::new(), expose: Vec::new() })
+    }
+
+    /// As [`default_with`](Self::default_with), with paths to hide and to expose as well.
+    pub fn first_try(additions: Additions) -> Result<Self> {
+        Self::new(Origin::BuiltIn(additions), Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
     }
 
     fn new(origin: Origin, sandbox: Sandbox, memory: usize) -> Result<Self> {
@@ -99,7 +100,9 @@ impl Policy {
             Origin::Files(files) => Snapshot::Files(
                 files.into_iter().map(|file| (file.name, file.content, file.extends)).collect(),
             ),
-            Origin::BuiltIn(additions) => Snapshot::BuiltIn(additions.allow, additions.presets),
+            Origin::BuiltIn(Additions { allow, presets, hide, expose }) => {
+                Snapshot::BuiltIn([allow, presets, hide, expose])
+            }
         };
         serde_json::json!(snapshot).to_string().into_bytes()
     }
@@ -113,7 +116,9 @@ impl Policy {
                     .map(|(name, content, extends)| PolicyFile { name, content, extends })
                     .collect(),
             ),
-            Ok(Snapshot::BuiltIn(allow, presets)) => Origin::BuiltIn(Additions { allow, presets }),
+            Ok(Snapshot::BuiltIn([allow, presets, hide, expose])) => {
+                Origin::BuiltIn(Additions { allow, presets, hide, expose })
+            }
             Err(_) => return Err(Error::new(ErrorCode::InvalidPolicy, "this is no snapshot of a policy")),
         };
         Self::new(origin, Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)

@@ -128,6 +128,13 @@ impl Policy {
         for (code, rule, message) in self.broker_lints(&budget)? {
             report(code, rule, message);
         }
+        for rule in self.rules(Section::Expose) {
+            if let Some(cover) = self.covering_rule(&most_general(&rule.pattern)) {
+                let (key, source) = (cover.section.key(), cover.source());
+                let message = format!("lifts nothing, since {} is under `{key}` at {source}", cover.pattern);
+                report(LintCode::ShadowedExpose, rule, message);
+            }
+        }
         for rule in self.rules(Section::EnvFrom) {
             report(LintCode::EnvFrom, rule, "admits names that no rule can see, denied ones too".into());
         }

@@ -30,6 +30,9 @@ impl Policy {
             Section::Deny | Section::Secret => !self.lists(section, name),
             Section::Routes => self.accepts_route_entry(name),
             Section::Sidecars => self.accepts_sidecar_entry(name),
+            Section::Hide => self.path_rule(Section::Hide, name).is_none(),
+            Section::Filter => self.covering_rule(name).is_none(),
+            Section::Expose => self.path_rule(section, name).is_some() && self.covering_rule(name).is_none(),
             _ => self.lists(section, name),
         }
     }
@@ -63,7 +66,7 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChan
                 .map(|filling| pattern.replace('*', filling));
             Ok(if is_any_new { readable.find(is_new) } else { None })
         };
-        let protects = matches!(section, Section::Deny | Section::Secret);
+        let protects = matches!(section, Section::Deny | Section::Secret | Section::Filter | Section::Hide);
         for pattern in if protects { old } else { new }.patterns(section) {
             let mut example = None;
             let is_shaped = shapes(section)

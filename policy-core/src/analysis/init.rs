@@ -123,7 +123,7 @@ fn draft(
 ) -> Result<String> {
     let chosen = choose_presets(seen, installed, wanted, windows);
     let with = |presets: &[String]| {
-        Policy::built_in(&Additions { allow: Vec::new(), presets: presets.to_vec() }, windows)
+        Policy::built_in(&Additions { presets: presets.to_vec(), ..Additions::default() }, windows)
     };
     let (policy, asked_for) = (with(&chosen)?, with(wanted)?);
     let is_secret = |one: &Seen<'_>| one.secret_key.is_some() || policy.secrecy(one.variable).is_some();

@@ -68,16 +68,22 @@ impl Policy {
                 Err(problem) => gathered.problems.push(problem.in_file("--preset")),
             }
         }
-        for pattern in additions.allow.iter().cloned() {
-            match Section::Allow.fault(&pattern) {
-                Some(fault) => gathered.problems.push(Problem::new(fault).in_file("--allow")),
-                None => gathered.rules.push(Rule {
-                    section: Section::Allow,
-                    pattern,
-                    file: "--allow".into(),
-                    line: 0,
-                    reason: None,
-                }),
+        for (section, flag, patterns) in [
+            (Section::Allow, "--allow", &additions.allow),
+            (Section::Hide, "--hide", &additions.hide),
+            (Section::Expose, "--expose", &additions.expose),
+        ] {
+            for pattern in patterns.iter().cloned() {
+                match section.fault(&pattern) {
+                    Some(fault) => gathered.problems.push(Problem::new(fault).in_file(flag)),
+                    None => gathered.rules.push(Rule {
+                        section,
+                        pattern,
+                        file: flag.into(),
+                        line: 0,
+                        reason: None,
+                    }),
+                }
             }
         }
         gathered.finish(windows)

@@ -1,7 +1,7 @@
 //! The lists that a policy file can hold.
 
 pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
-pub(super) const TABLES: [&str; 6] = ["env", "broker", "process", "kubernetes", "project", "expect"];
+pub(super) const TABLES: [&str; 7] = ["env", "files", "broker", "process", "kubernetes", "project", "expect"];
 
 /// One list. [`path`](Self::path) says where it stands in the file.
 #[expect(missing_docs, reason = "docs/policy.md explains each list")]
@@ -13,6 +13,9 @@ pub enum Section {
     Set,
     Secret,
     Public,
+    Filter,
+    Hide,
+    Expose,
     SecretKeys,
     SecretVolumes,
     EnvFrom,
@@ -38,13 +41,16 @@ use Section::*;
 
 impl Section {
     /// In the order of their declaration.
-    pub const ALL: [Self; 22] = [
+    pub const ALL: [Self; 25] = [
         Allow,
         Deny,
         Require,
         Set,
         Secret,
         Public,
+        Filter,
+        Hide,
+        Expose,
         SecretKeys,
         SecretVolumes,
         EnvFrom,
@@ -72,6 +78,9 @@ impl Section {
             Set => "env.set",
             Secret => "env.secret",
             Public => "env.public",
+            Filter => "files.filter",
+            Hide => "files.hide",
+            Expose => "files.expose",
             SecretKeys => "kubernetes.secret_keys",
             SecretVolumes => "kubernetes.secret_volumes",
             EnvFrom => "kubernetes.env_from",
@@ -123,6 +132,8 @@ impl Section {
         Some(match self {
             _ if pattern.is_empty() => "an entry is empty",
             _ if pattern.len() > 512 => "an entry is over the limit of 512 bytes",
+            Filter | Hide | Expose if pattern.contains(invisible) => "an entry holds an invisible character",
+            Filter | Hide | Expose => return crate::files::path::fault(pattern),
             _ if pattern.contains(char::is_whitespace) || pattern.contains(invisible) => {
                 "an entry holds a space or an invisible character"
             }
