@@ -7,6 +7,7 @@ mod bindings;
 mod broker;
 mod compare;
 mod doctor;
+mod files;
 mod hooks;
 mod kubernetes;
 mod launch;

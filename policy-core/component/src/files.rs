@@ -1,0 +1,25 @@
+use policy_core::failure::Result;
+use policy_core::interface::{Environment, FileVerdict, FoundFile, Place, Search, Secret, Site};
+use policy_core::policy::Policy;
+
+use crate::Component;
+use crate::exports::envsieve::sieve::files::{Guest, PolicyBorrow};
+
+impl Guest for Component {
+    fn search_for(policy: PolicyBorrow<'_>, site: Site) -> Search {
+        policy.get::<Policy>().search_for(&site)
+    }
+
+    fn sourced(scripts: Vec<Vec<u8>>) -> Vec<Place> {
+        scripts.iter().flat_map(|script| policy_core::files::sourced(script)).collect()
+    }
+
+    fn judge(
+        policy: PolicyBorrow<'_>,
+        found: Vec<FoundFile>,
+        known: Vec<Secret>,
+        given: Environment,
+    ) -> Result<FileVerdict> {
+        policy.get::<Policy>().judge_files(&found, &known, &given)
+    }
+}
