@@ -1,0 +1,162 @@
+//! Shell start-up files. Only a secret's value is touched, so that the copy runs as the file does.
+
+use memchr::memmem;
+
+use super::spans::{self, Span};
+use crate::environment::Variable;
+use crate::interface::{FileKind, Place};
+use crate::policy::Policy;
+use crate::secret::name::{self, Reading};
+use crate::secret::{Secrecy, shape};
+use crate::shell_word::{self, Word};
+
+/// What surrounds a place in a line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Context {
+    Code,
+    Quoted(u8),
+    Comment,
+}
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// Every assignment of a secret, in order: in code, in an alias and in a comment.
+pub(super) fn assignments(policy: &Policy, script: &[u8]) -> Vec<Span> {
+    let mut found: Vec<Span> = Vec::new();
+    for (start, line) in spans::lines(script) {
+        if found.last().is_some_and(|span| span.range.end > start) {
+            continue;
+        }
+        if let Some(span) = set_by_command(policy, script, start, line) {
+            found.push(span);
+        } else if line.contains(&b'=') {
+            assignments_in_line(policy, script, start, line, &mut found);
+        }
+    }
+    found
+}
+
+fn assignments_in_line(policy: &Policy, script: &[u8], start: usize, line: &[u8], found: &mut Vec<Span>) {
+    let is_alias = line.trim_ascii_start().starts_with(b"alias ");
+    let (mut context, mut at) = (Context::Code, 0);
+    while let Some(&byte) = line.get(at) {
+        let before = &line[..at];
+        at += 1;
+        match (context, byte) {
+            (Context::Code | Context::Quoted(b'"'), b'\\') => at += 1,
+            (Context::Code, b'"' | b'\'') => context = Context::Quoted(byte),
+            (Context::Quoted(quote), _) if byte == quote => context = Context::Code,
+            (Context::Code, b'#') if before.last().is_none_or(u8::is_ascii_whitespace) => {
+                context = Context::Comment
+            }
+            (Context::Code, b'=') if is_alias => {}
+            (_, b'=') => {
+                let Some(name) = name_at_end(before) else { continue };
+                let (rest, replacement) = match context {
+                    // The variable keeps whatever the child has been given.
+                    Context::Code => (&script[start + at..], [b"\"${", name, b"-}\""].concat()),
+                    Context::Quoted(quote) => (until_quote(&line[at..], quote), Vec::new()),
+                    Context::Comment => (&line[at..], Vec::new()),
+                };
+                let Some(word) = shell_word::read(rest) else { return };
+                if let Some(span) = secret_span(policy, name, start + at, word, replacement) {
+                    at += span.range.len();
+                    found.push(span);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The variable's name that `text` ends with.
+fn name_at_end(text: &[u8]) -> Option<&[u8]> {
+    let length = text.iter().rev().take_while(|&&byte| is_name_byte(byte)).count();
+    let (before, name) = text.split_at(text.len() - length);
+    let stands_apart = before.last().is_none_or(|byte| b" \t;&|({\"'#".contains(byte));
+    let is_expansion = before.ends_with(b"${");
+    (stands_apart && !is_expansion && name.first().is_some_and(|first| !first.is_ascii_digit()))
+        .then_some(name)
+}
+
+fn until_quote(text: &[u8], quote: u8) -> &[u8] {
+    let closes = |&at: &usize| quote == b'\'' || !text[..at].ends_with(b"\\");
+    &text[..memchr::memchr_iter(quote, text).find(closes).unwrap_or(text.len())]
+}
+
+/// fish's `set -gx NAME value`, and csh's `setenv NAME value`.
+fn set_by_command(policy: &Policy, script: &[u8], start: usize, line: &[u8]) -> Option<Span> {
+    let command = line.trim_ascii_start();
+    let mut rest = command.strip_prefix(b"set ").or_else(|| command.strip_prefix(b"setenv "))?;
+    loop {
+        rest = rest.trim_ascii_start();
+        let (word, after) = rest.split_at(rest.iter().position(u8::is_ascii_whitespace)?);
+        rest = after.trim_ascii_start();
+        if !word.starts_with(b"-") {
+            let at = start + line.len() - rest.len();
+            let name = Some(word).filter(|name| name.iter().copied().all(is_name_byte))?;
+            return secret_span(policy, name, at, shell_word::read(&script[at..])?, b"''".into());
+        }
+    }
+}
+
+fn secret_span(policy: &Policy, name: &[u8], at: usize, word: Word, replacement: Vec<u8>) -> Option<Span> {
+    let value = literal_part(name, &word)?;
+    let secrecy = policy.secrecy(Variable { name, value })?;
+    // Scripts have their own `key` and `token`, which hold a piece of a command line.
+    let is_scripts_own = secrecy == Secrecy::Inferred
+        && !name.iter().any(u8::is_ascii_uppercase)
+        && (shape::is_weak(value) || !(value.iter().any(u8::is_ascii_digit) || shape::is_random(value)));
+    let span = || Span {
+        range: at..at + word.length,
+        name: name.into(),
+        value: value.into(),
+        is_variable: true,
+        replacement,
+    };
+    (!is_scripts_own).then(span)
+}
+
+/// What the script itself spells out of a value. One that it fetches or copies is not in the file.
+fn literal_part<'a>(name: &[u8], word: &'a Word) -> Option<&'a [u8]> {
+    let text = &word.text[..];
+    let default = || {
+        let inner = text.strip_prefix(b"${")?.strip_suffix(b"}")?;
+        let rest = &inner[inner.iter().position(|&byte| !is_name_byte(byte))?..];
+        let default = [&b":-"[..], b":=", b"-"].into_iter().find_map(|sign| rest.strip_prefix(sign))?;
+        Some(default).filter(|default| !default.iter().any(|byte| b"$`".contains(byte)))
+    };
+    let literal = match text {
+        _ if !word.expands => text,
+        [b'$' | b'`', ..] => default()?,
+        _ if name::read(name) == Reading::Password => text,
+        _ => return None,
+    };
+    (!literal.is_empty()).then_some(literal)
+}
+
+/// The files that `script` sources by a literal path, but for those that a package installed.
+pub fn sourced(script: &[u8]) -> Vec<Place> {
+    let commands = [&b"source "[..], b". "].into_iter().flat_map(|command| {
+        let stands_apart =
+            |&at: &usize| script[..at].last().is_none_or(|byte| b" \t\n;&|({\\".contains(byte));
+        memmem::find_iter(script, command).filter(stands_apart).map(move |at| at + command.len())
+    });
+    let path_at = |at: usize| {
+        let rest = &script[at..script.len().min(at + 4096)];
+        let rest = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
+        let word = String::from_utf8(shell_word::read(rest.trim_ascii_start())?.text).ok()?;
+        let homes = ["~/", "$HOME/", "${HOME}/", "$ZDOTDIR/", "${ZDOTDIR}/", "${ZDOTDIR:-$HOME}/"];
+        let path = match homes.into_iter().find_map(|home| word.strip_prefix(home)) {
+            Some(rest) => format!("~/{rest}"),
+            // A login shell starts at home.
+            None if word.starts_with('.') => format!("~/{word}"),
+            None if word.starts_with('/') && !word.starts_with("/usr/share/") => word,
+            None => return None,
+        };
+        (!path.contains(['$', '`'])).then_some(Place { path, kind: FileKind::Shell, selected_by: None })
+    };
+    commands.filter_map(path_at).collect()
+}

@@ -1,0 +1,115 @@
+//! Files whose copy is the file with some stretches replaced.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::contents::Pair;
+use super::sieve::Sieve;
+use crate::environment::Variable;
+use crate::secret::name::Reading;
+use crate::secret::{parts, shape, token};
+
+/// A secret, and where it stands in its file.
+pub(super) struct Span {
+    pub range: Range<usize>,
+    pub name: Vec<u8>,
+    pub value: Vec<u8>,
+    /// Whether the name is a variable's, which a policy may keep.
+    pub is_variable: bool,
+    /// What takes the range's place in the copy.
+    pub replacement: Vec<u8>,
+}
+
+impl Span {
+    pub(super) fn variable(&self) -> Variable<'_> {
+        Variable { name: &self.name, value: &self.value }
+    }
+
+    /// A secret that is simply cut out.
+    fn bare(start: usize, name: &[u8], value: &[u8]) -> Self {
+        let range = start..start + value.len();
+        Self { range, name: name.into(), value: value.into(), is_variable: false, replacement: Vec::new() }
+    }
+}
+
+/// Each line of `text` without its end, and where it starts.
+pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let mut next = 0;
+    memchr::memchr_iter(b'\n', text).chain([text.len()]).map(move |end| {
+        let start = std::mem::replace(&mut next, end + 1);
+        (start, text[start..end].strip_suffix(b"\r").unwrap_or(&text[start..end]))
+    })
+}
+
+/// Cutting such a piece out of code neither breaks its syntax nor takes an ordinary word away.
+fn can_be_cut(piece: &[u8]) -> bool {
+    !shape::is_weak(piece)
+        && !piece.iter().any(|byte| b"$`'\"\\\n(){}".contains(byte))
+        && (piece.iter().any(u8::is_ascii_digit) || shape::is_random(piece))
+}
+
+/// Spares nearly every line of code the search for credentials.
+fn may_hold_credential(line: &[u8]) -> bool {
+    let is_drawn = |word: &[u8]| (word.len() >= 8 && word.iter().any(u8::is_ascii_digit)) || word.len() >= 20;
+    line.contains(&b'@') || line.split(|&byte| !token::is_token_byte(byte)).any(is_drawn)
+}
+
+/// The credentials that show by their shape or their place, as in a URL or a header. They have no
+/// name of their own, and go by the file's.
+pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for (start, line) in lines(text).filter(|(_, line)| may_hold_credential(line)) {
+        for part in parts::credentials_in(Reading::Identifier, line) {
+            let name = part.field.as_deref().unwrap_or(file_name.as_bytes());
+            let in_url = memmem::find(line, &[b":", &*part.bytes, b"@"].concat());
+            if can_be_cut(&part.bytes) {
+                let places = memmem::find_iter(line, &*part.bytes);
+                spans.extend(places.map(|at| Span::bare(start + at, name, &part.bytes)));
+            } else if let Some(colon) =
+                in_url.filter(|_| !part.bytes.iter().any(|byte| b"$`'\"".contains(byte)))
+            {
+                spans.push(Span::bare(start + colon + 1, name, &part.bytes));
+            }
+        }
+    }
+    spans
+}
+
+/// `spans`, in order, with those of `more` that overlap no other.
+pub(super) fn with_others(spans: Vec<Span>, mut more: Vec<Span>) -> Vec<Span> {
+    more.retain(|other| {
+        let next = spans.partition_point(|span| span.range.end <= other.range.start);
+        spans.get(next).is_none_or(|span| span.range.start >= other.range.end)
+    });
+    more.extend(spans);
+    more.sort_by_key(|span| (span.range.start, usize::MAX - span.range.end));
+    more.dedup_by(|later, earlier| later.range.start < earlier.range.end);
+    more
+}
+
+/// The text without its withheld secrets, and those secrets.
+pub(super) fn copy(text: &[u8], spans: &[Span], sieve: &Sieve<'_>) -> (Vec<u8>, Vec<Pair>) {
+    let mut repeated = Vec::new();
+    for (name, part) in sieve.withheld_in(text).iter().filter(|(_, part)| can_be_cut(part)) {
+        repeated.extend(memmem::find_iter(text, part).map(|at| Span::bare(at, name, part)));
+    }
+    let is_withheld = |span: &&Span| !(span.is_variable && sieve.keeps(span.variable()));
+    let is_in_a_span = |other: &Span| {
+        let next = spans.partition_point(|span| span.range.end <= other.range.start);
+        spans.get(next).is_some_and(|span| span.range.start < other.range.end)
+    };
+    repeated.retain(|other| !is_in_a_span(other));
+    let repeated = with_others(Vec::new(), repeated);
+    let mut withheld: Vec<_> = spans.iter().filter(is_withheld).chain(&repeated).collect();
+    withheld.sort_by_key(|span| span.range.start);
+
+    let (mut copy, mut copied) = (Vec::with_capacity(text.len()), 0);
+    for span in &withheld {
+        copy.extend(&text[copied..span.range.start]);
+        copy.extend(&span.replacement);
+        copied = span.range.end;
+    }
+    copy.extend(&text[copied..]);
+    (copy, withheld.into_iter().map(|span| (span.name.clone(), span.value.clone())).collect())
+}
