@@ -1,0 +1,124 @@
+//! A found file, taken apart by its format.
+
+use super::sieve::{Sieve, is_reference};
+use super::spans::{self, Span};
+use super::{dotenv, settings, shell, store};
+use crate::decision::PLACEHOLDER;
+use crate::dotenv::{Document, MAX_BYTES};
+use crate::environment::Variable;
+use crate::interface::{FileKind, FoundFile, Secret};
+use crate::policy::{Policy, Section};
+use crate::text::label;
+
+/// A name and its value.
+pub(super) type Pair = (Vec<u8>, Vec<u8>);
+
+enum Format {
+    Dotenv(Document),
+    /// A script, or settings in lines.
+    Spans(Vec<Span>),
+    /// Settings in JSON, which have been copied already.
+    Json(Vec<u8>),
+    /// What could be read of a dotenv file with a fault, of which there can be no copy.
+    Broken(Document),
+    /// There can be no copy of it.
+    Opaque,
+}
+
+pub(super) struct Contents<'a> {
+    file_name: &'a str,
+    bytes: &'a [u8],
+    format: Format,
+    pub secrets: Vec<Secret>,
+}
+
+fn secret_of(policy: &Policy, (name, value): Pair) -> Secret {
+    Secret { declared: policy.lists(Section::Secret, &name), name: label(name), value }
+}
+
+impl<'a> Contents<'a> {
+    pub(super) fn of(policy: &Policy, file: &'a FoundFile) -> Self {
+        let file_name = file.spellings[0].rsplit('/').next().unwrap_or(&file.real);
+        let Some(bytes) = file.content.as_deref().filter(|bytes| bytes.len() <= MAX_BYTES) else {
+            return Self { file_name, bytes: &[], format: Format::Opaque, secrets: Vec::new() };
+        };
+        let of_spans = |spans: Vec<Span>| {
+            let spans = spans::with_others(spans, spans::credentials(bytes, file_name));
+            let pairs = spans.iter().map(|span| (span.name.clone(), span.value.clone())).collect();
+            (Format::Spans(spans), pairs)
+        };
+        let (format, pairs) = match file.kind {
+            FileKind::Dotenv | FileKind::Filtered => read_dotenv(policy, bytes, file_name),
+            FileKind::Store => (Format::Opaque, store::secrets(file_name, bytes)),
+            FileKind::Key if store::is_private_key(bytes) => {
+                (Format::Opaque, store::secrets(file_name, bytes))
+            }
+            _ if bytes.contains(&0) => (Format::Opaque, Vec::new()),
+            FileKind::Shell => of_spans(shell::assignments(policy, bytes)),
+            FileKind::Settings if file_name.ends_with(".json") => read_json(bytes, file_name),
+            FileKind::Settings => of_spans(settings::fields(bytes)),
+            _ => (Format::Opaque, Vec::new()),
+        };
+        let real = pairs.into_iter().filter(|(_, value)| !value.is_empty() && value != PLACEHOLDER);
+        Self { file_name, bytes, format, secrets: real.map(|pair| secret_of(policy, pair)).collect() }
+    }
+
+    /// What the file assigns to variables.
+    pub(super) fn variables(&self) -> Vec<Variable<'_>> {
+        match &self.format {
+            Format::Dotenv(document) | Format::Broken(document) => {
+                dotenv::variables(document).filter(|variable| !is_reference(variable.value)).collect()
+            }
+            Format::Spans(spans) => {
+                spans.iter().filter(|span| span.is_variable).map(Span::variable).collect()
+            }
+            Format::Json(_) | Format::Opaque => Vec::new(),
+        }
+    }
+
+    /// The copy, if there can be one, and what the child does not get.
+    pub(super) fn sift(&self, sieve: &Sieve<'_>) -> (Option<Vec<u8>>, Vec<Pair>) {
+        let all =
+            || self.secrets.iter().map(|secret| (secret.name.clone().into(), secret.value.clone())).collect();
+        let (copy, withheld) = match &self.format {
+            Format::Dotenv(document) => dotenv::copy(document, self.file_name, sieve),
+            Format::Spans(spans) => {
+                let (mut copy, withheld) = spans::copy(self.bytes, spans, sieve);
+                copy.extend(b"\n# This is a read-only copy: see `envsieve explain`\n");
+                (copy, withheld)
+            }
+            Format::Json(copy) => (copy.clone(), all()),
+            Format::Broken(_) | Format::Opaque => return (None, all()),
+        };
+        (Some(copy), withheld)
+    }
+}
+
+fn read_dotenv(policy: &Policy, bytes: &[u8], file_name: &str) -> (Format, Vec<Pair>) {
+    // What can be read of a broken file is still to be masked.
+    let text = String::from_utf8_lossy(bytes);
+    let document = Document::read(file_name, &text);
+    let secrets = dotenv::variables(&document)
+        .filter(|variable| !is_reference(variable.value) && policy.secrecy(*variable).is_some());
+    let mut pairs: Vec<Pair> = secrets.map(|secret| (secret.name.into(), secret.value.into())).collect();
+    if !document.problems.is_empty() || std::str::from_utf8(bytes).is_err() {
+        pairs.extend(dotenv::secrets_in_prose(policy, bytes, file_name));
+        return (Format::Broken(document), pairs);
+    }
+    for comment in document.comments() {
+        // What a comment assigns is often a made-up example, which ordinary text may hold too.
+        let secrets = dotenv::secrets_in_prose(policy, comment.as_bytes(), file_name).into_iter();
+        pairs.extend(secrets.filter(|(_, value)| value.iter().any(u8::is_ascii_digit)));
+    }
+    (Format::Dotenv(document), pairs)
+}
+
+fn read_json(bytes: &[u8], file_name: &str) -> (Format, Vec<Pair>) {
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let Ok(mut json) = serde_json::from_slice(text) else {
+        return (Format::Opaque, store::secrets(file_name, bytes));
+    };
+    let mut removed = Vec::new();
+    settings::strip_json(&mut json, &mut removed);
+    (Format::Json(format!("{json:#}\n").into()), removed)
+}

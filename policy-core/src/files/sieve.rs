@@ -1,0 +1,118 @@
+//! Which of the values in files a child may have.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::decision::PLACEHOLDER;
+use crate::environment::Variable;
+use crate::interface::{Isolate, Secret};
+use crate::policy::{Policy, Section};
+use crate::secret::name::{self, Reading};
+use crate::secret::taint::Taint;
+use crate::secret::{parts, shape};
+
+pub(super) struct Sieve<'a> {
+    pub policy: &'a Policy,
+    /// The child's variables.
+    given: FxHashMap<&'a [u8], &'a [u8]>,
+    /// The denied and the brokered secrets of the environment and of the files.
+    denied: Taint<'a>,
+    /// Every secret that the child does not get, denied or not.
+    withheld: Vec<Variable<'a>>,
+    withheld_taint: Taint<'a>,
+}
+
+pub(super) fn variable_of(secret: &Secret) -> Variable<'_> {
+    Variable { name: secret.name.as_bytes(), value: &secret.value }
+}
+
+/// Finds any of `secrets`, whatever a policy thinks of their names.
+pub(super) fn taint_of<'a>(secrets: impl Iterator<Item = Variable<'a>>) -> Taint<'a> {
+    let all_secret = Policy::new(Vec::new(), Isolate::default(), false).also_denying(["*"]);
+    Taint::new(&all_secret, secrets, usize::MAX)
+}
+
+impl Policy {
+    /// Whether a secret under `name` may not reach the child under any other.
+    pub(super) fn taints(&self, name: &[u8]) -> bool {
+        self.lists(Section::Deny, name) || self.lists(Section::Broker, name)
+    }
+}
+
+impl<'a> Sieve<'a> {
+    pub(super) fn new(
+        policy: &'a Policy,
+        secrets: impl Iterator<Item = &'a Secret>,
+        given: &[Variable<'a>],
+    ) -> Self {
+        let values: FxHashSet<_> = given.iter().map(|variable| variable.value).collect();
+        let secrets: Vec<_> = secrets.map(variable_of).collect();
+        let is_denied = |secret: &Variable<'_>| policy.taints(secret.name);
+        let is_withheld = |secret: &Variable<'_>| {
+            is_denied(secret) || !(values.contains(secret.value) || policy.decide_name(secret.name).kept())
+        };
+        let withheld: Vec<_> = secrets.iter().copied().filter(is_withheld).collect();
+        Self {
+            policy,
+            given: given.iter().map(|variable| (variable.name, variable.value)).collect(),
+            denied: taint_of(secrets.into_iter().filter(is_denied)),
+            withheld_taint: taint_of(withheld.iter().copied()),
+            withheld,
+        }
+    }
+
+    /// Whether the child gets this variable, or would if it stood in the environment.
+    pub(super) fn keeps(&self, variable: Variable<'_>) -> bool {
+        let by_name =
+            self.policy.decide_safeguard(self.policy.decide_inherited_name(variable.name), variable);
+        (by_name.kept() || self.given(variable.name) == Some(variable.value))
+            && self.denied.carried_by(variable.value).is_none()
+    }
+
+    /// The child's own value under `name`.
+    pub(super) fn given(&self, name: &[u8]) -> Option<&'a [u8]> {
+        self.given.get(name).copied()
+    }
+
+    pub(super) fn is_denied(&self, secret: Variable<'_>) -> bool {
+        let mut names = self.denied.all_carried_by(secret.value).into_iter().chain([secret.name]);
+        names.any(|name| self.policy.lists(Section::Deny, name))
+    }
+
+    /// Whether a variable that the policy does not keep plainly opens nothing.
+    pub(super) fn is_harmless(&self, variable: Variable<'_>) -> bool {
+        let Variable { name, value } = variable;
+        let is_public = || self.policy.lists(Section::Public, name) || name::read(name) == Reading::Public;
+        !self.policy.taints(name)
+            && (shape::is_harmless(value) || is_plain_setting(value) || is_public())
+            && (self.policy.secrecy(variable).is_none() || value == PLACEHOLDER)
+            && !self.holds_withheld(value)
+    }
+
+    /// Whether `text` holds a withheld secret of the environment or of any file, raw or encoded.
+    pub(super) fn holds_withheld(&self, text: &[u8]) -> bool {
+        self.withheld_taint.carried_by(text).is_some()
+    }
+
+    /// The withheld secrets in `text`: each one's name, and the parts of it that open something.
+    pub(super) fn withheld_in(&self, text: &[u8]) -> Vec<(&'a [u8], Vec<u8>)> {
+        let names = self.withheld_taint.all_carried_by(text);
+        let present = self.withheld.iter().filter(|secret| names.contains(&secret.name));
+        let parts_of = |secret: &Variable<'a>| {
+            let name = secret.name;
+            parts::of(name, secret.value).into_iter().map(move |part| (name, part.bytes.into_owned()))
+        };
+        present.flat_map(parts_of).collect()
+    }
+}
+
+/// A stage's name, or no more than a reference to another variable.
+fn is_plain_setting(value: &[u8]) -> bool {
+    let stages: [&[u8]; 6] = [b"test", b"local", b"dev", b"prod", b"trace", PLACEHOLDER];
+    stages.contains(&value) || is_reference(value)
+}
+
+/// `$NAME` or `${NAME}`.
+pub(super) fn is_reference(value: &[u8]) -> bool {
+    let is_name = |name: &[u8]| name.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_');
+    matches!(value, [b'$', b'{', name @ .., b'}'] | [b'$', name @ ..] if is_name(name))
+}
