@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::decision::{Reason, Verdict};
 use crate::environment::Variable;
 use crate::failure::Result;
+use crate::interface::{CoveredFile, FileKind, FileReason};
 pub use crate::interface::{Exposure, ExposureCode, Observation, ProbeReport, Received};
 use crate::pattern;
 use crate::policy::{Policy, Section};
@@ -32,6 +33,12 @@ const ADDED_LATER: &[&str] = &[
     "*_PORT_*_TCP*",
     "*_PORT_*_UDP*",
 ];
+
+/// A file that has been covered is empty or clean by now, and so is not among those observed.
+fn is_readable_secret(file: &CoveredFile) -> bool {
+    !matches!(file.reason, FileReason::Exposed | FileReason::Selected)
+        && !matches!(file.kind, FileKind::State | FileKind::SocketFolder | FileKind::Socket)
+}
 
 impl Policy {
     /// What a deployed agent has, or can reach, against the policy.
@@ -83,6 +90,14 @@ impl Policy {
                     format!("has a token at {path}, but is not in `service_accounts`"),
                 );
             }
+        }
+        for file in observation.files.iter().filter(|file| is_readable_secret(file)) {
+            let holds = if file.withheld.is_empty() {
+                String::new()
+            } else {
+                format!(", and holds {}", file.withheld.join(", "))
+            };
+            find(ExposureCode::ReadableFile, file.path.clone(), format!("can be read{holds}"));
         }
         let received = own
             .iter()

@@ -1,0 +1,79 @@
+//! Several places may lead to one file, and one may lie inside another. This says which of them counts.
+
+use crate::interface::{FileKind, FileView, FoundFile};
+
+/// What the child is to see of one found file, if nothing else has a say.
+pub(super) struct Layer<'a> {
+    /// The file's position among those that were found.
+    pub position: usize,
+    pub file: &'a FoundFile,
+    pub view: FileView,
+    /// Whether a cover is needed for that view.
+    pub is_covered: bool,
+}
+
+impl Layer<'_> {
+    /// Of the layers at one real path, the lowest counts.
+    fn rank(&self) -> u8 {
+        match (self.file.kind, self.view) {
+            (FileKind::Visible, _) => 0,
+            (FileKind::Hidden, FileView::Nothing) => 1,
+            // One agent's socket may be found both as ssh-agent's and as gpg-agent's.
+            (FileKind::Socket, FileView::Original) if self.file.selected_by.is_some() => 2,
+            (_, FileView::Nothing | FileView::OwnFolder) => 3,
+            (FileKind::Dotenv | FileKind::Filtered, FileView::Copy) => 4,
+            (_, FileView::Copy) => 5,
+            (_, FileView::ReadOnly) => 6,
+            (FileKind::Exposed, FileView::Original) => 7,
+            (_, FileView::Original) => 8,
+        }
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        other
+            .file
+            .real
+            .strip_prefix(self.file.real.trim_end_matches('/'))
+            .is_some_and(|rest| rest.starts_with('/'))
+    }
+
+    fn hides_what_is_in_it(&self) -> bool {
+        matches!(self.view, FileView::Nothing | FileView::OwnFolder)
+    }
+
+    /// Whether it is to be seen although it lies in the hidden `folder`.
+    fn shows_through(&self, folder: &Self) -> bool {
+        // A link in the work tree, which an agent can make, must not lead an `expose` into a store.
+        let is_named_inside = || {
+            let named = &self.file.spellings[0];
+            folder.file.spellings.iter().any(|spelling| super::path::is_within(spelling, named))
+        };
+        match self.file.kind {
+            FileKind::Visible => true,
+            FileKind::Exposed => folder.file.kind != FileKind::Hidden && is_named_inside(),
+            _ => false,
+        }
+    }
+}
+
+/// The layers that count, each folder before what is in it.
+pub(super) fn settle(mut layers: Vec<Layer<'_>>) -> Vec<Layer<'_>> {
+    layers.sort_by(|a, b| a.file.real.split('/').cmp(b.file.real.split('/')).then(a.rank().cmp(&b.rank())));
+    layers.dedup_by(|later, earlier| later.file.real == earlier.file.real);
+    let (mut settled, mut enclosing) = (Vec::<Layer<'_>>::new(), Vec::<usize>::new());
+    for mut layer in layers {
+        while enclosing.last().is_some_and(|&folder| !settled[folder].contains(&layer)) {
+            enclosing.pop();
+        }
+        let hidden_by =
+            enclosing.last().map(|&folder| &settled[folder]).filter(|folder| folder.hides_what_is_in_it());
+        match hidden_by {
+            Some(folder) if layer.shows_through(folder) => layer.is_covered = true,
+            Some(_) => continue,
+            None => {}
+        }
+        enclosing.push(settled.len());
+        settled.push(layer);
+    }
+    settled
+}

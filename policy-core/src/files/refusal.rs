@@ -1,0 +1,92 @@
+//! What the files mean for the start of a child, beside its covers.
+
+use std::collections::BTreeSet;
+
+use super::contents::Pair;
+use super::sieve::{Sieve, taint_of, variable_of};
+use crate::environment::Variable;
+use crate::failure::{Failure, Problem, Result, refuse};
+use crate::git_config;
+use crate::interface::{ErrorCode, FoundFile, Isolate, Secret};
+use crate::policy::{Policy, Section};
+use crate::text::label;
+
+impl Policy {
+    /// The child's variables that carry a denied secret of a file, a notice for each, and the refusal
+    /// if the child cannot do without one.
+    pub(super) fn tainted(
+        &self,
+        secrets: &[Secret],
+        given: &[Variable<'_>],
+    ) -> (Vec<String>, Vec<String>, Option<Failure>) {
+        let taint =
+            taint_of(secrets.iter().filter(|secret| self.taints(secret.name.as_bytes())).map(variable_of));
+        let (mut names, mut notices, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+        let mut code = ErrorCode::MissingRequired;
+        for variable in given {
+            let Some(denied) = taint.carried_by(variable.value) else { continue };
+            let (name, why) = (
+                label(variable.name),
+                format!(
+                    "it carries the value of {}, which is {}",
+                    label(denied),
+                    self.decide_name(denied).reason.as_str()
+                ),
+            );
+            if !self.decide_inherited_name(variable.name).kept() && self.lists(Section::Set, variable.name) {
+                code = ErrorCode::SetRefused;
+                problems.push(Problem::new(format!("cannot set {name}: {why}")));
+            } else if self.lists(Section::Require, variable.name) {
+                problems.push(Problem::new(format!("{name} is required, but {why}")));
+            }
+            notices.push(format!("withheld {name}: {why}"));
+            names.push(variable.name);
+        }
+        if names.iter().copied().any(git_config::is_member) {
+            names.extend(
+                given.iter().map(|variable| variable.name).filter(|name| git_config::is_member(name)),
+            );
+        }
+        let names = names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned());
+        (names.collect(), notices, refuse(code, problems).err())
+    }
+
+    /// What to do where the `needed` covers, each with what it withholds, cannot be made.
+    pub(super) fn without_covers(
+        &self,
+        needed: Vec<(&FoundFile, &[Pair])>,
+        sieve: &Sieve<'_>,
+    ) -> Result<Option<String>> {
+        let (mut paths, mut problems) = (BTreeSet::new(), Vec::new());
+        for (file, withheld) in needed.into_iter().filter(|_| self.isolate != Isolate::Off) {
+            let path = &file.spellings[0];
+            let is_denied_secret = |(name, value): &&Pair| {
+                let variable = Variable { name, value };
+                sieve.is_denied(variable)
+                    && self.secrecy(variable).is_some()
+                    && value != crate::decision::PLACEHOLDER
+            };
+            let denied: BTreeSet<_> =
+                withheld.iter().filter(is_denied_secret).map(|(name, _)| label(name)).collect();
+            let why = match Vec::from_iter(denied).join(", ") {
+                _ if !paths.insert(&**path) => continue,
+                names if !names.is_empty() => format!("it holds the denied {names}"),
+                _ if self.isolate == Isolate::Required => "the policy requires isolation".to_owned(),
+                _ => continue,
+            };
+            problems.push(Problem::new(format!("{path} cannot be covered on this system, and {why}")));
+        }
+        if let Some(last) = problems.last_mut() {
+            last.help = Some(REMEDIES.into());
+        }
+        refuse(ErrorCode::SecretFileReadable, problems)?;
+        let more = if paths.len() > 3 { format!(" and {} more", paths.len() - 3) } else { String::new() };
+        let named = Vec::from_iter(paths.into_iter().take(3)).join(", ");
+        Ok((!named.is_empty())
+            .then(|| format!("files cannot be covered on this system: the child can read {named}{more}")))
+    }
+}
+
+const REMEDIES: &str = "move the secret out of the file, or accept it with `expose` under [files]; covering takes Linux \
+                        with user namespaces: on Ubuntu 24.04 install the AppArmor profile apparmor/envsieve, and in Docker \
+                        allow `unshare` (see docs/files.md)";

@@ -1,0 +1,229 @@
+use crate::interface::FileKind::{self, *};
+use crate::interface::{Environment, FileShape, FileVerdict, FileView, FoundFile, Site};
+use crate::policy::Policy;
+
+const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N";
+
+fn policy(rules: &str) -> Policy {
+    Policy::parse(&format!("version = 1\npresets = ['posix@1']\n{rules}")).unwrap()
+}
+
+fn file(kind: FileKind, path: &str, content: &str) -> FoundFile {
+    FoundFile {
+        kind,
+        selected_by: None,
+        spellings: vec![path.into()],
+        real: path.replace('~', "/home/ann"),
+        shape: FileShape::File,
+        is_empty: false,
+        is_tracked: false,
+        content: Some(content.replace("@@", TOKEN).into()),
+    }
+}
+
+fn folder(kind: FileKind, path: &str) -> FoundFile {
+    FoundFile { shape: FileShape::Folder, content: None, ..file(kind, path, "") }
+}
+
+fn judge(rules: &str, found: &[FoundFile]) -> FileVerdict {
+    policy(rules).judge_files(found, &[], &Environment::default()).unwrap()
+}
+
+/// `None` if the file needs no cover. A copy must need none itself, or a nested run would change it.
+fn copy(rules: &str, kind: FileKind, path: &str, content: &str) -> Option<String> {
+    let cover = judge(rules, &[file(kind, path, content)]).covers.pop()?;
+    let copy = String::from_utf8(cover.content).unwrap();
+    assert!(copy.is_empty() || judge(rules, &[file(kind, path, &copy)]).covers.is_empty(), "{copy}");
+    Some(copy.replace(": see `envsieve explain`", "").replace("\n# This is a read-only copy\n", ""))
+}
+
+fn secrets(rules: &str, kind: FileKind, path: &str, content: &str) -> Vec<String> {
+    let found = judge(rules, &[file(kind, path, content)]).secrets;
+    found.into_iter().map(|secret| String::from_utf8(secret.value).unwrap()).collect()
+}
+
+#[test]
+fn a_dotenv_line_stays_if_it_is_kept_or_plainly_harmless() {
+    let rules = "env.allow = ['API_KEY', 'COPY']\nenv.deny = ['DB_*']";
+    for (line, expected) in [
+        ("PORT=3000 # the server's", None),
+        ("API_KEY=@@", None),
+        ("set -a\n; a note\nINHERITED\nexport NODE_ENV=test\nURL=${BASE}\nset +a", None),
+        ("DB_PORT=5432", Some("# DB_PORT is withheld")),
+        ("ADMIN_PASSWORD=1234", Some("# ADMIN_PASSWORD is withheld")),
+        ("SHOP=north-wing", Some("# SHOP is withheld")),
+        ("PORT=3000#mQ9zzL7pR4", Some("# PORT is withheld")),
+        ("declare -x X_TOKEN=\"@@\"\r\nPORT=1\r\n", Some("# X_TOKEN is withheld\r\nPORT=1\r\n")),
+        ("KEY=\"a\n@@\nb\"\nPORT=1", Some("# KEY is withheld\nPORT=1")),
+        ("DB_KEY=@@\nCOPY=x@@", Some("# DB_KEY is withheld\n# COPY is withheld")),
+        ("API_KEY=a OTHER_TOKEN=@@", Some("# API_KEY is withheld")),
+        (
+            "# OLD_PASSWORD=hunter2\nPORT=1 # was @@",
+            Some("# a comment is withheld\nPORT=1 # a comment is withheld"),
+        ),
+        ("hunter2", Some("# a line is withheld")),
+        ("@@", Some("")),
+        ("PORT=1\nKEY=\"never closed", Some("")),
+    ] {
+        assert_eq!(copy(rules, Dotenv, ".env", line).as_deref(), expected, "{line}");
+    }
+}
+
+#[test]
+fn every_reading_of_a_value_is_secret() {
+    let readings = |line| secrets("env.deny = ['A']", Dotenv, ".env", line);
+    assert_eq!(readings("A=Wintr27#mQ9zzL7pR4 # note"), ["Wintr27", "Wintr27#mQ9zzL7pR4"]);
+    assert_eq!(readings(r#"A="Wintr\"27""#), [r#"Wintr"27"#, r#"Wintr\"27"#]);
+    assert_eq!(readings("A=@@\nthis line is broken"), [TOKEN]);
+}
+
+#[test]
+fn a_copy_shows_the_value_that_the_child_was_given() {
+    let (found, given) =
+        ([file(Dotenv, ".env", "export GH_TOKEN=@@")], Environment::of([("GH_TOKEN", "stand-in")]));
+    assert_eq!(
+        policy("").judge_files(&found, &[], &given).unwrap().covers[0].content,
+        b"export GH_TOKEN=stand-in"
+    );
+}
+
+#[test]
+fn a_start_up_file_loses_only_the_values_of_withheld_secrets() {
+    for (script, expected) in [
+        ("export PATH=~/bin:$PATH API_KEY=@@\nalias pass='gopass show'", None),
+        ("export GH_TOKEN=$(gh auth token)\nf() { local key=name token=$1; }", None),
+        (
+            "[ -n \"$CI\" ] || export A_TOKEN='@@'; B=1",
+            Some("[ -n \"$CI\" ] || export A_TOKEN=\"${A_TOKEN-}\"; B=1"),
+        ),
+        ("A_KEY=\"one\n@@\"\nB=1", Some("A_KEY=\"${A_KEY-}\"\nB=1")),
+        ("A_TOKEN=${A_TOKEN:-@@}", Some("A_TOKEN=\"${A_TOKEN-}\"")),
+        ("alias db='PGPASSWORD=hunter2 psql'", Some("alias db='PGPASSWORD= psql'")),
+        ("alias db='psql postgres://app:hunter@db.test'", Some("alias db='psql postgres://app:@db.test'")),
+        ("curl -H \"Authorization: Bearer @@\" $1", Some("curl -H \"Authorization: Bearer \" $1")),
+        ("# it's A_TOKEN=@@\nmysql -p@@", Some("# it's A_TOKEN=\nmysql -p")),
+        ("set -gx A_TOKEN @@\nsetenv B_TOKEN \"@@\"", Some("set -gx A_TOKEN ''\nsetenv B_TOKEN ''")),
+    ] {
+        assert_eq!(
+            copy("env.allow = ['API_KEY']", Shell, "~/.bashrc", script).as_deref(),
+            expected,
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn only_a_literal_path_is_followed() {
+    let script = b"[ -f ~/.a ] && source ~/.a\n. \"$HOME/b c\"; . $dir/d\nsource /opt/e\nfind . -name f";
+    let paths: Vec<_> = super::sourced(script).into_iter().map(|place| place.path).collect();
+    assert_eq!(paths, ["~/.a", "/opt/e", "~/b c"]);
+}
+
+#[test]
+fn settings_keep_all_but_their_credentials() {
+    for (path, text, expected) in [
+        (
+            ".npmrc",
+            "# the token: ask Ann\n; password: ask Bo\nalways-auth=true\n//r.test/:_authToken=${NPM_TOKEN}",
+            None,
+        ),
+        (
+            ".npmrc",
+            "fund=false\r\n//r.test/:_authToken=@@\r\n",
+            Some("fund=false\r\n# _authToken is withheld\r\n"),
+        ),
+        (
+            ".pypirc",
+            "[pypi]\nusername = __token__\npassword =\n  @@",
+            Some("[pypi]\nusername = __token__\n# password is withheld"),
+        ),
+        (".yarnrc.yml", "r:\n  npmAuthToken: \"@@\"", Some("r:\n  npmAuthToken: \"\" # withheld")),
+        ("pip.conf", "index-url = https://ann:@@@r.test/", Some("index-url = https://ann:@r.test/")),
+        (
+            "config.json",
+            r#"{"auths":{"r.test":{"auth":"@@"}}}"#,
+            Some("{\n  \"auths\": {\n    \"r.test\": {}\n  }\n}\n"),
+        ),
+    ] {
+        assert_eq!(copy("", Settings, path, text).as_deref(), expected, "{text}");
+    }
+}
+
+#[test]
+fn the_secrets_of_a_store_are_known() {
+    for (path, text) in [
+        ("~/.aws/credentials", "[default]\nregion = eu-west-1\naws_secret_access_key = @@"),
+        ("~/.config/gh/hosts.yml", "github.com:\n  user: ann\n  oauth_token: @@"),
+        ("~/.cargo/credentials.toml", "[registry]\ntoken = \"@@\""),
+        ("~/.vercel/auth.json", "{\"token\": \"@@\"}"),
+        ("~/.netrc", "machine r.test login ann password @@"),
+        ("~/.pgpass", "db.test:5432:*:ann:@@"),
+        ("~/.git-credentials", "https://ann:@@@r.test"),
+        ("~/.vault-token", "@@\n"),
+    ] {
+        let mut found = secrets("", Store, path, text);
+        found.dedup();
+        assert_eq!(found, [TOKEN], "{path}");
+    }
+}
+
+#[test]
+fn only_an_exact_name_selects_a_store() {
+    let is_open = |rules| {
+        let places = policy(rules).search_for(&Site::default()).places;
+        places.iter().any(|place| place.path == "~/.aws" && place.selected_by.is_some())
+    };
+    assert!(is_open("env.allow = ['AWS_PROFILE']"));
+    assert!(!is_open("env.allow = ['AWS_*']"));
+    assert!(!is_open("env.allow = ['AWS_PROFILE']\nenv.deny = ['AWS_*']"));
+}
+
+#[test]
+fn an_expose_lifts_a_built_in_cover_and_no_other() {
+    let found = [
+        folder(Store, "~/.aws"),
+        file(Exposed, "~/.aws/config", ""),
+        folder(Hidden, "~/clients"),
+        folder(Exposed, "~/clients/blog"),
+        folder(Visible, "~/clients/shop"),
+        file(Dotenv, "~/clients/shop/.env", "A_KEY=@@"),
+        FoundFile { real: "/home/ann/.aws/credentials".into(), ..file(Exposed, "a-link", "") },
+    ];
+    let covers = judge("", &found).covers;
+    let covers: Vec<_> = covers.iter().map(|cover| (cover.found, cover.view)).collect();
+    let (nothing, original) = (FileView::Nothing, FileView::Original);
+    assert_eq!(covers, [(0, nothing), (1, original), (2, nothing), (4, original), (5, FileView::Copy)]);
+}
+
+#[test]
+fn without_covers_a_denied_secret_refuses_and_another_is_a_notice() {
+    let outcome = |rules| judge(rules, &[file(Dotenv, ".env", "A_KEY=@@\nB=1")]).uncovered.map_err(drop);
+    assert!(outcome("env.deny = ['B']").is_ok_and(|notice| notice.is_some()));
+    assert_eq!(outcome("env.deny = ['A_KEY']"), Err(()));
+    assert_eq!(outcome("process.isolate = 'required'"), Err(()));
+    assert_eq!(outcome("env.deny = ['A_KEY']\nfiles.expose = ['.env']"), Ok(None));
+    assert_eq!(outcome("env.deny = ['A_KEY']\nprocess.isolate = 'off'"), Ok(None));
+}
+
+#[test]
+fn a_file_with_more_secrets_than_can_be_masked_stops_nothing() {
+    let text: String = (0..12_000).map(|number| format!("A{number}_TOKEN=tundra-{number}\n")).collect();
+    let verdict = judge("", &[file(Dotenv, ".env", &text)]);
+    assert_eq!((verdict.secrets.len(), verdict.notices.len(), verdict.covers.len()), (5_000, 1, 1));
+}
+
+#[test]
+fn no_bytes_make_it_trap() {
+    let pieces = [
+        "A_KEY", "=", ": ", "\"", "'", "\\", "$(", "${", ")", "#", "\n", "\r", " ", "set ", "é", "@@", "\0",
+        "://", "@",
+    ];
+    let mut random = fastrand::Rng::with_seed(14);
+    for _ in 0..3000 {
+        let text: String = (0..random.usize(..14)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        super::sourced(text.as_bytes());
+        let verdict =
+            judge("", &[Dotenv, Shell, Settings, Store].map(|kind| file(kind, kind.as_str(), &text)));
+        assert!(verdict.variables.unpack().is_ok() && verdict.readable.unpack().is_ok(), "{text:?}");
+    }
+}

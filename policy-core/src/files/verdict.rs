@@ -1,0 +1,190 @@
+//! Adds up the files that a host found: the covers, the report, and what to mask.
+
+use std::collections::BTreeSet;
+
+use super::contents::{Contents, Pair};
+use super::layers::{self, Layer};
+use super::sieve::{Sieve, variable_of};
+use super::store;
+use crate::environment::Variable;
+use crate::failure::Result;
+use crate::interface::FileKind::*;
+use crate::interface::{
+    Cover, CoveredFile, Environment, FileKind, FileReason, FileShape, FileVerdict, FileView, FoundFile,
+    Isolate, Secret,
+};
+use crate::policy::{Policy, Rule, Section};
+use crate::text::label;
+
+/// A file that was merely found must never take a redactor past its limits, which would stop the run.
+const MOST_VALUES: usize = 5_000;
+const MOST_BYTES: usize = 512 << 10;
+
+/// One found file, by itself.
+struct Judged<'a> {
+    view: FileView,
+    reason: FileReason,
+    rule: Option<&'a Rule>,
+    copy: Vec<u8>,
+    /// What its cover keeps from the child, or would.
+    withheld: Vec<Pair>,
+}
+
+impl FileKind {
+    /// Whether its cover keeps a secret from the child. The others only keep it from making a way to one.
+    fn holds_secrets(self) -> bool {
+        !matches!(self, State | SocketFolder | Visible | Exposed)
+    }
+}
+
+impl Policy {
+    /// `known` are the secrets of the environment, and `given` is what the child gets of it.
+    pub fn judge_files(
+        &self,
+        found: &[FoundFile],
+        known: &[Secret],
+        given: &Environment,
+    ) -> Result<FileVerdict> {
+        let given = given.unpack()?;
+        let contents: Vec<_> = found.iter().map(|file| Contents::of(self, file)).collect();
+        let mut secrets: Vec<_> = contents.iter().flat_map(|contents| contents.secrets.clone()).collect();
+        secrets.sort_by(|a, b| (&a.name, &a.value).cmp(&(&b.name, &b.value)));
+        secrets.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
+        let sieve = Sieve::new(self, known.iter().chain(&secrets), &given);
+        let judged: Vec<_> = found
+            .iter()
+            .zip(&contents)
+            .map(|(file, contents)| self.judge_file(file, contents, &sieve))
+            .collect();
+
+        let layer = |(position, judged): (usize, &Option<Judged<'_>>)| {
+            let view = judged.as_ref()?.view;
+            Some(Layer { position, file: &found[position], view, is_covered: view != FileView::Original })
+        };
+        let layers = layers::settle(judged.iter().enumerate().filter_map(layer).collect());
+        let (mut covers, mut files) = (Vec::new(), Vec::new());
+        for Layer { position, file, view, is_covered } in layers {
+            #[expect(clippy::expect_used, reason = "each layer was made from one")]
+            let judged = judged[position].as_ref().expect("a judged file");
+            if is_covered && self.isolate != Isolate::Off {
+                covers.push(Cover { found: position as u32, view, content: judged.copy.clone() });
+            }
+            if !matches!(file.kind, Visible | Exposed) {
+                files.push(self.report(file, judged));
+            }
+        }
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+
+        let mut readable = Vec::new();
+        for (contents, judged) in contents.iter().zip(&judged) {
+            let covered = judged.as_ref().filter(|judged| judged.view != FileView::Original);
+            let withheld: BTreeSet<_> =
+                covered.iter().flat_map(|judged| &judged.withheld).map(|(_, value)| value).collect();
+            readable.extend(contents.secrets.iter().filter(|secret| !withheld.contains(&secret.value)));
+        }
+        let needing_cover = found.iter().zip(&judged).filter_map(|(file, judged)| {
+            let judged = judged.as_ref().filter(|judged| judged.view != FileView::Original)?;
+            file.kind.holds_secrets().then_some((file, &judged.withheld[..]))
+        });
+        let (tainted, mut notices, refusal) = self.tainted(&secrets, &given);
+        let (to_mask, is_all) = to_mask(&secrets, known);
+        if !is_all {
+            notices.push("the files hold more secrets than can be masked, so the longest are not".into());
+        }
+        Ok(FileVerdict {
+            covers,
+            files,
+            readable: environment_of(readable.into_iter().map(variable_of)),
+            variables: environment_of(contents.iter().flat_map(Contents::variables)),
+            uncovered: self.without_covers(needing_cover.collect(), &sieve),
+            tainted,
+            notices,
+            refusal,
+            secrets: to_mask,
+        })
+    }
+
+    /// `None` for a file that there is nothing to say about.
+    fn judge_file(&self, file: &FoundFile, contents: &Contents<'_>, sieve: &Sieve<'_>) -> Option<Judged<'_>> {
+        let (copy, withheld) = contents.sift(sieve);
+        let (view, reason) = match (file.kind, file.shape) {
+            (Visible | Exposed, _) => (FileView::Original, FileReason::Exposed),
+            (State, FileShape::Folder) => (FileView::ReadOnly, FileReason::BuiltIn),
+            (SocketFolder, FileShape::Folder) => (FileView::OwnFolder, FileReason::BuiltIn),
+            (Socket, FileShape::Socket) | (Hidden, _) => (FileView::Nothing, FileReason::BuiltIn),
+            (OtherProject, FileShape::Folder) => (FileView::Nothing, FileReason::BuiltIn),
+            (State | SocketFolder | Socket, _)
+            | (Dotenv | Filtered | Shell | Settings, FileShape::Folder) => return None,
+            _ if file.is_empty && file.kind != OtherProject => return None,
+            (Key, _) if !file.content.as_deref().is_some_and(store::is_private_key) => return None,
+            (Dotenv | Filtered | Shell | Settings, _) => match copy {
+                Some(_) if withheld.is_empty() => return None,
+                Some(_) => (FileView::Copy, FileReason::BuiltIn),
+                None => (FileView::Nothing, FileReason::Unparsable),
+            },
+            (Store | Key | Keyring | History | OtherProject, _) => (FileView::Nothing, FileReason::BuiltIn),
+        };
+        let rule_of = |section| file.spellings.iter().find_map(|path| self.path_rule(section, path));
+        let (view, reason, rule) = match file.kind {
+            Hidden => (view, FileReason::Listed, rule_of(Section::Hide)),
+            _ if file.is_tracked => (FileView::Original, FileReason::Tracked, None),
+            Filtered if view == FileView::Copy => (view, FileReason::Listed, rule_of(Section::Filter)),
+            Filtered => (view, reason, rule_of(Section::Filter)),
+            _ if file.selected_by.is_some() => (FileView::Original, FileReason::Selected, None),
+            _ => match rule_of(Section::Expose) {
+                Some(rule) => (FileView::Original, FileReason::Exposed, Some(rule)),
+                None => (view, reason, None),
+            },
+        };
+        let copy = copy.filter(|_| view == FileView::Copy).unwrap_or_default();
+        Some(Judged { view, reason, rule, copy, withheld })
+    }
+
+    fn report(&self, file: &FoundFile, judged: &Judged<'_>) -> CoveredFile {
+        let names: BTreeSet<_> = judged.withheld.iter().map(|(name, _)| label(name)).collect();
+        let is_off = self.isolate == Isolate::Off && judged.view != FileView::Original;
+        CoveredFile {
+            path: file.spellings[0].clone(),
+            kind: file.kind,
+            sees: if is_off { FileView::Original } else { judged.view },
+            reason: if is_off { FileReason::IsolationOff } else { judged.reason },
+            rule: judged.rule.map(|rule| rule.pattern.clone()).or_else(|| file.selected_by.clone()),
+            source: judged.rule.map(Rule::source),
+            withheld: names.into_iter().collect(),
+        }
+    }
+}
+
+/// As many as fit the limits, the shortest first.
+fn within_limits<'a>(variables: impl Iterator<Item = Variable<'a>>) -> Vec<Variable<'a>> {
+    let (mut variables, mut bytes): (Vec<_>, usize) = (variables.collect(), 0);
+    let size = |variable: &Variable<'_>| variable.name.len() + variable.value.len();
+    if variables.len() > MOST_VALUES || variables.iter().map(size).sum::<usize>() > MOST_BYTES {
+        variables.sort_by_key(size);
+        variables.truncate(MOST_VALUES);
+        variables.retain(|variable| {
+            bytes += size(variable);
+            bytes <= MOST_BYTES
+        });
+    }
+    variables
+}
+
+/// The files' `secrets` that are not `known` already, and whether that is all of them.
+fn to_mask(secrets: &[Secret], known: &[Secret]) -> (Vec<Secret>, bool) {
+    let known: BTreeSet<_> = known.iter().map(|secret| (&secret.name, &secret.value)).collect();
+    let new: Vec<_> =
+        secrets.iter().filter(|secret| !known.contains(&(&secret.name, &secret.value))).collect();
+    let fitting = within_limits(new.iter().copied().map(variable_of));
+    let fitting: BTreeSet<_> = fitting.iter().map(|secret| (secret.name, secret.value)).collect();
+    let fits = |secret: &&Secret| fitting.contains(&(secret.name.as_bytes(), &secret.value[..]));
+    (new.iter().copied().filter(fits).cloned().collect(), fitting.len() == new.len())
+}
+
+/// A NUL byte would end a value early, and no variable holds one.
+fn environment_of<'a>(variables: impl Iterator<Item = Variable<'a>>) -> Environment {
+    let whole = within_limits(variables)
+        .into_iter()
+        .filter(|variable| !variable.name.contains(&0) && !variable.value.contains(&0));
+    Environment::of(whole.map(|variable| (variable.name, variable.value)))
+}
