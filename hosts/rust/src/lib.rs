@@ -37,6 +37,7 @@ mod redactor;
 mod sandbox;
 mod scan;
 mod state;
+mod survey;
 mod trust;
 mod walk;
 
@@ -49,6 +50,8 @@ pub use input::Input;
 pub use policy::Policy;
 pub use redactor::{RedactingWriter, Redactor, Secrets, Shown};
 pub use sandbox::reports::*;
+pub use sandbox::wit::policies::Additions;
 pub use scan::Scanned;
 pub use state::state_dir;
+pub use survey::{FileReport, Workplace, work_tree};
 pub use trust::{Provenance, Trust};

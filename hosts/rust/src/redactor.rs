@@ -1,5 +1,6 @@
 //! The streaming redactor, in an instance of its own so that a trap harms no other.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, Write};
 
@@ -32,11 +33,19 @@ pub struct Secrets {
     pub(crate) all: Vec<Secret>,
     pub(crate) assignments: bool,
     pub(crate) memory: usize,
+    /// The names that no notice calls weak.
+    unmentioned: BTreeSet<String>,
 }
 
 impl Secrets {
     pub(crate) fn new(all: Vec<Secret>, memory: usize) -> Self {
-        Self { all, assignments: false, memory }
+        Self { all, assignments: false, memory, unmentioned: BTreeSet::new() }
+    }
+
+    /// Leaves these out of the notice on weak secrets. Nearly every dotenv file has one, for a local database.
+    #[must_use]
+    pub fn unmentioned(self) -> Self {
+        Self { unmentioned: self.all.iter().map(|secret| secret.name.clone()).collect(), ..self }
     }
 
     /// Also masks credential-shaped assignments, such as `X_TOKEN=…`, whose value was never known.
@@ -47,7 +56,14 @@ impl Secrets {
 
     /// These secrets and `other`'s.
     #[must_use]
-    pub fn and(mut self, other: Self) -> Self {
+    pub fn and(mut self, mut other: Self) -> Self {
+        let (names, values): (BTreeSet<_>, BTreeSet<_>) =
+            self.all.iter().map(|secret| (&secret.name, &secret.value)).unzip();
+        // A value that a file repeats keeps the name that it has here.
+        let is_repeated =
+            |secret: &Secret| other.unmentioned.contains(&secret.name) && values.contains(&secret.value);
+        other.all.retain(|secret| secret.declared || !is_repeated(secret));
+        self.unmentioned.extend(other.unmentioned.into_iter().filter(|name| !names.contains(name)));
         self.all.extend(other.all);
         self.all.sort_by(|a, b| (&a.name, &a.value, b.declared).cmp(&(&b.name, &b.value, a.declared)));
         self.all.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
@@ -59,6 +75,7 @@ impl Secrets {
         let mut redactor = Redactor { sandbox: pool::spare(self.memory)?, weak: Vec::new() };
         redactor.call(|guest, store| guest.call_start(store, self.assignments))?;
         redactor.weak = redactor.call(|guest, store| guest.call_add(store, &self.all))??;
+        redactor.weak.retain(|name| !self.unmentioned.contains(name));
         Ok(redactor)
     }
 }

@@ -1,0 +1,71 @@
+//! Which folders git ignores. Where a pattern leaves doubt, the folder is searched.
+
+use std::fs;
+use std::path::{MAIN_SEPARATOR, Path};
+use std::sync::Arc;
+
+use super::glob::matches;
+
+/// The patterns of one `.gitignore`, and of those above it.
+pub(super) struct Ignored {
+    /// The length of its folder's path.
+    start: usize,
+    patterns: Vec<Pattern>,
+    above: Option<Arc<Ignored>>,
+}
+
+struct Pattern {
+    is_negated: bool,
+    /// Whether it starts at the file's folder, and not at any depth.
+    is_anchored: bool,
+    /// The last name first.
+    names: Vec<String>,
+}
+
+impl Ignored {
+    /// Adds the patterns of `file`, which apply below `folder`.
+    pub(super) fn read(file: &Path, folder: &Path, above: Option<Arc<Self>>) -> Option<Arc<Self>> {
+        let Some(bytes) = file.is_file().then(|| fs::read(file).ok()).flatten() else { return above };
+        let patterns = String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .filter_map(Pattern::of)
+            .collect();
+        Some(Arc::new(Self { start: folder.as_os_str().len(), patterns, above }))
+    }
+
+    pub(super) fn holds(&self, folder: &Path) -> bool {
+        let below = &folder.as_os_str().as_encoded_bytes()[self.start..];
+        let names = below.rsplit(|&byte| char::from(byte) == MAIN_SEPARATOR).filter(|name| !name.is_empty());
+        let names: Vec<_> = names.collect();
+        match self.patterns.iter().rfind(|pattern| pattern.fits(&names)) {
+            Some(pattern) => !pattern.is_negated,
+            None => self.above.as_ref().is_some_and(|above| above.holds(folder)),
+        }
+    }
+}
+
+impl Pattern {
+    fn of(line: &str) -> Option<Self> {
+        let (is_negated, line) = line.strip_prefix('!').map_or((false, line), |rest| (true, rest));
+        let line = line.trim_end().trim_end_matches('/');
+        let (is_anchored, line) = match line.strip_prefix("**/") {
+            Some(rest) => (false, rest),
+            None => (line.contains('/'), line.trim_start_matches('/')),
+        };
+        let is_plain = !line.contains(['?', '[', '\\']) && !line.trim_end_matches("/**").contains("**");
+        match () {
+            () if line.is_empty() || line.starts_with('#') => None,
+            () if is_plain => {
+                Some(Self { is_negated, is_anchored, names: line.rsplit('/').map(String::from).collect() })
+            }
+            () => is_negated.then(|| Self { is_negated, is_anchored: false, names: vec!["*".into()] }),
+        }
+    }
+
+    /// `names` are a folder's, the last first.
+    fn fits(&self, names: &[&[u8]]) -> bool {
+        (names.len() == self.names.len() || (names.len() > self.names.len() && !self.is_anchored))
+            && self.names.iter().zip(names).all(|(wanted, name)| matches(wanted.as_bytes(), name))
+    }
+}

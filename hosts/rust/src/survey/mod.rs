@@ -1,0 +1,270 @@
+//! Finds and reads the files that may hold secrets, for the component to judge.
+
+mod git;
+mod glob;
+mod hit;
+mod ignored;
+mod walk;
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub(crate) use glob::expand;
+#[cfg(target_os = "linux")]
+pub(crate) use glob::matches;
+pub(crate) use hit::{Hit, Version};
+
+use crate::sandbox::wit::files::{FileVerdict, FoundFile, Place, Search, Site};
+use crate::sandbox::wit::{self, Secret};
+use crate::{CoveredFile, Env, Environment, FileKind, Policy, Result, Secrets, state_dir};
+
+/// Where a child is to run, as far as that decides which files are covered.
+#[derive(Debug, Clone, Default)]
+pub struct Workplace {
+    /// The child's folder, if not this process's.
+    pub folder: Option<PathBuf>,
+    /// Dotenv files that the caller has named, wherever they are.
+    pub env_files: Vec<PathBuf>,
+    /// What belongs to other projects and their runs. Each is absolute, and may hold `*`.
+    pub of_others: Vec<PathBuf>,
+    /// What is this run's own, although it is among those.
+    pub own: Vec<PathBuf>,
+}
+
+/// The root of the git repository around `folder`, else that folder.
+pub fn work_tree(folder: &Path) -> &Path {
+    folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder)
+}
+
+/// What the files of a [`Workplace`] hold. `Debug` shows names only.
+#[derive(Debug)]
+pub struct FileReport {
+    /// Each file that a cover would change, what a child sees there, and why.
+    pub files: Vec<CoveredFile>,
+    /// Every secret in the files, but for those that the environment has too.
+    pub secrets: Secrets,
+    /// What they assign to variables, to put [beside](Environment::beside) an environment.
+    pub variables: Env,
+}
+
+/// The files of one workplace.
+pub(crate) struct Survey {
+    pub hits: Vec<Hit>,
+    /// The places that have to be watched, although nothing may be there yet.
+    pub awaited: Vec<(PathBuf, FileKind)>,
+    pub notices: Vec<String>,
+}
+
+impl Policy {
+    /// Reads the files that a child at `workplace` would have covered. It starts and audits nothing.
+    pub fn files(&self, environment: &Environment, workplace: &Workplace) -> Result<FileReport> {
+        let packed = environment.pack();
+        let known = self.call(|guest, store, this| guest.call_secrets(store, this, &packed))??;
+        // A `require` that is not met would stop a run, and has no bearing on the files.
+        let flags = self.call(|guest, store, this| guest.call_filter(store, this, &packed))?;
+        let given = flags.map(|flags| environment.select(&flags)).unwrap_or_default();
+        let survey = self.survey(workplace, &environment.candidates)?;
+        let verdict = self.judge_files(&survey.hits, &known, &given)?;
+        Ok(FileReport {
+            files: verdict.files,
+            secrets: Secrets::new(verdict.secrets, self.recipe.memory).unmentioned(),
+            variables: Env::unpack(&verdict.variables.packed),
+        })
+    }
+
+    /// `variables` may say where things are, as this process's own do.
+    pub(crate) fn survey(&self, workplace: &Workplace, variables: &Env) -> Result<Survey> {
+        let search = self.search(variables)?;
+        let starts = Starts::new(workplace, variables);
+        let mut survey = Survey { hits: Vec::new(), awaited: Vec::new(), notices: Vec::new() };
+        for place in &search.places {
+            survey.look_at(place, &starts);
+        }
+        survey.search_work_tree(&search, &starts);
+        survey.add_named(workplace, &starts);
+        self.follow_sources(&mut survey, &starts)?;
+        git::mark_tracked(&mut survey.hits, &starts.tree);
+        Ok(survey)
+    }
+
+    fn search(&self, variables: &Env) -> Result<Search> {
+        let site = Site { user_id: user_id(), variables: Environment::current().overlay(variables).pack() };
+        self.recipe
+            .call(|exports, store, this| exports.envsieve_sieve_files().call_search_for(store, this, &site))
+    }
+
+    /// Adds what the shell's start-up files source, and what that does.
+    fn follow_sources(&self, survey: &mut Survey, starts: &Starts) -> Result<()> {
+        let (mut seen, mut next) = (HashSet::new(), 0);
+        loop {
+            let new = survey.hits[next..].iter().filter(|hit| hit.file.kind == FileKind::Shell);
+            let scripts: Vec<_> = new
+                .filter(|hit| seen.insert(hit.real.clone()))
+                .filter_map(|hit| hit.file.content.clone())
+                .collect();
+            if scripts.is_empty() {
+                return Ok(());
+            }
+            next = survey.hits.len();
+            for place in self
+                .recipe
+                .call(|exports, store, _| exports.envsieve_sieve_files().call_sourced(store, &scripts))?
+            {
+                survey.look_at(&place, starts);
+            }
+        }
+    }
+
+    pub(crate) fn judge_files(&self, hits: &[Hit], known: &[Secret], given: &Env) -> Result<FileVerdict> {
+        let found: Vec<FoundFile> = hits.iter().map(|hit| hit.file.clone()).collect();
+        let given: wit::Environment = Environment::from(given).pack();
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_files().call_judge(store, this, &found, known, &given)
+        })??)
+    }
+}
+
+impl Env {
+    /// What the dotenv files in `folder` itself assign, as far as they can be read. An example is none.
+    pub fn from_dotenv_files_in(folder: &Path) -> Result<Self> {
+        let (policy, workplace) = (
+            Policy::default()?,
+            Workplace { folder: Some(Path::new(".").join(folder)), ..Workplace::default() },
+        );
+        let starts = Starts::new(&workplace, &Self::default());
+        let found = walk::files_in(&policy.search(&Self::default())?, &starts.folder).into_iter();
+        let dotenv = found.filter(|(_, kind)| *kind == FileKind::Dotenv);
+        let hits: Vec<_> = dotenv.filter_map(|(path, kind)| Hit::at(path, kind, None, &starts)).collect();
+        Ok(Self::unpack(&policy.judge_files(&hits, &[], &Self::default())?.variables.packed))
+    }
+}
+
+impl Survey {
+    fn add(&mut self, path: PathBuf, kind: FileKind, selected_by: Option<&String>, starts: &Starts) {
+        // A start-up file may well be sourced by several others.
+        if kind != FileKind::Shell || !self.hits.iter().any(|hit| hit.named == path && hit.file.kind == kind)
+        {
+            self.hits.extend(Hit::at(path, kind, selected_by.cloned(), starts));
+        }
+    }
+
+    fn look_at(&mut self, place: &Place, starts: &Starts) {
+        for (start, pattern) in starts.of(&place.path) {
+            if place.kind == FileKind::SocketFolder && place.selected_by.is_none() {
+                self.awaited.push((start.join(pattern), place.kind));
+            }
+            for path in expand(start, pattern.as_ref()) {
+                if place.kind == FileKind::Filtered && path.is_dir() {
+                    for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
+                        self.add(entry.into_path(), place.kind, None, starts);
+                    }
+                } else {
+                    self.add(path, place.kind, place.selected_by.as_ref(), starts);
+                }
+            }
+        }
+    }
+
+    fn search_work_tree(&mut self, search: &Search, starts: &Starts) {
+        let found = walk::search(search, &starts.tree, &starts.folder);
+        if !found.is_complete {
+            self.notices.push(format!(
+                "{} is no git repository, so only its first {} folders were searched for dotenv files",
+                starts.tree.display(),
+                walk::MOST_FOLDERS
+            ));
+        }
+        for (path, kind) in found.files {
+            self.add(path, kind, None, starts);
+        }
+    }
+
+    /// What the caller and this host know of, and the component does not.
+    fn add_named(&mut self, workplace: &Workplace, starts: &Starts) {
+        // A pipe has been read already, and is nowhere for the child to find.
+        for file in workplace.env_files.iter().filter(|file| file.is_file()) {
+            self.add(
+                std::path::absolute(file).unwrap_or_else(|_| file.clone()),
+                FileKind::Dotenv,
+                None,
+                starts,
+            );
+        }
+        for pattern in &workplace.of_others {
+            self.awaited.push((pattern.clone(), FileKind::OtherProject));
+            for path in expand(Path::new(""), pattern) {
+                self.add(path, FileKind::OtherProject, None, starts);
+            }
+        }
+        let own = [starts.tree.clone()].into_iter().chain(git::main_repository(&starts.tree));
+        for path in own.chain(workplace.own.iter().cloned()) {
+            self.add(path, FileKind::Visible, None, starts);
+        }
+        if let Ok(state) = state_dir() {
+            self.add(state, FileKind::State, None, starts);
+        }
+    }
+}
+
+/// The folders that a policy's paths start at.
+pub(crate) struct Starts {
+    /// This process's and the child's, each as it is named and as it really is.
+    homes: Vec<(PathBuf, PathBuf)>,
+    folder: PathBuf,
+    tree: PathBuf,
+}
+
+impl Starts {
+    fn new(workplace: &Workplace, variables: &Env) -> Self {
+        let homes = std::env::home_dir().into_iter().chain(variables.get("HOME").map(PathBuf::from));
+        let mut homes: Vec<_> = homes
+            .filter(|home| home.is_absolute())
+            .filter_map(|home| Some((home.clone(), fs::canonicalize(home).ok()?)))
+            .collect();
+        homes.dedup_by(|a, b| a.1 == b.1);
+        // A user may well stand in a folder whose parents are closed to them.
+        let here = || if cfg!(target_os = "linux") { "/proc/self/cwd" } else { "." }.into();
+        let folder = match &workplace.folder {
+            Some(folder) => fs::canonicalize(folder).unwrap_or_else(|_| folder.clone()),
+            None => std::env::current_dir().ok().filter(|folder| folder.exists()).unwrap_or_else(here),
+        };
+        Self { homes, tree: work_tree(&folder).to_owned(), folder }
+    }
+
+    /// Each folder that `path` may start at, and the rest of it.
+    fn of<'a>(&'a self, path: &'a str) -> Vec<(&'a Path, &'a str)> {
+        match path.strip_prefix('~') {
+            Some(rest) => {
+                self.homes.iter().map(|(home, _)| (&**home, rest.trim_start_matches('/'))).collect()
+            }
+            None if Path::new(path).has_root() => vec![(Path::new(""), path)],
+            None => vec![(&self.tree, path)],
+        }
+    }
+
+    /// The ways in which a policy may write `path`, the plainest first.
+    fn spellings(&self, path: &Path) -> Vec<String> {
+        let in_tree = path.strip_prefix(&self.tree).ok().map(written);
+        let homes = self.homes.iter().flat_map(|(named, real)| [named, real]);
+        let in_homes = homes.filter_map(|home| Some(format!("~/{}", written(path.strip_prefix(home).ok()?))));
+        let mut spellings: Vec<_> = in_homes.chain([written(path)]).collect();
+        if let Some(in_tree) = in_tree {
+            let holds_home = self.homes.iter().any(|(_, home)| home.starts_with(&self.tree));
+            spellings.insert(if holds_home || in_tree.is_empty() { spellings.len() } else { 0 }, in_tree);
+        }
+        spellings
+    }
+}
+
+/// As in a policy.
+fn written(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+fn user_id() -> u32 {
+    #[cfg(unix)]
+    return rustix::process::geteuid().as_raw();
+    #[cfg(not(unix))]
+    0
+}
