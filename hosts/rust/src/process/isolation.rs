@@ -52,6 +52,17 @@ impl Isolation {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    pub(super) fn kind(&self) -> Option<Kind> {
+        self.kind
+    }
+
+    /// For a child that is in a user namespace already. Only a scope adds anything to that.
+    #[cfg(unix)]
+    pub(super) fn within_user_namespace(self) -> Self {
+        if self.kind == Some(Kind::ScopedLandlock) { self } else { Self { kind: None, tried: None, ..self } }
+    }
+
     pub(super) fn notice(&self) -> Option<String> {
         let notice = "no isolation on this system: the child may be able to read its parents' environments";
         (self.is_wanted && self.kind.is_none()).then(|| notice.to_owned())

@@ -77,28 +77,31 @@ impl Mechanism {
 
     /// Some sandboxes, such as older gVisor, make a namespace and then refuse to join it.
     fn can_be_entered(&self) -> bool {
-        extern "C" fn try_it(mechanism: *mut c_void) -> c_int {
-            // SAFETY: the parent lends the mechanism, and sleeps until this process has ended.
-            c_int::from(unsafe { &*mechanism.cast::<Mechanism>() }.enter().is_err())
-        }
+        in_own_process(|| self.enter()).is_ok()
+    }
 
-        let mechanism = std::ptr::from_ref(self).cast_mut().cast();
-        SharingProcess::start(try_it, libc::CLONE_VFORK, mechanism)
-            .is_ok_and(|process| process.exit_status() == Some(0))
+    /// Joins a user namespace with every capability in it, for work on the child's behalf.
+    pub(super) fn join(&self) -> io::Result<()> {
+        match self {
+            Self::UserNamespace(namespace) => {
+                Ok(thread::move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::User))?)
+            }
+            Self::Landlock(_) => Err(io::ErrorKind::Unsupported.into()),
+        }
     }
 
     /// Isolates the calling process, which must have one thread, for good. It only makes system calls,
     /// so it is safe between `fork` and `exec`.
     pub(super) fn enter(&self) -> io::Result<()> {
         match self {
-            Self::UserNamespace(namespace) => {
+            Self::UserNamespace(_) => {
                 // Joining grants every capability inside, which must not undo what was dropped outside.
                 let all = || (0..64).map(|bit| CapabilitySet::from_bits_retain(1 << bit));
                 let dropped = all().filter(|&one| thread::capability_is_in_bounding_set(one) == Ok(false));
                 let dropped = dropped.fold(CapabilitySet::empty(), CapabilitySet::union);
                 keep_right_to_raise_priority();
                 let on_parents_death = rustix::process::parent_process_death_signal()?;
-                thread::move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::User))?;
+                self.join()?;
                 // New credentials may have cleared it.
                 rustix::process::set_parent_process_death_signal(on_parents_death)?;
                 Ok(all()
@@ -136,6 +139,11 @@ fn keep_right_to_raise_priority() {
     }
 }
 
+/// Whether a user namespace of this process's has every id, or its own alone.
+pub(super) fn maps_every_id() -> io::Result<bool> {
+    Ok(thread::capabilities(None)?.permitted.contains(CapabilitySet::SETUID | CapabilitySet::SETGID))
+}
+
 /// A namespace in which every id that the caller could use is itself. Only a process outside can
 /// write such a map, so a short-lived one is made to stand inside.
 fn user_namespace() -> io::Result<OwnedFd> {
@@ -146,8 +154,7 @@ fn user_namespace() -> io::Result<OwnedFd> {
         }
     }
 
-    let maps_all =
-        thread::capabilities(None)?.permitted.contains(CapabilitySet::SETUID | CapabilitySet::SETGID);
+    let maps_all = maps_every_id()?;
     let holder = SharingProcess::start(wait_for_ever, libc::CLONE_NEWUSER, std::ptr::null_mut())?;
     let folder = format!("/proc/{}", holder.pid_in_proc()?);
     if !maps_all {
@@ -166,6 +173,22 @@ fn user_namespace() -> io::Result<OwnedFd> {
         fs::write(format!("{folder}/{file}"), ranges.collect::<String>())?;
     }
     Ok(File::open(format!("{folder}/ns/user"))?.into())
+}
+
+/// Does `work` in a process that shares our memory and descriptors, and can enter namespaces without us.
+/// It may only make system calls.
+pub(super) fn in_own_process<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    extern "C" fn call(task: *mut c_void) -> c_int {
+        // SAFETY: the parent lends the task, and sleeps until this process has ended.
+        let task = unsafe { &mut *task.cast::<&mut dyn FnMut()>() };
+        task();
+        0
+    }
+
+    let (mut work, mut result) = (Some(work), None);
+    let mut task: &mut dyn FnMut() = &mut || result = work.take().map(|work| work());
+    SharingProcess::start(call, libc::CLONE_VFORK, (&raw mut task).cast())?.wait();
+    result.unwrap_or_else(|| Err(io::ErrorKind::Interrupted.into()))
 }
 
 /// A process that shares our memory, so that it costs no copy. Dropping it kills it.
@@ -193,14 +216,10 @@ impl SharingProcess {
         Ok(Self { pid: Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?, is_reaped: false, _stack: stack })
     }
 
-    fn wait(&mut self) -> Option<i32> {
+    fn wait(&mut self) {
         self.is_reaped = true;
         let any_kind = WaitOptions::from_bits_retain(libc::__WALL as u32);
-        rustix::io::retry_on_intr(|| waitpid(Some(self.pid), any_kind)).ok()??.1.exit_status()
-    }
-
-    fn exit_status(mut self) -> Option<i32> {
-        self.wait()
+        let _ = rustix::io::retry_on_intr(|| waitpid(Some(self.pid), any_kind));
     }
 
     /// Fails where `/proc` belongs to another PID namespace, and so would name another process.

@@ -1,0 +1,145 @@
+//! A child's mount namespace.
+//!
+//! The child has no capability over it, so it can take no cover off, and in a namespace of its own making
+//! the kernel locks every mount that it copies. Root's is made with root's own rights, which the child
+//! leaves behind in its isolation. Anyone else's belongs to a user namespace, in which the child drops them.
+
+use std::ffi::{CString, OsStr};
+use std::fs;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, Mode, OFlags};
+use rustix::mount::{MountPropagationFlags as Propagation, mount_change};
+use rustix::thread::{self, CapabilitySet, LinkNameSpaceType, UnshareFlags};
+
+use super::mounts::Mounts;
+use super::{Cover, View};
+use crate::process::Isolation;
+use crate::process::isolation_kind::Kind;
+use crate::process::linux::{Mechanism, in_own_process, maps_every_id};
+use crate::sandbox::wit::policies::Isolate;
+use crate::survey::expand;
+
+/// With one id mapped, root's files show as `nobody`'s, and `ssh` refuses to include such a file.
+const READ_BY_SSH: [&str; 3] = [
+    "/etc/ssh/ssh_config.d/*",
+    "/etc/crypto-policies/back-ends/openssh.config",
+    "/usr/lib/systemd/ssh_config.d/*",
+];
+
+pub(in crate::process) struct Namespace {
+    /// The user namespace that it belongs to, unless that is this process's.
+    owner: Option<Mechanism>,
+    mounts: OwnedFd,
+    /// The root, and the child's folder as it was before any cover, both inside the namespace.
+    root: OwnedFd,
+    folder: OwnedFd,
+    /// `None` for a folder that has been removed.
+    folder_path: Option<CString>,
+}
+
+/// Whether this process can cover files.
+pub fn can_cover() -> bool {
+    Isolation::choose(Isolate::Auto, false)
+        .is_ok_and(|isolation| Namespace::new(&[], None, &isolation).is_ok())
+}
+
+fn open_folder(path: &std::ffi::CStr) -> rustix::io::Result<OwnedFd> {
+    rustix::fs::open(path, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
+}
+
+impl Namespace {
+    pub(super) fn new(covers: &[Cover], folder: Option<&OsStr>, isolation: &Isolation) -> io::Result<Self> {
+        let is_admin = thread::capabilities(None)?.effective.contains(CapabilitySet::SYS_ADMIN);
+        let owner = if is_admin && isolation.kind() == Some(Kind::UserNamespace) {
+            None
+        } else {
+            Some(Mechanism::new(Kind::UserNamespace)?)
+        };
+        let mut covers = covers.to_vec();
+        if owner.is_some() && !maps_every_id()? {
+            covers.extend(own_copies_for_ssh(&covers));
+        }
+        let folder = folder.map(PathBuf::from).or_else(|| std::env::current_dir().ok());
+        let folder_path =
+            folder.as_ref().map(|folder| CString::new(folder.as_os_str().as_bytes())).transpose()?;
+        let mut to_lay = Mounts::new(&covers, folder.as_deref())?;
+        let (mounts, root, folder) = in_own_process(|| {
+            if let Some(owner) = &owner {
+                owner.join()?;
+            }
+            // SAFETY: it leaves the descriptors shared.
+            unsafe { thread::unshare_unsafe(UnshareFlags::NEWNS) }?;
+            mount_change(c"/", Propagation::DOWNSTREAM | Propagation::REC)?;
+            if let Some(path) = &folder_path {
+                // If it is out of reach, this process stands in it already, or the child will fail to start.
+                let _ = rustix::process::chdir(path);
+            }
+            let folder = open_folder(c"/proc/self/cwd")?;
+            to_lay.lay()?;
+            // A cover that is laid later then reaches a sandbox inside the child too.
+            mount_change(c"/", Propagation::SHARED | Propagation::REC)?;
+            let mounts =
+                rustix::fs::open(c"/proc/self/ns/mnt", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
+            Ok((mounts, open_folder(c"/")?, folder))
+        })?;
+        Ok(Self { owner, mounts, root, folder, folder_path })
+    }
+
+    /// Lays more covers, while the child runs.
+    pub(super) fn lay(&self, covers: &[Cover]) -> io::Result<()> {
+        let folder = self.folder_path.as_ref().map(|path| Path::new(OsStr::from_bytes(path.as_bytes())));
+        let mut to_lay = Mounts::new(covers, folder)?;
+        in_own_process(|| {
+            if let Some(owner) = &self.owner {
+                owner.join()?;
+            }
+            thread::move_into_link_name_space(self.mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
+            let _ = rustix::process::fchdir(&self.folder);
+            Ok(to_lay.lay()?)
+        })
+    }
+
+    /// Whether the child finds at the real `path` the very file that this process does.
+    pub(super) fn shows(&self, path: &Path, file: &fs::Metadata) -> bool {
+        let inside = rustix::fs::statat(&self.root, path.strip_prefix("/").unwrap_or(path), AtFlags::empty());
+        inside.is_ok_and(|inside| (inside.st_dev, inside.st_ino) == (file.dev(), file.ino()))
+    }
+
+    /// Whether entering it hides other processes, as a user namespace does.
+    pub(in crate::process) fn isolates(&self) -> bool {
+        self.owner.is_some()
+    }
+
+    /// Moves the calling process in. It only makes system calls, and the isolation must follow it.
+    pub(in crate::process) fn enter(&self) -> io::Result<()> {
+        if let Some(owner) = &self.owner {
+            owner.enter()?;
+            // With the first, root could take a cover off. With the second, it could make us do that.
+            thread::remove_capability_from_bounding_set(CapabilitySet::SYS_ADMIN)?;
+            thread::remove_capability_from_bounding_set(CapabilitySet::SYS_PTRACE)?;
+        }
+        thread::move_into_link_name_space(self.mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
+        // By its path, since the folder itself may lie under a cover.
+        match self.folder_path.as_ref().map(rustix::process::chdir) {
+            None | Some(Err(rustix::io::Errno::ACCESS)) => Ok(rustix::process::fchdir(&self.folder)?),
+            Some(result) => Ok(result?),
+        }
+    }
+}
+
+fn own_copies_for_ssh(covers: &[Cover]) -> Vec<Cover> {
+    let is_covered = |path: &Path| covers.iter().any(|cover| path.starts_with(&cover.path));
+    let paths = READ_BY_SSH.iter().flat_map(|pattern| expand(Path::new(""), Path::new(pattern)));
+    let copy = |path: PathBuf| {
+        path.metadata()
+            .ok()
+            .filter(|file| file.is_file() && file.uid() != rustix::process::geteuid().as_raw())?;
+        Some(Cover::plain(path.as_ref(), View::File(fs::read(&path).ok()?), 0o644))
+    };
+    paths.filter(|path| !is_covered(path)).filter_map(copy).collect()
+}

@@ -1,0 +1,47 @@
+//! Systems without mount namespaces, where nothing is covered.
+
+use std::ffi::OsStr;
+use std::io;
+use std::sync::Arc;
+
+use super::{Cover, Covers};
+use crate::process::Isolation;
+use crate::{Env, Secrets};
+
+pub enum Namespace {}
+
+impl Namespace {
+    pub(super) fn new(_: &[Cover], _: Option<&OsStr>, _: &Isolation) -> io::Result<Self> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    #[cfg(unix)]
+    pub(in crate::process) fn enter(&self) -> io::Result<()> {
+        match *self {}
+    }
+
+    #[cfg(unix)]
+    pub(in crate::process) fn isolates(&self) -> bool {
+        match *self {}
+    }
+}
+
+/// Whether this process can cover files.
+pub fn can_cover() -> bool {
+    false
+}
+
+/// Keeps a child's files covered while it runs.
+#[derive(Debug)]
+pub enum Watch {}
+
+impl Watch {
+    pub(in crate::process) fn new(_: &Covers, namespace: Arc<Namespace>, _: &Secrets, _: &Env) -> Self {
+        match *namespace {}
+    }
+
+    /// Watches until the process `pid` has ended.
+    pub fn start(self, _pid: u32) -> io::Result<()> {
+        match self {}
+    }
+}
