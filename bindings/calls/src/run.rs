@@ -17,6 +17,8 @@ pub struct Command {
     words: Vec<Text>,
     argv0: Option<Text>,
     cwd: Option<Text>,
+    /// The `envsieve` binary.
+    supervisor: Text,
     run_id: Option<String>,
     node_channel: Option<(u32, String)>,
     #[serde(default)]
@@ -54,6 +56,7 @@ pub fn hand_off(
     let invocation = Invocation {
         argv0: command.argv0.map(Text::word),
         folder: command.cwd.map(Text::word),
+        supervisor: Some(command.supervisor.word()),
         run_id: command.run_id,
         node_channel: command.node_channel,
         node_pipes: command.node_pipes,

@@ -32,6 +32,7 @@ export class Run<T extends Options> {
     this.#handle = plan({
       words,
       argv0,
+      supervisor: binary,
       cwd: cwd ? filePath(cwd) : undefined,
       may_change_user: (uid ?? gid ?? null) !== null,
       node_channel: channel < 0 ? undefined : [channel, options.serialization ?? "json"],

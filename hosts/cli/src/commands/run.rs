@@ -51,6 +51,7 @@ impl Run {
         }
         let invocation = Invocation {
             descriptors: shim::descriptors_to_keep(&self.keep_fd, &self.command)?,
+            workplace: self.env.workplace(),
             run_id: self.run_id,
             mask_assignments: self.mask_assignments,
             ..Invocation::new(self.command)

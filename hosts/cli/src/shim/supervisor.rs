@@ -45,9 +45,7 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         Audience::Unmasked => (false, None),
     };
     let broker = plan.take_broker().map(|broker| (broker, plan.secrets().clone()));
-    if plan.isolation().is_wanted() || broker.is_some() {
-        signals::hide_memory();
-    }
+    let hides_memory = plan.isolation().is_wanted() || broker.is_some();
     let mut passed_on = wiring::own_descriptors(plan.invocation());
     let mut wires = Vec::new();
     if caller.is_some() {
@@ -56,6 +54,11 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         }
     }
     let mut launcher = Launcher::new(plan);
+    // A process whose memory is hidden cannot write the id maps of a user namespace.
+    let watch = launcher.cover()?;
+    if hides_memory {
+        signals::hide_memory();
+    }
     let (console, new_session) = if masks { terminal::open()?.unzip() } else { (None, None) };
     let (standard, stderr_ended) = if masks {
         wiring::standard_streams(&mut launcher, new_session.as_ref().map(|new| &new.terminal))?
@@ -81,6 +84,10 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
             return Ok((ExitStatus::from_raw(127 << 8), Outcome::default()));
         }
         _ => started?,
+    }
+
+    if let Some(watch) = watch {
+        watch.start(supervisor.child as u32)?;
     }
 
     // When the child closes a descriptor, the other end must see that.

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use rustix::net::SendFlags;
 
+use super::covers::Covers;
 use super::descriptors::{receive_with_descriptors, send_with_descriptors};
 use super::{Epilogue, Invocation, Isolation, Outcome, Plan, inherited_descriptors, spawn_without_signals};
 use crate::broker::{Broker, Terms};
@@ -29,6 +30,7 @@ struct Message {
     secrets: Vec<(String, Vec<u8>, bool)>,
     memory: usize,
     isolation: Isolation,
+    covers: Covers,
     needs_tail: bool,
     /// Its listener and its journal come with the first bytes.
     broker: Option<Terms>,
@@ -51,7 +53,7 @@ pub struct Handoff {
 impl Handoff {
     /// Puts the plan into a new socket, for a binary that has yet to be started.
     pub fn send((plan, epilogue): (Plan, Epilogue)) -> Result<Self> {
-        let Plan { invocation, program, env, secrets, isolation, broker, mut notices } = plan;
+        let Plan { invocation, program, env, secrets, isolation, covers, broker, mut notices } = plan;
         let (broker, descriptors) = broker.map(Broker::into_parts).unzip();
         let redactor = secrets.redactor()?;
         notices.extend(redactor.notice());
@@ -67,6 +69,7 @@ impl Handoff {
                 .map(|secret| (secret.name, secret.value, secret.declared))
                 .collect(),
             isolation,
+            covers,
             needs_tail: epilogue.needs_tail(),
             broker,
         };
@@ -139,8 +142,17 @@ impl Caller {
         }
         let mut line = Vec::new();
         BufReader::new(first.as_slice().chain(&socket)).read_until(b'\n', &mut line)?;
-        let Ok(Message { mut invocation, program, env, secrets, memory, isolation, needs_tail, broker }) =
-            serde_json::from_slice(&line)
+        let Ok(Message {
+            mut invocation,
+            program,
+            env,
+            secrets,
+            memory,
+            isolation,
+            covers,
+            needs_tail,
+            broker,
+        }) = serde_json::from_slice(&line)
         else {
             return Err(Error::new(
                 ErrorCode::Usage,
@@ -159,6 +171,7 @@ impl Caller {
             env: Env::unpack(&env),
             secrets,
             isolation,
+            covers,
             broker,
             notices: Vec::new(),
         };

@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::Workplace;
+
 /// A command, and how it is to be run.
 #[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Invocation {
@@ -29,6 +31,11 @@ pub struct Invocation {
     pub run_id: Option<String>,
     /// Also masks `X_TOKEN=…` where the value was never known.
     pub mask_assignments: bool,
+    /// What to cover beside the usual files. Its `folder` gives way to the one above.
+    #[serde(skip)]
+    pub workplace: Workplace,
+    /// The `envsieve` binary, if the plan is to be handed to that.
+    pub supervisor: Option<OsString>,
 }
 
 impl Invocation {

@@ -3,7 +3,7 @@
 use std::io;
 use std::process::{Child, Command, Stdio};
 
-use super::Plan;
+use super::{Plan, Watch};
 use crate::{Error, ErrorCode, Result};
 
 /// A child that is ready to start, but for its standard streams.
@@ -24,9 +24,21 @@ impl Launcher {
         self.streams[descriptor] = Some(stream.into());
     }
 
+    /// Lays the child's covers. Whoever uses [`launch`](Self::launch) starts the watch that this returns.
+    pub fn cover(&mut self) -> Result<Option<Watch>> {
+        let Plan { invocation, env, secrets, isolation, covers, .. } = &mut self.plan;
+        let namespace = covers.namespace(invocation, isolation)?.filter(|_| covers.need_watching());
+        Ok(namespace.map(|namespace| Watch::new(covers, namespace, secrets, env)))
+    }
+
     /// Starts the child.
-    pub fn spawn(self) -> Result<Child> {
-        self.launch(|_| {}, Command::spawn)
+    pub fn spawn(mut self) -> Result<Child> {
+        let watch = self.cover()?;
+        let child = self.launch(|_| {}, Command::spawn)?;
+        if let Some(watch) = watch {
+            watch.start(child.id())?;
+        }
+        Ok(child)
     }
 
     /// Hands `start` the child's command. `adjust` gets it first, and any `pre_exec` step that it adds
@@ -37,9 +49,10 @@ impl Launcher {
         start: impl FnOnce(&mut Command) -> io::Result<T>,
     ) -> Result<T> {
         let Self {
-            plan: Plan { invocation, program, env, secrets, isolation, .. },
+            plan: Plan { invocation, program, env, secrets, isolation, mut covers, .. },
             streams: [stdin, stdout, stderr],
         } = self;
+        let namespace = covers.namespace(&invocation, &isolation)?;
         let started = program.map_err(io::Error::from_raw_os_error).and_then(|program| {
             let mut command = Command::new(&program);
             command.args(&invocation.arguments).env_clear().envs(&env);
@@ -50,9 +63,9 @@ impl Launcher {
             command.stdin(inherited(stdin)).stdout(inherited(stdout)).stderr(inherited(stderr));
             adjust(&mut command);
             #[cfg(unix)]
-            unix::confine(&mut command, &invocation, isolation)?;
+            unix::confine(&mut command, &invocation, namespace, isolation)?;
             #[cfg(not(unix))]
-            drop(isolation);
+            drop((namespace, isolation));
             start(&mut command)
         });
         started.or_else(|error| {
@@ -80,7 +93,9 @@ mod unix {
     use std::io;
     use std::os::unix::process::CommandExt;
     use std::process::Command;
+    use std::sync::Arc;
 
+    use crate::process::covers::Namespace;
     use crate::process::descriptors::keep_only;
     use crate::process::{Invocation, Isolation};
 
@@ -88,14 +103,20 @@ mod unix {
     pub(super) fn confine(
         command: &mut Command,
         invocation: &Invocation,
+        namespace: Option<Arc<Namespace>>,
         isolation: Isolation,
     ) -> io::Result<()> {
         let argv0 = invocation.argv0.as_ref().unwrap_or(&invocation.program);
         let direct =
             if invocation.without_shell_fallback { Some(DirectExec::new(command, argv0)?) } else { None };
+        let is_isolated = namespace.as_ref().is_some_and(|namespace| namespace.isolates());
+        let isolation = if is_isolated { isolation.within_user_namespace() } else { isolation };
         let (mechanism, kept) = (isolation.prepare()?, invocation.descriptors.clone());
         let steps = move || {
             keep_only(&kept);
+            if let Some(namespace) = &namespace {
+                namespace.enter()?;
+            }
             if let Some(mechanism) = &mechanism {
                 mechanism.enter()?;
             }

@@ -5,6 +5,7 @@
 mod child;
 #[cfg(unix)]
 mod command;
+mod covers;
 #[cfg(unix)]
 mod descriptors;
 mod epilogue;
@@ -29,6 +30,7 @@ pub use crate::broker::{Broker, RunningBroker};
 pub use child::{Child, Stdio};
 #[cfg(unix)]
 pub use command::Command;
+pub use covers::{Watch, can_cover};
 #[cfg(unix)]
 pub use descriptors::{inherited_descriptors, same_file};
 pub use epilogue::{Epilogue, Outcome};

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::covers::Covers;
 use super::{Epilogue, Invocation, Isolation};
 use crate::broker::{Broker, new_seed};
 use crate::sandbox::wit::launch::Surroundings;
@@ -23,6 +24,7 @@ pub struct Plan {
     pub(super) secrets: Secrets,
     pub(super) isolation: Isolation,
     pub(super) broker: Option<Broker>,
+    pub(super) covers: Covers,
     /// What the user should hear before the child starts: names only.
     pub notices: Vec<String>,
 }
@@ -59,7 +61,7 @@ impl Plan {
 
     /// Whether a process must stay beside the child even if its output is not masked.
     pub fn needs_supervisor(&self) -> bool {
-        self.broker.is_some()
+        self.broker.is_some() || self.covers.need_watching()
     }
 
     /// The broker, if the child has stand-ins. Whoever starts the child must start this first.
@@ -108,31 +110,51 @@ impl Policy {
         }
         let mode = self.call(|guest, store, this| guest.call_isolate(store, this))?;
         let isolation = Isolation::choose(mode, invocation.may_change_user)?;
-        self.record("run", &run_id, &grant, Some(isolation.name()))?;
+        let files = self.plan_covers(&mut env, &mut grant, &invocation, &isolation)?;
+        self.record("run", &run_id, &grant, Some((isolation.name(), files.record)))?;
 
         grant.notices.extend(isolation.notice());
-        let secrets =
-            Secrets::new(grant.secrets, self.recipe.memory).mask_assignments(invocation.mask_assignments);
+        let secrets = Secrets::new(grant.secrets, self.recipe.memory)
+            .and(files.secrets)
+            .mask_assignments(invocation.mask_assignments);
         let located = invocation.locate(&invocation.program, env.get("PATH"));
         let program = located
             .map(PathBuf::into_os_string)
             .map_err(|error| error.raw_os_error().unwrap_or(INVALID_ARGUMENT));
-        let epilogue = Epilogue::new(self, run_id, secrets.clone(), env.clone(), trail);
-        Ok((Plan { invocation, program, env, secrets, isolation, broker, notices: grant.notices }, epilogue))
+        let epilogue =
+            Epilogue::new(self, run_id, secrets.clone(), env.iter().chain(&files.readable).collect(), trail);
+        Ok((
+            Plan {
+                invocation,
+                program,
+                env,
+                secrets,
+                isolation,
+                covers: files.covers,
+                broker,
+                notices: grant.notices,
+            },
+            epilogue,
+        ))
     }
 
+    /// `confinement` is a child's isolation, and what is covered for it.
     pub(crate) fn record(
         &self,
         event: &str,
         run_id: &str,
         grant: &Grant,
-        isolation: Option<&str>,
+        confinement: Option<(&str, Option<Value>)>,
     ) -> Result<()> {
         let Some(audit) = &self.audit else { return Ok(()) };
+        let (isolation, files) = confinement.unzip();
         let (policy, kept, withheld) = (self.digest(), &grant.kept, &grant.withheld);
         let mut fields = json!({ "run_id": run_id, "policy": policy, "kept": kept, "withheld": withheld, "isolation": isolation });
         if !grant.brokered.is_empty() {
             fields["brokered"] = json!(grant.brokered.iter().map(|key| &key.name).collect::<BTreeSet<_>>());
+        }
+        if let Some(files) = files.flatten() {
+            fields["files"] = files;
         }
         audit.record(event, fields)
     }
