@@ -7,7 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use envsieve::process::{Epilogue, Invocation, Plan};
 use envsieve::project::{Decided, SandcastleVariables};
-use envsieve::{Alert, Env, Environment, Error, ErrorCode, Input, Policy, Result, ScanReport, Secrets};
+use envsieve::{
+    Alert, Env, Environment, Error, ErrorCode, Input, Policy, Result, ScanReport, Secrets, Workplace,
+};
 use serde_json::{Value, json};
 
 use crate::config_file::ConfigFile;
@@ -163,8 +165,14 @@ impl Grant {
         for word in [&mut invocation.program].into_iter().chain(&mut invocation.arguments) {
             self.expand(word)?;
         }
-        let invocation =
-            Invocation { folder: Some(folder.into()), run_id: Some(self.run_id.clone()), ..invocation };
+        let env_files = std::mem::take(&mut invocation.workplace.env_files);
+        let workplace = Workplace { env_files, ..self.reporter.harness.workplace(&self.slug, &self.run_id)? };
+        let invocation = Invocation {
+            folder: Some(folder.into()),
+            workplace,
+            run_id: Some(self.run_id.clone()),
+            ..invocation
+        };
         let (plan, epilogue) = self.decided.plan(invocation)?;
         let reporter = self.reporter.clone();
         Ok((

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use envsieve::project::{self, Registered};
-use envsieve::{Audit, Environment, Error, ErrorCode, Input, Policy, Result, Trust};
+use envsieve::{Audit, Environment, Error, ErrorCode, Input, Policy, Result, Trust, Workplace};
 
 use crate::alerts::Alerts;
+use crate::config_file;
 use crate::layout::real;
 use crate::locks::{LockOn, Locks};
 use crate::vercel::Vercel;
@@ -52,6 +53,18 @@ impl Harness {
             return Ok(Vec::new());
         }
         project::read_registry(Input::read(path)?, &real(&self.folder)?.join(".."))
+    }
+
+    /// What a run of the project `slug` is to see nothing of.
+    pub(crate) fn workplace(&self, slug: &str, run_id: &str) -> Result<Workplace> {
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.registry()?.into_iter().partition(|project| project.slug == slug);
+        let mut of_others: Vec<_> =
+            others.into_iter().filter_map(|project| project.workdir).map(PathBuf::from).collect();
+        // Two projects may be deployed from one folder.
+        of_others.retain(|tree| !own.iter().any(|project| project.workdir.as_deref() == tree.to_str()));
+        of_others.extend([self.locks.state.clone(), config_file::path_of("*")]);
+        Ok(Workplace { of_others, own: vec![config_file::path_of(run_id)], ..Workplace::default() })
     }
 
     /// Fails if the project is locked.

@@ -3,7 +3,7 @@
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]
-pub(crate) use unix::{ConfigFile, sweep};
+pub(crate) use unix::{ConfigFile, path_of, sweep};
 
 #[cfg(not(unix))]
 pub(crate) struct ConfigFile {
@@ -19,6 +19,11 @@ impl ConfigFile {
         )
         .help("pass the grant's `env` on"))
     }
+}
+
+#[cfg(not(unix))]
+pub(crate) fn path_of(run_id: &str) -> std::path::PathBuf {
+    std::env::temp_dir().join(format!("sandcastle-config-{run_id}.json"))
 }
 
 #[cfg(not(unix))]

@@ -45,6 +45,11 @@ fn config_path(folder: &Path, run_id: &str) -> PathBuf {
     folder.join(format!("sandcastle-config-{run_id}.json"))
 }
 
+/// Where the file of the run `run_id` is, or would be.
+pub(crate) fn path_of(run_id: &str) -> PathBuf {
+    config_path(&folder(), run_id)
+}
+
 /// Fails if anything is there already, a link included.
 fn create_private(path: &Path) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(0o600).open(path)

@@ -85,11 +85,12 @@ impl Run {
             webhook: self.webhook,
             ..Settings::default()
         })?;
+        let env = EnvFiles { env_file: self.env_file };
         let grant = projects.resolve_for_run(RunRequest {
             workdir: self.workdir.or_else(|| self.slug.is_none().then(|| ".".into())),
             project_slug: self.slug,
             run_id: self.run_id,
-            values: EnvFiles { env_file: self.env_file }.variables()?,
+            values: env.variables()?,
             from_env: self.from_env,
             offline: self.offline,
             pin: self.pin,
@@ -98,7 +99,11 @@ impl Run {
         masking::use_secrets(&grant.secrets());
         ui::notices(&grant.notices);
         let descriptors = shim::descriptors_to_keep(&[], &self.command)?;
-        let planned = grant.plan(Invocation { descriptors, ..Invocation::new(self.command) })?;
+        let planned = grant.plan(Invocation {
+            descriptors,
+            workplace: env.workplace(),
+            ..Invocation::new(self.command)
+        })?;
         grant.watch(std::process::id())?;
         // The config file goes before an alert is sent, which may be interrupted.
         let status = shim::run(planned, || grant.close())?;
