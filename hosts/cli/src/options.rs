@@ -1,10 +1,11 @@
 //! The flags that many commands share: which policy, and which environment.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
 use envsieve::{
-    Env, Environment, Error, ErrorCode, Input, Policy, Provenance, Result, Secrets, Trust, state_dir,
+    Additions, Env, Environment, Error, ErrorCode, Input, Policy, Provenance, Result, Secrets, Trust,
+    Workplace, state_dir, work_tree,
 };
 
 use crate::{masking, ui};
@@ -26,6 +27,12 @@ pub struct PolicyOptions {
     /// Add a preset to the built-in policy, for a first try
     #[arg(long, value_name = "NAME@N", value_delimiter = ',')]
     preset: Vec<String>,
+    /// Hide a file or a folder on top of the built-in policy, for a first try
+    #[arg(long, value_name = "PATH")]
+    hide: Vec<String>,
+    /// Lift the built-in cover of a file or a folder, for a first try
+    #[arg(long, value_name = "PATH")]
+    expose: Vec<String>,
     /// Where to look for envsieve.toml, if not here.
     #[arg(skip)]
     pub folder: PathBuf,
@@ -51,7 +58,16 @@ impl PolicyOptions {
             self.mention_policy_above();
         }
         let policy = match file {
-            None => Policy::default_with(self.allow.clone(), self.preset.clone())?,
+            None => Policy::first_try(Additions {
+                allow: self.allow.clone(),
+                presets: self.preset.clone(),
+                hide: self.hide.iter().map(|path| from_work_tree(path)).collect(),
+                expose: self.expose.iter().map(|path| from_work_tree(path)).collect(),
+            })?,
+            Some(file) if !self.hide.is_empty() || !self.expose.is_empty() => {
+                let message = format!("--hide and --expose cannot change {}", file.display());
+                return Err(Error::new(ErrorCode::Usage, message).help("add the path under [files]"));
+            }
             Some(file) if self.allow.is_empty() && self.preset.is_empty() => load_policy(&file)?,
             Some(file) => {
                 let message = format!("--allow and --preset cannot widen {}", file.display());
@@ -105,27 +121,56 @@ impl PolicyOptions {
         Ok(())
     }
 
-    /// What to mask, by `policy`, which these options loaded.
-    pub fn secrets(&self, policy: &Policy, environment: &Environment) -> Result<Secrets> {
-        if self.is_chosen() {
-            policy.secrets(environment.clone())
-        } else {
-            self.secrets_of_unchosen(policy, environment)
-        }
+    /// What to mask, by `policy`, which these options loaded: the environment's secrets, and the files'.
+    pub fn secrets(&self, policy: &Policy, environment: &Environment, env: &EnvFiles) -> Result<Secrets> {
+        let provenance = Provenance { path: String::new(), repository: None, is_chosen: true, records: Vec::new() };
+        let provenance = if self.is_chosen() { provenance } else { self.provenance_or_none() };
+        self.secrets_by_standing(policy, &provenance, environment, env)
     }
 
-    fn secrets_of_unchosen(&self, policy: &Policy, environment: &Environment) -> Result<Secrets> {
-        let unknown =
-            Provenance { path: String::new(), repository: None, is_chosen: false, records: Vec::new() };
-        policy.secrets_by_standing(&self.provenance().unwrap_or(unknown), environment)
+    fn provenance_or_none(&self) -> Provenance {
+        self.provenance().unwrap_or(Provenance { path: String::new(), repository: None, is_chosen: false, records: Vec::new() })
+    }
+
+    fn secrets_by_standing(
+        &self,
+        policy: &Policy,
+        provenance: &Provenance,
+        environment: &Environment,
+        env: &EnvFiles,
+    ) -> Result<Secrets> {
+        let folder = Some(self.folder.clone()).filter(|folder| !folder.as_os_str().is_empty());
+        let files = policy.files(environment, &Workplace { folder, ..env.workplace() })?;
+        let inherited = policy.secrets_by_standing(provenance, environment)?;
+        // An edit that nobody has reviewed must not unmask these either.
+        let assigned = policy.secrets_by_standing(provenance, &Environment::of(files.variables))?;
+        Ok(inherited.and(files.secrets).and(assigned.unmentioned()))
     }
 
     /// When `load` has failed: the nearest policy that can be had, and what to mask all the same.
-    pub fn salvage(&self, environment: &Environment) -> Result<(Policy, Secrets)> {
+    pub fn salvage(&self, environment: &Environment, env: &EnvFiles) -> Result<(Policy, Secrets)> {
         let policy = self.load_unpinned(self.file()).or_else(|_| Policy::default())?;
-        let secrets = self.secrets_of_unchosen(&policy, environment)?;
+        let secrets = self.secrets_by_standing(&policy, &self.provenance_or_none(), environment, env)?;
         Ok((policy, secrets))
     }
+}
+
+/// A path on the command line starts here, and one in a policy at the work tree.
+fn from_work_tree(path: &str) -> String {
+    let Ok(here) = std::env::current_dir() else { return path.to_owned() };
+    if path.starts_with(['~', '/', '$']) {
+        return path.to_owned();
+    }
+    let mut whole = here.clone();
+    for part in Path::new(path).components() {
+        match part {
+            Component::ParentDir => drop(whole.pop()),
+            Component::CurDir => {}
+            name => whole.push(name),
+        }
+    }
+    let in_tree = whole.strip_prefix(work_tree(&here)).ok().filter(|rest| !rest.as_os_str().is_empty());
+    in_tree.unwrap_or(&whole).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 pub fn pinned(policy: Policy, pin: Option<&str>) -> Result<Policy> {
@@ -167,6 +212,11 @@ impl EnvFiles {
             }
         }
         errors.into_iter().reduce(Error::and).map_or(Ok(variables), Err)
+    }
+
+    /// This folder, with the files.
+    pub fn workplace(&self) -> Workplace {
+        Workplace { env_files: self.env_file.clone(), ..Workplace::default() }
     }
 
     pub fn environment(&self) -> Result<Environment> {

@@ -109,10 +109,10 @@ impl ClaudeCode {
             }
         }
         let (policy, secrets) = match self.policy.load() {
-            Ok(policy) => (policy.clone(), self.policy.secrets(&policy, &environment)?),
+            Ok(policy) => (policy.clone(), self.policy.secrets(&policy, &environment, &self.env)?),
             Err(error) => {
                 report(&error);
-                self.policy.salvage(&environment)?
+                self.policy.salvage(&environment, &self.env)?
             }
         };
         Ok((policy, environment, secrets))

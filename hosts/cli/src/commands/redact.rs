@@ -29,7 +29,7 @@ impl Redact {
         }
         let redactor = self
             .policy
-            .secrets(&self.policy.load()?, &self.env.environment()?)?
+            .secrets(&self.policy.load()?, &self.env.environment()?, &self.env)?
             .mask_assignments(self.mask_assignments)
             .redactor()?;
         ui::notices(redactor.notice());

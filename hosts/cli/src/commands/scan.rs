@@ -34,8 +34,11 @@ pub struct Scan {
 impl Scan {
     pub fn execute(self) -> Result<Outcome> {
         let supplied = self.env.variables()?;
-        let mut secrets =
-            self.policy.secrets(&self.policy.load()?, &Environment::current().overlay(&supplied))?;
+        let mut secrets = self.policy.secrets(
+            &self.policy.load()?,
+            &Environment::current().overlay(&supplied),
+            &self.env,
+        )?;
         if let Some(slug) = &self.project {
             secrets = secrets.and(self.harness.open(Settings::default())?.secrets(slug, supplied)?);
         }

@@ -2,14 +2,14 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use envsieve::{Environment, Error, ErrorCode, Policy, Reason, Result};
+use envsieve::{Env, Environment, Error, ErrorCode, Policy, Reason, Result};
 use envsieve_workflow::origin_of;
 
 use crate::options::{EnvFiles, POLICY_FILE, read};
-use crate::ui;
+use crate::{masking, ui};
 
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  envsieve policy init --env-file .env --preset claude-code@2")]
+#[command(after_help = "Example:\n  envsieve policy init --preset claude-code@2")]
 pub struct Init {
     #[command(flatten)]
     env: EnvFiles,
@@ -35,7 +35,12 @@ pub struct Init {
 
 impl Init {
     pub fn execute(self) -> Result<()> {
-        let dotenv = self.env.variables()?;
+        let mut dotenv = Env::default();
+        if self.pod.is_none() && self.from.is_none() {
+            dotenv = Env::from_dotenv_files_in(&self.output.with_file_name(""))?;
+            masking::add_variables(&dotenv);
+        }
+        dotenv.extend(&self.env.variables()?);
         let text = match (&self.pod, &self.from) {
             (_, Some(server)) => Policy::starter_for_server(read(server)?, self.container, &self.preset)?,
             (Some(pod), None) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,

@@ -1,4 +1,6 @@
-use envsieve::{Decision, Reason, Result};
+mod files;
+
+use envsieve::{CoveredFile, Decision, Explanation, Reason, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table, WARN};
@@ -7,7 +9,7 @@ use crate::{Outcome, masking};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  envsieve explain DATABASE_URL AWS_REGION")]
 pub struct Explain {
-    /// Decide only these names, set or not
+    /// Decide only these names, set or not, and these paths
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// Print JSON
@@ -27,10 +29,25 @@ impl Explain {
         let names =
             if self.names.is_empty() { String::new() } else { masking::masked(&self.names.join("\0"))? };
         let names: Vec<_> = names.split_terminator('\0').map(String::from).collect();
-        let explanation = policy.explain_only(environment, &names)?;
+        let is_for_all = names.is_empty();
+        let (paths, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| files::is_path(name));
+        let found = policy.files(&environment, &self.env.workplace())?;
+        let mut explanation = policy.explain_only(environment.beside(&found.variables), &names)?;
+        if names.is_empty() && !is_for_all {
+            (explanation.decisions, explanation.missing) = Default::default();
+        }
+        let files: Vec<_> =
+            found.files.into_iter().filter(|file| is_for_all || files::concerns(file, &paths)).collect();
         let outcome = Outcome::clean_if(explanation.missing.is_empty());
         if self.json {
-            return ui::print_json(&explanation).map(|()| outcome);
+            return ui::print_json(&WithFiles { explanation, files }).map(|()| outcome);
+        }
+        if names.is_empty() && !is_for_all {
+            if files.is_empty() {
+                ui::notice("no cover applies there");
+            }
+            files::mention_covers_in_place();
+            return files::print(&files).map(|()| outcome);
         }
         let (kept, withheld): (Vec<_>, Vec<_>) =
             explanation.decisions.iter().partition(|decision| decision.kept);
@@ -58,6 +75,11 @@ impl Explain {
             table.row([(PLAIN, name), (BAD, "missing"), (BAD, "required")]);
         }
         table.print()?;
+        if !files.is_empty() {
+            ui::print("\n")?;
+        }
+        files::print(&files)?;
+        files::mention_covers_in_place();
         let brokered =
             if brokered.is_empty() { String::new() } else { format!("{} brokered, ", brokered.len()) };
         ui::notice(&format!(
@@ -68,6 +90,13 @@ impl Explain {
         ));
         Ok(outcome)
     }
+}
+
+#[derive(serde::Serialize)]
+struct WithFiles {
+    #[serde(flatten)]
+    explanation: Explanation,
+    files: Vec<CoveredFile>,
 }
 
 fn notes(decision: &Decision) -> String {
