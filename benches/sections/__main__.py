@@ -2,12 +2,13 @@ import os
 import subprocess
 import sys
 
-from . import everyday, growth, kubernetes, printers, processes, recognition, redaction, sdk
+from . import everyday, files, growth, kubernetes, printers, processes, recognition, redaction, sdk
 from .measure import ROOT, WORK
 
 SECTIONS = {
     "start": processes.start,
     "everyday": everyday.everyday,
+    "files": files.files,
     "filter": sdk.filtering,
     "redact": redaction.redact,
     "pipe": processes.pipe,
