@@ -6,7 +6,8 @@ use super::{shell, spans};
 use crate::dotenv::{Assignment, Document, Line};
 use crate::environment::Variable;
 use crate::policy::Policy;
-use crate::secret::{shape, token};
+use crate::secret::evidence::{Look, look};
+use crate::secret::token;
 use crate::text::label;
 
 const WITHHELD: &str = "is withheld: see `envsieve explain`";
@@ -95,13 +96,12 @@ fn in_place_of(assignment: &Assignment, sieve: &Sieve<'_>) -> String {
     }
 }
 
-/// Nothing runs on a comment, so a word that only looks drawn is reason enough to leave it out.
+/// Nothing runs on a comment, so a word that only looks like a password is reason enough to leave it out.
 fn seems_to_hold_a_secret(comment: &[u8]) -> bool {
-    let comment = comment.trim_ascii();
-    comment.split(|&byte| byte.is_ascii_whitespace() || b"=\"',".contains(&byte)).any(|word| {
-        let is_mixed =
-            word.len() >= 8 && word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_lowercase);
-        !shape::is_harmless(word)
-            && (shape::is_random(word) || is_mixed && word.iter().any(u8::is_ascii_uppercase))
-    })
+    let is_suspect = |word: &[u8]| match look(word) {
+        Look::Chosen => word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_lowercase),
+        look => look > Look::Chosen,
+    };
+    let words = comment.split(|&byte| byte.is_ascii_whitespace() || b"=\"',`".contains(&byte));
+    words.filter(|word| word.len() >= 7).any(is_suspect)
 }

@@ -62,7 +62,8 @@ pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<Span> {
     for (start, line) in lines(text).filter(|(_, line)| may_hold_credential(line)) {
         for part in parts::credentials_in(Reading::Identifier, line) {
             let name = part.field.as_deref().unwrap_or(file_name.as_bytes());
-            let in_url = memmem::find(line, &[b":", &*part.bytes, b"@"].concat());
+            let has_url = memmem::find(line, b"://").is_some();
+            let in_url = memmem::find(line, &[b":", &*part.bytes, b"@"].concat()).filter(|_| has_url);
             if can_be_cut(&part.bytes) {
                 let places = memmem::find_iter(line, &*part.bytes);
                 spans.extend(places.map(|at| Span::bare(start + at, name, &part.bytes)));

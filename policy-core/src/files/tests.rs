@@ -61,6 +61,8 @@ fn a_dotenv_line_stays_if_it_is_kept_or_plainly_harmless() {
             "# OLD_PASSWORD=hunter2\nPORT=1 # was @@",
             Some("# a comment is withheld\nPORT=1 # a comment is withheld"),
         ),
+        ("# the old one was hunter22", Some("# a comment is withheld")),
+        ("# See https://shop.test/docs for Node 20.", None),
         ("hunter2", Some("# a line is withheld")),
         ("@@", Some("")),
         ("PORT=1\nKEY=\"never closed", Some("")),
