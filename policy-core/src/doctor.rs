@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use crate::dotenv;
 use crate::environment::Variable;
 use crate::failure::Result;
-use crate::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, FilePlace, SeenFile};
+use crate::interface::{
+    Diagnosis, DiagnosisCode, DoctorReport, Examination, Exposure, ExposureCode, FilePlace, SeenFile,
+};
 use crate::pattern;
 use crate::policy::{Policy, Section};
 use crate::text::label;
@@ -249,8 +251,17 @@ fn isolation(name: &str) -> std::result::Result<Diagnosis, Diagnosis> {
 
 fn from_probe(seen: &Examination) -> Vec<Diagnosis> {
     let remedy = "`envsieve explain` shows the rule; `envsieve probe` checks again from inside";
-    let findings = seen.probe.findings.iter();
-    findings.map(|found| diagnosis(DiagnosisCode::Probe, &found.name, &found.message, remedy)).collect()
+    let judge = |found: &Exposure| {
+        if !matches!(found.code, ExposureCode::ReadableFile) {
+            return Some(diagnosis(DiagnosisCode::Probe, &found.name, &found.message, remedy));
+        }
+        // A dotenv file has been read whole, and has a diagnosis of its own.
+        let ending = format!("/{}", found.name.trim_start_matches(['~', '/']));
+        let is_judged = seen.files.iter().any(|file| file.path.ends_with(&ending));
+        let remedy = "`envsieve explain` shows why it is not covered";
+        (!is_judged).then(|| diagnosis(DiagnosisCode::SecretFile, &found.name, &found.message, remedy))
+    };
+    seen.probe.findings.iter().filter_map(judge).collect()
 }
 
 fn socket(path: &str) -> Option<Diagnosis> {
