@@ -123,13 +123,19 @@ impl PolicyOptions {
 
     /// What to mask, by `policy`, which these options loaded: the environment's secrets, and the files'.
     pub fn secrets(&self, policy: &Policy, environment: &Environment, env: &EnvFiles) -> Result<Secrets> {
-        let provenance = Provenance { path: String::new(), repository: None, is_chosen: true, records: Vec::new() };
+        let provenance =
+            Provenance { path: String::new(), repository: None, is_chosen: true, records: Vec::new() };
         let provenance = if self.is_chosen() { provenance } else { self.provenance_or_none() };
         self.secrets_by_standing(policy, &provenance, environment, env)
     }
 
     fn provenance_or_none(&self) -> Provenance {
-        self.provenance().unwrap_or(Provenance { path: String::new(), repository: None, is_chosen: false, records: Vec::new() })
+        self.provenance().unwrap_or(Provenance {
+            path: String::new(),
+            repository: None,
+            is_chosen: false,
+            records: Vec::new(),
+        })
     }
 
     fn secrets_by_standing(

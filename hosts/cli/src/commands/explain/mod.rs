@@ -1,5 +1,6 @@
 mod files;
 
+use envsieve::process::can_cover;
 use envsieve::{CoveredFile, Decision, Explanation, Reason, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
@@ -40,7 +41,8 @@ impl Explain {
             found.files.into_iter().filter(|file| is_for_all || files::concerns(file, &paths)).collect();
         let outcome = Outcome::clean_if(explanation.missing.is_empty());
         if self.json {
-            return ui::print_json(&WithFiles { explanation, files }).map(|()| outcome);
+            return ui::print_json(&WithFiles { explanation, files, can_cover: can_cover() })
+                .map(|()| outcome);
         }
         if names.is_empty() && !is_for_all {
             if files.is_empty() {
@@ -97,6 +99,8 @@ struct WithFiles {
     #[serde(flatten)]
     explanation: Explanation,
     files: Vec<CoveredFile>,
+    /// If not, a child sees every original.
+    can_cover: bool,
 }
 
 fn notes(decision: &Decision) -> String {
