@@ -65,7 +65,7 @@ class Run:
             "words": [os.fsencode(word) for word in (program, *words[1:])],
             "argv0": os.fsencode(words[0]) if executable else None,
             "cwd": None if cwd is None else os.fsencode(cwd),
-            "supervisor": os.fsencode(_binary()),
+            "supervisor": os.fsencode(binary()),
             "without_shell_fallback": True,
             "may_change_user": any(options.get(name) is not None for name in ("user", "group", "preexec_fn")),
         })  # fmt: skip

@@ -39,6 +39,7 @@ impl Plan {
             secrets: secrets.mask_assignments(invocation.mask_assignments),
             isolation: Isolation::choose(Isolate::Off, false)?,
             broker: None,
+            covers: Covers::default(),
             notices: Vec::new(),
             invocation,
         })
