@@ -119,6 +119,7 @@ pub enum ErrorCode {
     TooComplex,
     AuditFailed,
     IsolationUnavailable,
+    SecretFileReadable,
     Unreadable,
     Io,
     NotFound,
@@ -168,6 +169,7 @@ impl ErrorCode {
             Self::TooComplex => "too-complex",
             Self::AuditFailed => "audit-failed",
             Self::IsolationUnavailable => "isolation-unavailable",
+            Self::SecretFileReadable => "secret-file-readable",
             Self::Unreadable => "unreadable",
             Self::Io => "io",
             Self::NotFound => "not-found",
@@ -178,7 +180,7 @@ impl ErrorCode {
         }
     }
 
-    pub const ALL: [Self; 43] = [
+    pub const ALL: [Self; 44] = [
         Self::InvalidPolicy,
         Self::UnsupportedVersion,
         Self::ExtendsCycle,
@@ -215,6 +217,7 @@ impl ErrorCode {
         Self::TooComplex,
         Self::AuditFailed,
         Self::IsolationUnavailable,
+        Self::SecretFileReadable,
         Self::Unreadable,
         Self::Io,
         Self::NotFound,
@@ -319,6 +322,8 @@ impl std::fmt::Debug for PolicyFile {
 pub struct Additions {
     pub allow: Vec<String>,
     pub presets: Vec<String>,
+    pub hide: Vec<String>,
+    pub expose: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -385,6 +390,191 @@ pub struct Explanation {
     pub missing: Vec<String>,
 }
 
+/// Why a file is looked at.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileKind {
+    Dotenv,
+    /// A shell's start-up file, or one that it sources.
+    Shell,
+    /// Settings that also hold tokens.
+    Settings,
+    /// A tool's store of credentials.
+    Store,
+    /// A private key.
+    Key,
+    Keyring,
+    History,
+    Socket,
+    /// A folder of sockets, in which the child may make its own.
+    SocketFolder,
+    /// envsieve's state folder.
+    State,
+    /// What belongs to another project, or to the harness.
+    OtherProject,
+    /// The work tree, and all else that stays visible in a hidden folder.
+    Visible,
+    /// Listed under `filter`.
+    Filtered,
+    /// Listed under `hide`.
+    Hidden,
+    /// Listed under `expose`.
+    Exposed,
+}
+
+impl FileKind {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Dotenv => "dotenv",
+            Self::Shell => "shell",
+            Self::Settings => "settings",
+            Self::Store => "store",
+            Self::Key => "key",
+            Self::Keyring => "keyring",
+            Self::History => "history",
+            Self::Socket => "socket",
+            Self::SocketFolder => "socket-folder",
+            Self::State => "state",
+            Self::OtherProject => "other-project",
+            Self::Visible => "visible",
+            Self::Filtered => "filtered",
+            Self::Hidden => "hidden",
+            Self::Exposed => "exposed",
+        }
+    }
+
+    pub const ALL: [Self; 15] = [
+        Self::Dotenv,
+        Self::Shell,
+        Self::Settings,
+        Self::Store,
+        Self::Key,
+        Self::Keyring,
+        Self::History,
+        Self::Socket,
+        Self::SocketFolder,
+        Self::State,
+        Self::OtherProject,
+        Self::Visible,
+        Self::Filtered,
+        Self::Hidden,
+        Self::Exposed,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(test)]
+crate::conformance::serialize_as_str!(FileKind);
+
+/// What a child sees at a path.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileView {
+    /// A read-only copy without the withheld secrets.
+    Copy,
+    /// An empty, read-only file or folder.
+    Nothing,
+    /// An empty folder that it may write to.
+    OwnFolder,
+    ReadOnly,
+    Original,
+}
+
+impl FileView {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::Nothing => "nothing",
+            Self::OwnFolder => "own-folder",
+            Self::ReadOnly => "read-only",
+            Self::Original => "original",
+        }
+    }
+
+    pub const ALL: [Self; 5] = [Self::Copy, Self::Nothing, Self::OwnFolder, Self::ReadOnly, Self::Original];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(test)]
+crate::conformance::serialize_as_str!(FileView);
+
+/// Why a child sees that.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileReason {
+    BuiltIn,
+    /// The policy lists it under `filter` or `hide`.
+    Listed,
+    /// No copy can be made of it.
+    Unparsable,
+    Exposed,
+    /// The policy lists a variable that selects it.
+    Selected,
+    /// Git tracks it.
+    Tracked,
+    IsolationOff,
+}
+
+impl FileReason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::BuiltIn => "built-in",
+            Self::Listed => "listed",
+            Self::Unparsable => "unparsable",
+            Self::Exposed => "exposed",
+            Self::Selected => "selected",
+            Self::Tracked => "tracked",
+            Self::IsolationOff => "isolation-off",
+        }
+    }
+
+    pub const ALL: [Self; 7] = [
+        Self::BuiltIn,
+        Self::Listed,
+        Self::Unparsable,
+        Self::Exposed,
+        Self::Selected,
+        Self::Tracked,
+        Self::IsolationOff,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(test)]
+crate::conformance::serialize_as_str!(FileReason);
+
+/// A file that a cover would change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(test, derive(serde::Serialize))]
+pub struct CoveredFile {
+    /// As a policy would write it.
+    pub path: String,
+    pub kind: FileKind,
+    pub sees: FileView,
+    pub reason: FileReason,
+    /// The pattern that decided, or the variable that selects it.
+    pub rule: Option<String>,
+    /// Where that pattern stands, as `file:line`.
+    pub source: Option<String>,
+    /// The names of what a cover keeps from the child, as far as the file has been read.
+    pub withheld: Vec<String>,
+}
+
 /// All that a host needs to start a child.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Grant {
@@ -423,6 +613,8 @@ pub struct Observation {
     pub processes: Vec<(String, Environment)>,
     /// Each mounted service-account token: its path, and its content.
     pub tokens: Vec<(String, Vec<u8>)>,
+    /// The files around it that a cover would change.
+    pub files: Vec<CoveredFile>,
 }
 
 impl std::fmt::Debug for Observation {
@@ -430,6 +622,7 @@ impl std::fmt::Debug for Observation {
         out.debug_struct("Observation")
             .field("received", &self.received)
             .field("processes", &self.processes)
+            .field("files", &self.files)
             .finish_non_exhaustive()
     }
 }
@@ -447,6 +640,7 @@ pub enum ExposureCode {
     Variable(Reason),
     MissingRequired,
     ReadableProcess,
+    ReadableFile,
     ServiceAccountToken,
 }
 
@@ -457,6 +651,7 @@ impl ExposureCode {
             Self::Variable(inner) => inner.as_str(),
             Self::MissingRequired => "missing-required",
             Self::ReadableProcess => "readable-process",
+            Self::ReadableFile => "readable-file",
             Self::ServiceAccountToken => "service-account-token",
         }
     }
@@ -500,6 +695,7 @@ pub enum LintCode {
     ExpectFailed,
     UnmeetableRequire,
     ShadowedAllow,
+    ShadowedExpose,
     RedundantAllow,
     AdmitsAdminCredential,
     EnvFrom,
@@ -516,6 +712,7 @@ impl LintCode {
             Self::ExpectFailed => "expect-failed",
             Self::UnmeetableRequire => "unmeetable-require",
             Self::ShadowedAllow => "shadowed-allow",
+            Self::ShadowedExpose => "shadowed-expose",
             Self::RedundantAllow => "redundant-allow",
             Self::AdmitsAdminCredential => "admits-admin-credential",
             Self::EnvFrom => "env-from",
@@ -526,10 +723,11 @@ impl LintCode {
         }
     }
 
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::ExpectFailed,
         Self::UnmeetableRequire,
         Self::ShadowedAllow,
+        Self::ShadowedExpose,
         Self::RedundantAllow,
         Self::AdmitsAdminCredential,
         Self::EnvFrom,
@@ -915,6 +1113,143 @@ pub struct DoctorReport {
     pub findings: Vec<Diagnosis>,
     /// What is as the policy means it to be, and worth knowing all the same.
     pub notes: Vec<Diagnosis>,
+}
+
+/// What a host knows of the place where a child is to run.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Site {
+    pub user_id: u32,
+    /// The host's own, and the child's. Some of them say where a store or a socket is.
+    pub variables: Environment,
+}
+
+/// Where to look. The path may hold `*`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub path: String,
+    pub kind: FileKind,
+    /// The variable whose listing in the policy leaves it open.
+    pub selected_by: Option<String>,
+}
+
+/// The names that make a file in the work tree of one kind, in any letter case.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileName {
+    pub pattern: String,
+    pub kind: FileKind,
+}
+
+/// All that a host is to look for.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Search {
+    pub places: Vec<Place>,
+    /// For the work tree and the folders above it.
+    pub names: Vec<FileName>,
+    /// Names that match those, and are passed over all the same.
+    pub examples: Vec<String>,
+    /// The names of folders that are not searched, beside those that git ignores.
+    pub skipped: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileShape {
+    File,
+    Folder,
+    Socket,
+    Other,
+}
+
+impl FileShape {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::Folder => "folder",
+            Self::Socket => "socket",
+            Self::Other => "other",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::File, Self::Folder, Self::Socket, Self::Other];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// What a host found at a place.
+#[derive(Clone, PartialEq, Eq)]
+pub struct FoundFile {
+    pub kind: FileKind,
+    pub selected_by: Option<String>,
+    /// Each way to write its path, with links followed and not. The first is for reports.
+    pub spellings: Vec<String>,
+    /// From the root, with no link in it.
+    pub real: String,
+    pub shape: FileShape,
+    pub is_empty: bool,
+    /// Whether it is in the work tree, and git tracks it or something in it.
+    pub is_tracked: bool,
+    /// Absent for a kind that is not read, and for what cannot be.
+    pub content: Option<Vec<u8>>,
+}
+
+impl std::fmt::Debug for FoundFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("FoundFile")
+            .field("kind", &self.kind)
+            .field("selected_by", &self.selected_by)
+            .field("spellings", &self.spellings)
+            .field("real", &self.real)
+            .field("shape", &self.shape)
+            .field("is_empty", &self.is_empty)
+            .field("is_tracked", &self.is_tracked)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One thing to lay over the file system.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Cover {
+    /// The position of its `found-file`.
+    pub found: u32,
+    /// `original` shows a path again that an earlier cover has hidden.
+    pub view: FileView,
+    /// That of a copy.
+    pub content: Vec<u8>,
+}
+
+impl std::fmt::Debug for Cover {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Cover")
+            .field("found", &self.found)
+            .field("view", &self.view)
+            .finish_non_exhaustive()
+    }
+}
+
+/// All that follows from the files that were found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileVerdict {
+    /// A folder comes before what is in it.
+    pub covers: Vec<Cover>,
+    /// Sorted by path.
+    pub files: Vec<CoveredFile>,
+    /// The secrets in the files that were not known already.
+    pub secrets: Vec<Secret>,
+    /// Those of them that the child is meant to be able to read, and which are no leak.
+    pub readable: Environment,
+    /// What the files assign, for another policy to judge.
+    pub variables: Environment,
+    /// The child's variables that carry a denied secret of a file, and must be withheld.
+    pub tainted: Vec<String>,
+    pub notices: Vec<String>,
+    /// Why no child may start, covered or not.
+    pub refusal: Option<Failure>,
+    /// What a host that cannot cover must do: refuse, or go on with this notice.
+    pub uncovered: Result<Option<String>, Failure>,
 }
 
 /// One hook event, and what is known where it happened.

@@ -69,6 +69,7 @@ export type ErrorCode =
   | "too-complex"
   | "audit-failed"
   | "isolation-unavailable"
+  | "secret-file-readable"
   | "unreadable"
   | "io"
   | "not-found"
@@ -103,6 +104,57 @@ export interface Explanation {
   missing: string[];
 }
 
+/** Why a file is looked at. */
+export type FileKind =
+  | "dotenv"
+  | "shell"
+  | "settings"
+  | "store"
+  | "key"
+  | "keyring"
+  | "history"
+  | "socket"
+  | "socket-folder"
+  | "state"
+  | "other-project"
+  | "visible"
+  | "filtered"
+  | "hidden"
+  | "exposed";
+
+/** What a child sees at a path. */
+export type FileView =
+  | "copy"
+  | "nothing"
+  | "own-folder"
+  | "read-only"
+  | "original";
+
+/** Why a child sees that. */
+export type FileReason =
+  | "built-in"
+  | "listed"
+  | "unparsable"
+  | "exposed"
+  | "selected"
+  | "tracked"
+  | "isolation-off";
+
+/** A file that a cover would change. */
+export interface CoveredFile {
+  /** As a policy would write it. */
+  path: string;
+  kind: FileKind;
+  sees: FileView;
+  reason: FileReason;
+  /** The pattern that decided, or the variable that selects it. */
+  rule: string | null;
+  /** Where that pattern stands, as `file:line`. */
+  source: string | null;
+  /** The names of what a cover keeps from the child, as far as the file has been read. */
+  withheld: string[];
+}
+
 /** A variable that reached the agent. */
 export interface Received {
   name: string;
@@ -113,6 +165,7 @@ export type ExposureCode =
   | Reason
   | "missing-required"
   | "readable-process"
+  | "readable-file"
   | "service-account-token";
 
 /** Something that should not have reached the agent, or should have. */
@@ -132,6 +185,7 @@ export type LintCode =
   | "expect-failed"
   | "unmeetable-require"
   | "shadowed-allow"
+  | "shadowed-expose"
   | "redundant-allow"
   | "admits-admin-credential"
   | "env-from"

@@ -56,6 +56,7 @@ ErrorCode = Literal[
     "too-complex",
     "audit-failed",
     "isolation-unavailable",
+    "secret-file-readable",
     "unreadable",
     "io",
     "not-found",
@@ -66,10 +67,50 @@ ErrorCode = Literal[
 ]
 """Why a call failed. Stable across releases and hosts."""
 
+FileKind = Literal[
+    "dotenv",
+    "shell",
+    "settings",
+    "store",
+    "key",
+    "keyring",
+    "history",
+    "socket",
+    "socket-folder",
+    "state",
+    "other-project",
+    "visible",
+    "filtered",
+    "hidden",
+    "exposed",
+]
+"""Why a file is looked at."""
+
+FileView = Literal[
+    "copy",
+    "nothing",
+    "own-folder",
+    "read-only",
+    "original",
+]
+"""What a child sees at a path."""
+
+FileReason = Literal[
+    "built-in",
+    "listed",
+    "unparsable",
+    "exposed",
+    "selected",
+    "tracked",
+    "isolation-off",
+]
+"""Why a child sees that."""
+
 ExposureCode = Literal[
     Reason,
     "missing-required",
     "readable-process",
+    "readable-file",
     "service-account-token",
 ]
 
@@ -77,6 +118,7 @@ LintCode = Literal[
     "expect-failed",
     "unmeetable-require",
     "shadowed-allow",
+    "shadowed-expose",
     "redundant-allow",
     "admits-admin-credential",
     "env-from",
@@ -191,6 +233,22 @@ class Explanation(TypedDict):
     """Sorted by name."""
     missing: list[str]
     """Required names that are not granted, or are empty."""
+
+
+class CoveredFile(TypedDict):
+    """A file that a cover would change."""
+
+    path: str
+    """As a policy would write it."""
+    kind: FileKind
+    sees: FileView
+    reason: FileReason
+    rule: str | None
+    """The pattern that decided, or the variable that selects it."""
+    source: str | None
+    """Where that pattern stands, as `file:line`."""
+    withheld: list[str]
+    """The names of what a cover keeps from the child, as far as the file has been read."""
 
 
 class Received(TypedDict):

@@ -35,10 +35,14 @@ pub use super::wit::exports::envsieve::sieve::kubernetes::PodField;
 pub use super::wit::exports::envsieve::sieve::kubernetes::ReviewOutcome;
 pub use super::wit::exports::envsieve::sieve::kubernetes::Withheld;
 pub use super::wit::exports::envsieve::sieve::kubernetes::WithheldReason;
+pub use super::wit::exports::envsieve::sieve::policies::CoveredFile;
 pub use super::wit::exports::envsieve::sieve::policies::Decision;
 pub use super::wit::exports::envsieve::sieve::policies::Explanation;
 pub use super::wit::exports::envsieve::sieve::policies::Exposure;
 pub use super::wit::exports::envsieve::sieve::policies::ExposureCode;
+pub use super::wit::exports::envsieve::sieve::policies::FileKind;
+pub use super::wit::exports::envsieve::sieve::policies::FileReason;
+pub use super::wit::exports::envsieve::sieve::policies::FileView;
 pub use super::wit::exports::envsieve::sieve::policies::ProbeReport;
 pub use super::wit::exports::envsieve::sieve::policies::Received;
 
@@ -108,6 +112,7 @@ impl ErrorCode {
             Self::TooComplex => "too-complex",
             Self::AuditFailed => "audit-failed",
             Self::IsolationUnavailable => "isolation-unavailable",
+            Self::SecretFileReadable => "secret-file-readable",
             Self::Unreadable => "unreadable",
             Self::Io => "io",
             Self::NotFound => "not-found",
@@ -123,6 +128,65 @@ record!(Decision, [name, kept, reason, rule, source, secret, note, carries]);
 
 record!(Explanation, [policy, decisions, missing]);
 
+code!(FileKind);
+
+impl FileKind {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Dotenv => "dotenv",
+            Self::Shell => "shell",
+            Self::Settings => "settings",
+            Self::Store => "store",
+            Self::Key => "key",
+            Self::Keyring => "keyring",
+            Self::History => "history",
+            Self::Socket => "socket",
+            Self::SocketFolder => "socket-folder",
+            Self::State => "state",
+            Self::OtherProject => "other-project",
+            Self::Visible => "visible",
+            Self::Filtered => "filtered",
+            Self::Hidden => "hidden",
+            Self::Exposed => "exposed",
+        }
+    }
+}
+
+code!(FileView);
+
+impl FileView {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::Nothing => "nothing",
+            Self::OwnFolder => "own-folder",
+            Self::ReadOnly => "read-only",
+            Self::Original => "original",
+        }
+    }
+}
+
+code!(FileReason);
+
+impl FileReason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::BuiltIn => "built-in",
+            Self::Listed => "listed",
+            Self::Unparsable => "unparsable",
+            Self::Exposed => "exposed",
+            Self::Selected => "selected",
+            Self::Tracked => "tracked",
+            Self::IsolationOff => "isolation-off",
+        }
+    }
+}
+
+record!(CoveredFile, [path, kind, sees, reason, rule, source, withheld]);
+
 record!(Received, [name, length]);
 
 code!(ExposureCode);
@@ -134,6 +198,7 @@ impl ExposureCode {
             Self::Variable(inner) => inner.as_str(),
             Self::MissingRequired => "missing-required",
             Self::ReadableProcess => "readable-process",
+            Self::ReadableFile => "readable-file",
             Self::ServiceAccountToken => "service-account-token",
         }
     }
@@ -152,6 +217,7 @@ impl LintCode {
             Self::ExpectFailed => "expect-failed",
             Self::UnmeetableRequire => "unmeetable-require",
             Self::ShadowedAllow => "shadowed-allow",
+            Self::ShadowedExpose => "shadowed-expose",
             Self::RedundantAllow => "redundant-allow",
             Self::AdmitsAdminCredential => "admits-admin-credential",
             Self::EnvFrom => "env-from",
