@@ -5,8 +5,10 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::recent::{KEPT, Recent, Text};
-use super::window::has_control;
+use super::window::{array, has_control};
 
 /// How much is read at the start of the stream and after a frame.
 const WATCHED: u64 = 8 << 10;
@@ -78,7 +80,7 @@ impl Framing {
         }
     }
 
-    /// Reads `range` as far as its first line goes, and returns where that is.
+    /// Reads `range` as far as its first line goes, or over lines that change nothing, and returns where that is.
     fn read_line(&mut self, recent: &Recent, chunk: Text<'_>, range: Range<u64>) -> u64 {
         if range.start != self.read_to {
             self.line.clear();
@@ -88,6 +90,13 @@ impl Framing {
         // The next header follows a body at once, with no line break between them.
         let in_body = self.framed_to.checked_sub(range.start).filter(|&left| left > 0);
         let bytes = &bytes[..in_body.map_or(bytes.len(), |left| left.min(bytes.len() as u64) as usize)];
+        if self.line.is_empty() && self.announced.is_none() && in_body.is_none() && range.start > 0 {
+            let length = plain_lines(bytes);
+            if length > 0 {
+                self.read_to = range.start + length as u64;
+                return self.read_to;
+            }
+        }
         let newline = memchr::memchr(b'\n', bytes);
         let bytes = &bytes[..newline.map_or(bytes.len(), |at| at + 1)];
         self.read_to = range.start + bytes.len() as u64;
@@ -134,6 +143,25 @@ impl Framing {
             self.watched = self.framed_to..self.framed_to.saturating_add(WATCHED);
         }
     }
+}
+
+/// The length of some first lines of `bytes` that have no binary byte and none of the headers.
+fn plain_lines(bytes: &[u8]) -> usize {
+    let mut length = 0;
+    for (at, bytes) in bytes.array_windows::<17>().enumerate().step_by(16) {
+        let [here, next] = [0, 1].map(|from| u8x16::from_array(*array(bytes, from)));
+        let within = |lanes: u8x16, low: u8, high: u8| {
+            lanes.max(u8x16::splat(low)).min(u8x16::splat(high)).simd_eq(lanes)
+        };
+        // The headers' names end in `g` and `h`.
+        let ends_name = within(here | u8x16::splat(32), b'g', b'h') & next.simd_eq(u8x16::splat(b':'));
+        if (ends_name | within(here, 0, 6) | within(here, 0x10, 0x17)).any() {
+            break;
+        }
+        let newlines = here.simd_eq(u8x16::splat(b'\n')).to_bitmask();
+        length = newlines.checked_ilog2().map_or(length, |last| at + last as usize + 1);
+    }
+    length
 }
 
 /// A control byte that neither text nor a terminal's codes use.
