@@ -1,29 +1,78 @@
 //! The bytes that any needle holds. No match has a byte from outside this alphabet.
+//!
+//! It also sorts bytes into the survey's classes, sixteen at once. Picture the 256 bytes as a table with
+//! a row for each high half and a column for each low half. A *group* is some rows crossed with some columns
+//! and has one bit, so two shuffles and an AND tell which groups a byte is in.
 
-use wide::{i8x16, u8x16};
+use wide::bytemuck::cast;
+use wide::{i8x16, u8x16, u16x8};
 
-/// Added to a byte, this ranks it as a signed number: `{|}~` come first, then what is not ASCII,
-/// then controls, punctuation, digits and letters.
-const RANK: u8 = 5;
+/// The order of the bits lets one comparison find each class.
+const CONTROL: u8 = 0x80;
+const DIGIT: u8 = 0x40;
+const A_TO_O: u8 = 0x20;
+const P_TO_Z: u8 = 0x10;
+const UNDERSCORE: u8 = 0x08;
+/// These three have only what needles hold: from the space to `/`, from `:` to `?`, and all else.
+const SIGNS: [u8; 3] = [0x04, 0x02, 0x01];
 
 pub(super) struct Alphabet {
     held: [bool; 256],
-    /// The lowest rank held, among those that share their low four bits.
-    floors: [i8; 16],
+    /// The groups that each row and each column is part of.
+    rows: [u8; 16],
+    columns: [u8; 16],
+    /// The groups that have a byte of the alphabet.
+    held_groups: u8,
+}
+
+/// Sixteen bytes by class. The top bit of a lane tells whether its byte is in the class.
+pub(super) struct Classes {
+    /// Most bytes outside the alphabet, and nothing else.
+    pub outside: i8x16,
+    /// Letters, digits and `_`.
+    pub spelling: i8x16,
+    /// Digits and *controls*: all bytes that start a gap, and a few like them. Taking the bits out of a
+    /// class is the slowest step, so these two share one, and `spelling` tells them apart.
+    pub special: i8x16,
+}
+
+fn group(byte: u8) -> u8 {
+    match byte {
+        b'0'..=b'9' => DIGIT,
+        b'A'..=b'O' | b'a'..=b'o' => A_TO_O,
+        b'P'..=b'Z' | b'p'..=b'z' => P_TO_Z,
+        b'_' => UNDERSCORE,
+        b' '..=b'/' => SIGNS[0],
+        b':'..=b'?' => SIGNS[1],
+        _ => SIGNS[2],
+    }
 }
 
 impl Default for Alphabet {
     fn default() -> Self {
-        Self { held: [false; 256], floors: [i8::MAX; 16] }
+        let mut alphabet = Self { held: [false; 256], rows: [0; 16], columns: [0; 16], held_groups: 0 };
+        for byte in (b'0'..=b'z').filter(|&byte| group(byte) >= UNDERSCORE) {
+            alphabet.add_to(group(byte), byte);
+        }
+        for byte in [b'\n', b'\r', super::gap::ESCAPE] {
+            alphabet.add_to(CONTROL, byte);
+        }
+        alphabet
     }
 }
 
 impl Alphabet {
+    fn add_to(&mut self, group: u8, byte: u8) {
+        self.rows[usize::from(byte >> 4)] |= group;
+        self.columns[usize::from(byte & 15)] |= group;
+    }
+
     pub(super) fn insert(&mut self, byte: u8) {
-        let rank = byte.wrapping_add(RANK);
-        self.held[usize::from(byte)] = true;
-        let floor = &mut self.floors[usize::from(rank & 15)];
-        *floor = rank.cast_signed().min(*floor);
+        if !self.holds(byte) {
+            self.held[usize::from(byte)] = true;
+            self.held_groups |= group(byte);
+            self.add_to(group(byte), byte);
+        }
     }
 
     #[inline(always)]
@@ -31,22 +80,43 @@ impl Alphabet {
         self.held[usize::from(byte)]
     }
 
-    /// A test of sixteen bytes at once. It sets the lanes of most bytes outside the alphabet, and of nothing else.
     #[inline(always)]
-    pub(super) fn outside(&self) -> impl Fn(&[u8; 16]) -> i8x16 {
-        let floors = i8x16::from_array(self.floors);
+    pub(super) fn classifier(&self) -> impl Fn(u8x16) -> Classes {
+        let [rows, columns] = [self.rows, self.columns].map(cast::<_, i8x16>);
+        let held = i8x16::splat(self.held_groups.cast_signed());
         move |bytes| {
-            let ranks = u8x16::from_array(*bytes) + u8x16::splat(RANK);
-            floors.shuffle(ranks & u8x16::splat(15)).simd_gt(ranks.cast_signed())
+            let (high, half) = (cast::<_, u8x16>(cast::<_, u16x8>(bytes) >> 4u32), u8x16::splat(15));
+            let groups = rows.shuffle(high & half) & columns.shuffle(bytes & half);
+            Classes {
+                outside: (groups & held).simd_eq(i8x16::splat(0)),
+                spelling: groups.simd_gt(i8x16::splat(UNDERSCORE.cast_signed() - 1)),
+                special: cast(cast::<_, u8x16>(groups).saturating_add(u8x16::splat(CONTROL - DIGIT))),
+            }
         }
     }
 }
 
 #[test]
-fn the_vector_test_never_marks_a_byte_of_the_alphabet() {
+fn each_byte_is_in_its_classes_whatever_the_alphabet() {
+    let mut rng = fastrand::Rng::with_seed(1);
     let mut alphabet = Alphabet::default();
-    b"aZ9+\xc3".iter().for_each(|&byte| alphabet.insert(byte));
-    let is_marked = |byte: u8| alphabet.outside()(&[byte; 16]).any();
-    assert!((0..=255).all(|byte| !(alphabet.holds(byte) && is_marked(byte))));
-    assert!(is_marked(b' '));
+    for _ in 0..100 {
+        for byte in 0..=255 {
+            let classes = alphabet.classifier()(u8x16::splat(byte));
+            let has = |class: i8x16| class.to_bitmask() != 0;
+            assert!(!(alphabet.holds(byte) && has(classes.outside)));
+            assert!(has(classes.special) || !b"\n\r\x1b0123456789".contains(&byte));
+            assert!(!has(classes.special) || byte < b' ' || byte.is_ascii_digit());
+            assert_eq!(has(classes.spelling), byte.is_ascii_alphanumeric() || byte == b'_');
+        }
+        alphabet.insert(rng.u8(..));
+    }
+}
+
+#[test]
+fn what_ends_a_line_of_code_is_outside_the_alphabet_of_tokens() {
+    let mut alphabet = Alphabet::default();
+    b"aZ9+/=-_%\\".iter().for_each(|&byte| alphabet.insert(byte));
+    let classes = alphabet.classifier()(u8x16::from_array(*b" ;:,.(){}[]<>\"'\n"));
+    assert_eq!(classes.outside.to_bitmask(), 0xffff);
 }

@@ -3,11 +3,10 @@
 //! A run with gaps has a gram just before its last gap or just after it, and a tail has one just
 //! before. Such a gap follows a byte of the alphabet, which makes it a *cut*.
 
-use std::cell::Cell;
-
 use super::gap;
 use super::index::Index;
 use super::marks::{Marks, bits};
+use super::places;
 use super::window::{BLANK, GRAM, ahead, behind};
 
 /// Cuts are listed for this many bytes at a time, which bounds the lists.
@@ -28,7 +27,7 @@ impl Cuts {
     pub(super) fn check(&mut self, index: &Index, marks: &Marks, chunk: &[u8], suspects: &mut Vec<u32>) {
         let mut last = (BLANK, 0);
         for first in (0..chunk.len()).step_by(BLOCK) {
-            let starts = list(index, marks, chunk, first, &mut self.starts);
+            let starts = list(marks, first, (chunk.len() - first).min(BLOCK), &mut self.starts);
             self.sides.resize(self.sides.len().max(starts.len()), [BLANK; 2]);
             let sides = &mut self.sides[..starts.len()];
             last = read(chunk, first, starts, last, sides);
@@ -41,44 +40,30 @@ impl Cuts {
     }
 }
 
-/// Where the cuts of the block at `first` start.
+/// Where the cuts of the `length` bytes at `first` start.
 #[inline(never)]
-fn list<'a>(index: &Index, marks: &Marks, chunk: &[u8], first: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
-    let length = (chunk.len() - first).min(BLOCK);
-    let starts = list_bits(marks.cuts(first), length, room);
-    // Not every byte outside the alphabet is marked, and many lines of code end in one that is not.
-    let listed = Cell::from_mut(&mut *starts).as_slice_of_cells();
-    let mut kept = 0;
-    for start in listed.iter().map(Cell::get) {
-        // The first byte of a chunk is never listed, and what follows its last is no part of it.
-        let Some(&byte) = chunk.get((first + usize::from(start)).wrapping_sub(1)) else { break };
-        listed[kept].set(start);
-        kept += usize::from(index.alphabet.holds(byte));
-    }
-    &starts[..kept]
-}
-
-/// The places of the bits that `masks` set for `length` bytes, and perhaps for a few more.
-#[inline(always)]
-fn list_bits(masks: impl Iterator<Item = u64>, length: usize, room: &mut Vec<u16>) -> &mut [u16] {
+fn list<'a>(marks: &Marks, first: usize, length: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
     room.resize(room.len().max(length + 68), 0);
-    let (places, mut count) = (room.as_mut_slice(), 0);
-    for (from, mut mask) in (0..length as u16).step_by(64).zip(masks) {
-        let mut next = count;
-        count += mask.count_ones() as usize;
-        // Most masks have three bits or fewer. Always writing three costs less than a mispredicted branch.
-        while let Some(three) = places[next..].first_chunk_mut::<3>() {
-            for place in three {
-                *place = from.wrapping_add(mask.trailing_zeros() as u16);
-                mask &= mask.wrapping_sub(1);
+    let (places, mut count) = (room.as_mut_slice(), 0usize);
+    for (from, span) in marks.spans(first).take_while(|&(from, _)| from < length) {
+        for (from, mut mask) in [from as u16, from as u16 | 64].into_iter().zip(places::cuts(span).to_array())
+        {
+            let mut next = count;
+            count = count.wrapping_add(mask.count_ones() as usize);
+            // Most masks have three bits or fewer. Always writing three costs less than a mispredicted branch.
+            while let Some(three) = places[next..].first_chunk_mut::<3>() {
+                for place in three {
+                    *place = from.wrapping_add(mask.trailing_zeros() as u16);
+                    mask &= mask.wrapping_sub(1);
+                }
+                if mask == 0 {
+                    break;
+                }
+                next = next.wrapping_add(3);
             }
-            if mask == 0 {
-                break;
-            }
-            next += 3;
         }
     }
-    &mut places[..count]
+    &places[..count]
 }
 
 /// Fills in `sides`. Takes and returns what was before the last cut, and where that cut ended.
@@ -86,7 +71,7 @@ fn list_bits(masks: impl Iterator<Item = u64>, length: usize, room: &mut Vec<u16
 fn read(chunk: &[u8], first: usize, starts: &[u16], last: (u64, usize), sides: &mut [Sides]) -> (u64, usize) {
     let (mut before, mut end) = last;
     for (&start, sides) in starts.iter().zip(sides) {
-        let at = first + usize::from(start);
+        let at = first.wrapping_add(start.into());
         let Some(visible) = at.checked_sub(end) else {
             // It is part of the last cut.
             *sides = [BLANK; 2];
@@ -101,7 +86,7 @@ fn read(chunk: &[u8], first: usize, starts: &[u16], last: (u64, usize), sides: &
         // Shifts in the bytes since the last cut without a branch, however few they are.
         let half = visible.min(GRAM) * 4;
         before = before >> half >> half | raw & !(u64::MAX >> half >> half);
-        (end, *sides) = (at + length, [before, after]);
+        (end, *sides) = (at.wrapping_add(length), [before, after]);
     }
     (before, end)
 }

@@ -9,7 +9,7 @@ use super::known::Known;
 use super::mask::{Label, Mask, Style};
 use super::recent::{Recent, Text};
 use super::rows::{self, Cell, Radix, Read};
-use super::survey::Survey;
+use super::survey::{Plain, Survey};
 
 /// The start of a dump that the text ends in is at most this far back.
 const TAIL: usize = 40;
@@ -88,10 +88,7 @@ impl Dumps {
 fn next_start(text: Text<'_>, from: u64, survey: &Survey) -> Option<u64> {
     let first_number = |range: Range<u64>| {
         let places = text.place(range.start)..text.place(range.end.max(range.start));
-        let starts_number = |&at: &usize| {
-            text.bytes[at].is_ascii_digit() && (at == 0 || !text.bytes[at - 1].is_ascii_alphanumeric())
-        };
-        places.into_iter().find(starts_number).map(|at| text.offset(at))
+        rows::first_number(text.bytes, places).map(|at| text.offset(at))
     };
     // The survey knows nothing of what spans its chunk's start or the text's end.
     let end = survey.surveyed.end.min(text.end()).saturating_sub(TAIL as u64).max(from);
@@ -173,7 +170,7 @@ impl Dump {
         settled = settled.min(self.known.read_literals(
             index,
             self.decoded.text(),
-            u64::MAX,
+            Plain::UNKNOWN,
             false,
             &mut self.masks,
         ));

@@ -1,6 +1,6 @@
 //! Bytes that a match reaches across: line breaks, the indentation after them, and colour codes.
 
-use wide::{i8x16, u8x16};
+use wide::u8x16;
 
 use super::alphabet::Alphabet;
 use super::window::array;
@@ -15,14 +15,6 @@ pub(super) fn is_break(byte: u8) -> bool {
 
 pub(super) fn is_blank(byte: u8) -> bool {
     byte == b' ' || byte == b'\t'
-}
-
-/// Sets the lanes of the bytes from LF to ESC, among which are all that start a gap.
-#[inline(always)]
-pub(super) fn controls(bytes: &[u8; 16]) -> i8x16 {
-    // Moves that range down to the lowest signed values, so that one comparison finds it.
-    let shifted = u8x16::from_array(*bytes) + u8x16::splat(0x80 - b'\n');
-    i8x16::splat(i8::MIN + (ESCAPE - b'\n') as i8 + 1).simd_gt(shifted.cast_signed())
 }
 
 pub(super) enum Code {

@@ -67,7 +67,9 @@ impl Index {
         let slots = (wanted * 2).max(1024).next_power_of_two();
         self.room = slots * 2 / 3;
         self.table.reserve(more, |&at| hash(gram_at(&self.text, at)));
-        self.bloom = Bloom::new((slots / 2).min(1 << 17).max(slots / 16));
+        // Past 256 KiB a filter misses the cache, which costs more than it saves until there are many grams.
+        let words = (slots / 2).min((slots / 4).clamp(1 << 15, 1 << 17));
+        self.bloom = Bloom::new(words.max(slots / 16));
         self.beginnings = Bloom::new(slots / 4);
         self.text.reserve(more);
         self.roles.reserve(more);

@@ -5,7 +5,7 @@ use super::index::Index;
 use super::mask::{Mask, Style};
 use super::matcher::Matcher;
 use super::recent::Text;
-use super::survey::Survey;
+use super::survey::{Plain, Survey};
 use super::whole::Whole;
 use super::window::GRAM;
 
@@ -50,18 +50,18 @@ impl Known {
         matcher.settled(index, chunk.end())
     }
 
-    /// Finds the literals in `text`, and returns the offset before which all is settled. It has no zero byte
-    /// and no escape from `plain_from` on.
+    /// Finds the literals in `text`, and returns the offset before which all is settled.
     pub(super) fn read_literals(
         &mut self,
         index: &Index,
         text: Text<'_>,
-        plain_from: u64,
+        plain: Plain,
         paused: bool,
         masks: &mut Vec<Mask>,
     ) -> u64 {
-        let settled = self.literals.read(&index.literals, Style::Marker, text, plain_from, paused, masks);
-        settled.min(self.wide.read(&index.wide, Style::Wide, text, plain_from, paused, masks))
+        let settled =
+            self.literals.read(&index.literals, Style::Marker, text, plain.no_escape_from, paused, masks);
+        settled.min(self.wide.read(&index.wide, Style::Wide, text, plain.no_zero_from, paused, masks))
     }
 
     /// Whether `text` ends within a character, well into a literal. No prompt does, so that is no pause.
@@ -78,6 +78,6 @@ impl Known {
             self.matcher.mask_tail();
         }
         masks.append(&mut self.matcher.masks);
-        self.read_literals(index, text, u64::MAX, true, masks);
+        self.read_literals(index, text, Plain::UNKNOWN, true, masks);
     }
 }

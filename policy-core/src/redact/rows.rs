@@ -2,6 +2,11 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
+use super::marks::bits;
+use super::window::array;
+
 /// No line of a dump is longer.
 const MAX_LINE: usize = 200;
 /// A list is known by this many cells in a row that spell text.
@@ -27,6 +32,20 @@ pub(super) enum Read<T> {
 pub(super) enum Radix {
     Hex,
     Decimal,
+}
+
+/// The first of `places` where a word starts with a digit.
+pub(super) fn first_number(text: &[u8], places: Range<usize>) -> Option<usize> {
+    let starts_word = |&at: &usize| at == 0 || !text[at - 1].is_ascii_alphanumeric();
+    let Some(last) = text.len().checked_sub(16) else {
+        return places.filter(|&at| text[at].is_ascii_digit()).find(starts_word);
+    };
+    places.clone().step_by(16).find_map(|first| {
+        let from = first.min(last);
+        let values = u8x16::from_array(*array(text, from)) - u8x16::splat(b'0');
+        let digits = values.min(u8x16::splat(9)).simd_eq(values).to_bitmask() >> (first - from);
+        bits(digits.into()).map(|place| first + place).take_while(|&at| at < places.end).find(starts_word)
+    })
 }
 
 fn number(digits: &[u8], radix: u32) -> Option<u32> {

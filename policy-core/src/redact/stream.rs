@@ -64,7 +64,7 @@ impl Stream {
         let material = self.known.read_material(index, &mut self.survey, chunk, &mut self.masks);
         let mut others = chunk.end();
         for text in self.recent.views(chunk) {
-            others = self.known.read_literals(index, text, self.survey.plain_from(), false, &mut self.masks);
+            others = self.known.read_literals(index, text, self.survey.plain(), false, &mut self.masks);
             others = others.min(self.dumps.read(index, text, &self.survey, false, &mut self.masks));
             if let Some(unknown) = &mut self.unknown {
                 others = others.min(unknown.read(text, false, &mut self.masks));

@@ -9,16 +9,18 @@
 //! - Where there are colour codes, `cuts` looks on both sides of each gap.
 //!
 //! Each pass is a short loop of its own, with hardly a branch: one long loop runs out of registers,
-//! and a branch on each look-up makes the next one wait.
+//! and a branch on each look-up makes the next one wait. For that reason too they count with wrapping
+//! arithmetic, though nothing wraps.
 
 use std::ops::Range;
 
 use super::cuts::Cuts;
 use super::gap;
 use super::index::Index;
-use super::marks::{Marks, bits};
+use super::look_up;
+use super::marks::{Marks, Rare};
+use super::places::{self, PAGE};
 use super::recent::Text;
-use super::window::{GRAM, ahead, array};
 
 /// Below this the matcher alone is quicker.
 const WORTH_A_SURVEY: usize = 128;
@@ -29,12 +31,22 @@ pub(super) struct Survey {
     /// The offsets of the last chunk, or none if it was too small, and those where a dump may start.
     pub surveyed: Range<u64>,
     pub dump_starts: Vec<u64>,
-    /// Whether it has neither a zero byte nor an escape, and so no UTF-16 and no colour code.
-    is_plain: bool,
+    rare: Rare,
     marks: Marks,
     cuts: Cuts,
-    /// Room for the blocks of 64 bytes with places still to look up: where each starts, and those places.
-    blocks: Vec<(usize, u64)>,
+    /// Room for one pass's list.
+    listed: Vec<usize>,
+}
+
+/// The offsets from which on a stream is known to have no zero byte, and so no UTF-16, and no colour code.
+#[derive(Clone, Copy)]
+pub(super) struct Plain {
+    pub no_zero_from: u64,
+    pub no_escape_from: u64,
+}
+
+impl Plain {
+    pub(super) const UNKNOWN: Self = Self { no_zero_from: u64::MAX, no_escape_from: u64::MAX };
 }
 
 impl Survey {
@@ -48,71 +60,40 @@ impl Survey {
         }
         self.suspects.clear();
         self.surveyed = text.start..text.end();
-        self.is_plain = self.marks.take(&index.alphabet, chunk);
-        self.marks.dump_starts(text, &mut self.dump_starts);
-        let count = self.marks.gram_starts(chunk.len(), &mut self.blocks);
-        look_up(index, chunk, &mut self.blocks[..count], &mut self.suspects);
-        if !self.is_plain {
+        self.rare = self.marks.take(&index.alphabet, chunk);
+        places::dump_starts(&self.marks, text, &mut self.listed, &mut self.dump_starts);
+        self.check_grams(index, chunk);
+        if self.rare.escape {
             self.cuts.check(index, &self.marks, chunk, &mut self.suspects);
         } else {
-            self.marks.short_line_ends(chunk.len(), |end| {
-                if gap::gram_before(chunk, end, &index.alphabet)
-                    .is_some_and(|gram| index.find(gram).is_some())
-                {
-                    self.suspects.push(end as u32);
-                }
-            });
+            self.check_short_lines(index, chunk);
         }
         self.suspects.sort();
         Some(&self.suspects)
     }
 
-    /// The offset from which on the stream is known to have no zero byte and no escape.
-    pub(super) fn plain_from(&self) -> u64 {
-        if self.is_plain && !self.surveyed.is_empty() { self.surveyed.start } else { u64::MAX }
+    pub(super) fn plain(&self) -> Plain {
+        let from = |has: bool| if has || self.surveyed.is_empty() { u64::MAX } else { self.surveyed.start };
+        Plain { no_zero_from: from(self.rare.zero), no_escape_from: from(self.rare.escape) }
     }
-}
 
-/// Adds the places of `blocks` where a gram starts. Each round takes three places from each block, whether
-/// it has that many or not, and keeps the blocks that have more.
-#[inline(never)]
-fn look_up(index: &Index, chunk: &[u8], mut blocks: &mut [(usize, u64)], suspects: &mut Vec<u32>) {
-    let bloom = index.bloom.view();
-    while !blocks.is_empty() {
-        let mut kept = 0;
-        for at in 0..blocks.len() {
-            let (first, places) = blocks[at];
-            let (mut rest, mut any) = (places, 0);
-            if let Some(bytes) = chunk.get(first..first.wrapping_add(64 + GRAM)) {
-                for _ in 0..3 {
-                    any |= bloom.probe(u64::from_le_bytes(*array(bytes, rest.trailing_zeros() as usize)));
-                    rest &= rest.wrapping_sub(1);
-                }
-            } else {
-                any = 1;
-            }
-            if any & 1 == 1 {
-                confirm(index, chunk, first, places, suspects);
-                continue;
-            }
-            blocks[kept] = (first, rest);
-            kept += usize::from(rest != 0);
+    fn check_grams(&mut self, index: &Index, chunk: &[u8]) {
+        let mut page = [0; PAGE / 64];
+        for first in (0..chunk.len()).step_by(PAGE) {
+            // Where `cuts` runs, it looks before each line's end.
+            let blocks = places::gram_starts(&self.marks, first, !self.rare.escape, &mut page);
+            look_up::page(index, chunk, first, &page, blocks, &mut self.suspects);
         }
-        blocks = &mut blocks[..kept];
     }
-}
 
-#[cold]
-#[inline(never)]
-fn confirm(index: &Index, chunk: &[u8], first: usize, places: u64, suspects: &mut Vec<u32>) {
-    let mut follows_gram = false;
-    for at in bits(places).map(|place| first + place).take_while(|&at| at + GRAM <= chunk.len()) {
-        // Two in a row are hardly ever chance, so the second is spared the table.
-        let gram = ahead(chunk, at);
-        follows_gram =
-            if follows_gram { index.bloom.view().contains(gram) } else { index.find(gram).is_some() };
-        if follows_gram {
-            suspects.push(at as u32);
+    fn check_short_lines(&mut self, index: &Index, chunk: &[u8]) {
+        places::short_line_ends(&self.marks, &mut self.listed);
+        // Most are like `#endif`, and have a visible byte that no needle holds.
+        let may_fit = |&&end: &&usize| self.marks.last_outside(end).is_none_or(|at| chunk[at] <= b' ');
+        for &end in self.listed.iter().filter(may_fit) {
+            if gap::gram_before(chunk, end, &index.alphabet).is_some_and(|gram| index.find(gram).is_some()) {
+                self.suspects.push(end as u32);
+            }
         }
     }
 }

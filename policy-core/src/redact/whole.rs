@@ -83,7 +83,7 @@ impl Whole {
     }
 
     /// Lists where a literal may start: where its head is sampled, is cut by a colour code, or runs off the end.
-    /// The search starts at `mixed`, after which there is no zero byte and no escape.
+    /// The search starts at `mixed`, after which there is no escape or, for UTF-16, no zero byte.
     fn list_places(&mut self, literals: &Literals, style: Style, text: &[u8], mixed: Range<usize>) {
         let from = mixed.start;
         let places = &mut self.places;
