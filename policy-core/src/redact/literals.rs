@@ -25,6 +25,8 @@ pub(super) struct Literals {
     slots: Option<Box<[u8; SLOTS]>>,
     /// For each first byte, a bit for each second byte modulo 64.
     starts: Vec<u64>,
+    /// For each byte, and for 256, how many literals start with a lower one.
+    below: Vec<usize>,
     /// Hashes four bytes. It is shifted so that those past a sample's width drop out.
     factor: u32,
     /// The distance between samples.
@@ -63,6 +65,9 @@ impl Literals {
             self.starts[usize::from(bytes[0])] |= bytes.get(1).map_or(u64::MAX, |second| 1 << (second % 64));
         }
         self.slots = Some(slots);
+        self.below = (0..=256)
+            .map(|byte| self.all.partition_point(|literal| u16::from(literal.bytes[0]) < byte))
+            .collect();
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -101,9 +106,9 @@ impl Literals {
         while let Some(block) = text[at..].first_chunk::<40>() {
             let sample = |step: usize| probe(u32::from_le_bytes(*array(block, step * STRIDE)));
             if (0..8).fold(0, |any, step| any | sample(step)) != 0 {
-                (0..8).for_each(|step| note(at + step * STRIDE, sample(step)));
+                (0..8).for_each(|step| note(at.wrapping_add(step * STRIDE), sample(step)));
             }
-            at += 8 * STRIDE;
+            at = at.wrapping_add(8 * STRIDE);
         }
         for at in (at..text.len()).step_by(STRIDE) {
             note(at, probe(ahead(text, at) as u32));
@@ -120,6 +125,9 @@ impl Literals {
 
     /// Those of `range`, which all start alike for `depth` bytes, that go on with `byte`.
     pub(super) fn narrow(&self, range: &Range<usize>, depth: usize, byte: u8) -> Range<usize> {
+        if depth == 0 {
+            return self.below[usize::from(byte)]..self.below[usize::from(byte) + 1];
+        }
         let within = &self.all[range.clone()];
         let start = within.partition_point(|literal| literal.bytes.get(depth) < Some(&byte));
         let length = within[start..].partition_point(|literal| literal.bytes[depth] == byte);
