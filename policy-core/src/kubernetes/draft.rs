@@ -42,7 +42,7 @@ struct Draft {
 
 /// A policy that the workloads of `input` pass, but for what no rule can accept. `wanted` are presets.
 pub(crate) fn draft(input: &Input, wanted: &[String], windows: bool) -> Result<String> {
-    let base = Policy::built_in(&Additions { allow: Vec::new(), presets: wanted.to_vec() }, windows)?;
+    let base = Policy::built_in(&Additions { presets: wanted.to_vec(), ..Additions::default() }, windows)?;
     let (exemptions, mut draft, mut has_judged) = (Exemptions::parse(&[])?, Draft::default(), false);
     for_each_object(input, |object| {
         if let Judgement::Judged(violations) = base.judge_object(object, &exemptions) {
