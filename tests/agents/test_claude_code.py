@@ -18,8 +18,7 @@ def run(machine):
     return ["envsieve", "run", "--"]
 
 
-@pytest.mark.parametrize("through", [[], ["sh", "-c", 'exec "cl"aude "$@"', "sh"]], ids=["directly", "from a script"])
-def test_a_background_session_is_refused(machine, model, run, through):
+def test_a_background_session_is_refused_or_stays_inside_the_policy(machine, model, run):
     claude(machine, model.url)
     approved = {"approved": [KEYS["ANTHROPIC_API_KEY"][-20:]]}
     projects = {str(machine.project): {"hasTrustDialogAccepted": True}}
@@ -33,19 +32,29 @@ def test_a_background_session_is_refused(machine, model, run, through):
     wait_until(lambda: model.results, 60)
     assert model.received(SECRETS) == ["DEPLOY_TOKEN"]
 
-    done = machine.run(*run, *(through or ["claude"]), "--bg", "second session", env=SECRETS)
-    assert (done.returncode, "'--bg' is disabled" in done.stderr) == (1, True), done.stderr
+    for program in (["claude"], ["sh", "-c", 'exec "cl"aude "$@"', "sh"]):
+        done = machine.run(*run, *program, "--bg", "second session", env=SECRETS)
+        assert (done.returncode, "'--bg' is disabled" in done.stderr) == (1, True), done.stderr
     assert not any("second session" in body for body in model.bodies)
 
+    # Without the variable the flag works, but the user's supervisor is out of reach.
+    unset = ["env", "-u", "CLAUDE_CODE_DISABLE_AGENT_VIEW"]
+    if machine.run(*run, *unset, "claude", "--bg", "third session", env=SECRETS).returncode == 0:
+        third = wait_until(lambda: [body for body in model.bodies if "third session" in body and "tool_result" in body], 60)
+        assert not any(TOKEN in body for body in third)
 
-def test_a_denied_token_does_not_come_back_from_bashrc(machine, model, run):
+
+@pytest.mark.parametrize("caller", ["a shell", "a service"])
+def test_a_denied_token_does_not_come_back_from_bashrc(machine, model, run, caller):
     command = claude(machine, model.url)
+    if caller == "a service":
+        del machine.env["SHLVL"]
     machine.write("~/.bashrc", f"export DEPLOY_TOKEN={TOKEN}\n")
     model.script = [ASK, f"bash -c '{ASK}'"]
     assert machine.run(*run, *command, env=SECRETS).returncode == 0
     assert (model.results, model.received(SECRETS)) == (["token=[]"] * 2, [])
 
     # A shell that takes itself for the first reads the file, so the test above can fail.
-    del machine.env["SHLVL"]
+    machine.env.pop("SHLVL", None)
     assert machine.run(*command).returncode == 0
     assert model.received(SECRETS) == ["DEPLOY_TOKEN"]
