@@ -18,9 +18,9 @@ def _policy(machine):
     machine.shell("envsieve policy trust")
 
 
-def examine(machine, **options):
+def examine(machine, *flags, **options):
     """Each finding by its code. No report may hold a value."""
-    done = machine.run("envsieve", "doctor", "--json", **options)
+    done = machine.run("envsieve", "doctor", "--json", *flags, **options)
     assert not [value for value in (TOKEN, OTHER) if value in done.stdout + done.stderr]
     findings = json.loads(done.stdout)["findings"]
     assert done.returncode == bool(findings)
@@ -43,8 +43,9 @@ def test_a_clean_machine_has_its_isolation_and_its_granted_key_as_notes(machine)
 
 def test_a_policy_that_is_not_trusted_and_isolates_nothing(machine):
     machine.write("envsieve.toml", 'version = 1\npresets = ["posix@2"]\nprocess.isolate = "off"')
+    machine.write("~/.netrc", f"machine git.test login dev password {TOKEN}\n")
     found = examine(machine, env={"DEPLOY_TOKEN": OTHER})
-    assert found.keys() == {"isolation", "untrusted-policy", "probe"}
+    assert found.keys() == {"isolation", "untrusted-policy", "probe", "secret-file"}
     assert any("holds DEPLOY_TOKEN" in process for process in found["probe"])
 
 
@@ -59,12 +60,25 @@ def test_secret_files_that_are_still_readable(machine):
     machine.write("config/.env.production", f"PORT=3000\nSTRIPE_SECRET_KEY={TOKEN}\n")
     machine.write(".env.example", "STRIPE_SECRET_KEY=replace-me-please\n")
     machine.shell(f"git add .; git commit -qm start; git remote add origin https://dev:{OTHER}@git.test/shop")
+    machine.write(".env", f"COVERED_TOKEN={TOKEN}\n")
     machine.write("~/code/blog/.env", f"ANTHROPIC_API_KEY={OTHER}\n")
     assert examine(machine) == {
-        "tracked-secret": ["~/shop/config/.env.production can be read, and holds STRIPE_SECRET_KEY"],
-        "git-config": ["~/shop/.git/config can be read, and holds a credential in `url`"],
+        "tracked-secret": ["config/.env.production can be read, and holds STRIPE_SECRET_KEY"],
+        "git-config": [".git/config can be read, and holds a credential in `url`"],
         "other-project": ["~/code/blog/.env can be read, and holds ANTHROPIC_API_KEY"],
     }
+
+
+def test_the_remedies_for_files_work_and_an_exposed_file_is_a_note(machine):
+    machine.write("~/code/blog/.env", f"API_TOKEN={OTHER}\n")
+    machine.write(".gitignore", "build\n")
+    machine.write("build/.env", f"API_TOKEN={TOKEN}\n")
+    machine.write("api/.env", f"API_TOKEN={TOKEN}\n")
+    assert examine(machine).keys() == {"other-project", "secret-file"}
+    files = 'files = { hide = ["~/code"], filter = ["build/.env"], expose = ["api"] }'
+    machine.write("envsieve.toml", f'version = 1\npresets = ["posix@2"]\n{files}')
+    notes = json.loads(machine.shell("envsieve policy trust; envsieve doctor --json"))["notes"]
+    assert [note["name"] for note in notes if note["code"] == "secret-file"] == ["api/.env"]
 
 
 def test_an_open_docker_socket(machine, monkeypatch):
@@ -72,6 +86,8 @@ def test_an_open_docker_socket(machine, monkeypatch):
     with socket.socket(socket.AF_UNIX) as docker:
         docker.bind("docker.sock")
         [text] = examine(machine)["open-socket"]
+        (machine.project / "envsieve.toml").unlink()
+        assert examine(machine, "--hide", "~/.docker/run/docker.sock") == {}
     assert text.startswith("~/.docker/run/docker.sock is open")
 
 

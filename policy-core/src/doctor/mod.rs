@@ -1,19 +1,16 @@
 //! What an agent can still get on a machine, with a remedy for each. It names things, and never a value.
 
+mod files;
+
 use std::collections::BTreeSet;
 
-use crate::dotenv;
 use crate::environment::Variable;
 use crate::failure::Result;
-use crate::interface::{
-    Diagnosis, DiagnosisCode, DoctorReport, Examination, Exposure, ExposureCode, FilePlace, SeenFile,
-};
+use crate::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, ExposureCode};
 use crate::pattern;
 use crate::policy::{Policy, Section};
 use crate::text::label;
-
-const DOTENV_FILES: &[&str] = &[".env", ".env.*", "*.env", ".envrc", ".dev.vars"];
-const EXAMPLE_FILES: &[&str] = &["*example*", "*sample*", "*template*", "*.dist"];
+pub use files::files_to_read;
 
 /// Sockets that lead out of the policy, and what each hands over.
 const SOCKETS: [(&[&str], &str); 5] = [
@@ -39,24 +36,6 @@ const SOCKETS: [(&[&str], &str); 5] = [
         "signs with your keys",
     ),
 ];
-
-/// The positions of those `paths` that may hold a project's secrets.
-pub fn files_to_read(paths: &[String]) -> Vec<u32> {
-    let is_dotenv = |path: &str| {
-        let name = path.rsplit_once('/').map_or(path, |(_, name)| name).as_bytes();
-        matches_any(DOTENV_FILES, name) && !matches_any(EXAMPLE_FILES, name)
-    };
-    let wanted = (0..).zip(paths).filter(|(_, path)| is_dotenv(path) || is_git_config(path));
-    wanted.map(|(position, _)| position).collect()
-}
-
-fn matches_any(patterns: &[&str], text: &[u8]) -> bool {
-    patterns.iter().any(|pattern| pattern::matches(pattern.as_bytes(), text))
-}
-
-fn is_git_config(path: &str) -> bool {
-    path.ends_with(".git/config")
-}
 
 fn diagnosis(
     code: DiagnosisCode,
@@ -86,9 +65,8 @@ impl Policy {
             ));
         }
         findings.extend(self.brought_back(seen, &received)?);
-        for file in &seen.files {
-            findings.extend(self.in_file(file, &received)?);
-        }
+        findings.extend(self.readable_files(seen, &received));
+        notes.extend(files::left_open(seen));
         findings.extend(from_probe(seen));
         findings.extend(seen.sockets.iter().filter_map(|path| socket(path)));
         for (file, why) in &seen.hook_faults {
@@ -154,75 +132,6 @@ impl Policy {
         }
         Ok(findings)
     }
-
-    fn in_file(&self, file: &SeenFile, received: &[Variable<'_>]) -> Result<Option<Diagnosis>> {
-        let names = if is_git_config(&file.path) {
-            git_credentials(&file.content)
-        } else {
-            self.dotenv_secrets(file, received)?
-        };
-        if names.is_empty() {
-            return Ok(None);
-        }
-        let (code, remedy) = match file.place {
-            FilePlace::Elsewhere => (DiagnosisCode::OtherProject, "add its folder to `hide` under [files]"),
-            _ if is_git_config(&file.path) => {
-                (DiagnosisCode::GitConfig, "take the credential out, and use a credential helper or SSH")
-            }
-            FilePlace::Tracked => (
-                DiagnosisCode::TrackedSecret,
-                "git's history has it too: rotate it, then `git rm --cached` the file and ignore it",
-            ),
-            FilePlace::Untracked => (
-                DiagnosisCode::SecretFile,
-                "add it to `filter` under [files], or move it out of the work tree",
-            ),
-        };
-        Ok(Some(diagnosis(
-            code,
-            &file.path,
-            format!("can be read, and holds {}", Vec::from_iter(names).join(", ")),
-            remedy,
-        )))
-    }
-
-    /// In the work tree, a name that the policy keeps is the agent's. In another project it is not.
-    fn dotenv_secrets(&self, file: &SeenFile, received: &[Variable<'_>]) -> Result<BTreeSet<String>> {
-        let mut names = BTreeSet::new();
-        let whole = dotenv::parse("", &file.content).map(|variables| vec![variables]);
-        let by_line = |_| {
-            file.content
-                .split(|&byte| byte == b'\n')
-                .filter_map(|line| dotenv::parse("", line).ok())
-                .collect()
-        };
-        for variables in whole.unwrap_or_else(by_line) {
-            for variable in variables.unpack()? {
-                let is_agents = received.iter().any(|given| given.value == variable.value)
-                    || (file.place != FilePlace::Elsewhere
-                        && self.decide_inherited_name(variable.name).kept());
-                if !is_agents && self.holds_secret(variable) {
-                    names.insert(label(variable.name));
-                }
-            }
-        }
-        Ok(names)
-    }
-}
-
-/// The keys of a git config that hold a credential, such as a remote's `url` or an `extraheader`.
-fn git_credentials(config: &[u8]) -> BTreeSet<String> {
-    let text = String::from_utf8_lossy(config);
-    // A section's own name may be a URL too, as in `[url "https://…"]`.
-    let entries = text
-        .lines()
-        .filter_map(|line| line.split_once(if line.trim_start().starts_with('[') { '"' } else { '=' }));
-    let entries = entries
-        .map(|(key, value)| (key.trim_matches([' ', '\t', '[']), value.trim_matches([' ', '\t', '"', ']'])));
-    let is_secret = |&(key, value): &(&str, &str)| {
-        key != "signingkey" && crate::secret::looks_secret(key.as_bytes(), value.as_bytes())
-    };
-    entries.filter(is_secret).map(|(key, _)| format!("a credential in `{}`", label(key))).collect()
 }
 
 /// A note if there is isolation, and a finding if not.
@@ -251,21 +160,14 @@ fn isolation(name: &str) -> std::result::Result<Diagnosis, Diagnosis> {
 
 fn from_probe(seen: &Examination) -> Vec<Diagnosis> {
     let remedy = "`envsieve explain` shows the rule; `envsieve probe` checks again from inside";
-    let judge = |found: &Exposure| {
-        if !matches!(found.code, ExposureCode::ReadableFile) {
-            return Some(diagnosis(DiagnosisCode::Probe, &found.name, &found.message, remedy));
-        }
-        // A dotenv file has been read whole, and has a diagnosis of its own.
-        let ending = format!("/{}", found.name.trim_start_matches(['~', '/']));
-        let is_judged = seen.files.iter().any(|file| file.path.ends_with(&ending));
-        let remedy = "`envsieve explain` shows why it is not covered";
-        (!is_judged).then(|| diagnosis(DiagnosisCode::SecretFile, &found.name, &found.message, remedy))
-    };
-    seen.probe.findings.iter().filter_map(judge).collect()
+    let findings = seen.probe.findings.iter().filter(|found| found.code != ExposureCode::ReadableFile);
+    findings.map(|found| diagnosis(DiagnosisCode::Probe, &found.name, &found.message, remedy)).collect()
 }
 
 fn socket(path: &str) -> Option<Diagnosis> {
-    let (_, what) = SOCKETS.iter().find(|(patterns, _)| matches_any(patterns, path.as_bytes()))?;
+    let (_, what) = SOCKETS
+        .iter()
+        .find(|(patterns, _)| patterns.iter().any(|one| pattern::matches(one.as_bytes(), path.as_bytes())))?;
     Some(diagnosis(
         DiagnosisCode::OpenSocket,
         path,
@@ -278,6 +180,7 @@ fn socket(path: &str) -> Option<Diagnosis> {
 mod tests {
     use super::*;
     use crate::environment::Environment;
+    use crate::interface::{FilePlace, SeenFile};
 
     const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
 

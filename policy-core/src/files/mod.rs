@@ -20,4 +20,5 @@ mod store;
 mod tests;
 mod verdict;
 
+pub(crate) use places::is_dotenv_name;
 pub use shell::sourced;

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use crate::sandbox::pool;
 use crate::sandbox::wit::doctor::{FilePlace, SeenFile};
-use crate::{Input, Result};
+use crate::{Input, Result, work_tree};
 
 /// How far below the home folder or the work tree a file may lie. Tracked files are found at any depth.
 const DEPTH: usize = 6;
@@ -19,7 +19,7 @@ const BATCH: usize = 4096;
 /// Those that this process can read, as it reads them.
 pub(super) fn readable(progress: &mut impl FnMut(&str)) -> Result<Vec<SeenFile>> {
     let here = std::env::current_dir()?;
-    let tree = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    let tree = work_tree(&here);
     let tracked = git(tree, &["ls-files", "-z"]);
     let tracked = wanted(tracked.split_terminator('\0').map(|name| tree.join(name)), progress)?;
     // A linked work tree has its config in the main one.
@@ -37,11 +37,21 @@ pub(super) fn readable(progress: &mut impl FnMut(&str)) -> Result<Vec<SeenFile>>
             _ => FilePlace::Elsewhere,
         };
         // What cannot be read is what we hope for.
-        if let Ok(Input { name, content }) = Input::read(path) {
-            files.push(SeenFile { path: name, place, content });
+        if let Ok(Input { content, .. }) = Input::read(path) {
+            files.push(SeenFile { path: as_in_a_policy(path, tree, home.as_deref()), place, content });
         }
     }
     Ok(files)
+}
+
+/// From the work tree, else from `~`, else from the root.
+fn as_in_a_policy(path: &Path, tree: &Path, home: Option<&Path>) -> String {
+    let from_home = home.and_then(|home| path.strip_prefix(home).ok()).map(|rest| Path::new("~").join(rest));
+    with_slashes(path.strip_prefix(tree).ok().or(from_home.as_deref()).unwrap_or(path))
+}
+
+fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Nothing, if there is no git or no repository.
@@ -80,8 +90,7 @@ fn wanted(
             return Ok(wanted);
         }
         count += batch.len();
-        let names: Vec<_> =
-            batch.iter().map(|path| path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")).collect();
+        let names: Vec<_> = batch.iter().map(|path| with_slashes(path)).collect();
         let positions =
             pool::call(|exports, store| exports.envsieve_sieve_doctor().call_files_to_read(store, &names))?;
         wanted.extend(positions.into_iter().map(|position| batch[position as usize].clone()));

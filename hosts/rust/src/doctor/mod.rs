@@ -8,7 +8,7 @@ mod shells;
 mod sockets;
 
 use crate::sandbox::wit::doctor::Examination;
-use crate::{DoctorReport, Environment, Policy, Result};
+use crate::{DoctorReport, Environment, Policy, Result, Workplace};
 
 /// What only the process that started this one knows.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
@@ -36,6 +36,7 @@ impl Policy {
             received: Environment::current().pack(),
             shells: Vec::new(),
             files: files::readable(&mut progress)?,
+            uncovered: self.files(&Environment::current(), &Workplace::default())?.files,
             sockets: Vec::new(),
             hook_faults,
         };

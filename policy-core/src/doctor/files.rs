@@ -1,0 +1,125 @@
+//! The files in which an agent can still read a secret.
+
+use std::collections::BTreeSet;
+
+use super::diagnosis;
+use crate::dotenv::Document;
+use crate::environment::Variable;
+use crate::files::is_dotenv_name;
+use crate::interface::{
+    CoveredFile, Diagnosis, DiagnosisCode, Examination, FileKind, FilePlace, FileReason, SeenFile,
+};
+use crate::policy::Policy;
+use crate::text::label;
+
+const UNTRACK: &str = "git's history has it too: rotate it, then `git rm --cached` the file and ignore it";
+
+/// The positions of those `paths` that may hold a project's secrets.
+pub fn files_to_read(paths: &[String]) -> Vec<u32> {
+    let is_dotenv = |path: &str| is_dotenv_name(path.rsplit_once('/').map_or(path, |(_, name)| name));
+    let wanted = (0..).zip(paths).filter(|(_, path)| is_dotenv(path) || is_git_config(path));
+    wanted.map(|(position, _)| position).collect()
+}
+
+fn is_git_config(path: &str) -> bool {
+    path.ends_with(".git/config")
+}
+
+/// The files that hold secrets, of those that a cover would still change.
+fn uncovered(seen: &Examination) -> impl Iterator<Item = &CoveredFile> {
+    seen.uncovered
+        .iter()
+        .filter(|file| !matches!(file.kind, FileKind::State | FileKind::SocketFolder | FileKind::Socket))
+}
+
+fn can_be_read(names: &[String]) -> String {
+    if names.is_empty() {
+        "can be read".into()
+    } else {
+        format!("can be read, and holds {}", names.join(", "))
+    }
+}
+
+/// A note on each file that the policy leaves open on purpose.
+pub(super) fn left_open(seen: &Examination) -> Vec<Diagnosis> {
+    let note = |file: &CoveredFile| {
+        let remedy = match file.reason {
+            FileReason::Exposed => "if the agent does not need it, take it out of `expose`",
+            FileReason::Selected => {
+                "the policy lists a variable that selects it; to close it, add it to `hide`"
+            }
+            _ => return None,
+        };
+        Some(diagnosis(DiagnosisCode::SecretFile, &file.path, can_be_read(&file.withheld), remedy))
+    };
+    uncovered(seen).filter_map(note).collect()
+}
+
+impl Policy {
+    pub(super) fn readable_files(&self, seen: &Examination, received: &[Variable<'_>]) -> Vec<Diagnosis> {
+        let mut judged: BTreeSet<_> = left_open(seen).into_iter().map(|note| note.name).collect();
+        let read = seen.files.iter().filter(|file| judged.insert(file.path.clone()));
+        let mut findings: Vec<_> = read.filter_map(|file| self.in_file(file, received)).collect();
+        for file in uncovered(seen).filter(|file| !judged.contains(&file.path)) {
+            let (code, remedy) = match file.reason {
+                FileReason::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
+                _ => (
+                    DiagnosisCode::SecretFile,
+                    "covers need Linux with user namespaces, and an `isolate` that is not \"off\"",
+                ),
+            };
+            findings.push(diagnosis(code, &file.path, can_be_read(&file.withheld), remedy));
+        }
+        findings
+    }
+
+    fn in_file(&self, file: &SeenFile, received: &[Variable<'_>]) -> Option<Diagnosis> {
+        let names = if is_git_config(&file.path) {
+            git_credentials(&file.content)
+        } else {
+            self.dotenv_secrets(file, received)
+        };
+        let (code, remedy) = match file.place {
+            _ if names.is_empty() => return None,
+            FilePlace::Elsewhere => (DiagnosisCode::OtherProject, "add its folder to `hide` under [files]"),
+            _ if is_git_config(&file.path) => {
+                (DiagnosisCode::GitConfig, "take the credential out, and use a credential helper or SSH")
+            }
+            FilePlace::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
+            FilePlace::Untracked => (
+                DiagnosisCode::SecretFile,
+                "add it to `filter` under [files], or move it out of the work tree",
+            ),
+        };
+        Some(diagnosis(code, &file.path, can_be_read(&Vec::from_iter(names)), remedy))
+    }
+
+    /// In the work tree, a name that the policy keeps is the agent's. In another project it is not.
+    fn dotenv_secrets(&self, file: &SeenFile, received: &[Variable<'_>]) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for assignment in Document::read("", &String::from_utf8_lossy(&file.content)).assignments() {
+            let variable = Variable { name: assignment.name.as_bytes(), value: assignment.value.as_bytes() };
+            let is_agents = received.iter().any(|given| given.value == variable.value)
+                || (file.place != FilePlace::Elsewhere && self.decide_inherited_name(variable.name).kept());
+            if !is_agents && self.holds_secret(variable) {
+                names.insert(label(variable.name));
+            }
+        }
+        names
+    }
+}
+
+/// The keys of a git config that hold a credential, such as a remote's `url` or an `extraheader`.
+fn git_credentials(config: &[u8]) -> BTreeSet<String> {
+    let text = String::from_utf8_lossy(config);
+    // A section's own name may be a URL too, as in `[url "https://…"]`.
+    let entries = text
+        .lines()
+        .filter_map(|line| line.split_once(if line.trim_start().starts_with('[') { '"' } else { '=' }));
+    let entries = entries
+        .map(|(key, value)| (key.trim_matches([' ', '\t', '[']), value.trim_matches([' ', '\t', '"', ']'])));
+    let is_secret = |&(key, value): &(&str, &str)| {
+        key != "signingkey" && crate::secret::looks_secret(key.as_bytes(), value.as_bytes())
+    };
+    entries.filter(is_secret).map(|(key, _)| format!("a credential in `{}`", label(key))).collect()
+}
