@@ -41,6 +41,13 @@ def test_a_clean_machine_has_its_isolation_and_its_granted_key_as_notes(machine)
     assert notes == [("isolation", report["isolation"]), ("granted-key", "ANTHROPIC_API_KEY")]
 
 
+def test_a_brokered_key_is_not_granted(machine):
+    broker = 'broker = [{ name = "GH_TOKEN", to = ["git.test/*"] }]'
+    machine.write("envsieve.toml", f'version = 1\npresets = ["posix@2"]\n{broker}')
+    report = json.loads(machine.shell("envsieve policy trust; envsieve doctor --json", env={"GH_TOKEN": TOKEN}))
+    assert [note["code"] for note in report["notes"]] == ["isolation"]
+
+
 def test_a_policy_that_is_not_trusted_and_isolates_nothing(machine):
     machine.write("envsieve.toml", 'version = 1\npresets = ["posix@2"]\nprocess.isolate = "off"')
     machine.write("~/.netrc", f"machine git.test login dev password {TOKEN}\n")

@@ -27,9 +27,12 @@ fn is_git_config(path: &str) -> bool {
 
 /// The files that hold secrets, of those that a cover would still change.
 fn uncovered(seen: &Examination) -> impl Iterator<Item = &CoveredFile> {
-    seen.uncovered
-        .iter()
-        .filter(|file| !matches!(file.kind, FileKind::State | FileKind::SocketFolder | FileKind::Socket))
+    seen.uncovered.iter().filter(|file| match file.kind {
+        FileKind::State | FileKind::SocketFolder | FileKind::Socket => false,
+        // A path under `hide` is listed even once it is covered.
+        FileKind::Hidden => file.reason == FileReason::IsolationOff,
+        _ => true,
+    })
 }
 
 fn can_be_read(names: &[String]) -> String {

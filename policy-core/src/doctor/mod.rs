@@ -79,9 +79,11 @@ impl Policy {
                 remedy,
             ));
         }
-        let granted = received.iter().filter(|variable| self.holds_secret(**variable));
+        let granted = received.iter().filter(|variable| {
+            self.holds_secret(**variable) && !self.is_from_broker(variable.name, &received)
+        });
         notes.extend(granted.map(|variable| {
-            let remedy = "if the agent does not need it, add it to `deny`";
+            let remedy = "give it a [[broker]] entry, or add it to `deny` if the agent does not need it";
             diagnosis(
                 DiagnosisCode::GrantedKey,
                 label(variable.name),
