@@ -1002,6 +1002,7 @@ impl FilePlace {
 /// A dotenv file or a repository's config, as the agent reads it.
 #[derive(Clone, PartialEq, Eq)]
 pub struct SeenFile {
+    /// As a policy would write it.
     pub path: String,
     pub place: FilePlace,
     pub content: Vec<u8>,
@@ -1028,6 +1029,8 @@ pub struct Examination {
     /// The environment of the user's shell, started in each way that reads other files. None if it did not answer.
     pub shells: Vec<Option<Environment>>,
     pub files: Vec<SeenFile>,
+    /// The files that a cover would still change.
+    pub uncovered: Vec<CoveredFile>,
     /// The sockets that it has permission to connect to.
     pub sockets: Vec<String>,
     /// Each file of settings with a hook that cannot do its work, and why.
