@@ -42,7 +42,7 @@ impl Bloom {
     /// drop the bounds check from each probe.
     #[inline(always)]
     pub(crate) fn view(&self) -> View<'_> {
-        let last = self.words.len() - 1;
+        let last = self.words.len().wrapping_sub(1);
         View { words: &self.words[..=last], last }
     }
 }

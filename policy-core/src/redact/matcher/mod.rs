@@ -214,13 +214,13 @@ impl Matcher {
 
     #[inline(never)]
     fn take_while(&mut self, bytes: &[u8], offset: u64, is_uneventful: impl Fn(usize, u64) -> bool) -> usize {
-        let (mut window, mut count) = (self.window, 0);
+        let (mut window, mut count) = (self.window, 0usize);
         for &byte in bytes {
             let next = shift_in(window, byte);
             if byte < b' ' || !is_uneventful(count, next) {
                 break;
             }
-            (window, count) = (next, count + 1);
+            (window, count) = (next, count.wrapping_add(1));
         }
         self.take(count, window, offset)
     }
@@ -229,7 +229,8 @@ impl Matcher {
     fn take(&mut self, count: usize, window: u64, offset: u64) -> usize {
         // Nothing can reach back further into bytes that matched nothing, or are masked already.
         for taken in count.saturating_sub(GRACE as usize)..count {
-            self.offsets[(self.seen as usize).wrapping_add(taken) % HISTORY] = offset + taken as u64;
+            self.offsets[(self.seen as usize).wrapping_add(taken) % HISTORY] =
+                offset.wrapping_add(taken as u64);
         }
         if count > 0 {
             (self.window, self.seen, self.indenting, self.hidden) =
@@ -243,7 +244,7 @@ impl Matcher {
         self.offsets[self.seen as usize % HISTORY] = offset;
         let before = self.window as u8;
         (self.window, self.seen, self.indenting, self.hidden) =
-            (shift_in(self.window, byte), self.seen + 1, false, 0);
+            (shift_in(self.window, byte), self.seen.wrapping_add(1), false, 0);
         let follows = self.streak > 0 && index.after(self.at).first() == Some(&byte);
         match if follows { Some(self.at + 1) } else { index.find(self.window) } {
             Some(at) => {
