@@ -64,7 +64,7 @@ impl<'a> Checker<'_, 'a> {
         if matches!(verdict.reason, Reason::Unlisted | Reason::NeedsExactName) && is_in_sidecar() {
             verdict.reason = Reason::Allowed;
         }
-        if let Some(value) = value.filter(|_| verdict.kept()) {
+        if let Some(value) = value.filter(|_| verdict.is_granted()) {
             let carries = |text: &str| self.taint.carried_by(text.as_bytes()).is_some();
             if carries(value) || (value.contains("$$") && carries(&references(value).literal)) {
                 verdict.reason = Reason::CarriesDeniedValue;
@@ -72,7 +72,9 @@ impl<'a> Checker<'_, 'a> {
                 verdict = self.policy.decide_value(verdict, value.as_bytes(), &self.taint);
             }
         }
-        if !verdict.kept() {
+        let is_for_broker = verdict.is_brokered()
+            && self.container.is_some_and(|container| keeps_from_agent(container, name));
+        if !verdict.kept() && !is_for_broker {
             self.report(node, Breach::Variable(name, verdict.reason));
         }
         self.literal(node, name, value);
@@ -145,6 +147,14 @@ impl<'a> Checker<'_, 'a> {
             flag = (text.starts_with("--") && !text.contains(['=', ' '])).then_some(text);
         }
     }
+}
+
+/// Whether the container's command is `envsieve run`, and the kubelet puts no brokered `name` into its words.
+fn keeps_from_agent(container: Node<'_>, name: &str) -> bool {
+    let words: Vec<_> = container.list("command").chain(container.list("args")).map(Node::text).collect();
+    let is_run = matches!(words[..], [Some(program), Some("run"), ..] if program.rsplit('/').next() == Some("envsieve"));
+    let is_spelt_out = |word: &&str| references(word).names.contains(&name);
+    container.list("command").next().is_some() && is_run && !words.iter().flatten().any(is_spelt_out)
 }
 
 #[cfg(test)]

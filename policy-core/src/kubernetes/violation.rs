@@ -112,6 +112,9 @@ impl Breach<'_> {
         match self {
             Self::Variable(_, Reason::Unlisted | Reason::NeedsExactName) => list(&name, Section::Set),
             Self::Variable(_, Reason::IncompleteGroup) => "let the whole group through".into(),
+            Self::Variable(_, Reason::Brokered) => {
+                "remove it, or make the container's command `envsieve run`".into()
+            }
             Self::Variable(..) => "remove it".into(),
             Self::SecretKey(_) => list(&name, Section::SecretKeys),
             Self::LiteralSecret(_) => {

@@ -119,3 +119,26 @@
     name = "KEY"
     to = ["shop.test/v1/*", "GET shop.test/v1/orders"]
   includes: [{ code: expect-failed }, { code: shadowed-broker }, { code: redundant-route }]
+
+- name: in a pod a brokered key reaches only a container whose command is envsieve run
+  call: check
+  policy: "kubernetes.secret_keys = ['shop/key']\nbroker = [{ name = 'KEY', to = ['shop.test'] }]"
+  workload: |
+    apiVersion: v1
+    kind: Pod
+    metadata: { name: agent }
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      containers:
+        - name: brokered
+          command: [/usr/bin/envsieve]
+          args: [run, --, claude]
+          env: &env [{ name: KEY, valueFrom: { secretKeyRef: { name: shop, key: key } } }]
+        - { name: bare, command: [claude], env: *env }
+        - { name: entrypoint, args: [envsieve, run, --, claude], env: *env }
+        - { name: spelt, command: [envsieve, run, --, claude, $(KEY)], env: *env }
+  includes:
+    - { code: brokered, path: "spec.containers[1].env[0]" }
+    - { code: brokered, path: "spec.containers[2].env[0]" }
+    - { code: brokered, path: "spec.containers[3].env[0]" }
