@@ -38,7 +38,15 @@ def test_a_clean_machine_has_its_isolation_and_its_granted_key_as_notes(machine)
     report = json.loads(machine.shell("envsieve doctor --json", env=env))
     assert report["isolation"] in ("landlock", "user-namespace")
     notes = [(note["code"], note["name"]) for note in report["notes"]]
-    assert notes == [("isolation", report["isolation"]), ("granted-key", "ANTHROPIC_API_KEY")]
+    assert notes == [("isolation", report["isolation"]), ("could-be-brokered", "ANTHROPIC_API_KEY")]
+
+
+def test_a_brokered_key_is_nothing_to_report(machine):
+    env = {"ANTHROPIC_API_KEY": TOKEN, "ANTHROPIC_FOUNDRY_API_KEY": OTHER}
+    machine.shell("envsieve policy init --force --preset claude-code@2", env=env)
+    assert examine(machine, env=env) == {}
+    notes = json.loads(machine.shell("envsieve doctor --json", env=env))["notes"][1:]
+    assert [(note["code"], note["name"]) for note in notes] == [("granted-key", "ANTHROPIC_FOUNDRY_API_KEY")]
 
 
 def test_a_brokered_key_is_not_granted(machine):

@@ -62,6 +62,22 @@ def test_a_run_inside_a_run_chains_its_broker(desk):
     assert desk.keys_seen() == [f"Bearer {KEY}"]
 
 
+@pytest.mark.parametrize(("env", "host"), [({}, "api.openai.com"), ({"OPENAI_BASE_URL": f"{API}/v1"}, "api.shop.test")])
+def test_a_first_try_needs_no_policy(desk, env, host):
+    desk.policy.unlink()
+    script = f'curl -sS -H "Authorization: $OPENAI_API_KEY" https://{host}/v1/models'
+    desk.machine.run(
+        "envsieve", "run", "--broker", "OPENAI_API_KEY", "--", "sh", "-c", script, env={"OPENAI_API_KEY": KEY, **env}
+    )
+    assert desk.keys_seen() == [KEY]
+
+
+def test_a_first_try_is_for_well_known_keys_and_changes_no_file():
+    assert "[[broker]]" in envsieve("run", "--broker", "SHOP_KEY", "--", "true").stderr
+    Path("envsieve.toml").write_text("version = 1")
+    assert "error[usage]" in envsieve("explain", "--broker", "OPENAI_API_KEY").stderr
+
+
 def test_a_policy_that_is_not_trusted_says_where_each_key_would_go(desk):
     assert "SHOP_KEY (brokered to *.cdn.shop.test/*" in desk.machine.run("envsieve", "run", "--", "true").stderr
 

@@ -33,6 +33,9 @@ pub struct PolicyOptions {
     /// Lift the built-in cover of a file or a folder, for a first try
     #[arg(long, value_name = "PATH")]
     expose: Vec<String>,
+    /// Give the child a stand-in for this well-known key, on top of the built-in policy, for a first try
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    broker: Vec<String>,
     /// Where to look for envsieve.toml, if not here.
     #[arg(skip)]
     pub folder: PathBuf,
@@ -57,6 +60,10 @@ impl PolicyOptions {
         if file.is_none() {
             self.mention_policy_above();
         }
+        if let Some(file) = file.as_ref().filter(|_| !self.broker.is_empty()) {
+            let message = format!("--broker cannot change {}", file.display());
+            return Err(Error::new(ErrorCode::Usage, message).help("add a [[broker]] entry to the file"));
+        }
         let policy = match file {
             None => Policy::first_try(Additions {
                 allow: self.allow.clone(),
@@ -74,6 +81,7 @@ impl PolicyOptions {
                 return Err(Error::new(ErrorCode::Usage, message).help("add the rule to the file"));
             }
         };
+        let policy = if self.broker.is_empty() { policy } else { policy.brokering(&self.broker)? };
         masking::use_policy(&policy);
         Ok(policy)
     }

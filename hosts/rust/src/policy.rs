@@ -67,6 +67,25 @@ impl Policy {
         Self::new(Origin::BuiltIn(additions), Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
     }
 
+    /// This policy with entries that broker these well-known keys, for a first try. A base URL in
+    /// this process's environment gives the gateway.
+    pub fn brokering(self, names: &[String]) -> Result<Self> {
+        let entries = self.recipe.call(|exports, store, _| {
+            exports.envsieve_sieve_broker().call_entries_for(store, names, &Environment::current().pack())
+        })??;
+        let file = |name: &str, text: String, extends| PolicyFile {
+            name: name.into(),
+            content: Ok(text.into()),
+            extends,
+        };
+        let files = vec![
+            file("--broker", format!("version = 1\nextends = ['built-in']\n{entries}"), vec![1]),
+            file("built-in", self.resolved()?, Vec::new()),
+        ];
+        let memory = self.recipe.memory;
+        Ok(Self { audit: self.audit, ..Self::new(Origin::Files(files), Sandbox::new(memory)?, memory)? })
+    }
+
     fn new(origin: Origin, sandbox: Sandbox, memory: usize) -> Result<Self> {
         let recipe = Arc::new(Recipe::new(origin, memory));
         recipe.load_into(sandbox)?;

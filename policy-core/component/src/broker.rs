@@ -13,6 +13,10 @@ impl Guest for Component {
         policy.get::<Policy>().arrange(&keys, &premises)
     }
 
+    fn entries_for(names: Vec<String>, environment: Environment) -> Result<String> {
+        broker::entries_for(&names, &environment)
+    }
+
     fn offer_for_origin(origin: String, environment: Environment) -> Result<String> {
         broker::offer_for_origin(&origin, &environment)
     }

@@ -1,12 +1,14 @@
 //! The `[[broker]]` entries of a first policy.
 
 use super::route::Route;
-use super::services::{GITHUB_KEYS, Purpose, service_of};
+use super::services::{GITHUB_KEYS, Purpose, SERVICES, Use, service_of};
 use crate::decision::PLACEHOLDER;
 use crate::environment::{Environment, Variable};
-use crate::failure::Result;
+use crate::failure::{Problem, Result};
+use crate::interface::ErrorCode;
 use crate::policy::quote;
 use crate::secret::shape;
+use crate::text::label;
 
 /// What a first policy says of a well-known key.
 pub(crate) struct Drafted {
@@ -38,16 +40,46 @@ pub(crate) fn entry_for(key: Variable<'_>, beside: &[Variable<'_>], is_granted: 
             });
         }
     };
-    let routes: Vec<_> = used.routes.iter().map(|route| quote(route)).collect();
-    let mut text = format!("\n[[broker]]\nname = {}\nto = [{}]\n", quote(name), routes.join(", "));
-    match (used.base_url, service.base_url) {
-        (Some(variable), _) => text += &format!("base_url = {}\n", quote(variable)),
-        (None, Some(variable)) => {
-            text += &format!("# base_url = {}  # for clients that ignore proxies\n", quote(variable))
-        }
-        (None, None) => {}
+    let mut text = entry(name, &used);
+    if let (None, Some(variable)) = (used.base_url, service.base_url) {
+        text += &format!("# base_url = {}  # for clients that ignore proxies\n", quote(variable));
     }
     Some(Drafted { is_brokered: true, text })
+}
+
+fn entry(name: &str, used: &Use) -> String {
+    let routes: Vec<_> = used.routes.iter().map(|route| quote(route)).collect();
+    let mut text = format!("\n[[broker]]\nname = {}\nto = [{}]\n", quote(name), routes.join(", "));
+    if let Some(variable) = used.base_url {
+        text += &format!("base_url = {}\n", quote(variable));
+    }
+    text
+}
+
+/// The entries that broker these well-known keys, through the gateways that `environment` names.
+pub fn entries_for(names: &[String], environment: &Environment) -> Result<String> {
+    let variables = environment.unpack()?;
+    let entry_of = |name: &String| {
+        let used = match service_of(name) {
+            Some(service) => service.in_use(&variables),
+            None => {
+                let known: Vec<_> = SERVICES.iter().flat_map(|service| service.keys).copied().collect();
+                Err(format!("the well-known keys are {}", known.join(", ")))
+            }
+        };
+        used.map(|used| entry(name, &used)).map_err(|why| {
+            Problem::new(format!("no routes are known for {}: {why}", label(name)))
+                .help("write a [[broker]] entry for it in envsieve.toml")
+                .fail(ErrorCode::Usage)
+        })
+    };
+    names.iter().map(entry_of).collect()
+}
+
+/// The routes that a granted key could be brokered to, if it is a well-known one.
+pub(crate) fn known_routes(key: Variable<'_>, beside: &[Variable<'_>]) -> Option<Vec<String>> {
+    let service = service_of(std::str::from_utf8(key.name).ok()?)?;
+    service.in_use(beside).ok().filter(|_| !shape::is_weak(key.value)).map(|used| used.routes)
 }
 
 /// `OWNER/NAME`, if `remote` is a repository at GitHub. The rest of it may hold a token.

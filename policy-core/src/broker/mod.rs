@@ -10,8 +10,8 @@ mod session;
 mod stand_in;
 mod swap;
 
-pub(crate) use draft::entry_for;
-pub use draft::offer_for_origin;
+pub use draft::{entries_for, offer_for_origin};
+pub(crate) use draft::{entry_for, known_routes};
 pub use route::{Address, Route};
 pub use session::Session;
 

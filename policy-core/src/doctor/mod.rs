@@ -4,6 +4,7 @@ mod files;
 
 use std::collections::BTreeSet;
 
+use crate::broker::known_routes;
 use crate::environment::Variable;
 use crate::failure::Result;
 use crate::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, ExposureCode};
@@ -83,6 +84,12 @@ impl Policy {
             self.holds_secret(**variable) && !self.is_from_broker(variable.name, &received)
         });
         notes.extend(granted.map(|variable| {
+            if let Some(routes) = known_routes(*variable, &received) {
+                let remedy =
+                    format!("add a [[broker]] entry for it, with to = {routes:?} or narrower routes");
+                let message = "is granted, so the agent can read it, and it could be brokered";
+                return diagnosis(DiagnosisCode::CouldBeBrokered, label(variable.name), message, &remedy);
+            }
             let remedy = "give it a [[broker]] entry, or add it to `deny` if the agent does not need it";
             diagnosis(
                 DiagnosisCode::GrantedKey,
