@@ -57,6 +57,12 @@ def test_a_key_that_reaches_the_output_another_way_is_masked_and_reported(desk):
     assert (done.stdout, "rotate" in done.stderr) == ("[redacted:SHOP_KEY]", True)
 
 
+def test_a_dotenv_files_copy_shows_the_stand_in(desk):
+    desk.machine.write(".env", f"SHOP_KEY={desk.machine.env.pop('SHOP_KEY')}\n")
+    copy = desk.output(f"unset SHOP_KEY; . ./.env; {CURL} {API}/v1/x; cat .env", flags=["--env-file=.env"])
+    assert ("SHOP_KEY=sk-proj-" in copy, KEY in copy, desk.keys_seen()) == (True, False, [f"Bearer {KEY}"])
+
+
 def test_a_run_inside_a_run_chains_its_broker(desk):
     desk.output(f"envsieve run --policy {desk.policy} -- sh -c '{CURL} {API}/v1/x'")
     assert desk.keys_seen() == [f"Bearer {KEY}"]
