@@ -258,6 +258,7 @@ export type DiagnosisCode =
   | "other-project"
   | "open-socket"
   | "granted-key"
+  | "could-be-brokered"
   | "broken-hook";
 
 /** One thing that the agent can get. Names only. */

@@ -139,6 +139,7 @@ DiagnosisCode = Literal[
     "other-project",
     "open-socket",
     "granted-key",
+    "could-be-brokered",
     "broken-hook",
 ]
 

@@ -259,6 +259,7 @@ impl DiagnosisCode {
             Self::OtherProject => "other-project",
             Self::OpenSocket => "open-socket",
             Self::GrantedKey => "granted-key",
+            Self::CouldBeBrokered => "could-be-brokered",
             Self::BrokenHook => "broken-hook",
         }
     }
