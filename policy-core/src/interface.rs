@@ -1050,6 +1050,7 @@ pub enum DiagnosisCode {
     OtherProject,
     OpenSocket,
     GrantedKey,
+    CouldBeBrokered,
     BrokenHook,
 }
 
@@ -1067,11 +1068,12 @@ impl DiagnosisCode {
             Self::OtherProject => "other-project",
             Self::OpenSocket => "open-socket",
             Self::GrantedKey => "granted-key",
+            Self::CouldBeBrokered => "could-be-brokered",
             Self::BrokenHook => "broken-hook",
         }
     }
 
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Isolation,
         Self::UntrustedPolicy,
         Self::Probe,
@@ -1082,6 +1084,7 @@ impl DiagnosisCode {
         Self::OtherProject,
         Self::OpenSocket,
         Self::GrantedKey,
+        Self::CouldBeBrokered,
         Self::BrokenHook,
     ];
 
