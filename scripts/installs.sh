@@ -4,6 +4,7 @@
 try=$(mktemp -d)
 trap 'rm -rf "$try"' EXIT
 secret=tundra-7741-xq
+file_secret=glacier-3318-vk
 service_key=Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N
 
 # The services end with this script, when their input closes.
@@ -21,11 +22,13 @@ name = "SERVICE_KEY"
 to = ["127.0.0.1:$port/service/*"]
 base_url = "SERVICE_URL"
 TOML
+printf 'DB_PASSWORD=%s\nLOG_LEVEL=debug\n' "$file_secret" >"$try/job/.env"
 
 # The child compares the values itself, since a mask would hide what it holds.
 child=$(
   cat <<SH
 echo "\${A_TOKEN:-withheld} $secret"
+grep -q LOG_LEVEL=debug .env && ! grep -q $file_secret .env && echo covered
 [ "\$SERVICE_KEY" != $service_key ] && echo stand-in
 node -e 'const { SERVICE_URL, SERVICE_KEY } = process.env;
   fetch(SERVICE_URL + "/key", { headers: { authorization: "Bearer " + SERVICE_KEY } }).then((reply) => reply.text()).then(console.log)'
@@ -36,7 +39,7 @@ SH
 expect_job() {
   local output
   output=$(cd "$try/job" && env -i PATH="$PATH" HOME="$try/home" A_TOKEN="$secret" SERVICE_KEY="$service_key" "$@" 2>"$try/errors") || true
-  if [ "$output" != $'withheld [redacted:A_TOKEN]\nstand-in\naccepted' ]; then
+  if [ "$output" != $'withheld [redacted:A_TOKEN]\ncovered\nstand-in\naccepted' ]; then
     echo "$1 printed: $output" | cat - "$try/errors" >&2
     return 1
   fi
