@@ -73,7 +73,7 @@ pub fn new_run_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
-pub(crate) fn open_log(path: &Path) -> io::Result<File> {
+fn open_log(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     // Windows locks a file only for those who may read or write all of it.
     options.create(true).append(true).read(cfg!(windows));
@@ -82,7 +82,8 @@ pub(crate) fn open_log(path: &Path) -> io::Result<File> {
     options.open(path)
 }
 
-fn append(path: &Path, line: &str) -> io::Result<()> {
+/// Adds one whole line, under a lock.
+pub(crate) fn append(path: &Path, line: &str) -> io::Result<()> {
     let mut file = open_log(path)?;
     file.lock()?;
     let before = file.metadata()?.len();

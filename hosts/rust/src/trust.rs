@@ -1,7 +1,6 @@
 //! The user's record of which policy files they have reviewed, as `direnv allow` keeps one.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use crate::sandbox::pool;
@@ -46,7 +45,7 @@ impl Trust {
     fn append(&self, line: &str) -> Result<()> {
         let append = || {
             fs::create_dir_all(self.file.with_file_name(""))?;
-            crate::audit::open_log(&self.file)?.write_all(format!("{line}\n").as_bytes())
+            crate::audit::append(&self.file, line)
         };
         append().map_err(|error| Error::io(ErrorCode::Io, "write", &self.file, &error))
     }
