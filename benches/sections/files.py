@@ -47,6 +47,8 @@ def files() -> None:
     subprocess.run("git init -q && git add package-*", shell=True, env=env, check=True)
     start("in 100,000 files and 2,000 folders", env, 20)
     os.chdir(WORK)
+    # Later sections start children from the folder around it.
+    shutil.rmtree(home)
 
 
 def start(label: str, env: dict[str, str], rounds: int) -> None:

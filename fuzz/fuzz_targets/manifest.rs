@@ -11,7 +11,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         .map(|content| Input { name: "input".into(), content: content.to_vec() });
     let (Some(manifest), Some(listing)) = (parts.next(), parts.next()) else { return };
     let layout = Layout { tree: Some("/root/tree".into()), ..Layout::default() };
-    let _ = project::registered(&listing, "/root").map(|projects| project::project_for(&projects, &layout, false));
+    let _ = project::registered(&listing, "/root")
+        .map(|projects| project::project_for(&projects, &layout, false));
     let base = Policy::parse("version = 1").expect("the empty policy loads");
     let outputs = [listing.clone()];
     let listing = Listing { pages: vec![listing], shared_pages: Vec::new(), coverage: Coverage::Everything };
