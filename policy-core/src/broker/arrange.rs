@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::key::Key;
 use super::route::{Address, Route, Url};
 use super::services::{UNVERSIONED_BASE_URLS, service_of};
-use super::session::{Charter, Key, PROXY_USER};
+use super::session::{Charter, PROXY_USER};
 use super::stand_in::{stand_in, token};
 use crate::environment::Variable;
 use crate::interface::{Arrangement, Premises, Secret};

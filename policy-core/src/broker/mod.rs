@@ -4,6 +4,7 @@
 mod analysis;
 mod arrange;
 mod draft;
+mod key;
 mod route;
 mod services;
 mod session;

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::key::Key;
 use super::route::{Address, Route, Url, normalise};
 use super::stand_in::replacements;
 use super::swap::{Headers, basic, swap};
@@ -13,15 +14,6 @@ pub(super) const PROXY_USER: &str = "envsieve";
 /// Some servers take these in place of the request's method, and those in place of its path.
 const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 const PATH_OVERRIDES: [&str; 2] = ["x-original-url", "x-rewrite-url"];
-
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(super) struct Key {
-    pub name: String,
-    pub value: Vec<u8>,
-    pub stand_in: String,
-    pub routes: Vec<String>,
-    pub headers: Vec<String>,
-}
 
 /// All that a broker knows, as it travels to the process that runs it.
 #[derive(serde::Serialize, serde::Deserialize)]

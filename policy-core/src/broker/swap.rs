@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 
 use super::CREDENTIAL_HEADERS;
-use super::session::Key;
+use super::key::Key;
 use crate::interface::SwappedHeader;
 
 /// Each header's name, in small letters, and its value.

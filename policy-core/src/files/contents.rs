@@ -1,7 +1,7 @@
 //! A found file, taken apart by its format.
 
 use super::sieve::{Sieve, is_reference};
-use super::spans::{self, Span};
+use super::spans::{self, Pair, ValueRange};
 use super::{dotenv, settings, shell, store};
 use crate::decision::PLACEHOLDER;
 use crate::dotenv::{Document, MAX_BYTES};
@@ -10,13 +10,10 @@ use crate::interface::{FileKind, FoundFile, Secret};
 use crate::policy::{Policy, Section};
 use crate::text::label;
 
-/// A name and its value.
-pub(super) type Pair = (Vec<u8>, Vec<u8>);
-
 enum Format {
     Dotenv(Document),
     /// A script, or settings in lines.
-    Spans(Vec<Span>),
+    Spans(Vec<ValueRange>),
     /// Settings in JSON, which have been copied already.
     Json(Vec<u8>),
     /// What could be read of a dotenv file with a fault, of which there can be no copy.
@@ -42,7 +39,7 @@ impl<'a> Contents<'a> {
         let Some(bytes) = file.content.as_deref().filter(|bytes| bytes.len() <= MAX_BYTES) else {
             return Self { file_name, bytes: &[], format: Format::Opaque, secrets: Vec::new() };
         };
-        let of_spans = |spans: Vec<Span>| {
+        let of_spans = |spans: Vec<ValueRange>| {
             let spans = spans::with_others(spans, spans::credentials(bytes, file_name));
             let pairs = spans.iter().map(|span| (span.name.clone(), span.value.clone())).collect();
             (Format::Spans(spans), pairs)
@@ -70,7 +67,7 @@ impl<'a> Contents<'a> {
                 dotenv::variables(document).filter(|variable| !is_reference(variable.value)).collect()
             }
             Format::Spans(spans) => {
-                spans.iter().filter(|span| span.is_variable).map(Span::variable).collect()
+                spans.iter().filter(|span| span.is_variable).map(ValueRange::variable).collect()
             }
             Format::Json(_) | Format::Opaque => Vec::new(),
         }

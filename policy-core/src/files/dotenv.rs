@@ -1,7 +1,7 @@
 //! The copy of a dotenv file, line by line.
 
-use super::contents::Pair;
 use super::sieve::Sieve;
+use super::spans::Pair;
 use super::{shell, spans};
 use crate::dotenv::{Assignment, Document, Line};
 use crate::environment::Variable;

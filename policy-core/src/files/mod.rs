@@ -11,6 +11,7 @@ mod layers;
 pub(crate) mod path;
 mod places;
 mod refusal;
+mod rules;
 mod settings;
 mod shell;
 mod sieve;

@@ -2,7 +2,6 @@
 //! below it too. A `*` stays within one name.
 
 use crate::pattern;
-use crate::policy::{Policy, Rule, Section};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Start {
@@ -52,21 +51,10 @@ pub(crate) fn fault(pattern: &str) -> Option<&'static str> {
     })
 }
 
-impl Policy {
-    /// The rule of `section` that takes in `path`, as both are written.
-    pub(crate) fn path_rule(&self, section: Section, path: &str) -> Option<&Rule> {
-        self.rules(section).iter().find(|rule| is_within(&rule.pattern, path))
-    }
-
-    /// The `hide` or `filter` rule that takes in `path`, which no `expose` can lift.
-    pub(crate) fn covering_rule(&self, path: &str) -> Option<&Rule> {
-        self.path_rule(Section::Hide, path).or_else(|| self.path_rule(Section::Filter, path))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::policy::Policy;
 
     fn policy(files: &str) -> Policy {
         Policy::parse(&format!("version = 1\n[files]\n{files}")).unwrap()

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::contents::Pair;
 use super::sieve::{Sieve, taint_of, variable_of};
+use super::spans::Pair;
 use crate::environment::Variable;
 use crate::failure::{Failure, Problem, Result, refuse};
 use crate::git_config;

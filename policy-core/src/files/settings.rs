@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::spans::{self, Span};
+use super::spans::{self, ValueRange};
 use crate::secret::name::{self, Reading};
 use crate::secret::{fields, parts, shape};
 
 /// The credentials among the `key = value` and `key: value` lines of INI, TOML or YAML, in order.
-pub(super) fn fields(text: &[u8]) -> Vec<Span> {
+pub(super) fn fields(text: &[u8]) -> Vec<ValueRange> {
     let indent = |line: &[u8]| line.len() - line.trim_ascii_start().len();
     let (mut lines, mut found) = (spans::lines(text).peekable(), Vec::new());
     while let Some((start, line)) = lines.next() {
@@ -49,7 +49,7 @@ pub(super) fn fields(text: &[u8]) -> Vec<Span> {
             b':' => (start + sign + 1, [b" \"\" ", &note[..]].concat()),
             _ => (start + indent(line), [b"# ", field, b" is", &note[1..]].concat()),
         };
-        found.push(Span {
+        found.push(ValueRange {
             range: from..end,
             name: field.into(),
             value: value.into(),

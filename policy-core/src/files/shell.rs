@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::spans::{self, Span};
+use super::spans::{self, ValueRange};
 use crate::environment::Variable;
 use crate::interface::{FileKind, Place};
 use crate::policy::Policy;
@@ -23,8 +23,8 @@ fn is_name_byte(byte: u8) -> bool {
 }
 
 /// Every assignment of a secret, in order: in code, in an alias and in a comment.
-pub(super) fn assignments(policy: &Policy, script: &[u8]) -> Vec<Span> {
-    let mut found: Vec<Span> = Vec::new();
+pub(super) fn assignments(policy: &Policy, script: &[u8]) -> Vec<ValueRange> {
+    let mut found: Vec<ValueRange> = Vec::new();
     for (start, line) in spans::lines(script) {
         if found.last().is_some_and(|span| span.range.end > start) {
             continue;
@@ -38,7 +38,13 @@ pub(super) fn assignments(policy: &Policy, script: &[u8]) -> Vec<Span> {
     found
 }
 
-fn assignments_in_line(policy: &Policy, script: &[u8], start: usize, line: &[u8], found: &mut Vec<Span>) {
+fn assignments_in_line(
+    policy: &Policy,
+    script: &[u8],
+    start: usize,
+    line: &[u8],
+    found: &mut Vec<ValueRange>,
+) {
     let is_alias = line.trim_ascii_start().starts_with(b"alias ");
     let (mut context, mut at) = (Context::Code, 0);
     while let Some(&byte) = line.get(at) {
@@ -87,7 +93,7 @@ fn until_quote(text: &[u8], quote: u8) -> &[u8] {
 }
 
 /// fish's `set -gx NAME value`, and csh's `setenv NAME value`.
-fn set_by_command(policy: &Policy, script: &[u8], start: usize, line: &[u8]) -> Option<Span> {
+fn set_by_command(policy: &Policy, script: &[u8], start: usize, line: &[u8]) -> Option<ValueRange> {
     let command = line.trim_ascii_start();
     let mut rest = command.strip_prefix(b"set ").or_else(|| command.strip_prefix(b"setenv "))?;
     loop {
@@ -102,14 +108,20 @@ fn set_by_command(policy: &Policy, script: &[u8], start: usize, line: &[u8]) -> 
     }
 }
 
-fn secret_span(policy: &Policy, name: &[u8], at: usize, word: Word, replacement: Vec<u8>) -> Option<Span> {
+fn secret_span(
+    policy: &Policy,
+    name: &[u8],
+    at: usize,
+    word: Word,
+    replacement: Vec<u8>,
+) -> Option<ValueRange> {
     let value = literal_part(name, &word)?;
     let secrecy = policy.secrecy(Variable { name, value })?;
     // Scripts have their own `key` and `token`, which hold a piece of a command line.
     let is_scripts_own = secrecy == Secrecy::Inferred
         && !name.iter().any(u8::is_ascii_uppercase)
         && (shape::is_weak(value) || !(value.iter().any(u8::is_ascii_digit) || shape::is_random(value)));
-    let span = || Span {
+    let span = || ValueRange {
         range: at..at + word.length,
         name: name.into(),
         value: value.into(),

@@ -4,14 +4,16 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::contents::Pair;
 use super::sieve::Sieve;
 use crate::environment::Variable;
 use crate::secret::name::Reading;
 use crate::secret::{parts, shape, token};
 
+/// A name and its value.
+pub(super) type Pair = (Vec<u8>, Vec<u8>);
+
 /// A secret, and where it stands in its file.
-pub(super) struct Span {
+pub(super) struct ValueRange {
     pub range: Range<usize>,
     pub name: Vec<u8>,
     pub value: Vec<u8>,
@@ -21,7 +23,7 @@ pub(super) struct Span {
     pub replacement: Vec<u8>,
 }
 
-impl Span {
+impl ValueRange {
     pub(super) fn variable(&self) -> Variable<'_> {
         Variable { name: &self.name, value: &self.value }
     }
@@ -57,7 +59,7 @@ fn may_hold_credential(line: &[u8]) -> bool {
 
 /// The credentials that show by their shape or their place, as in a URL or a header. They have no
 /// name of their own, and go by the file's.
-pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<Span> {
+pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<ValueRange> {
     let mut spans = Vec::new();
     for (start, line) in lines(text).filter(|(_, line)| may_hold_credential(line)) {
         for part in parts::credentials_in(Reading::Identifier, line) {
@@ -66,11 +68,11 @@ pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<Span> {
             let in_url = memmem::find(line, &[b":", &*part.bytes, b"@"].concat()).filter(|_| has_url);
             if can_be_cut(&part.bytes) {
                 let places = memmem::find_iter(line, &*part.bytes);
-                spans.extend(places.map(|at| Span::bare(start + at, name, &part.bytes)));
+                spans.extend(places.map(|at| ValueRange::bare(start + at, name, &part.bytes)));
             } else if let Some(colon) =
                 in_url.filter(|_| !part.bytes.iter().any(|byte| b"$`'\"".contains(byte)))
             {
-                spans.push(Span::bare(start + colon + 1, name, &part.bytes));
+                spans.push(ValueRange::bare(start + colon + 1, name, &part.bytes));
             }
         }
     }
@@ -78,7 +80,7 @@ pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<Span> {
 }
 
 /// `spans`, in order, with those of `more` that overlap no other.
-pub(super) fn with_others(spans: Vec<Span>, mut more: Vec<Span>) -> Vec<Span> {
+pub(super) fn with_others(spans: Vec<ValueRange>, mut more: Vec<ValueRange>) -> Vec<ValueRange> {
     more.retain(|other| {
         let next = spans.partition_point(|span| span.range.end <= other.range.start);
         spans.get(next).is_none_or(|span| span.range.start >= other.range.end)
@@ -90,13 +92,13 @@ pub(super) fn with_others(spans: Vec<Span>, mut more: Vec<Span>) -> Vec<Span> {
 }
 
 /// The text without its withheld secrets, and those secrets.
-pub(super) fn copy(text: &[u8], spans: &[Span], sieve: &Sieve<'_>) -> (Vec<u8>, Vec<Pair>) {
+pub(super) fn copy(text: &[u8], spans: &[ValueRange], sieve: &Sieve<'_>) -> (Vec<u8>, Vec<Pair>) {
     let mut repeated = Vec::new();
     for (name, part) in sieve.withheld_in(text).iter().filter(|(_, part)| can_be_cut(part)) {
-        repeated.extend(memmem::find_iter(text, part).map(|at| Span::bare(at, name, part)));
+        repeated.extend(memmem::find_iter(text, part).map(|at| ValueRange::bare(at, name, part)));
     }
-    let is_withheld = |span: &&Span| !(span.is_variable && sieve.keeps(span.variable()));
-    let is_in_a_span = |other: &Span| {
+    let is_withheld = |span: &&ValueRange| !(span.is_variable && sieve.keeps(span.variable()));
+    let is_in_a_span = |other: &ValueRange| {
         let next = spans.partition_point(|span| span.range.end <= other.range.start);
         spans.get(next).is_some_and(|span| span.range.start < other.range.end)
     };

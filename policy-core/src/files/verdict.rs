@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::contents::{Contents, Pair};
+use super::contents::Contents;
 use super::layers::{self, Layer};
 use super::sieve::{Sieve, variable_of};
+use super::spans::Pair;
 use super::store;
 use crate::environment::Variable;
 use crate::failure::Result;

@@ -1,6 +1,6 @@
 //! Collects the violations of one object. `pod`, `container`, `metadata` and `custom` say where to look.
 
-use super::metadata::Metadata;
+use super::downward::Metadata;
 use super::route::Route;
 use super::violation::{Breach, Violation};
 use crate::decision::Verdict;

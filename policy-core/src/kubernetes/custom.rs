@@ -3,7 +3,7 @@
 
 use super::checker::Checker;
 use super::container::PROBES;
-use super::metadata::Metadata;
+use super::downward::Metadata;
 use super::route::{ACCOUNT, Route, SHARED_NAMESPACES};
 use super::violation::Breach;
 use super::workload::{CONTAINER_LISTS, is_bookkeeping, is_pod_spec};

@@ -1,8 +1,6 @@
 //! What a pod's annotations and labels can bring in: a secret that an injector fetches, or one that is
 //! written there and read through the downward API.
 
-use rustc_hash::FxHashMap;
-
 use super::checker::Checker;
 use super::route::{ANNOTATION, Route};
 use super::spelt::holds_credential;
@@ -57,43 +55,6 @@ fn is_secret(key: &str, value: &str) -> bool {
 }
 
 /// One annotation or label.
-struct Entry<'a> {
-    value: &'a str,
-    /// Known once something has read it.
-    is_secret: Option<bool>,
-}
-
-/// A pod's annotations and labels, as the downward API reads them.
-#[derive(Default)]
-pub(super) struct Metadata<'a> {
-    node: Option<Node<'a>>,
-    /// By `annotations` or `labels`, and key. Filled on first use.
-    entries: Option<FxHashMap<(&'a str, &'a str), Entry<'a>>>,
-    /// The maps that a volume has read whole.
-    read_whole: Vec<&'a str>,
-}
-
-impl<'a> Metadata<'a> {
-    pub(super) fn new(node: Option<Node<'a>>) -> Self {
-        Self { node, ..Self::default() }
-    }
-
-    fn maps(&self) -> impl Iterator<Item = Node<'a>> + use<'a> {
-        self.node
-            .into_iter()
-            .flat_map(Node::children)
-            .filter(|map| matches!(map.key(), "annotations" | "labels"))
-    }
-
-    fn entry(&mut self, map: &'a str, key: &'a str) -> Option<&mut Entry<'a>> {
-        let all = self.maps().flat_map(|map| map.children().map(move |entry| (map.key(), entry)));
-        let texts = all.filter_map(|(map, entry)| {
-            Some(((map, entry.key()), Entry { value: entry.as_text()?, is_secret: None }))
-        });
-        self.entries.get_or_insert_with(|| texts.collect()).get_mut(&(map, key))
-    }
-}
-
 /// `metadata.annotations['key']` as its map and key. The key is absent where the whole map is read.
 fn field_path(reference: Node<'_>) -> Option<(&str, Option<&str>)> {
     let path = reference.word("fieldPath")?.strip_prefix("metadata.")?;

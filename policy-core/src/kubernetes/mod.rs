@@ -9,6 +9,7 @@ mod check;
 mod checker;
 mod container;
 mod custom;
+mod downward;
 mod draft;
 mod exemption;
 mod grouping;

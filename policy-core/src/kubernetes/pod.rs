@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::checker::Checker;
 use super::container::HOST_PROCESS;
-use super::metadata::Metadata;
+use super::downward::Metadata;
 use super::route::{ACCOUNT, Route, SHARED_NAMESPACES};
 use super::violation::{Breach, Violation};
 use super::volume::{self, Content};

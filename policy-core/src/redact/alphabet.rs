@@ -7,6 +7,8 @@
 use wide::bytemuck::cast;
 use wide::{i8x16, u8x16, u16x8};
 
+pub(super) const ESCAPE: u8 = 0x1b;
+
 /// The order of the bits lets one comparison find each class.
 const CONTROL: u8 = 0x80;
 const DIGIT: u8 = 0x40;
@@ -54,7 +56,7 @@ impl Default for Alphabet {
         for byte in (b'0'..=b'z').filter(|&byte| group(byte) >= UNDERSCORE) {
             alphabet.add_to(group(byte), byte);
         }
-        for byte in [b'\n', b'\r', super::gap::ESCAPE] {
+        for byte in [b'\n', b'\r', ESCAPE] {
             alphabet.add_to(CONTROL, byte);
         }
         alphabet

@@ -2,10 +2,9 @@
 
 use wide::u8x16;
 
-use super::alphabet::Alphabet;
+use super::alphabet::{Alphabet, ESCAPE};
 use super::window::array;
 
-pub(super) const ESCAPE: u8 = 0x1b;
 /// No colour code is longer.
 pub(super) const MAX_CODE: usize = 48;
 

@@ -5,7 +5,6 @@ use wide::bytemuck::cast;
 use wide::{u8x16, u64x2};
 
 use super::alphabet::{Alphabet, Classes};
-use super::gap;
 use super::window::{GRAM, array};
 
 /// How many bytes have their marks in one vector. Those are a *span*.
@@ -101,7 +100,8 @@ impl Marks {
         let mut mark = |bytes: &[u8; SPAN], mut marks: [&mut [u8; 16]; 3]| {
             for (at, bytes) in bytes.as_chunks().0.iter().enumerate() {
                 let lanes = u8x16::from_array(*bytes);
-                (zeros, escapes) = (zeros.min(lanes), escapes.min(lanes ^ u8x16::splat(gap::ESCAPE)));
+                (zeros, escapes) =
+                    (zeros.min(lanes), escapes.min(lanes ^ u8x16::splat(super::alphabet::ESCAPE)));
                 let Classes { outside, spelling, special } = classify(lanes);
                 for (marks, class) in marks.iter_mut().zip([outside, spelling, special]) {
                     marks.as_chunks_mut().0[at] = (class.to_bitmask() as u16).to_le_bytes();

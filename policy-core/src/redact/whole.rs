@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::alphabet::ESCAPE;
 use super::context::{self, Verdict};
-use super::gap::{self, Code, ESCAPE};
+use super::gap::{self, Code};
 use super::literals::{HEAD, Literal, Literals, WRAPPABLE};
 use super::mask::{Label, Mask, Style};
 use super::recent::Text;

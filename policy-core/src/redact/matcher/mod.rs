@@ -3,7 +3,8 @@
 
 mod masks;
 
-use super::gap::{self, Code, ESCAPE, MAX_CODE};
+use super::alphabet::ESCAPE;
+use super::gap::{self, Code, MAX_CODE};
 use super::index::Index;
 use super::mask::Mask;
 use super::role::MAX_PERIOD;
