@@ -69,6 +69,16 @@ CASES = {
         "answer\nafter\n",
     ),
     "an answer for Node": ([f'$RUN {NODE} -e "$(cat polls.js)"\n', ("up",), "answer\n"], "answer\n"),
+    "a paste into a shell that edits its lines": (
+        [
+            "set -o emacs\n",
+            ("emacs",),
+            (PROMPT,),
+            f"$RUN sh -c 'read a; echo $a > result'\nanswer\n{AFTER}set +o emacs\n",
+            ("+o emacs",),
+        ],
+        "answer\nafter\n",
+    ),
     "one key and then a command": (
         ["$RUN bash -c 'read -n1 -p up key; echo $key > result'\n", ("'",), ("up",), f"y{AFTER}"],
         "y\nafter\n",

@@ -47,9 +47,8 @@ impl Keyboard {
         let input = if tcgetattr(&self.keys).is_ok_and(|real| !edits_lines(&real)) {
             self.read_keys(appetite)?
         } else {
-            let mut line = vec![0; 4096];
-            match self.keys.read(&mut line) {
-                Ok(length @ 1..) => line[..length].to_vec(),
+            match self.read_line() {
+                Ok(line) if !line.is_empty() => line,
                 // Another program has read it.
                 Err(error) if error.kind() == ErrorKind::WouldBlock => Vec::new(),
                 // Ctrl-D, or the terminal has hung up.
@@ -72,6 +71,21 @@ impl Keyboard {
         })?;
         self.demand.some_was_passed();
         Ok(!input.is_empty())
+    }
+
+    /// What was pasted while the shell had line editing off comes in one read, however many lines it has.
+    fn read_line(&mut self) -> io::Result<Vec<u8>> {
+        // Ctrl-D is not counted, and takes a read too.
+        let waiting = rustix::io::ioctl_fionread(&self.keys)?.max(1) as usize;
+        let (mut line, mut byte) = (Vec::new(), [0]);
+        while line.len() < waiting && byte != *b"\n" {
+            match self.keys.read(&mut byte) {
+                Ok(1) => line.extend(byte),
+                Err(error) if line.is_empty() => return Err(error),
+                _ => break,
+            }
+        }
+        Ok(line)
     }
 
     /// A terminal has no way to put input back, so this reads one byte at a time.

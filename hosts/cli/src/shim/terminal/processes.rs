@@ -1,6 +1,7 @@
 //! The processes on the child's terminal, as `/proc` shows them.
 
 use std::fs;
+use std::io::ErrorKind;
 
 pub struct Member {
     pid: i32,
@@ -41,13 +42,16 @@ impl Member {
             .all(|mask| mask & (1 << (libc::SIGTTIN - 1)) == 0)
     }
 
-    /// The kernel names the function in which a thread sleeps, or says `0` if it will not tell.
+    /// The kernel names the function in which a thread sleeps. Where it will not tell us, any may be polling.
     pub fn may_be_polling(&self) -> bool {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.pid)).into_iter().flatten().flatten();
-        threads.into_iter().any(|thread| match fs::read_to_string(thread.path().join("wchan")) {
-            Ok(function) if function != "0" => function.contains("poll") || function.contains("select"),
-            _ => fs::read(thread.path().join("stat"))
-                .is_ok_and(|stat| stat.windows(4).any(|part| part == b") S ")),
-        })
+        let folder = std::path::PathBuf::from(format!("/proc/{}", self.pid));
+        let is_closed =
+            fs::read_link(folder.join("cwd")).is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
+        if is_closed || !fs::exists("/proc/self/wchan").is_ok_and(|exists| exists) {
+            return true;
+        }
+        let threads = fs::read_dir(folder.join("task")).into_iter().flatten().flatten();
+        let mut functions = threads.filter_map(|thread| fs::read_to_string(thread.path().join("wchan")).ok());
+        functions.any(|function| function.contains("poll") || function.contains("select"))
     }
 }
