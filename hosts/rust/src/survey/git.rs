@@ -25,6 +25,18 @@ pub(super) fn main_repository(root: &Path) -> Option<PathBuf> {
     (back.canonicalize().ok()? == root.join(".git")).then_some(worktrees.parent()?.to_owned())
 }
 
+/// The repository's work trees other than `root`: the main one, and the linked ones.
+pub(super) fn other_work_trees(root: &Path) -> (Option<PathBuf>, Vec<PathBuf>) {
+    let repository = main_repository(root).unwrap_or_else(|| root.join(".git"));
+    let main = repository.parent().filter(|main| repository.ends_with(".git") && *main != root);
+    let linked =
+        fs::read_dir(repository.join("worktrees")).into_iter().flatten().flatten().filter_map(|entry| {
+            let link = entry.path().join(fs::read_to_string(entry.path().join("gitdir")).ok()?.trim());
+            Some(link.canonicalize().ok()?.parent()?.to_owned())
+        });
+    (main.map(Path::to_owned), linked.filter(|tree| tree != root).collect())
+}
+
 /// Marks the hits in `tree` that the repository around each one tracks.
 pub(super) fn mark_tracked(hits: &mut [Hit], tree: &Path) {
     let mut by_repository = BTreeMap::<PathBuf, BTreeMap<Vec<u8>, Vec<&mut Hit>>>::new();

@@ -82,9 +82,12 @@ impl Policy {
             survey.look_at(place, &starts);
         }
         survey.search_work_tree(&search, &starts);
+        let other_trees = survey.search_other_work_trees(&search, &starts);
         survey.add_named(workplace, &starts);
         self.follow_sources(&mut survey, &starts)?;
-        git::mark_tracked(&mut survey.hits, &starts.tree);
+        for tree in other_trees.iter().chain([&starts.tree]) {
+            git::mark_tracked(&mut survey.hits, tree);
+        }
         Ok(survey)
     }
 
@@ -178,6 +181,19 @@ impl Survey {
         for (path, kind) in found.files {
             self.add(path, kind, None, starts);
         }
+    }
+
+    /// A new work tree has no dotenv file, so an agent looks in the checkout that it came from. The
+    /// linked ones may be many, and only their top folders are listed. Returns them all.
+    fn search_other_work_trees(&mut self, search: &Search, starts: &Starts) -> Vec<PathBuf> {
+        let (main, linked) = git::other_work_trees(&starts.tree);
+        let in_main = main.iter().flat_map(|main| walk::search(search, main, main).files);
+        for (path, kind) in in_main.chain(linked.iter().flat_map(|tree| walk::files_in(search, tree))) {
+            if !self.hits.iter().any(|hit| hit.named == path) {
+                self.add(path, kind, None, starts);
+            }
+        }
+        main.into_iter().chain(linked).collect()
     }
 
     /// What the caller and this host know of, and the component does not.
