@@ -75,6 +75,14 @@ impl Init {
                     brokered.join(", ")
                 ));
             }
+            let only_in_files: Vec<_> =
+                brokered.into_iter().filter(|name| std::env::var_os(name).is_none()).collect();
+            if !only_in_files.is_empty() {
+                ui::notice(&format!(
+                    "for {}, name the dotenv file with `envsieve run --env-file`",
+                    only_in_files.join(", ")
+                ));
+            }
             let granted: Vec<_> =
                 decisions.into_iter().filter(|one| one.kept && one.secret).map(|one| one.name).collect();
             if !granted.is_empty() {
