@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -19,7 +20,9 @@ PYTHONPATH = f"{ROOT / 'bindings/python'}:{ROOT / 'tests'}"
 TOKEN = "Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N"
 MASK = "[redacted:API_TOKEN]"
 # Without HOME, envsieve would read the files in the real home of whoever runs the tests.
-NO_HOME = {"HOME": "/nonexistent"}
+_EMPTY_HOME = tempfile.TemporaryDirectory(prefix="envsieve-home-")
+os.chmod(_EMPTY_HOME.name, 0o755)
+NO_HOME = {"HOME": _EMPTY_HOME.name}
 BASE_ENV = {"PATH": "/usr/local/bin:/usr/bin:/bin", **NO_HOME}
 
 

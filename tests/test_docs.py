@@ -72,7 +72,9 @@ def test_example(name):
         assert re.fullmatch(re.escape(shown.strip()).replace("…", ".*"), done.stdout.strip(), re.DOTALL), done.stdout
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "SECURITY.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "SECURITY.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"], ids=lambda page: page.stem
+)
 def test_links(page):
     for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([\w-]+))?\)", page.read_text()):
         target = page.parent / path if path else page

@@ -30,7 +30,7 @@ def test_without_envsieve_the_model_gets_every_secret(machine, model):
 def test_the_readmes_steps(machine, model):
     claude(machine, model.url)
     machine.write("~/.claude/settings.json", json.dumps({"permissions": {"allow": ["Bash"], "defaultMode": "dontAsk"}}))
-    machine.shell(recipe("From no policy to a reviewed one", "README.md"))
+    machine.shell(recipe("Set up", "README.md"))
     household.assert_only_the_work_was_done(machine, model)
 
 

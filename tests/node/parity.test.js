@@ -20,7 +20,7 @@ const policy = Policy.parse('version = 1\nenv.allow = ["API_TOKEN", "PATH", "OTH
 const bare = { ...childProcess, execFile: promisify(childProcess.execFile) };
 const folder = mkdtempSync(join(tmpdir(), "envsieve-"));
 const badShebang = join(folder, "program");
-writeFileSync(badShebang, "#!/absent\n", { mode: 0o755 });
+writeFileSync(badShebang, `#!${folder}/absent\n`, { mode: 0o755 });
 after(() => rmSync(folder, { recursive: true }));
 
 const other = (host, env) => host.spawnSync("printenv", ["OTHER"], { env, encoding: "utf8" }).stdout;

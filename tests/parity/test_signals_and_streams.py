@@ -148,7 +148,7 @@ BARE = SimpleNamespace(
 @pytest.mark.parametrize("call", ["run", "popen", "create_subprocess_exec"])
 @pytest.mark.parametrize(
     ("text", "mode", "cwd"),
-    [("#!/absent\n", 0o755, None), ("echo no shebang\n", 0o755, None), ("", 0o644, None), ("", 0o755, "absent")],
+    [("#!./absent\n", 0o755, None), ("echo no shebang\n", 0o755, None), ("", 0o644, None), ("", 0o755, "absent")],
 )
 def test_a_program_that_cannot_start_raises_as_in_subprocess(call, text, mode, cwd):
     program = Path("program").absolute()

@@ -12,7 +12,9 @@ def test_concurrent_writers_alert_once_and_keep_the_longest_lock(harness, servic
     harness.edit("SENTRY_DSN", criticality="degraded")
     script = "touch ready-$$; until [ -e go ]; do sleep 0.05; done; echo Invalid API key"
     runs = [
-        harness.start(script, "--state-dir=shared", f"--lock-for={hours}h", env={"XDG_STATE_HOME": f"/absent/{hours}"})
+        harness.start(
+            script, "--state-dir=shared", f"--lock-for={hours}h", env={"XDG_STATE_HOME": f"{Path.cwd()}/own-{hours}"}
+        )
         for hours in range(2, 8)
     ]
     shared = projects(state_dir="shared")
