@@ -116,6 +116,7 @@ def redact() -> None:
     compare("100, 5 of them short", "source and logs", 100, short=5)
     compare("100, colour-heavy", "colour-heavy", 100)
     compare("100, base64-heavy", "base64-heavy", 100)
-    compare("100, match-heavy", "source and logs", 100, every=100, size=8 << 20)
-    compare("100, 80-byte writes", "source and logs", 100, chunk=80, size=16 << 20)
+    # With runs, Hyperscan would call back into Python for nearly every byte.
+    compare("100, match-heavy, whole forms", "source and logs", 100, every=100, size=2 << 20, whole=True)
+    compare("100, 80-byte writes", "source and logs", 100, chunk=80, size=2 << 20)
     whole_run()
