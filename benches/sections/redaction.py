@@ -98,7 +98,8 @@ def whole_run() -> None:
 
     def scan() -> None:
         cat = subprocess.Popen(["cat", *[log] * copies], stdout=subprocess.PIPE, bufsize=0, pipesize=1 << 20)
-        with cat, database_of(literals).stream(match_event_handler=lambda *_: None) as stream:
+        database = database_of(literals)
+        with cat, database.stream(match_event_handler=lambda *_: None) as stream:
             for piece in iter(lambda: cat.stdout.read(64 << 10), b""):
                 stream.scan(piece)
 
