@@ -58,6 +58,8 @@ def keystroke(env: dict[str, str]) -> None:
         pid, terminal = pty.fork()
         if pid == 0:
             os.execve(words[0], words, env)
+        # Otherwise the next child holds this terminal open, and it never hangs up.
+        os.set_inheritable(terminal, False)
         while b"!" not in os.read(terminal, 4096):
             pass
         children[name] = pid, terminal
