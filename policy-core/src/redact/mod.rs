@@ -22,6 +22,7 @@ mod places;
 mod recent;
 mod role;
 mod rows;
+mod sampler;
 mod sign;
 mod stream;
 mod survey;

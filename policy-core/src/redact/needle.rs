@@ -4,7 +4,7 @@
 //! known only whole, since its stretches are words that ordinary text has too.
 
 use super::gap;
-use super::literals::HEAD;
+use super::sampler::HEAD;
 use super::window::GRAM;
 use crate::secret::forms::{self, Encoding, Form};
 use crate::secret::shape::{self, is_weak};

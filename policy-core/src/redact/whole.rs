@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::alphabet::ESCAPE;
 use super::context::{self, Verdict};
 use super::gap::{self, Code};
-use super::literals::{HEAD, Literal, Literals, WRAPPABLE};
+use super::literals::{Literal, Literals, WRAPPABLE};
 use super::mask::{Label, Mask, Style};
 use super::recent::Text;
+use super::sampler::HEAD;
 
 /// A literal is followed for this many bytes of text, colour codes and line breaks included.
 const REACH: usize = 1024;
