@@ -91,7 +91,9 @@ impl Framing {
         let in_body = self.framed_to.checked_sub(range.start).filter(|&left| left > 0);
         let bytes = &bytes[..in_body.map_or(bytes.len(), |left| left.min(bytes.len() as u64) as usize)];
         if self.line.is_empty() && self.announced.is_none() && in_body.is_none() && range.start > 0 {
-            let length = plain_lines(bytes);
+            // Reading past the range does no harm, and spares the next masks their turn.
+            let [earlier, later] = recent.slices(chunk, range.start..range.start + KEPT as u64);
+            let length = plain_lines(if earlier.is_empty() { later } else { earlier });
             if length > 0 {
                 self.read_to = range.start + length as u64;
                 return self.read_to;

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{HISTORY, Matcher, REACH, State};
+use super::{Matcher, REACH, State};
 use crate::redact::index::Index;
 use crate::redact::mask::{Label, Mask, Style};
 use crate::redact::role::Role;
@@ -30,7 +30,6 @@ impl Matcher {
             State::Masking { secret } => return self.mask(self.seen - 1, self.seen, secret, true),
             State::Unnamed { start, .. } => start,
             State::Clear if !role.is_met(self.evidence) => return,
-
             State::Clear => self.streak_start(self.seen),
         };
         self.state = State::Unnamed { start, secret: role.secret };
@@ -55,8 +54,8 @@ impl Matcher {
         let mut continues = self.masked_to > self.floor && (extends || start < self.masked_to);
         let mut position = start.max(self.floor).max(self.masked_to);
         while position < end {
-            let offset = self.offset_of(position);
-            let has_gaps = self.offset_of(end - 1) != offset + (end - 1 - position);
+            let offset = self.offsets.of(position);
+            let has_gaps = self.offsets.of(end - 1) != offset + (end - 1 - position);
             let length = if has_gaps { 1 } else { end - position };
             self.add_mask(offset, offset + length, secret, continues);
             (continues, self.masked_to, position) = (true, end, position + length);
@@ -74,10 +73,6 @@ impl Matcher {
                 style: Style::Marker,
             }),
         }
-    }
-
-    pub(super) fn offset_of(&self, position: u64) -> u64 {
-        self.offsets[position as usize % HISTORY]
     }
 
     /// Masks a tail that is long enough to give a secret away.
@@ -102,6 +97,6 @@ impl Matcher {
 
     fn offset_or(&self, position: u64, end: u64) -> u64 {
         let position = position.max(self.floor).max(self.masked_to);
-        if position < self.seen { self.offset_of(position) } else { end }
+        if position < self.seen { self.offsets.of(position) } else { end }
     }
 }

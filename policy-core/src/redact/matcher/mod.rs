@@ -2,6 +2,7 @@
 //! how the input is cut cannot matter.
 
 mod masks;
+mod offsets;
 
 use super::alphabet::ESCAPE;
 use super::gap::{self, Code, MAX_CODE};
@@ -9,10 +10,10 @@ use super::index::Index;
 use super::mask::Mask;
 use super::role::MAX_PERIOD;
 use super::window::{BLANK, same_words, shift_in};
+use offsets::Offsets;
 
 /// A match reaches back at most this many visible bytes, which bounds what is held.
 const REACH: u64 = 96;
-const HISTORY: usize = 128;
 /// This many bytes of colour codes in a row count as a line break, which bounds it too.
 const MAX_HIDDEN: usize = 256;
 /// A needle that began by some point has shown a gram, or all of itself, this many bytes later.
@@ -36,7 +37,7 @@ enum State {
 pub(super) struct Matcher {
     window: u64,
     seen: u64,
-    offsets: [u64; HISTORY],
+    offsets: Offsets,
     /// How many grams in a row are in the index, and where the last one is.
     streak: u32,
     /// Matched grams, not counting repeats of a short cycle.
@@ -66,7 +67,7 @@ impl Default for Matcher {
         Self {
             window: BLANK,
             seen: 0,
-            offsets: [0; HISTORY],
+            offsets: Offsets::default(),
             streak: 0,
             evidence: 0,
             at: 0,
@@ -96,7 +97,7 @@ impl Matcher {
     #[inline]
     pub(super) fn is_done_with(&self, index: &Index, offset: u64) -> bool {
         let wait = if index.alphabet.holds((self.window >> 56) as u8) { GRACE } else { 1 };
-        self.streak == 0 && self.seen >= wait && self.offset_of(self.seen - wait) >= offset
+        self.streak == 0 && self.seen >= wait && self.offsets.of(self.seen - wait) >= offset
     }
 
     /// Settles an escape sequence left over from the last chunk, and returns where to go on.
@@ -228,12 +229,8 @@ impl Matcher {
 
     /// Takes `count` visible bytes from `offset` on, which end in `window`.
     fn take(&mut self, count: usize, window: u64, offset: u64) -> usize {
-        // Nothing can reach back further into bytes that matched nothing, or are masked already.
-        for taken in count.saturating_sub(GRACE as usize)..count {
-            self.offsets[(self.seen as usize).wrapping_add(taken) % HISTORY] =
-                offset.wrapping_add(taken as u64);
-        }
         if count > 0 {
+            self.offsets.note(self.seen, offset);
             (self.window, self.seen, self.indenting, self.hidden) =
                 (window, self.seen + count as u64, false, 0);
         }
@@ -242,7 +239,7 @@ impl Matcher {
 
     /// Takes one visible byte.
     fn step(&mut self, index: &Index, byte: u8, offset: u64) {
-        self.offsets[self.seen as usize % HISTORY] = offset;
+        self.offsets.note(self.seen, offset);
         let before = self.window as u8;
         (self.window, self.seen, self.indenting, self.hidden) =
             (shift_in(self.window, byte), self.seen.wrapping_add(1), false, 0);
