@@ -5,12 +5,9 @@
 
 use super::gap;
 use super::index::Index;
-use super::marks::{Marks, bits};
+use super::marks::{Marks, PAGE, SPAN, bits};
 use super::places;
 use super::window::{BLANK, GRAM, ahead, behind};
-
-/// Cuts are listed for this many bytes at a time, which bounds the lists.
-const BLOCK: usize = 16 << 10;
 
 /// The visible bytes before a cut and those after it. They are right as far as the nearest byte
 /// outside the alphabet.
@@ -26,8 +23,8 @@ pub(super) struct Cuts {
 impl Cuts {
     pub(super) fn check(&mut self, index: &Index, marks: &Marks, chunk: &[u8], suspects: &mut Vec<u32>) {
         let mut last = (BLANK, 0);
-        for first in (0..chunk.len()).step_by(BLOCK) {
-            let starts = list(marks, first, (chunk.len() - first).min(BLOCK), &mut self.starts);
+        for first in marks.pages() {
+            let starts = list(marks, first, &mut self.starts);
             self.sides.resize(self.sides.len().max(starts.len()), [BLANK; 2]);
             let sides = &mut self.sides[..starts.len()];
             last = read(chunk, first, starts, last, sides);
@@ -42,27 +39,33 @@ impl Cuts {
 
 /// Where the cuts of the `length` bytes at `first` start.
 #[inline(never)]
-fn list<'a>(marks: &Marks, first: usize, length: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
-    room.resize(room.len().max(length + 68), 0);
+fn list<'a>(marks: &Marks, first: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
+    room.resize(PAGE + 68, 0);
     let (places, mut count) = (room.as_mut_slice(), 0usize);
-    for (from, span) in marks.spans(first).take_while(|&(from, _)| from < length) {
-        for (from, mut mask) in [from as u16, from as u16 | 64].into_iter().zip(places::cuts(span).to_array())
-        {
-            let mut next = count;
-            count = count.wrapping_add(mask.count_ones() as usize);
-            // Most masks have three bits or fewer. Always writing three costs less than a mispredicted branch.
-            while let Some(three) = places[next..].first_chunk_mut::<3>() {
-                for place in three {
-                    *place = from.wrapping_add(mask.trailing_zeros() as u16);
-                    mask &= mask.wrapping_sub(1);
+    marks.for_each_span(
+        first,
+        #[inline(always)]
+        |place, span| {
+            let from = place * SPAN;
+            for (from, mut mask) in
+                [from as u16, from as u16 | 64].into_iter().zip(places::cuts(span).to_array())
+            {
+                let mut next = count;
+                count = count.wrapping_add(mask.count_ones() as usize);
+                // Most masks have three bits or fewer. Always writing three costs less than a mispredicted branch.
+                while let Some(three) = places[next..].first_chunk_mut::<3>() {
+                    for place in three {
+                        *place = from.wrapping_add(mask.trailing_zeros() as u16);
+                        mask &= mask.wrapping_sub(1);
+                    }
+                    if mask == 0 {
+                        break;
+                    }
+                    next = next.wrapping_add(3);
                 }
-                if mask == 0 {
-                    break;
-                }
-                next = next.wrapping_add(3);
             }
-        }
-    }
+        },
+    );
     &places[..count]
 }
 

@@ -9,6 +9,8 @@ use super::window::{GRAM, array};
 
 /// How many bytes have their marks in one vector. Those are a *span*.
 pub(super) const SPAN: usize = 128;
+/// Each pass works through this many bytes at a time.
+pub(super) const PAGE: usize = 4096;
 /// How many words before and after a span can be read with it.
 const NEIGHBOURS: usize = 4;
 const AROUND: usize = SPAN / GRAM + 2 * NEIGHBOURS;
@@ -87,7 +89,7 @@ impl Marks {
     #[inline(never)]
     pub(super) fn take(&mut self, alphabet: &Alphabet, chunk: &[u8]) -> Rare {
         self.count = chunk.len().div_ceil(SPAN);
-        let words = (chunk.len() / GRAM + 1).next_multiple_of(16) + 2 * MARGIN;
+        let words = (chunk.len() / GRAM + 1).next_multiple_of(PAGE / GRAM) + 2 * MARGIN;
         if self.outside.len() < words {
             self.outside.resize(words, u8::MAX);
             self.spelling.resize(words, 0);
@@ -120,23 +122,29 @@ impl Marks {
         Rare { zero, escape }
     }
 
-    /// The spans from byte `first` on, which starts one, each with its distance from there.
+    /// Visits the spans of the page at `first`, each with its place among them.
     #[inline(always)]
-    pub(super) fn spans(&self, first: usize) -> impl Iterator<Item = (usize, Span<'_>)> {
-        // With one length for all three, one bounds check serves them.
-        let words = MARGIN - NEIGHBOURS + first / GRAM..MARGIN + NEIGHBOURS + self.count * 16;
-        let [outside, spelling, special] =
-            [&self.outside, &self.spelling, &self.special].map(|marks| &marks[words.clone()]);
-        let mut end = AROUND - 16;
-        std::iter::from_fn(move || {
-            end = end.wrapping_add(16);
-            let span = Span {
-                outside: outside.get(..end)?.last_chunk()?,
-                spelling: spelling.get(..end)?.last_chunk()?,
-                special: special.get(..end)?.last_chunk()?,
-            };
-            Some((end.wrapping_sub(AROUND).wrapping_mul(GRAM), span))
-        })
+    pub(super) fn for_each_span(&self, first: usize, mut visit: impl FnMut(usize, Span<'_>)) {
+        // With a known size, the loop needs no bounds check.
+        let page =
+            |marks| array::<{ PAGE / GRAM + 2 * NEIGHBOURS }>(marks, MARGIN - NEIGHBOURS + first / GRAM);
+        let (outside, spelling, special) = (page(&self.outside), page(&self.spelling), page(&self.special));
+        for place in 0..(self.count - first / SPAN).min(PAGE / SPAN) {
+            let at = place * (SPAN / GRAM);
+            visit(
+                place,
+                Span {
+                    outside: array(outside, at),
+                    spelling: array(spelling, at),
+                    special: array(special, at),
+                },
+            );
+        }
+    }
+
+    /// Where each page starts.
+    pub(super) fn pages(&self) -> impl Iterator<Item = usize> {
+        (0..self.count * SPAN).step_by(PAGE)
     }
 
     /// The span that starts at byte `first`.

@@ -4,12 +4,10 @@
 use wide::bytemuck::cast;
 use wide::{u8x16, u64x2};
 
-use super::marks::{Marks, SPAN, Span, bits};
+use super::marks::{Marks, PAGE, SPAN, Span, bits};
 use super::recent::Text;
 use super::rows::LIST_START;
 
-/// Grams are looked up for this many bytes at a time: 64 *blocks* of 64.
-pub(super) const PAGE: usize = 4096;
 /// For each block, a bit for each of its places.
 pub(super) type Page = [u64; PAGE / 64];
 
@@ -33,19 +31,23 @@ fn empty_words(marks: u64x2) -> u32 {
 pub(super) fn gram_starts(marks: &Marks, first: usize, tails: bool, page: &mut Page) -> u64 {
     let tails = u64x2::splat(if tails { u64::MAX } else { 0 });
     let mut blocks = 0;
-    for (pair, (at, span)) in page.as_chunks_mut().0.iter_mut().zip(marks.spans(first)) {
-        let spread =
-            |marks: u64x2| [1u32, 2, 4].into_iter().fold(marks, |marks, shift| marks | marks >> shift);
-        let blocked = spread(span.outside(0)) | spread(span.outside(1)) << 8u32;
-        let within_word = span.before(Span::spelling, 0) & !(span.controls(1) & tails);
-        // The bytes that a run of 16 has after an aligned word, it need not have before it.
-        let [before, word, after] = [-1, 0, 1].map(|shift| cast::<_, u8x16>(span.outside(shift)));
-        let spared = (after - u8x16::splat(1)) & !after;
-        let in_runs = (before & !spared | word).simd_eq(u8x16::splat(0)) & u8x16::splat(1);
-        let places = !(blocked | within_word) | cast::<_, u64x2>(in_runs);
-        *pair = places.to_array();
-        blocks |= u64::from(places.simd_eq(u64x2::splat(0)).to_bitmask() ^ 3).wrapping_shl(at as u32 / 64);
-    }
+    marks.for_each_span(
+        first,
+        #[inline(always)]
+        |place, span| {
+            let spread =
+                |marks: u64x2| [1u32, 2, 4].into_iter().fold(marks, |marks, shift| marks | marks >> shift);
+            let blocked = spread(span.outside(0)) | spread(span.outside(1)) << 8u32;
+            let within_word = span.before(Span::spelling, 0) & !(span.controls(1) & tails);
+            // The bytes that a run of 16 has after an aligned word, it need not have before it.
+            let [before, word, after] = [-1, 0, 1].map(|shift| cast::<_, u8x16>(span.outside(shift)));
+            let spared = (after - u8x16::splat(1)) & !after;
+            let in_runs = (before & !spared | word).simd_eq(u8x16::splat(0)) & u8x16::splat(1);
+            let places = !(blocked | within_word) | cast::<_, u64x2>(in_runs);
+            page.as_chunks_mut().0[place] = places.to_array();
+            blocks |= u64::from(places.simd_eq(u64x2::splat(0)).to_bitmask() ^ 3) << (2 * place);
+        },
+    );
     blocks
 }
 
@@ -58,27 +60,32 @@ pub(super) fn cuts(span: Span<'_>) -> u64x2 {
 /// Lists the end of each line that is shorter than a gram, its indentation aside, if both it and the line
 /// before it end in the alphabet.
 #[inline(never)]
-pub(super) fn short_line_ends(marks: &Marks, listed: &mut Vec<usize>) {
+pub(super) fn short_line_ends(marks: &Marks, first: usize, listed: &mut Vec<usize>) {
     listed.clear();
-    for (at, span) in marks.spans(0) {
-        // Of each 64 marks only the upper 32 count. The lower ones say what came before.
-        let [early, late] = [-4, 0].map(
-            #[inline(always)]
-            |shift| {
-                let (cuts, spelling) =
-                    (span.controls(shift) & !(span.outside(shift) << 1u32), span.spelling(shift));
-                // This adds the cuts, and one in case there was an earlier cut, to all that is no spelling.
-                // Each is carried to where the next line's spelling starts.
-                let sum = cuts - spelling;
-                let near = [1u32, 2, 4].into_iter().fold(sum & spelling, |near, shift| near | near << shift);
-                cuts & (sum | near)
-            },
-        );
-        let ends = early >> 32u32 | late & u64x2::splat(u64::MAX << 32);
-        if empty_words(ends) != 0xffff {
-            note(ends.to_array(), at, listed);
-        }
-    }
+    marks.for_each_span(
+        first,
+        #[inline(always)]
+        |place, span| {
+            // Of each 64 marks only the upper 32 count. The lower ones say what came before.
+            let [early, late] = [-4, 0].map(
+                #[inline(always)]
+                |shift| {
+                    let (cuts, spelling) =
+                        (span.controls(shift) & !(span.outside(shift) << 1u32), span.spelling(shift));
+                    // This adds the cuts, and one in case there was an earlier cut, to all that is no spelling.
+                    // Each is carried to where the next line's spelling starts.
+                    let sum = cuts - spelling;
+                    let near =
+                        [1u32, 2, 4].into_iter().fold(sum & spelling, |near, shift| near | near << shift);
+                    cuts & (sum | near)
+                },
+            );
+            let ends = early >> 32u32 | late & u64x2::splat(u64::MAX << 32);
+            if empty_words(ends) != 0xffff {
+                note(ends.to_array(), first + place * SPAN, listed);
+            }
+        },
+    );
 }
 
 #[cold]
@@ -89,10 +96,9 @@ fn note(marks: [u64; 2], first: usize, listed: &mut Vec<usize>) {
 
 /// Adds the offsets where a dump may start: a line that starts with `00`, or a list of numbers.
 #[inline(never)]
-pub(super) fn dump_starts(marks: &Marks, text: Text<'_>, room: &mut Vec<usize>, starts: &mut Vec<u64>) {
-    room.resize(text.bytes.len().div_ceil(SPAN), 0);
-    let count = spans_with_numbers(marks, room);
-    for &first in &room[..count] {
+pub(super) fn dump_starts(marks: &Marks, first: usize, text: Text<'_>, starts: &mut Vec<u64>) {
+    for place in bits(spans_with_numbers(marks, first)) {
+        let first = first + place * SPAN;
         let span = marks.span(first);
         let [here, later] = [0, 4].map(
             #[inline(always)]
@@ -122,24 +128,28 @@ pub(super) fn dump_starts(marks: &Marks, text: Text<'_>, room: &mut Vec<usize>, 
     }
 }
 
-/// A quicker test than that of `dump_starts`. Lists where each span starts that passes, and returns how many do.
+/// A quicker test than that of `dump_starts`. Returns a bit for each span of the page that passes.
 #[inline(never)]
-fn spans_with_numbers(marks: &Marks, firsts: &mut [usize]) -> usize {
+fn spans_with_numbers(marks: &Marks, first: usize) -> u64 {
     // What follows 64 marks is not looked at, and taken to fit.
     let next = |marks: u64x2| marks >> 1u32 | u64x2::splat(1 << 63);
-    let mut count = 0usize;
-    for (at, span) in marks.spans(0) {
-        let (spelling, digits) = (span.spelling(0), span.digits(0));
-        let lines = digits & next(digits) & span.before(Span::controls, 0);
-        // This leaves out colour codes. A list may lose its first cell to it, unless that is in the last word.
-        let in_codes = span.controls(0) << 10u32 >> 8u32;
-        let cells =
-            digits & next(spelling) & !(spelling << 1u32 | spelling >> 2u32 & spelling >> 3u32 | in_codes);
-        // A list has cells in two words in a row.
-        let without_cells = empty_words(cells);
-        firsts[count] = at;
-        let passes = empty_words(lines) & (without_cells | without_cells >> 1) != 0xffff;
-        count = count.wrapping_add(passes.into());
-    }
-    count
+    let mut spans = 0;
+    marks.for_each_span(
+        first,
+        #[inline(always)]
+        |place, span| {
+            let (spelling, digits) = (span.spelling(0), span.digits(0));
+            let lines = digits & next(digits) & span.before(Span::controls, 0);
+            // This leaves out colour codes. A list may lose its first cell to it, unless that is in the last word.
+            let in_codes = span.controls(0) << 10u32 >> 8u32;
+            let cells = digits
+                & next(spelling)
+                & !(spelling << 1u32 | spelling >> 2u32 & spelling >> 3u32 | in_codes);
+            // A list has cells in two words in a row.
+            let without_cells = empty_words(cells);
+            let passes = empty_words(lines) & (without_cells | without_cells >> 1) != 0xffff;
+            spans |= u64::from(passes) << place;
+        },
+    );
+    spans
 }

@@ -18,8 +18,8 @@ use super::cuts::Cuts;
 use super::gap;
 use super::index::Index;
 use super::look_up;
-use super::marks::{Marks, Rare};
-use super::places::{self, PAGE};
+use super::marks::{Marks, PAGE, Rare};
+use super::places;
 use super::recent::Text;
 
 /// Below this the matcher alone is quicker.
@@ -61,7 +61,9 @@ impl Survey {
         self.suspects.clear();
         self.surveyed = text.start..text.end();
         self.rare = self.marks.take(&index.alphabet, chunk);
-        places::dump_starts(&self.marks, text, &mut self.listed, &mut self.dump_starts);
+        for first in self.marks.pages() {
+            places::dump_starts(&self.marks, first, text, &mut self.dump_starts);
+        }
         self.check_grams(index, chunk);
         if self.rare.escape {
             self.cuts.check(index, &self.marks, chunk, &mut self.suspects);
@@ -87,12 +89,16 @@ impl Survey {
     }
 
     fn check_short_lines(&mut self, index: &Index, chunk: &[u8]) {
-        places::short_line_ends(&self.marks, &mut self.listed);
-        // Most are like `#endif`, and have a visible byte that no needle holds.
-        let may_fit = |&&end: &&usize| self.marks.last_outside(end).is_none_or(|at| chunk[at] <= b' ');
-        for &end in self.listed.iter().filter(may_fit) {
-            if gap::gram_before(chunk, end, &index.alphabet).is_some_and(|gram| index.find(gram).is_some()) {
-                self.suspects.push(end as u32);
+        for first in self.marks.pages() {
+            places::short_line_ends(&self.marks, first, &mut self.listed);
+            // Most are like `#endif`, and have a visible byte that no needle holds.
+            let may_fit = |&&end: &&usize| self.marks.last_outside(end).is_none_or(|at| chunk[at] <= b' ');
+            for &end in self.listed.iter().filter(may_fit) {
+                if gap::gram_before(chunk, end, &index.alphabet)
+                    .is_some_and(|gram| index.find(gram).is_some())
+                {
+                    self.suspects.push(end as u32);
+                }
             }
         }
     }
