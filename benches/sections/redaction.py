@@ -49,15 +49,13 @@ def compare(
     database = database_of(patterns(secrets, whole))
     hits: list[int] = []
 
-    def scan() -> None:
-        def on_match(*match: int) -> None:
-            hits.append(match[2])
-
-        hits.clear()
+    def scan(on_match: Callable[..., None] | None = None) -> None:
+        """It is timed without a handler, since a call into Python would cost more than the search."""
         with database.stream(match_event_handler=on_match) as stream:
             for piece in chunks:
                 stream.scan(piece)
 
+    scan(lambda *match: hits.append(match[2]))
     redactor = Policy.default().redactor(secrets)
 
     def push() -> None:
@@ -99,7 +97,7 @@ def whole_run() -> None:
     def scan() -> None:
         cat = subprocess.Popen(["cat", *[log] * copies], stdout=subprocess.PIPE, bufsize=0, pipesize=1 << 20)
         database = database_of(literals)
-        with cat, database.stream(match_event_handler=lambda *_: None) as stream:
+        with cat, database.stream(match_event_handler=None) as stream:
             for piece in iter(lambda: cat.stdout.read(64 << 10), b""):
                 stream.scan(piece)
 
@@ -117,7 +115,7 @@ def redact() -> None:
     compare("100, 5 of them short", "source and logs", 100, short=5)
     compare("100, colour-heavy", "colour-heavy", 100)
     compare("100, base64-heavy", "base64-heavy", 100)
-    # With runs, Hyperscan would call back into Python for nearly every byte.
+    compare("100, match-heavy", "source and logs", 100, every=100, size=2 << 20)
     compare("100, match-heavy, whole forms", "source and logs", 100, every=100, size=2 << 20, whole=True)
     compare("100, 80-byte writes", "source and logs", 100, chunk=80, size=2 << 20)
     whole_run()
