@@ -12,8 +12,9 @@ fn number(name: &[u8]) -> Option<u64> {
     std::str::from_utf8(digits).ok()?.parse().ok()
 }
 
+#[inline]
 pub(crate) fn is_member(name: &[u8]) -> bool {
-    name == COUNT || number(name).is_some()
+    name.starts_with(b"GIT_") && (name == COUNT || number(name).is_some())
 }
 
 /// Whether git would read a member that is withheld. Each variable comes once, with whether it is kept.

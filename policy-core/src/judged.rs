@@ -118,6 +118,9 @@ impl Policy {
 }
 
 fn withhold_broken_group(all: &mut [Judged<'_>]) {
+    if !all.iter().any(|judged| git_config::is_member(judged.variable.name)) {
+        return;
+    }
     let members: Vec<_> =
         all.iter().filter(|judged| git_config::is_member(judged.variable.name) && judged.stands()).collect();
     let passed: rustc_hash::FxHashSet<_> =

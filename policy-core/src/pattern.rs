@@ -1,8 +1,16 @@
 //! Patterns in which `*` stands for any run of bytes, and sets of them.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
+    // Nearly every wildcard is a prefix.
+    if let [prefix @ .., b'*'] = pattern
+        && name.starts_with(prefix)
+    {
+        return true;
+    }
     let mut pieces = pattern.split(|&byte| byte == b'*');
     let Some(rest) = pieces.next().and_then(|first| name.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
@@ -16,22 +24,22 @@ pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
 
 /// Whether `name` matches one of a few upper-case patterns, in any letter case.
 pub(crate) fn listed(patterns: &[&str], name: &[u8]) -> bool {
-    upper_case(name, |name| {
-        patterns.iter().map(|pattern| pattern.as_bytes()).any(|pattern| {
-            (pattern.first() == name.first() || pattern.first() == Some(&b'*')) && matches(pattern, name)
-        })
+    let name = upper_case(name);
+    patterns.iter().map(|pattern| pattern.as_bytes()).any(|pattern| {
+        (pattern.first() == name.first() || pattern.first() == Some(&b'*')) && matches(pattern, &name)
     })
 }
 
-fn upper_case<T>(name: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
+#[inline]
+fn upper_case(name: &[u8]) -> Cow<'_, [u8]> {
     // Bit 5 is clear in capitals and `_`, so most names are seen to be upper-case a word at a time.
     let (words, rest) = name.as_chunks();
     let bits = words.iter().fold(0, |bits, word| bits | u64::from_le_bytes(*word))
         | rest.iter().fold(0, |bits, &byte| bits | u64::from(byte));
     if bits & 0x2020_2020_2020_2020 != 0 && name.iter().any(u8::is_ascii_lowercase) {
-        then(&name.to_ascii_uppercase())
+        name.to_ascii_uppercase().into()
     } else {
-        then(name)
+        name.into()
     }
 }
 
@@ -41,8 +49,11 @@ fn upper_case<T>(name: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
 #[derive(Debug, Default)]
 pub(crate) struct PatternSet {
     any_case: bool,
-    /// A bit for the length and last byte of each exact pattern, which turns most other names away unhashed.
-    exact_bits: [u64; 4],
+    /// These three turn most other names away unhashed. The first is of the exact patterns, by `outline`.
+    exact_outlines: Sieve,
+    /// Of the wildcards, by `start_of`, and by their last byte for those that start with `*`.
+    starts: Sieve,
+    ends: Sieve,
     exact: FxHashMap<Vec<u8>, usize>,
     anchors: Vec<Anchor>,
     wildcards: Filed,
@@ -71,13 +82,45 @@ struct Anchor {
     edge: Option<u8>,
 }
 
-/// The word and the bit of `exact_bits` for `name`, in any letter case.
-fn exact_bit(name: &[u8]) -> (usize, u64) {
-    let mixed = name.len() * 37 + name.last().map_or(0, |last| usize::from(last | 32) * 11);
-    (mixed / 64 % 4, 1 << (mixed % 64))
+/// A set of small numbers, which wrongly holds others too.
+#[derive(Debug, Default)]
+struct Sieve([u64; 16]);
+
+#[expect(clippy::indexing_slicing, reason = "the remainder names one of the words")]
+impl Sieve {
+    const FULL: Self = Self([u64::MAX; _]);
+
+    fn insert(&mut self, number: usize) {
+        self.0[number / 64 % 16] |= 1 << (number % 64);
+    }
+
+    #[inline(always)]
+    fn may_hold(&self, number: usize) -> bool {
+        self.0[number / 64 % 16] >> (number % 64) & 1 == 1
+    }
 }
 
-#[expect(clippy::indexing_slicing, reason = "`exact_bit` names one of the four words")]
+/// The byte at `place`, in either letter case, as a number below 32.
+#[inline(always)]
+fn letter(name: &[u8], place: usize) -> usize {
+    name.get(place).map_or(0, |byte| usize::from(byte % 32))
+}
+
+#[inline(always)]
+fn start_of(name: &[u8]) -> usize {
+    letter(name, 0) * 32 + letter(name, 1)
+}
+
+#[inline(always)]
+fn end_of(name: &[u8]) -> usize {
+    letter(name, name.len().wrapping_sub(1))
+}
+
+#[inline(always)]
+fn outline(name: &[u8]) -> usize {
+    (end_of(name) * 32 + name.len() % 32) ^ (letter(name, 0) * 33)
+}
+
 impl PatternSet {
     pub(crate) fn new<'a>(patterns: impl IntoIterator<Item = &'a str>, any_case: bool) -> Self {
         let mut set = Self { any_case, ..Self::default() };
@@ -85,11 +128,16 @@ impl PatternSet {
             let pattern = if any_case { pattern.to_ascii_uppercase() } else { pattern.to_owned() };
             let (Some((start, _)), Some((_, end))) = (pattern.split_once('*'), pattern.rsplit_once('*'))
             else {
-                let (word, bit) = exact_bit(pattern.as_bytes());
-                set.exact_bits[word] |= bit;
+                set.exact_outlines.insert(outline(pattern.as_bytes()));
                 set.exact.entry(pattern.into_bytes()).or_insert(index);
                 continue;
             };
+            match (start.as_bytes(), end.as_bytes()) {
+                ([], []) => set.ends = Sieve::FULL,
+                ([], end) => set.ends.insert(end_of(end)),
+                (&[first], _) => (0..32).for_each(|second| set.starts.insert(start_of(&[first, second]))),
+                (start, _) => set.starts.insert(start_of(start)),
+            }
             let at_end = start.is_empty();
             let (literal, edge) =
                 if at_end { (end, end.bytes().last()) } else { (start, start.bytes().next()) };
@@ -127,28 +175,18 @@ impl PatternSet {
     /// The position of the exact match, or else of the first wildcard that matches.
     #[inline(always)]
     pub(crate) fn find(&self, name: &[u8]) -> Option<usize> {
-        let (word, bit) = exact_bit(name);
-        let may_be_exact = self.exact_bits[word] & bit != 0;
-        let is_at_edge = |anchor: &Anchor| {
-            let edge = if anchor.at_end { name.last() } else { name.first() };
-            anchor.edge.is_none_or(|wanted| edge.is_some_and(|edge| edge | 32 == wanted | 32))
-        };
-        if !may_be_exact && !self.anchors.iter().any(is_at_edge) {
-            return None;
-        }
-        if self.any_case {
-            upper_case(name, |name| self.look_up(name, may_be_exact))
-        } else {
-            self.look_up(name, may_be_exact)
-        }
+        let may_be_exact = self.exact_outlines.may_hold(outline(name));
+        let may_be_wild = self.starts.may_hold(start_of(name)) | self.ends.may_hold(end_of(name));
+        if may_be_exact | may_be_wild { self.look_up(name, may_be_exact, may_be_wild) } else { None }
     }
 
     #[inline(never)]
-    fn look_up(&self, name: &[u8], may_be_exact: bool) -> Option<usize> {
-        if may_be_exact && let Some(&index) = self.exact.get(name) {
+    fn look_up(&self, name: &[u8], may_be_exact: bool, may_be_wild: bool) -> Option<usize> {
+        let name = if self.any_case { upper_case(name) } else { name.into() };
+        if may_be_exact && let Some(&index) = self.exact.get(&*name) {
             return Some(index);
         }
-        self.all(name).min()
+        may_be_wild.then(|| self.all(&name).min()).flatten()
     }
 
     /// The position of every wildcard that matches `name` as it is spelt.

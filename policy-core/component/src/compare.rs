@@ -11,6 +11,11 @@ unsafe extern "C" fn memcmp(one: *const u8, other: *const u8, length: usize) -> 
         {
             at += 8;
         }
+        // Most comparisons are of equal texts, whose last word then settles it.
+        let last = |bytes: *const u8| bytes.add(length - 8).cast::<u64>().read_unaligned();
+        if length >= 8 && length - at < 8 && last(one) == last(other) {
+            return 0;
+        }
         while at < length {
             let difference = i32::from(*one.add(at)) - i32::from(*other.add(at));
             if difference != 0 {

@@ -86,6 +86,7 @@ impl<'a> Node<'a> {
     }
 
     /// Notes that this node `is` not as it should be.
+    #[cold]
     pub(crate) fn complain(self, is: &str) {
         let mut problems = self.file.problems.borrow_mut();
         if problems.len() <= MAX_PROBLEMS {
@@ -113,6 +114,7 @@ impl<'a> Node<'a> {
     }
 
     /// The children if this node `is_right`, and otherwise none, with a complaint.
+    #[inline(always)]
     fn children_if(self, is_right: bool, kind: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
         if !is_right && !self.is_null() {
             self.complain(kind);
@@ -134,9 +136,10 @@ impl<'a> Node<'a> {
     pub(crate) fn get(self, key: &str) -> Option<Self> {
         let mut found = None;
         for entry in self.children_if(self.is_map(), "must be a map") {
-            if entry.key() == key {
+            let spelt = entry.key();
+            if spelt == key {
                 found = Some(entry);
-            } else if is_misspelling(entry.key(), key) {
+            } else if is_misspelling(spelt, key) {
                 entry.complain(&format!("must be spelt `{key}`"));
             }
         }

@@ -100,9 +100,12 @@ impl Policy {
     }
 
     /// The rule of `section` that `name` matches; an exact one if there is one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
         let (rules, patterns) = &self.sections[section as usize];
+        if rules.is_empty() {
+            return None;
+        }
         patterns.find(name.as_ref()).map(|position| &rules[position])
     }
 

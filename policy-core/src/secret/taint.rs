@@ -91,7 +91,7 @@ impl<'a> Taint<'a> {
             }));
         }
         let mut probes = HashTable::with_capacity(denied.len() * 8);
-        let mut bloom = Bloom::new(denied.len() * 8);
+        let mut bloom = Bloom::new(denied.len() * 16);
         for (place, secret) in denied.iter().enumerate() {
             forms::for_each(stub(&secret.part), |form| {
                 let bytes = match form.encoding {
@@ -109,7 +109,19 @@ impl<'a> Taint<'a> {
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
     pub(crate) fn carried_by(&self, value: &[u8]) -> Option<&'a [u8]> {
-        self.all_carried_by(value).into_iter().min()
+        if self.is_clearly_free(value) { None } else { self.all_carried_by(value).into_iter().min() }
+    }
+
+    /// Settles most values in one pass, with no branch and no allocation.
+    #[inline]
+    fn is_clearly_free(&self, value: &[u8]) -> bool {
+        let bloom = self.bloom.view();
+        let (mut window, mut hits, mut lowest) = (0, 0, u8::MAX);
+        for &byte in value {
+            window = window >> 8 | u64::from(byte) << (8 * (PROBE - 1));
+            (hits, lowest) = (hits | bloom.probe(window), lowest.min(byte));
+        }
+        hits & 1 == 0 && lowest > b'\r'
     }
 
     pub(crate) fn all_carried_by(&self, value: &[u8]) -> Vec<&'a [u8]> {
