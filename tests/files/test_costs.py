@@ -22,6 +22,29 @@ def test_git(home):
     assert home.is_untouched()
 
 
+@pytest.mark.parametrize("setup", ["true", "echo .env/ > .gitignore; git commit -qam venv", "rm -r .git/info"])
+def test_git_leaves_a_covered_file_alone_that_it_was_not_told_to_ignore(home, setup):
+    home.shell(f"true > .gitignore; git commit -qam nothing; mkdir 'a [b]'; cp .env 'a [b]'; {setup}")
+    before = (home.path / "shop/.env").read_bytes()
+    script = """
+        echo one > file; git stash -qu; git stash pop -q > /dev/null
+        git add -A; git commit -qm work; git clean -fdq; git show --format= --name-only
+    """
+    assert home.run(script) == "file\n"
+    home.shell("git reset -q --hard; git status --porcelain | grep -qx '?? .env'")
+    assert (home.path / "shop/.env").read_bytes() == before
+
+
+def test_gits_own_list_stays_writable_where_nothing_need_be_added(home):
+    assert home.run("echo notes >> .git/info/exclude; tail -1 .git/info/exclude") == "notes\n"
+
+
+def test_a_link_in_place_of_gits_own_list_is_not_followed(home):
+    home.shell("true > .gitignore; ln -sf ../../.env .git/info/exclude")
+    assert "is withheld" in home.run("cat .git/info/exclude .env")
+    assert "Added by envsieve" not in home.run("cat .git/info/exclude .env")
+
+
 def test_git_in_a_linked_work_tree_whose_repository_is_hidden(home):
     home.shell("git worktree add -q ../other")
     home.policy('files.hide = ["~/shop"]')

@@ -25,6 +25,11 @@ pub(super) fn main_repository(root: &Path) -> Option<PathBuf> {
     (back.canonicalize().ok()? == root.join(".git")).then_some(worktrees.parent()?.to_owned())
 }
 
+/// The folder that all work trees of the repository at `root` share.
+pub(super) fn shared_folder(root: &Path) -> Option<PathBuf> {
+    main_repository(root).or_else(|| git_folder(root))
+}
+
 /// The repository's work trees other than `root`: the main one, and the linked ones.
 pub(super) fn other_work_trees(root: &Path) -> (Option<PathBuf>, Vec<PathBuf>) {
     let repository = main_repository(root).unwrap_or_else(|| root.join(".git"));
@@ -85,6 +90,7 @@ fn number_at(bytes: &[u8], at: usize) -> u32 {
 }
 
 impl Index {
+    #[cfg(unix)]
     const DEVICE: usize = 16;
     const SIZE: usize = 36;
 

@@ -130,7 +130,7 @@ fn shape_of(metadata: &Metadata) -> Option<FileShape> {
 }
 
 #[cfg_attr(not(unix), expect(unused_variables, reason = "there are no user ids"))]
-fn is_ours(metadata: &Metadata) -> bool {
+pub(super) fn is_ours(metadata: &Metadata) -> bool {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::uid(metadata) == super::user_id();
     #[cfg(not(unix))]

@@ -1,4 +1,4 @@
-//! Which folders git ignores. Where a pattern leaves doubt, the folder is searched.
+//! What git ignores. Where a pattern leaves doubt, nothing counts as ignored.
 
 use std::fs;
 use std::path::{MAIN_SEPARATOR, Path};
@@ -16,10 +16,22 @@ pub(super) struct Ignored {
 
 struct Pattern {
     is_negated: bool,
+    is_for_folders: bool,
     /// Whether it starts at the file's folder, and not at any depth.
     is_anchored: bool,
     /// The last name first.
     names: Vec<String>,
+}
+
+/// Whether git ignores `path`, or a folder around it, in the work tree at `root`.
+pub(super) fn holds(root: &Path, repository: &Path, path: &Path) -> bool {
+    let mut ignored = Ignored::read(&repository.join("info/exclude"), root, None);
+    let mut reached = root.to_owned();
+    path.strip_prefix(root).into_iter().flatten().any(|name| {
+        ignored = Ignored::read(&reached.join(".gitignore"), &reached, ignored.take());
+        reached.push(name);
+        ignored.as_ref().is_some_and(|ignored| ignored.holds(&reached, reached.is_dir()))
+    })
 }
 
 impl Ignored {
@@ -34,13 +46,17 @@ impl Ignored {
         Some(Arc::new(Self { start: folder.as_os_str().len(), patterns, above }))
     }
 
-    pub(super) fn holds(&self, folder: &Path) -> bool {
-        let below = &folder.as_os_str().as_encoded_bytes()[self.start..];
+    pub(super) fn holds(&self, path: &Path, is_folder: bool) -> bool {
+        let below = &path.as_os_str().as_encoded_bytes()[self.start..];
         let names = below.rsplit(|&byte| char::from(byte) == MAIN_SEPARATOR).filter(|name| !name.is_empty());
         let names: Vec<_> = names.collect();
-        match self.patterns.iter().rfind(|pattern| pattern.fits(&names)) {
+        match self
+            .patterns
+            .iter()
+            .rfind(|pattern| (is_folder || !pattern.is_for_folders) && pattern.fits(&names))
+        {
             Some(pattern) => !pattern.is_negated,
-            None => self.above.as_ref().is_some_and(|above| above.holds(folder)),
+            None => self.above.as_ref().is_some_and(|above| above.holds(path, is_folder)),
         }
     }
 }
@@ -48,6 +64,7 @@ impl Ignored {
 impl Pattern {
     fn of(line: &str) -> Option<Self> {
         let (is_negated, line) = line.strip_prefix('!').map_or((false, line), |rest| (true, rest));
+        let is_for_folders = line.trim_end().ends_with('/');
         let line = line.trim_end().trim_end_matches('/');
         let (is_anchored, line) = match line.strip_prefix("**/") {
             Some(rest) => (false, rest),
@@ -56,14 +73,22 @@ impl Pattern {
         let is_plain = !line.contains(['?', '[', '\\']) && !line.trim_end_matches("/**").contains("**");
         match () {
             () if line.is_empty() || line.starts_with('#') => None,
-            () if is_plain => {
-                Some(Self { is_negated, is_anchored, names: line.rsplit('/').map(String::from).collect() })
-            }
-            () => is_negated.then(|| Self { is_negated, is_anchored: false, names: vec!["*".into()] }),
+            () if is_plain => Some(Self {
+                is_negated,
+                is_for_folders,
+                is_anchored,
+                names: line.rsplit('/').map(String::from).collect(),
+            }),
+            () => is_negated.then(|| Self {
+                is_negated,
+                is_for_folders,
+                is_anchored: false,
+                names: vec!["*".into()],
+            }),
         }
     }
 
-    /// `names` are a folder's, the last first.
+    /// `names` are a path's, the last first.
     fn fits(&self, names: &[&[u8]]) -> bool {
         (names.len() == self.names.len() || (names.len() > self.names.len() && !self.is_anchored))
             && self.names.iter().zip(names).all(|(wanted, name)| matches(wanted.as_bytes(), name))

@@ -1,5 +1,6 @@
 //! Finds and reads the files that may hold secrets, for the component to judge.
 
+mod exclusion;
 mod git;
 mod glob;
 mod hit;
@@ -10,6 +11,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+pub(crate) use exclusion::exclusions;
 pub(crate) use glob::expand;
 #[cfg(target_os = "linux")]
 pub(crate) use glob::matches;
@@ -50,6 +52,7 @@ pub struct FileReport {
 
 /// The files of one workplace.
 pub(crate) struct Survey {
+    pub tree: PathBuf,
     pub hits: Vec<Hit>,
     /// The places that have to be watched, although nothing may be there yet.
     pub awaited: Vec<(PathBuf, FileKind)>,
@@ -77,7 +80,8 @@ impl Policy {
     pub(crate) fn survey(&self, workplace: &Workplace, variables: &Env) -> Result<Survey> {
         let search = self.search(variables)?;
         let starts = Starts::new(workplace, variables);
-        let mut survey = Survey { hits: Vec::new(), awaited: Vec::new(), notices: Vec::new() };
+        let mut survey =
+            Survey { tree: starts.tree.clone(), hits: Vec::new(), awaited: Vec::new(), notices: Vec::new() };
         for place in &search.places {
             survey.look_at(place, &starts);
         }

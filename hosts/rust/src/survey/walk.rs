@@ -116,7 +116,7 @@ impl<'a> Searcher<'a> {
         let is_the_kernels =
             |path: &Path| ["/proc", "/sys", "/dev"].iter().any(|own| path.as_os_str() == *own);
         for path in folders {
-            if !is_the_kernels(&path) && !ignored.as_ref().is_some_and(|ignored| ignored.holds(&path)) {
+            if !is_the_kernels(&path) && !ignored.as_ref().is_some_and(|ignored| ignored.holds(&path, true)) {
                 level.folders.push(Folder { path, ignored: ignored.clone() });
             }
         }

@@ -12,7 +12,7 @@ use super::{Cover, Covers, Format, View, can_cover};
 use crate::process::{Invocation, Isolation};
 use crate::sandbox::wit::files::{self, FileShape};
 use crate::sandbox::wit::policies::Grant;
-use crate::survey::{Hit, Survey, Version};
+use crate::survey::{Hit, Survey, Version, exclusions};
 use crate::{CoveredFile, Env, FileKind, FileView, Policy, Result, Secrets, Workplace, state_dir};
 
 /// What a child's files add to its plan.
@@ -57,6 +57,7 @@ impl Policy {
             ..Covers::default()
         };
         if may_cover {
+            covers.keep_out_of_git(&survey.tree);
             covers.prepare_for_newcomers(&survey);
         }
         if covers.all.iter().any(|cover| cover.source.is_some()) {
@@ -118,6 +119,17 @@ fn make_own_folder(path: &Path, depth: usize) -> bool {
 }
 
 impl Covers {
+    fn keep_out_of_git(&mut self, tree: &Path) {
+        let hiding = self.all.iter().filter(|cover| matches!(cover.view, View::File(_) | View::EmptyFolder));
+        let in_tree =
+            hiding.map(|cover| Path::new(&cover.path)).filter(|path| path.starts_with(tree) && *path != tree);
+        for (path, content) in exclusions(in_tree) {
+            if !self.all.iter().any(|cover| path.starts_with(&cover.path)) {
+                self.all.push(Cover::plain(path.as_ref(), View::File(content), 0o644));
+            }
+        }
+    }
+
     /// Sees to what may turn up while the child runs: another run's config file, or the user's first tmux.
     fn prepare_for_newcomers(&mut self, survey: &Survey) {
         let of_kind =
