@@ -113,6 +113,7 @@ export class Grant {
 
   /** All that `envsieve project run` does. `{config}` becomes the config file's path. */
   async run(command: readonly string[], options: GrantSpawnOptions = {}): Promise<Finished> {
+    if (!Array.isArray(command)) throw new TypeError('run takes the program and its arguments in one array, as in ["claude", "-p", "…"]');
     const [program = "", ...args] = command;
     const started = this.#start(program, args, { stdio: "inherit", ...options, timeout: undefined });
     const { child } = started;
