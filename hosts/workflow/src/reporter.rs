@@ -72,7 +72,7 @@ impl Reporter {
         let evidence = if suspects.is_empty() {
             "Its output does not show which variable failed.".to_owned()
         } else {
-            format!("Likeliest: {}.", suspects.join(", "))
+            format!("The output points to {}.", suspects.join(", "))
         };
         self.lock_and_alert(suspects, &evidence, exit_code).map(Some)
     }
@@ -89,8 +89,12 @@ impl Reporter {
         let text = format!("envsieve: run {run_id} of {slug} met an authentication failure. {evidence}");
         let mut alert = new_alert(AlertType::EnvVarAuthFailed, slug, run_id, suspects, text);
         if let Ok(Some(until)) = &locked {
-            alert.text +=
-                &format!(" The project is locked until {until}. To clear it: /sandcastle clear-lock {slug}");
+            alert.text += &format!(
+                " The project is locked until {until}. To clear it, run `envsieve project unlock {slug}`"
+            );
+            if harness.alerts.telegram.is_some() {
+                alert.text += &format!(", or send /sandcastle clear-lock {slug}");
+            }
             alert.locked_until = Some(until.to_string());
         }
         let alert = harness.alerts.raise(alert);

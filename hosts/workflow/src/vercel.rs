@@ -173,7 +173,9 @@ fn accepted(reply: Reply, what: &str) -> Result<Input> {
     Err(match reply.status {
         200 => return Ok(Input::new("Vercel's reply", reply.body)),
         401 | 403 => error.help("check that VERCEL_TOKEN is valid and that its scope covers the team"),
-        404 => error.help("check the manifest's vercel_team and vercel_project_id"),
+        404 => error.help(
+            "check the manifest's vercel_team and vercel_project_id, or for a new one --team and --project",
+        ),
         429 => error.help("its rate limit is reached: try again later"),
         _ => error,
     })

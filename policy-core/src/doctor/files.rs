@@ -12,7 +12,8 @@ use crate::interface::{
 use crate::policy::Policy;
 use crate::text::label;
 
-const UNTRACK: &str = "git's history has it too: rotate it, then `git rm --cached` the file and ignore it";
+const UNTRACK: &str =
+    "`git rm --cached` the file and ignore it, and rotate each secret that was ever committed";
 
 /// The positions of those `paths` that may hold a project's secrets.
 pub fn files_to_read(paths: &[String]) -> Vec<u32> {

@@ -17,7 +17,7 @@ pub fn list(report: Report) -> Result<Outcome> {
     } else if locks.is_empty() {
         ui::notice("no project is locked");
     } else {
-        let mut table = Table::with_heading(&["PROJECT", "UNTIL", "RUN", "LIKELIEST"]);
+        let mut table = Table::with_heading(&["PROJECT", "UNTIL", "RUN", "SUSPECTED"]);
         for lock in &locks {
             table.row([
                 (BAD, &lock.project_slug),
