@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::environment::Variable;
-use crate::interface::{Aftermath, Environment, Isolate, MaskingSummary, Secret, Surroundings};
-use crate::policy::Policy;
+use crate::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
 use crate::secret::taint::Taint;
 
 /// The variables that envsieve itself sets in a child, in place of any that it would inherit.
@@ -30,8 +29,7 @@ pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environme
     let shown = secrets.iter().filter(|secret| summary.masked.binary_search(&secret.name).is_ok());
     let shown: Vec<_> =
         shown.map(|secret| Variable { name: secret.name.as_bytes(), value: &secret.value }).collect();
-    let all_secret = Policy::new(Vec::new(), Isolate::default(), false).also_denying(["*"]);
-    let taint = Taint::new(&all_secret, shown.iter().copied(), usize::MAX);
+    let taint = Taint::of_all(shown.iter().copied());
     let mut innocent: BTreeSet<_> =
         given.iter().flat_map(|variable| taint.all_carried_by(variable.value)).collect();
     let values: BTreeSet<_> = given.iter().map(|variable| variable.value.trim_ascii()).collect();

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::sieve::{Sieve, taint_of, variable_of};
+use super::sieve::{Sieve, variable_of};
 use super::spans::Pair;
 use crate::environment::Variable;
 use crate::failure::{Failure, Problem, Result, refuse};
 use crate::git_config;
 use crate::interface::{ErrorCode, FoundFile, Isolate, Secret};
 use crate::policy::{Policy, Section};
+use crate::secret::taint::Taint;
 use crate::text::label;
 
 impl Policy {
@@ -19,8 +20,9 @@ impl Policy {
         secrets: &[Secret],
         given: &[Variable<'_>],
     ) -> (Vec<String>, Vec<String>, Option<Failure>) {
-        let taint =
-            taint_of(secrets.iter().filter(|secret| self.taints(secret.name.as_bytes())).map(variable_of));
+        let taint = Taint::of_all(
+            secrets.iter().filter(|secret| self.taints(secret.name.as_bytes())).map(variable_of),
+        );
         let (mut names, mut notices, mut problems) = (Vec::new(), Vec::new(), Vec::new());
         let mut code = ErrorCode::MissingRequired;
         for variable in given {

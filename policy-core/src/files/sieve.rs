@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::decision::PLACEHOLDER;
 use crate::environment::Variable;
-use crate::interface::{Isolate, Secret};
+use crate::interface::Secret;
 use crate::policy::{Policy, Section};
 use crate::secret::name::{self, Reading};
 use crate::secret::taint::Taint;
@@ -23,12 +23,6 @@ pub(super) struct Sieve<'a> {
 
 pub(super) fn variable_of(secret: &Secret) -> Variable<'_> {
     Variable { name: secret.name.as_bytes(), value: &secret.value }
-}
-
-/// Finds any of `secrets`, whatever a policy thinks of their names.
-pub(super) fn taint_of<'a>(secrets: impl Iterator<Item = Variable<'a>>) -> Taint<'a> {
-    let all_secret = Policy::new(Vec::new(), Isolate::default(), false).also_denying(["*"]);
-    Taint::new(&all_secret, secrets, usize::MAX)
 }
 
 impl Policy {
@@ -54,8 +48,8 @@ impl<'a> Sieve<'a> {
         Self {
             policy,
             given: given.iter().map(|variable| (variable.name, variable.value)).collect(),
-            denied: taint_of(secrets.into_iter().filter(is_denied)),
-            withheld_taint: taint_of(withheld.iter().copied()),
+            denied: Taint::of_all(secrets.into_iter().filter(is_denied)),
+            withheld_taint: Taint::of_all(withheld.iter().copied()),
             withheld,
         }
     }

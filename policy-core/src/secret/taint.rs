@@ -1,34 +1,40 @@
 //! Finds a denied secret inside another variable's value.
 //!
 //! Every filter call builds this, so it does not spell out all forms of all secrets. It encodes a
-//! few bytes of each part as a probe, and builds a part's full forms only once a probe is seen.
+//! few bytes of each part as a probe, and does the rest only once a probe is seen: it judges which of the
+//! denied values are secrets, and builds that part's full forms.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use hashbrown::HashTable;
 use memchr::memmem;
 
 use super::evidence::{Look, look};
 use super::shape::is_weak;
 use super::{forms, name, parts};
-use crate::bloom::{Bloom, hash};
+use crate::bloom::Bloom;
 use crate::environment::Variable;
-use crate::policy::{Policy, Section};
+use crate::policy::{Isolate, Policy, Section};
 
 /// The shortest secret that taints, and so the shortest form.
 const PROBE: usize = 6;
 
 struct Denied<'a> {
-    name: &'a [u8],
+    /// Its variable's place among them.
+    source: usize,
     part: Cow<'a, [u8]>,
     forms: OnceCell<Vec<Vec<u8>>>,
 }
 
 pub(crate) struct Taint<'a> {
+    variables: Vec<Variable<'a>>,
+    /// Whether a variable's value is a secret that taints.
+    taints: Box<dyn Fn(Variable<'_>) -> bool + 'a>,
     denied: Vec<Denied<'a>>,
     /// Each probe, with the place of its secret in `denied`.
-    probes: HashTable<(u64, usize)>,
+    probes: Vec<(u64, usize)>,
+    /// Those of the variables that taint, sorted.
+    sorted: OnceCell<Vec<(u64, usize)>>,
     /// Spares nearly every window of a value the look-up, and its unpredictable branch.
     bloom: Bloom,
 }
@@ -61,36 +67,45 @@ fn is_mere_words(policy: &Policy, Variable { name, value }: Variable<'_>) -> boo
         && parts::credentials_in(name::read(name), value).is_empty()
 }
 
+fn taints(policy: &Policy, variable: Variable<'_>) -> bool {
+    policy.secrecy(variable).is_some() && !is_mere_words(policy, variable)
+}
+
 impl<'a> Taint<'a> {
     /// No value longer than `longest` will be asked about.
     pub(crate) fn new(
-        policy: &Policy,
+        policy: &'a Policy,
         variables: impl Iterator<Item = Variable<'a>>,
         longest: usize,
     ) -> Self {
-        let mut denied = Vec::new();
-        for variable in variables.filter(|variable| longest >= PROBE && policy.secrecy(*variable).is_some()) {
+        Self::judged_by(Box::new(|variable| taints(policy, variable)), variables.collect(), longest)
+    }
+
+    /// Finds any of `secrets`, whatever a policy thinks of their names.
+    pub(crate) fn of_all(secrets: impl Iterator<Item = Variable<'a>>) -> Self {
+        let policy = Policy::new(Vec::new(), Isolate::default(), false).also_denying(["*"]);
+        Self::judged_by(Box::new(move |variable| taints(&policy, variable)), secrets.collect(), usize::MAX)
+    }
+
+    fn judged_by(
+        taints: Box<dyn Fn(Variable<'_>) -> bool + 'a>,
+        variables: Vec<Variable<'a>>,
+        longest: usize,
+    ) -> Self {
+        let mut denied = Vec::with_capacity(variables.len());
+        for (source, variable) in variables.iter().enumerate().filter(|_| longest >= PROBE) {
             let whole = variable.value.trim_ascii();
-            if is_mere_words(policy, variable) {
-                continue;
-            }
-            let parts = parts::of(variable.name, whole)
-                .into_iter()
-                .map(|part| part.bytes)
-                .filter(|part| **part != *whole);
-            let strong =
-                parts.chain([whole.into()]).filter(|part| !is_weak(part) && unwrapped(part).len() <= longest);
-            // Equal parts have equal probes, which a hash table takes quadratic time to hold.
-            let mut strong: Vec<_> = strong.collect();
+            let parts = parts::of(variable.name, whole).into_iter().map(|part| part.bytes);
+            let mut strong: Vec<_> = parts.filter(|part| **part != *whole).collect();
+            // A value may repeat one part over and over.
             strong.sort_unstable();
             strong.dedup();
-            denied.extend(strong.into_iter().map(|part| Denied {
-                name: variable.name,
-                part,
-                forms: OnceCell::new(),
-            }));
+            let fits = |part: &[u8]| part.len() <= longest || unwrapped(part).len() <= longest;
+            for part in strong.into_iter().chain([whole.into()]).filter(|part| !is_weak(part) && fits(part)) {
+                denied.push(Denied { source, part, forms: OnceCell::new() });
+            }
         }
-        let mut probes = HashTable::with_capacity(denied.len() * 8);
+        let mut probes = Vec::with_capacity(denied.len() * 8);
         let mut bloom = Bloom::new(denied.len() * 16);
         for (place, secret) in denied.iter().enumerate() {
             forms::for_each(stub(&secret.part), |form| {
@@ -100,11 +115,11 @@ impl<'a> Taint<'a> {
                 };
                 if let Some(key) = bytes.first_chunk().map(probe) {
                     bloom.insert(key);
-                    probes.insert_unique(hash(key), (key, place), |&(key, _)| hash(key));
+                    probes.push((key, place));
                 }
             });
         }
-        Self { denied, probes, bloom }
+        Self { variables, taints, denied, probes, sorted: OnceCell::new(), bloom }
     }
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
@@ -124,24 +139,36 @@ impl<'a> Taint<'a> {
         hits & 1 == 0 && lowest > b'\r'
     }
 
+    /// The secrets that have this probe.
+    fn places_of(&self, wanted: u64) -> impl Iterator<Item = usize> {
+        let sorted = self.sorted.get_or_init(|| {
+            let taints: Vec<_> = self.variables.iter().map(|variable| (self.taints)(*variable)).collect();
+            let mut sorted = self.probes.clone();
+            sorted.retain(|&(_, place)| taints[self.denied[place].source]);
+            sorted.sort_unstable();
+            sorted
+        });
+        let from = sorted.partition_point(|&(key, _)| key < wanted);
+        sorted[from..].iter().take_while(move |&&(key, _)| key == wanted).map(|&(_, place)| place)
+    }
+
     pub(crate) fn all_carried_by(&self, value: &[u8]) -> Vec<&'a [u8]> {
         if self.denied.is_empty() {
             return Vec::new();
         }
         let value = unwrapped(value);
-        let mut suspects = Vec::new();
         let bloom = self.bloom.view();
-        for wanted in value.array_windows().map(probe).filter(|&wanted| bloom.contains(wanted)) {
-            for &(key, place) in self.probes.iter_hash(hash(wanted)) {
-                if key == wanted && suspects.last() != Some(&place) {
-                    suspects.push(place);
-                }
-            }
-        }
+        let mut seen: Vec<_> = value.array_windows().map(probe).filter(|&key| bloom.contains(key)).collect();
+        seen.sort_unstable();
+        seen.dedup();
+        let mut suspects: Vec<_> = seen.into_iter().flat_map(|key| self.places_of(key)).collect();
         suspects.sort_unstable();
         suspects.dedup();
         let suspects = suspects.into_iter().map(|place| &self.denied[place]);
-        suspects.filter(|secret| secret.is_in(&value)).map(|secret| secret.name).collect()
+        suspects
+            .filter(|secret| secret.is_in(&value))
+            .map(|secret| self.variables[secret.source].name)
+            .collect()
     }
 }
 
