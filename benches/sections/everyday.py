@@ -12,7 +12,7 @@ from pathlib import Path
 from envsieve import Policy
 
 from . import inputs
-from .measure import ENVSIEVE, PLAIN, SIDES, Side, in_turns, row, side_by_side, timed
+from .measure import ENVSIEVE, PLAIN, SIDES, Side, in_turns, row, side_by_side, small_repository, timed
 
 ECHOES = "import os, tty; tty.setraw(0); os.write(1, b'!')\nwhile key := os.read(0, 1): os.write(1, key)"
 
@@ -78,6 +78,7 @@ def keystroke(env: dict[str, str]) -> None:
 def everyday() -> None:
     env = {**inputs.environment(58), **PLAIN}
     env.pop("NODE_OPTIONS")
-    spawning(env)
-    hook(env)
-    keystroke(env)
+    with small_repository():
+        spawning(env)
+        hook(env)
+        keystroke(env)

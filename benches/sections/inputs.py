@@ -13,7 +13,7 @@ from typing import Any
 
 import tomllib
 
-from .measure import POLICY, ROOT, output
+from .measure import POLICY, ROOT, WORK, output
 
 SIZE = 64 << 20
 MIXED = string.ascii_letters + string.digits
@@ -71,9 +71,9 @@ def rules() -> dict[str, Any]:
 
 
 def cached(name: str, make: Callable[[], bytes]) -> Path:
-    if not Path(name).exists():
-        Path(name).write_bytes(make())
-    return Path(name)
+    if not (WORK / name).exists():
+        (WORK / name).write_bytes(make())
+    return WORK / name
 
 
 def gathered(files: Iterable[Path], size: int) -> bytes:

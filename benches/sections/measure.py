@@ -1,5 +1,6 @@
 """Timing, and where things are."""
 
+import contextlib
 import functools
 import json
 import os
@@ -21,6 +22,13 @@ PLAIN = {"PATH": f"{Path(NODE).parent}:/usr/bin:/bin", "HOME": str(WORK)}
 SIDES = {"Rust": [str(TARGET / "release/bench-runner")], "Node": [NODE, str(ROOT / "benches/node.mjs")]}
 
 Work = Callable[[], object]
+
+
+def small_repository() -> contextlib.AbstractContextManager[None]:
+    """To start children in. Each run searches its work tree, and the figures must not depend on this checkout's size."""
+    for folder in (".git", "src", "tests"):
+        (WORK / "small" / folder).mkdir(parents=True, exist_ok=True)
+    return contextlib.chdir(WORK / "small")
 
 
 def in_turns(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from . import inputs
-from .measure import ENVSIEVE, PLAIN, POLICY, ROOT, command, output, row, side_by_side
+from .measure import ENVSIEVE, PLAIN, POLICY, ROOT, command, output, row, side_by_side, small_repository
 
 
 def start() -> None:
@@ -26,7 +26,8 @@ def start() -> None:
             "drop": command(*drop, "true", env=env),
             "true": command("true", env=env),
         }
-    seconds = side_by_side(works, 500)
+    with small_repository():
+        seconds = side_by_side(works, 500)
     row("run -- true", seconds["run"], "env true", seconds["env"])
     if "drop" in seconds:
         row(
