@@ -29,6 +29,7 @@ impl Policy {
         mut progress: impl FnMut(&str),
     ) -> Result<DoctorReport> {
         progress("probing");
+        #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has shells and sockets to add"))]
         let mut examination = Examination {
             isolation: referral.isolation,
             is_trusted: referral.is_trusted,
