@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // Starts the native command. Where install scripts run, install.cjs puts that command in this file's place.
 const { spawn } = require("node:child_process");
+const { fstatSync } = require("node:fs");
 const { constants } = require("node:os");
 const { join } = require("node:path");
 const { isatty } = require("node:tty");
@@ -19,6 +20,25 @@ function endLike(code, signal) {
   process.exit(128 + constants.signals[signal]);
 }
 
+/** The standard streams, and each descriptor that an argument names, as `--env-file <(…)` and `--keep-fd` do. */
+function descriptors(words) {
+  const stdio = ["inherit", "inherit", "inherit"];
+  for (const [, numbers] of words.join(" ").matchAll(/(?:\/dev\/fd\/|\/proc\/self\/fd\/|--keep-fd[= ])([\d,]+)/g)) {
+    for (const number of numbers.split(",").map(Number)) {
+      if (number > 2 && isOpen(number)) stdio[number] = number;
+    }
+  }
+  return Array.from(stdio, (stream) => stream ?? "ignore");
+}
+
+function isOpen(descriptor) {
+  try {
+    return Boolean(fstatSync(descriptor));
+  } catch {
+    return false;
+  }
+}
+
 process.on("uncaughtException", fail);
 // A terminal sends these to the whole group, so the command has them already.
 const fromTerminal = [0, 1, 2].some(isatty) ? ["SIGINT", "SIGQUIT"] : [];
@@ -27,5 +47,6 @@ for (const signal of ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGU
     if (!fromTerminal.includes(signal)) child.kill(signal);
   });
 }
-const child = spawn(join(nativeFolder(), "envsieve"), process.argv.slice(2), { stdio: "inherit" });
+const words = process.argv.slice(2);
+const child = spawn(join(nativeFolder(), "envsieve"), words, { stdio: descriptors(words) });
 child.on("exit", endLike);
