@@ -193,6 +193,25 @@ def test_probe_reports_the_files_that_it_can_read(home):
     assert readable(home.run("envsieve probe --json || true")) == set()
 
 
+def test_probe_reports_a_hidden_path_only_where_it_is_not_covered(home):
+    home.write("my clients/notes", "private")
+    home.policy('files.hide = ["~/my clients", "~/.gitconfig"]')
+    probe = "envsieve probe --json --policy ../policy.toml || true"
+    assert all(path in home.shell(probe) for path in ("~/my clients", "~/.gitconfig"))
+    assert "readable-file" not in home.run(probe)
+
+
+def test_explain_inside_a_run_names_the_covers_that_can_be_seen(home):
+    said = home.run("envsieve explain 2>&1 | grep 'the run around'")
+    assert f"{home.tree}/.env" in said
+    assert "state/envsieve" not in said
+
+
+def test_explain_says_that_a_name_is_only_in_a_file(home):
+    assert "PORT is only in a file" in home.call("envsieve", "explain", "PORT").stderr
+    assert "only in a file" not in home.call("envsieve", "explain", "--env-file=.env", "PORT").stderr
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_where_nothing_can_be_covered_a_denied_secret_refuses(home, host):
     done = home.call(*NO_NAMESPACES, *HOSTS[host], "touch started")

@@ -168,6 +168,11 @@ impl Environment {
         self
     }
 
+    /// Whether a candidate has this name.
+    pub fn offers(&self, name: impl AsRef<OsStr>) -> bool {
+        self.candidates.get(name).is_some()
+    }
+
     pub(crate) fn pack(&self) -> wit::Environment {
         let parts = [&self.candidates, &self.launcher, &self.bystanders];
         let [candidates, launcher, bystanders] =

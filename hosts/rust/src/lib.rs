@@ -53,5 +53,5 @@ pub use sandbox::reports::*;
 pub use sandbox::wit::policies::Additions;
 pub use scan::Scanned;
 pub use state::state_dir;
-pub use survey::{FileReport, Workplace, work_tree};
+pub use survey::{FileReport, Workplace, covers_in_place, work_tree};
 pub use trust::{Provenance, Trust};

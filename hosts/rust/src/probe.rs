@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::sandbox::wit::policies::Observation;
-use crate::{Env, Environment, Policy, ProbeReport, Result, Workplace};
+use crate::{Env, Environment, Policy, ProbeReport, Result};
 
 const TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
 
@@ -20,7 +20,7 @@ impl Policy {
         let observation = Observation {
             received: Environment::current().pack(),
             processes: processes.map(|(name, env)| (name, Environment::of(env).pack())).collect(),
-            files: self.files(&Environment::current(), &Workplace::default())?.files,
+            files: self.readable_files()?,
             tokens: fs::read(TOKEN).map(|token| (TOKEN.to_owned(), token)).into_iter().collect(),
         };
         Ok(self.call(|guest, store, this| guest.call_probe(store, this, &observation))??)

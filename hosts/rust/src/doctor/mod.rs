@@ -8,7 +8,7 @@ mod shells;
 mod sockets;
 
 use crate::sandbox::wit::doctor::Examination;
-use crate::{DoctorReport, Environment, Policy, Result, Workplace};
+use crate::{DoctorReport, Environment, Policy, Result};
 
 /// What only the process that started this one knows.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
@@ -37,7 +37,7 @@ impl Policy {
             received: Environment::current().pack(),
             shells: Vec::new(),
             files: files::readable(&mut progress)?,
-            uncovered: self.files(&Environment::current(), &Workplace::default())?.files,
+            uncovered: self.readable_files()?,
             sockets: Vec::new(),
             hook_faults,
         };

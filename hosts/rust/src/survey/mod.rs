@@ -5,10 +5,11 @@ mod git;
 mod glob;
 mod hit;
 mod ignored;
+mod in_place;
+mod starts;
 mod walk;
 
 use std::collections::HashSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 pub(crate) use exclusion::exclusions;
@@ -16,6 +17,8 @@ pub(crate) use glob::expand;
 #[cfg(target_os = "linux")]
 pub(crate) use glob::matches;
 pub(crate) use hit::{Hit, Version};
+pub use in_place::covers_in_place;
+use starts::Starts;
 
 use crate::sandbox::wit::files::{FileVerdict, FoundFile, Place, Search, Site};
 use crate::sandbox::wit::{self, Secret};
@@ -62,13 +65,25 @@ pub(crate) struct Survey {
 impl Policy {
     /// Reads the files that a child at `workplace` would have covered. It starts and audits nothing.
     pub fn files(&self, environment: &Environment, workplace: &Workplace) -> Result<FileReport> {
+        self.report_on(environment, &self.survey(workplace, &environment.candidates)?.hits)
+    }
+
+    /// The files that hold secrets and that this very process can read.
+    pub(crate) fn readable_files(&self) -> Result<Vec<CoveredFile>> {
+        let (environment, covered) = (Environment::current(), covers_in_place());
+        let mut hits = self.survey(&Workplace::default(), &environment.candidates)?.hits;
+        // Any other kind is told by what it holds.
+        hits.retain(|hit| hit.file.kind != FileKind::Hidden || !covered.contains(&hit.real));
+        Ok(self.report_on(&environment, &hits)?.files)
+    }
+
+    fn report_on(&self, environment: &Environment, hits: &[Hit]) -> Result<FileReport> {
         let packed = environment.pack();
         let known = self.call(|guest, store, this| guest.call_secrets(store, this, &packed))??;
         // A `require` that is not met would stop a run, and has no bearing on the files.
         let flags = self.call(|guest, store, this| guest.call_filter(store, this, &packed))?;
         let given = flags.map(|flags| environment.select(&flags)).unwrap_or_default();
-        let survey = self.survey(workplace, &environment.candidates)?;
-        let verdict = self.judge_files(&survey.hits, &known, &given)?;
+        let verdict = self.judge_files(hits, &known, &given)?;
         Ok(FileReport {
             files: verdict.files,
             secrets: Secrets::new(verdict.secrets, self.recipe.memory).unmentioned(),
@@ -224,56 +239,6 @@ impl Survey {
         if let Ok(state) = state_dir() {
             self.add(state, FileKind::State, None, starts);
         }
-    }
-}
-
-/// The folders that a policy's paths start at.
-pub(crate) struct Starts {
-    /// This process's and the child's, each as it is named and as it really is.
-    homes: Vec<(PathBuf, PathBuf)>,
-    folder: PathBuf,
-    tree: PathBuf,
-}
-
-impl Starts {
-    fn new(workplace: &Workplace, variables: &Env) -> Self {
-        let homes = std::env::home_dir().into_iter().chain(variables.get("HOME").map(PathBuf::from));
-        let mut homes: Vec<_> = homes
-            .filter(|home| home.is_absolute())
-            .filter_map(|home| Some((home.clone(), fs::canonicalize(home).ok()?)))
-            .collect();
-        homes.dedup_by(|a, b| a.1 == b.1);
-        // A user may well stand in a folder whose parents are closed to them.
-        let here = || if cfg!(target_os = "linux") { "/proc/self/cwd" } else { "." }.into();
-        let folder = match &workplace.folder {
-            Some(folder) => fs::canonicalize(folder).unwrap_or_else(|_| folder.clone()),
-            None => std::env::current_dir().ok().filter(|folder| folder.exists()).unwrap_or_else(here),
-        };
-        Self { homes, tree: work_tree(&folder).to_owned(), folder }
-    }
-
-    /// Each folder that `path` may start at, and the rest of it.
-    fn of<'a>(&'a self, path: &'a str) -> Vec<(&'a Path, &'a str)> {
-        match path.strip_prefix('~') {
-            Some(rest) => {
-                self.homes.iter().map(|(home, _)| (&**home, rest.trim_start_matches('/'))).collect()
-            }
-            None if Path::new(path).has_root() => vec![(Path::new(""), path)],
-            None => vec![(&self.tree, path)],
-        }
-    }
-
-    /// The ways in which a policy may write `path`, the plainest first.
-    fn spellings(&self, path: &Path) -> Vec<String> {
-        let in_tree = path.strip_prefix(&self.tree).ok().map(written);
-        let homes = self.homes.iter().flat_map(|(named, real)| [named, real]);
-        let in_homes = homes.filter_map(|home| Some(format!("~/{}", written(path.strip_prefix(home).ok()?))));
-        let mut spellings: Vec<_> = in_homes.chain([written(path)]).collect();
-        if let Some(in_tree) = in_tree {
-            let holds_home = self.homes.iter().any(|(_, home)| home.starts_with(&self.tree));
-            spellings.insert(if holds_home || in_tree.is_empty() { spellings.len() } else { 0 }, in_tree);
-        }
-        spellings
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use envsieve::process::can_cover;
-use envsieve::{CoveredFile, FileReason, FileView, Result, work_tree};
+use envsieve::{CoveredFile, FileReason, FileView, Result, covers_in_place, work_tree};
 
 use crate::ui::{self, DIM, GOOD, PLAIN, Table, WARN};
 
@@ -26,15 +26,10 @@ pub fn concerns(file: &CoveredFile, asked: &[String]) -> bool {
     asked.iter().map(|path| whole(&here, path)).any(|path| path.starts_with(&file) || file.starts_with(path))
 }
 
-/// Inside a run the covered files look clean, so only the mounts show them.
 pub fn mention_covers_in_place() {
-    let mounts = std::fs::read_to_string("/proc/self/mountinfo").unwrap_or_default();
-    let ours = mounts.lines().filter(|mount| mount.contains(" - tmpfs envsieve "));
-    let mut paths: Vec<_> = ours.filter_map(|mount| mount.split(' ').nth(4)).collect();
-    paths.sort_unstable();
-    paths.dedup();
+    let paths: Vec<_> = covers_in_place().iter().map(|path| path.display().to_string()).collect();
     if !paths.is_empty() {
-        let paths = paths.join(", ").replace("\\040", " ");
+        let paths = paths.join(", ");
         ui::notice(&format!(
             "the run around this one covers {paths}; outside it, `envsieve explain` says why"
         ));

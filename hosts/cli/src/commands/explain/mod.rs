@@ -33,6 +33,9 @@ impl Explain {
         let is_for_all = names.is_empty();
         let (paths, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| files::is_path(name));
         let found = policy.files(&environment, &self.env.workplace())?;
+        let is_only_in_a_file =
+            |name: &&String| found.variables.get(name).is_some() && !environment.offers(name);
+        let only_in_files: Vec<_> = names.iter().filter(is_only_in_a_file).collect();
         let mut explanation = policy.explain_only(environment.beside(&found.variables), &names)?;
         if names.is_empty() && !is_for_all {
             (explanation.decisions, explanation.missing) = Default::default();
@@ -77,6 +80,11 @@ impl Explain {
             table.row([(PLAIN, name), (BAD, "missing"), (BAD, "required")]);
         }
         table.print()?;
+        for name in only_in_files {
+            ui::notice(&format!(
+                "{name} is only in a file, so no child gets it as a variable without --env-file"
+            ));
+        }
         if !files.is_empty() {
             ui::print("\n")?;
         }
