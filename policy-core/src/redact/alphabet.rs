@@ -1,21 +1,22 @@
-//! The bytes that any needle holds. No match has a byte from outside this alphabet.
+//! The *alphabet* is the set of bytes that occur in random needles. No match contains any other byte.
 //!
-//! It also sorts bytes into the survey's classes, sixteen at once. Picture the 256 bytes as a table with
-//! a row for each high half and a column for each low half. A *group* is some rows crossed with some columns
-//! and has one bit, so two shuffles and an AND tell which groups a byte is in.
+//! This module also sorts bytes into the survey's classes, sixteen at once. Picture the 256 bytes as a table
+//! with a row for each high nibble and a column for each low nibble. A *group* is some rows crossed with some
+//! columns and has one bit, so two shuffles and an AND tell which groups a byte is in.
 
 use wide::bytemuck::cast;
 use wide::{i8x16, u8x16, u16x8};
 
 pub(super) const ESCAPE: u8 = 0x1b;
 
-/// The order of the bits lets one comparison find each class.
+/// The bits of the groups, ordered so that one comparison finds each class.
 const CONTROL: u8 = 0x80;
 const DIGIT: u8 = 0x40;
 const A_TO_O: u8 = 0x20;
 const P_TO_Z: u8 = 0x10;
 const UNDERSCORE: u8 = 0x08;
-/// These three have only what needles hold: from the space to `/`, from `:` to `?`, and all else.
+/// The groups for other bytes: space to `/`, `:` to `?`, and all the rest. They start empty, and gain only
+/// the bytes that needles contain.
 const SIGNS: [u8; 3] = [0x04, 0x02, 0x01];
 
 pub(super) struct Alphabet {
@@ -29,12 +30,13 @@ pub(super) struct Alphabet {
 
 /// Sixteen bytes by class. The top bit of a lane tells whether its byte is in the class.
 pub(super) struct Classes {
-    /// Most bytes outside the alphabet, and nothing else.
+    /// Bytes outside the alphabet. Some of them may be missed, but a byte of the alphabet is never included.
     pub outside: i8x16,
     /// Letters, digits and `_`.
     pub spelling: i8x16,
-    /// Digits and *controls*: all bytes that start a gap, and a few like them. Taking the bits out of a
-    /// class is the slowest step, so these two share one, and `spelling` tells them apart.
+    /// Digits and *controls*, which are the bytes that start a gap and a few other control bytes. Extracting
+    /// a class's bits is the slowest step, so digits and controls share a class. Only digits are in
+    /// `spelling` too.
     pub special: i8x16,
 }
 

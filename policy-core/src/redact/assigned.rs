@@ -1,4 +1,4 @@
-//! Tells a credential that is assigned to a name from the code, references and samples that are.
+//! Decides whether a value assigned to a name is a credential, or only code, a reference or a sample.
 //!
 //! Agents print source code and then save it again, so a mask in `token = getToken()` does harm.
 
@@ -10,11 +10,11 @@ use crate::secret::{random, shape, token};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Syntax {
     Quoted,
-    /// Unquoted, where that makes it text: a line of dotenv, a URL's query, a flag.
+    /// Unquoted, in a place where values are literal text: a dotenv line, a URL's query, a flag.
     Bare,
     /// Unquoted after a name that starts its line, as in YAML or INI. It may be code.
     Line,
-    /// Unquoted, where that nearly always makes it code.
+    /// Unquoted, in a place where an unquoted value is nearly always code.
     Expression,
 }
 
@@ -23,7 +23,7 @@ fn has_any(value: &[u8], words: &[&str]) -> bool {
     words.iter().any(|word| memchr::memmem::find(&value, word.as_bytes()).is_some())
 }
 
-/// What stands in examples, tests and documentation.
+/// Whether `value` looks like a made-up value from an example, a test or documentation.
 pub(super) fn is_sample(value: &[u8]) -> bool {
     let anywhere =
         ["example", "changeme", "placeholder", "xxxxx", "*****", "...", "redacted", "0123456789", "abcdefg"];
@@ -48,7 +48,7 @@ fn is_reference(value: &[u8]) -> bool {
         text.array_windows().any(opens)
             || braces.filter_map(|rest| Some(&rest[..memchr::memchr(b'}', rest)?])).any(is_name)
     };
-    // A generated password has such pairs by chance, but not the names that go with them.
+    // A generated password may contain `${` or `%s` by chance, so a long random value is not a template.
     let is_generated = value.len() >= 16 && random::evidence(value).sum::<i32>() > 16 * value.len() as i32;
     match value {
         [b'%' | b'@', name @ .., b'%' | b'@'] | [b'$' | b'@' | b':' | b'*' | b'&' | b'!', name @ ..]
@@ -65,7 +65,7 @@ fn is_reference(value: &[u8]) -> bool {
     }
 }
 
-/// An identifier, or one that goes on as a call, an index, a member or a type.
+/// Whether `value` is an identifier, alone or at the start of a call, an index, a member access or a type.
 fn is_code(value: &[u8]) -> bool {
     let value = &value[value.iter().take_while(|byte| b"&*!([{<-~$@\\".contains(byte)).count()..];
     let length = value.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
@@ -82,7 +82,7 @@ fn is_code(value: &[u8]) -> bool {
     head.is_empty() || head.starts_with(b"0x") && head.len() < 32 || goes_on || is_identifier
 }
 
-/// A passphrase is words too, but not those of a label or a message.
+/// Whether the words of `value` read like a label or a message rather than a passphrase.
 fn is_prose(value: &[u8]) -> bool {
     let common = [
         "a", "an", "the", "is", "are", "be", "to", "of", "for", "in", "on", "or", "and", "not", "no", "with",
@@ -126,12 +126,13 @@ fn is_variable(name: &[u8]) -> bool {
     !name.iter().any(u8::is_ascii_lowercase)
 }
 
-/// Such a value is a field's name, a message or a test's: `PASSWORD = "db.password"`, `"secret123"`.
+/// Whether `value` itself contains a word for a credential. It is then usually a field's name, a message or
+/// test data: `PASSWORD = "db.password"`, `"secret123"`.
 fn names_a_credential(value: &[u8]) -> bool {
     has_any(value, &["pass", "pwd", "secret", "token", "key", "auth", "cred"])
 }
 
-/// APIs also call it a token when it only numbers a request, a version or a page.
+/// Whether this "token" only identifies a request, a version or a page of results, and so grants no access.
 fn is_bookmark(name: &[u8], value: &[u8]) -> bool {
     let is_id = random::is_hex(value) && (value.contains(&b'-') || value.len() < 20);
     let opens = is_variable(name)
@@ -145,7 +146,8 @@ fn is_drawn_credential(name: &[u8], reading: Reading, syntax: Syntax, value: &[u
     let is_plain = value.iter().copied().all(token::is_token_byte);
     match (reading, syntax) {
         _ if is_bookmark(name, value) => false,
-        // `key`, `cacheKey` and their kin hold hashes and test vectors. A service's is a variable.
+        // Names like `key` and `cacheKey` hold hashes and test vectors. A service's key is usually named like
+        // an environment variable: `STRIPE_KEY`.
         (Reading::Ambiguous, _) => {
             is_plain
                 && value.len() >= 20
@@ -167,7 +169,7 @@ fn is_chosen_password(name: &[u8], syntax: Syntax, look: Look, value: &[u8]) -> 
         return false;
     }
     if value.contains(&b' ') {
-        // Unquoted, anything but words is a type or an expression.
+        // An unquoted value with spaces is a type or an expression, unless it consists only of plain words.
         let is_word = |word: &[u8]| {
             word.first().is_some_and(u8::is_ascii_alphanumeric)
                 && word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"!-".contains(byte))

@@ -10,16 +10,16 @@ use crate::secret::name::Reading;
 use crate::secret::shape;
 use crate::text::label;
 
-/// A value is judged by its first bytes, which bounds what is held.
+/// A value is judged by at most this many of its first bytes, which limits how much output is held back.
 pub(super) const JUDGED: usize = 160;
-/// How much is read before a sign.
+/// How many bytes before the `=` or `:` are read to find the name.
 const BEHIND: usize = 128;
 
 /// How a value ends.
 #[derive(Clone, Copy)]
 pub(super) enum Ending {
     Quote(u8),
-    /// At a space, a quote or one of these.
+    /// At a space, a quote or one of the given bytes.
     Word(&'static [u8]),
     /// At a space alone.
     Space,
@@ -42,14 +42,14 @@ impl Ending {
 pub(super) struct Value {
     pub name: String,
     pub place: Range<usize>,
-    /// If the value goes on past what was judged.
+    /// How the value will end, if it may continue past the bytes that were judged.
     pub rest: Option<Ending>,
 }
 
-/// What a look at one place has shown, and where a value would start at the earliest.
+/// The result of examining one position, and the earliest position at which a value could start.
 pub(super) type Examined = (Read<Value>, usize);
 
-/// Looks at the `=` or `:` at `at`. With `ended`, judges a value that the text stops in.
+/// Examines the `=` or `:` at `at`. With `ended`, a value that runs to the end of `text` counts as complete.
 pub(super) fn examine(text: &[u8], at: usize, ended: bool) -> Examined {
     let before = &text[at.saturating_sub(BEHIND)..at];
     let sign = match text[at..] {
@@ -102,7 +102,8 @@ pub(super) fn examine(text: &[u8], at: usize, ended: bool) -> Examined {
     (Read::Found(Value { name: label(name), place: start..start + value.len(), rest }), start)
 }
 
-/// What an unquoted value is and where it ends, going by what is `ahead` of its name.
+/// The syntax and the ending of an unquoted value, judged by the text `ahead` of its name. `is_tight` means
+/// `name=value` with no space around the `=`.
 fn unquoted(ahead: &[u8], name: &[u8], is_tight: bool, may_start_stream: bool) -> (Syntax, Ending) {
     let line = memchr::memrchr(b'\n', ahead).map(|newline| &ahead[newline + 1..]);
     let line = line.or(may_start_stream.then_some(ahead));

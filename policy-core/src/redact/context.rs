@@ -1,4 +1,5 @@
-//! Tells whether a weak secret stands where a credential does. Anywhere else it is just a word.
+//! Tells whether a weak secret (a short word or number) appears where a credential belongs. Anywhere else it
+//! is left unmasked, as ordinary text.
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ pub(super) enum Verdict {
     Own,
     /// After another credential's name, or as a URL's password.
     Credential,
-    /// That depends on bytes that are still to come.
+    /// The verdict depends on bytes that have not arrived yet.
     Open,
     No,
 }
@@ -23,7 +24,7 @@ pub(super) enum Verdict {
 /// Judges the weak secret at `place`, whose own names are `names`.
 pub(super) fn judge(names: &[Box<[u8]>], text: &[u8], place: Range<usize>, paused: bool) -> Verdict {
     let raw = &text[place.start.saturating_sub(BEHIND)..place.start];
-    // The letters that a colour code may end in.
+    // A match in the middle of a word does not count. But `m`, `K` and `B` may be the end of a colour code.
     if raw.last().is_none_or(|byte| byte.is_ascii_alphanumeric() && !b"mKB".contains(byte)) {
         return Verdict::No;
     }
@@ -34,7 +35,7 @@ pub(super) fn judge(names: &[Box<[u8]>], text: &[u8], place: Range<usize>, pause
         [b'@', ..] if before.ends_with(b":") && verdict != Verdict::Own => Verdict::Credential,
         [] if !paused && (verdict != Verdict::No || before.ends_with(b":")) => Verdict::Open,
         [b'-' | b'_' | b'.' | b':'] if !paused && verdict != Verdict::No => Verdict::Open,
-        // It is only the start of a longer word, a name or a URL.
+        // The match is only the start of a longer word, a name or a URL.
         [next, ..] | [b'-' | b'_' | b'.', next, ..] if next.is_ascii_alphanumeric() => Verdict::No,
         [b':', b'/', ..] | [b'(', ..] => Verdict::No,
         _ => verdict,
@@ -50,7 +51,7 @@ fn without_colours(text: &[u8]) -> Vec<u8> {
     plain
 }
 
-/// Splits off the name that `text` ends with, and the punctuation after that name.
+/// Splits `text` into what precedes its last name, that name, and the punctuation after the name.
 fn last_name(text: &[u8]) -> (&[u8], &[u8], &[u8]) {
     let is_between = |byte: &&u8| b" \t\n\"'`\\=:>,]|".contains(byte);
     let (rest, between) = text.split_at(text.len() - text.iter().rev().take_while(is_between).count());
@@ -67,12 +68,13 @@ fn verdict_after(names: &[Box<[u8]>], before: &[u8]) -> Verdict {
     let is_pair = between.contains(&b',') && between.ends_with(b"'") | between.ends_with(b"\"");
     let mut is_assigned =
         between.iter().any(|byte| b"=:>".contains(byte)) || is_pair || name.starts_with(b"-");
-    // Kubernetes and others list a name and then its value. `Bearer` comes between the two.
+    // In Kubernetes's `name: X` then `value: Y`, and in `X: Bearer Y`, the real name is one further back.
     if (is_assigned && name.eq_ignore_ascii_case(b"value")) || (between == b" " && is_scheme(name)) {
         let (_, outer, between) = last_name(rest);
         (name, is_assigned) = (outer, is_assigned || between.contains(&b':'));
     }
-    // In a table nothing but space follows a name, so only a variable's own will do.
+    // In a table only spaces separate a name from its value. That is weak evidence, so the name must be the
+    // secret's own and be in upper case.
     let is_variable = || !name.iter().any(u8::is_ascii_lowercase);
     if names.iter().any(|own| **own == *name) && (is_assigned || is_variable()) {
         Verdict::Own
@@ -83,7 +85,7 @@ fn verdict_after(names: &[Box<[u8]>], before: &[u8]) -> Verdict {
     }
 }
 
-/// A bare `key` is a map's far more often than a lock's.
+/// Whether `name` names a credential. A bare `key` does not, because it is usually the key of a map.
 fn is_credential(name: &[u8]) -> bool {
     name::read(name).is_credential() && !name.eq_ignore_ascii_case(b"key")
 }

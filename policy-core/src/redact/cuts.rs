@@ -1,7 +1,7 @@
 //! Finds the gaps that a match may end at or reach across, in text with colour codes.
 //!
-//! A run with gaps has a gram just before its last gap or just after it, and a tail has one just
-//! before. Such a gap follows a byte of the alphabet, which makes it a *cut*.
+//! A run that contains gaps has a gram just before or just after its last gap, and a tail has a gram just
+//! before the gap that ends it. In both cases the gap follows a byte of the alphabet. Such a gap is a *cut*.
 
 use super::gap;
 use super::index::Index;
@@ -9,13 +9,13 @@ use super::marks::{Marks, PAGE, SPAN, bits};
 use super::places;
 use super::window::{BLANK, GRAM, ahead, behind};
 
-/// The visible bytes before a cut and those after it. They are right as far as the nearest byte
-/// outside the alphabet.
+/// The 8 visible bytes before a cut, and the 8 bytes after it. Each side is accurate only up to the nearest
+/// byte outside the alphabet.
 type Sides = [u64; 2];
 
 #[derive(Default)]
 pub(super) struct Cuts {
-    /// Counted from the start of a block.
+    /// Where each cut starts, counted from the start of its page.
     starts: Vec<u16>,
     sides: Vec<Sides>,
 }
@@ -37,7 +37,7 @@ impl Cuts {
     }
 }
 
-/// Where the cuts of the `length` bytes at `first` start.
+/// Where the cuts of the page at `first` start. `room` is a buffer that is reused between calls.
 #[inline(never)]
 fn list<'a>(marks: &Marks, first: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
     room.resize(PAGE + 68, 0);
@@ -52,7 +52,8 @@ fn list<'a>(marks: &Marks, first: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
             {
                 let mut next = count;
                 count = count.wrapping_add(mask.count_ones() as usize);
-                // Most masks have three bits or fewer. Always writing three costs less than a mispredicted branch.
+                // Most masks have three bits or fewer. Always writing three costs less than a mispredicted
+                // branch.
                 while let Some(three) = places[next..].first_chunk_mut::<3>() {
                     for place in three {
                         *place = from.wrapping_add(mask.trailing_zeros() as u16);
@@ -69,14 +70,15 @@ fn list<'a>(marks: &Marks, first: usize, room: &'a mut Vec<u16>) -> &'a [u16] {
     &places[..count]
 }
 
-/// Fills in `sides`. Takes and returns what was before the last cut, and where that cut ended.
+/// Fills in `sides` for each cut. `last` and the result carry over from page to page: the visible bytes
+/// before the latest cut, and where that cut ended.
 #[inline(never)]
 fn read(chunk: &[u8], first: usize, starts: &[u16], last: (u64, usize), sides: &mut [Sides]) -> (u64, usize) {
     let (mut before, mut end) = last;
     for (&start, sides) in starts.iter().zip(sides) {
         let at = first.wrapping_add(start.into());
         let Some(visible) = at.checked_sub(end) else {
-            // It is part of the last cut.
+            // This control byte lies inside the previous cut.
             *sides = [BLANK; 2];
             continue;
         };

@@ -1,5 +1,5 @@
-//! Finds known secrets in dumps. It reads the dumped bytes back, looks for secrets in those as in any
-//! other stream, and masks the cells that they came from.
+//! Finds known secrets in *dumps*, such as the output of `xxd`. It decodes the dumped bytes, searches them
+//! like any other stream, and masks the *cells* (the printed numbers) that a secret was decoded from.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -11,31 +11,32 @@ use super::recent::{Recent, Text};
 use super::rows::{self, Cell, Radix, Read};
 use super::survey::{Plain, Survey};
 
-/// The start of a dump that the text ends in is at most this far back.
+/// If the text ends before a dump can be recognised, that dump starts within this many bytes of the end.
 const TAIL: usize = 40;
 
 #[derive(Default)]
 pub(super) struct Dumps {
-    /// No dump starts before this offset that is not dealt with. Within one, where it goes on.
+    /// The offset at which reading resumes, inside the current dump or in search of the next.
     next: u64,
     current: Option<Box<Dump>>,
 }
 
 struct Dump {
-    /// `None` for lines that start with an address.
+    /// The radix if the dump is a list of numbers, or `None` if its lines start with an address.
     list: Option<Radix>,
     known: Known,
     decoded: Recent,
-    /// Where the dump shows each decoded byte from `first` on.
+    /// For each decoded byte from `first` on, the offsets of its cell and of its character in the text
+    /// column.
     shown: VecDeque<(Range<u64>, Option<u64>)>,
     first: u64,
-    /// In offsets of the decoded bytes.
+    /// Masks whose offsets count decoded bytes, not bytes of the stream.
     masks: Vec<Mask>,
 }
 
 impl Dumps {
-    /// Reads `text` to its end, and returns the offset before which all is settled. `survey` is that of
-    /// the newest chunk. With `ended`, nothing more will come.
+    /// Reads `text` to its end, and returns the offset before which all is settled. `survey` describes the
+    /// newest chunk. With `ended`, nothing more will come.
     pub(super) fn read(
         &mut self,
         index: &Index,
@@ -51,7 +52,7 @@ impl Dumps {
                 self.next = text.offset(end);
                 let settled = dump.decode(index, text, &mut cells, !is_open, masks);
                 if is_open {
-                    // What is between cells stays, and so need not wait.
+                    // The separators between cells are never masked, so they need not be held back.
                     let between = text.bytes[end..].iter().take_while(|byte| !byte.is_ascii_alphanumeric());
                     return settled.unwrap_or(text.offset(end + between.count()));
                 }
@@ -75,7 +76,7 @@ impl Dumps {
         }
     }
 
-    /// Masks what can be told already, when the source has paused.
+    /// Masks the secrets that are recognisable so far, because the source has paused.
     pub(super) fn pause(&mut self, index: &Index, masks: &mut Vec<Mask>) {
         if let Some(dump) = &mut self.current {
             dump.known.pause(index, dump.decoded.text(), false, &mut dump.masks);
@@ -90,7 +91,8 @@ fn next_start(text: Text<'_>, from: u64, survey: &Survey) -> Option<u64> {
         let places = text.place(range.start)..text.place(range.end.max(range.start));
         rows::first_number(text.bytes, places).map(|at| text.offset(at))
     };
-    // The survey knows nothing of what spans its chunk's start or the text's end.
+    // The survey misses a dump that crosses the start of its chunk or the end of the text, so both edges are
+    // searched directly.
     let end = survey.surveyed.end.min(text.end()).saturating_sub(TAIL as u64).max(from);
     let start = (survey.surveyed.start + 1).clamp(from, end);
     let surveyed = &survey.dump_starts[survey.dump_starts.partition_point(|&offset| offset < start)..];
@@ -103,11 +105,11 @@ fn next_start(text: Text<'_>, from: u64, survey: &Survey) -> Option<u64> {
 fn begin(text: Text<'_>, at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<(Option<Radix>, usize)> {
     let bytes = text.bytes;
     let before = at.checked_sub(1).map_or(b'\n', |before| bytes[before]);
-    // Only an address starts with a zero, and a date is no list.
+    // A leading zero is accepted only in an address at the start of a line. `12-` is a date, not a list.
     if before == b'_' || (bytes[at] == b'0' && before != b'\n') || bytes.get(at + 2) == Some(&b'-') {
         return Read::No;
     }
-    // Where both read, two-digit numbers are hex if spaces part them and decimal if commas do.
+    // Two-digit numbers may be valid in both radixes. Try decimal first after a comma, and otherwise hex.
     let radixes = match bytes[at..].iter().take(4).find(|byte| !byte.is_ascii_alphanumeric()) {
         Some(b',') => [Radix::Decimal, Radix::Hex],
         _ => [Radix::Hex, Radix::Decimal],
@@ -184,8 +186,8 @@ impl Dump {
         self.shown.front().map(|(place, _)| place.start)
     }
 
-    /// Masks the cells of the secrets that start before `settled`. The first gets the marker, and the
-    /// others stars, so that the dump keeps its shape.
+    /// Masks the cells of the secrets that start before `settled`. A secret's first cell gets the marker and
+    /// its other cells get stars, so that the dump keeps its shape.
     fn mask_cells(&mut self, settled: u64, masks: &mut Vec<Mask>) {
         self.masks.sort_by_key(Mask::order);
         let ready = self.masks.partition_point(|mask| mask.start < settled);

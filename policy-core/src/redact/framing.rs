@@ -1,4 +1,5 @@
-//! Tells where a mask must keep its length: in binary data, and where a length was sent ahead.
+//! Tells where a mask must keep the length of what it hides: in binary data, and in a *frame*, which is data
+//! whose length was announced in advance, as by `Content-Length`.
 //!
 //! Reading every byte for this would slow all output. It is enough to read the start of the stream,
 //! what follows each frame, and what comes just before a mask.
@@ -12,7 +13,8 @@ use super::window::{array, has_control};
 
 /// How much is read at the start of the stream and after a frame.
 const WATCHED: u64 = 8 << 10;
-/// A stream with a binary byte this early is binary to its end. Later, only what is close after one is.
+/// A binary byte before this offset makes the whole stream binary. A later one affects only the next `KEPT`
+/// bytes.
 const HEAD: u64 = 1024;
 /// No line that announces a length is longer.
 const MAX_LINE: usize = 96;
@@ -29,7 +31,7 @@ pub(super) struct Framing {
     watched: Range<u64>,
     /// The start of the current line.
     line: Vec<u8>,
-    /// From a `Content-Length` header, until the headers end.
+    /// The length from a `Content-Length` header, kept until the blank line that ends the headers.
     announced: Option<u64>,
     framed_to: u64,
     binary_to: u64,
@@ -68,7 +70,7 @@ impl Framing {
         }
     }
 
-    /// Reads the watched bytes that are about to be forgotten, now that all before `written` is out.
+    /// Reads the bytes of `watched` that `Recent` is about to drop, now that output has reached `written`.
     pub(super) fn follow(&mut self, recent: &Recent, chunk: Text<'_>, written: u64) {
         while self.binary_to != u64::MAX {
             let range = self.read_to.max(self.watched.start)
@@ -80,7 +82,8 @@ impl Framing {
         }
     }
 
-    /// Reads `range` as far as its first line goes, or over lines that change nothing, and returns where that is.
+    /// Reads the first line of `range`, or skips several lines that cannot affect the format. Returns the
+    /// offset that it reached.
     fn read_line(&mut self, recent: &Recent, chunk: Text<'_>, range: Range<u64>) -> u64 {
         if range.start != self.read_to {
             self.line.clear();
@@ -91,7 +94,7 @@ impl Framing {
         let in_body = self.framed_to.checked_sub(range.start).filter(|&left| left > 0);
         let bytes = &bytes[..in_body.map_or(bytes.len(), |left| left.min(bytes.len() as u64) as usize)];
         if self.line.is_empty() && self.announced.is_none() && in_body.is_none() && range.start > 0 {
-            // Reading past the range does no harm, and spares the next masks their turn.
+            // Skipping plain lines past the range does no harm, and saves reading them for the next masks.
             let [earlier, later] = recent.slices(chunk, range.start..range.start + KEPT as u64);
             let length = plain_lines(if earlier.is_empty() { later } else { earlier });
             if length > 0 {
@@ -147,7 +150,8 @@ impl Framing {
     }
 }
 
-/// The length of some first lines of `bytes` that have no binary byte and none of the headers.
+/// How many bytes of whole lines can be skipped at the start of `bytes`, because they have no binary byte and
+/// no framing header. The count may be too low.
 fn plain_lines(bytes: &[u8]) -> usize {
     let mut length = 0;
     for (at, bytes) in bytes.array_windows::<17>().enumerate().step_by(16) {
@@ -155,7 +159,7 @@ fn plain_lines(bytes: &[u8]) -> usize {
         let within = |lanes: u8x16, low: u8, high: u8| {
             lanes.max(u8x16::splat(low)).min(u8x16::splat(high)).simd_eq(lanes)
         };
-        // The headers' names end in `g` and `h`.
+        // `Transfer-Encoding:` ends in `g:`, and `Content-Length:` in `h:`.
         let ends_name = within(here | u8x16::splat(32), b'g', b'h') & next.simd_eq(u8x16::splat(b':'));
         if (ends_name | within(here, 0, 6) | within(here, 0x10, 0x17)).any() {
             break;

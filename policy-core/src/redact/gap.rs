@@ -1,4 +1,5 @@
-//! Bytes that a match reaches across: line breaks, the indentation after them, and colour codes.
+//! *Gaps* are the bytes that a match skips: line breaks, the indentation after them, and colour codes. All
+//! other bytes are *visible*.
 
 use wide::u8x16;
 
@@ -17,9 +18,9 @@ pub(super) fn is_blank(byte: u8) -> bool {
 }
 
 pub(super) enum Code {
-    /// With its length.
+    /// A gap of this many bytes.
     Gap(usize),
-    /// The bytes end before that is clear.
+    /// The bytes end too soon to tell whether this is a gap.
     Unfinished,
     Other,
 }
@@ -44,7 +45,7 @@ pub(super) fn code(bytes: &[u8]) -> Code {
     }
 }
 
-/// The first visible byte from `at` on, where `at` follows one.
+/// The position of the first visible byte from `at` on. The byte before `at` must be visible.
 pub(super) fn end(text: &[u8], mut at: usize) -> usize {
     let mut indenting = false;
     loop {
@@ -58,7 +59,8 @@ pub(super) fn end(text: &[u8], mut at: usize) -> usize {
     }
 }
 
-/// How far `end` would go, if that can be counted at once: over breaks and blanks, or one colour code.
+/// A fast path for `end`: the length of the gap that `bytes` starts with, if that gap is only line breaks and
+/// blanks, or a single colour code.
 #[inline(always)]
 pub(super) fn usual_length(bytes: &[u8; 40]) -> Option<usize> {
     let (low, high) = (u8x16::from_array(*array(bytes, 0)), u8x16::from_array(*array(bytes, 16)));
@@ -77,8 +79,8 @@ pub(super) fn usual_length(bytes: &[u8; 40]) -> Option<usize> {
     (is_break && length < 32 && *bytes.get(length)? != ESCAPE).then_some(length)
 }
 
-/// Goes back from `at` to a visible byte that is outside the alphabet or has `count` more after it, or to `floor`.
-/// Read backwards a byte cannot always be told from part of a gap; such a byte is passed over.
+/// Steps back from `at` over `count` visible bytes. Stops early at a visible byte outside the alphabet, or at
+/// `floor`. A byte that might be part of a gap is not counted, since that cannot always be told backwards.
 pub(super) fn rewind(text: &[u8], floor: usize, at: usize, mut count: usize, alphabet: &Alphabet) -> usize {
     let pairs = text[floor..at.max(floor)].array_windows();
     let found = pairs.rev().position(|&[before, byte]| {
@@ -96,13 +98,13 @@ pub(super) fn rewind(text: &[u8], floor: usize, at: usize, mut count: usize, alp
 
 /// The 8 visible bytes before `at`, if they are all of the alphabet. `text` has no colour codes.
 pub(super) fn gram_before(text: &[u8], mut at: usize, alphabet: &Alphabet) -> Option<u64> {
-    // Only the first break of a gap ends a line, and each of the others would look back over all of it.
+    // Only a gap's first line break is examined. Otherwise each later break would scan the whole gap again.
     let blanks = text[..at].iter().rev().take_while(|&&byte| is_blank(byte)).count();
     if !is_break(text[at]) || is_break(*text[..at - blanks].last()?) {
         return None;
     }
     let mut gram = 0;
-    // Blanks from here on are known to be no indentation.
+    // The blanks between `spaces_from` and `at` are already known not to be indentation.
     let mut spaces_from = at;
     for _ in 0..8 {
         while at <= spaces_from {

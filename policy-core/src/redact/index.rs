@@ -1,5 +1,5 @@
-//! All that is looked for: the literals, and every 8-byte gram of random material with what it means to
-//! have seen it.
+//! Everything that the redactor searches for: the literals, and each 8-byte gram of random material with its
+//! `Role`.
 //!
 //! Text matches for as long as each of its overlapping grams is here. That needs no list of
 //! candidates, so no secret and no text can make matching cost more than one look-up a byte.
@@ -17,9 +17,10 @@ use crate::secret::Secret;
 #[derive(Default)]
 pub(super) struct Index {
     pub names: Vec<String>,
-    /// Each distinct gram once, overlapping where a needle's do, so a match can follow it along.
+    /// Each distinct gram, stored once. Consecutive grams of a needle overlap here, so a match can advance by
+    /// comparing the next byte instead of hashing.
     text: Vec<u8>,
-    /// For the gram that ends at each place in `text`.
+    /// The role of the gram that ends at each position in `text`.
     roles: Vec<Role>,
     /// Where each gram ends in `text`.
     table: HashTable<u32>,
@@ -30,11 +31,12 @@ pub(super) struct Index {
     /// The literals in UTF-16.
     pub wide: Literals,
     pub alphabet: Alphabet,
-    /// Every 2 and 4 bytes in a row of every needle, to tell which tail could still match.
+    /// Every 2-byte and 4-byte substring of the random needles, to tell whether the last bytes of a chunk
+    /// could be the start of a gram.
     beginnings: Bloom,
 }
 
-/// The newest `length` bytes of `window`, marked with their number.
+/// The newest `length` bytes of `window`, tagged with `length` so that keys of different lengths differ.
 #[inline(always)]
 fn newest(window: u64, length: usize) -> u64 {
     window >> (64 - 8 * length) | (length as u64) << 56
@@ -89,7 +91,7 @@ impl Index {
         self.beginnings.insert(newest(window, 4));
     }
 
-    /// Files the gram that `text` ends with.
+    /// Adds `gram`, which `text` must end with, to the filter and the table.
     fn file(&mut self, gram: u64) {
         self.bloom.insert(gram);
         self.table.insert_unique(hash(gram), self.text.len() as u32 - 1, |&at| hash(gram_at(&self.text, at)));
@@ -162,7 +164,7 @@ impl Index {
         self.roles[at]
     }
 
-    /// How many of the newest bytes of `window`, which is no gram, could begin one.
+    /// How many of the newest bytes of `window` could be the start of a gram. `window` itself is not a gram.
     pub(super) fn open_tail(&self, window: u64) -> usize {
         let beginnings = self.beginnings.view();
         let grows_to = |length: &usize| {

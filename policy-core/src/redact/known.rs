@@ -1,4 +1,4 @@
-//! Runs the finders of known secrets over a stream: the matcher for random material, and the search for literals.
+//! Runs the finders of known secrets: the matcher for random material, and the search for literals.
 
 use super::gap;
 use super::index::Index;
@@ -9,7 +9,7 @@ use super::survey::{Plain, Survey};
 use super::whole::Whole;
 use super::window::GRAM;
 
-/// Visible bytes that the matcher reads before a suspect: a match starts at most 16 before it.
+/// How many visible bytes the matcher reads before a suspect. A match starts at most 16 before its suspect.
 const WARM_UP: usize = 20;
 
 #[derive(Default)]
@@ -31,8 +31,8 @@ impl Known {
         let (matcher, bytes, base) = (&mut self.matcher, chunk.bytes, chunk.start);
         let mut position = matcher.resume(index, bytes, base);
         if let Some(suspects) = survey.take(index, chunk) {
-            // A match may have begun in the last chunk, or go on in the next; and a secret may be added
-            // that the last few bytes begin.
+            // Both ends of the chunk are always read. A match may cross either end, and the last bytes may be
+            // the start of a secret that is added later.
             position = matcher.run(index, bytes, base, position, 0);
             for suspect in suspects.iter().map(|&at| at as usize).chain([bytes.len() - GRAM]) {
                 if matcher.is_done_with(index, base + suspect as u64) {
@@ -64,13 +64,15 @@ impl Known {
         settled.min(self.wide.read(&index.wide, Style::Wide, text, plain.no_zero_from, paused, masks))
     }
 
-    /// Whether `text` ends within a character, well into a literal. No prompt does, so that is no pause.
+    /// Whether `text` ends in the middle of a UTF-8 character, at least 8 bytes into a possible literal. No
+    /// prompt ends like that, so the bytes can stay held back through a pause.
     pub(super) fn is_cut_in_literal(&self, text: Text<'_>) -> bool {
         let open = &text.bytes[text.place(self.literals.next)..];
         open.len() >= GRAM && std::str::from_utf8(open).is_err_and(|error| error.error_len().is_none())
     }
 
-    /// Masks what can be told from `text`, the last of the stream, when the source has paused or `ended`.
+    /// Masks what is recognisable so far, because the source has paused or `ended`. `text` is the stream's
+    /// most recent bytes.
     pub(super) fn pause(&mut self, index: &Index, text: Text<'_>, ended: bool, masks: &mut Vec<Mask>) {
         if ended {
             self.matcher.finish(index, text.end());

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::sampler::Sampler;
 
-/// A literal this long may go on in the next line. Shorter ones are spelt across lines by chance.
+/// A literal of at least this length is matched across a line break. A shorter one would match by chance.
 pub(super) const WRAPPABLE: usize = 12;
 
 pub(super) struct Literal {
@@ -19,9 +19,9 @@ pub(super) struct Literals {
     all: Vec<Literal>,
     /// `None` while there is no literal.
     sampler: Option<Sampler>,
-    /// For each first byte, a bit for each second byte modulo 64.
+    /// The first two bytes of the literals: indexed by the first byte, with a bit for the second modulo 64.
     starts: Vec<u64>,
-    /// For each byte, and for 256, how many literals start with a lower one.
+    /// `below[b]` is the number of literals whose first byte is less than `b`, for `b` up to 256.
     below: Vec<usize>,
 }
 
@@ -35,7 +35,8 @@ impl Literals {
         if self.all.is_empty() {
             return;
         }
-        // Of two with the same bytes the first counts, so one that needs no name comes first.
+        // Among literals with equal bytes the first wins, so one that is masked everywhere sorts before a
+        // weak one.
         self.all.sort_by(|a, b| (&a.bytes, a.weak.is_some()).cmp(&(&b.bytes, b.weak.is_some())));
         self.all.dedup_by(|a, b| a.bytes == b.bytes && (b.weak.is_none() || a.weak == b.weak));
         self.sampler = Sampler::new(&self.all.iter().map(|literal| &*literal.bytes).collect::<Vec<_>>());
@@ -58,7 +59,7 @@ impl Literals {
         self.starts[usize::from(first)] & second.map_or(u64::MAX, |second| 1 << (second % 64)) != 0
     }
 
-    /// Adds each place from `from` on where a literal's head may stand whole.
+    /// Adds each position from `from` on where a literal's head may appear without a gap in it.
     pub(super) fn sample(&self, text: &[u8], from: usize, places: &mut Vec<usize>) {
         if let Some(sampler) = &self.sampler {
             sampler.find(text, from, places);
@@ -73,7 +74,8 @@ impl Literals {
         &self.all[range]
     }
 
-    /// Those of `range`, which all start alike for `depth` bytes, that go on with `byte`.
+    /// The literals in `range` whose byte at `depth` is `byte`. All of `range` must share their first `depth`
+    /// bytes.
     pub(super) fn narrow(&self, range: &Range<usize>, depth: usize, byte: u8) -> Range<usize> {
         if depth == 0 {
             return self.below[usize::from(byte)]..self.below[usize::from(byte) + 1];

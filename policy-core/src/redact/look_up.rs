@@ -1,14 +1,15 @@
-//! Looks up the places of a page, to tell at which of them a gram starts.
+//! Checks the candidate positions (*places*) that `places.rs` chose in a page, to find where a gram starts.
 
 use super::index::Index;
 use super::marks::bits;
 use super::places::Page;
 use super::window::{GRAM, ahead, array};
 
-/// The places of a block's aligned words.
+/// A bit for every eighth byte of a 64-byte block, where its aligned words start.
 const WORD_STARTS: u64 = 0x0101_0101_0101_0101;
 
-/// Adds the places where a gram starts, of the page at `first`. `blocks` are those that have any places.
+/// Adds to `suspects` the places where a gram starts in the page at `first`. `blocks` has a bit for each
+/// block that has any places.
 pub(super) fn page(
     index: &Index,
     chunk: &[u8],
@@ -18,7 +19,7 @@ pub(super) fn page(
     suspects: &mut Vec<u32>,
 ) {
     let (bytes, mut rest) = (&chunk[first..], *page);
-    // The last blocks of a chunk have too few bytes after them for the quick way.
+    // `round` reads 8 bytes past a block, so the last blocks of a chunk go straight to `confirm`.
     let last = u64::MAX.unbounded_shl((bytes.len().saturating_sub(GRAM) / 64) as u32);
     let (mut hits, mut left) = (last, blocks & !last);
     if left.count_ones() > 60 && is_dense(page) {
@@ -33,8 +34,8 @@ pub(super) fn page(
     }
 }
 
-/// Takes three places off each of `blocks`, whether it has that many or not. Returns the blocks that
-/// have more, and those that may have a gram.
+/// Probes and clears three places in each of `blocks`, even in a block with fewer, to avoid a branch. Returns
+/// the blocks that have places left, and the blocks that may have a gram.
 #[inline(never)]
 fn round(index: &Index, bytes: &[u8], page: &mut Page, mut blocks: u64) -> (u64, u64) {
     let (bloom, mut kept, mut hits) = (index.bloom.view(), 0, 0);
@@ -53,12 +54,13 @@ fn round(index: &Index, bytes: &[u8], page: &mut Page, mut blocks: u64) -> (u64,
     (kept, hits)
 }
 
-/// Whether most aligned words are places, as in base64. A sample of eight blocks tells.
+/// Whether most aligned words are places, as in base64, going by a sample of eight blocks.
 fn is_dense(page: &Page) -> bool {
     page.iter().step_by(8).map(|places| (places & WORD_STARTS).count_ones()).sum::<u32>() >= 44
 }
 
-/// Takes every aligned word off `page`, which spares finding each. Returns the blocks that may have a gram.
+/// Probes every aligned word and clears it from `page`, which is faster on a dense page than finding each
+/// place. Returns the blocks that may have a gram.
 #[inline(never)]
 fn words(index: &Index, bytes: &[u8], page: &mut Page) -> u64 {
     let (bloom, mut hits) = (index.bloom.view(), 0);
@@ -78,7 +80,7 @@ fn confirm(index: &Index, chunk: &[u8], first: usize, places: u64, suspects: &mu
     let hits = bits(places)
         .take_while(|place| first + place + GRAM <= chunk.len())
         .fold(0, |hits, place| hits | (bloom.probe(gram(place)) & 1) << place);
-    // Two in a block are hardly ever chance, and are spared the table.
+    // Two filter hits in one block are rarely chance, so they are accepted without a look-up in the table.
     let is_gram = |&place: &usize| hits.count_ones() > 1 || index.find(gram(place)).is_some();
     suspects.extend(bits(hits).filter(is_gram).map(|place| (first + place) as u32));
 }

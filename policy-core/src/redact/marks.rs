@@ -1,5 +1,6 @@
-//! One pass over a chunk that sorts its bytes into a few classes, with a bit for each byte and class.
-//! A *word* is 8 bytes that start at a multiple of 8, so each word has one byte of marks.
+//! One pass over a chunk that sorts its bytes into a few classes. A *mark* is one bit that says whether a
+//! byte is in a class. A *word* is 8 bytes that start at a multiple of 8, so its marks for a class fill one
+//! byte.
 
 use wide::bytemuck::cast;
 use wide::{u8x16, u64x2};
@@ -7,17 +8,18 @@ use wide::{u8x16, u64x2};
 use super::alphabet::{Alphabet, Classes};
 use super::window::{GRAM, array};
 
-/// How many bytes have their marks in one vector. Those are a *span*.
+/// A *span* is the 128 bytes whose marks fit in one vector.
 pub(super) const SPAN: usize = 128;
-/// Each pass works through this many bytes at a time.
+/// A *page* is the number of bytes that each pass of the survey handles at a time.
 pub(super) const PAGE: usize = 4096;
 /// How many words before and after a span can be read with it.
 const NEIGHBOURS: usize = 4;
 const AROUND: usize = SPAN / GRAM + 2 * NEIGHBOURS;
-/// Marks before and after those of a chunk, so that each word has neighbours.
+/// Padding, in words, before and after a chunk's marks, so that every word has neighbours.
 const MARGIN: usize = 16;
 
-/// The lists are the fields of `Classes`. Past a chunk's last span, they hold whatever a longer one left there.
+/// One list of marks for each field of `Classes`. Past the chunk's last span, the lists hold stale marks from
+/// an earlier, longer chunk.
 #[derive(Default)]
 pub(super) struct Marks {
     outside: Vec<u8>,
@@ -34,7 +36,8 @@ pub(super) struct Rare {
     pub escape: bool,
 }
 
-/// The marks of a span and its neighbours. Each method gives those of 128 bytes, `shift` words after its start.
+/// The marks of a span and its neighbours. Each method returns one class's marks for the 128 bytes that begin
+/// `shift` words after the span's start.
 #[derive(Clone, Copy)]
 pub(super) struct Span<'a> {
     outside: &'a [u8; AROUND],
@@ -68,7 +71,7 @@ impl Span<'_> {
         load(self.special, shift) & self.spelling(shift)
     }
 
-    /// As `class`, which is one of the methods above, for the byte before each.
+    /// Marks each byte whose preceding byte is in `class`, which is one of the methods above.
     #[inline(always)]
     pub(super) fn before(self, class: impl Fn(Self, isize) -> u64x2, shift: isize) -> u64x2 {
         class(self, shift) << 1u32 | class(self, shift - 1) >> 7u32
@@ -96,9 +99,9 @@ impl Marks {
             self.special.resize(words, 0);
         }
         let classify = alphabet.classifier();
-        // Zero in each lane that has seen the byte.
+        // A lane of these vectors becomes zero once it has seen a zero byte or an escape byte, respectively.
         let [mut zeros, mut escapes] = [u8x16::splat(u8::MAX); 2];
-        // In spans of a known size, so that the inner loop is unrolled.
+        // Taking a whole span at a time lets the compiler unroll the inner loop.
         let mut mark = |bytes: &[u8; SPAN], mut marks: [&mut [u8; 16]; 3]| {
             for (at, bytes) in bytes.as_chunks().0.iter().enumerate() {
                 let lanes = u8x16::from_array(*bytes);
@@ -122,7 +125,7 @@ impl Marks {
         Rare { zero, escape }
     }
 
-    /// Visits the spans of the page at `first`, each with its place among them.
+    /// Visits each span of the page at `first`, with its index in the page.
     #[inline(always)]
     pub(super) fn for_each_span(&self, first: usize, mut visit: impl FnMut(usize, Span<'_>)) {
         // With a known size, the loop needs no bounds check.

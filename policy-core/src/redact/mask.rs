@@ -5,7 +5,7 @@ pub(super) struct Mask {
     pub start: u64,
     pub end: u64,
     pub label: Label,
-    /// Part of the mask before it, and so without a marker of its own.
+    /// Whether this mask continues the previous one, and so gets no marker of its own.
     pub continues: bool,
     pub style: Style,
 }
@@ -14,18 +14,19 @@ pub(super) struct Mask {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Style {
     Marker,
-    /// A marker in UTF-16, of the same length.
+    /// A marker in UTF-16, as long as the bytes that it hides.
     Wide,
-    /// As many stars.
+    /// One star for each hidden byte.
     Stars,
 }
 
 impl Mask {
-    /// Of masks that start together the first is shown, and that must not depend on which was found first.
+    /// The sort key. When masks start at the same offset the first is shown, so the order must not depend on
+    /// which was found first.
     pub(super) fn order(&self) -> (u64, bool, bool, u32) {
         let rank = match &self.label {
             Label::Known(secret) => u32::from(*secret),
-            // The name that a token is assigned to says more than this one.
+            // The generic label `TOKEN` sorts last, because the name that a token is assigned to says more.
             Label::Assigned(name) => u32::MAX - u32::from(name != "TOKEN"),
         };
         (self.start, self.style == Style::Stars, !self.continues, rank)

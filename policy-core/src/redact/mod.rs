@@ -1,4 +1,4 @@
-//! The streaming redactor. docs/redactor.md explains the algorithm, with an example.
+//! The streaming redactor. docs/redactor.md explains the algorithm and defines the terms used here.
 
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
@@ -45,9 +45,10 @@ const MAX_SECRET_BYTES: usize = 2 << 20;
 #[derive(Default)]
 pub struct Redactor {
     index: Index,
-    /// Indexed once there is text, so that a child need not wait for that to start.
+    /// Secrets that are not indexed yet. Indexing waits for the first text, to avoid delaying a child's
+    /// start.
     pending: Vec<Secret>,
-    /// Each is made when it is first used.
+    /// A lane's stream is created when the lane is first used.
     lanes: Vec<Option<Box<Stream>>>,
     tally: Tally,
     options: Options,
@@ -60,7 +61,8 @@ impl Redactor {
         Self { options: Options { mask_assignments, is_text: false }, ..Self::default() }
     }
 
-    /// As `new(true)`, for the strings of a document. No length was sent ahead of those, so each mask is a whole marker.
+    /// Like `new(true)`, for the strings of a document. A string may change length, so every mask gets a full
+    /// marker.
     pub(crate) fn for_strings() -> Self {
         Self { options: Options { mask_assignments: true, is_text: true }, ..Self::default() }
     }
@@ -98,7 +100,8 @@ impl Redactor {
 
     fn index_pending(&mut self) {
         if !self.pending.is_empty() {
-            // Of two names for one value the first is shown, and hosts list an environment in different orders.
+            // When two names share a value, the marker shows the first. Sorting makes that choice independent
+            // of the order in which a host lists its environment.
             self.pending.sort_by(|a, b| a.name.cmp(&b.name));
             self.index.add(&std::mem::take(&mut self.pending));
             self.tally.masked.resize(self.index.names.len(), false);

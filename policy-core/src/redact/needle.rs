@@ -1,7 +1,7 @@
-//! Turns a secret into the byte strings to look for.
+//! Turns a secret into *needles*, the byte strings to look for.
 //!
-//! Random material is known by any long enough stretch of it. Anything that a person may have chosen is
-//! known only whole, since its stretches are words that ordinary text has too.
+//! Random material is recognised by any long enough substring. A value that a person may have chosen is
+//! matched only whole, because its substrings are words that ordinary text has too.
 
 use super::gap;
 use super::sampler::HEAD;
@@ -12,9 +12,9 @@ use crate::secret::{Secret, parts, random, token};
 
 /// A run of this many characters of random material is masked wherever it stands.
 pub(super) const RUN: usize = 16;
-/// A literal that is longer is looked for in overlapping pieces.
+/// A literal longer than this is searched for in overlapping pieces.
 const MAX_LITERAL: usize = 256;
-/// Eight bytes with less evidence of being drawn are a word, though the rest of the secret is random.
+/// Eight bytes whose `random::evidence` sums to this or less count as a word, even in a random secret.
 const WORDLIKE: i32 = -90;
 
 pub(super) enum Needle<'a> {
@@ -33,13 +33,13 @@ pub(super) enum Needle<'a> {
 /// One form of a random part.
 pub(super) struct Material<'a> {
     pub bytes: Vec<u8>,
-    /// How many of the first bytes are there whatever follows the secret.
+    /// How many leading bytes stay the same whatever follows the secret. See `Form::certain`.
     pub certain: usize,
     pub encoding: Encoding,
     pub is_raw: bool,
-    /// Whether eight bytes from anywhere in it are too many to be chance. Eight hex digits are not.
+    /// Whether any eight bytes of this form are too unlikely to match by chance. That is false for hex.
     pub is_dense: bool,
-    /// For each byte of the part: whether it ends eight that are random.
+    /// For each byte of the part, whether the eight bytes that end there look random.
     telling: &'a [bool],
 }
 
@@ -64,7 +64,7 @@ pub(super) fn is_partly_weak(secret: &Secret) -> bool {
 pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle<'_>)) {
     let parts = parts::of(secret.name.as_bytes(), &secret.value);
     let whole = secret.value.trim_ascii();
-    // The policy calls all of it secret, whatever fields it has.
+    // The policy lists this variable under `secret`, so the whole value is masked as well as its fields.
     if secret.declared && !whole.is_empty() && parts.iter().any(|part| part.field.is_some()) {
         literals(whole, &mut each);
     }
@@ -85,7 +85,7 @@ pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle<'_>)) {
     }
 }
 
-/// Random throughout. A key's lines may be apart, but a document's brackets are no material.
+/// Whether `part` is random throughout. Whitespace between a key's long lines is allowed, but JSON is not.
 fn is_material(part: &[u8]) -> bool {
     let first = part.split(u8::is_ascii_whitespace).next().unwrap_or(part);
     let is_document = part.starts_with(b"{\"") || part.starts_with(b"[\"") || part.starts_with(b"[{");
@@ -116,13 +116,14 @@ fn material(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
 
 fn literals(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
     forms::for_each(part, |form| {
-        // The encodings of a few bytes are all over any large text.
+        // The base64 or hex of fewer than six bytes would match by chance in any large text.
         if form.encoding == Encoding::Text || part.len() >= 6 {
             pieces(&form.bytes[..form.certain], MAX_LITERAL).for_each(|piece| each(Needle::Literal(piece)));
             if form.certain < form.bytes.len() && form.bytes.len() <= MAX_LITERAL {
                 each(Needle::Literal(form.bytes));
             }
-            // Base64 is wrapped anywhere, and a literal is not found across a break in its head.
+            // Base64 may be wrapped at any column, and a line break in a literal's head hides the literal. So
+            // the part after the head is a literal too.
             if form.encoding == Encoding::Base64 && (HEAD + RUN..=MAX_LITERAL).contains(&form.certain) {
                 each(Needle::Literal(&form.bytes[HEAD..form.certain]));
             }
@@ -131,7 +132,8 @@ fn literals(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
     wide(part, each);
 }
 
-/// Without the zero at either end, ASCII is the same in both byte orders.
+/// Adds the UTF-16 needles of `part`. ASCII needs only one byte order, because both orders are the same once
+/// the zero byte at the start or the end is removed.
 fn wide(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
     let Ok(text) = std::str::from_utf8(part) else { return };
     let orders: &[fn(u16) -> [u8; 2]] =

@@ -1,5 +1,5 @@
-//! Works out from a chunk's marks where to look: for a gram, and for a dump. Each may name too many places,
-//! never too few.
+//! Uses a chunk's marks to choose *places*: positions where a gram or a dump may start. The functions here
+//! may report too many places, but never too few.
 
 use wide::bytemuck::cast;
 use wide::{u8x16, u64x2};
@@ -8,10 +8,10 @@ use super::marks::{Marks, PAGE, SPAN, Span, bits};
 use super::recent::Text;
 use super::rows::LIST_START;
 
-/// For each block, a bit for each of its places.
+/// The places of a page: a `u64` for each 64-byte *block*, with a bit for each byte.
 pub(super) type Page = [u64; PAGE / 64];
 
-/// The places of the bits that are set for the span at `first`.
+/// Calls `visit` with the position of each set bit in `marks`, which belong to the span at `first`.
 #[inline(always)]
 fn each(marks: u64x2, first: usize, mut visit: impl FnMut(usize)) {
     for (first, marks) in [first, first + 64].into_iter().zip(marks.to_array()) {
@@ -39,7 +39,8 @@ pub(super) fn gram_starts(marks: &Marks, first: usize, tails: bool, page: &mut P
                 |marks: u64x2| [1u32, 2, 4].into_iter().fold(marks, |marks, shift| marks | marks >> shift);
             let blocked = spread(span.outside(0)) | spread(span.outside(1)) << 8u32;
             let within_word = span.before(Span::spelling, 0) & !(span.controls(1) & tails);
-            // The bytes that a run of 16 has after an aligned word, it need not have before it.
+            // An aligned word can lie in a run of 16 if `n` bytes of the alphabet follow it and `8 - n`
+            // precede it.
             let [before, word, after] = [-1, 0, 1].map(|shift| cast::<_, u8x16>(span.outside(shift)));
             let spared = (after - u8x16::splat(1)) & !after;
             let in_runs = (before & !spared | word).simd_eq(u8x16::splat(0)) & u8x16::splat(1);
@@ -51,14 +52,14 @@ pub(super) fn gram_starts(marks: &Marks, first: usize, tails: bool, page: &mut P
     blocks
 }
 
-/// The controls that follow no byte marked as outside.
+/// Marks the cuts (see `cuts.rs`): control bytes whose preceding byte is not marked as outside the alphabet.
 #[inline(always)]
 pub(super) fn cuts(span: Span<'_>) -> u64x2 {
     span.controls(0) & !span.before(Span::outside, 0)
 }
 
-/// Lists the end of each line that is shorter than a gram, its indentation aside, if both it and the line
-/// before it end in the alphabet.
+/// Lists the end of each line that is shorter than a gram, not counting indentation, if both that line and
+/// the previous line end in a byte of the alphabet.
 #[inline(never)]
 pub(super) fn short_line_ends(marks: &Marks, first: usize, listed: &mut Vec<usize>) {
     listed.clear();
@@ -66,14 +67,14 @@ pub(super) fn short_line_ends(marks: &Marks, first: usize, listed: &mut Vec<usiz
         first,
         #[inline(always)]
         |place, span| {
-            // Of each 64 marks only the upper 32 count. The lower ones say what came before.
+            // Only the upper 32 of each 64 results are used. The lower 32 marks supply the preceding context.
             let [early, late] = [-4, 0].map(
                 #[inline(always)]
                 |shift| {
                     let (cuts, spelling) =
                         (span.controls(shift) & !(span.outside(shift) << 1u32), span.spelling(shift));
-                    // This adds the cuts, and one in case there was an earlier cut, to all that is no spelling.
-                    // Each is carried to where the next line's spelling starts.
+                    // `cuts - spelling` equals `cuts + !spelling + 1`, so each cut's bit carries up to the
+                    // next letter, digit or `_`. The extra 1 stands for a possible cut before these marks.
                     let sum = cuts - spelling;
                     let near =
                         [1u32, 2, 4].into_iter().fold(sum & spelling, |near, shift| near | near << shift);
@@ -103,7 +104,8 @@ pub(super) fn dump_starts(marks: &Marks, first: usize, text: Text<'_>, starts: &
         let [here, later] = [0, 4].map(
             #[inline(always)]
             |shift| {
-                // Text is spelt with two digits or more, and no cell has four characters, as a year does.
+                // A cell that encodes text has two or three characters. This rules out single digits and
+                // years.
                 let spelling = span.spelling(shift);
                 let is_short = spelling >> 1u32 & !(spelling >> 2u32 & spelling >> 3u32);
                 let cells = span.digits(shift) & !span.before(Span::spelling, shift) & is_short;
@@ -128,10 +130,10 @@ pub(super) fn dump_starts(marks: &Marks, first: usize, text: Text<'_>, starts: &
     }
 }
 
-/// A quicker test than that of `dump_starts`. Returns a bit for each span of the page that passes.
+/// A quick, rough filter for `dump_starts`. Returns a bit for each span of the page that may hold a dump.
 #[inline(never)]
 fn spans_with_numbers(marks: &Marks, first: usize) -> u64 {
-    // What follows 64 marks is not looked at, and taken to fit.
+    // The byte after each 64 marks is not examined, and is assumed to match.
     let next = |marks: u64x2| marks >> 1u32 | u64x2::splat(1 << 63);
     let mut spans = 0;
     marks.for_each_span(
@@ -140,7 +142,8 @@ fn spans_with_numbers(marks: &Marks, first: usize) -> u64 {
         |place, span| {
             let (spelling, digits) = (span.spelling(0), span.digits(0));
             let lines = digits & next(digits) & span.before(Span::controls, 0);
-            // This leaves out colour codes. A list may lose its first cell to it, unless that is in the last word.
+            // Ignore a number two bytes after a control, as in `ESC [ 31`. That may drop a list's first cell,
+            // but its later cells still pass. In the last word of each 64 bytes nothing is ignored.
             let in_codes = span.controls(0) << 10u32 >> 8u32;
             let cells = digits
                 & next(spelling)

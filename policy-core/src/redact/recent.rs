@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// How many bytes stay after they are written. No finder looks further back.
+/// How many bytes are remembered after they have been written out. No finder looks further back.
 pub(super) const KEPT: usize = 2048;
 
 /// Some bytes of a stream, and the offset of the first.
@@ -44,8 +44,8 @@ impl Recent {
         Text { bytes: &self.bytes, start: self.start }
     }
 
-    /// Texts to read in turn so as to read all of `chunk`, each with `KEPT` bytes before what is new in it.
-    /// Only the start of a large chunk is copied for this.
+    /// One or two texts that together cover `chunk`, each with `KEPT` bytes of context before its new bytes.
+    /// Of a large chunk, only the start is copied.
     pub(super) fn views<'a>(&'a mut self, chunk: Text<'a>) -> impl Iterator<Item = Text<'a>> {
         let is_large = chunk.bytes.len() > 2 * KEPT;
         self.bytes.extend(if is_large { &chunk.bytes[..KEPT] } else { chunk.bytes });
@@ -66,7 +66,7 @@ impl Recent {
             self.start = from;
         }
         self.bytes.extend(chunk.within(self.text().end()..chunk.end()));
-        // Seldom, so that small writes do not each move the whole buffer.
+        // Old bytes are dropped only occasionally, so that small writes do not each move the whole buffer.
         if from > self.start + 2 * KEPT as u64 {
             self.bytes.drain(..self.text().place(from));
             self.start = from;

@@ -1,28 +1,29 @@
-//! What it means to have seen one gram of random material.
+//! The *role* of a gram of random material: which secret it belongs to, and when it completes a match.
 
 use super::needle::{Material, RUN};
 use super::window::GRAM;
 use crate::secret::forms::Encoding;
 
-/// The longest repetition, as in `0.3333…`, that could pass for a run by matching a few grams again and again.
+/// The longest cycle that is detected. Text such as `0.3333…` could otherwise pass for a run by matching the
+/// same few grams again and again.
 pub(super) const MAX_PERIOD: usize = 4;
 const NEVER: u8 = u8::MAX;
 
-/// After this many bytes in a row, a stretch of material is a match though none of it is random.
+/// This many consecutive bytes of a needle are a match even if none of them looks random.
 const LONG: usize = 80;
 
-/// What seeing a gram means.
+/// What the matcher learns from seeing one gram.
 #[derive(Clone, Copy)]
 pub(super) struct Role {
     pub secret: u16,
     /// Several secrets hold this gram, so it cannot tell which one is being matched.
     pub shared: bool,
-    /// How many grams in a row, this one last, make a match: anywhere, and before a line break.
+    /// How many consecutive grams, ending in this one, make a match. `need_at_break` applies at a line's end.
     need: u8,
     need_at_break: u8,
     /// A stretch with this gram in it is a match if it stands apart from other letters and digits.
     pub is_piece: bool,
-    /// A needle really is this gram over and over, so going round in a circle counts.
+    /// Whether the needle itself repeats this gram in a short cycle, so that repeats count towards a match.
     pub repeats: bool,
 }
 
@@ -59,7 +60,8 @@ impl Role {
             false => NEVER,
         };
         let ends_again = |period: usize| {
-            // Hex spells four equal digits as eight, and a long form has enough other grams to be known by.
+            // In hex, just four equal bytes already repeat a gram. A long hex form has enough other grams to
+            // be recognised by, so it needs a longer repetition to count as repeating.
             let is_long_hex = needle.encoding == Encoding::Hex && needle.certain >= 3 * RUN;
             let length = if is_long_hex { RUN - period } else { GRAM };
             let earlier = &so_far[..end - period];
@@ -71,7 +73,7 @@ impl Role {
         Self { secret, shared: false, repeats, need, need_at_break, is_piece: is_telling && needle.is_raw }
     }
 
-    /// Keeps whichever masks more.
+    /// Combines two roles of the same gram, keeping from each field the value that masks more.
     pub(super) fn merge(&mut self, other: Self) {
         self.shared |= self.secret != other.secret;
         if other.need < self.need {

@@ -1,4 +1,4 @@
-//! Reads the rows of a dump: a line of `xxd`, `hexdump` or `od`, or a list of bytes such as Node's `<Buffer …>`.
+//! Reads the rows of a dump: a line of `xxd`, `hexdump` or `od`, or a list of bytes like Node's `<Buffer …>`.
 
 use std::ops::Range;
 
@@ -9,20 +9,20 @@ use super::window::array;
 
 /// No line of a dump is longer.
 const MAX_LINE: usize = 200;
-/// A list is known by this many cells in a row that spell text.
+/// A list is recognised once this many consecutive cells decode to printable text.
 pub(super) const LIST_START: usize = 6;
 
 /// One byte of the dumped data, and where the dump shows it.
 pub(super) struct Cell {
     pub byte: u8,
     pub place: Range<usize>,
-    /// In the column of text beside the numbers.
+    /// The byte's position in the column of text beside the numbers, if the dump has one.
     pub echo: Option<usize>,
 }
 
 pub(super) enum Read<T> {
     Found(T),
-    /// The text ends before that is clear.
+    /// The text ends too soon to tell.
     Open,
     No,
 }
@@ -106,7 +106,8 @@ fn characters(text: &[u8], at: usize, cells: &mut Vec<Cell>) {
     }
 }
 
-/// The cells of a row of numbers, from `at` to the end of `text`. Only `xxd` puts a word's first byte first.
+/// The cells of a row of numbers, from `at` to the end of `text`. `xxd` prints a group's bytes in order,
+/// while `hexdump` and `od` print them as a little-endian number.
 fn numbers(text: &[u8], mut at: usize, is_xxd: bool, cells: &mut Vec<Cell>) {
     let first = cells.len();
     let mut width = None;
@@ -119,7 +120,7 @@ fn numbers(text: &[u8], mut at: usize, is_xxd: bool, cells: &mut Vec<Cell>) {
             3 | 6 => (digits.len() / 3, 8),
             _ => break,
         };
-        // Two spaces end `xxd`'s numbers, and its last word may be half of one.
+        // Two spaces end `xxd`'s numbers, and its last group may be narrower than the others.
         let fits = *width.get_or_insert(digits.len()) == digits.len() || is_xxd;
         let Some(word) = number(digits, radix).filter(|_| fits && !(is_xxd && spaces > 1)) else { break };
         at = start + digits.len();
@@ -161,12 +162,13 @@ pub(super) fn next_cell(text: &[u8], at: usize, radix: Radix, ended: bool) -> Re
     if between == 0 && at < text.len() { Read::No } else { cell(text, at + between, radix, ended) }
 }
 
-/// In hex only ASCII counts, since the survey looks for cells that start with a digit.
+/// Whether `byte` counts as text. In hex only ASCII does, since the survey finds only cells that start with a
+/// digit.
 fn is_text(byte: u8, radix: Radix) -> bool {
     byte >= b' ' && (byte <= b'~' || radix == Radix::Decimal)
 }
 
-/// Reads the first cells of a list at `at`: in one line, close together, and all of text.
+/// Reads the first cells of a list at `at`. They must be on one line, be close together, and decode to text.
 pub(super) fn list(text: &[u8], at: usize, radix: Radix, ended: bool, cells: &mut Vec<Cell>) -> Read<usize> {
     let (before, mut start) = (cells.len(), at);
     let outcome = loop {

@@ -10,20 +10,21 @@ use crate::bloom::Bloom;
 /// A literal is found by its *head*: at most this many of its first bytes.
 pub(super) const HEAD: usize = 8;
 const SLOTS: usize = 1 << 16;
-/// Samples are taken this many at a time, in short loops without a branch: they are met by chance too
-/// often to predict.
+/// Samples are taken this many at a time, in short loops without a branch, because chance hits are too
+/// frequent for the processor to predict.
 const BATCH: usize = 256;
 /// Four samples must fit in a vector.
 const MAX_STRIDE: usize = 4;
 
 pub(super) struct Sampler {
-    /// By the hash of a sample, a bit for each place in a head that it may be from.
+    /// Indexed by a sample's hash. Bit `n` is set if the sample may start `n` bytes into a head.
     slots: Box<[u8; SLOTS]>,
-    /// Hashes four bytes. It is shifted so that those past a sample's width drop out.
+    /// The multiplier that hashes four bytes. It is shifted left so that bytes past the sample's width drop
+    /// out.
     factor: u32,
     /// The distance between samples.
     stride: usize,
-    /// The heads, all cut to the shortest, and what cuts eight bytes to that length.
+    /// The heads, each cut to the length of the shortest. `head_mask` cuts eight bytes to that length.
     heads: Bloom,
     head_mask: u64,
 }
@@ -36,7 +37,8 @@ impl Sampler {
     /// `None` if there is no literal.
     pub(super) fn new(literals: &[&[u8]]) -> Option<Self> {
         let head = literals.iter().map(|literal| literal.len().min(HEAD)).min()?;
-        // A wider sample is seldom met by chance, and a narrower one allows a longer stride.
+        // The width is a trade-off: a wide sample has fewer chance hits, and a narrow one allows a longer
+        // stride.
         let width = (head / 2 + 1).min(if head < 7 { 3 } else { 4 });
         let mut sampler = Self {
             slots: Box::new([0; SLOTS]),
@@ -58,7 +60,7 @@ impl Sampler {
         ((bytes as u32).wrapping_mul(self.factor) >> 16) as usize
     }
 
-    /// Adds each place from `from` on where a literal's head may stand whole.
+    /// Adds each position from `from` on where a literal's head may appear without a gap in it.
     pub(super) fn find(&self, text: &[u8], from: usize, places: &mut Vec<usize>) {
         if text.len() < HEAD {
             return;

@@ -1,5 +1,6 @@
-//! Finds the few places where a credential that was never known may stand: the `=` and `:` that may assign
-//! one, though most follow a timestamp or a plain word, and the long words that may be tokens.
+//! Quickly finds the few positions that may hold a credential that was never known: each *sign* (`=` or `:`)
+//! that may assign one, and each long word that may be a token. Most signs follow a timestamp or a plain
+//! word, and are skipped.
 
 use wide::{i8x16, u8x16, u32x4};
 
@@ -8,7 +9,7 @@ use super::window::array;
 use crate::secret::fields::is_name_byte;
 use crate::secret::token::may_start_token;
 
-/// How the words for a credential end.
+/// The last three letters of the words for a credential: `token`, `key`, `secret`, `password` and so on.
 const ENDINGS: [[&[u8; 3]; 4]; 3] =
     [[b"ken", b"key", b"ret", b"ord"], [b"swd", b"pwd", b"ass", b"ase"], [b"ial", b"als", b"psw", b"ion"]];
 /// No issuer's prefix is longer.
@@ -28,14 +29,15 @@ fn within(lanes: u8x16, low: u8, high: u8) -> u8x16 {
     above.min(u8x16::splat(high - low)).simd_eq(above)
 }
 
-/// Spares reading most names.
+/// A cheap test that rules out most names before the slower `name::read`.
 pub(super) fn may_name_a_credential(name: &[u8]) -> bool {
     name.last_chunk().is_some_and(|ending| {
         is_ending(ending) || (name.first().is_some_and(u8::is_ascii_uppercase) && name.contains(&b'_'))
     })
 }
 
-/// False only if `may_name_a_credential` is, for the name that these bytes end in. It has no branch.
+/// A branch-free form of `may_name_a_credential`, for the name that `before` ends with. It may accept more
+/// names, but never fewer.
 #[inline(always)]
 fn may_end_in_such_a_name(before: &[u8; 16]) -> bool {
     let lanes = u8x16::from_array(*before);
@@ -75,7 +77,7 @@ pub(super) fn next(text: &[u8], mut from: usize) -> Option<usize> {
     Some(from + memchr::memchr2(b'=', b':', text.get(from..)?)?)
 }
 
-/// The first word from `from` on that may be a token, or that the text ends too soon after.
+/// The first word from `from` on that may be a token, or that is too near the end of the text to tell.
 pub(super) fn next_token(text: &[u8], mut from: usize) -> Option<usize> {
     while let Some(block) = text.get(from.wrapping_sub(1)..).and_then(<[u8]>::first_chunk::<64>) {
         let sixteen = |at: usize| {
@@ -84,7 +86,8 @@ pub(super) fn next_token(text: &[u8], mut from: usize) -> Option<usize> {
             u64::from((letters | within(lanes, b'0', b'9') | within(lanes, b'-', b'.')).to_bitmask()) << at
         };
         let words = sixteen(0) | sixteen(16) | sixteen(32) | sixteen(48);
-        // Where 16 such bytes start, which is known for the first 49 places.
+        // Marks where 16 word bytes in a row start. In a block of 64, only the first 49 positions can be
+        // tested.
         let long = [1, 2, 4, 8].into_iter().fold(words, |long, shift| long & long >> shift);
         if let Some(at) = bits(long & !(words << 1) & !1).find(|&at| may_start_token(&block[at..])) {
             return Some(from + at - 1);

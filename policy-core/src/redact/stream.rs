@@ -17,10 +17,11 @@ pub(super) struct Stream {
     dumps: Dumps,
     unknown: Option<Unknown>,
     recent: Recent,
-    /// Found, and waiting until no other can start before them.
+    /// Masks that were found, but must wait until no other mask can start before them.
     masks: Vec<Mask>,
     writer: Writer,
-    /// For a scan: how far lines are counted, how many ended there, and where the last mask did.
+    /// Only for `scan`: the offset up to which lines are counted, the number of line ends before that offset,
+    /// and the end of the last mask.
     counted_to: u64,
     newlines: u64,
     masked_to: u64,
@@ -29,7 +30,7 @@ pub(super) struct Stream {
 /// What the streams of one redactor have masked.
 #[derive(Default)]
 pub(super) struct Tally {
-    /// By each secret's place among the names.
+    /// Whether each secret was masked, in the order of `Index::names`.
     pub masked: Vec<bool>,
     pub altered_binary: bool,
 }
@@ -73,7 +74,7 @@ impl Stream {
         material.min(others)
     }
 
-    /// Masks what can be told from the bytes so far, since the source has paused or `ended`.
+    /// Masks what is recognisable so far, because the source has paused or `ended`.
     fn pause(&mut self, index: &Index, ended: bool) {
         let text = self.recent.text();
         self.known.pause(index, text, ended, &mut self.masks);
@@ -86,7 +87,7 @@ impl Stream {
         }
     }
 
-    /// How many masks start before `settled`. They come first, in order.
+    /// Sorts the masks, and returns how many of them start before `settled`.
     fn ready(&mut self, settled: u64) -> usize {
         self.masks.sort_by_key(Mask::order);
         self.masks.partition_point(|mask| mask.start < settled)
@@ -132,7 +133,7 @@ impl Stream {
         self.write(index, tally, chunk, chunk.end(), true).text
     }
 
-    /// Starts a new stream, with the room that this one has allocated.
+    /// Starts a new stream, reusing the survey's buffers.
     pub(super) fn reset(&mut self, options: Options) {
         *self = Self { survey: std::mem::take(&mut self.survey), ..Self::new(options) };
         self.survey.surveyed = 0..0;

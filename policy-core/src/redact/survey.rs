@@ -5,12 +5,12 @@
 //! - A run of 16 without a gap covers 8 bytes that start at a multiple of 8.
 //! - A piece starts where a word of the text does, and so does what follows a line break.
 //! - A tail ends where its line does.
-//! - Where lines are shorter than a gram, one ends at the end of such a line.
+//! - Where lines are shorter than a gram, a gram ends at the end of such a line.
 //! - Where there are colour codes, `cuts` looks on both sides of each gap.
 //!
-//! Each pass is a short loop of its own, with hardly a branch: one long loop runs out of registers,
-//! and a branch on each look-up makes the next one wait. For that reason too they count with wrapping
-//! arithmetic, though nothing wraps.
+//! Each pass is a short loop of its own, with hardly a branch: one long loop runs out of registers, and a
+//! branch on each look-up makes the next look-up wait. The passes use wrapping arithmetic although nothing
+//! wraps, because an overflow check is a branch too.
 
 use std::ops::Range;
 
@@ -22,23 +22,25 @@ use super::marks::{Marks, PAGE, Rare};
 use super::places;
 use super::recent::Text;
 
-/// Below this the matcher alone is quicker.
+/// For a chunk shorter than this, running the matcher on every byte is quicker than a survey.
 const WORTH_A_SURVEY: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Survey {
     suspects: Vec<u32>,
-    /// The offsets of the last chunk, or none if it was too small, and those where a dump may start.
+    /// The offsets of the last chunk, or an empty range if that chunk was too small to survey.
     pub surveyed: Range<u64>,
+    /// The offsets in that chunk where a dump may start.
     pub dump_starts: Vec<u64>,
     rare: Rare,
     marks: Marks,
     cuts: Cuts,
-    /// Room for one pass's list.
+    /// A buffer that `check_short_lines` reuses.
     listed: Vec<usize>,
 }
 
-/// The offsets from which on a stream is known to have no zero byte, and so no UTF-16, and no colour code.
+/// The offsets after which a stream is known to have no zero byte (so no UTF-16) and no escape byte (so no
+/// colour code).
 #[derive(Clone, Copy)]
 pub(super) struct Plain {
     pub no_zero_from: u64,
@@ -50,7 +52,8 @@ impl Plain {
 }
 
 impl Survey {
-    /// Sorted places, one of which is at most 16 visible bytes past the start of any match within `chunk`.
+    /// Surveys a chunk and returns its sorted *suspects*. Every match within the chunk has a suspect at most
+    /// 16 visible bytes after its start. Returns `None` if the chunk is too small to survey.
     pub(super) fn take(&mut self, index: &Index, text: Text<'_>) -> Option<&[u32]> {
         let chunk = text.bytes;
         self.dump_starts.clear();
@@ -82,7 +85,7 @@ impl Survey {
     fn check_grams(&mut self, index: &Index, chunk: &[u8]) {
         let mut page = [0; PAGE / 64];
         for first in (0..chunk.len()).step_by(PAGE) {
-            // Where `cuts` runs, it looks before each line's end.
+            // With colour codes, `cuts` checks the gram before each line's end, so that is not needed here.
             let blocks = places::gram_starts(&self.marks, first, !self.rare.escape, &mut page);
             look_up::page(index, chunk, first, &page, blocks, &mut self.suspects);
         }
@@ -91,7 +94,7 @@ impl Survey {
     fn check_short_lines(&mut self, index: &Index, chunk: &[u8]) {
         for first in self.marks.pages() {
             places::short_line_ends(&self.marks, first, &mut self.listed);
-            // Most are like `#endif`, and have a visible byte that no needle holds.
+            // Most short lines are like `#endif`: they have a visible byte that no needle holds.
             let may_fit = |&&end: &&usize| self.marks.last_outside(end).is_none_or(|at| chunk[at] <= b' ');
             for &end in self.listed.iter().filter(may_fit) {
                 if gap::gram_before(chunk, end, &index.alphabet)

@@ -14,12 +14,13 @@ use super::sign;
 use crate::secret::{shape, token};
 
 const KEY_HEADER: &[u8] = b"PRIVATE KEY";
-/// A key's lines are at least this long, the last aside, and no further apart.
+/// Every line of a private key but the last has at least `KEY_LINE` bytes. At most `KEY_GAP` bytes lie
+/// between two lines.
 const KEY_LINE: usize = 32;
 const KEY_GAP: u64 = 200;
 const TOKEN_END: Ending = Ending::Word(b"!#$%&()*,/:;<=>?@[]^{|}~+");
 
-/// Three searches, each with the offset at which it goes on.
+/// Three independent searches: for assignments, tokens and private keys. Each remembers where to resume.
 #[derive(Default)]
 pub(super) struct Unknown {
     signs: Search,
@@ -31,7 +32,7 @@ pub(super) struct Unknown {
 #[derive(Default)]
 struct Search {
     next: u64,
-    /// Within a value that is being masked: how it ends.
+    /// How the value ends, if the last text ended inside a value that is being masked.
     masking: Option<Ending>,
 }
 
@@ -40,7 +41,7 @@ struct Key {
     /// Where the header or the last line of the body ended.
     last: u64,
     has_body: bool,
-    /// The line at hand is being masked.
+    /// Whether the last text ended inside a line that is being masked.
     in_line: bool,
 }
 
@@ -55,8 +56,8 @@ fn mask(text: Text<'_>, place: Range<usize>, name: Option<String>) -> Mask {
 }
 
 impl Unknown {
-    /// Reads `text` to its end, and returns the offset before which all is settled. With `paused`,
-    /// judges what it has.
+    /// Reads `text` to its end, and returns the offset before which all is settled. With `paused`, a value
+    /// that runs to the end of `text` is judged as if it were complete.
     pub(super) fn read(&mut self, text: Text<'_>, paused: bool, masks: &mut Vec<Mask>) -> u64 {
         let signs = self.signs.run(text, paused, masks, sign::next, assignment::examine);
         let tokens = self.tokens.run(text, paused, masks, sign::next_token, examine_token);
@@ -172,7 +173,7 @@ fn examine_token(text: &[u8], at: usize, ended: bool) -> (Read<assignment::Value
         let is_possible = length < sign::TOKEN_START || token::may_start_token(word);
         return (if is_possible { Read::Open } else { Read::No }, at);
     }
-    // A sentence may end after it.
+    // A full stop after a token is not part of it.
     let word = if length < JUDGED { word.strip_suffix(b".").unwrap_or(word) } else { word };
     if word.len() < 20 || !token::has_known_prefix(word) || is_sample(word) {
         return (Read::No, at);

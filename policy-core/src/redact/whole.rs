@@ -15,20 +15,21 @@ const REACH: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Whole {
-    /// No literal starts before this offset that is not dealt with.
+    /// The offset at which the search resumes. Every literal that starts earlier has been dealt with.
     pub next: u64,
-    /// Room for the places to look at.
+    /// A reused buffer for the positions where a literal may start.
     places: Vec<usize>,
 }
 
-/// What following the literals from one place has shown.
+/// The result of matching the literals against the text from one position.
 #[derive(Default)]
 struct Walk {
     /// The stretches of text that matched, without the gaps between them.
     stretches: Vec<Range<usize>>,
     /// The longest literal that is complete: its secret, and where it ends.
     found: Option<(u16, usize)>,
-    /// What comes before this is in a finished line that was too short a start to hold back.
+    /// Bytes before this position are neither held back nor masked. It moves past a line break when the line
+    /// ended in fewer than `WRAPPABLE` bytes of the literal.
     shown_to: usize,
     /// The text ends before it is clear whether a longer literal follows.
     is_open: bool,
@@ -55,7 +56,7 @@ impl Whole {
         self.list_places(literals, style, text.bytes, mixed);
         let mut settled = text.end();
         for &start in &self.places {
-            // `https://` is never held back, though base64 has slashes too.
+            // Do not hold back the end of `https://`, even though slashes could start a secret's base64 form.
             if !literals.may_start(text.bytes[start], second(text.bytes, start))
                 || text.bytes[..=start].ends_with(b"://")
             {
@@ -63,7 +64,8 @@ impl Whole {
             }
             let walk = follow(literals, text.bytes, start, paused);
             if walk.is_open {
-                // What starts later is looked at again too. A mask that comes twice does no harm.
+                // The next call resumes here, and so may find later literals again. A duplicate mask does no
+                // harm.
                 self.next = self.next.min(text.offset(start));
                 if !paused {
                     settled = settled.min(text.offset(walk.shown_to));
@@ -84,8 +86,9 @@ impl Whole {
         settled
     }
 
-    /// Lists where a literal may start: where its head is sampled, is cut by a colour code, or runs off the end.
-    /// The search starts at `mixed`, after which there is no escape or, for UTF-16, no zero byte.
+    /// Lists where a literal may start: where the sampler finds a head, and where a colour code or the end of
+    /// the text may cut a head short. The search starts at `mixed.start`. After `mixed.end` the text is known
+    /// to have no escape byte or, for UTF-16, no zero byte.
     fn list_places(&mut self, literals: &Literals, style: Style, text: &[u8], mixed: Range<usize>) {
         let from = mixed.start;
         let places = &mut self.places;
@@ -113,7 +116,7 @@ fn second(text: &[u8], start: usize) -> Option<u8> {
     text.get(start + 1).copied().filter(|&byte| byte != ESCAPE)
 }
 
-/// Follows the text from `start` through the literals for as long as any agrees with it.
+/// Reads the text from `start` for as long as it matches the start of any literal.
 fn follow(literals: &Literals, text: &[u8], start: usize, paused: bool) -> Walk {
     let mut walk = Walk { shown_to: start, ..Walk::default() };
     let (mut range, mut depth) = (literals.everything(), 0);
@@ -131,7 +134,8 @@ fn follow(literals: &Literals, text: &[u8], start: usize, paused: bool) -> Walk 
             (range, depth, at) = (narrower, depth + 1, at + 1);
             let complete =
                 literals.at(range.clone()).iter().take_while(|literal| literal.bytes.len() == depth);
-            // Many names may have one weak password. A few are tried, and any credential's name serves them all.
+            // Many variables may share one weak password, so only 16 are tried. The others are still masked
+            // after any name that reads as a credential.
             for literal in complete.take(16).filter(|_| !has_wrapped || depth >= WRAPPABLE) {
                 match verdict(literal, text, start..at, paused) {
                     Verdict::Own => {
@@ -205,8 +209,8 @@ fn verdict(literal: &Literal, text: &[u8], place: Range<usize>, paused: bool) ->
     literal.weak.as_ref().map_or(Verdict::Own, |names| context::judge(names, text, place, paused))
 }
 
-/// Reads the line break that `text` starts with, with the blanks, quotes and borders that printers put on
-/// both sides of one.
+/// Reads the line break that `text` starts with, including the blanks, quotes and borders that a
+/// pretty-printer puts around a break when it wraps a long value.
 fn wrap(text: &[u8]) -> Code {
     let (mut at, mut breaks) = (0, 0);
     while at < REACH / 4 {

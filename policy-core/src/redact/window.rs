@@ -1,11 +1,12 @@
-//! Eight bytes of text in one number, which is how grams are looked up.
+//! A *window* is eight bytes of text in one `u64`, which is how grams are looked up.
 
 /// The length of a gram.
 pub(super) const GRAM: usize = 8;
-/// A byte that no needle holds, as it is a line break.
+/// Separates needles in the index. No random needle holds this byte, because line breaks are removed as gaps.
 pub(super) const APART: u8 = b'\n';
 
-/// Eight bytes as they lie in memory, the newest highest.
+/// Drops the oldest byte of `window` and adds `byte`. A window is little-endian, so its newest byte is
+/// highest.
 #[inline(always)]
 pub(super) fn shift_in(window: u64, byte: u8) -> u64 {
     window >> 8 | u64::from(byte) << 56
@@ -35,7 +36,8 @@ pub(super) fn has_control(window: u64) -> bool {
     window.wrapping_sub(0x2020_2020_2020_2020) & !window & 0x8080_8080_8080_8080 != 0
 }
 
-/// How many bytes, in whole words without a control byte, two texts start alike, and the last word.
+/// The length of the common prefix of two texts, and its last 8 bytes. The texts are compared 8 bytes at a
+/// time, stopping at any 8 with a control byte.
 pub(super) fn same_words(one: &[u8], other: &[u8]) -> Option<(usize, u64)> {
     let pairs = one
         .as_chunks()

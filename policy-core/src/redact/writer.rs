@@ -12,14 +12,15 @@ const PADDING: u8 = b'*';
 
 #[derive(Default)]
 pub(super) struct Writer {
-    /// In order, and apart from each other.
+    /// The masks still to be written, sorted and not overlapping.
     masks: VecDeque<Mask>,
     /// The offset of the first byte not yet written or masked.
     written: u64,
     masked_to: u64,
     last_style: Option<Style>,
     framing: Framing,
-    /// Whether the last marker did, which what continues it must too.
+    /// Whether the last marker had to keep the length of what it hid. Masks that continue it must do the
+    /// same.
     keeps_length: bool,
     /// The stream is known to be neither binary nor framed.
     is_text: bool,
@@ -45,14 +46,15 @@ impl Writer {
                 if let Some(style) = self.last_style.filter(|_| mask.start < self.masked_to) {
                     (mask.continues, mask.style) = (true, style);
                 }
-                // A pause may have let out the start of it.
+                // The start of the mask may already have been written out during a pause.
                 (mask.start, mask.end) = (mask.start.max(self.written), mask.end.max(self.written));
                 self.masks.push_back(mask);
             }
         }
     }
 
-    /// Writes out everything before `settled`. Unless it must `flush`, it may wait for a mask to grow.
+    /// Writes out everything before `settled`. Without `flush`, it may stop early at a mask that could still
+    /// grow.
     pub(super) fn write(
         &mut self,
         names: &[String],
@@ -116,7 +118,8 @@ fn write_padded(text: &mut Vec<u8>, name: Option<&str>, length: usize) {
     text.resize(end, PADDING);
 }
 
-/// The fullest marker that fits in `room` bytes, if any does. What continues a mask has no name, and no marker.
+/// Writes the longest marker that fits in `room` bytes, if any does. `name` is `None` for a mask that
+/// continues another, which gets no marker.
 fn write_marker(text: &mut Vec<u8>, name: Option<&str>, room: usize) {
     let Some(name) = name else { return };
     if room >= marker_length(name) {

@@ -18,7 +18,8 @@ impl Matcher {
         }
     }
 
-    /// The grams in a row have come to the edge of a word at `end`. If they began at one, they are a match.
+    /// Called when the streak reaches the edge of a word at `end`. The streak is a match (a piece) if it also
+    /// began at the edge of a word.
     pub(super) fn match_piece(&mut self, end: u64) {
         if let (State::Clear, true, Some(secret)) = (self.state, self.is_anchored, self.piece) {
             self.state = State::Unnamed { start: self.streak_start(end), secret };
@@ -42,7 +43,8 @@ impl Matcher {
         end.saturating_sub((u64::from(self.streak) + GRAM as u64 - 1).min(REACH))
     }
 
-    /// Stops waiting for a better name, and masks up to `end`.
+    /// Stops waiting for a gram that belongs to only one secret, and masks up to `end` under the current
+    /// guess.
     pub(super) fn name_match(&mut self, end: u64) {
         if let State::Unnamed { start, secret } = self.state {
             self.mask(start, end, secret, false);

@@ -1,5 +1,5 @@
-//! The exact definition of what random material is masked: a state machine that takes one byte at a time, so that
-//! how the input is cut cannot matter.
+//! The exact definition of what random material is masked: a state machine that takes one byte at a time, so
+//! that how the input is cut cannot matter.
 
 mod masks;
 mod offsets;
@@ -12,11 +12,12 @@ use super::role::MAX_PERIOD;
 use super::window::{BLANK, same_words, shift_in};
 use offsets::Offsets;
 
-/// A match reaches back at most this many visible bytes, which bounds what is held.
+/// A match reaches back at most this many visible bytes, which limits how much output is held back.
 const REACH: u64 = 96;
-/// This many bytes of colour codes in a row count as a line break, which bounds it too.
+/// More than this many bytes of colour codes in a row count as a line break, so that they cannot hold output
+/// back without limit.
 const MAX_HIDDEN: usize = 256;
-/// A needle that began by some point has shown a gram, or all of itself, this many bytes later.
+/// Within this many visible bytes of its start, a needle has either produced a gram or ended.
 const GRACE: u64 = 16;
 const SCHEME_END: u64 = u64::from_le_bytes(*b"://\0\0\0\0\0");
 
@@ -33,20 +34,21 @@ enum State {
     },
 }
 
-/// Positions named `offset` count raw bytes; all others count visible ones.
+/// A position named `offset` counts every byte of the stream. All other positions count only visible bytes.
 pub(super) struct Matcher {
     window: u64,
     seen: u64,
     offsets: Offsets,
-    /// How many grams in a row are in the index, and where the last one is.
+    /// The *streak*: how many consecutive grams are in the index. `at` is where the index holds the latest.
     streak: u32,
     /// Matched grams, not counting repeats of a short cycle.
     evidence: u32,
     at: usize,
-    /// Whether one of them starts at the edge of a word, and the secret of one that makes a piece.
+    /// Whether a gram of the streak starts at the edge of a word.
     is_anchored: bool,
+    /// The secret to mask if the streak turns out to be a piece.
     piece: Option<u16>,
-    /// The secret of one that makes them a match if the line ends.
+    /// The secret to mask if the line ends here, set once the streak is long enough to be a tail.
     tail: Option<u16>,
     /// Where the last gap was, and whether what follows it starts a line.
     last_gap: (u64, bool),
@@ -93,14 +95,15 @@ impl Matcher {
         self.last_gap = (self.seen, false);
     }
 
-    /// Whether every match that began by `offset` is over.
+    /// Whether every match that began at or before `offset` has ended.
     #[inline]
     pub(super) fn is_done_with(&self, index: &Index, offset: u64) -> bool {
         let wait = if index.alphabet.holds((self.window >> 56) as u8) { GRACE } else { 1 };
         self.streak == 0 && self.seen >= wait && self.offsets.of(self.seen - wait) >= offset
     }
 
-    /// Settles an escape sequence left over from the last chunk, and returns where to go on.
+    /// Finishes reading an escape sequence that the last chunk ended in, and returns where to go on in
+    /// `chunk`.
     pub(super) fn resume(&mut self, index: &Index, chunk: &[u8], base: u64) -> usize {
         if self.unfinished.is_empty() {
             return 0;
@@ -173,8 +176,8 @@ impl Matcher {
         position
     }
 
-    /// Takes the visible byte that `bytes` starts with and, where `step` would only repeat itself,
-    /// about `wanted` more. Returns how many it took.
+    /// Consumes the visible byte that `bytes` starts with. As a fast path, it also consumes following bytes
+    /// that leave the state unchanged: about `wanted` of them outside a match. Returns how many it consumed.
     #[inline]
     fn advance(&mut self, index: &Index, bytes: &[u8], offset: u64, wanted: usize) -> usize {
         let taken = match self.state {
@@ -227,7 +230,7 @@ impl Matcher {
         self.take(count, window, offset)
     }
 
-    /// Takes `count` visible bytes from `offset` on, which end in `window`.
+    /// Consumes `count` visible bytes from `offset` on. `window` is the window after the last of them.
     fn take(&mut self, count: usize, window: u64, offset: u64) -> usize {
         if count > 0 {
             self.offsets.note(self.seen, offset);
@@ -273,7 +276,7 @@ impl Matcher {
                 (self.is_anchored, self.piece, self.tail) = (false, None, None);
             }
         }
-        // `https://` is never held back, though base64 has slashes too.
+        // Do not hold back the end of `https://`, even though slashes could start a secret's base64 form.
         if self.streak == 0 && self.window >> 40 == SCHEME_END {
             self.floor = self.seen;
         }
@@ -287,7 +290,8 @@ impl Matcher {
         }
     }
 
-    /// Takes `bytes`, which end at `end` and were no colour code after all.
+    /// Consumes `bytes` as visible text, since they turned out not to be a colour code. They end at offset
+    /// `end`.
     fn reveal(&mut self, index: &Index, bytes: &[u8], end: u64) {
         (end - bytes.len() as u64..).zip(bytes).for_each(|(offset, &byte)| self.step(index, byte, offset));
     }
@@ -303,7 +307,7 @@ impl Matcher {
         self.mask_tail();
     }
 
-    /// After secrets were added: the bytes just seen may be the start of one.
+    /// Looks up the current window again after secrets were added, since it may be the start of a new secret.
     pub(super) fn reconsider(&mut self, index: &Index) {
         if self.streak == 0
             && let Some(at) = index.find(self.window)

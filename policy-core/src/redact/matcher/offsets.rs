@@ -1,20 +1,20 @@
-//! Where the last visible bytes stand in the stream, which has gaps between them.
+//! Maps the position of a recent visible byte to its offset in the stream, which also counts gaps.
 
-/// No match reaches back over more visible bytes than this, and so over no more stretches.
+/// How many stretches are remembered. That is enough, because a match reaches back over fewer visible bytes.
 const HISTORY: usize = 128;
 
 /// Visible bytes with no gap between them.
 #[derive(Clone, Copy, Default)]
 struct Stretch {
-    /// The position of the first, among the visible bytes.
+    /// The position of the stretch's first byte, counting only visible bytes.
     first: u64,
-    /// How many bytes of the stream before it were gaps, or were passed over.
+    /// How many bytes of the stream before this stretch were gaps, or were skipped by the matcher.
     skipped: u64,
 }
 
 pub(super) struct Offsets {
     newest: Stretch,
-    /// A ring, in which the next stretch goes to `count`.
+    /// A ring buffer. The next stretch is stored at `count % HISTORY`.
     earlier: [Stretch; HISTORY],
     count: usize,
 }
@@ -26,7 +26,8 @@ impl Default for Offsets {
 }
 
 impl Offsets {
-    /// Notes that the next visible byte, at `position`, has this `offset`. Those after it follow without a gap.
+    /// Notes that the next visible byte, at `position`, has this `offset`. Later bytes are taken to follow it
+    /// without a gap.
     #[inline(always)]
     pub(super) fn note(&mut self, position: u64, offset: u64) {
         let skipped = offset.wrapping_sub(position);
