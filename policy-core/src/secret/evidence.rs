@@ -1,9 +1,10 @@
-//! Weighs what a name says against what its value looks like. The less the one says, the more the other must.
+//! Decides from a name and its value whether the value is a credential. The less the name suggests a secret,
+//! the more the value must look like one.
 
 use super::name::{self, Reading};
 use super::{random, shape, token};
 
-/// From the strongest evidence against a secret to the strongest for one.
+/// What a value looks like, ordered from least to most like a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Look {
     /// A switch, an option or a path: `true`, `optional`, `/run/token`.
@@ -12,9 +13,9 @@ pub(crate) enum Look {
     Setting,
     /// A few words: `acme-shop`, `SHOP-1234`.
     Words,
-    /// As people make passwords: `hunter22`, `Tr!cky`, or many words.
+    /// Like a password that a person chose: `hunter22`, `Tr!cky`, or many words.
     Chosen,
-    /// Drawn by a machine, as hashes and ids are too.
+    /// Randomly generated. That includes hashes and ids.
     Random,
     /// So long, and in so wide an alphabet, that it is a key under nearly any name.
     Key,
@@ -40,7 +41,7 @@ pub(crate) fn look(value: &[u8]) -> Look {
     }
 }
 
-/// For a value that is drawn.
+/// Whether a random `value` is a key rather than a hash or an id.
 fn is_key(value: &[u8]) -> bool {
     let (lead, rest) = value.split_at(token::lead(value));
     // Ids have a word in front, as in `price_1Mo…`, or are shorter.

@@ -5,7 +5,7 @@ use super::name::{self, Reading};
 use super::shape::{self, is_weak};
 use super::{random, token};
 
-/// How far a field's end is looked for, which keeps the work in step with the value's length.
+/// How far to search for a field's end. The limit keeps the work linear in the value's length.
 const MAX_FIELD: usize = 4096;
 
 pub(crate) fn is_scheme(word: &[u8]) -> bool {
@@ -16,15 +16,15 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 
-/// The name that `text` ends with, closing quotes and spaces aside, and what comes before it.
+/// Splits `text` into what precedes its last name, and that name. Closing quotes and spaces are dropped.
 pub(crate) fn split_name(text: &[u8]) -> (&[u8], &[u8]) {
     let is_padding = |byte: &&u8| matches!(byte, b'"' | b'\'' | b'\\' | b' ' | b']');
     let text = &text[..text.len() - text.iter().rev().take(4).take_while(is_padding).count()];
     text.split_at(text.len() - text.iter().rev().take(64).take_while(|&&byte| is_name_byte(byte)).count())
 }
 
-/// Calls `each` with the name and the value of each field that holds a credential. `outer` is the
-/// reading of the name that the whole of `text` has.
+/// Calls `each` with the name and the value of each field that holds a credential. `outer` is the reading of
+/// the name of the variable whose value is `text`.
 pub(super) fn for_each<'a>(outer: Reading, text: &'a [u8], mut each: impl FnMut(&'a [u8], &'a [u8])) {
     let mut taken = 0;
     for at in memchr::memchr2_iter(b'=', b':', text) {
@@ -36,7 +36,8 @@ pub(super) fn for_each<'a>(outer: Reading, text: &'a [u8], mut each: impl FnMut(
         let reading = match name::read(field) {
             _ if field.is_empty() => continue,
             _ if field == b"PWD" && at > 3 => Reading::Password,
-            // In a list of headers, any random field may be the one that counts.
+            // If the variable's name suggests a credential, as for a list of headers, any random field may be
+            // it.
             Reading::Plain if outer == Reading::NearCredential || outer.is_credential() => {
                 Reading::NearCredential
             }
@@ -48,7 +49,7 @@ pub(super) fn for_each<'a>(outer: Reading, text: &'a [u8], mut each: impl FnMut(
         if is_secret(reading, sign, value) {
             taken = at + value.len();
             each(field, value);
-            // Where a space may or may not end the field, what comes before it is a secret too.
+            // The field may really end at its first space, so its first word is reported as a secret too.
             let first = value.split(u8::is_ascii_whitespace).next().filter(|first| first.len() < value.len());
             if let Some(first) = first.filter(|first| first.len() >= 8 && look(first) >= Look::Chosen) {
                 each(field, first);
@@ -120,7 +121,7 @@ fn value_of<'a>(before: &[u8], field: &[u8], sign: u8, after: &'a [u8]) -> &'a [
     line[..(0..line.len()).find(ends).unwrap_or(line.len())].trim_ascii()
 }
 
-/// Where the quote closes. One that is escaped, doubled or in the middle of a word does not.
+/// The position of the closing quote. A quote that is escaped, doubled or in the middle of a word is skipped.
 fn closing(text: &[u8], quote: u8) -> Option<usize> {
     let mut at = 0;
     while let Some(&byte) = text.get(at) {

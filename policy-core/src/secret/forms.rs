@@ -1,11 +1,12 @@
-//! The ways in which programs spell a secret when they print it.
+//! The *forms* of a secret: the ways in which programs encode or escape it when they print it.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 pub(crate) struct Form<'a> {
     pub bytes: &'a [u8],
-    /// How many of the first bytes are there whatever follows the secret. The rest is base64's ending.
+    /// How many leading bytes stay the same whatever follows the secret. Only in base64 is that fewer than
+    /// all: its last character and its padding depend on the bytes that follow.
     pub certain: usize,
     pub encoding: Encoding,
 }
@@ -21,7 +22,7 @@ pub(crate) enum Encoding {
 /// Calls `each` with every form of `part`, the raw one first. A form may come more than once.
 pub(crate) fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
     each(Form { bytes: part, certain: part.len(), encoding: Encoding::Text });
-    // Short parts, which every filter call encodes, need no allocation.
+    // Every call of `filter` encodes short parts, so they use a buffer on the stack.
     let (mut small, mut large) = ([0; 64], Vec::new());
     let room = part.len() * 2 + 8;
     let buffer = small.get_mut(..room).unwrap_or_else(|| {
@@ -44,7 +45,8 @@ fn encode(bytes: &[u8], buffer: &mut [u8]) -> usize {
 
 fn base64(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
     for skipped in 0..3 {
-        // The bytes before the first whole group still decide its last characters alone.
+        // The secret may start anywhere in a 3-byte group. Its first `skipped` bytes end such a group, and
+        // they alone decide that group's last `skipped` characters.
         let Some((head, groups)) = part.split_at_checked(skipped) else { return };
         let [a, b] = match *head {
             [a, b] => [a, b],
@@ -82,7 +84,7 @@ fn hex(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
     }
 }
 
-/// No escaping scheme changes these.
+/// Whether every escaping scheme leaves `byte` unchanged.
 pub(crate) fn is_unreserved(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.')
 }
@@ -120,14 +122,15 @@ fn escaped(part: &[u8]) -> Vec<Vec<u8>> {
             entities.iter().find(|(raw, _)| *raw == byte).map(|(_, name)| (*name).into())
         }));
     }
-    // CSV doubles one quote; SQL and YAML the other.
+    // CSV escapes `"` by doubling it. SQL and YAML do the same with `'`.
     for quote in ['"', '\''] {
         forms.push(replace(part, |byte| (char::from(byte) == quote).then(|| format!("{quote}{quote}"))));
     }
     let text = String::from_utf8_lossy(part);
     if !part.is_ascii() {
         forms.extend(ASCII_ONLY.map(|escape| ascii_only(&text, escape)));
-        // The redactor knows a list of bytes by its ASCII, and this part may have too little.
+        // The redactor recognises a list of hex bytes only by a run of ASCII, which this part may lack. So
+        // the list is added as a form of its own.
         let hex: Vec<_> = part.iter().map(|byte| format!("{byte:02x}")).collect();
         forms.push(hex.join(" ").into_bytes());
         // C, git and `printf %q`.

@@ -12,7 +12,7 @@ pub(super) fn userinfo(address: &[u8]) -> Option<(&[u8], &[u8])> {
     };
     let last = memchr::memrchr(b'@', address)?;
     let at = match first {
-        // The later one is in a path or a query, as in `host.test/@scope` or `db/app?user=a@b`.
+        // The last `@` is in a path or a query, as in `host.test/@scope` or `db/app?user=a@b`.
         Some(at) if authority[at..].contains(&b'.') || address[at..last].contains(&b'=') => at,
         Some(at) if address[last - 1] == b'/' => at,
         Some(_) => last,
@@ -36,7 +36,7 @@ pub(super) fn url_password(text: &[u8]) -> Option<&[u8]> {
     after(userinfo, b':')
 }
 
-/// The password of `user:password@host`, of Go's `user:password@tcp(host)`, or of Oracle's `user/password@host`.
+/// The password of `user:password@host`, Go's `user:password@tcp(host)`, or Oracle's `user/password@host`.
 pub(super) fn bare_password(word: &[u8]) -> Option<&[u8]> {
     let (login, place) = word.split_at(memchr::memrchr(b'@', word)?);
     if memmem::find(login, b"jdbc:oracle:").is_some() {

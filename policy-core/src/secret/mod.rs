@@ -50,7 +50,7 @@ impl Policy {
 pub(crate) fn looks_secret(name: &[u8], value: &[u8]) -> bool {
     let reading = name::read(name);
     let value = value.trim_ascii();
-    // Images name the key that signed their software by its fingerprint.
+    // Container images set `GPG_KEY` and the like to a signing key's fingerprint, which is public.
     if name.starts_with(b"GPG_")
         && reading != Reading::Password
         && matches!(value.len(), 16 | 40)
@@ -61,9 +61,10 @@ pub(crate) fn looks_secret(name: &[u8], value: &[u8]) -> bool {
     is_credential(reading, value) || !parts::credentials_in(reading, value).is_empty()
 }
 
-/// A denied variable is a secret unless its value is harmless, or is the name that its own name promises.
+/// Whether a denied or brokered variable is a secret. It is, unless its value is harmless, or the variable is
+/// a label such as `SERVICE_NAME` and its value does not look random.
 fn may_be_secret(name: &[u8], value: &[u8]) -> bool {
-    // No name of anything ends in so long a word, and this spares most tokens the rest.
+    // A label never ends in 20 letters and digits. This shortcut saves most tokens the slower checks below.
     let ends_in_long_word =
         value.last_chunk::<20>().is_some_and(|end| end.iter().all(u8::is_ascii_alphanumeric));
     !shape::is_harmless(value)
@@ -72,7 +73,7 @@ fn may_be_secret(name: &[u8], value: &[u8]) -> bool {
             || look(value.trim_ascii()) >= Look::Random)
 }
 
-/// Whether a value that nothing else calls secret could be one, under a name that does not say what it is.
+/// Whether a value that is not classed as a secret still looks like one, under a name that gives no hint.
 pub(crate) fn could_be_unnamed_secret(name: &[u8], value: &[u8]) -> bool {
     let is_chosen =
         || look(value) == Look::Chosen && !value.contains(&b' ') && evidence::is_like_a_password(value);

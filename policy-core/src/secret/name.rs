@@ -5,7 +5,7 @@
 
 use super::word::{Word, classify};
 
-/// From the strongest evidence of a secret to the strongest against.
+/// What a name says about its value, ordered from most to least likely to be a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reading {
     /// Any value at all may be the secret.
@@ -17,9 +17,9 @@ pub(crate) enum Reading {
     /// About a credential, as `TOKEN_FILE` is: secret only if the value looks random.
     NearCredential,
     Plain,
-    /// The name of something, as `SERVICE_NAME` is. Words are expected, and open nothing.
+    /// Holds the name of something, as `SERVICE_NAME` does. Words are expected here, and are not secret.
     Label,
-    /// Random-looking values are expected, and open nothing.
+    /// Holds an id or a hash. Random-looking values are expected here, and are not secret.
     Identifier,
     /// Made to be published.
     Public,
@@ -70,9 +70,9 @@ impl Phrase {
             (Word::Phrase, _) if is_near => NearCredential,
             (Word::Hint, _) if !self.reading.is_credential() => NearCredential,
             (Word::Hint, _) => self.reading,
-            // `ALGOLIA_ADMIN` leaves out `KEY`.
+            // A name such as `ALGOLIA_ADMIN` may hold a key without saying `KEY`.
             (Word::Guards | Word::Api, _) if !is_near => NearCredential,
-            // Vault's `SECRET_ID` and Telegram's `API_HASH` open something; a key's id does not.
+            // Vault's `SECRET_ID` and Telegram's `API_HASH` grant access, but a key's id does not.
             (Word::Identifier, _) if matches!(self.noun, Some(Word::Password | Word::Secret)) => {
                 NearCredential
             }
@@ -81,7 +81,7 @@ impl Phrase {
             (Word::Identifier | Word::Hash, _) => Identifier,
             (Word::Descriptor | Word::Label | Word::Setting, _) if is_near => NearCredential,
             (Word::Label | Word::Lookup, _) if !is_near => Label,
-            // One unknown word after a credential's is most often its owner: `API_KEY_BILLING`.
+            // A single unknown word after a credential word usually names its owner: `API_KEY_BILLING`.
             _ if self.previous == self.noun && self.reading.is_credential() => {
                 if self.reading == Password && !self.is_topic { Password } else { Ambiguous }
             }
@@ -110,13 +110,14 @@ pub(crate) fn read(name: &[u8]) -> Reading {
         is_private |= matches!(word, Word::Password | Word::Secret);
         phrase.previous = Some(word);
     }
-    // Web frameworks put these into the page.
+    // Web frameworks publish variables with these prefixes in the pages that they serve.
     let prefixes = ["NEXT_PUBLIC_", "NUXT_PUBLIC_", "EXPO_PUBLIC_", "PUBLIC_"];
     if !is_private && prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())) {
         return Reading::Public;
     }
     match phrase.reading {
-        // `MAX_TOKENS`, `USE_PASSWORD`. But Max may be someone's name.
+        // A name like `USE_PASSWORD` is usually a setting, but `MAX_PASSWORD` may be Max's, so the value
+        // decides.
         Reading::Password | Reading::Credential if is_setting => Reading::Ambiguous,
         reading => reading,
     }

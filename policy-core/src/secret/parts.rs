@@ -1,4 +1,4 @@
-//! The parts of a value that open something, as opposed to its boilerplate.
+//! Finds the *parts* of a value that grant access, such as the password in a URL, and leaves out the rest.
 
 use std::borrow::Cow;
 
@@ -14,7 +14,7 @@ use super::{fields, login, token};
 
 pub(crate) struct Part<'a> {
     pub bytes: Cow<'a, [u8]>,
-    /// The field that holds it inside the value, after which it is masked even if weak.
+    /// The name of the field that holds this part. Even a weak part is masked when it follows that name.
     pub field: Option<Vec<u8>>,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Part<'a> {
     }
 }
 
-/// What to look for, given that `value` is secret.
+/// The parts to look for in output and in other variables, given that `value` is secret.
 pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
     let value = value.trim_ascii();
     let mut parts = Vec::new();
@@ -82,7 +82,7 @@ fn members(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
     let has_user = user >= 2 && matches!(value.get(user), Some(b':' | b'/')) && !shape::is_url(value);
     let listed = is_structured(value).then(|| value.split(|byte| b",;: \"'".contains(byte)));
     let pieces = listed.into_iter().flatten().chain(has_user.then(|| &value[user + 1..]));
-    // A word of a passphrase is none, since a passphrase is masked whole or not at all.
+    // A passphrase is masked whole or not at all, so one of its words counts only if it looks random.
     let needed = if value.contains(&b' ') && !value.contains(&b',') { Look::Random } else { Look::Chosen };
     let is_member = move |piece: &&[u8]| {
         let is_mixed = piece.iter().any(u8::is_ascii_digit) && piece.iter().any(u8::is_ascii_alphabetic);
@@ -130,7 +130,7 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
         && matches!(value.first(), Some(b'{' | b'['))
         && let Ok(json) = serde_json::from_slice(value)
     {
-        // In a document that is known to be a credential, any random field may be the part that counts.
+        // In a document that is known to be a credential, any random field may be the secret.
         let unnamed = if reading.is_credential() { Reading::NearCredential } else { Reading::Identifier };
         return json_fields(b"", unnamed, &json, depth, parts);
     }
@@ -212,7 +212,7 @@ fn private_keys<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) -> bool {
         let footer = &body[body.len().min(end + 5)..];
         rest = &footer[memmem::find(footer, b"-----").unwrap_or(footer.len())..];
         let body = &body[..end];
-        // One-line keys spell their line ends out.
+        // A key that is stored on one line has a literal `\n` for each line end.
         let spelt = String::from_utf8_lossy(body).replace("\\n", "\n").replace("\\r", "\n");
         let lines: Vec<&str> = spelt.split_ascii_whitespace().filter(|line| !line.ends_with(':')).collect();
         parts.push(Part::new(body.trim_ascii()));
@@ -220,7 +220,7 @@ fn private_keys<'a>(value: &'a [u8], parts: &mut Vec<Part<'a>>) -> bool {
             parts.push(Part::new(lines.join(" ").into_bytes()));
             parts.push(Part::new(lines.concat().into_bytes()));
         }
-        // A longer line is a run of the body, and masked as such.
+        // A line of 16 bytes or more needs no part of its own: the redactor masks any 16 bytes of the body.
         let short = lines.iter().filter(|line| lines.len() == 1 || (6..16).contains(&line.len()));
         parts.extend(short.map(|line| Part::new(line.as_bytes().to_vec())));
     }

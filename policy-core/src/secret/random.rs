@@ -1,10 +1,10 @@
-//! Whether a machine drew a value or a person spelt it.
+//! Whether a value was randomly generated (*drawn*) by a machine, or written by a person.
 //!
 //! Each byte has two costs in bits: to a machine that draws evenly from the value's alphabet, and to a
 //! person who writes words and numbers. A value is random if it is much cheaper for the machine.
 
-/// The bits that a letter costs after another, as a digit. Counted over the 7,437 words that occur
-/// three times or more in the top-level modules and help text of Python 3.11's standard library.
+/// The cost in bits of each letter (column) after another (row), as one digit. Counted over the 7,437 words
+/// that occur three times or more in the top-level modules and help text of Python 3.11's standard library.
 const LETTER_PAIRS: [&[u8; 26]; 26] = [
     b"95449759597344959342666769", // a
     b"36563777358367459446499947", // b
@@ -56,7 +56,7 @@ fn machine_cost(value: &[u8]) -> i32 {
     }
 }
 
-/// What people put between words. Zero stands before the first.
+/// Whether people put `byte` between words. A zero byte stands for the start of the value.
 fn is_separator(byte: u8) -> bool {
     matches!(byte, 0 | b'-' | b'_' | b'.' | b'/' | b' ' | b',' | b':' | b'=') || !byte.is_ascii()
 }
@@ -110,14 +110,15 @@ pub(crate) fn is_hex(value: &[u8]) -> bool {
     value.iter().all(|&byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
-/// By how much the machine must win. The longer words are, the more they lose by, and the less is needed.
+/// How much cheaper a value must be for the machine to count as random. Long text made of words falls short
+/// by more than short text does, so a longer value needs a smaller margin.
 fn margin(length: usize) -> i32 {
     (27 - length.min(23) as i32) * BIT
 }
 
 /// Whether a machine drew the value.
 pub(crate) fn is_random(value: &[u8]) -> bool {
-    // Enough to be sure, and it bounds the work.
+    // The first 256 bytes are enough to decide, and the limit bounds the work.
     let value = &value[..value.len().min(256)];
     value.len() >= MIN_LENGTH
         && value.iter().all(u8::is_ascii_graphic)

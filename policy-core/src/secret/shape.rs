@@ -15,7 +15,7 @@ pub(crate) fn is_switch(value: &[u8]) -> bool {
         && is_one_of(&["", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"], value)
 }
 
-/// A word that chooses how credentials are handled, and is none.
+/// Whether `value` is a word that configures how credentials are handled, and is not a credential itself.
 pub(crate) fn is_option(value: &[u8]) -> bool {
     is_one_of(
         &[
@@ -34,7 +34,7 @@ pub(crate) fn is_option(value: &[u8]) -> bool {
     )
 }
 
-/// Random once the words that lead up to it are left aside.
+/// Whether `value` is random after its fixed prefix, such as `sk-ant-api03-`.
 pub(crate) fn is_drawn(value: &[u8]) -> bool {
     value.len() >= 12 && is_random(&value[lead(value)..])
 }
@@ -109,12 +109,12 @@ fn is_cloud_region(value: &[u8]) -> bool {
         })
 }
 
-/// Plainly opens nothing: a switch, a number, a path, an address or a well-known setting.
+/// Whether `value` plainly grants no access: a switch, a number, a path, an address or a well-known setting.
 pub(crate) fn is_harmless(value: &[u8]) -> bool {
     let settings =
         ["production", "development", "preview", "staging", "default", "debug", "info", "warn", "error"];
     let value = value.trim_ascii();
-    // Capitals and no slash, as in nearly every token, rule out all but a word.
+    // A shortcut for tokens: a long value with capitals and no slash is none of the harmless kinds below.
     if value.len() > 16
         && value.iter().any(u8::is_ascii_uppercase)
         && memchr::memchr2(b'/', b'\\', value).is_none()
@@ -139,7 +139,7 @@ pub(crate) fn is_harmless(value: &[u8]) -> bool {
         || is_cloud_region(value)
 }
 
-/// Something that a program is told, and that nobody would choose as a secret.
+/// Whether `value` looks like configuration that nobody would choose as a secret.
 pub(super) fn is_setting(value: &[u8]) -> bool {
     let is_word = |word: &[u8]| {
         !word.is_empty() && word.iter().all(|&byte| byte.is_ascii_alphabetic() || b"-_ ".contains(&byte))

@@ -1,8 +1,8 @@
-//! Finds a denied secret inside another variable's value.
+//! Finds a denied secret inside another variable's value. The secret is said to *taint* that variable.
 //!
-//! Every filter call builds this, so it does not spell out all forms of all secrets. It encodes a
-//! few bytes of each part as a probe, and does the rest only once a probe is seen: it judges which of the
-//! denied values are secrets, and builds that part's full forms.
+//! Every call of `filter` builds a `Taint`, so building one must be cheap. It encodes only a few bytes of
+//! each part, as a *probe*. Deciding which denied values are secrets, and building a part's full forms, both
+//! wait until a probe is found in some value.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -16,11 +16,11 @@ use crate::bloom::Bloom;
 use crate::environment::Variable;
 use crate::policy::{Isolate, Policy, Section};
 
-/// The shortest secret that taints, and so the shortest form.
+/// The length of a probe. A shorter secret is weak and does not taint, so every form is at least this long.
 const PROBE: usize = 6;
 
 struct Denied<'a> {
-    /// Its variable's place among them.
+    /// The index in `Taint::variables` of the variable that this part comes from.
     source: usize,
     part: Cow<'a, [u8]>,
     forms: OnceCell<Vec<Vec<u8>>>,
@@ -33,13 +33,14 @@ pub(crate) struct Taint<'a> {
     denied: Vec<Denied<'a>>,
     /// Each probe, with the place of its secret in `denied`.
     probes: Vec<(u64, usize)>,
-    /// Those of the variables that taint, sorted.
+    /// The entries of `probes` whose variables really taint, sorted. Built on first use.
     sorted: OnceCell<Vec<(u64, usize)>>,
-    /// Spares nearly every window of a value the look-up, and its unpredictable branch.
+    /// Rules out nearly every window of a value without a search in `sorted`, whose branches are
+    /// unpredictable.
     bloom: Bloom,
 }
 
-/// Base64 tools wrap their lines, and so may the secret itself.
+/// `text` without its line breaks. Base64 tools wrap their output, and a secret may have line breaks too.
 fn unwrapped(text: &[u8]) -> Cow<'_, [u8]> {
     match memchr::memchr2(b'\n', b'\r', text) {
         None => text.into(),
@@ -52,12 +53,14 @@ fn probe(window: &[u8; PROBE]) -> u64 {
     u64::from(u32::from_le_bytes([a, b, c, d])) | u64::from(u16::from_le_bytes([e, f])) << 32
 }
 
-/// The last few bytes that no escaping changes; tokens differ at their ends, not at their starts.
+/// The bytes to make probes from: the last `PROBE` in a row that no escaping changes, or else all of `part`.
+/// The end is used because tokens often share their start.
 fn stub(part: &[u8]) -> &[u8] {
     part.windows(PROBE).rfind(|window| window.iter().copied().all(forms::is_unreserved)).unwrap_or(part)
 }
 
-/// A denied `acme-shop` that nothing calls a secret also stands in paths and hosts, which must not be withheld.
+/// Whether a denied value is only plain words, like `acme-shop`, with no other sign of being a secret. Such
+/// words also appear in paths and host names, which must not be withheld for containing them.
 fn is_mere_words(policy: &Policy, Variable { name, value }: Variable<'_>) -> bool {
     value.len() < 20
         && !value.iter().any(u8::is_ascii_digit)
@@ -127,7 +130,7 @@ impl<'a> Taint<'a> {
         if self.is_clearly_free(value) { None } else { self.all_carried_by(value).into_iter().min() }
     }
 
-    /// Settles most values in one pass, with no branch and no allocation.
+    /// Whether `value` certainly holds no secret. This clears most values in one pass, with no allocation.
     #[inline]
     fn is_clearly_free(&self, value: &[u8]) -> bool {
         let bloom = self.bloom.view();
@@ -139,7 +142,7 @@ impl<'a> Taint<'a> {
         hits & 1 == 0 && lowest > b'\r'
     }
 
-    /// The secrets that have this probe.
+    /// The indexes in `denied` of the secrets that have the probe `wanted`.
     fn places_of(&self, wanted: u64) -> impl Iterator<Item = usize> {
         let sorted = self.sorted.get_or_init(|| {
             let taints: Vec<_> = self.variables.iter().map(|variable| (self.taints)(*variable)).collect();

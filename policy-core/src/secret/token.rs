@@ -1,4 +1,4 @@
-//! Tokens that their issuer has made easy to know.
+//! Tokens that can be recognised by their issuer's prefix or format.
 
 use super::random;
 
@@ -69,7 +69,8 @@ pub(crate) const PREFIXES: &[&str] = &[
     "sq0csp-",
 ];
 
-/// For each first byte, a bit for each second byte modulo 64. It turns nearly every word away.
+/// The first two bytes of each prefix: indexed by the first byte, with a bit for the second modulo 64. This
+/// table rejects nearly every word without a search of `PREFIXES`.
 const STARTS: [u64; 256] = {
     let mut starts = [0; 256];
     let mut at = 0;
@@ -104,14 +105,15 @@ fn is_aws_key_id(value: &[u8]) -> bool {
         if rest.len() == 16 && rest.iter().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit()))
 }
 
-/// An issuer's prefix, and then something drawn. `npm_config_cache_folder` is none.
+/// Whether `value` is an issuer's prefix followed by random text. `npm_config_cache_folder` is not.
 pub(crate) fn has_known_prefix(value: &[u8]) -> bool {
     let is_drawn = |rest: &[u8]| {
         rest.len() >= 16
             && rest.iter().copied().all(is_token_byte)
             && (random::is_random(rest) || rest.split(|byte| b"-_.".contains(byte)).any(random::is_random))
     };
-    // Any hash in base64 may start with a prefix as short as `hf_`. Those issuers use letters and digits alone.
+    // A hash in URL-safe base64 may start with a short prefix like `hf_` by chance. Real tokens with such a
+    // prefix have no further `-` or `_`.
     let is_chance = |rest: &[u8]| {
         value[..value.len() - rest.len()].ends_with(b"_")
             && value.len() - rest.len() <= 4
@@ -139,7 +141,8 @@ fn is_password_hash(value: &[u8]) -> bool {
     value[0] == b'$' && schemes.iter().any(|scheme| value.starts_with(scheme.as_bytes()))
 }
 
-/// An issuer's prefix, and a long word of letters and digits. For a variable that is enough, drawn or not.
+/// Whether `value` is an issuer's prefix followed by a long word of letters and digits. In a variable's value
+/// that is enough evidence, even if the word does not look random.
 fn has_known_format(value: &[u8]) -> bool {
     let is_long_mix = |word: &[u8]| {
         word.len() >= 16 && word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_alphabetic)
@@ -149,7 +152,7 @@ fn has_known_format(value: &[u8]) -> bool {
     })
 }
 
-/// A credential under any name.
+/// Whether the format of `value` makes it a credential, whatever its variable is called.
 pub(crate) fn is_known_token(value: &[u8]) -> bool {
     value.len() >= 20
         && (has_known_format(value)
@@ -159,8 +162,8 @@ pub(crate) fn is_known_token(value: &[u8]) -> bool {
             || is_password_hash(value))
 }
 
-/// The length of what leads up to a token's random part, and is the same in its kin: the words of
-/// `sk-ant-api03-`, a JWT's header, or the start of an RSA key.
+/// The length of the *lead*: the start of a token that others of its kind share, before the random part.
+/// Examples are `sk-ant-api03-`, a JWT's header, and the start of an RSA key.
 pub(crate) fn lead(value: &[u8]) -> usize {
     if is_jwt(value) {
         return memchr::memchr(b'.', value).map_or(0, |dot| dot.min(64));

@@ -10,20 +10,20 @@ pub(super) enum Word {
     Auth,
     /// Several credentials, or a count of them: `API_TOKENS`, `OUTPUT_TOKENS`.
     Plural,
-    /// A password after the right word: `SEED_PHRASE`.
+    /// Means a password when it follows certain words, as in `SEED_PHRASE`.
     Phrase,
     /// Hints at a credential and no more.
     Hint,
-    /// Before `KEY`, says that it guards something.
+    /// Before `KEY`, says that the key protects something: `ACCESS_KEY`.
     Guards,
     Api,
-    /// Before `KEY` or `SECRET`, says that it only finds something.
+    /// Before `KEY` or `SECRET`, says that the value only looks something up: `CACHE_KEY`.
     Lookup,
-    /// Before `TOKEN`, says that it marks a place in a text or a listing.
+    /// Before `TOKEN`, says that the token marks a position in a text or a listing: `NEXT_TOKEN`.
     Position,
-    /// Before `KEY`, says that it is meant to be seen.
+    /// Before `KEY`, says that the key is meant to be published.
     Public,
-    /// Tells one of several apart, and changes nothing: `_PROD`, `_B64`.
+    /// Distinguishes similar variables without changing what the name means: `_PROD`, `_B64`.
     Variant,
     /// After a credential's word, says that the value only describes the credential.
     Descriptor,
@@ -109,7 +109,7 @@ fn listed(word: &[u8]) -> Option<Word> {
     })
 }
 
-/// Words are often run together, and the end of the run is its last word: `SMTPPASS`, `PRIVKEY`.
+/// Classifies words that are run together, such as `SMTPPASS` and `PRIVKEY`, by the word that they end in.
 fn compound(word: &[u8]) -> Word {
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending.as_bytes()));
     if let Some(before) = word.strip_suffix(b"KEY") {
