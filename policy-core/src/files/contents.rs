@@ -1,4 +1,4 @@
-//! A found file, taken apart by its format.
+//! The contents of a file that a host found, parsed according to its format.
 
 use super::sieve::{Sieve, is_reference};
 use super::spans::{self, Pair, ValueRange};
@@ -12,13 +12,13 @@ use crate::text::label;
 
 enum Format {
     Dotenv(Document),
-    /// A script, or settings in lines.
+    /// A script or a line-based settings file, with the positions of its secrets.
     Spans(Vec<ValueRange>),
-    /// Settings in JSON, which have been copied already.
+    /// A JSON settings file. The bytes are its finished copy, without the credentials.
     Json(Vec<u8>),
-    /// What could be read of a dotenv file with a fault, of which there can be no copy.
+    /// The readable part of a dotenv file that has an error. No copy can be made of such a file.
     Broken(Document),
-    /// There can be no copy of it.
+    /// A file of which no copy can be made.
     Opaque,
 }
 
@@ -73,7 +73,7 @@ impl<'a> Contents<'a> {
         }
     }
 
-    /// The copy, if there can be one, and what the child does not get.
+    /// The copy that the child may see, if one can be made, and the values that are withheld from the child.
     pub(super) fn sift(&self, sieve: &Sieve<'_>) -> (Option<Vec<u8>>, Vec<Pair>) {
         let all =
             || self.secrets.iter().map(|secret| (secret.name.clone().into(), secret.value.clone())).collect();
@@ -92,7 +92,7 @@ impl<'a> Contents<'a> {
 }
 
 fn read_dotenv(policy: &Policy, bytes: &[u8], file_name: &str) -> (Format, Vec<Pair>) {
-    // What can be read of a broken file is still to be masked.
+    // Even if the file is not valid UTF-8, the secrets that can be read from it must be masked.
     let text = String::from_utf8_lossy(bytes);
     let document = Document::read(file_name, &text);
     let secrets = dotenv::variables(&document)
@@ -103,7 +103,8 @@ fn read_dotenv(policy: &Policy, bytes: &[u8], file_name: &str) -> (Format, Vec<P
         return (Format::Broken(document), pairs);
     }
     for comment in document.comments() {
-        // What a comment assigns is often a made-up example, which ordinary text may hold too.
+        // A value in a comment is often a made-up word that ordinary text has too. Only mask one with a
+        // digit.
         let secrets = dotenv::secrets_in_prose(policy, comment.as_bytes(), file_name).into_iter();
         pairs.extend(secrets.filter(|(_, value)| value.iter().any(u8::is_ascii_digit)));
     }

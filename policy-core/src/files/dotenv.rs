@@ -12,7 +12,7 @@ use crate::text::label;
 
 const WITHHELD: &str = "is withheld: see `envsieve explain`";
 
-/// Every reading of every assignment.
+/// Every assignment, once for each value that different dotenv parsers would read from it.
 pub(super) fn variables(document: &Document) -> impl Iterator<Item = Variable<'_>> {
     document.assignments().flat_map(readings)
 }
@@ -79,7 +79,9 @@ fn stays(assignment: &Assignment, sieve: &Sieve<'_>) -> bool {
         && (assignment.is_quoted || !assignment.value.contains([' ', ';']) || !hides_another())
 }
 
-/// The child's own value if it has one, such as a stand-in, so that loading the file changes nothing.
+/// The line that replaces a withheld assignment. If the child has its own value for the name, such as the
+/// broker's stand-in, the line assigns that, so that loading the file changes nothing. Otherwise it is a
+/// comment.
 fn in_place_of(assignment: &Assignment, sieve: &Sieve<'_>) -> String {
     let name = &assignment.name;
     let is_plain = |value: &&[u8]| value.iter().copied().all(token::is_token_byte);
@@ -96,7 +98,8 @@ fn in_place_of(assignment: &Assignment, sieve: &Sieve<'_>) -> String {
     }
 }
 
-/// Nothing runs on a comment, so a word that only looks like a password is reason enough to leave it out.
+/// Whether a word of `comment` looks like a password. That is enough to drop it, as no program needs a
+/// comment.
 fn seems_to_hold_a_secret(comment: &[u8]) -> bool {
     let is_suspect = |word: &[u8]| match look(word) {
         Look::Chosen => word.iter().any(u8::is_ascii_digit) && word.iter().any(u8::is_ascii_lowercase),

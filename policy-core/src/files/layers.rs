@@ -1,8 +1,8 @@
-//! Several places may lead to one file, and one may lie inside another. This says which of them counts.
+//! Decides which view applies when several found paths lead to the same file, or one lies inside another.
 
 use crate::interface::{FileKind, FileView, FoundFile};
 
-/// What the child is to see of one found file, if nothing else has a say.
+/// What the child is to see of one found file, unless another layer overrides it.
 pub(super) struct Layer<'a> {
     /// The file's position among those that were found.
     pub position: usize,
@@ -13,7 +13,7 @@ pub(super) struct Layer<'a> {
 }
 
 impl Layer<'_> {
-    /// Of the layers at one real path, the lowest counts.
+    /// Among layers with the same real path, the lowest rank wins.
     fn rank(&self) -> u8 {
         match (self.file.kind, self.view) {
             (FileKind::Visible, _) => 0,
@@ -41,9 +41,10 @@ impl Layer<'_> {
         matches!(self.view, FileView::Nothing | FileView::OwnFolder)
     }
 
-    /// Whether it is to be seen although it lies in the hidden `folder`.
+    /// Whether this layer stays visible although it lies in the hidden `folder`.
     fn shows_through(&self, folder: &Self) -> bool {
-        // A link in the work tree, which an agent can make, must not lead an `expose` into a store.
+        // The exposed path must itself be written as inside the folder. Otherwise an agent could make a link
+        // in the work tree that points an `expose` rule into a credential store.
         let is_named_inside = || {
             let named = &self.file.spellings[0];
             folder.file.spellings.iter().any(|spelling| super::path::is_within(spelling, named))
@@ -56,7 +57,7 @@ impl Layer<'_> {
     }
 }
 
-/// The layers that count, each folder before what is in it.
+/// The layers that take effect, with each folder before its contents.
 pub(super) fn settle(mut layers: Vec<Layer<'_>>) -> Vec<Layer<'_>> {
     layers.sort_by(|a, b| a.file.real.split('/').cmp(b.file.real.split('/')).then(a.rank().cmp(&b.rank())));
     layers.dedup_by(|later, earlier| later.file.real == earlier.file.real);

@@ -1,7 +1,10 @@
 //! What a child sees of the files that hold secrets.
 //!
-//! `places` says where a host is to look. Each file that it finds is taken apart by the module of its
-//! format, `sieve` says which of the pieces the child may have, and `verdict` adds it all up.
+//! `places` says where a host is to look. Each file that the host finds is parsed by the module for its
+//! format, `sieve` says which of its values the child may have, and `verdict` combines the results.
+//!
+//! A *cover* is what the child sees in place of a real file or folder: a *copy* without the withheld values,
+//! for example, or nothing at all.
 
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 

@@ -23,7 +23,7 @@ pub(crate) fn names(path: &str) -> impl Iterator<Item = &str> {
     path.split('/').filter(|name| !matches!(*name, "" | "."))
 }
 
-/// Whether `path` is one that `pattern` matches, or lies below one.
+/// Whether `pattern` matches `path` or a folder that contains `path`.
 pub(crate) fn is_within(pattern: &str, path: &str) -> bool {
     let ((start, pattern), (path_start, path)) = (split(pattern), split(path));
     let mut actual = names(path);

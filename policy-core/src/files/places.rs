@@ -8,9 +8,10 @@ use crate::policy::{Policy, Section};
 /// Paths of one kind that the same variables select.
 struct Group {
     kind: FileKind,
-    /// The group stays open if the policy lists one of these by its exact name.
+    /// The child may see these paths if the policy allows or sets one of these variables by its exact name.
     selectors: &'static [&'static str],
-    /// Apart by spaces, with `+` for a space in one. Each may start with a variable, and `%` is the user's id.
+    /// Paths separated by spaces. In a path, `+` stands for a space, `%` for the user's id, and a leading
+    /// `$NAME` for that variable's value.
     paths: &'static str,
 }
 
@@ -22,7 +23,7 @@ const AWS: &[&str] =
     &["AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"];
 const GCLOUD: &[&str] = &["CLOUDSDK_CONFIG", "CLOUDSDK_ACTIVE_CONFIG_NAME", "GOOGLE_APPLICATION_CREDENTIALS"];
 
-/// A file that is listed after its folder is there to be read, so that its secrets are masked.
+/// Some files are listed as well as their folder. That makes the host read them, so their secrets are masked.
 const GROUPS: &[Group] = &[
     group(Dotenv, &[], ".vercel/.env*"),
     group(
@@ -118,7 +119,7 @@ const GROUPS: &[Group] = &[
     group(Socket, &[], "/tmp/cc-daemon-%/*/control.sock"),
 ];
 
-/// The variables that move a usual folder. Both places are looked at.
+/// Default folders, each with the variable that relocates it. Both locations are searched.
 const MOVED: [(&str, &str); 3] = [
     ("~/.config/", "XDG_CONFIG_HOME"),
     ("~/.local/share/", "XDG_DATA_HOME"),
@@ -137,11 +138,11 @@ const NAMES: [(&str, FileKind); 9] = [
     (".pypirc", Settings),
 ];
 
-/// Examples, and source files with such a name.
+/// Names that look like a dotenv file's, but belong to an example or to source code.
 const EXAMPLES: &str = "*.example *.example.* example.env *.sample *.sample.* sample.env *.template *.template.* \
                         template.env *.tpl *.dist *.schema *.ts *.js *.mjs *.cjs *.py *.md";
 
-/// What other people wrote, and what a program made.
+/// Folders that are not searched, because they hold third-party or generated files.
 const SKIPPED: &str = ".git node_modules site-packages __pycache__ .venv .cache .npm .cargo .rustup .nvm";
 
 /// Whether a file with this name is taken for a dotenv file.

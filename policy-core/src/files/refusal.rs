@@ -1,4 +1,4 @@
-//! What the files mean for the start of a child, beside its covers.
+//! How files affect a child's start apart from covers: variables to withhold, notices and refusals.
 
 use std::collections::BTreeSet;
 
@@ -13,8 +13,8 @@ use crate::secret::taint::Taint;
 use crate::text::label;
 
 impl Policy {
-    /// The child's variables that carry a denied secret of a file, a notice for each, and the refusal
-    /// if the child cannot do without one.
+    /// Returns the names of the child's variables that carry a denied or brokered secret from a file, a
+    /// notice for each, and a refusal if the policy requires one of them or the launcher sets one.
     pub(super) fn tainted(
         &self,
         secrets: &[Secret],
@@ -53,7 +53,8 @@ impl Policy {
         (names.collect(), notices, refuse(code, problems).err())
     }
 
-    /// What to do where the `needed` covers, each with what it withholds, cannot be made.
+    /// The refusal or the notice for a system that cannot make covers. `needed` has each file that needs a
+    /// cover, with the values that the cover would withhold.
     pub(super) fn without_covers(
         &self,
         needed: Vec<(&FoundFile, &[Pair])>,

@@ -1,4 +1,5 @@
-//! Settings that also hold tokens. The copy still parses.
+//! Settings files that also hold tokens, such as `.npmrc`. The tokens are removed so that the copy still
+//! parses.
 
 use serde_json::Value;
 
@@ -17,14 +18,14 @@ pub(super) fn fields(text: &[u8]) -> Vec<ValueRange> {
         if !name::read(field).is_credential() && field != b"npmAuthIdent" {
             continue;
         }
-        // A comment may hold an old setting, but a sentence is none.
+        // A commented-out setting may still hold a secret, but a comment that reads as a sentence is skipped.
         let is_sentence = || line.split(u8::is_ascii_whitespace).filter(|word| word.len() > 1).count() > 2;
         if matches!(line.trim_ascii_start(), [b'#' | b';', ..]) && is_sentence() {
             continue;
         }
         let (mut value, mut end) = (line[sign + 1..].trim_ascii(), start + line.len());
         if matches!(value, [] | [b'|' | b'>'] | [b'|' | b'>', b'-']) {
-            // The value follows, unless a mapping does.
+            // The value is on the indented lines below, unless those lines are a nested mapping.
             let goes_on = |(_, next): &(usize, &[u8])| {
                 indent(next) > indent(line)
                     && !next.ends_with(b":")
@@ -45,7 +46,7 @@ pub(super) fn fields(text: &[u8]) -> Vec<ValueRange> {
         }
         let note = b"# withheld: see `envsieve explain`";
         let (from, replacement) = match line[sign] {
-            // Its parent in YAML must not be left without a child.
+            // Keep the YAML key with an empty value, so that its parent mapping does not become empty.
             b':' => (start + sign + 1, [b" \"\" ", &note[..]].concat()),
             _ => (start + indent(line), [b"# ", field, b" is", &note[1..]].concat()),
         };
@@ -76,7 +77,7 @@ pub(super) fn strip_json(json: &mut Value, removed: &mut Vec<(Vec<u8>, Vec<u8>)>
                 strip_json(value, removed);
                 return true;
             };
-            // A registry's address is a key too.
+            // A key with a dot is a registry's address, even if it contains a word like `auth`.
             let is_credential = !key.contains('.')
                 && name::read(key.as_bytes()).is_credential()
                 && !shape::is_switch(text.as_bytes());

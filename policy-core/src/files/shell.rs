@@ -61,7 +61,7 @@ fn assignments_in_line(
             (_, b'=') => {
                 let Some(name) = name_at_end(before) else { continue };
                 let (rest, replacement) = match context {
-                    // The variable keeps whatever the child has been given.
+                    // `NAME="${NAME-}"` leaves the variable with the value that the child was given, if any.
                     Context::Code => (&script[start + at..], [b"\"${", name, b"-}\""].concat()),
                     Context::Quoted(quote) => (until_quote(&line[at..], quote), Vec::new()),
                     Context::Comment => (&line[at..], Vec::new()),
@@ -117,7 +117,7 @@ fn secret_span(
 ) -> Option<ValueRange> {
     let value = literal_part(name, &word)?;
     let secrecy = policy.secrecy(Variable { name, value })?;
-    // Scripts have their own `key` and `token`, which hold a piece of a command line.
+    // Scripts use lower-case variables like `key` and `token` for parsing arguments. Those are not secrets.
     let is_scripts_own = secrecy == Secrecy::Inferred
         && !name.iter().any(u8::is_ascii_uppercase)
         && (shape::is_weak(value) || !(value.iter().any(u8::is_ascii_digit) || shape::is_random(value)));
@@ -131,7 +131,8 @@ fn secret_span(
     (!is_scripts_own).then(span)
 }
 
-/// What the script itself spells out of a value. One that it fetches or copies is not in the file.
+/// The part of a value that is written out in the script. A value that comes from a command or another
+/// variable has no such part, apart from a default as in `${NAME:-default}`.
 fn literal_part<'a>(name: &[u8], word: &'a Word) -> Option<&'a [u8]> {
     let text = &word.text[..];
     let default = || {
@@ -149,7 +150,7 @@ fn literal_part<'a>(name: &[u8], word: &'a Word) -> Option<&'a [u8]> {
     (!literal.is_empty()).then_some(literal)
 }
 
-/// The files that `script` sources by a literal path, but for those that a package installed.
+/// The files that `script` sources by a literal path, except for packages' files under `/usr/share`.
 pub fn sourced(script: &[u8]) -> Vec<Place> {
     let commands = [&b"source "[..], b". "].into_iter().flat_map(|command| {
         let stands_apart =
@@ -163,7 +164,7 @@ pub fn sourced(script: &[u8]) -> Vec<Place> {
         let homes = ["~/", "$HOME/", "${HOME}/", "$ZDOTDIR/", "${ZDOTDIR}/", "${ZDOTDIR:-$HOME}/"];
         let path = match homes.into_iter().find_map(|home| word.strip_prefix(home)) {
             Some(rest) => format!("~/{rest}"),
-            // A login shell starts at home.
+            // A login shell starts in the home folder, so a relative path is resolved from there.
             None if word.starts_with('.') => format!("~/{word}"),
             None if word.starts_with('/') && !word.starts_with("/usr/share/") => word,
             None => return None,

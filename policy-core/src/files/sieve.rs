@@ -26,7 +26,7 @@ pub(super) fn variable_of(secret: &Secret) -> Variable<'_> {
 }
 
 impl Policy {
-    /// Whether a secret under `name` may not reach the child under any other.
+    /// Whether a secret called `name` must not reach the child under any other name either.
     pub(super) fn taints(&self, name: &[u8]) -> bool {
         self.lists(Section::Deny, name) || self.lists(Section::Broker, name)
     }
@@ -72,7 +72,7 @@ impl<'a> Sieve<'a> {
         names.any(|name| self.policy.lists(Section::Deny, name))
     }
 
-    /// Whether a variable that the policy does not keep plainly opens nothing.
+    /// Whether a variable that the policy does not keep is so plainly harmless that a copy may still show it.
     pub(super) fn is_harmless(&self, variable: Variable<'_>) -> bool {
         let Variable { name, value } = variable;
         let is_public = || self.policy.lists(Section::Public, name) || name::read(name) == Reading::Public;
@@ -87,7 +87,7 @@ impl<'a> Sieve<'a> {
         self.withheld_taint.carried_by(text).is_some()
     }
 
-    /// The withheld secrets in `text`: each one's name, and the parts of it that open something.
+    /// The withheld secrets in `text`, as a name and a part for each part that grants access.
     pub(super) fn withheld_in(&self, text: &[u8]) -> Vec<(&'a [u8], Vec<u8>)> {
         let names = self.withheld_taint.all_carried_by(text);
         let present = self.withheld.iter().filter(|secret| names.contains(&secret.name));
@@ -99,7 +99,7 @@ impl<'a> Sieve<'a> {
     }
 }
 
-/// A stage's name, or no more than a reference to another variable.
+/// Whether `value` is a word like `dev` or `prod`, Vercel's placeholder, or a reference to another variable.
 fn is_plain_setting(value: &[u8]) -> bool {
     let stages: [&[u8]; 6] = [b"test", b"local", b"dev", b"prod", b"trace", PLACEHOLDER];
     stages.contains(&value) || is_reference(value)

@@ -1,4 +1,4 @@
-//! Files whose copy is the file with some stretches replaced.
+//! Makes the copy of a file by replacing the byte ranges that hold secrets.
 
 use std::ops::Range;
 
@@ -44,21 +44,21 @@ pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     })
 }
 
-/// Cutting such a piece out of code neither breaks its syntax nor takes an ordinary word away.
+/// Whether `piece` can be cut out of code without breaking its syntax or removing an ordinary word.
 fn can_be_cut(piece: &[u8]) -> bool {
     !shape::is_weak(piece)
         && !piece.iter().any(|byte| b"$`'\"\\\n(){}".contains(byte))
         && (piece.iter().any(u8::is_ascii_digit) || shape::is_random(piece))
 }
 
-/// Spares nearly every line of code the search for credentials.
+/// A cheap test that rules out nearly every line of code before the slower search for credentials.
 fn may_hold_credential(line: &[u8]) -> bool {
     let is_drawn = |word: &[u8]| (word.len() >= 8 && word.iter().any(u8::is_ascii_digit)) || word.len() >= 20;
     line.contains(&b'@') || line.split(|&byte| !token::is_token_byte(byte)).any(is_drawn)
 }
 
-/// The credentials that show by their shape or their place, as in a URL or a header. They have no
-/// name of their own, and go by the file's.
+/// The credentials that are recognised by their shape or their position, as in a URL or a header. Each is
+/// named after its field or, if it has none, after the file.
 pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<ValueRange> {
     let mut spans = Vec::new();
     for (start, line) in lines(text).filter(|(_, line)| may_hold_credential(line)) {
@@ -79,7 +79,7 @@ pub(super) fn credentials(text: &[u8], file_name: &str) -> Vec<ValueRange> {
     spans
 }
 
-/// `spans`, in order, with those of `more` that overlap no other.
+/// Merges `more` into the sorted `spans`, dropping each range of `more` that overlaps a range that is kept.
 pub(super) fn with_others(spans: Vec<ValueRange>, mut more: Vec<ValueRange>) -> Vec<ValueRange> {
     more.retain(|other| {
         let next = spans.partition_point(|span| span.range.end <= other.range.start);

@@ -1,4 +1,5 @@
-//! The secrets in a credential store. The child sees none of the file, so they are only to be masked.
+//! The secrets in a credential store, such as `~/.netrc`. The child sees none of the file, so its secrets are
+//! read only in order to mask them.
 
 use memchr::memmem;
 

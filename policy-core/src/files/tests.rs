@@ -29,7 +29,8 @@ fn judge(rules: &str, found: &[FoundFile]) -> FileVerdict {
     policy(rules).judge_files(found, &[], &Environment::default()).unwrap()
 }
 
-/// `None` if the file needs no cover. A copy must need none itself, or a nested run would change it.
+/// The file's copy, or `None` if it needs no cover. Also checks that the copy would need no cover itself,
+/// since a nested run would otherwise change it.
 fn copy(rules: &str, kind: FileKind, path: &str, content: &str) -> Option<String> {
     let cover = judge(rules, &[file(kind, path, content)]).covers.pop()?;
     let copy = String::from_utf8(cover.content).unwrap();

@@ -1,4 +1,4 @@
-//! Adds up the files that a host found: the covers, the report, and what to mask.
+//! Combines the files that a host found into one verdict: the covers, the report, and what to mask.
 
 use std::collections::BTreeSet;
 
@@ -17,29 +17,32 @@ use crate::interface::{
 use crate::policy::{Policy, Rule, Section};
 use crate::text::label;
 
-/// A file that was merely found must never take a redactor past its limits, which would stop the run.
+/// Limits on the values taken from files. They keep a large file from pushing the redactor past its own
+/// limits, which would stop the run.
 const MOST_VALUES: usize = 5_000;
 const MOST_BYTES: usize = 512 << 10;
 
-/// One found file, by itself.
+/// The verdict on one found file, before overlaps with other files are resolved.
 struct Judged<'a> {
     view: FileView,
     reason: FileReason,
     rule: Option<&'a Rule>,
     copy: Vec<u8>,
-    /// What its cover keeps from the child, or would.
+    /// The values that the file's cover withholds from the child, or would withhold if the file were covered.
     withheld: Vec<Pair>,
 }
 
 impl FileKind {
-    /// Whether its cover keeps a secret from the child. The others only keep it from making a way to one.
+    /// Whether a file of this kind is covered in order to hide a secret. `State` and `SocketFolder` are
+    /// covered only to stop the child from creating a way to reach a secret.
     fn holds_secrets(self) -> bool {
         !matches!(self, State | SocketFolder | Visible | Exposed)
     }
 }
 
 impl Policy {
-    /// `known` are the secrets of the environment, and `given` is what the child gets of it.
+    /// Decides what the child sees of each `found` file. `known` are the secrets of the parent's environment,
+    /// and `given` is the environment that the child gets.
     pub fn judge_files(
         &self,
         found: &[FoundFile],
@@ -156,7 +159,7 @@ impl Policy {
     }
 }
 
-/// As many as fit the limits, the shortest first.
+/// All of `variables` if they fit within the limits, or else as many of the shortest as do.
 fn within_limits<'a>(variables: impl Iterator<Item = Variable<'a>>) -> Vec<Variable<'a>> {
     let (mut variables, mut bytes): (Vec<_>, usize) = (variables.collect(), 0);
     let size = |variable: &Variable<'_>| variable.name.len() + variable.value.len();
@@ -171,7 +174,7 @@ fn within_limits<'a>(variables: impl Iterator<Item = Variable<'a>>) -> Vec<Varia
     variables
 }
 
-/// The files' `secrets` that are not `known` already, and whether that is all of them.
+/// The files' `secrets` that are not `known` already and fit within the limits, and whether all of them fit.
 fn to_mask(secrets: &[Secret], known: &[Secret]) -> (Vec<Secret>, bool) {
     let known: BTreeSet<_> = known.iter().map(|secret| (&secret.name, &secret.value)).collect();
     let new: Vec<_> =
@@ -182,7 +185,7 @@ fn to_mask(secrets: &[Secret], known: &[Secret]) -> (Vec<Secret>, bool) {
     (new.iter().copied().filter(fits).cloned().collect(), fitting.len() == new.len())
 }
 
-/// A NUL byte would end a value early, and no variable holds one.
+/// Packs the variables that fit within the limits. Any with a NUL byte is dropped, as NUL separates fields.
 fn environment_of<'a>(variables: impl Iterator<Item = Variable<'a>>) -> Environment {
     let whole = within_limits(variables)
         .into_iter()
