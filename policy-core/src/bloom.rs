@@ -1,4 +1,4 @@
-//! A set that may wrongly say yes, and answers with one memory access.
+//! A Bloom filter: a set that may give false positives, and answers with one memory access.
 //!
 //! Written here because the published filters hash several times and branch on each answer, and the
 //! redactor's inner loops can afford neither.

@@ -24,7 +24,7 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
 
-/// What a host does with `extends`, over the case's own files. The first is the policy.
+/// Resolves `extends` as a host would, using the case's own files. The first file is the policy.
 fn load(files: &serde_json::Map<String, Value>) -> Result<Policy> {
     let mut names = vec![files.keys().next().unwrap().clone()];
     let mut loaded: Vec<PolicyFile> = Vec::new();
@@ -136,7 +136,8 @@ fn includes(actual: &Value, expected: &Value) -> bool {
     }
 }
 
-/// How the answer differs from what the case expects. The hosts lay a message out, so they test `mentions`.
+/// How the answer differs from what the case expects. A case's `mentions` is not checked here, because the
+/// hosts format error messages.
 fn fault(case: &Value, answer: Result<Value>) -> Option<String> {
     match answer {
         Err(Failure { code, .. }) if case["error"] == code.as_str() => None,

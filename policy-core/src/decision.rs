@@ -11,7 +11,7 @@ use crate::secret::taint::Taint;
 pub(crate) const PLACEHOLDER: &[u8] = b"[SENSITIVE]";
 
 impl Reason {
-    /// Completes "NAME …".
+    /// The reason in words, as the rest of a sentence that starts with the variable's name.
     pub(crate) fn phrase(self) -> &'static str {
         match self {
             Self::Denied => "is denied",
@@ -72,8 +72,8 @@ impl Policy {
         }
     }
 
-    /// `by_rules` is the verdict of the policy's own rules on `name`. One that they do not list may
-    /// still be a safeguard, which is kept only once `decide_safeguard` has seen its value.
+    /// Turns an `Unlisted` verdict of the policy's own rules into `Safeguard` if `name` is a safeguard. That
+    /// verdict is provisional until `decide_safeguard` has checked the value.
     #[inline]
     pub(crate) fn or_safeguard<'a>(&self, by_rules: Verdict<'a>, name: &[u8]) -> Verdict<'a> {
         let is_safeguard =
@@ -86,7 +86,8 @@ impl Policy {
         self.or_safeguard(self.decide_name(name), name)
     }
 
-    /// A safeguard whose value does not fit is as unlisted as any other name.
+    /// Turns a `Safeguard` verdict back into `Unlisted` if the value does not fit, or is listed under
+    /// `secret`.
     #[inline]
     pub(crate) fn decide_safeguard<'a>(&self, so_far: Verdict<'a>, variable: Variable<'_>) -> Verdict<'a> {
         let fits = || {
@@ -100,7 +101,7 @@ impl Policy {
         }
     }
 
-    /// The rows that look at the value, for a name that has passed.
+    /// The rows of the decision table that look at the value. They apply only if the name was granted.
     #[inline]
     pub(crate) fn decide_value<'a>(
         &'a self,
@@ -137,7 +138,8 @@ impl Policy {
         }
     }
 
-    /// Finishes the verdicts on the names of `variables`, all of whose denied secrets taint.
+    /// Updates `verdicts`, which were based on names alone, by checking the values of `variables`. A variable
+    /// that carries the secret of a denied one is withheld.
     pub(crate) fn decide_values<'a>(&'a self, variables: &[Variable<'a>], verdicts: &mut [Verdict<'a>]) {
         let judged = || variables.iter().zip(verdicts.iter());
         let kept = judged().filter(|(_, verdict)| verdict.is_granted());
@@ -152,7 +154,8 @@ impl Policy {
         }
     }
 
-    /// A stand-in is no use if the key itself arrives under another name.
+    /// Withholds each kept variable that carries a brokered key. Giving the child a stand-in would be
+    /// pointless if the real key arrived under another name.
     fn withhold_copies_of_brokered<'a>(
         &'a self,
         variables: &[Variable<'a>],

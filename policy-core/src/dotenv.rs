@@ -20,7 +20,8 @@ pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {
     parse_over(file, content, &Environment::default())
 }
 
-/// As [`parse`], for a file that is laid over `earlier` variables: a value that is missing replaces none.
+/// As [`parse`], for a file that overrides `earlier` variables. An empty value in a file from the Vercel CLI
+/// does not override one of them.
 pub fn parse_over(file: &str, content: &[u8], earlier: &Environment) -> Result<Environment> {
     let known: FxHashSet<_> = earlier.unpack()?.iter().map(|variable| variable.name).collect();
     let mut document = Document::read(file, text::decode(file, content, MAX_BYTES, INVALID)?);
@@ -37,7 +38,7 @@ pub fn parse_over(file: &str, content: &[u8], earlier: &Environment) -> Result<E
 
 /// A file, line by line.
 pub(crate) struct Document {
-    /// With `\n` for every line end.
+    /// The file's text, with every line end changed to `\n`.
     pub text: String,
     pub has_crlf: bool,
     /// Each line that is not blank, and where it stands in `text`.
@@ -47,7 +48,7 @@ pub(crate) struct Document {
 }
 
 pub(crate) enum Line {
-    /// It may run over several lines.
+    /// An assignment, which may span several lines.
     Assignment(Assignment),
     /// A name alone, which asks for the variable to be inherited.
     Name(String),
@@ -95,7 +96,7 @@ impl Document {
         })
     }
 
-    /// Those on a line of their own, and those after a value.
+    /// The text that assigns nothing: what follows each value, and every line that is not an assignment.
     pub(crate) fn comments(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().map(|(range, line)| match line {
             Line::Assignment(assignment) => &self.text[assignment.comment_start..range.end],
@@ -157,7 +158,7 @@ fn line(text: &str, start: usize, from_vercel: bool) -> std::result::Result<(Lin
     let length = value.len() + first_line(&written[value.len()..]).len();
     let is_quoted = unquoted(value).len() < value.len();
     let is_comment_only = value.is_empty() && rest.starts_with([' ', '\t']);
-    // To all but npm `dotenv`, a `#` starts a comment only after a space.
+    // Except in npm `dotenv`, a `#` starts a comment only after a space, so other parsers may read more.
     let longest =
         if is_quoted || is_comment_only { value } else { before_spaced_comment(&written[..length]) };
 
@@ -199,7 +200,7 @@ fn as_npm_reads(value: &str) -> String {
     if value.starts_with('"') { inner.replace("\\n", "\n").replace("\\r", "\r") } else { inner.into() }
 }
 
-/// `None` if a shell would take only a part of it for the value.
+/// The value as a shell would read it, or `None` if a shell would not read all of it as one word.
 fn as_a_shell_reads(value: &str) -> Option<String> {
     let word = shell_word::read(value.as_bytes())?;
     let rest = value.get(word.length..)?.trim();
@@ -222,7 +223,8 @@ fn split_name(text: &str) -> Option<(&str, &str)> {
 }
 
 fn quoted(text: &str, quote: char) -> std::result::Result<&str, Problem> {
-    // The first quote without a backslash closes the value if it can; else an earlier one does.
+    // The value ends at the first unescaped quote, if only a comment or the line's end follows that quote.
+    // Otherwise it ends at the last escaped quote before it that is followed by one of those.
     let mut closed = None;
     for (at, _) in text.match_indices(quote).skip(1) {
         let (value, rest) = text.split_at(at + 1);

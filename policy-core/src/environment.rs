@@ -14,7 +14,7 @@ pub(crate) struct Variable<'a> {
 }
 
 impl Environment {
-    /// An environment of candidates alone.
+    /// An environment in which every variable is a *candidate*: one that the child may inherit.
     pub fn of<N: AsRef<[u8]>, V: AsRef<[u8]>>(variables: impl IntoIterator<Item = (N, V)>) -> Self {
         let mut environment = Self::default();
         for (name, value) in variables {

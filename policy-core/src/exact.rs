@@ -1,11 +1,11 @@
-//! Names that no wildcard passes on: only a rule that spells one out does. Later releases may add to
-//! these lists, and never take from them.
+//! Names that only a rule with the exact name can allow, never a wildcard. Later releases may add to these
+//! lists, but never remove from them.
 
 use std::sync::LazyLock;
 
 use crate::pattern::PatternSet;
 
-/// Each loads or runs code.
+/// Variables that make a program load or run code.
 const RUNS_CODE: &[&str] = &[
     "BASHOPTS",
     "BASH_ENV",
@@ -94,7 +94,7 @@ const RUNS_CODE: &[&str] = &[
     "_JAVA_OPTIONS",
 ];
 
-/// Each holds a packed copy of other variables, in which no denied secret could be found.
+/// Variables that hold a packed copy of other variables, in which a denied secret could not be detected.
 const COPIES_OTHERS: &[&str] = &[
     "DIRENV_BACKUP",
     "DIRENV_DIFF",
@@ -109,7 +109,7 @@ const COPIES_OTHERS: &[&str] = &[
 static NAMES: LazyLock<PatternSet> =
     LazyLock::new(|| PatternSet::new(RUNS_CODE.iter().chain(COPIES_OTHERS).copied(), true));
 
-/// In any letter case.
+/// Whether `name`, in any letter case, is in one of the lists above.
 pub(crate) fn needs_exact_name(name: &[u8]) -> bool {
     NAMES.find(name).is_some()
 }

@@ -6,7 +6,7 @@ pub use crate::interface::{Failure, Problem, Span};
 /// What every call that can refuse returns.
 pub type Result<T> = std::result::Result<T, Failure>;
 
-/// More than this in one error helps nobody, and lets bad input cost more than good input.
+/// The most problems that one error lists. More would not help the reader, and would make bad input costly.
 pub(crate) const MAX_PROBLEMS: usize = 100;
 
 impl Problem {

@@ -5,7 +5,7 @@ use crate::environment::Variable;
 
 const COUNT: &[u8] = b"GIT_CONFIG_COUNT";
 
-/// The `n` of a key or a value.
+/// The `n` of `GIT_CONFIG_KEY_n` or `GIT_CONFIG_VALUE_n`.
 fn number(name: &[u8]) -> Option<u64> {
     let rest = name.strip_prefix(b"GIT_CONFIG_")?;
     let digits = rest.strip_prefix(b"KEY_").or_else(|| rest.strip_prefix(b"VALUE_"))?;
@@ -17,7 +17,8 @@ pub(crate) fn is_member(name: &[u8]) -> bool {
     name.starts_with(b"GIT_") && (name == COUNT || number(name).is_some())
 }
 
-/// Whether git would read a member that is withheld. Each variable comes once, with whether it is kept.
+/// Whether a variable of the group that git would read is withheld. `variables` must yield each name once,
+/// paired with whether it is kept.
 pub(crate) fn is_broken<'a>(mut variables: impl Iterator<Item = (Variable<'a>, bool)> + Clone) -> bool {
     let Some((count, is_kept)) = variables.clone().find(|(variable, _)| variable.name == COUNT) else {
         return false;

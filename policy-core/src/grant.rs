@@ -22,14 +22,16 @@ impl Policy {
         Ok(flags(&all))
     }
 
-    /// As [`filter`](Self::filter), with all else that starting a child takes.
+    /// As [`filter`](Self::filter), but also returns the secrets, notices and brokered keys for starting a
+    /// child.
     pub fn grant(&self, environment: &Environment) -> Result<Grant> {
         let all = self.judge(environment)?;
         self.check_demands(&all)?;
         Ok(self.grant_of(all))
     }
 
-    /// With `only`, decides just those names. One that is not set is decided by its name alone.
+    /// The decision for each variable or, if `only` is not empty, for just those names. A name in `only` that
+    /// is not set is decided without a value.
     pub fn explain(&self, environment: &Environment, only: &[String]) -> Result<Explanation> {
         let mut all = self.judge(environment)?;
         self.settle_names(&mut all);
@@ -186,7 +188,7 @@ impl Policy {
         }
     }
 
-    /// What to say of a variable that its user would expect to arrive.
+    /// The notice for a variable that is withheld because of its value, which the user would not expect.
     fn notice(&self, judged: &Judged<'_>) -> Option<String> {
         let why = match judged.verdict.carries {
             Some(denied) if self.lists(Section::Deny, denied) => {
@@ -202,7 +204,7 @@ impl Policy {
     }
 }
 
-/// Fails unless there are no such `names`, which are brokered and cannot be done without.
+/// Fails if there are any `names`. They are brokered variables that the child needs where no broker can run.
 pub(crate) fn needs_broker<'a>(names: impl Iterator<Item = &'a [u8]>) -> Result<()> {
     let problem = |name| {
         Problem::new(format!("{} is needed, but it is brokered, and no broker can run here", label(name)))

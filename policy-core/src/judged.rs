@@ -1,4 +1,5 @@
-//! A whole environment beside its verdicts, with one variable standing for each name.
+//! Every variable of an environment with its verdict. When a name occurs more than once, one variable
+//! *stands* for that name and the others are replaced.
 
 use std::borrow::Cow;
 
@@ -15,7 +16,7 @@ use crate::policy::Policy;
 pub(crate) enum Offer {
     Candidate,
     Launcher,
-    /// Nobody: it is never passed on, but its secret still taints and is still masked.
+    /// Not offered to the child at all. Its secret still taints other variables and is still masked.
     Bystander,
 }
 
@@ -41,12 +42,13 @@ impl Judged<'_> {
         self.stands() && self.verdict.is_granted()
     }
 
-    /// Whether it is a key for the broker to hold. An empty one is none.
+    /// Whether this variable is a key for the broker to hold. An empty value is not a key.
     pub(crate) fn is_for_broker(&self) -> bool {
         self.verdict.is_brokered() && self.stands() && !self.variable.value.trim_ascii().is_empty()
     }
 
-    /// One that says nothing: a placeholder, or a name that is withheld whatever it holds.
+    /// Whether this variable yields to another of the same name, because it holds only the placeholder or is
+    /// withheld whatever its value.
     fn gives_way(&self) -> bool {
         matches!(self.verdict.reason, Reason::Denied | Reason::Unlisted | Reason::NeedsExactName)
             || self.variable.value == PLACEHOLDER
@@ -64,8 +66,8 @@ impl Policy {
         })
     }
 
-    /// `by_name` gives the verdict on each variable's name. Of the variables that give way, several
-    /// may stand for one name: `settle_names` is only worth its time for a report.
+    /// Judges every variable, with `by_name` giving the verdict on its name. A variable that `gives_way` is
+    /// not yet marked as replaced: only a report needs that, and calls `settle_names` for it.
     pub(crate) fn judge_by<'a>(
         &'a self,
         environment: &'a Environment,

@@ -1,4 +1,4 @@
-//! What comes before and after a child, beside the policy's own decision.
+//! What envsieve adds around a run: its own variables for the child, and the notices afterwards.
 
 use std::collections::BTreeSet;
 
@@ -9,8 +9,8 @@ use crate::secret::taint::Taint;
 /// The variables that envsieve itself sets in a child, in place of any that it would inherit.
 pub fn own_variables(surroundings: &Surroundings) -> Vec<(String, String)> {
     let mut variables = Vec::new();
-    // `claude --bg` hands its session to one supervisor for each user, which has the environment of
-    // whoever started it, and lies outside any isolation. This makes Claude Code refuse that.
+    // `claude --bg` hands its session to a per-user supervisor, which runs outside any isolation with the
+    // environment of whoever started it. This variable makes Claude Code refuse to do that.
     if surroundings.has_claude_code || memchr::memmem::find(&surroundings.command, b"claude").is_some() {
         variables.push(("CLAUDE_CODE_DISABLE_AGENT_VIEW".into(), "1".into()));
     }
@@ -21,8 +21,8 @@ pub fn own_variables(surroundings: &Surroundings) -> Vec<(String, String)> {
     variables
 }
 
-/// Masking hides a leak from the person watching, so they are told of each withheld secret that the
-/// child got hold of. One that it was `given`, under whatever name, is no leak.
+/// Reports each withheld secret that appeared in the child's output, since masking would otherwise hide the
+/// leak from the user. A secret that the child was `given`, under any name, is not a leak.
 pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environment) -> Aftermath {
     #[expect(clippy::expect_used, reason = "these variables have been judged already")]
     let given = given.unpack().expect("a child's environment");

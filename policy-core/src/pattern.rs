@@ -43,32 +43,33 @@ fn upper_case(name: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
-/// Finds the pattern that matches a name without trying each one: a wildcard is filed under the
-/// literal text at its start or, failing that, at its end. Where many share that text, each is filed
-/// under the few bytes of its own that the fewest others have.
+/// Finds the pattern that matches a name without trying each one. A wildcard is indexed by the literal text
+/// at its start or, if it starts with `*`, at its end. When many wildcards share that text, each is indexed
+/// by its rarest piece of literal text instead.
 #[derive(Debug, Default)]
 pub(crate) struct PatternSet {
     any_case: bool,
-    /// These three turn most other names away unhashed. The first is of the exact patterns, by `outline`.
+    /// The `outline` of each exact pattern. This sieve and the next two reject most names without hashing.
     exact_outlines: Sieve,
-    /// Of the wildcards, by `start_of`, and by their last byte for those that start with `*`.
+    /// The `start_of` each wildcard. One that starts with `*` has its `end_of` in `ends` instead.
     starts: Sieve,
     ends: Sieve,
     exact: FxHashMap<Vec<u8>, usize>,
     anchors: Vec<Anchor>,
     wildcards: Filed,
-    /// Wildcards by text from anywhere in them, and the lengths of those texts.
+    /// The wildcards that are indexed by their rarest piece of text. `inner_lengths` has those pieces'
+    /// lengths.
     inner: Filed,
     inner_lengths: Vec<usize>,
 }
 
-/// Wildcards with their positions, under some literal text of theirs.
+/// Maps a piece of literal text to the wildcards indexed by it, each with its position among the patterns.
 type Filed = FxHashMap<Vec<u8>, Vec<(usize, Vec<u8>)>>;
 
 /// Up to this many wildcards are simply tried in turn.
 const FEW: usize = 16;
 
-/// Every 8 bytes in a row of a wildcard's literal text, and each stretch of it that is shorter.
+/// Every 8-byte window of a wildcard's literal pieces. A piece shorter than 8 bytes is yielded whole.
 fn inner_texts(pattern: &[u8]) -> impl Iterator<Item = &[u8]> {
     let pieces = pattern.split(|&byte| byte == b'*').filter(|piece| !piece.is_empty());
     pieces.flat_map(|piece| piece.windows(piece.len().min(8)))
@@ -82,7 +83,7 @@ struct Anchor {
     edge: Option<u8>,
 }
 
-/// A set of small numbers, which wrongly holds others too.
+/// A set of numbers, stored as 1024 bits. Numbers that are equal modulo 1024 share a bit.
 #[derive(Debug, Default)]
 struct Sieve([u64; 16]);
 
@@ -161,7 +162,7 @@ impl PatternSet {
             *counts.entry(text).or_default() += 1;
         }
         for wildcard @ (_, pattern) in &crowded {
-            // A short text is in many names, though few patterns have it alone.
+            // Prefer a longer piece: a short one occurs in many names, even if few patterns contain it.
             let commonness = |text: &&[u8]| counts.get(text).map(|count| (count + 1) << (8 - text.len()));
             if let Some(text) = inner_texts(pattern).min_by_key(commonness) {
                 self.inner_lengths.push(text.len());

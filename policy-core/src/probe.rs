@@ -34,7 +34,8 @@ const ADDED_LATER: &[&str] = &[
     "*_PORT_*_UDP*",
 ];
 
-/// A file that has been covered is empty or clean by now, and so is not among those observed.
+/// Whether an observed file counts as a leak. Files that were covered need no exception here: from inside
+/// they look empty or free of secrets, so they are not observed at all.
 fn is_readable_secret(file: &CoveredFile) -> bool {
     !matches!(file.reason, FileReason::Exposed | FileReason::Selected)
         && !matches!(file.kind, FileKind::State | FileKind::SocketFolder | FileKind::Socket)
@@ -107,7 +108,8 @@ impl Policy {
         Ok(ProbeReport { received, findings })
     }
 
-    /// The names that neither inheritance nor a launcher could have put there, sorted.
+    /// The variables that the policy would neither pass on nor let a launcher set, sorted by name. Harmless
+    /// ones that a shell, a container runtime or the broker adds are left out.
     fn strays<'a>(&self, variables: &[Variable<'a>]) -> Vec<(&'a [u8], Reason)> {
         let mut verdicts: Vec<_> = variables
             .iter()

@@ -1,5 +1,5 @@
-//! Variables that only restrict. Dropping one would make an agent less safe than it is without
-//! envsieve, so each is kept under every policy, unless it is denied or its value does not fit.
+//! *Safeguards* are variables that only restrict a program. Dropping one would make an agent less safe than
+//! it is without envsieve, so each is kept under every policy, unless it is denied or its value does not fit.
 
 use std::sync::LazyLock;
 
@@ -28,10 +28,10 @@ pub(crate) enum Fit {
 
 use Fit::*;
 
-/// A name in lower case is npm's kind, which is read in any letter case. Later releases may add to
-/// this list.
+/// A name written in lower case matches in any letter case, as npm reads its variables. Later releases may
+/// add to this list.
 const SAFEGUARDS: &[(&str, Fit)] = &[
-    // Without it, bash takes a socket on its input for a remote login, and reads ~/.bashrc.
+    // Without `SHLVL`, bash mistakes a socket on its input for a remote login, and reads ~/.bashrc.
     ("SHLVL", Number),
     // Sandboxes and administrators' settings.
     ("GEMINI_SANDBOX", OneOf(&["1", "true", "docker", "podman", "sandbox-exec", "runsc", "lxc"])),
@@ -205,7 +205,7 @@ fn is_list_of(value: &str, is_item: fn(&str) -> bool) -> bool {
     items.peek().is_some() && items.all(is_item)
 }
 
-/// A mirror: a URL, perhaps after `name=` as uv has it, a folder, or one of Go's two words.
+/// Whether `item` is a mirror: a URL (which uv may prefix with `name=`), a folder, or Go's `direct` or `off`.
 fn is_address(item: &str) -> bool {
     let Some((scheme, rest)) = item.split_once("://") else {
         return matches!(item, "direct" | "off") || shape::is_path(item.as_bytes());
@@ -218,7 +218,7 @@ fn is_address(item: &str) -> bool {
     scheme.split('=').all(is_plain_text) && is_host && has_port_alone && is_plain_text(path)
 }
 
-/// Has no login, no query and no token.
+/// Whether `text` has no login, no query and no token.
 fn is_plain_text(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+*/:~".contains(c))
         && !text.split('/').any(|segment| shape::is_random(segment.as_bytes()))

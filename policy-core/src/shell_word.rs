@@ -53,7 +53,8 @@ pub(crate) fn read(script: &[u8]) -> Option<Word> {
     }
 }
 
-/// Of the expansion that `text` starts with: all of one in brackets, or else its `$`.
+/// The length of the expansion that `text` starts with: all of `$(…)`, `${…}` or a command in backticks, but
+/// only the `$` of `$NAME`.
 fn expansion_length(text: &[u8]) -> Option<usize> {
     let (open, close) = match text {
         [b'`', inner @ ..] => return Some(memchr::memchr(b'`', inner)? + 2),

@@ -1,4 +1,4 @@
-//! Text as people save it, and users' text as we may repeat it.
+//! Decodes text files, and makes text from users safe to repeat in messages.
 
 use crate::failure::{Problem, Result, limit};
 use crate::interface::ErrorCode;
