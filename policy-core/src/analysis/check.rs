@@ -1,4 +1,4 @@
-//! A policy's own tests, and the slips that no test would catch.
+//! Runs a policy's own `[expect]` tests, and lints it for mistakes that those tests would not catch.
 
 use super::sets::{Budget, most_general};
 use crate::exact::needs_exact_name;
@@ -8,7 +8,7 @@ use crate::kubernetes::why_unmatchable;
 use crate::pattern::{self, PatternSet};
 use crate::policy::{Policy, Rule, Section, presets};
 
-/// Credentials that run a whole account, and that a family's wildcard takes along.
+/// Credentials that control a whole account, which a wildcard such as `STRIPE_*` admits by accident.
 const ADMIN_CREDENTIALS: &[&str] = &[
     "ANTHROPIC_ADMIN_KEY",
     "ANTHROPIC_ADMIN_API_KEY",
@@ -91,11 +91,12 @@ impl Policy {
         let wider =
             |name: &str| index.all(name.as_bytes()).filter_map(|at| wildcards.get(at).copied()).collect();
         let denies = PatternSet::new(self.rules(Section::Deny).iter().map(|rule| &*rule.pattern), true);
-        // No index tells apart patterns that are made of the same few letters, and those are refused.
+        // Patterns made of the same few letters defeat the index, and make every look-up slow. Charging the
+        // look-ups in advance refuses such a policy as too complex.
         for name in allows.iter().map(|rule| most_general(&rule.pattern)) {
             budget.spend(index.cost(name.as_bytes()) + denies.cost(name.to_ascii_uppercase().as_bytes()))?;
         }
-        // Denying part of a preset is how one narrows it, so its rules are not the author's slips.
+        // A preset's rules are not linted: denying some of them is the normal way to narrow a preset.
         for (position, rule) in allows.iter().enumerate().filter(|(_, rule)| !rule.is_preset()) {
             if let Some(deny) = self.rule(Section::Deny, most_general(&rule.pattern)) {
                 report(
@@ -149,7 +150,7 @@ impl Policy {
         Ok(found.into_iter().map(|(_, lint)| lint).chain(self.superseded_presets()).collect())
     }
 
-    /// A note on each preset in use that has a newer version, unless that is in use too.
+    /// A note on each preset in use that has a newer version, unless the newest version is in use too.
     fn superseded_presets(&self) -> Vec<Lint> {
         let is_in_use = |preset: &str| self.rules(Section::Allow).iter().any(|rule| *rule.file == *preset);
         let mut notes = Vec::new();
@@ -170,7 +171,8 @@ impl Policy {
         notes
     }
 
-    /// Another allow that admits all that the one at `position` does. Of two alike, the later is the spare.
+    /// Another `allow` rule that admits every name that the rule at `position` does. Of two equivalent rules,
+    /// only one counts as redundant. `wider` gives the wildcard rules that match a name.
     fn covering<'a>(
         &'a self,
         position: usize,

@@ -6,7 +6,7 @@ pub use crate::interface::{Diff, RuleChange};
 use crate::pattern::matches;
 use crate::policy::{Policy, Rule, Section};
 
-/// Stands for `{job}`: one unit, which only itself or a star can match.
+/// Replaces `{job}` in patterns: a single character, which only another `{job}` or a `*` can match.
 const JOB: &str = "\u{2}";
 
 impl Policy {
@@ -38,7 +38,7 @@ impl Policy {
     }
 }
 
-/// The shapes that a section's names come in.
+/// Patterns for the forms that a section's names can take, such as `SECRET/KEY`.
 fn shapes(section: Section) -> &'static [&'static str] {
     match section {
         Section::SecretKeys => &["*/*"],
@@ -51,11 +51,12 @@ fn shapes(section: Section) -> &'static [&'static str] {
 fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChange>> {
     let is_lifted = |deny: &&str| !new.lists(Section::Deny, most_general(deny));
     let lifted: Vec<_> = old.patterns(Section::Deny).into_iter().filter(is_lifted).collect();
-    // Every look-up may try each wildcard that has no literal end to be filed under.
+    // The cost of one look-up. At worst it tries every pattern that has several stars, since those may have
+    // no literal prefix or suffix to be indexed by.
     let rules = Section::deciding().flat_map(|section| old.rules(section).iter().chain(new.rules(section)));
     let look_up = 8 + rules.filter(|rule| rule.pattern.matches('*').count() > 1).count();
     let mut changes = Vec::new();
-    // A requirement lets nothing in, whether it comes or goes.
+    // Adding or removing a `require` rule lets nothing in.
     for section in Section::lists().filter(|section| *section != Section::Require) {
         let mut example_of = |pattern: &str| {
             budget.spend(look_up)?;
@@ -75,7 +76,7 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChan
             if is_shaped {
                 example = example_of(pattern)?;
             }
-            // A rule that has not changed admits more once a deny that cut into it is gone.
+            // An unchanged rule admits more names once a `deny` rule that overlapped it is removed.
             let within = if matches!(section, Section::Allow | Section::Set) { &lifted[..] } else { &[] };
             for other in within.iter().chain(shapes(section).iter().filter(|_| !is_shaped)) {
                 if example.is_none() {

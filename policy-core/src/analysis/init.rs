@@ -12,7 +12,8 @@ use crate::policy::{Additions, Policy, Section, presets, quote};
 use crate::secret::taint::Taint;
 use crate::secret::{name, shape};
 
-/// The names that show a preset to be in use. A cloud's keys alone do not: they may be the server's.
+/// Each preset, and the variables that show it to be in use. A cloud's keys are not among them, since they
+/// may belong to the server and not to an agent.
 const SIGNS: [(&str, &[&str]); 6] = [
     (
         "toolchains@1",
@@ -43,13 +44,13 @@ const AGENTS: [(&str, &str); 3] = [("claude", "claude-code@2"), ("codex", "codex
 #[derive(Clone, Copy)]
 struct Seen<'a> {
     variable: Variable<'a>,
-    /// The Secret and key that it is read from.
+    /// The Kubernetes Secret and key that the variable is read from, as `SECRET/KEY`.
     secret_key: Option<&'a str>,
-    /// It stands in a dotenv file, so it is the application's unless the user says otherwise.
+    /// Whether the variable is in a dotenv file, and so is taken to be the application's and not the user's.
     is_applications: bool,
 }
 
-/// Whether the agent will be started by envsieve, as a pod's container may not be.
+/// Whether keys can be brokered. That needs envsieve to start the agent, which in a pod it may not.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Brokering {
     Possible,
@@ -62,7 +63,8 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
     match sample {
         Sample::Environment(environment) | Sample::Machine((environment, _)) => {
             let variables = environment.unpack()?;
-            // A tool such as direnv may have exported the file already.
+            // A tool such as direnv may have exported a dotenv file already, so a variable also counts as the
+            // application's if a file has the same name and value.
             let in_files: BTreeSet<_> = variables
                 .iter()
                 .skip(environment.candidates as usize)
@@ -101,7 +103,7 @@ fn choose_presets(seen: &[Seen<'_>], installed: &[String], wanted: &[String], wi
     };
     let fitting = SIGNS.iter().filter(|(_, signs)| is_shown(signs)).map(|(preset, _)| *preset);
     let mut chosen: Vec<String> = presets::defaults(windows).map(String::from).into();
-    // An agent with a subscription's login shows in no variable.
+    // An agent that logs in with a subscription sets no variable, so installed programs count too.
     let agents = AGENTS.iter().filter(|(program, _)| installed.iter().any(|known| known == program));
     let is_wanted =
         |preset: &str| wanted.iter().any(|other| presets::family(other) == presets::family(preset));
@@ -129,7 +131,8 @@ fn draft(
     let is_secret = |one: &Seen<'_>| one.secret_key.is_some() || policy.secrecy(one.variable).is_some();
     let users_names: BTreeSet<_> =
         seen.iter().filter(|one| !one.is_applications).map(|one| one.variable.name).collect();
-    // An application's key does not pass merely because a preset that the draft picked has its name.
+    // An application's key must not pass just because an automatically chosen preset allows its name. It is
+    // judged by the default presets and those that the user asked for.
     let is_granted = |one: &Seen<'_>| {
         let is_applications_key = is_secret(one) && !users_names.contains(one.variable.name);
         let judge = if is_applications_key { &asked_for } else { &policy };
@@ -145,7 +148,7 @@ fn draft(
     let keys: BTreeSet<_> =
         keys.filter(|key| Section::SecretKeys.fault(key).is_none() && !key.contains('*')).collect();
 
-    // Denying a secret would take with it any granted variable that shares its value or its name.
+    // Denying a secret would also withhold any granted variable that shares its value or its name.
     let taint = Taint::new(&policy, secret.iter().map(|one| one.variable), usize::MAX);
     let shared: BTreeSet<_> =
         granted.iter().flat_map(|one| taint.all_carried_by(one.variable.value)).collect();
@@ -182,14 +185,15 @@ fn draft(
     Ok(text + &entries)
 }
 
-/// The well-known keys to broker, and the text that does so.
+/// The names of the well-known keys to broker, and the text of their `[[broker]]` entries.
 fn broker_entries<'a>(
     seen: &[Seen<'a>],
     is_granted: impl Fn(&Seen<'_>) -> bool,
 ) -> (BTreeSet<&'a str>, String) {
     let (applications, users): (Vec<&Seen<'_>>, Vec<_>) = seen.iter().partition(|one| one.is_applications);
     let mut entries = BTreeMap::new();
-    // The user's own key comes last, and so wins: a repository's file must not choose where that goes.
+    // The user's entry comes last and replaces the application's, since a file in the repository must not
+    // choose where the user's key is sent.
     for owners in [applications, users] {
         let beside: Vec<_> = owners.iter().map(|one| one.variable).collect();
         for one in owners {
@@ -232,7 +236,7 @@ fn granted_credentials(policy: &Policy, set: &BTreeSet<&str>, withheld: &BTreeSe
     }
 }
 
-/// Those that a policy can and should spell out.
+/// The names in `seen` that are valid in a policy. Leaves out `_`, `OLDPWD` and any that looks like a value.
 fn names<'a>(seen: &[Seen<'a>]) -> BTreeSet<&'a str> {
     let names = seen.iter().map(|one| one.variable.name).filter(|name| !shape::could_be_a_value(name));
     let names = names.filter_map(|name| std::str::from_utf8(name).ok());

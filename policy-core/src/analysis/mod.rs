@@ -1,4 +1,5 @@
-//! Questions about a policy itself: what it should say, whether it says it, and what a change lets in.
+//! Questions about a policy itself: drafting a first one (`init`), testing and linting it (`check`), and
+//! finding what a change lets in (`diff`).
 
 mod check;
 mod diff;

@@ -1,22 +1,22 @@
 //! Patterns as sets of names.
 //!
-//! Fill a pattern's stars with a character that no pattern holds, and the result is its most general
-//! member: any pattern that matches that matches all of the pattern. So one look-up decides whether
-//! a pattern lies within a whole list.
+//! Replacing a pattern's stars with a character that no pattern contains gives its *most general* name. Any
+//! other pattern that matches this name matches every name that the first pattern does. One look-up therefore
+//! decides whether a list of patterns covers a pattern.
 
 use std::cell::Cell;
 
 use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;
 
-/// No pattern may hold a control character.
+/// The character that replaces stars. No pattern contains it, since control characters are refused.
 pub(crate) const FRESH: &str = "\u{1}";
 
 pub(crate) fn most_general(pattern: &str) -> String {
     pattern.replace('*', FRESH)
 }
 
-/// The work that one question may take, in steps.
+/// The steps that one check or diff may still take before it fails as too complex.
 pub(crate) struct Budget(Cell<usize>);
 
 impl Budget {
@@ -34,8 +34,8 @@ impl Budget {
     }
 }
 
-/// Tries patterns that together make up the names which match both `one` and `other`, until `pick`
-/// takes one. `other` matches in any letter case.
+/// Searches the intersection of the patterns `one` and `other`, which is itself a set of patterns. Passes
+/// each to `pick`, until `pick` returns `Some`. `other` matches in any letter case.
 pub(crate) fn search_both<T>(
     one: &str,
     other: &str,

@@ -8,7 +8,7 @@ use crate::interface::LintCode;
 use crate::policy::{Policy, Rule, Section};
 
 impl Route {
-    /// Whether every request of `other` is one of this route's.
+    /// Whether this route matches every request that `other` matches.
     fn covers(&self, other: &Self) -> bool {
         let address = Address { host: most_general(&other.address.host), port: other.address.port };
         self.matches(other.method.as_deref().unwrap_or(FRESH), &address, &most_general(&other.path))
@@ -31,12 +31,12 @@ impl Route {
 }
 
 impl Policy {
-    /// Whether the child can get the value of `name` itself.
+    /// Whether the child can get the real value of `name`, and not just a stand-in.
     fn hands_over(&self, name: &str) -> bool {
         self.decide_set_name(name.as_bytes()).kept()
     }
 
-    /// Where this policy lets a key go that `old` did not.
+    /// The changes that let a brokered key go somewhere that `old` did not allow.
     pub(crate) fn broker_widenings(&self, old: &Self, budget: &Budget) -> Result<Vec<RuleChange>> {
         let mut changes = Vec::new();
         let mut add = |section: Section, rule: String, example: String| {
@@ -46,7 +46,7 @@ impl Policy {
         for name in were_brokered.iter().filter(|name| self.hands_over(name)) {
             add(Section::Broker, (*name).into(), format!("{name} itself, in place of a stand-in"));
         }
-        // A key that the child used to hold could go anywhere.
+        // Brokering a key that the child used to hold widens nothing: the child could send it anywhere.
         for name in self.brokered_names().into_iter().filter(|name| !old.decide_name(name.as_bytes()).kept())
         {
             let was_brokered = were_brokered.binary_search(&name).is_ok();
@@ -82,7 +82,7 @@ impl Policy {
             let routes: Vec<_> = rules.map(|(rule, route)| (rule, Route::from_canonical(route))).collect();
             for (position, (rule, route)) in routes.iter().enumerate() {
                 budget.spend(routes.len())?;
-                // Of two alike, the later is the spare.
+                // Of two equivalent routes, the later is reported as redundant.
                 let is_wider = |(at, (_, other)): &(usize, &(&Rule, Route))| {
                     other.covers(route) && (*at < position || !route.covers(other))
                 };

@@ -13,7 +13,7 @@ use crate::pattern;
 use crate::policy::{Policy, Section};
 use crate::secret::shape;
 
-/// Each names the file of authorities for some clients.
+/// Variables that tell TLS clients which file of certificate authorities to trust.
 const BUNDLE_VARIABLES: [&str; 6] = [
     "SSL_CERT_FILE",
     "NODE_EXTRA_CA_CERTS",
@@ -22,7 +22,7 @@ const BUNDLE_VARIABLES: [&str; 6] = [
     "GIT_SSL_CAINFO",
     "CARGO_HTTP_CAINFO",
 ];
-/// Each beats those for its client, so it is replaced where the child has it.
+/// Variables that one client prefers to `BUNDLE_VARIABLES`. They are replaced only if the child has them.
 const OVERRIDING_BUNDLE_VARIABLES: [&str; 6] = [
     "CODEX_CA_CERTIFICATE",
     "AWS_CA_BUNDLE",
@@ -41,7 +41,8 @@ fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a str> {
 }
 
 impl Policy {
-    /// The broker for one run with these `keys`. Of several for one name, the child's variable gets the first.
+    /// Prepares the broker for one run. If several `keys` have the same name, the child's variable gets the
+    /// stand-in of the first.
     pub fn arrange(&self, keys: &[Secret], premises: &Premises) -> Arrangement {
         #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
         let [given, parent] =
@@ -124,7 +125,8 @@ impl Policy {
         if has_loopback_route {
             set_both_cases("HTTP_PROXY", &proxy);
         }
-        // The broker applies the whole list upstream. The child must not go round it to a listed host.
+        // Entries of `NO_PROXY` that could cover a route's host are dropped, or the child would bypass the
+        // broker there. The broker still applies the whole list to its own connections.
         let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
         let mut direct: Vec<_> = list.split([',', ' ']).filter(|entry| !entry.is_empty()).collect();
         direct.retain(|entry| !routes.iter().any(|route| may_exempt(entry, &route.address)));
@@ -137,7 +139,7 @@ impl Policy {
         variables
     }
 
-    /// Whether a broker put `name` among these `variables`, which are a running process's.
+    /// Whether a broker set the variable `name`. `variables` is the environment of a running process.
     pub(crate) fn is_from_broker(&self, name: &[u8], variables: &[Variable<'_>]) -> bool {
         if self.rules(Section::Broker).is_empty() {
             return false;
@@ -171,7 +173,8 @@ fn may_exempt(entry: &str, address: &Address) -> bool {
     address.host.ends_with(&named.host) || pattern::matches(address.host.as_bytes(), named.host.as_bytes())
 }
 
-/// Where `variable` leads through the broker: where it was `set` to, or else to the start of the routes.
+/// The upstream URL for the base-URL `variable`: the value that it was `set` to or, if it is unset, the
+/// common prefix of the routes to one host. `None` if that value is unsafe or no route reaches its host.
 fn base(variable: &str, set: Option<&str>, routes: &[Route]) -> Option<Url> {
     if let Some(set) = set {
         return Url::parse(set)

@@ -12,13 +12,13 @@ use crate::text::label;
 
 /// What a first policy says of a well-known key.
 pub(crate) struct Drafted {
-    /// Otherwise `text` is a comment that says why not.
+    /// If true, `text` is a `[[broker]]` entry. If false, it is a comment that says why there is none.
     pub is_brokered: bool,
     pub text: String,
 }
 
-/// The entry for `key`, if it is one that is brokered by default. `beside` are the variables of its
-/// owner, whose base URL counts. `is_granted` says that a preset would hand it over.
+/// The entry for `key`, if it is brokered by default. The base URL is looked up in `beside`, the variables
+/// with the same owner (user or application). `is_granted` says that a preset would give the child the key.
 pub(crate) fn entry_for(key: Variable<'_>, beside: &[Variable<'_>], is_granted: bool) -> Option<Drafted> {
     let name = std::str::from_utf8(key.name).ok()?;
     let service = service_of(name)?;
@@ -27,7 +27,7 @@ pub(crate) fn entry_for(key: Variable<'_>, beside: &[Variable<'_>], is_granted: 
         Purpose::Application => true,
         Purpose::Account => false,
     };
-    // A local server takes any word for a key.
+    // A weak value is not worth brokering: it is likely a dummy for a local server that accepts any key.
     if !is_wanted || shape::is_weak(key.value.trim_ascii()) || key.value == PLACEHOLDER {
         return None;
     }
@@ -82,7 +82,7 @@ pub(crate) fn known_routes(key: Variable<'_>, beside: &[Variable<'_>]) -> Option
     service.in_use(beside).ok().filter(|_| !shape::is_weak(key.value)).map(|used| used.routes)
 }
 
-/// `OWNER/NAME`, if `remote` is a repository at GitHub. The rest of it may hold a token.
+/// `OWNER/NAME`, if `remote` is a repository at GitHub. The rest of the URL is dropped: it may hold a token.
 fn github_repository(remote: &str) -> Option<&str> {
     let remote = remote.trim();
     let after_scheme = remote.split_once("://").map_or(remote, |(_, rest)| rest);

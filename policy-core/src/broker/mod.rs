@@ -1,5 +1,5 @@
-//! The broker's judgement: a child holds a stand-in for a key, and the real value goes only into
-//! requests on the key's routes. Hosts carry the bytes.
+//! The broker's decisions. The child holds a *stand-in*, a fake of each key, and the broker puts the real
+//! value only into requests on that key's routes. This module does no I/O: the embedding program does.
 
 mod analysis;
 mod arrange;
@@ -18,10 +18,10 @@ pub use session::Session;
 
 use crate::policy::{Policy, Rule, Section};
 
-/// Where a stand-in is swapped, beside an entry's own `headers`.
+/// The headers in which a stand-in is always swapped for its key. An entry's `headers` adds to them.
 const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 
-/// Headers that say where a request goes or how it is framed, and those that end up stored.
+/// Headers that may never carry a key: they route or frame a request, or servers tend to store them.
 const NEVER_CREDENTIALS: [&str; 10] = [
     "host",
     "cookie",
@@ -35,7 +35,8 @@ const NEVER_CREDENTIALS: [&str; 10] = [
     "user-agent",
 ];
 
-/// One item of a `[[broker]]` entry's `section`, as the digest spells it, or why it cannot be one.
+/// The canonical spelling of `item`, as the digest has it, or why it is not valid in this `section` of a
+/// `[[broker]]` entry.
 pub(crate) fn canonical(section: Section, item: &str) -> Result<String, &'static str> {
     let is_word = |separator: u8| {
         (1..=512).contains(&item.len())
@@ -53,14 +54,14 @@ pub(crate) fn canonical(section: Section, item: &str) -> Result<String, &'static
 }
 
 impl Policy {
-    /// The names that the broker holds: those with an entry, less the denied.
+    /// The names that have a `[[broker]]` entry and are not denied.
     pub(crate) fn brokered_names(&self) -> Vec<&str> {
         let mut names = self.patterns(Section::Broker);
         names.retain(|name| !self.lists(Section::Deny, name));
         names
     }
 
-    /// The rules of `section` in the entries for `name`, each with its item.
+    /// The rules of `section` in the entries for `name`, each with the `ITEM` of its `NAME=ITEM` pattern.
     pub(crate) fn broker_rules(&self, section: Section, name: &str) -> Vec<(&Rule, &str)> {
         let (rules, prefix) = (self.rules(section), format!("{name}="));
         let from = rules.partition_point(|rule| rule.pattern < prefix);

@@ -77,16 +77,16 @@ impl Url {
         Some(Self { is_tls, address, rest: rest.into() })
     }
 
-    /// Whether a key may travel this way.
+    /// Whether a key may be sent to this URL: only over TLS, or to a loopback address.
     pub(super) fn is_safe(&self) -> bool {
         self.is_tls || self.address.is_loopback()
     }
 }
 
-/// A set of requests.
+/// The requests that may carry a key, by method, address and path.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Route {
-    /// Any, if there is none.
+    /// `None` matches any method.
     pub(crate) method: Option<String>,
     /// Its host may start with `*.`.
     pub(crate) address: Address,
@@ -105,7 +105,7 @@ impl Route {
             && pattern::matches(self.address.host.as_bytes(), address.host.as_bytes())
     }
 
-    /// `path` is normalised already.
+    /// Whether a request is on this route. The caller must have normalised `path`.
     pub fn matches(&self, method: &str, address: &Address, path: &str) -> bool {
         self.method.as_deref().is_none_or(|only| only == method)
             && self.reaches(address)
@@ -167,8 +167,8 @@ impl fmt::Display for Route {
     }
 }
 
-/// `path` with needless escapes undone and the others in capitals. Servers disagree on what `..` and
-/// its spellings mean, so a path that any might read as another is refused.
+/// `path` with needless percent-escapes decoded, and the other escapes in upper case. Servers disagree on
+/// what `..` and its encodings mean, so a path that some server might resolve to another path is refused.
 pub(crate) fn normalise(path: &str) -> Result<String, &'static str> {
     if !path.starts_with('/') || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("a path starts with `/`, and is ASCII without spaces");

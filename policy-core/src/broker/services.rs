@@ -3,7 +3,7 @@
 use super::route::{Route, Url};
 use crate::environment::Variable;
 
-/// Some keys, and where they are used.
+/// A well-known service: the names of its keys, and the routes on which they are used.
 pub(super) struct Service {
     pub keys: &'static [&'static str],
     pub routes: &'static [&'static str],
@@ -14,11 +14,11 @@ pub(super) struct Service {
 
 /// What a key is for, which decides whether a first policy brokers it.
 pub(super) enum Purpose {
-    /// A model. It is brokered where the agent would otherwise be handed it.
+    /// A model's API. The key is brokered if the agent would otherwise be handed it.
     Agent,
-    /// Running the project's own code. It is brokered.
+    /// Running the project's own code. The key is brokered.
     Application,
-    /// All that its owner can do. It is only offered, with narrower routes.
+    /// Full access to its owner's account. The draft only suggests an entry, with narrower routes.
     Account,
 }
 
@@ -86,12 +86,14 @@ pub(super) fn service_of(key: &str) -> Option<&'static Service> {
 /// Where a well-known key is used.
 pub(super) struct Use {
     pub routes: Vec<String>,
-    /// To be pointed at the broker, since few clients take a proxy to a loopback address.
+    /// The base-URL variable to point at the broker. It is set only for a gateway on a loopback address,
+    /// which few clients will reach through a proxy.
     pub base_url: Option<&'static str>,
 }
 
 impl Service {
-    /// Fails if the base URL among `variables` is one that no route can describe.
+    /// The service's usual routes, or a route to the gateway that its base URL in `variables` names. Fails if
+    /// no route can describe that URL.
     pub(super) fn in_use(&self, variables: &[Variable<'_>]) -> Result<Use, String> {
         let lookup = |name: &str| Some(variables.iter().rfind(|one| one.name == name.as_bytes())?.value);
         let gateway = self.base_url.and_then(|variable| Some((variable, lookup(variable)?.trim_ascii())));

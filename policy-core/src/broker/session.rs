@@ -1,4 +1,5 @@
-//! One run's keys, and the ruling on each request: where it is going, and whether it may.
+//! One run's keys, and the ruling on each request: where it is going, and whether it may go there. A *listed*
+//! host is one that some key's route reaches.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -11,11 +12,11 @@ use crate::interface::{Destination, Forwarding, Replacement, Request, RequestLab
 use crate::secret::shape;
 
 pub(super) const PROXY_USER: &str = "envsieve";
-/// Some servers take these in place of the request's method, and those in place of its path.
+/// Headers that some servers obey in place of the request's method or, for `PATH_OVERRIDES`, its path.
 const METHOD_OVERRIDES: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 const PATH_OVERRIDES: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 
-/// All that a broker knows, as it travels to the process that runs it.
+/// A broker's whole configuration, real keys included. It is serialised for the process that runs the broker.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(super) struct Charter {
     pub token: String,
@@ -28,7 +29,7 @@ impl Charter {
         serde_json::json!(self).to_string().into()
     }
 
-    /// The broker's own address for `url`, for clients that take no proxy.
+    /// The URL on the broker that forwards to `url`, for clients that ignore proxy settings.
     pub(super) fn base_url(&self, url: &Url) -> String {
         let (scheme, Address { host, port }) = (if url.is_tls { "https" } else { "http" }, &url.address);
         let host = host.replace('[', "%5B").replace(']', "%5D");
@@ -36,14 +37,14 @@ impl Charter {
     }
 }
 
-/// A running broker's judge.
+/// Decides each request that a running broker receives.
 pub struct Session {
     charter: Charter,
-    /// Each key's.
+    /// The parsed routes of each key, in the order of `charter.keys`.
     routes: Vec<Vec<Route>>,
 }
 
-/// A status, and why.
+/// The HTTP status and the message of a refusal.
 type Objection = (u16, String);
 
 fn bad(why: &str) -> Objection {
@@ -51,7 +52,7 @@ fn bad(why: &str) -> Objection {
 }
 
 impl Session {
-    /// `charter` is an arrangement's.
+    /// Starts a session from the `charter` bytes that `Policy::arrange` returned.
     pub fn open(charter: &[u8]) -> Self {
         #[expect(
             clippy::expect_used,
@@ -62,7 +63,8 @@ impl Session {
         Self { routes: charter.keys.iter().map(parsed).collect(), charter }
     }
 
-    /// What to take out of each response from a listed host, the longest first.
+    /// The forms of the keys to replace with stand-ins in each response from a listed host, the longest
+    /// first.
     pub fn replacements(&self) -> Vec<Replacement> {
         let keys = self.charter.keys.iter();
         let mut all: Vec<_> = keys.flat_map(|key| replacements(&key.value, &key.stand_in)).collect();
@@ -70,14 +72,14 @@ impl Session {
         all
     }
 
-    /// What is to become of `request`.
+    /// Decides whether to forward, tunnel, intercept or refuse `request`.
     pub fn rule(&self, request: &Request) -> Ruling {
         let mut label = RequestLabel { method: self.shown(&request.method), ..RequestLabel::default() };
         self.try_rule(request, &mut label)
             .unwrap_or_else(|(status, message)| Ruling::Refuse(RequestRefusal { status, message, label }))
     }
 
-    /// Fills in `label` as it learns what the request is.
+    /// Fills in `label` along the way, so that a refusal can still describe the request.
     fn try_rule(&self, request: &Request, label: &mut RequestLabel) -> Result<Ruling, Objection> {
         let headers = Headers::unpack(&request.headers);
         if request.method == "CONNECT" && request.tunnel.is_none() {
@@ -118,7 +120,8 @@ impl Session {
         }))
     }
 
-    /// Where a request is going, and what its `Host` must name.
+    /// The URL that a request goes to, and the URL that its `Host` header must name. They differ when the
+    /// client uses the broker as its base URL.
     fn locate(&self, request: &Request, headers: &Headers<'_>) -> Result<(Url, Url), Objection> {
         let own = Address { host: "127.0.0.1".into(), port: self.charter.port };
         let (address, is_tls) = match &request.tunnel {
@@ -172,7 +175,7 @@ impl Session {
         self.routes.iter().flatten().any(|route| route.reaches(address))
     }
 
-    /// The child's `text` as a record may hold it: short, and with no part that could be a credential.
+    /// Makes `text` from the child safe to log: shortens it, and hides each part that could be a credential.
     fn shown(&self, text: &str) -> String {
         const MOST: usize = 512;
         let is_hidden = |part: &str| {
@@ -192,7 +195,7 @@ impl std::fmt::Debug for Session {
     }
 }
 
-/// Takes as long wherever the two differ.
+/// Compares in constant time, so that timing does not reveal how much of a guessed token is right.
 fn is_same(one: &[u8], other: &[u8]) -> bool {
     one.len() == other.len() && one.iter().zip(other).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
 }

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::interface::Replacement;
 use crate::secret::token::PREFIXES;
 
-/// Clients tell kinds of keys apart by more than the issuer's mark.
+/// Prefixes that a stand-in keeps besides `PREFIXES`, because clients use them to tell kinds of key apart.
 const LONGER_PREFIXES: [&str; 8] = [
     "sk-ant-",
     "sk-ant-api03-",
@@ -20,10 +20,11 @@ const LONGER_PREFIXES: [&str; 8] = [
     "eyJ",
 ];
 
-/// Claude Code asks its user to approve each key whose last characters it has not seen before.
+/// How many final characters of an Anthropic stand-in stay the same in every run. Claude Code asks its user
+/// to approve each key whose last characters it has not seen before.
 const REMEMBERED_END: usize = 20;
 
-/// Bytes without end that only `parts` can predict.
+/// An endless stream of pseudo-random bytes, seeded by `parts`.
 fn stream(parts: &[&[u8]]) -> impl Iterator<Item = u8> + use<> {
     let add =
         |hash: Sha256, part: &&[u8]| hash.chain_update((part.len() as u64).to_le_bytes()).chain_update(part);
@@ -31,13 +32,13 @@ fn stream(parts: &[&[u8]]) -> impl Iterator<Item = u8> + use<> {
     (0u64..).flat_map(move |block| start.clone().chain_update(block.to_le_bytes()).finalize())
 }
 
-/// Characters of `alphabet`, each as likely as the next.
+/// An endless stream of uniformly distributed characters of `alphabet`, seeded by `parts`.
 fn draw<'a>(alphabet: &'a [u8], parts: &[&[u8]]) -> impl Iterator<Item = char> + use<'a> {
     let mask = alphabet.len().next_power_of_two() - 1;
     stream(parts).filter_map(move |byte| alphabet.get(usize::from(byte) & mask)).map(|&byte| byte.into())
 }
 
-/// What the child shows in order to use the broker.
+/// The run's token, which the child must present to use the broker.
 pub(super) fn token(seed: &[u8]) -> String {
     draw(b"0123456789abcdef", &[b"token", seed]).take(32).collect()
 }
@@ -52,8 +53,8 @@ fn alphabet(text: &[u8]) -> Vec<u8> {
     if used.is_empty() { (b'a'..=b'z').collect() } else { used }
 }
 
-/// It has the known prefix, the length and the alphabet of `value`, and tells nothing else of it.
-/// One seed gives one stand-in for a key, however often it is asked for.
+/// A fake key with the known prefix, the length and the alphabet of `value`, which reveals nothing else of
+/// it. The same seed, name and value always give the same stand-in.
 pub(crate) fn stand_in(seed: &[u8], name: &str, value: &[u8]) -> String {
     let value = value.trim_ascii();
     let known = PREFIXES.iter().chain(&LONGER_PREFIXES).copied();
@@ -78,7 +79,8 @@ pub(crate) fn stand_in(seed: &[u8], name: &str, value: &[u8]) -> String {
     }
 }
 
-/// `text` as a server may repeat it: plain, in a URL, in JSON, and inside Base64 as Basic has it.
+/// The forms in which a server may echo `text`: plain, URL-encoded, JSON-escaped, and at each alignment
+/// inside Base64, as in `Basic` credentials.
 fn forms(text: &[u8]) -> Vec<Vec<u8>> {
     const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
     let quoted = serde_json::Value::from(String::from_utf8_lossy(text)).to_string();

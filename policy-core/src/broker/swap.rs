@@ -23,13 +23,14 @@ impl<'a> Headers<'a> {
     }
 }
 
-/// The Base64 of `Basic` credentials.
+/// The Base64 part of a header's `value`, if it holds `Basic` credentials.
 pub(super) fn basic(value: &[u8]) -> Option<&[u8]> {
     let (scheme, rest) = value.split_at_checked("Basic ".len())?;
     scheme.eq_ignore_ascii_case(b"Basic ").then(|| rest.trim_ascii())
 }
 
-/// The headers that change, and the position among `keys` of each that they carry.
+/// Swaps stand-ins for keys. Returns the changed headers, and the index in `keys` of each key that was put
+/// in.
 pub(super) fn swap(keys: &[Key], headers: &Headers<'_>) -> (Vec<SwappedHeader>, Vec<usize>) {
     let (mut swapped, mut carried) = (Vec::new(), Vec::new());
     for (position, &(name, value)) in (0..).zip(&headers.0) {
@@ -47,7 +48,7 @@ pub(super) fn swap(keys: &[Key], headers: &Headers<'_>) -> (Vec<SwappedHeader>, 
             }
             text
         };
-        // A value that is Base64 itself follows `Basic` as it is.
+        // A key that is already Base64 may follow `Basic` directly. Its stand-in is swapped without decoding.
         let is_whole = |encoded: &&[u8]| keys.iter().any(|key| key.stand_in.as_bytes() == *encoded);
         let value =
             match basic(value).filter(|encoded| !is_whole(encoded)).map(|encoded| STANDARD.decode(encoded)) {
@@ -61,7 +62,7 @@ pub(super) fn swap(keys: &[Key], headers: &Headers<'_>) -> (Vec<SwappedHeader>, 
     (swapped, carried)
 }
 
-/// Swaps where the stand-in is a whole word of `text`, and says whether it was one.
+/// Replaces the stand-in with the key wherever it is a whole word of `text`. Returns whether it found any.
 fn put_in(text: &mut [u8], key: &Key) -> bool {
     let length = key.stand_in.len();
     let is_word_at = |at: usize| text.get(at).is_some_and(u8::is_ascii_alphanumeric);
