@@ -1,4 +1,4 @@
-//! Reads through a function that takes a variable's name, such as `required("DATABASE_URL")`.
+//! Finds reads through an *accessor*: a function that takes a variable's name, as `required("PORT")` does.
 
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,7 +8,7 @@ use super::code::{Argument, Sweep};
 use super::language::Language;
 use super::syntax::{self, assignment_target, is_upper_snake, last_line, last_word, word};
 
-/// How long a function may be, from its parameter to the look-up.
+/// The most bytes between an accessor's parameter list and its look-up of the environment.
 const LONGEST_ACCESSOR: usize = 4000;
 /// How many accessors may wrap one another.
 const DEEPEST: usize = 4;
@@ -37,7 +37,7 @@ fn writes(function: &str) -> bool {
     WRITING_VERBS.iter().any(|verb| lower.starts_with(verb))
 }
 
-/// The function whose parameters open after `head`, if that is its definition and not a call.
+/// The name of the function being defined, given the text before and after a `(`. `None` for a mere call.
 fn defined_function<'a>(head: &'a str, parameters: &str) -> Option<&'a str> {
     let mut head = head.trim_end();
     if head.ends_with('>') && !head.ends_with("=>") {
@@ -120,7 +120,8 @@ impl<'a> Sweep<'a> {
         calls
     }
 
-    /// By what this file defines, or by the name, which also covers libraries such as django-environ.
+    /// Whether `call` reads the environment: either this file defines the function as an accessor, or its
+    /// name suggests so. Going by the name also covers libraries such as django-environ.
     fn is_accessor(&self, call: &Call<'a>, accessors: &FxHashSet<&str>, has_config: bool) -> bool {
         let Call { receiver, function, .. } = *call;
         if accessors.contains(function) && (matches!(receiver, "" | "self" | "this") || is_settings(receiver))
@@ -135,7 +136,7 @@ impl<'a> Sweep<'a> {
         is_named_so && !sets_for_child && !writes(function)
     }
 
-    /// What another file must offer for `call` to be a read.
+    /// The name that another file must offer as an accessor for `call` to count as a read.
     fn offer_needed<'i>(&self, call: &'i Call<'a>, imports: &'i Imports<'a>) -> Option<&'i str> {
         // Go and Rust can call a function of another file without naming it in an import.
         let needs_import = matches!(self.language, Language::JavaScript | Language::Python);

@@ -1,4 +1,4 @@
-//! Reads through another name for the environment, given in this file or imported from another.
+//! Finds reads through an alias of the environment, defined in this file or imported from another.
 
 use rustc_hash::FxHashMap;
 
@@ -15,10 +15,10 @@ const VARIABLE_MODULES: [&str; 4] =
     ["$env/static/private", "$env/static/public", "astro:env/server", "astro:env/client"];
 const MOST_ALIASES: usize = 64;
 
-/// For each imported identifier, what its own file would offer it as.
+/// For each imported identifier, the name under which the file that defines it would offer it.
 pub(super) type Imports<'a> = FxHashMap<&'a str, String>;
 
-/// Each `a`, `a as b` or `a: b` of a list, as its own name and its name here.
+/// Each `a`, `a as b` or `a: b` of an import list, as its exported name and its local name.
 fn bindings(list: &str) -> impl Iterator<Item = (&str, &str)> {
     let items = list.split(',').map(|item| item.trim().trim_start_matches("type "));
     items.map(|item| (word(item).0, last_word(item).1)).filter(|(own, _)| !own.is_empty())
@@ -50,7 +50,7 @@ impl<'a> Sweep<'a> {
         self.clues.offers.insert(default_export(self.path));
     }
 
-    /// A minifier's short names have too many other uses.
+    /// Ignores names of one or two characters, which minified code reuses for many other things.
     fn add_alias(&mut self, alias: &'a str) {
         if alias.len() > 2 && self.aliases.len() < MOST_ALIASES {
             self.aliases.insert(alias);
@@ -105,7 +105,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Reads the `name` or `{ a, b }` that stands before `site` and is taken from `module`.
+    /// Records the `name` or `{ a, b }` before `site` as imported from `module`.
     fn bind(&mut self, site: Site<'a>, module: &str, imports: &mut Imports<'a>) {
         let target = site.before.trim_end().trim_end_matches('=').trim_end();
         let (default, list) = match target.strip_suffix('}').and_then(|rest| rest.rsplit_once('{')) {
@@ -126,7 +126,8 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// Only what is spelt like a variable counts here, since the identifier may have other uses.
+    /// Finds reads through aliases and imports. An alias may have other uses in the file, so only keys that
+    /// are spelt like environment variables count.
     pub(super) fn follow_aliases(&mut self, imports: &Imports<'a>) {
         for alias in self.aliases.clone() {
             self.offer(alias);

@@ -11,9 +11,10 @@ use crate::text::{Lines, label};
 /// A place that may read the environment.
 struct Place<'a> {
     offset: usize,
-    /// Absent where it is only known at run time.
+    /// The variable's name, or `None` if it is only known at run time.
     name: Option<Cow<'a, str>>,
-    /// Something from another file. The place is a read only if a file offers that.
+    /// The imported function, object or schema that the read goes through. The place counts as a read only if
+    /// some file offers that name.
     through: Option<String>,
 }
 
@@ -34,7 +35,7 @@ impl<'a> FileClues<'a> {
         self.places.push(Place { offset, name: name.map(Cow::from), through: None });
     }
 
-    /// A read if `through` is absent, or if some file offers it.
+    /// Records a read, which counts only if `through` is `None` or some file offers that name.
     pub(super) fn read_through(
         &mut self,
         offset: usize,
@@ -69,7 +70,7 @@ impl<'a> FileClues<'a> {
     }
 }
 
-/// What `module`'s default export is offered as.
+/// The name under which the default export of `module` is offered.
 pub(super) fn default_export(module: &str) -> String {
     format!("default of {}", module_name(module))
 }

@@ -80,7 +80,8 @@ pub(super) struct Sweep<'a> {
     pub path: &'a str,
     pub text: &'a str,
     pub language: Language,
-    /// Constants that hold a name, as in `KEY = "X"`. `None` where there are two.
+    /// Constants that hold a name, as in `KEY = "X"`. `None` for one that is assigned twice, or an
+    /// expression.
     constants: OnceCell<FxHashMap<&'a str, Option<&'a str>>>,
     /// Other names that this file gives the environment.
     pub aliases: FxHashSet<&'a str>,
@@ -172,7 +173,8 @@ impl<'a> Sweep<'a> {
         self.clues.read(at, None);
     }
 
-    /// Any `environ` counts where it is looked into. Used whole, it must be that of `os`.
+    /// Whether a Python `environ` is the environment. Any `environ[…]` or `environ.…` counts, but a bare
+    /// `environ` counts only if it comes from `os`.
     fn is_os_environ(&self, owner: Option<&str>, after: &str) -> bool {
         let imports_it = |line: &str| line.starts_with("from os import") && line.contains("environ");
         after.starts_with(['[', '.'])
@@ -226,7 +228,7 @@ impl<'a> Sweep<'a> {
         }
     }
 
-    /// The map is tested with `in`, taken apart, or passed on.
+    /// The names read when the map is not indexed: it is tested with `in`, destructured, or passed on.
     fn used_whole(&self, before: &'a str) -> Vec<Argument<'a>> {
         let named = |name: &'a str| if name.is_empty() { Argument::Other } else { Argument::Name(name) };
         if let Some(tested) = before.strip_suffix("in").filter(|rest| rest.ends_with([' ', '"', '\''])) {
@@ -246,7 +248,7 @@ impl<'a> Sweep<'a> {
 }
 
 impl<'a> Site<'a> {
-    /// The site with `before` ending ahead of any `owner.`, and that owner.
+    /// Strips a trailing `owner.`, such as `os.`, from `before`. Returns the new site and the owner.
     pub(super) fn without_owner(self) -> (Self, Option<&'a str>) {
         match self.before.strip_suffix('.').filter(|rest| !rest.ends_with("..")).map(last_word) {
             Some((before, owner)) => (Self { before: before.trim_end(), ..self }, Some(owner)),

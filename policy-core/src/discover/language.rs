@@ -13,7 +13,7 @@ pub(super) enum Language {
 }
 
 impl Language {
-    /// By the file's name, or else by its `#!` line.
+    /// Detects the language by the file's name, or else by its `#!` line.
     pub(super) fn of(path: &str, content: &[u8]) -> Option<Self> {
         let file = path.rsplit_once(['/', '\\']).map_or(path, |(_, file)| file).to_ascii_lowercase();
         let interpreter =
@@ -39,7 +39,7 @@ impl Language {
         })
     }
 
-    /// Whether what follows `before` stands on a line that is all comment, or that only imports it.
+    /// Whether the line that `before` ends in is a comment line, or Python's `from os import`.
     pub(super) fn is_comment(self, before: &str) -> bool {
         let line = last_line(before).trim_start();
         let openers: &[&str] = if self == Self::Python { &["#", "from os import"] } else { &["//", "* "] };

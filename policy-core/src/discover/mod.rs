@@ -1,7 +1,8 @@
-//! Sweeps source code for the variables that it reads, and holds them against a policy.
+//! Finds the variables that source code reads, and compares them with a policy.
 //!
-//! Bundles and half-written files must do too, so no language is parsed. Each file gives clues, and
-//! those that depend on another file are settled once all are in.
+//! No language is parsed, since bundles and half-written files must work too. Each file yields *clues*. A
+//! file *offers* the names of its functions, objects and schemas that stand for the environment, and a read
+//! through an imported name counts only if some file offers that name.
 
 mod accessors;
 mod aliases;
@@ -43,7 +44,7 @@ pub fn reads(input: &Input) -> Result<Vec<Clue>> {
 }
 
 impl Policy {
-    /// Holds the clues of all of a program's files against this policy.
+    /// Compares the clues from all of a program's files with this policy.
     pub fn discover(&self, clues: &[Clue]) -> Discovery {
         let reads = clues::resolve(clues);
         let mut discovery =

@@ -7,7 +7,7 @@ use super::language::Language;
 use super::syntax::{last_word, literal, word};
 
 const ALIAS_OPTIONS: [&str; 3] = ["validation_alias", "alias", "env"];
-/// Classes are looked for within classes to this depth of indentation, which bounds the time.
+/// Classes that are indented further are ignored, which bounds the time spent on nested classes.
 const DEEPEST_INDENT: usize = 16;
 
 /// The options that turn a field's name into a variable's. A subclass inherits them.

@@ -36,7 +36,7 @@ const SIGNS: [&str; 8] = [
     "ConfigModule",
 ];
 
-/// Braces in strings are counted too, so a deeper stack is one that has lost its place.
+/// The limit on open braces. Braces in strings count too, so reaching it means that the scan has lost track.
 const DEEPEST: usize = 1000;
 
 /// An object literal that is still open.
@@ -84,7 +84,7 @@ pub(super) fn sweep<'a>(path: &str, text: &'a str, clues: &mut FileClues<'a>) {
     }
 }
 
-/// Not a `case X:` or the `? X :` of a conditional.
+/// Whether `key` is an upper-case key of an object, and not a `case X:` or the `? X :` of a conditional.
 fn is_key(before: &str, key: &str) -> bool {
     let line = || syntax::last_line(before).trim_end_matches(['"', '\'']).trim();
     is_upper_snake(key)
@@ -94,7 +94,7 @@ fn is_key(before: &str, key: &str) -> bool {
 
 fn is_validator(value: &str) -> bool {
     let value = value.trim_start();
-    // A chain may go on at the next line, and a helper may wrap it.
+    // A zod chain may continue on the next line after `z`, or be wrapped in a helper's call.
     let (first, rest) = syntax::word(value);
     (first == "z" && rest.trim_start().starts_with('.'))
         || rest.starts_with("(z.")

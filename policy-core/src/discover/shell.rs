@@ -18,7 +18,7 @@ const SET_BY_SHELL: &str = "_ BASH BASH_* BASHPID COLUMNS COMP_* COMPREPLY DIRST
 struct Expansion<'a> {
     at: usize,
     name: Option<&'a str>,
-    /// The script reckons with its being unset, as in `${NAME:-default}` or `[ -z "$NAME" ]`.
+    /// Whether the script allows for the variable being unset, as in `${NAME:-default}` or `[ -z "$NAME" ]`.
     is_optional: bool,
     is_in_function: bool,
 }
@@ -161,7 +161,8 @@ fn assigned(command: &str, language: Language) -> Vec<&str> {
     names
 }
 
-/// `assignment` is the first command that gives the name a value.
+/// Whether `expansion` reads a value from the environment, and not one that the script set. `assignment` is
+/// the span of the first command that assigns `name`.
 fn is_inherited(expansion: &Expansion<'_>, name: &str, assignment: Option<&Range<usize>>) -> bool {
     let is_customary =
         !name.contains(char::is_lowercase) || name.ends_with("_proxy") || name.starts_with("npm_");
@@ -169,7 +170,7 @@ fn is_inherited(expansion: &Expansion<'_>, name: &str, assignment: Option<&Range
         None => is_customary || expansion.is_optional,
         // As in `PATH=$PATH:bin`.
         Some(assignment) if assignment.contains(&expansion.at) => is_customary,
-        // A function runs later than it is written.
+        // A read before the assignment is inherited, except in a function, which may be called after it.
         Some(assignment) => {
             is_customary
                 && expansion.at < assignment.start

@@ -1,6 +1,7 @@
 //! Small pieces of syntax that the languages share.
 
-/// How far around a place its meaning is looked for. It keeps the time linear on a minified line.
+/// How many bytes of context are read on each side of a position. This keeps the time linear on minified
+/// code.
 const NEAR: usize = 2000;
 
 pub(super) fn is_word(c: char) -> bool {
@@ -71,7 +72,8 @@ pub(super) fn without_wrappers(mut text: &str) -> &str {
     }
 }
 
-/// A path's last part, up to its first dot: `env` for `src/env.server.ts`. An index has its folder's.
+/// A path's last part, up to its first dot: `env` for `src/env.server.ts`. An `index` file takes the name of
+/// its folder.
 pub(super) fn module_name(path: &str) -> &str {
     let mut stems = path.rsplit(['/', '\\']).map(|part| part.split_once('.').map_or(part, |(stem, _)| stem));
     stems.find(|stem| *stem != "index").unwrap_or(path)

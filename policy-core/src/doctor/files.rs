@@ -26,11 +26,11 @@ fn is_git_config(path: &str) -> bool {
     path.ends_with(".git/config")
 }
 
-/// The files that hold secrets, of those that a cover would still change.
+/// The files whose secrets can still be read because no cover (a mount that filters or hides a file) applies.
 fn uncovered(seen: &Examination) -> impl Iterator<Item = &CoveredFile> {
     seen.uncovered.iter().filter(|file| match file.kind {
         FileKind::State | FileKind::SocketFolder | FileKind::Socket => false,
-        // A path under `hide` is listed even once it is covered.
+        // A path under `hide` is listed even when it is covered, so it counts only if isolation is off.
         FileKind::Hidden => file.reason == FileReason::IsolationOff,
         _ => true,
     })
@@ -98,7 +98,8 @@ impl Policy {
         Some(diagnosis(code, &file.path, can_be_read(&Vec::from_iter(names)), remedy))
     }
 
-    /// In the work tree, a name that the policy keeps is the agent's. In another project it is not.
+    /// The names of the secrets in a dotenv file that the agent is not meant to have. A name that the policy
+    /// keeps is the agent's own in the work tree, but not in another project.
     fn dotenv_secrets(&self, file: &SeenFile, received: &[Variable<'_>]) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
         for assignment in Document::read("", &String::from_utf8_lossy(&file.content)).assignments() {

@@ -1,4 +1,4 @@
-//! What an agent can still get on a machine, with a remedy for each. It names things, and never a value.
+//! Reports what an agent can still reach on a machine, with remedies. The report holds names, never values.
 
 mod files;
 
@@ -13,7 +13,7 @@ use crate::policy::{Policy, Section};
 use crate::text::label;
 pub use files::files_to_read;
 
-/// Sockets that lead out of the policy, and what each hands over.
+/// Sockets through which an agent can get around the policy, and what each lets it do.
 const SOCKETS: [(&[&str], &str); 5] = [
     (
         &[
@@ -105,7 +105,7 @@ impl Policy {
         !variable.value.is_empty() && self.secrecy(variable).is_some()
     }
 
-    /// The secrets and the denied names that a shell has, and that were not given to the agent.
+    /// Reports the withheld secrets and denied names that a shell's start-up files set again.
     fn brought_back(&self, seen: &Examination, received: &[Variable<'_>]) -> Result<Vec<Diagnosis>> {
         let mut names = BTreeSet::new();
         for shell in seen.shells.iter().flatten() {
