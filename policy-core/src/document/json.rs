@@ -1,4 +1,5 @@
-//! JSON, through serde. A key that is borrowed from the text shows where its node stood.
+//! Reads JSON with serde. serde reports no positions, so a node's offset is worked out from the address of a
+//! key or string that is borrowed from the text.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -34,7 +35,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Vec<StoredNode<'_>>>, SyntaxError>
     Ok(documents)
 }
 
-/// `error` was found in `document`, which stands at `start`. serde_json's messages never quote the text.
+/// Converts `error`, found in the `document` that begins at offset `start`. Its message is safe to show,
+/// since serde_json never quotes the text.
 fn located(error: &serde_json::Error, document: &str, start: usize) -> SyntaxError {
     let lines_before = document.split_inclusive('\n').take(error.line().saturating_sub(1));
     let message = error.to_string();
@@ -43,7 +45,7 @@ fn located(error: &serde_json::Error, document: &str, start: usize) -> SyntaxErr
 }
 
 impl<'a> Reader<'a> {
-    /// serde's error type cannot carry ours, so that is kept aside.
+    /// serde's error type cannot carry a `SyntaxError`, so this saves it in `self` and returns a dummy error.
     fn check<T, E: de::Error>(&mut self, result: Result<T, SyntaxError>) -> Result<(), E> {
         result.map(drop).map_err(|syntax_error| {
             self.syntax_error = Some(syntax_error);
@@ -121,7 +123,7 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<(), A::Error> {
-        // An item of a list has no key of its own, so it stands where its first entry does.
+        // A map in a list has no key to take an offset from, so it takes the offset of its first entry.
         let mut unplaced = self.key.is_empty().then_some(self.builder.nodes.len());
         self.add(Kind::Map)?;
         while let Some(Key(key)) = entries.next_key()? {

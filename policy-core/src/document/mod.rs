@@ -1,5 +1,5 @@
-//! YAML and JSON as one tree that knows where each node stood, and refuses what two readers could
-//! take in two ways.
+//! Reads YAML and JSON into one kind of tree, which records each node's position in the text. Input that two
+//! parsers could interpret differently is refused.
 
 mod json;
 mod node;
@@ -33,7 +33,7 @@ pub(crate) struct Document<'a> {
 }
 
 impl<'a> DocumentFile<'a> {
-    /// Any problem in it will fail with `code`.
+    /// Decodes `content`. Any problem found in the file, now or later, is reported with `code`.
     pub(crate) fn new(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<Self> {
         let text = text::decode(name, content, MAX_BYTES, code)?;
         Ok(Self { name, text, code, lines: OnceCell::new(), problems: RefCell::default() })
@@ -54,7 +54,7 @@ impl<'a> DocumentFile<'a> {
                 each(Document { file: self, nodes });
             }
         };
-        // As for kubectl, what starts like JSON and is not may be YAML's flow style.
+        // Like kubectl, fall back to YAML if text that starts like JSON does not parse: it may be flow style.
         match self.text.trim_start().starts_with(['{', '[']).then(|| json::parse(self.text)) {
             Some(Ok(documents)) => documents.into_iter().for_each(emit),
             Some(Err(error)) => yaml::parse(self.text, &mut emit).map_err(|_| self.fail(error))?,

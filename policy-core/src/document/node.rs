@@ -21,7 +21,7 @@ fn is_misspelling(spelt: &str, key: &str) -> bool {
     fn letters(word: &str) -> impl Iterator<Item = u8> {
         word.bytes().filter(|&byte| byte != b'_').map(|byte| byte.to_ascii_lowercase())
     }
-    // The length and the first letter turn most keys away at once.
+    // Checking the length and the first letter rejects most keys cheaply.
     (key.len()..=key.len() + 3).contains(&spelt.len())
         && spelt.bytes().next().map(|byte| byte.to_ascii_lowercase()) == key.bytes().next()
         && letters(spelt).eq(letters(key))
@@ -67,7 +67,7 @@ impl<'a> Node<'a> {
         self.steps(top).into_iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
     }
 
-    /// This map's place in `json`, which was made from `top`.
+    /// The map that corresponds to this node within `json`, which must be `top.to_json()`.
     pub(crate) fn map_within(self, top: Self, json: &mut Value) -> Result<&mut Map<String, Value>> {
         let mut place = Some(json);
         for step in self.steps(top) {
@@ -85,7 +85,7 @@ impl<'a> Node<'a> {
         Problem::new(message).at(self.file(), self.line())
     }
 
-    /// Notes that this node `is` not as it should be.
+    /// Records a problem with this node. `is` ends the message after the node's path, as in "must be a map".
     #[cold]
     pub(crate) fn complain(self, is: &str) {
         let mut problems = self.file.problems.borrow_mut();
@@ -108,12 +108,13 @@ impl<'a> Node<'a> {
         matches!(self.stored().kind, Kind::Map)
     }
 
-    /// Whatever this node holds, without a complaint.
+    /// The children of a list or a map. For any other node there are none, and no problem is recorded.
     pub(crate) fn children(self) -> impl Iterator<Item = Self> + Clone {
         children(self.nodes, self.index).map(move |index| Self { index, ..self })
     }
 
-    /// The children if this node `is_right`, and otherwise none, with a complaint.
+    /// The children, if `is_right`. Otherwise none, and the message `kind` is recorded unless the node is
+    /// null.
     #[inline(always)]
     fn children_if(self, is_right: bool, kind: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
         if !is_right && !self.is_null() {
@@ -126,13 +127,13 @@ impl<'a> Node<'a> {
         self.children_if(self.is_list(), "must be a list")
     }
 
-    /// The entries of a map that are not null, which means absent.
+    /// The entries of a map, except null ones: null counts as absent.
     pub(crate) fn entries(self) -> impl Iterator<Item = Self> {
         self.children_if(self.is_map(), "must be a map").filter(|entry| !entry.is_null())
     }
 
-    /// A key in another letter case, or in snake case, would be dropped without a word by some
-    /// readers and honoured by others, so it is a problem.
+    /// The entry under `key`, unless it is null. The same key in another letter case or in snake case is
+    /// recorded as a problem, since some parsers would silently drop it and others would honour it.
     pub(crate) fn get(self, key: &str) -> Option<Self> {
         let mut found = None;
         for entry in self.children_if(self.is_map(), "must be a map") {
@@ -146,7 +147,7 @@ impl<'a> Node<'a> {
         found.filter(|entry| !entry.is_null())
     }
 
-    /// The entry under `key` of something that may be no map at all.
+    /// Like `get`, but returns null entries too and records no problem, even if this node is not a map.
     pub(crate) fn peek(self, key: &str) -> Option<Self> {
         self.children().find(|entry| entry.key() == key)
     }
@@ -179,7 +180,7 @@ impl<'a> Node<'a> {
         self.get(key)?.text().filter(|text| !text.is_empty())
     }
 
-    /// The string under `key`, which must be there. If it is not, this is empty and the file fails.
+    /// The string under `key`. If it is missing or empty, this returns `""` and records a problem.
     pub(crate) fn required(self, key: &str) -> &'a str {
         if (self.is_map() || self.is_null()) && self.get(key).is_none_or(|entry| entry.as_text() == Some(""))
         {

@@ -28,9 +28,9 @@ pub(super) struct StoredNode<'a> {
     pub key: Cow<'a, str>,
     pub kind: Kind<'a>,
     pub offset: u32,
-    /// The nodes of this subtree, this one included.
+    /// The number of nodes in this subtree, this one included.
     pub size: u32,
-    /// How far back the parent is.
+    /// This node's index minus its parent's.
     pub parent: u32,
     /// This node's place among its parent's children.
     pub position: u32,
@@ -108,7 +108,8 @@ impl<'a> Builder<'a> {
 
     fn refuse_duplicate_keys(&self, map: usize, count: u32) -> Result<(), SyntaxError> {
         let mut entries = children(&self.nodes, map).map(|child| &self.nodes[child]);
-        // Keys that differ in length or last letter mostly get different bits, which spares the hashing.
+        // A fast path: map each key to one of 64 bits by its length and last byte. If all the bits differ, so
+        // do the keys, and no hash set is needed.
         let bit = |key: &str| 1u64 << ((key.len() * 7 + key.bytes().last().map_or(0, usize::from)) % 64);
         if entries.clone().fold(0, |bits, entry| bits | bit(&entry.key)).count_ones() == count {
             return Ok(());

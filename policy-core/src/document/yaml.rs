@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tree::{Builder, Kind, MAX_NODES, StoredNode, SyntaxError, children};
 
-/// Stands for `<<`, which only merges when it is not quoted.
+/// The stored key for an unquoted `<<`, which merges. A quoted `"<<"` is an ordinary key.
 const MERGE: &str = "\0<<";
 
 #[derive(Default)]
@@ -188,7 +188,8 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Adds the subtree at `index`. With `alias_at` it stands there, under the waiting key.
+    /// Copies the subtree at `index` into the document. With `alias_at`, its root takes that offset and the
+    /// pending key in place of its own.
     fn copy(
         &mut self,
         nodes: &[StoredNode<'a>],
@@ -207,7 +208,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Builds the map at `index` again, with the entries that `<<` brings in its place.
+    /// Rebuilds the map at `index`, replacing its `<<` entry with the entries that it merges in.
     fn merge(&mut self, index: usize) -> Result<(), SyntaxError> {
         let old = self.builder.nodes.split_off(index);
         self.spend(&old)?;

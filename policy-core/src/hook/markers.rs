@@ -16,7 +16,7 @@ const READERS: [&str; 12] =
 /// Tools that save nothing in a file.
 const READING_TOOLS: [&str; 8] =
     ["Read", "Grep", "Glob", "WebFetch", "WebSearch", "Task", "Agent", "TodoWrite"];
-/// How the fields of a tool's input start that hold what is looked for or replaced, and not what is written.
+/// Prefixes of the fields in a tool's input that are not written to a file, such as the text to search for.
 const UNWRITTEN_FIELDS: [&str; 5] = ["old", "pattern", "query", "search", "description"];
 
 /// The names in the markers of `text`. For `sed`, the closing bracket may be escaped.
@@ -36,7 +36,8 @@ fn refusal(name: &str) -> HookAnswer {
     ))
 }
 
-/// There are too many ways to write a file to list them, so a command may hold a marker only if it plainly reads.
+/// Blocks a command that holds a marker, unless it plainly only reads: there are too many ways of writing a
+/// file to list them.
 pub(super) fn before_command(command: &str, call: &HookCall) -> HookAnswer {
     match markers(command).find(|marker| stands_for_a_value(marker, call)) {
         Some(name) if !only_reads(command) => refusal(name),
@@ -59,7 +60,7 @@ fn only_reads(command: &str) -> bool {
         && command.split(['|', ';', '&', '\n']).all(is_reader)
 }
 
-/// Adds the strings of a tool's input that it may write.
+/// Adds to `texts` the strings in a tool's `input` that the tool may write to a file.
 fn written<'a>(input: &'a Value, texts: &mut Vec<&'a str>) {
     match input {
         Value::String(text) => texts.push(text),
@@ -89,7 +90,8 @@ pub(super) fn before_tool(tool: &str, input: &Value, call: &HookCall) -> Result<
         (None, Some(path)) => return Ok(HookAnswer::Read(path.to_owned())),
         (None, None) => b"",
     };
-    // A marker that the file holds already, as documentation may, replaces nothing.
+    // A marker that the file already holds literally, as documentation may, is harmless, unless redacting the
+    // file yields more markers of that name.
     let mut redactor = Redactor::for_strings();
     redactor.add(&call.secrets)?;
     let (on_disk, as_shown) = (String::from_utf8_lossy(target), redact(&mut redactor, target));

@@ -34,7 +34,8 @@ struct Event<'a> {
     tool_response: Option<&'a RawValue>,
 }
 
-/// JavaScript writes half of a surrogate pair where it has cut a string, and serde refuses that.
+/// Parses a tool's input. JavaScript leaves half a surrogate pair where it cuts a string, and serde refuses
+/// that, so a second attempt reads such escapes as plain text.
 fn parse_input(json: &str) -> Option<Value> {
     let without_surrogates = || json.replace("\\ud", "\\\\ud").replace("\\\\\\ud", "\\\\ud");
     serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_surrogates())).ok()
@@ -63,7 +64,7 @@ impl Policy {
 
     fn before_command(&self, command: &str, call: &HookCall) -> Result<HookAnswer> {
         let variables = call.environment.unpack()?;
-        // The shell may have variables that the hook has not, and of those only the name can tell.
+        // The shell may have variables that the hook cannot see. Those are judged by their name alone.
         let is_secret = |name: &str| {
             let is_unseen = !name.contains(char::is_lowercase)
                 && variables.iter().all(|variable| variable.name != name.as_bytes());
@@ -75,7 +76,7 @@ impl Policy {
             .secrets
             .iter()
             .map(|secret| format!("{}={}", secret.name, String::from_utf8_lossy(&secret.value)));
-        // Claude Code keeps this one from its hooks.
+        // Claude Code hides this variable from its hooks, so the shell is assumed to have it.
         let lines = known.chain(["CLAUDE_CODE_OAUTH_TOKEN=".into()]);
         let lines: Vec<_> = lines.map(|line| line.to_lowercase()).collect();
         if let Some(why) = guard::objection(command, &is_secret, &lines) {
@@ -89,8 +90,8 @@ impl Policy {
 
 fn after_call(response: &str, call: &HookCall) -> Result<HookAnswer> {
     let masked = result::masked(&mut redactor(&call.secrets)?, response);
-    // An Agent SDK gets the event through the agent's output, which envsieve may have masked already,
-    // while the agent still holds the original.
+    // A response that already holds a marker is replaced too. An Agent SDK gets the event through the agent's
+    // output, which envsieve may have masked, while the agent still holds the original.
     if masked == response && !response.contains("[redacted:") {
         return Ok(HookAnswer::NoOpinion);
     }

@@ -1,12 +1,12 @@
-//! Masks a tool's result. It works on the JSON text and builds no tree, so no depth is too deep, and
-//! all that holds no secret stays as it was written: Claude Code shows the original if the shape changes.
+//! Masks a tool's result. It works on the JSON text and builds no tree, so nesting has no limit. Everything
+//! but the secrets stays as written, because Claude Code shows the original if the result's shape changes.
 
 use serde::Deserializer as _;
 use serde_json::json;
 
 use crate::redact::Redactor;
 
-/// A longer string, or one with a space, is prose and not the value of its key.
+/// A longer string, or one with white space, is taken as prose: its key does not make it a secret.
 const LONGEST_VALUE: usize = 4096;
 
 /// Masks one whole text.
@@ -30,7 +30,7 @@ pub(super) fn masked(redactor: &mut Redactor, json: &str) -> String {
         output += between;
         rest = after;
         if !token.starts_with('"') {
-            // A marker would be no number.
+            // A secret number becomes 0, since a marker in its place would not be a JSON number.
             output += if redact(redactor, token.as_bytes()) == token { token } else { "0" };
             continue;
         }
@@ -49,7 +49,7 @@ pub(super) fn masked(redactor: &mut Redactor, json: &str) -> String {
     output + rest
 }
 
-/// Of the string or the number that `json` starts with.
+/// The length of the string or number that `json` starts with.
 fn token_length(json: &str) -> usize {
     if !json.starts_with('"') {
         return json.find(|c: char| !c.is_ascii_digit() && !".eE+-".contains(c)).unwrap_or(json.len());
@@ -65,7 +65,8 @@ fn token_length(json: &str) -> usize {
     json.len()
 }
 
-/// JavaScript writes half of a surrogate pair where it has cut a string, which serde gives only as bytes.
+/// Decodes a JSON string. JavaScript leaves half a surrogate pair where it cuts a string, and serde accepts
+/// that only when asked for bytes.
 fn unquoted(token: &str) -> String {
     struct Lossy;
 
@@ -85,7 +86,8 @@ fn unquoted(token: &str) -> String {
     serde_json::Deserializer::from_str(token).deserialize_bytes(Lossy).expect("a JSON string")
 }
 
-/// A tool may answer `{"token": "…"}`, which is an assignment too.
+/// Masks `text` alone, and then as `key: "text`, so that `{"token": "…"}` is masked like any other
+/// assignment.
 fn masked_string(redactor: &mut Redactor, key: &str, text: &str) -> String {
     let masked = redact(redactor, text.as_bytes());
     if key.is_empty() || text.len() >= LONGEST_VALUE || text.contains(char::is_whitespace) {

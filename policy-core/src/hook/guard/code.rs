@@ -17,13 +17,13 @@ const PRINTERS: &[&str] = &[
     "log", "error", "warn", "info", "dir", "table", "write", "print", "printf", "pprint", "puts", "p", "pp",
     "say", "echo", "print_r", "var_dump",
 ];
-/// Calls whose result shows their argument. The empty name is a bare parenthesis.
+/// Calls whose result still reveals their argument. The empty name stands for plain parentheses.
 const SHOWING: &[&str] =
     &["", "stringify", "inspect", "entries", "values", "String", "dumps", "dict", "str", "repr", "format"];
-/// Methods of the environment that give all its values, and those that give one.
+/// Methods of the environment that return all its values. Those in `LOOKUPS` return one value.
 const WHOLE: &[&str] = &["items", "values", "copy", "toObject", "to_h", "inspect"];
 const LOOKUPS: &[&str] = &["get", "fetch"];
-/// What follows a value of which nothing is shown.
+/// Code that, right after a value, means that the value is only tested or measured, and not shown.
 const TESTS: &[&str] = &[
     ".length",
     "?.length",
@@ -43,11 +43,12 @@ const TESTS: &[&str] = &[
     "and ",
     "else ",
 ];
-/// How far before an accessor a call that prints it may begin.
+/// How many characters before an accessor are searched for a call that prints it.
 const REACH: usize = 512;
 
 impl Guard<'_> {
-    /// `fed` is the command's here-document.
+    /// What an interpreter's inline code would print. The code is in `arguments` or in `fed`, a
+    /// here-document.
     pub(super) fn printed_by_code(
         &self,
         program: &str,
@@ -79,7 +80,7 @@ impl Guard<'_> {
         None
     }
 
-    /// What the code `after` an accessor gets, and the code after that.
+    /// What an accessor reads, going by the code `after` it, and the code that follows the read.
     fn accessed<'c>(&self, program: &str, after: &'c str) -> Option<(Leak, &'c str)> {
         let listing = Leak::Listing(format!("`{program}`"));
         let key = match after.strip_prefix('.').map(split_name) {

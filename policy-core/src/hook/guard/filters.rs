@@ -1,5 +1,5 @@
-//! Programs that print what they read. Any other is taken to keep it to itself, as `wc` and
-//! `vercel env add` do.
+//! Programs that print what they read. Any other program is assumed not to print its input, which is true of
+//! `wc` and `vercel env add`, for example.
 
 use super::Guard;
 use super::words::{Leak, Word, after_options, has_any, has_letter, option_value};
@@ -11,7 +11,8 @@ const FILTERS: &[&str] = &[
     "xargs", "xxd", "yq",
 ];
 
-/// Whether `grep` with this pattern is out for credentials, of which the shell may have more than we know.
+/// A `grep` pattern with one of these words is assumed to select a secret, since the shell may have
+/// credentials that the hook does not know of.
 const CREDENTIAL_WORDS: [&str; 6] = ["key", "token", "secret", "pass", "auth", "credential"];
 
 impl Guard<'_> {
@@ -63,7 +64,8 @@ impl Guard<'_> {
         (!is_harmless).then_some(leak)
     }
 
-    /// Whether `grep` leaves no secret of a listing. Only plain words and `|` are understood.
+    /// Whether `grep` prints no secret from a listing of the environment. Only plain words and `|` are
+    /// understood.
     fn selects_no_secret(&self, pattern: &str, arguments: &[Word]) -> bool {
         if has_letter(arguments, "vABC") || arguments.iter().filter(|word| word.text == "-e").count() > 1 {
             return false;

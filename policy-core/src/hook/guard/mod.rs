@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use rable::{Node, NodeKind};
 use words::{Leak, unquoted};
 
-/// A longer or deeper command is let through, since parsing it could take long.
+/// A command that is longer or more deeply nested than these limits is let through: parsing it could be slow.
 const MAX_BYTES: usize = 64 << 10;
 const MAX_NESTING: usize = 12;
 
@@ -40,18 +40,18 @@ pub(super) fn objection(
     })
 }
 
-/// Each method that takes a command returns what its standard output would hold. `input` is what its
-/// standard input does.
+/// Follows secrets through a script. Each method that takes a command returns what its standard output would
+/// leak, and takes as `input` what its standard input holds.
 struct Guard<'a> {
     is_secret: &'a dyn Fn(&str) -> bool,
     secret_lines: &'a [String],
     /// What the script has put into each of its variables. `None` is harmless.
     variables: BTreeMap<String, Option<Leak>>,
-    /// The variables that hold the name of a secret, as for `${!name}`.
+    /// Each variable that holds the name of a secret, and that name. `${!variable}` would read the secret.
     indirect: BTreeMap<String, String>,
-    /// What the script has written to a file, or has a function print.
+    /// Leaks that the script has written to a file, by path, or that a function prints, by `name()`.
     stored: BTreeMap<String, Leak>,
-    /// No pipe or substitution catches this.
+    /// A leak written to standard error or the terminal, where no pipe or substitution captures it.
     on_stderr: Option<Leak>,
     depth: usize,
 }
@@ -119,7 +119,7 @@ impl Guard<'_> {
         output
     }
 
-    /// All of them run, since a later one may write to standard error.
+    /// The first leak of `nodes`. The rest are still visited, since a later one may leak to standard error.
     fn sequence<'n>(
         &mut self,
         nodes: impl IntoIterator<Item = &'n Node>,
@@ -184,7 +184,7 @@ impl Guard<'_> {
         input
     }
 
-    /// `leak`, unless standard output goes elsewhere.
+    /// Returns `leak` if standard output is not redirected. Otherwise records where it goes.
     fn redirected_output(&mut self, redirects: &[Node], leak: Leak) -> Option<Leak> {
         let last = redirects.iter().rev().find_map(|redirect| match &redirect.kind {
             NodeKind::Redirect { op, target, fd: -1 | 1, varfd: None } if op.contains('>') => {

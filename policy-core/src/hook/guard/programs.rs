@@ -80,7 +80,8 @@ impl Guard<'_> {
         }
     }
 
-    /// With `IFS== read name value`, the first variable gets no more than a listing's names.
+    /// Records what `read` puts into its variables. With `IFS== read name value` on a listing of the
+    /// environment, the first variable gets only names, which are harmless.
     fn read(&mut self, arguments: &[Word], splits_at_equals: bool, input: Option<&Leak>) {
         let names = after_options(arguments, &["-d", "-p", "-t", "-n"]);
         let first_is_name = splits_at_equals && names.len() > 1 && matches!(input, Some(Leak::Listing(_)));
@@ -90,7 +91,7 @@ impl Guard<'_> {
         }
     }
 
-    /// For the programs and builtins whose job is to print, or set, variables.
+    /// Handles the programs and builtins whose job is to print or set variables.
     fn printed_variables(&mut self, program: &str, arguments: &[Word]) -> Option<Leak> {
         let listing = Some(Leak::Listing(format!("`{program}`")));
         let has = |wanted: &[&str]| has_any(arguments, wanted);

@@ -8,7 +8,7 @@ use crate::pattern;
 /// What some text would give away.
 #[derive(Debug, Clone)]
 pub(super) enum Leak {
-    /// `NAME=value` lines of the whole environment, and what made them.
+    /// `NAME=value` lines of the whole environment. The string describes their source, for the message.
     Listing(String),
     /// The value of the variable with this name.
     Secret(String),
@@ -96,7 +96,7 @@ impl Guard<'_> {
         }
     }
 
-    /// `${X:+set}` shows nothing of `X`.
+    /// What a `${…}` expansion leaks. `${X:+set}` shows nothing of `X`, but its alternative may leak.
     fn parameter(&self, name: &str, operator: Option<&str>, alternative: Option<&str>) -> Option<Leak> {
         let is_shown = !operator.is_some_and(|operator| operator.ends_with('+'));
         self.variable(name).filter(|_| is_shown).or_else(|| self.mentioned_in(alternative?))
@@ -111,7 +111,7 @@ impl Guard<'_> {
         }
     }
 
-    /// For text that the parser leaves whole, such as a here-document.
+    /// The first leak among the `$NAME`s in text that the parser does not split up, such as a here-document.
     pub(super) fn mentioned_in(&self, text: &str) -> Option<Leak> {
         let text = text.replace("\\$", "");
         let names = text.split('$').skip(1).map(|rest| split_name(rest.trim_start_matches('{')));

@@ -2,7 +2,8 @@
 
 use super::words::{Word, after_options, has_any};
 
-/// The words that start each, its options that take a value, and how many operands precede the command.
+/// For each wrapper: the words that start it, its options that take a value, and how many operands come
+/// before the wrapped command.
 const WRAPPERS: &[(&str, &[&str], usize)] = &[
     ("builtin", &[], 0),
     ("busybox", &[], 0),
@@ -78,7 +79,7 @@ pub(super) fn wrapped<'w>(program: &str, arguments: &'w [Word]) -> Option<&'w [W
             return None;
         }
         let command = after_options(after_options(rest.as_slice(), with_value).get(*operands..)?, with_value);
-        // These take any number of operands before `--`.
+        // `mise` and `chamber` take any number of operands before `--`.
         let dashes = command
             .iter()
             .position(|word| word.text == "--")
