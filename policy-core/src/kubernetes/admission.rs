@@ -1,5 +1,6 @@
-//! Answers an AdmissionReview. Pods are enforced, and so is a new Job, whose launcher would otherwise
-//! never hear why it retries. Other controllers are only warned, so that a rollout can always be undone.
+//! Answers an AdmissionReview. A pod that breaks the policy is denied. So is a new Job, whose launcher would
+//! otherwise never learn why it keeps retrying. Other controllers only get a warning, so that a rollout can
+//! always be undone.
 
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use crate::interface::ReviewOutcome;
 use crate::policy::Policy;
 use crate::text::label;
 
-/// An object may reach 3 MiB, and a review holds two.
+/// An object may reach 3 MiB, and the review of an update holds two: the old and the new.
 const MAX_BYTES: usize = 7 << 20;
 const MOST_SHOWN: usize = 10;
 const MOST_RECORDED: usize = 100;
@@ -86,7 +87,8 @@ fn refusal(object: &str, complaints: &[Complaint], total: usize) -> Value {
 }
 
 impl Policy {
-    /// Answers an AdmissionReview. Fails only when the body is no review that could be answered.
+    /// Answers an AdmissionReview. Fails only if `body` is too malformed to answer, or an exemption is
+    /// invalid.
     pub fn review(&self, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
         limit("the review", body.len(), MAX_BYTES, "bytes")?;
         let file = DocumentFile::new("review", body, INVALID)?;
@@ -96,7 +98,8 @@ impl Policy {
 
         let mut new = request.workloads("object");
         let old = if request.operation == "UPDATE" { request.workloads("oldObject") } else { Vec::new() };
-        // Deleting a Job may take its pods' owner away, which adds nothing to what they hold.
+        // An update keeps the old object's Job. Deleting a Job may remove its pods' owner reference, and that
+        // must not turn their `{job}` Secrets into new violations.
         for (new, old) in new.iter_mut().zip(&old) {
             (new.job, new.is_batch) = (old.job, old.is_batch);
         }
@@ -109,7 +112,8 @@ impl Policy {
         let object = new.first().map_or_else(|| label(request.kind), |workload| workload.object.title());
         let (mut findings, mut total) = (Vec::new(), 0);
         for (position, &workload) in new.iter().enumerate().filter(|(_, workload)| !is_exempt(workload)) {
-            // What was let in unjudged is new once it is judged, and what was judged once it no longer is.
+            // An update is judged only for what it adds, unless it moves the workload to or from an exempt
+            // account. Then the whole workload is judged as new.
             let old =
                 old.get(position).filter(|old| names_exempt_account(old) == names_exempt_account(&workload));
             let violations = match old {
@@ -132,7 +136,8 @@ impl Policy {
         }
 
         let uid = request.uid;
-        // A controller under an exempt account is enforced, since its pods will not be.
+        // A controller that names an exempt account is denied and not just warned, since its pods will be
+        // exempt and this is the only chance to stop them.
         let is_enforced = |workload: &Workload<'_>| {
             let is_new_job = workload.object.is("Job") && request.operation == "CREATE";
             workload.is_pod() || (is_new_job && !settings.warn_on_jobs) || names_exempt_account(workload)

@@ -34,8 +34,8 @@ pub(super) fn for_each_object(input: &Input, mut each: impl FnMut(Object<'_>)) -
 }
 
 impl Policy {
-    /// Judges every object of `inputs`. Input that cannot be judged is never "clean".
-    /// `exempt` is as for the webhook.
+    /// Judges every object of `inputs`. Input that cannot be judged is an error, never a clean report.
+    /// `exempt` lists service accounts as `NAMESPACE/NAME` or `NAMESPACE/NAME/jobs`, as for the webhook.
     pub fn check_workloads(&self, inputs: &[Input], exempt: &[String]) -> Result<CheckReport> {
         limit("the input", inputs.iter().map(|input| input.content.len()).sum(), MAX_TOTAL_BYTES, "bytes")?;
         let exemptions = Exemptions::parse(exempt)?;
@@ -89,7 +89,7 @@ impl Policy {
         }
     }
 
-    /// What a custom resource holds outside its pod specs. Absent if there is nothing to judge.
+    /// The violations in a custom resource outside its pod specs, or `None` if there is nothing to judge.
     pub(super) fn violations_beside_pods<'a>(
         &self,
         object: Object<'a>,

@@ -1,4 +1,5 @@
-//! Collects the violations of one object. `pod`, `container`, `metadata` and `custom` say where to look.
+//! Collects the violations of one object. The modules `pod`, `container`, `metadata` and `custom` add the
+//! methods that walk each part of it.
 
 use super::downward::Metadata;
 use super::route::Route;
@@ -24,7 +25,7 @@ pub(super) struct Checker<'p, 'a> {
 }
 
 impl<'p, 'a> Checker<'p, 'a> {
-    /// The denied ones among `literals` taint every value that holds them.
+    /// A value that contains the value of a denied variable among `literals` will be reported too.
     pub(super) fn new(
         policy: &'p Policy,
         job: Option<&'a str>,
@@ -46,7 +47,7 @@ impl<'p, 'a> Checker<'p, 'a> {
         self.violations.push(Violation { breach, node, container: self.container });
     }
 
-    /// The first breach since the last call. The others are dropped.
+    /// Empties the violations collected so far, and returns the first one's breach.
     pub(super) fn take_first(&mut self) -> Option<Breach<'a>> {
         self.violations.drain(..).next().map(|violation| violation.breach)
     }
@@ -64,7 +65,8 @@ impl<'p, 'a> Checker<'p, 'a> {
         per_job.any(|rule| pattern::matches(rule.pattern.replace("{job}", job).as_bytes(), name.as_bytes()))
     }
 
-    /// `by_rules`, unless the variable is a safeguard with a fit value. One behind `valueFrom` has none.
+    /// Returns `by_rules`, unless the variable is an unlisted safeguard (such as `DO_NOT_TRACK`) with an
+    /// acceptable value. A value behind `valueFrom` cannot be seen, so it never qualifies.
     pub(super) fn or_safeguard(&self, by_rules: Verdict<'p>, name: &str, value: Option<&str>) -> Verdict<'p> {
         let Some(value) = value else { return by_rules };
         let variable = Variable { name: name.as_bytes(), value: value.as_bytes() };

@@ -49,7 +49,7 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    /// An entry of `env`.
+    /// Judges one entry of `env`.
     pub(super) fn variable(&mut self, entry: Node<'a>) {
         let name = entry.required("name");
         self.named_value(entry, name, entry.word("value"));
@@ -118,7 +118,7 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    /// A probe, or a lifecycle hook.
+    /// Judges a probe or a lifecycle hook.
     pub(super) fn handler(&mut self, handler: Node<'a>) {
         if let Some(exec) = handler.get("exec") {
             self.command_line(exec.list("command"));
@@ -149,7 +149,8 @@ impl<'a> Checker<'_, 'a> {
     }
 }
 
-/// Whether the container's command is `envsieve run`, and the kubelet puts no brokered `name` into its words.
+/// Whether the real value of the brokered variable `name` is kept from the agent: the container's command is
+/// `envsieve run`, and no `$(NAME)` makes the kubelet put the value into the command line.
 fn keeps_from_agent(container: Node<'_>, name: &str) -> bool {
     let words: Vec<_> = container.list("command").chain(container.list("args")).map(Node::text).collect();
     let is_run = matches!(words[..], [Some(program), Some("run"), ..] if program.rsplit('/').next() == Some("envsieve"));

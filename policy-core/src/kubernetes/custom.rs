@@ -9,7 +9,7 @@ use super::violation::Breach;
 use super::workload::{CONTAINER_LISTS, is_bookkeeping, is_pod_spec};
 use crate::document::Node;
 
-/// How much of a map the check of a pod spec has read already.
+/// What kind of map is being walked. The check of a pod spec has read some fields already, which are skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     PodSpec,
@@ -129,7 +129,7 @@ impl<'a> Checker<'_, 'a> {
         if !ends_with_any(key, &["env", "envs", "envvars", "environment", "environmentvariables"]) {
             return false;
         }
-        // Entries of another shape are left to the walk, which finds any Secret that they name.
+        // If some entry has an unknown shape, this returns false, and `fields` then searches it for Secrets.
         let mut is_all_read = field.children().next().is_some();
         let is_plain_list = is_list_of(field, is_variable);
         for entry in field.children() {
@@ -156,7 +156,7 @@ impl<'a> Checker<'_, 'a> {
             field.children().for_each(|volume| self.volume(volume));
             return true;
         }
-        // A source by itself, as in a Tekton workspace.
+        // A volume source outside any list of volumes, as in a Tekton workspace.
         let is_source = match field.key() {
             "hostPath" => text(field, "path").is_some(),
             "csi" => text(field, "driver").is_some(),
@@ -173,7 +173,7 @@ impl<'a> Checker<'_, 'a> {
         const NAMES: [&str; 5] = ["secretname", "secretnames", "secretref", "secretrefs", "existingsecret"];
         const SELECTORS: [&str; 5] =
             ["secret", "secrets", "secretkeyref", "secretkeyrefs", "secretkeyselector"];
-        // The kubelet alone reads a pull secret.
+        // An image pull secret is read only by the kubelet, and never reaches a container.
         if key.contains("pullsecret") {
             return false;
         }
@@ -184,7 +184,7 @@ impl<'a> Checker<'_, 'a> {
         } else if !takes_names && !ends_with_any(key, &SELECTORS) {
             return false;
         } else if let Some(name) = field.as_text().filter(|name| !name.is_empty()) {
-            // `clientSecret: x` may be the value itself, but not beside a `clientSecretKey`.
+            // `clientSecret: x` may hold the value itself. Beside a `clientSecretKey`, it names a Secret.
             let secret_key = text(map, &format!("{}Key", field.key().trim_end_matches("Name")));
             if takes_names || secret_key.is_some() {
                 found.push((field, (name, secret_key)));

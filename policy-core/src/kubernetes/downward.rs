@@ -6,7 +6,7 @@ use crate::document::Node;
 
 pub(super) struct Entry<'a> {
     pub value: &'a str,
-    /// Known once something has read it.
+    /// Whether the value is a secret. `None` until a variable or a volume first reads it.
     pub is_secret: Option<bool>,
 }
 
@@ -14,7 +14,7 @@ pub(super) struct Entry<'a> {
 #[derive(Default)]
 pub(super) struct Metadata<'a> {
     node: Option<Node<'a>>,
-    /// By `annotations` or `labels`, and key. Filled on first use.
+    /// Each entry, by its map (`annotations` or `labels`) and its key. Filled on first use.
     entries: Option<FxHashMap<(&'a str, &'a str), Entry<'a>>>,
     /// The maps that a volume has read whole.
     pub read_whole: Vec<&'a str>,

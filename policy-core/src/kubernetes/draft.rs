@@ -28,19 +28,20 @@ const MOST_USERS_SHOWN: usize = 3;
 #[derive(Default)]
 struct Entry {
     needs_review: bool,
-    /// The titles of the objects that need it, or of their owners.
+    /// The titles of the objects that need this rule, or of their owners.
     users: BTreeSet<String>,
 }
 
 #[derive(Default)]
 struct Draft {
-    /// Each by its section, and its TOML.
+    /// The drafted rules, by section and TOML text.
     entries: BTreeMap<(Section, String), Entry>,
-    /// What no rule can accept, in words.
+    /// A message for each violation that no rule can accept.
     left: BTreeSet<String>,
 }
 
-/// A policy that the workloads of `input` pass, but for what no rule can accept. `wanted` are presets.
+/// Drafts a policy that accepts the workloads of `input`, except for violations that no rule can accept.
+/// `wanted` names the presets to add.
 pub(crate) fn draft(input: &Input, wanted: &[String], windows: bool) -> Result<String> {
     let base = Policy::built_in(&Additions { presets: wanted.to_vec(), ..Additions::default() }, windows)?;
     let (exemptions, mut draft, mut has_judged) = (Exemptions::parse(&[])?, Draft::default(), false);
@@ -62,12 +63,12 @@ pub(crate) fn draft(input: &Input, wanted: &[String], windows: bool) -> Result<S
     Ok(draft.render(&chosen.join(", ")))
 }
 
-/// Whether `text` can stand in `section` as a rule for just itself.
+/// Whether `text` is valid in `section` as an exact rule, and does not look like a secret's value.
 fn is_listable(section: Section, text: &str) -> bool {
     section.fault(text).is_none() && !text.contains('*') && !shape::could_be_a_value(text.as_bytes())
 }
 
-/// `target` with `{job}` for the Job's name, if the Secret is named after that.
+/// `target` with the Job's name replaced by `{job}`, if the Secret is named after the Job.
 fn per_job(target: &str, job: Option<&str>) -> String {
     let (secret, key) = target.split_at(target.find('/').unwrap_or(target.len()));
     let Some(job) = job else { return target.to_owned() };
@@ -80,7 +81,8 @@ fn per_job(target: &str, job: Option<&str>) -> String {
     }
 }
 
-/// The `sidecars` entry that gives `route` to `container` alone, unless that is its pod's first.
+/// The `sidecars` entry that gives `route` to `container` alone. A pod's first container is taken to be the
+/// main one, and gets no such entry.
 fn sidecar_entry(container: Node<'_>, route: &Route<'_>) -> Option<String> {
     let list = container.parent()?;
     let [name, image] = ["name", "image"].map(|key| container.peek(key).and_then(Node::as_text));
@@ -150,7 +152,7 @@ impl Draft {
     }
 }
 
-/// Users' text, which must not end the comment that it stands in.
+/// Makes text from a manifest safe in a TOML comment, which a line break would end.
 fn comment(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -10,7 +10,7 @@ use crate::interface::ErrorCode;
 struct Exemption<'s> {
     namespace: &'s str,
     account: &'s str,
-    /// For an account that runs migrations and the like.
+    /// Whether Jobs are exempt too, as for an account that runs migrations.
     covers_jobs: bool,
 }
 
@@ -27,7 +27,7 @@ impl<'s> Exemptions<'s> {
         Ok(Self(entries.iter().map(parse).collect::<Result<_>>()?))
     }
 
-    /// A manifest that names no namespace may be meant for any.
+    /// Whether `workload` runs as an exempt account. A manifest that names no namespace matches any.
     pub(super) fn cover(&self, workload: Workload<'_>, namespace: Option<&str>) -> bool {
         self.0.iter().any(|exemption| {
             namespace.is_none_or(|namespace| namespace == exemption.namespace)

@@ -8,7 +8,7 @@ use super::Finding;
 use super::object::Object;
 use super::violation::Violation;
 
-/// A pod, its Job, and that Job's CronJob. A longer chain is followed no further, so a circle ends.
+/// How many owners are followed upwards, as from a pod to its Job to a CronJob. The limit also ends a cycle.
 const LONGEST_CHAIN: usize = 4;
 
 /// An object's namespace, which is empty if it names none, and its title.
@@ -41,9 +41,10 @@ impl Grouping {
         let top_owner =
             |id| std::iter::successors(owners.get(id), |id| owners.get(*id)).take(LONGEST_CHAIN).last();
         let mut kept: Vec<Finding> = Vec::new();
-        // By owner, message and how often the same object has had that message before.
+        // Each finding's index in `kept`, by top owner, message and how many times the same object has
+        // already had that message.
         let mut positions = FxHashMap::default();
-        // An owner comes before what it owns, since its template is the place to mend.
+        // Objects without an owner go first, so that a finding is shown on the template, where it is fixed.
         let (owned, free): (Vec<_>, Vec<_>) = objects.iter().partition(|(id, _)| owners.contains_key(id));
         for (id, findings) in free.into_iter().chain(owned) {
             let owner = top_owner(id);

@@ -1,5 +1,5 @@
-//! The cloud identity that a platform injects into a pod. It is that of the server's service account,
-//! so an agent that inherited it would try the server's role.
+//! The cloud identity that a platform injects into a pod. It belongs to the server's service account, so an
+//! agent that inherited these variables would try to assume the server's role.
 
 use super::volume::{self, Content};
 use crate::document::Node;

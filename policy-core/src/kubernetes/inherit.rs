@@ -26,7 +26,8 @@ pub(super) struct Objection {
     pub name: String,
     pub reason: WithheldReason,
     pub message: String,
-    /// The remedy, where the policy allows the name, so that its owner expects it to arrive.
+    /// The remedy. It is set only if the policy allows the name, so that the user expects the agent to get
+    /// it.
     pub fix: Option<String>,
 }
 
@@ -66,7 +67,7 @@ impl Selection<'_> {
         let kept = self.env.iter().map(|entry| (*entry, true));
         let left_out = self.left_out.iter().filter(|left| left.field == PodField::Env);
         let variables = kept.chain(left_out.map(|left| (left.node, false))).map(|(entry, is_kept)| {
-            // A count that cannot be seen is no number, and so stands for every member.
+            // A `GIT_CONFIG_COUNT` behind `valueFrom` reads as empty, which counts as covering every member.
             let value = entry.word("value").unwrap_or("").as_bytes();
             (Variable { name: entry.required("name").as_bytes(), value }, is_kept)
         });
@@ -74,7 +75,8 @@ impl Selection<'_> {
     }
 }
 
-/// An entry for another container. A resource field must not go on naming the server's.
+/// An entry as JSON for the agent's container. A `resourceFieldRef` loses its `containerName`, which names
+/// the server's container.
 pub(super) fn carried_over(entry: Node<'_>) -> Value {
     let mut entry = entry.to_json();
     if let Some(Value::Object(field)) = entry.pointer_mut("/valueFrom/resourceFieldRef") {
@@ -107,7 +109,8 @@ impl Policy {
 
     pub(super) fn select<'a>(&self, server: Workload<'a>, container: Node<'a>) -> Selection<'a> {
         let selection = self.select_with(server, container, false);
-        // Whether git's group is whole shows only at the end, and other entries may refer to it.
+        // Git's `GIT_CONFIG_*` variables pass together or not at all. A gap shows only after a full pass, and
+        // other entries may refer to these variables, so the selection is made again without them.
         if selection.breaks_git_group() { self.select_with(server, container, true) } else { selection }
     }
 
@@ -166,7 +169,8 @@ impl<'a> Selector<'_, 'a> {
         }
     }
 
-    /// A reference that would stay as written. A name that no entry defines may come from `envFrom`.
+    /// Objects if `text` has a `$(NAME)` that the agent's pod could not expand, because `NAME` is withheld. A
+    /// name that no `env` entry defines counts as withheld if any `envFrom` is.
     fn broken_reference(&self, owner: &str, text: Option<&str>) -> Option<Objection> {
         let is_lost = |name: &&str| self.arrives.get(name).map_or(self.lacks_env_from, |arrives| !arrives);
         let lost = label(references(text?).names.into_iter().find(is_lost)?);
@@ -252,7 +256,7 @@ impl<'a> Selector<'_, 'a> {
         self.selection.volumes.extend(volumes);
     }
 
-    /// A volume is inherited whole or not at all, and only for a Secret or a disk that is listed.
+    /// A volume is inherited whole or not at all, and only if it holds a listed Secret, ConfigMap or claim.
     fn objection_to_volume(&self, volume: Node<'a>, name: &'a str) -> Option<Objection> {
         let is_listed =
             |kind: &str, name: &str| self.policy.lists(Section::InheritVolumes, format!("{kind}/{name}"));

@@ -42,7 +42,7 @@ struct Template<'a> {
 }
 
 impl<'a> Template<'a> {
-    /// The container's entries that no text replaces.
+    /// The container's `env` entries, except those that an item of `text` replaces.
     fn env(&self) -> impl Iterator<Item = Node<'a>> {
         let replaced: FxHashSet<_> = self.text.iter().map(|text| text.name.as_str()).collect();
         self.container.list("env").filter(move |entry| !replaced.contains(entry.required("name")))
@@ -64,7 +64,7 @@ impl Policy {
                 let container = workload.container(request.container.as_deref())?;
                 let template = Template { workload, container, text: &request.text };
                 let json = self.merge(&selection, &template)?.to_string();
-                // The check reads the very text that is returned.
+                // Check the exact text that will be returned, by parsing it again.
                 let built = Input { name: request.template.name.clone(), content: json.clone().into() };
                 with_one(&built, |built| {
                     self.refuse_violations(built, server)?;
@@ -115,7 +115,8 @@ impl Policy {
         Ok(built)
     }
 
-    /// A wildcard that was meant for agents' accounts must not hand out the server's.
+    /// Whether the Job runs as the server's service account without an exact rule for it. A wildcard that was
+    /// meant for agents' accounts must not hand out the server's.
     fn borrows_servers_account(&self, built: Workload<'_>, server: Workload<'_>) -> bool {
         let account = built.account();
         let is_named = |section, name: &str| self.rule(section, name).is_some_and(|rule| rule.is_exact());
@@ -142,8 +143,8 @@ impl Policy {
         refuse(ErrorCode::WorkloadRefused, problems.collect())
     }
 
-    /// Filtering too much breaks a whole fleet, so it is as loud as filtering too little.
-    /// `built` is the template's container with the inheritance.
+    /// Fails if the agent would lack a variable that is allowed, referred to or required. Withholding too
+    /// much breaks every agent, so it is an error just as a leak is. `built` is the merged container.
     fn refuse_losses(&self, selection: &Selection<'_>, own: &Template<'_>, built: Node<'_>) -> Result<()> {
         let has_value = |entry: Node<'_>| entry.word("value").is_some() || entry.get("valueFrom").is_some();
         let given: FxHashMap<_, _> =

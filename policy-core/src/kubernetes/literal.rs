@@ -1,4 +1,4 @@
-//! Text that stands in the pod itself, and so shows in every `GET` of it.
+//! Literal values in a pod's spec, which anyone who can `GET` the pod can read.
 
 use super::spelt::{has_random_piece, holds_credential, is_expansion, is_location};
 use crate::environment::Variable;
@@ -15,7 +15,7 @@ pub(super) struct References<'a> {
 
 pub(super) fn references(mut text: &str) -> References<'_> {
     let (mut names, mut literal) = (Vec::new(), String::new());
-    // Remembered, or many unclosed references would each search to the end.
+    // Becomes false once no `)` is left. Without it, each unclosed `$(` would search to the end of the text.
     let mut can_close = true;
     while let Some((before, after)) = text.split_once('$') {
         literal.push_str(before);
@@ -46,7 +46,8 @@ impl Policy {
         }
         let is_declared = self.lists(Section::Secret, name);
         let References { names, literal } = references(value);
-        // A program may expand `${NAME}` itself, but `$$(NAME)` stays as it is.
+        // A value that refers to other variables is a secret only if its literal part looks random. A program
+        // may expand `${NAME}` itself, but an escaped `$$(NAME)` is no reference.
         if !names.is_empty() || (!value.contains("$$") && value.split_whitespace().any(is_expansion)) {
             return (reading.is_credential() || is_declared) && has_random_piece(&literal);
         }

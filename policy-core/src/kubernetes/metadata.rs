@@ -34,7 +34,7 @@ const INJECTOR_KEYS: [&str; 21] = [
     "*inject*secret*",
     "*secret*inject*",
 ];
-/// A longer value is a document, and only its content is judged.
+/// A longer value is taken to be a document. It is judged by its content, not by the name of its variable.
 const LONGEST_VALUE: usize = 4096;
 
 fn asks_an_injector(entry: Node<'_>) -> bool {
@@ -44,7 +44,7 @@ fn asks_an_injector(entry: Node<'_>) -> bool {
         && INJECTOR_KEYS.iter().any(|key| pattern::matches(key.as_bytes(), entry.key().as_bytes()))
 }
 
-/// Helm's `checksum/secret` is a digest, whatever its name says.
+/// Whether an annotation or label holds a secret. A digest such as Helm's `checksum/secret` does not.
 fn is_secret(key: &str, value: &str) -> bool {
     let last_part = key.rsplit_once('/').map_or(key, |(_, last)| last);
     let is_digest = ["checksum", "hash", "sha256"].iter().any(|word| key.contains(word));
@@ -54,8 +54,8 @@ fn is_secret(key: &str, value: &str) -> bool {
             && shape::is_random(value.as_bytes()))
 }
 
-/// One annotation or label.
-/// `metadata.annotations['key']` as its map and key. The key is absent where the whole map is read.
+/// Splits a `fieldPath` such as `metadata.annotations['key']` into its map and key. The key is `None` if the
+/// whole map is read.
 fn field_path(reference: Node<'_>) -> Option<(&str, Option<&str>)> {
     let path = reference.word("fieldPath")?.strip_prefix("metadata.")?;
     Some(match path.strip_suffix("']").and_then(|rest| rest.split_once("['")) {

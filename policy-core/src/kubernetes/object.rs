@@ -3,8 +3,8 @@
 use crate::document::Node;
 use crate::text::label;
 
-/// API groups whose objects start no container, other than by a built-in workload kind. A Secret that one
-/// of them names goes to a controller, as an Ingress's certificate does.
+/// API groups whose objects start no container, apart from the built-in workload kinds. A Secret that such an
+/// object names is read by a controller, as an Ingress's certificate is.
 const IDLE_GROUPS: &str = "apps batch extensions policy autoscaling admissionregistration.k8s.io \
     apiextensions.k8s.io apiregistration.k8s.io certificates.k8s.io coordination.k8s.io discovery.k8s.io \
     events.k8s.io flowcontrol.apiserver.k8s.io networking.k8s.io gateway.networking.k8s.io node.k8s.io \
@@ -12,7 +12,7 @@ const IDLE_GROUPS: &str = "apps batch extensions policy autoscaling admissionreg
     secrets-store.csi.x-k8s.io cert-manager.io acme.cert-manager.io external-secrets.io bitnami.com \
     secrets.hashicorp.com networking.istio.io security.istio.io traefik.io traefik.containo.us \
     route.openshift.io cilium.io source.toolkit.fluxcd.io notification.toolkit.fluxcd.io";
-/// The same for single kinds, where others of the group do start containers.
+/// Kinds that start no container, even if other kinds in their API group do.
 const IDLE_KINDS: [&str; 8] = [
     "CustomResourceDefinition",
     "ConfigMap",
@@ -27,7 +27,7 @@ const IDLE_KINDS: [&str; 8] = [
 #[derive(Clone, Copy)]
 pub(super) struct Object<'a> {
     pub node: Node<'a>,
-    /// Empty for an object that does not say, as API clients' often do not.
+    /// Empty if the object has no `kind`, which is common in objects from API clients.
     pub kind: &'a str,
     /// Absent if there is no `apiVersion`, and empty for the core group.
     pub group: Option<&'a str>,
@@ -80,7 +80,7 @@ impl<'a> Object<'a> {
         self.owners().next().map(|(kind, name)| title(kind, name))
     }
 
-    /// Whether it is known to give nothing to a container, unless it holds a pod spec.
+    /// Whether the object's kind or group is known to give nothing to a container, other than by a pod spec.
     pub(super) fn is_idle(self) -> bool {
         IDLE_KINDS.contains(&self.kind)
             || self

@@ -1,5 +1,5 @@
-//! Routes: the ways in that are neither a variable nor a Secret. A rule names one whole, as `hostPath`,
-//! or with a scope, as `hostPath:/cache`.
+//! A *route* is a way for a credential to reach a container, other than a variable or a Secret. A rule names
+//! a whole kind of route, such as `hostPath`, or adds a scope, such as `hostPath:/cache`.
 
 use std::fmt;
 
@@ -28,11 +28,11 @@ const HARMLESS_CAPABILITIES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETI
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Route<'a> {
     pub kind: &'a str,
-    /// Absent where only a rule for the whole kind can accept it.
+    /// The path, driver or name that the route is limited to. If `None`, only an unscoped rule accepts it.
     pub scope: Option<String>,
 }
 
-/// The narrowest rule that accepts it.
+/// Writes the narrowest rule that accepts the route.
 impl fmt::Display for Route<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.scope {
@@ -77,7 +77,7 @@ impl<'a> Route<'a> {
         }
     }
 
-    /// A rule without a scope is held against the kind alone, so that `*Path` cannot match a scope's end.
+    /// A rule without a scope is matched against the kind alone, so that `*Path` cannot match a scope's end.
     fn matches(&self, rule: &str) -> bool {
         let is_like = |pattern: &str, text: &str| pattern::matches(pattern.as_bytes(), text.as_bytes());
         match (rule.split_once(':'), &self.scope) {
@@ -92,7 +92,7 @@ fn plain_capability(capability: &str) -> String {
     capability.to_ascii_uppercase().trim_start_matches("CAP_").to_owned()
 }
 
-/// `path` without `.` and spare slashes. With `..` there is no telling where it leads.
+/// `path` without `.` and spare slashes. `None` if it has `..`, since it could then lead anywhere.
 fn normal_path(path: &str) -> Option<String> {
     if path.split(['/', '\\']).any(|part| part == "..") {
         return None;
@@ -102,7 +102,7 @@ fn normal_path(path: &str) -> Option<String> {
 }
 
 impl Policy {
-    /// Whether `routes` accepts it, for every container.
+    /// Whether a rule under `routes` accepts `route`. Such a rule applies to every container.
     pub(super) fn accepts(&self, route: &Route<'_>) -> bool {
         self.rules(Section::Routes).iter().any(|rule| route.matches(&rule.pattern))
     }
@@ -120,12 +120,12 @@ impl Policy {
         })
     }
 
-    /// Whether it accepts `entry`, which is spelt as a rule of `routes` is.
+    /// Whether the policy accepts `entry`, which is spelt like a rule under `routes`.
     pub(crate) fn accepts_route_entry(&self, entry: &str) -> bool {
         self.accepts(&Route::parse(entry))
     }
 
-    /// Whether it accepts `entry`, which is `NAME=IMAGE` or `NAME=IMAGE=ROUTE`.
+    /// Whether the policy accepts `entry`, which is `NAME=IMAGE` or `NAME=IMAGE=ROUTE`.
     pub(crate) fn accepts_sidecar_entry(&self, entry: &str) -> bool {
         let Some((name, rest)) = entry.split_once('=') else { return false };
         let Some((image, route)) = rest.split_once('=') else { return self.has_sidecar(name, rest, None) };

@@ -1,7 +1,8 @@
 //! Tells a credential that is spelt out from a mention of one.
 //!
-//! Masking would rather take too much for a secret, since a wrong guess costs little. Here it refuses a
-//! pod, and scripts are full of `TOKEN=$(…)`. So each of masking's candidates is looked at once more.
+//! Masking errs towards calling text a secret, since a wrong guess costs little there. Here a wrong guess
+//! refuses a pod, and scripts are full of `TOKEN=$(…)`. Each *candidate* that `parts::credentials_in` finds
+//! is therefore checked again, more strictly.
 
 use std::borrow::Cow;
 
@@ -10,14 +11,14 @@ use rustc_hash::FxHashSet;
 use crate::secret::name::{self, Reading};
 use crate::secret::{parts, shape};
 
-/// How often the rest of a candidate is searched again.
+/// The limit on recursion when the words after a candidate's first are searched again.
 const DEEPEST: u8 = 8;
-/// A flag or field that ends so says where a credential is, and does not hold it.
+/// A flag or field with one of these endings says where a credential is, and does not hold it.
 const INDIRECT_ENDINGS: [&str; 9] = ["stdin", "file", "path", "fd", "env", "name", "ref", "from", "prompt"];
 
 /// Whether a credential is spelt out somewhere in `text`, whose name has this `reading`.
 pub(super) fn holds_credential(reading: Reading, text: &str) -> bool {
-    // The dash is that of `${NAME:-default}`.
+    // A leading dash is trimmed so that the default in `${NAME:-default}` is seen.
     let mut words =
         text.split(|c| !is_identifier(c) && !"-.+/~".contains(c)).map(|word| word.trim_start_matches('-'));
     words.any(|word| shape::is_known_token(word.as_bytes())) || search(reading, text, 0)
@@ -25,7 +26,8 @@ pub(super) fn holds_credential(reading: Reading, text: &str) -> bool {
 
 fn search(reading: Reading, text: &str, depth: u8) -> bool {
     let parts = parts::credentials_in(reading, text.as_bytes());
-    // A candidate with a `%` comes twice. Only the one that is not decoded has a place in the text.
+    // A candidate with a `%` is reported twice, as written and percent-decoded. The decoded copy is skipped,
+    // since only the written one has a position in the text.
     let decoded: FxHashSet<Vec<u8>> = parts
         .iter()
         .filter(|part| matches!(part.bytes, Cow::Borrowed(bytes) if bytes.contains(&b'%')))
@@ -39,7 +41,7 @@ fn search(reading: Reading, text: &str, depth: u8) -> bool {
             Cow::Borrowed(bytes) => bytes.first().and_then(|first| text.as_bytes().element_offset(first)),
             Cow::Owned(_) => None,
         };
-        // What was decoded, or taken from JSON, has no text around it.
+        // A candidate that was decoded, or taken from JSON, has no text around it. It is treated as quoted.
         let before = place.and_then(|at| text.get(..at)).unwrap_or("\"");
         let field = match &part.field {
             Some(field) => String::from_utf8_lossy(field),
@@ -61,7 +63,7 @@ fn is_identifier(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// `word` is the value of `field`, and follows `before`.
+/// Whether `word` is a literal credential. It is the value of `field`, and `before` is the text ahead of it.
 fn is_spelt_out(word: &str, field: &str, before: &str) -> bool {
     let is_quoted = before.ends_with(['"', '\'']) || word.starts_with(['"', '\'']);
     let value =
@@ -85,7 +87,8 @@ fn is_spelt_out(word: &str, field: &str, before: &str) -> bool {
     if is_prose(value, before) {
         return false;
     }
-    // Mere words after `--secret` or `key=` name something. Only a password may be made of them.
+    // Plain words after `--secret` or `key=` are usually the name of something. They count as a credential
+    // only in a password field, or after the colon of `user:password`.
     let is_words =
         !value.trim_end_matches(['!', '?']).contains(|c: char| c.is_ascii_digit() || "!#%&*+?@^".contains(c));
     let is_password = name::read(field.as_bytes()) == Reading::Password || field == "pwd";
@@ -126,7 +129,7 @@ pub(super) fn is_expansion(word: &str) -> bool {
         || word.trim_matches(['"', '\'']).starts_with("%s")
 }
 
-/// Whether something random stands among the names that `text` expands, as a default may.
+/// Whether `text` has a long random-looking piece, such as the default in `${TOKEN:-…}`.
 pub(super) fn has_random_piece(text: &str) -> bool {
     let mut pieces = text.split(|c: char| !c.is_ascii_alphanumeric());
     pieces.any(|piece| {
@@ -136,7 +139,8 @@ pub(super) fn has_random_piece(text: &str) -> bool {
     })
 }
 
-/// A path or an address, at which the credential is found. One inside a URL is a candidate of its own.
+/// Whether `value` is a path or URL that says where a credential is. A credential inside a URL is found
+/// separately, as a candidate of its own.
 pub(super) fn is_location(value: &str) -> bool {
     let files =
         [".pem", ".key", ".pub", ".crt", ".json", ".txt", ".yaml", ".yml", ".p12", ".pk8", ".jks", ".gpg"];

@@ -21,8 +21,9 @@ impl Policy {
 
     /// The `env` entry that gives a container exactly `text`.
     ///
-    /// The webhook sees only the pod, so it is the policy that must say that the value is not judged by its
-    /// looks. Asking for that at once spares a launcher the rare prompt that would be refused later.
+    /// The variable must be listed as `public`: the webhook sees only the pod, and would otherwise refuse
+    /// text that looks like a secret. Requiring that for all text shows the mistake at once, not on some rare
+    /// prompt.
     pub(super) fn text_entry(&self, text: &Input) -> Result<Value> {
         let name = label(&text.name);
         limit(&format!("the variable {name}"), text.name.len() + 1 + text.content.len(), MAX_BYTES, "bytes")?;

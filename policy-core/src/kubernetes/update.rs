@@ -13,7 +13,7 @@ fn identity<'a>(violation: &Violation<'a>) -> (Option<&'a str>, Breach<'a>) {
     (violation.container.and_then(|container| container.word("name")), violation.breach.clone())
 }
 
-/// The volumes that a new container mounts. It gains what is in them, however old they are.
+/// The volumes that newly added containers mount. Such a container gains access even to an old volume.
 fn gained_volumes<'a>(new: Workload<'a>, old: Workload<'a>) -> FxHashSet<&'a str> {
     let known: FxHashSet<_> = old.containers().filter_map(|container| container.word("name")).collect();
     let is_added = |container: &Node<'a>| container.word("name").is_none_or(|name| !known.contains(name));

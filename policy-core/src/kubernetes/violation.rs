@@ -11,23 +11,23 @@ use crate::text::label;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Breach<'a> {
     Variable(&'a str, Reason),
-    /// As `SECRET/KEY`.
+    /// An unlisted key of a Secret, as `SECRET/KEY`.
     SecretKey(String),
-    /// With the variable or header.
+    /// The variable or header with this name holds a secret as a literal.
     LiteralSecret(&'a str),
-    /// With the field, such as `args`.
+    /// The field with this name, such as `args`, holds a secret as a literal.
     SecretInCommand(&'a str),
     /// A variable or volume reads the annotation or label `key`.
     SecretInMetadata {
         reader: &'a str,
         key: &'a str,
     },
-    /// As `secret/NAME` or `configmap/NAME`.
+    /// An unlisted `envFrom` source, as `secret/NAME` or `configmap/NAME`.
     EnvFrom(String),
     SecretVolume(&'a str),
     /// A field of a custom resource names this Secret.
     SecretReference(&'a str),
-    /// With the service account.
+    /// The token of this service account may be mounted automatically.
     AutomountedToken(&'a str),
     ProjectedToken {
         account: &'a str,
@@ -40,7 +40,7 @@ pub(super) enum Breach<'a> {
     Route(Route<'a>),
 }
 
-/// A breach and its place. Wording costs time, so it waits until the breach is reported.
+/// A breach and where it is. Its message is costly to build, so that waits until `finding` is called.
 pub(super) struct Violation<'a> {
     pub breach: Breach<'a>,
     pub node: Node<'a>,
@@ -142,7 +142,8 @@ impl Breach<'_> {
 }
 
 impl Violation<'_> {
-    /// `object` is the manifest that it stands in, and `title` is what that is called.
+    /// The violation as a report shows it. `object` is the object that contains it, and `title` names that
+    /// object.
     pub(super) fn finding(&self, object: Node<'_>, title: &str) -> Finding {
         let mut path = self.node.path(object);
         let is_left_out = matches!(self.breach, Breach::AutomountedToken(_)) && self.node.is_map();

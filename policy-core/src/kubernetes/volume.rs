@@ -7,7 +7,7 @@ pub(super) enum Content<'a> {
     Secret(&'a str),
     ConfigMap(&'a str),
     Claim(&'a str),
-    /// With its audience.
+    /// A projected service account token, with its audience if it names one.
     Token(Option<&'a str>),
     /// A kind that reaches outside the pod, or that is not known.
     Route,
@@ -21,7 +21,7 @@ pub(super) fn contents(volume: Node<'_>) -> Vec<(Node<'_>, Content<'_>)> {
     volume.entries().filter(|entry| entry.key() != "name").flat_map(contents_of_source).collect()
 }
 
-/// The same for one of a volume's fields, such as `secret` or `csi`.
+/// Like `contents`, for one source of a volume, such as `secret` or `csi`.
 pub(super) fn contents_of_source(source: Node<'_>) -> Vec<(Node<'_>, Content<'_>)> {
     let drivers_secret = match source.key() {
         "projected" => {

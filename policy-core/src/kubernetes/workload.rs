@@ -55,7 +55,7 @@ impl<'a> Workload<'a> {
         name.or(alias).unwrap_or("default")
     }
 
-    /// Regular, init and ephemeral alike.
+    /// All of the pod's containers: regular, init and ephemeral.
     pub(super) fn containers(self) -> impl Iterator<Item = Node<'a>> + Clone {
         CONTAINER_LISTS.into_iter().flat_map(move |key| self.spec.list(key))
     }
@@ -68,7 +68,7 @@ impl<'a> Workload<'a> {
         }
     }
 
-    /// The variables that it spells out.
+    /// The variables of all containers that have a literal `value`.
     pub(super) fn literals(self) -> Vec<Variable<'a>> {
         let literal = |entry: Node<'a>| {
             Some(Variable { value: entry.word("value")?.as_bytes(), name: entry.word("name")?.as_bytes() })
@@ -106,7 +106,8 @@ pub(super) fn all_of(object: Object<'_>) -> Vec<Workload<'_>> {
     match built_in_spec(object) {
         Some(spec) => specs.push(spec),
         None if object.kind == "CustomResourceDefinition" => {}
-        // A patch may leave the pod alone. One with a spec in the wrong place must not pass for that.
+        // A built-in kind may lack its pod spec, as a patch does. It is searched like a custom resource, so
+        // that a spec in the wrong place is still judged.
         None => search(object.node, object.node, &mut specs),
     }
     specs.into_iter().map(|spec| Workload::new(object, spec)).collect()
