@@ -34,7 +34,7 @@ impl Policy {
         if digest.strip_prefix("sha256:") == Some(hex) {
             return Ok(());
         }
-        // The pin is not repeated: a mixed-up argument could be anything.
+        // The error does not quote the pin: an argument given by mistake could be a secret.
         let well_formed = hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
         let help = if well_formed {
             "review the change, then pin the new digest"

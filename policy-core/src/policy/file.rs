@@ -22,7 +22,7 @@ pub(super) struct File {
     pub isolate: Isolate,
     /// The name and text of each preset.
     pub presets: Vec<(&'static str, &'static str)>,
-    /// Each path as written, and its line.
+    /// Each path under `extends` as written, and its line.
     pub extends: Vec<(String, u32)>,
     pub problems: Vec<Problem>,
 }
@@ -203,7 +203,8 @@ impl Reader<'_> {
         })
     }
 
-    /// A string, or a table of `keys` and perhaps a reason. The caller reads its `lists`.
+    /// Reads one entry of a list: a string, or a table with `keys` and an optional `reason`. Returns the
+    /// keys' values and the reason. `lists` are further keys to accept, which the caller reads itself.
     fn entry<const N: usize>(
         &mut self,
         item: &Value<'_>,

@@ -9,7 +9,8 @@ use crate::text::label;
 
 const MAX_FILES: usize = 64;
 
-/// The files that a host must read next. A broken file has none: `Policy::load` says what is wrong.
+/// The paths under `extends`, which the host must read next. A file that cannot be parsed gives none, and
+/// `Policy::load` reports its error.
 pub fn extends_of(content: &[u8]) -> Vec<String> {
     let Ok(file) = file::read("", content) else { return Vec::new() };
     file.extends.into_iter().map(|(path, _)| path).collect()
@@ -21,13 +22,14 @@ struct Gathered {
     isolate: Option<Isolate>,
     presets: Vec<(&'static str, &'static str)>,
     problems: Vec<Problem>,
-    /// The sources from the first down to the one being read.
+    /// The chain of `extends` down to the file being read, as indices into the sources. It detects cycles.
     path: Vec<u32>,
     seen: Vec<u32>,
 }
 
 impl Policy {
-    /// With `windows`, names match in any letter case.
+    /// Loads the policy from files, or builds the built-in one. With `windows`, names match in any letter
+    /// case.
     pub fn from_origin(origin: &Origin, windows: bool) -> Result<Self> {
         match origin {
             Origin::Files(files) => Self::load(files, windows),
@@ -51,7 +53,7 @@ impl Policy {
         )
     }
 
-    /// The inverse of [`resolved`](Self::resolved), which may add up to more than one file's limit.
+    /// The inverse of [`resolved`](Self::resolved). That text merges many files, so its size limit is larger.
     pub fn from_resolved(text: &[u8], windows: bool) -> Result<Self> {
         let file = file::read_text("policy", text, super::MAX_BYTES * MAX_FILES)?;
         refuse(INVALID, file.problems)?;

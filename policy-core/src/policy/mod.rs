@@ -44,14 +44,14 @@ impl Rule {
     }
 }
 
-/// What a file that is silent on `isolate` says.
+/// The mode of a file that does not set `isolate`.
 impl Default for Isolate {
     fn default() -> Self {
         Self::Auto
     }
 }
 
-/// Rules that are ready to decide.
+/// A loaded policy, with its rules indexed for matching.
 #[derive(Debug)]
 pub struct Policy {
     /// One entry for each of `Section::ALL`, its rules sorted by pattern.

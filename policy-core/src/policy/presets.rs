@@ -36,7 +36,7 @@ pub(crate) fn family(name: &str) -> &str {
     name.split_once('@').map_or(name, |(family, _)| family)
 }
 
-/// The newest version of the preset `name`, whichever version that names.
+/// The newest version of the preset `name`, ignoring any version in `name` itself.
 pub(crate) fn newest(name: &str) -> Option<&'static str> {
     ALL.into_iter().map(|(known, _)| known).rfind(|known| family(known) == family(name))
 }

@@ -1,8 +1,8 @@
 //! A policy sealed into a copy of the component.
 //!
-//! The rules are a policy file in a data segment, on memory pages added for it; a second segment
-//! says where. The segment is the module's last and ends in its length and a mark, so that a host
-//! can read the rules back without running, or even understanding, the code.
+//! The rules are stored as a policy file in a data segment, on memory pages added for it. A second segment
+//! holds their address and length. The rules' segment is the module's last, and ends in their length and
+//! `MARK`, so that a host can read them back without running or understanding the code.
 
 use wasm_encoder::{
     ComponentSectionId, ConstExpr, DataCountSection, DataSection, MemorySection, MemoryType, Module,
@@ -38,7 +38,7 @@ fn sections(wasm: &[u8]) -> Option<Vec<RawSection<'_>>> {
     Some(sections)
 }
 
-/// The data section of the one module in the component that has one.
+/// The data section of `section`, if it is a core module that has one. Only one module of the component does.
 fn data_of<'a>(section: &RawSection<'a>) -> Option<&'a [u8]> {
     if section.id != CORE_MODULE {
         return None;

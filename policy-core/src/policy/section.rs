@@ -40,7 +40,7 @@ pub enum Section {
 use Section::*;
 
 impl Section {
-    /// In the order of their declaration.
+    /// Every section, in the order of declaration, so that `section as usize` is an index into this array.
     pub const ALL: [Self; 25] = [
         Allow,
         Deny,
@@ -113,12 +113,13 @@ impl Section {
         Self::ALL.into_iter().filter(|section| section.table() != "expect")
     }
 
-    /// Those of them that a file holds as plain lists, which leaves out the parts of `[[broker]]`.
+    /// The deciding sections that a file holds as plain lists, which leaves out the parts of `[[broker]]`.
     pub(crate) fn lists() -> impl Iterator<Item = Self> {
         Self::deciding().filter(|section| section.table() != "broker")
     }
 
-    /// Rules that protect ignore letter case everywhere; rules that grant, on Windows alone.
+    /// Whether the section's rules ignore letter case. `deny` and `secret` always do. The other `[env]` lists
+    /// and brokered names do so only on Windows.
     pub(crate) fn any_case(self, windows: bool) -> bool {
         matches!(self, Deny | Secret) || (windows && (self.table() == "env" || self == Broker))
     }

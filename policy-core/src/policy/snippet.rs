@@ -15,7 +15,7 @@ fn vocabulary() -> impl Iterator<Item = &'static str> {
     ROOT_KEYS.into_iter().chain(TABLES).chain(Section::ALL.map(Section::key)).chain(presets).chain(words)
 }
 
-/// Whether `word` is one of the policy language's own, or a slip of the finger away from one.
+/// Whether `word` is safe to show in an error: it is a word of the policy language, or a near miss for one.
 pub(super) fn is_showable(word: &str) -> bool {
     word.len() <= 1 || meant(word, vocabulary()).is_some()
 }
@@ -28,7 +28,7 @@ const SYNONYMS: [(&str, &[&str]); 4] = [
     ("isolate", &["isolation", "sandbox"]),
 ];
 
-/// The word among `known` that `typed` is a slip for, another form of, or another tool's word for.
+/// The word among `known` that `typed` probably means: `typed` may be a typo, a variant or a synonym of it.
 pub(super) fn meant<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let known: Vec<_> = known.into_iter().collect();
     let word = typed.to_ascii_lowercase().replace(['_', '-'], "");

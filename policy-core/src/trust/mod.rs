@@ -105,8 +105,8 @@ impl Policy {
         Ok(lines)
     }
 
-    /// What to mask. Until an edit is reviewed, all stays masked that the built-in policy masks, and
-    /// all that the last trusted one did.
+    /// The secrets to mask. Until an edited policy is reviewed, this includes everything that the built-in
+    /// policy or the last trusted policy would mask.
     pub fn secrets_by_standing(
         &self,
         provenance: &Provenance,
@@ -120,7 +120,7 @@ impl Policy {
         if let Some(trusted) = history.last_policy(self.windows) {
             secrets.extend(trusted.secrets(environment)?);
         }
-        // Of two alike, the declared one sorts first and stays.
+        // Among duplicates, a declared secret sorts first, so it is the one that `dedup_by` keeps.
         secrets.sort_by(|a, b| (&a.name, &a.value, b.declared).cmp(&(&b.name, &b.value, a.declared)));
         secrets.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
         Ok(secrets)

@@ -11,20 +11,21 @@ use crate::policy::Policy;
 #[derive(Clone, serde::Deserialize)]
 struct Record {
     path: String,
-    /// The file's name in all work trees of its repository, if it is in one.
+    /// Identifies the file across all work trees of its repository, if it is in one.
     repository: Option<String>,
     /// The digest, or [`REVOKED`].
     policy: String,
     /// The resolved policy. Not every record has it.
     rules: Option<String>,
-    /// The one digest that a revocation is for. Without it, it is for all.
+    /// The one digest that a revocation applies to. If `None`, it applies to all.
     only: Option<String>,
 }
 
-/// Stands where a digest would, so that a release that knows no revocation trusts nothing either.
+/// A revocation's `policy` field. A release that knows nothing of revocations reads it as a digest that
+/// matches no policy, and so does not trust the file either.
 const REVOKED: &str = "revoked";
 
-/// The one verdict on a policy or a manifest.
+/// Whether the user has reviewed a policy or a manifest as it is now.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
     /// Chosen by the user, or trusted as it is now.
@@ -87,7 +88,8 @@ impl Provenance {
         history
     }
 
-    /// For a manifest, only its path's last record counts, so an old, wider one cannot come back.
+    /// The standing of a manifest with this `digest`. Only the last record for its path counts, so that an
+    /// older, wider manifest cannot be restored without review.
     pub(crate) fn standing(&self, digest: &str) -> Standing {
         match self.history().at_path {
             _ if self.is_chosen => Standing::Reviewed,
@@ -97,7 +99,7 @@ impl Provenance {
         }
     }
 
-    /// The digests that the file may have, sorted.
+    /// The digests that are trusted for this file, sorted.
     pub fn trusted_digests(&self) -> Vec<String> {
         let History { at_path, in_repository } = self.history();
         let digests: BTreeSet<_> =
@@ -105,7 +107,7 @@ impl Provenance {
         digests.into_iter().collect()
     }
 
-    /// The line to add to the trust records, to end the trust in `only` that digest, or in all.
+    /// The line to add to the trust records to revoke the digest `only`, or every digest if it is `None`.
     pub fn revocation(&self, only: Option<&str>) -> String {
         json!({ "version": 1, "path": self.path, "repository": self.repository, "policy": REVOKED, "only": only }).to_string()
     }
