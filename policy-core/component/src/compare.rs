@@ -11,7 +11,7 @@ unsafe extern "C" fn memcmp(one: *const u8, other: *const u8, length: usize) -> 
         {
             at += 8;
         }
-        // Most comparisons are of equal texts, whose last word then settles it.
+        // Most comparisons are of equal texts. With under 8 bytes left, comparing the last 8 proves equality.
         let last = |bytes: *const u8| bytes.add(length - 8).cast::<u64>().read_unaligned();
         if length >= 8 && length - at < 8 && last(one) == last(other) {
             return 0;

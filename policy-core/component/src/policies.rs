@@ -27,8 +27,8 @@ impl GuestPolicy for Policy {
     }
 
     fn sealed(windows: bool) -> Result<wit::Policy> {
-        // SAFETY: the address is inside linear memory, at the end of the stack that is never reached.
-        // It holds zeroes, or the place of a data segment that nothing else uses.
+        // SAFETY: `SEAL_ADDRESS` is inside linear memory, at the far end of the stack, which is never
+        // reached. It holds zeroes, or the address and length of a data segment that nothing else uses.
         let rules = unsafe {
             let [address, length] =
                 std::ptr::with_exposed_provenance::<[usize; 2]>(policy::SEAL_ADDRESS as usize)

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static WIPING: AtomicBool = AtomicBool::new(true);
 
-/// For an instance that holds secrets all its life and is then discarded.
+/// Turns wiping off, for an instance that holds secrets all its life and is then discarded.
 pub fn stop() {
     WIPING.store(false, Relaxed);
 }
@@ -24,7 +24,7 @@ static ALLOCATOR: Wiping = Wiping;
 // default `realloc` goes through `dealloc`, so a moved block is wiped too.
 unsafe impl GlobalAlloc for Wiping {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's contract is `System`'s.
+        // SAFETY: the caller meets the same requirements that `System.alloc` has.
         unsafe { System.alloc(placed(layout)) }
     }
 

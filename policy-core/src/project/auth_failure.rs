@@ -54,7 +54,7 @@ const SIGNS: &[&str] = &[
 /// A line that reports an authentication failure.
 pub(super) struct AuthFailure {
     pub line: String,
-    /// The errors and addresses next to it.
+    /// The lines around it that hold a URL or the word "error".
     pub nearby: Vec<String>,
 }
 
@@ -80,7 +80,8 @@ pub(super) fn find(output: &[u8]) -> Vec<AuthFailure> {
     failures
 }
 
-/// A group's title has no mark of its own, but its tests are indented below it.
+/// Whether `line` is the title of a group of tests. Such a title has no mark like `✓`, but the test indented
+/// below it does.
 fn is_heading_of(line: &str, next: &str) -> bool {
     let indent = |line: &str| line.len() - line.trim_start().len();
     indent(line) > 0 && indent(next) > indent(line) && test_report::has_title_mark(next)

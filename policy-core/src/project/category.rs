@@ -1,6 +1,6 @@
 //! The `category` that a new entry gets. It is for readers, and no grant rests on it.
 
-/// The first category with a word of the name wins.
+/// A name gets the first category that lists one of its `_`-separated words.
 const CATEGORIES: [(&str, &[&str]); 8] = [
     ("client-public", &["PUBLIC", "PUBLISHABLE", "VITE"]),
     ("dashboard-only", &["DASHBOARD"]),

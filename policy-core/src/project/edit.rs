@@ -9,8 +9,8 @@ use serde_json::value::RawValue;
 /// A new entry's keys and values, in order.
 pub(super) type NewEntry<'a> = [(&'static str, &'a str); 4];
 
-/// `text`, a manifest that has been read without a problem, with `generated_at` set to `now` if it has
-/// that field. Each entry of `vars` has its place in `stays`, and the `added` ones follow them.
+/// Edits `text`, which must be a valid manifest. Keeps each entry of `vars` whose flag in `stays` is true,
+/// appends the `added` entries, and sets `generated_at` to `now` if the manifest has that field.
 pub(super) fn apply(
     text: &str,
     stays: &[bool],
@@ -49,7 +49,7 @@ pub(super) fn apply(
     Ok(text)
 }
 
-/// `part` is a slice of `whole`.
+/// The byte range of `part` in `whole`, of which it must be a slice.
 fn range_in(whole: &str, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();
     start..start + part.len()
@@ -105,7 +105,8 @@ fn has_spaces(model: &str) -> bool {
     model.contains("\": ")
 }
 
-/// What separates the members of something whose first member follows `opening`.
+/// The comma and white space to put between the members of a list or an object. `opening` is the white space
+/// before its first member, and `model` is an object whose spacing is copied.
 fn comma(opening: &str, model: &str) -> String {
     if opening.contains('\n') {
         format!(",{}", last_line(opening))

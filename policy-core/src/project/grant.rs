@@ -22,9 +22,9 @@ impl From<Failure> for Refusal {
 }
 
 impl OpenManifest {
-    /// What a run gets. The environment's candidates are the orchestrator's variables, and the
-    /// launcher's are the project's values, of which the last for a name wins. `listing` explains what
-    /// is missing, if Vercel was asked.
+    /// Decides what a run gets. In `environment`, the `candidates` are the orchestrator's own variables, and
+    /// the `launcher` variables are the project's values, of which the last for each name wins. `listing`, if
+    /// Vercel was asked, is only used to explain why a value is missing.
     pub fn decide(
         &self,
         listing: Option<&Listing>,
@@ -89,7 +89,8 @@ impl OpenManifest {
         Ok(ProjectGrant { grant, granted, degraded })
     }
 
-    /// Fails if there is any missing blocker. Each comes with the verdict on its value, if it had one.
+    /// Fails if any `blockers`, the variables that a run cannot do without, are missing. Each comes with the
+    /// verdict that withheld its value, or with `None` if there was no value.
     fn refuse_without(
         &self,
         blockers: &[(&Entry, Option<&Verdict<'_>>)],
@@ -127,8 +128,8 @@ impl OpenManifest {
 }
 
 impl Policy {
-    /// A project's value that does not look secret is masked all the same if it is random or like a
-    /// password, and its name does not explain that. A model's name or a domain is a setting.
+    /// Makes a granted value a secret to mask if the usual test misses it, but it looks random or like a
+    /// password and its name does not explain why. Settings such as a model's name or a domain stay unmasked.
     pub(super) fn secret_for_being_granted(&self, variable: Variable<'_>) -> Option<Secret> {
         let Variable { name, value } = variable;
         let is_unremarkable = !could_be_unnamed_secret(name, value) || self.lists(Section::Public, name);

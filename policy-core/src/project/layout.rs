@@ -1,4 +1,4 @@
-//! Whether an agent could have edited the files of a harness.
+//! Whether an agent could have edited the *harness*: the folder with the manifests and `projects.json`.
 
 use crate::failure::{Problem, Result};
 use crate::interface::{ErrorCode, Layout, Provenance};
@@ -12,16 +12,17 @@ fn lies_in(folder: &str, tree: &str) -> bool {
 }
 
 impl Layout {
-    /// An agent works on all of its repository. It can make a `.git` of its own, so every repository
-    /// around the tree counts, and not the nearest alone.
+    /// Whether the path to the file passes through the work tree, or through a repository around it. An agent
+    /// can create a `.git` of its own, so every enclosing repository counts, not just the nearest.
     pub(super) fn is_within_reach(&self) -> bool {
         let Some(tree) = &self.tree else { return false };
         let mut reach = self.repositories.iter().filter(|repository| lies_in(tree, repository)).chain([tree]);
         reach.any(|root| self.route.iter().any(|folder| lies_in(folder, root)))
     }
 
-    /// The registry lies beside the manifest, so whoever edited one can point `workdir` away from
-    /// both. It proves nothing if the harness could itself be part of a work tree.
+    /// Whether an agent could have changed the `workdir` in `projects.json` to make the harness seem out of
+    /// reach. Whoever can edit the manifest can edit that file too, so a work tree taken from it proves
+    /// nothing if the harness could itself be part of a work tree.
     fn may_have_been_moved(&self) -> bool {
         let Some(tree) = self.tree.as_ref().filter(|_| !self.is_named) else { return false };
         let is_in_a_repository =

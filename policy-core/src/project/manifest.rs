@@ -15,7 +15,7 @@ pub(super) const INVALID: ErrorCode = ErrorCode::InvalidManifest;
 const MAX_BYTES: usize = 1 << 20;
 pub(super) const TARGETS: [&str; 3] = ["production", "preview", "development"];
 
-/// Never granted, listed or not. Later releases may add to this list, and never take from it.
+/// Names that are never granted, even if a manifest lists them. Releases may add to this list, never remove.
 pub(crate) const ALWAYS_SKIPPED: &[&str] = &[
     "NEXT_PUBLIC_*",
     "PLAUSIBLE_*",
@@ -61,7 +61,7 @@ pub(crate) struct Manifest {
     pub(super) file: String,
     pub(super) slug: String,
     pub(super) team: Option<String>,
-    /// Its id or name at Vercel. An offline run needs none.
+    /// The project's id or name at Vercel. An offline run needs none.
     pub(super) project: Option<String>,
     pub(super) repo: Option<String>,
     pub(super) entries: Vec<Entry>,
@@ -73,7 +73,7 @@ pub(crate) fn is_manifest(content: &[u8]) -> bool {
     content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(content).trim_ascii_start().starts_with(b"{")
 }
 
-/// The choice under `key`. The format gives `absent` to an entry that has none.
+/// The one of `choices` that the entry names under `key`, or `absent` if it names none.
 fn choice<T: Copy>(entry: Node<'_>, key: &str, choices: &[(&str, T)], absent: T) -> T {
     let Some(node) = entry.get(key) else { return absent };
     let Some(word) = node.text() else { return absent };
@@ -85,14 +85,15 @@ fn choice<T: Copy>(entry: Node<'_>, key: &str, choices: &[(&str, T)], absent: T)
     absent
 }
 
-/// Whether `text` must stay out of a manifest. Ids look random, and open nothing.
+/// Whether `text` looks like a secret, and must stay out of a manifest. With `is_id`, looking random is not
+/// enough, since ids look random and give no access.
 pub(super) fn looks_secret(text: &[u8], is_id: bool) -> bool {
     shape::is_known_token(text)
         || !parts::credentials_in(Reading::Identifier, text).is_empty()
         || (!is_id && !text.contains(&b'/') && shape::could_be_a_value(text))
 }
 
-/// Notes every place that holds a value.
+/// Records a problem for each node that holds a variable's value, or text that looks like a secret.
 fn reject_values(node: Node<'_>) {
     let in_variable = || node.parent().and_then(Node::parent).is_some_and(|list| list.key() == "vars");
     let is_value_field =
@@ -107,7 +108,7 @@ fn reject_values(node: Node<'_>) {
     node.children().for_each(reject_values);
 }
 
-/// A word that becomes part of a URL and of a rule.
+/// Reads the id or name under `key`. Its characters are restricted, since it goes into a URL and a rule.
 fn identifier(root: Node<'_>, key: &str) -> Option<String> {
     let word = root.word(key)?;
     if word.len() > 128
@@ -185,7 +186,7 @@ impl Manifest {
         Self::read_with(&input.name, &input.content, |_| ()).map(|(manifest, ())| manifest)
     }
 
-    /// `also` takes more from the document while it is open.
+    /// Like `read`, and calls `also` with the document's root so that the caller can read further fields.
     pub(crate) fn read_with<T>(
         name: &str,
         content: &[u8],
@@ -235,7 +236,7 @@ impl Manifest {
         unknown.map(|entry| entry.name.clone()).collect()
     }
 
-    /// Every name that the manifest speaks of, none of which the orchestrator may pass on.
+    /// Every name that the manifest lists or skips. None of them is inherited from the orchestrator.
     pub(super) fn names(&self) -> PatternSet {
         let listed = self
             .entries

@@ -14,11 +14,11 @@ use crate::text::label;
 const ORCHESTRATORS: [&str; 4] =
     ["VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "TELEGRAM_BOT_TOKEN", "ENVSIEVE_ALERT_WEBHOOK"];
 
-/// A manifest, and the base policy that binds its grant.
+/// A manifest, and the base policy that limits what it can grant.
 #[derive(Debug)]
 pub struct OpenManifest {
     pub(super) manifest: Manifest,
-    /// With the orchestrator's own keys denied.
+    /// The base policy, with the orchestrator's own keys denied.
     pub(super) base: Policy,
     /// The manifest taken as a policy, which gives it a digest.
     as_policy: Policy,
@@ -37,7 +37,7 @@ impl OpenManifest {
         Ok(Self { manifest, base: base.also_denying(ORCHESTRATORS), as_policy })
     }
 
-    /// `supplied` holds the values that need not be fetched.
+    /// Describes the project, with the names that must still be fetched. Those in `supplied` need not be.
     pub fn describe(&self, supplied: &Environment) -> Result<Project> {
         let manifest = &self.manifest;
         let supplied = supplied.unpack()?;
@@ -86,8 +86,8 @@ impl OpenManifest {
         vercel::locate(&self.manifest, listing, wanted)
     }
 
-    /// If the run held a blocker, and the end of one of its `outputs` shows an authentication
-    /// failure: those of the names that it `held` to which the evidence points.
+    /// The names among `held` that probably caused an authentication failure at the end of one of `outputs`.
+    /// The list is empty if nothing points to a name. `None` if no failure shows, or the run held no blocker.
     pub fn auth_failure(&self, held: &[String], outputs: &[Input]) -> Option<Vec<String>> {
         let mut blockers = self.manifest.granted().filter(|entry| entry.criticality == Criticality::Blocker);
         if !blockers.any(|entry| held.contains(&entry.name)) {

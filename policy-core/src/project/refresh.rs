@@ -115,7 +115,7 @@ fn choose_additions(
     }
 }
 
-/// `identity` has the fields that say which project it is.
+/// The text of a new manifest. `identity` is a JSON object with the fields that say which project it is.
 fn first_text(identity: &str, entries: &[NewEntry<'_>], now: &str) -> serde_json::Result<String> {
     let mut fields: Map<String, Value> = serde_json::from_str(identity)?;
     fields.insert("generated_at".into(), now.into());
@@ -130,7 +130,7 @@ mod tests {
     use super::*;
     use crate::interface::Listing;
 
-    /// From a manifest with the blocker `A` and the optional `B`.
+    /// The names that a refresh removes from a manifest with the blocker `A` and the optional `B`.
     fn removed(pages: &[Value], coverage: Coverage, drop_blockers: bool) -> String {
         let request = RefreshRequest {
             manifest: input(manifest(&[("A", "blocker"), ("B", "optional")])),

@@ -86,8 +86,8 @@ pub fn project_for(projects: &[Registered], layout: &Layout, is_pinned: bool) ->
     Err(problem.fail(ErrorCode::UnknownProject))
 }
 
-/// Fails unless `origin` is the repository `repo`. The remote can only refuse, since an agent can edit
-/// its own. Its URL may hold a token.
+/// Fails unless the git remote `origin` is the repository `repo`. An agent can edit its remote, so a match
+/// proves nothing and never selects a project. The error does not quote the URL, which may hold a token.
 pub fn check_origin(repo: &str, origin: &str) -> Result<()> {
     let name = |url: &str| {
         url.trim().trim_end_matches('/').trim_end_matches(".git").replace(':', "/").to_ascii_lowercase()

@@ -1,4 +1,5 @@
-//! Sandcastle's ways round a filter, and the config file for its launchers.
+//! Sandcastle is a Node library that runs an agent in a sandbox. This module checks the variables that it
+//! would pass on besides the grant, and writes the config file for its launchers.
 
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
@@ -19,8 +20,8 @@ use crate::text::label;
 const REFUSED: ErrorCode = ErrorCode::SandcastleRefused;
 
 impl Policy {
-    /// For a launcher that has only the config file: checks its variables, and returns what to mask.
-    /// The environment's launcher's variables are those of the config file.
+    /// For a launcher that has only the config file: checks its variables, and returns what to mask. In
+    /// `environment`, the `launcher` variables are those from the config file.
     pub fn adopt_config(
         &self,
         variables: &SandcastleVariables,
@@ -33,7 +34,8 @@ impl Policy {
         Ok(secrets)
     }
 
-    /// `spoken_of` are the names that only the grant may pass on.
+    /// Fails if Sandcastle would pass on a variable that it must not. `spoken_of` are the names that may
+    /// reach the agent only through the grant.
     fn check_variables(&self, spoken_of: &PatternSet, variables: &SandcastleVariables) -> Result<()> {
         let may_pass = |name: &[u8]| self.decide_set_name(name).kept() && spoken_of.find(name).is_none();
         let granted: FxHashSet<_> = variables.granted.iter().map(String::as_bytes).collect();

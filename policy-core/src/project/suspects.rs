@@ -43,7 +43,7 @@ const GENERIC: &[&str] = &[
     "user",
 ];
 
-/// What a service says, and the words by which its variables are named.
+/// The phrases in a service's error messages, and the words in the names of its variables.
 struct Service {
     says: &'static [&'static str],
     named: &'static [&'static str],
@@ -132,7 +132,7 @@ struct Clues<'a> {
     line: &'a str,
     words: Words,
     nearby: Words,
-    /// Those whose wording the line has.
+    /// The services whose phrases appear in the line.
     services: Vec<&'static Service>,
 }
 
@@ -151,7 +151,8 @@ impl<'a> Clues<'a> {
             return None;
         }
         let name = name.to_lowercase();
-        // The project's own name is in its paths and addresses, whichever service has failed.
+        // The words of the name that could identify a service. The project's slug is not one: it appears in
+        // paths and addresses whichever service has failed.
         let telling: Vec<_> = name
             .split('_')
             .filter(|word| word.len() > 1 && !GENERIC.contains(word) && *word != slug)

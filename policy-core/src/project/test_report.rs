@@ -4,12 +4,12 @@ use super::words::Words;
 
 /// What test runners put before a title, and no program before an error.
 const TITLE_MARKS: [char; 5] = ['✓', '✔', '√', '✅', '✕'];
-/// These stand before errors too, so they mark a title only beside a duration.
+/// Crosses also come before errors, so they mark a test's title only if the line ends in a duration.
 const CROSSES: [char; 4] = ['×', '✖', '✗', '✘'];
 const VERDICTS: [&str; 4] = ["PASS", "PASSED", "SKIPPED", "XFAIL"];
 const OPENINGS: [&str; 5] = ["pass", "passed", "not ok", "subtest", "skip"];
 const PREFIXES: [&str; 6] = ["FAIL ", "○ ", "▶ ", "describe(", "it(", "test("];
-/// What something is meant to do. An error says what happened.
+/// Words that describe intended behaviour, as a test's title does. A real error says what happened.
 const DESCRIBING: [&str; 28] = [
     "should",
     "must",
@@ -57,7 +57,7 @@ pub(super) fn without_pytest_title(line: &str) -> &str {
     }
 }
 
-/// `sign` is where the words of a failure start among the line's `words`.
+/// Whether `line` only describes a failure. `sign` is the offset in `words` of the phrase that suggested one.
 pub(super) fn describes(line: &str, words: &Words, sign: usize) -> bool {
     if is_a_verdict(line, words) || is_a_request_that_was_served(line) {
         return true;

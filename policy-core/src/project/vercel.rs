@@ -22,7 +22,8 @@ pub(super) struct Record {
 
 /// The records of a whole listing.
 pub(super) struct Records {
-    /// The shared ones come first, since a project's own take their place.
+    /// The team's shared variables come first, so that a project's own variable of the same name replaces
+    /// them.
     all: Vec<Record>,
     /// Whether the pages themselves say that there is more.
     pub is_cut_short: bool,
@@ -57,7 +58,7 @@ fn is_write_only(record: &Value) -> bool {
     field(record, "type") == Some("sensitive") || field(record, "visibility") == Some("secret")
 }
 
-/// The Vercel CLI writes these in place of a value that it could not read.
+/// Whether `value` is empty or `[SENSITIVE]`, which the Vercel CLI writes for a value that it could not read.
 pub(super) fn is_absent(value: &[u8]) -> bool {
     value.is_empty() || value == PLACEHOLDER
 }
@@ -93,12 +94,12 @@ impl Records {
         Ok(())
     }
 
-    /// Whether a name that is not listed, for any target, does not exist.
+    /// Whether the listing has every variable of every target, so that an unlisted name does not exist.
     pub(super) fn is_complete(&self) -> bool {
         self.coverage == Coverage::Everything && !self.is_cut_short
     }
 
-    /// An override for one branch is not the target's value.
+    /// The records by name and target. Overrides for a single git branch are left out.
     pub(super) fn by_name_and_target(&self) -> FxHashMap<(&str, &str), &Record> {
         let mut found = FxHashMap::default();
         for record in &self.all {
