@@ -18,11 +18,11 @@ use envsieve_workflow::{AlertCallback, Grant, Projects};
 /// Something that the program holds, and makes calls on.
 #[derive(Clone)]
 pub enum Handle {
-    /// The package itself, which makes the others.
+    /// The package itself. Calls on it load a policy or open a harness folder.
     Package,
     /// A loaded policy.
     Policy(Policy),
-    /// A harness folder.
+    /// A harness folder, which holds the projects' manifests.
     Projects(Projects),
     /// One run's secrets.
     Grant(Arc<Grant>),
@@ -30,8 +30,8 @@ pub enum Handle {
     Run(Arc<Mutex<run::Run>>),
 }
 
-/// One object: `on` names the kind of handle, `call` is a variant's name in snake case, and the other
-/// fields are its arguments.
+/// A call, deserialised from one object: `on` names the kind of handle, `call` is a variant's name in snake
+/// case, and the other fields are its arguments.
 #[derive(serde::Deserialize)]
 #[serde(transparent)]
 pub struct Call(AnyCall);
@@ -46,7 +46,7 @@ enum AnyCall {
     Run(run::RunCall),
 }
 
-/// The arguments that are no plain data.
+/// The arguments that cannot be deserialised: handles and callbacks.
 #[derive(Default)]
 pub struct Extras {
     /// A second handle, such as the newer policy of a diff.
@@ -59,7 +59,7 @@ pub struct Extras {
 
 /// What a call returns.
 pub enum Answer {
-    /// The very object that the command line prints.
+    /// A report, in the same JSON form that the command line prints.
     Data(serde_json::Value),
     /// A `Buffer`, or `bytes`.
     Bytes(Vec<u8>),
@@ -69,7 +69,7 @@ pub enum Answer {
     Variables(Env),
     /// Something to make more calls on.
     Handle(Handle),
-    /// Each binding has a class of its own for this, since speed matters.
+    /// A redactor. Each binding wraps it in its own class, because a [`Call`] per chunk would be too slow.
     Redactor(Box<Redactor>),
 }
 
@@ -80,7 +80,7 @@ impl Answer {
 }
 
 impl Handle {
-    /// May wait for files or the network.
+    /// Makes `call` on this handle. This may block on files or the network.
     pub fn call(&self, call: Call, extras: Extras) -> Result<Answer> {
         match (self, call.0) {
             (Self::Package, AnyCall::Package(call)) => call.make(extras),
@@ -92,7 +92,7 @@ impl Handle {
         }
     }
 
-    /// What a call's `on` must be.
+    /// The value that `on` must have in a call on this handle.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Package => "package",
@@ -103,7 +103,7 @@ impl Handle {
         }
     }
 
-    /// For `filter`, which each binding does in its own fast way.
+    /// The policy behind this handle. For speed, each binding calls `filter` on it directly.
     pub fn policy(&self) -> Result<&Policy> {
         match self {
             Self::Policy(policy) => Ok(policy),
@@ -112,7 +112,7 @@ impl Handle {
     }
 }
 
-/// serde's own message would quote what it could not read.
+/// The error for a call that cannot be deserialised. serde's own message could quote a secret.
 pub fn wrong_arguments() -> Error {
     Error::new(ErrorCode::Usage, "an option is unknown, or of the wrong type")
 }

@@ -48,12 +48,12 @@ pub enum PolicyCall {
     Discover {
         paths: Vec<Text>,
     },
-    /// Answers with JSON as text, since a tool's result can be of any depth.
+    /// Answers with JSON text instead of a value, since a tool's result can be nested to any depth.
     Hook {
         event: Text,
         env: Variables,
     },
-    /// The variable that has the binary stand in for the agent `program`.
+    /// Returns the variable that tells the `envsieve` binary to run the agent `program` under this policy.
     WrapAgent {
         program: Text,
         audit_file: Option<Text>,
@@ -64,7 +64,7 @@ pub enum PolicyCall {
         tree: Text,
         names: LauncherNames,
     },
-    /// `env` is the candidates, if they are not the `parent`'s variables.
+    /// The policy filters `env` if it is given, and otherwise `parent`, the calling process's variables.
     Spawn {
         command: Command,
         env: Option<Variables>,

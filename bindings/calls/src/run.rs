@@ -33,13 +33,14 @@ pub struct Command {
 #[derive(serde::Deserialize)]
 #[serde(tag = "call", rename_all = "snake_case")]
 pub enum RunCall {
-    /// The descriptor that the binary must inherit, and the notices. No descriptor means a `Failure`.
+    /// Returns the descriptor that the binary must inherit, and the notices. There is no descriptor if the
+    /// program is already known not to start; `Failure` then says why.
     Ticket,
-    /// For messages that repeat the command line.
+    /// Masks secrets in `words`, for error messages that repeat the command line.
     Mask { words: Vec<Text> },
-    /// Once the binary is started: the `errno` with which the child could not be.
+    /// Call after starting the binary. Returns the `errno` if the binary could not start the child.
     Failure,
-    /// Once the binary has ended. A second call finds nothing to say.
+    /// Call after the binary has ended, to audit the run and get its notices. A second call returns null.
     Conclude { exit_code: Option<i32> },
 }
 
