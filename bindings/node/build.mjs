@@ -17,7 +17,7 @@ const native = join(here, "native");
 rmSync(native, { recursive: true, force: true });
 mkdirSync(native);
 copyFileSync(addon, join(native, "envsieve.node"));
-// package.json names the command without Windows's ending, and that file must exist too.
+// On Windows the command is envsieve.exe, but package.json names it without the extension, so both files must exist.
 for (const name of new Set(["envsieve", basename(command)])) copyFileSync(command, join(native, name));
 
 const tsc = createRequire(import.meta.url).resolve("typescript/bin/tsc");

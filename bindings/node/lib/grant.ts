@@ -8,7 +8,7 @@ import { filePath, type Pairs, type Path, warn } from "./values.js";
 
 type GrantSpawnOptions = Omit<SpawnOptions, "env">;
 
-/** What a grant's child has beyond Node's own. */
+/** What a child started by a grant has in addition to Node's `ChildProcess`. */
 export interface Reporting {
   /** Settles once the child has ended and its run is audited: the alert, if its output showed an authentication failure. */
   alert: Promise<Alert | null>;
@@ -22,13 +22,13 @@ export interface Finished {
   signal: NodeJS.Signals | null;
   /** Redacted, and empty unless `stdio` asked for a pipe. */
   stdout: string;
-  /** As `stdout`. */
+  /** Redacted, and empty unless `stdio` asked for a pipe. */
   stderr: string;
   /** Set if the output showed an authentication failure. */
   alert: Alert | null;
 }
 
-/** An object for any spawn call, which prints and serialises as its names alone. */
+/** An `env` object for any spawn call. Printing or serialising it shows the names and no values. */
 function secretEnv(variables: Pairs): Readonly<Record<string, string>> {
   const names = (): string[] => variables.map(([name]) => name);
   const inspect = Symbol.for("nodejs.util.inspect.custom");
@@ -46,11 +46,11 @@ export class Grant {
   readonly workdir: string | null;
   /** The manifest's digest. */
   readonly digest: string;
-  /** Withheld until someone sets their criticality. */
+  /** The names that are withheld until someone sets their criticality in the manifest. */
   readonly unreviewed: string[];
   /** The project's own variables. */
   readonly env: Readonly<Record<string, string>>;
-  /** Those, and what the base policy lets this process pass on. */
+  /** The project's variables, plus those of this process that the base policy passes on. */
   readonly childEnv: Readonly<Record<string, string>>;
 
   /** @internal */
@@ -96,7 +96,7 @@ export class Grant {
     }
     const exited = new Promise<number | null>((resolve) => (child.pid === undefined ? resolve(null) : child.once("exit", resolve)));
     const alert = exited.then(async (code) => (await run.concludeLater(code)).alert);
-    // A caller need not ask for the alert, and must still hear of a failure.
+    // The caller may never await `alert`, so a failure is also reported as a warning.
     alert.catch((failure) => warn([String(failure)]));
     if (child.pid !== undefined) this.#handle.call("watch", { pid: child.pid });
     return { child, alert };
@@ -111,7 +111,7 @@ export class Grant {
     return Object.assign(child, { alert });
   }
 
-  /** All that `envsieve project run` does. `{config}` becomes the config file's path. */
+  /** Runs a command as `envsieve project run` does. `{config}` becomes the config file's path. */
   async run(command: readonly string[], options: GrantSpawnOptions = {}): Promise<Finished> {
     if (!Array.isArray(command)) throw new TypeError('run takes the program and its arguments in one array, as in ["claude", "-p", "…"]');
     const [program = "", ...args] = command;

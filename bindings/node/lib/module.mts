@@ -1,4 +1,4 @@
-/** The entry for `import`. It spares Node parsing `index.js` to guess its exports, which takes milliseconds. */
+/** The entry for `import`. Without it, Node would spend milliseconds parsing `index.js` to guess its exports. */
 import { createRequire } from "node:module";
 
 const sdk: typeof import("./index.js") = createRequire(import.meta.url)("./index.js");

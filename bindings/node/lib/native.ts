@@ -37,7 +37,7 @@ addon.setErrorMaker((code: ErrorCode, message: string, problems: Problem[]) => n
 /** The `envsieve` command, which the spawn helpers run their child through. */
 export const binary = `${folder}/envsieve`;
 
-/** The program's own functions. */
+/** The callbacks that the calling program supplied. */
 interface Callbacks {
   audit?: AuditSink | undefined;
   onAlert?: ((alert: Alert) => unknown) | undefined;
@@ -53,7 +53,7 @@ export class Handle {
     this.#callbacks = callbacks;
   }
 
-  /** The package's own. What it makes has these callbacks. */
+  /** The handle for the package itself. Every handle made from it uses these callbacks. */
   static package(callbacks: Callbacks = {}): Handle {
     if (callbacks.audit?.constructor?.name === "AsyncFunction") throw new TypeError("an audit function must be synchronous");
     return new Handle(new addon.Handle(), callbacks);
@@ -66,7 +66,7 @@ export class Handle {
     return this.#open(this.#native.call(request, other && other.#native, typeof audit === "function"));
   }
 
-  /** For a call that may wait for the network, or raise an alert. */
+  /** Like `call`, but on a worker thread. Use it for a call that may wait for the network or raise an alert. */
   async callLater<T>(call: string, fields: object = {}): Promise<T> {
     const reply = await this.#native.callLater({ ...fields, on: this.#native.kind, call });
     try {
@@ -82,7 +82,7 @@ export class Handle {
     return typeof reply === "string" ? reply : this.#open(reply);
   }
 
-  /** The program gets the value only once its audit function has taken the records. */
+  /** Unwraps a reply. The audit function gets the records first, so that nothing is granted if it throws. */
   #open<T>({ value, error, records }: Reply): T {
     const { audit } = this.#callbacks;
     try {

@@ -15,7 +15,7 @@ function installed(name: string): string | undefined {
 function linuxFolder(name: string): string | undefined {
   const [glibc, musl] = [installed(`${name}-gnu`), installed(`${name}-musl`)];
   if (!glibc || !musl) return glibc ?? musl;
-  // Some package managers ignore `libc` and install both. Only then is this slow report worth asking for.
+  // Some package managers ignore `libc` and install both packages. The process report says which one fits, but is slow.
   const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
   return header.glibcVersionRuntime ? glibc : musl;
 }

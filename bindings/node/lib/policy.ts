@@ -14,21 +14,21 @@ export interface PolicyOptions {
   audit?: AuditSink;
 }
 
-/** What the spawn helpers add to Node's options. There, `env` replaces the candidates, and is filtered. */
+/** The options that the spawn helpers add to Node's. Node's `env` option is filtered in place of `process.env`. */
 export interface SieveOptions {
-  /** The launcher's own variables. Each must match `set` or `allow`, and not `deny`. */
+  /** Variables that the caller adds itself. Each must match the policy's `set` or `allow`, and not its `deny`. */
   set?: Env;
-  /** For the audit record. A random one by default. */
+  /** The id in the audit record. A random one by default. */
   runId?: string;
-  /** Also mask `X_TOKEN=…` where the value was never known. */
+  /** Also mask credential-shaped assignments, such as `X_TOKEN=…`, whose value is not a known secret. */
   maskAssignments?: boolean;
 }
 
-/** A container that is not named is the first. */
+/** Options for `Policy.job`. Each container defaults to the first in its pod. */
 export interface JobOptions {
-  /** The template's, which receives the inheritance. */
+  /** The template's container that receives the inherited entries. */
   container?: string;
-  /** The server's, which it comes from. */
+  /** The server's container that the entries are inherited from. */
   serverContainer?: string;
   /** Variables to set to exactly this text, such as a prompt. The policy must list each under `set` and `public`. */
   text?: Record<string, string>;
@@ -57,7 +57,7 @@ export const spawning = (): typeof import("./spawn.js") => require("./spawn.js")
 /** One allowlist, which decides what an agent inherits. Its calls throw an `EnvsieveError` when they refuse. */
 export class Policy {
   readonly #handle: Handle;
-  /** `sha256:…`, over the rules alone. */
+  /** The policy's digest, `sha256:…`, which covers only its rules. */
   readonly digest: string;
 
   private constructor(source: object | string, options: PolicyOptions) {
@@ -132,7 +132,7 @@ export class Policy {
     return new Redactor(this.#handle.call("redactor", { env: pairs(env), mask_assignments: maskAssignments }));
   }
 
-  /** From a server pod, or any workload that holds one, what an agent may have. */
+  /** What an agent may inherit from a server's pod, or from any workload that holds one. */
   inherit(server: Manifest, { container }: { container?: string } = {}): Inheritance {
     return this.#handle.call("inherit", { server: text(server), container });
   }
@@ -146,22 +146,25 @@ export class Policy {
     return this.#handle.call("job", { server: text(server), template: text(template), ...own });
   }
 
-  /** Every way in that the policy does not accept. Throws if there is no workload to judge. */
+  /** Finds every way a credential could reach a container against the policy. Throws if there is no workload to judge. */
   checkWorkload(workload: Manifest): Finding[] {
     return this.#handle.call("check_workload", { workload: text(workload) });
   }
 
-  /** The findings, with how many objects were judged and which kinds were passed over. `exempt` is as for the webhook. */
+  /**
+   * The findings, with how many objects were judged and which kinds were skipped. `exempt` lists service accounts, as
+   * `NAMESPACE/NAME`, whose pods are not judged.
+   */
   inspectManifests(manifests: Manifest, { exempt = [] }: { exempt?: string[] } = {}): CheckReport {
     return this.#handle.call("inspect_manifests", { manifests: text(manifests), exempt });
   }
 
-  /** Runs `[expect]`, and looks for rules that cannot do what they seem to. */
+  /** Runs the policy's `[expect]` tests, and looks for rules that cannot do what they seem to. */
   check(): Lint[] {
     return this.#handle.call("check");
   }
 
-  /** What `newer` lets in that this does not, and the other way round. It is exact. */
+  /** What `newer` lets in that this policy does not, and the other way round. The comparison is exact. */
   diff(newer: Policy): Diff {
     return this.#handle.call("diff", {}, newer.#handle);
   }
@@ -181,7 +184,10 @@ export class Policy {
     return JSON.parse(this.#handle.call("hook", { event: text(event), env: pairs(env) }));
   }
 
-  /** The Claude Agent SDK's `options`, with the agent filtered, covered, isolated and redacted. `env` is the candidates. */
+  /**
+   * Returns the Claude Agent SDK's `options`, changed to run the agent under this policy: its environment is filtered,
+   * secret files are covered, and it is isolated and redacted. The policy also filters `options.env`.
+   */
   claudeAgentOptions<const T extends object = object>(options: T = {} as T): T & AgentSpawner {
     if ("spawnClaudeCodeProcess" in options && options.spawnClaudeCodeProcess) {
       throw new TypeError("spawnClaudeCodeProcess is taken: call policy.spawn in your own");
@@ -234,7 +240,7 @@ export class Policy {
   }
 }
 
-/** Node lets the arguments be left out before the options. */
+/** Sorts out `(args, options)` when the caller may have left `args` out, as Node allows. */
 function optional<T extends object>(args: Args | T | undefined, options: T | undefined): [Args, T] {
   return Array.isArray(args) ? [args, options ?? ({} as T)] : [[], (args as T | undefined) ?? options ?? ({} as T)];
 }

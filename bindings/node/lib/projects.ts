@@ -18,15 +18,18 @@ export interface ProjectsOptions {
   vercelToken?: string;
   /** Alerts are posted here as JSON. In place of `ENVSIEVE_ALERT_WEBHOOK`. */
   webhook?: string;
-  /** HTTPS or loopback only. Never taken from the environment. */
+  /** The URL of Vercel's API: HTTPS or loopback only. Never taken from the environment. */
   vercelApi?: string;
-  /** As `vercelApi`. */
+  /** The URL of Telegram's API, with the same limits as `vercelApi`. */
   telegramApi?: string;
   /** The ids of the Telegram users who may clear a lock. By default, everyone in the chat. */
   telegramUsers?: readonly number[];
-  /** Which runs an authentication failure locks. `failure` spares one that exited 0. */
+  /** Which runs lock their project after an authentication failure. With `failure`, a run that exited 0 does not. */
   lockOn?: "always" | "failure" | "never";
-  /** How long a lock lasts, and an alert about a missing variable is not repeated: seconds, or text such as `30m`. An hour by default. */
+  /**
+   * How long a lock lasts, and how long before an alert about a missing variable is repeated: seconds, or text such as
+   * `30m`. An hour by default.
+   */
   lockFor?: number | string;
   /** Ends a grant's `run` or `spawn` when its project is locked. */
   stopOnLock?: boolean;
@@ -42,7 +45,7 @@ export interface RunRequest {
   workdir?: Path;
   /** Values for this run alone, such as write-only ones. They win over Vercel's. */
   values?: Env;
-  /** Takes granted names from this process's environment. They win over Vercel's, and `values` over them. */
+  /** Takes granted names from this process's environment. These override Vercel's values, and `values` overrides both. */
   fromEnv?: boolean;
   /** Never calls Vercel, so the manifest needs none of its fields. */
   offline?: boolean;
@@ -56,9 +59,9 @@ export interface RunRequest {
 export interface Update {
   /** The text of `vercel env ls --format json`, in place of the API. */
   raw?: string;
-  /** Says that `raw` has every name of the target, shared ones too. Otherwise it removes none. */
+  /** Says that `raw` lists every name of the target, shared ones too. Without this, a refresh from `raw` removes no name. */
   complete?: boolean;
-  /** Removes a blocker that is gone, like any other name. */
+  /** Also removes a name marked `blocker` once Vercel no longer has it. By default such a name stays. */
   dropBlockers?: boolean;
   /** The target whose names are added. `production` by default. */
   target?: "production" | "preview" | "development";

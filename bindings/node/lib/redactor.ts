@@ -3,9 +3,9 @@ import type { NativeRedactor } from "./native.js";
 
 /** A source that is quiet for this many milliseconds has paused. */
 const PAUSE = 20;
-/** Room for the few bytes that the last chunk held back. */
+/** Extra room in the output, for the few bytes held back from the previous chunk. */
 const SPARE = 16;
-/** Outputs share an allocation of up to this size. One for each would take longer than redacting. */
+/** Outputs share one buffer of up to this size, because allocating a buffer for each takes longer than redacting. */
 const SLAB = 520 << 10;
 
 function bytes(chunk: Uint8Array | string): Uint8Array {
@@ -19,7 +19,7 @@ export class Redactor {
   readonly #native: NativeRedactor;
   #slab = Buffer.alloc(0);
   #used = 0;
-  /** The first half of a character that a string ended in. */
+  /** The high surrogate that ended the previous string chunk, kept until its other half arrives. */
   #half = "";
   /** Names of the secrets that are too weak to mask anywhere but after their name or in a URL. */
   readonly weak: readonly string[];
@@ -69,7 +69,7 @@ export class Redactor {
     return this.#slab.subarray(start, this.#used);
   }
 
-  /** Call this when the source pauses: it releases a held tail, and still masks the rest of a secret. */
+  /** Call this when the source pauses. It returns the bytes held back; if they began a secret, the rest is still masked. */
   idle(): Buffer {
     return this.#output(() => this.#native.idle());
   }

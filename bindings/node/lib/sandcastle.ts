@@ -1,8 +1,8 @@
 /**
- * Sandcastle's local providers put `sandbox.env` on their command line, from where it reaches `ps`,
- * logs and errors. So one of those is started with no variable at all, and each command in the
- * sandbox reads them from the first line of its standard input. A remote provider is the other way
- * round: it sends `sandbox.env` to its API, and writes each command's standard input to a file.
+ * Sandcastle's local providers put `sandbox.env` on their command line, from where it reaches `ps`, logs and errors. A
+ * local provider is therefore started with no variables, and each command in the sandbox reads them from the first line
+ * of its standard input. A remote provider needs the opposite: it sends `sandbox.env` to its API, but writes each
+ * command's standard input to a file.
  */
 
 import { EnvsieveError } from "./error.js";
@@ -27,7 +27,7 @@ interface Provider {
 }
 
 interface RunOptions {
-  /** `createSandbox` takes none. */
+  /** Absent in the options for `createSandbox`. */
   agent?: { env: Variables };
   sandbox: { env: Variables };
   cwd?: string;
@@ -59,7 +59,7 @@ function masking(handle: Handle, newRedactor: () => Redactor): Handle {
       redactor.finish();
     }
   };
-  // An interactive session would have no redactor.
+  // `interactiveExec` is removed, because its output would bypass the redactor.
   return Object.assign(Object.create(handle), { exec, interactiveExec: undefined });
 }
 
@@ -67,7 +67,7 @@ async function createLocal(provider: Provider, given: { env: Variables }, newRed
   const line = exportLine(given.env);
   const handle = await provider.create({ ...given, env: {} });
   const exec: Handle["exec"] = (command, { stdin = "", ...options } = {}) => handle.exec(READ_VARIABLES + command, { ...options, stdin: line + stdin });
-  // This is how a session's transcript reaches the host's disk, whichever agent is run later.
+  // Sandcastle copies session transcripts to the host's disk with `copyFileOut`, so the copy is redacted.
   const copyFileOut = async (sandboxPath: string, hostPath: string): Promise<void> => {
     const { stdout, exitCode } = await handle.exec(`base64 < ${quote(sandboxPath)}`);
     if (exitCode !== 0) throw refuse(`cannot read ${sandboxPath} in the sandbox`);
@@ -84,7 +84,7 @@ async function createRemote(provider: Provider, given: { env: Variables }, newRe
   try {
     return masking(await provider.create(given), newRedactor);
   } catch (error) {
-    // The error itself may hold the request, and so the variables.
+    // The original error is dropped, because it may hold the request and therefore the variables.
     const redactor = newRedactor();
     const why = redactor.redact(error instanceof Error ? error.message : String(error));
     redactor.finish();
@@ -95,14 +95,14 @@ async function createRemote(provider: Provider, given: { env: Variables }, newRe
 }
 
 /**
- * `handle`, which as it closes has the grant look for an authentication failure. An agent's own last
- * words count if it failed, since Sandcastle logs those later, or to a file of the caller's choice.
+ * Wraps `handle` so that closing it has the grant check for an authentication failure. If the agent failed, its last
+ * output is checked too, since Sandcastle logs that only later, or to a file of the caller's choice.
  */
 function reporting(handle: Handle, grant: Grant): Handle {
   let lastAgent: { tail: string; exit_code?: number } = { tail: "" };
   const exec: Handle["exec"] = async (command, options) => {
     const result = await handle.exec(command, options);
-    // Sandcastle follows an agent line by line, and no other command.
+    // Sandcastle passes `onLine` only when it runs the agent.
     if (options?.onLine) {
       const lastLine = result.stdout.trimEnd().split("\n").at(-1);
       lastAgent = { tail: result.exitCode === 0 ? "" : `${lastLine}\n${result.stderr}`, exit_code: result.exitCode };
@@ -131,9 +131,9 @@ function readConfig(path: Path): Variables {
 }
 
 /**
- * Turns options for Sandcastle's `run` or `createSandbox` into ones that carry a grant, or the
- * config file's, as `sandbox.env`. It throws if `.sandcastle/.env` would add to that, or if a name
- * is given twice. With a config file, `policy` is the base policy that says what else may pass.
+ * Returns options for Sandcastle's `run` or `createSandbox` whose `sandbox.env` holds the granted variables. `source`
+ * is a grant, or the path of a grant's config file. Throws if `.sandcastle/.env` would add variables, or if a name is
+ * given twice. With a config file, `policy` is the base policy that says what else may pass.
  */
 export function sandcastle<T extends RunOptions>(source: Grant | Path, options: T, policy?: Policy): T & { cwd: string } {
   const provider = options.sandbox as Provider;
@@ -153,7 +153,7 @@ export function sandcastle<T extends RunOptions>(source: Grant | Path, options: 
   const start = provider.tag === "isolated" ? createRemote : createLocal;
   const create: Provider["create"] = async (given) => {
     const handle = await start(provider, given, newRedactor);
-    // A launcher with the config file is itself a project's run, whose end is read.
+    // A launcher that has only the config file runs inside a project run, which checks the output when it ends.
     return source instanceof Grant ? reporting(handle, source) : handle;
   };
   const agent = options.agent && { agent: { ...options.agent, captureSessions: false } };

@@ -1,4 +1,4 @@
-/** The results that are no plain report. */
+/** Result types written by hand. The generated ones are in `reports.ts`. */
 
 import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import type { Env } from "./values.js";
@@ -19,7 +19,7 @@ export interface HookAnswer {
   hookSpecificOutput?:
     | { hookEventName: "PreToolUse"; permissionDecision: "deny"; permissionDecisionReason: string }
     | { hookEventName: "PostToolUse"; updatedToolOutput: unknown };
-  /** These three come with a result that could not be masked. */
+  /** `systemMessage`, `continue` and `stopReason` are set only when a tool's result could not be masked. */
   systemMessage?: string;
   continue?: boolean;
   stopReason?: string;

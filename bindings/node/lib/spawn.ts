@@ -18,7 +18,7 @@ export class Run<T extends Options> {
   /** The command line that the caller asked for, with its secrets masked. */
   readonly #shown: [string, ...string[]];
 
-  /** `plan` decides and audits. */
+  /** `plan` applies the policy to the command and writes the audit record. */
   constructor(plan: (command: object) => Handle, command: string, args: readonly string[], options: T) {
     const { shell, argv0, cwd, uid, gid } = options;
     const words = (shell ? [shell === true ? "/bin/sh" : shell, "-c", [command, ...args].join(" ")] : [command, ...args]).map(String);
@@ -46,7 +46,10 @@ export class Run<T extends Options> {
     this.#streams = streams;
   }
 
-  /** Has `start` start the binary. If the child cannot be started, `start` is made to fail alike, so that Node reports it in its own way. */
+  /**
+   * Starts the `envsieve` binary with `start`. If the binary cannot start the child, calls `start` again with arguments
+   * that fail with a matching errno, so that Node reports the error in its usual way.
+   */
   #start<R extends { pid?: number | undefined }>(start: (file: string, args: string[], options: T) => R, discard: (started: R) => void): R {
     const options = { ...this.#options, shell: false, argv0: "envsieve", env: {}, stdio: [...this.#streams, this.#descriptor] };
     const started = this.#descriptor === null ? undefined : start(binary, ["__spawn", String(this.#streams.length)], options);
@@ -59,7 +62,7 @@ export class Run<T extends Options> {
     return start(unrunnable, [], { ...options, stdio: this.#streams });
   }
 
-  /** The caller concludes the run. */
+  /** Like `spawn`, but leaves it to the caller to conclude the run. */
   spawnOnly(): childProcess.ChildProcess {
     const child = this.#start(childProcess.spawn, (failed) => failed.on("error", () => {}).stdio.forEach((stream) => stream?.destroy()));
     (child.stdio as unknown[] | undefined)?.splice(this.#streams.length);
@@ -96,7 +99,7 @@ export class Run<T extends Options> {
     warn(this.#handle.call<Conclusion | null>("conclude", { exit_code: code })?.notices ?? []);
   }
 
-  /** For a project's run, whose end may send an alert. */
+  /** Concludes the run on a worker thread, because the end of a project's run may send an alert over the network. */
   async concludeLater(code: number | null): Promise<Conclusion> {
     const conclusion = await this.#handle.callLater<Conclusion>("conclude", { exit_code: code });
     warn(conclusion.notices);
@@ -116,13 +119,13 @@ export interface CaptureOptions extends childProcess.SpawnOptions {
   maxBuffer?: number;
 }
 
-/** `child_process.execFile` cannot pass a descriptor on, so this gathers the output as it does. */
+/** Collects a child's output as `child_process.execFile` does. `execFile` itself cannot pass the plan's descriptor on. */
 export function capture(
   child: childProcess.ChildProcess,
   { encoding = "utf8", maxBuffer = 1024 * 1024, killSignal, timeout }: CaptureOptions,
 ): Promise<Captured<string | Buffer>> {
   let failure: Error | undefined;
-  // Something that the child left behind must not keep the promise waiting.
+  // The streams are destroyed because a process that the child left behind could hold them open for ever.
   const giveUp = (): void => {
     child.stdout?.destroy();
     child.stderr?.destroy();

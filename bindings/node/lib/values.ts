@@ -43,7 +43,7 @@ export type AuditSink = Path | ((record: AuditRecord) => void);
 
 const warned = new Set<string>();
 
-/** Each notice once, as a process warning. */
+/** Emits each distinct notice once, as a process warning. */
 export function warn(notices: readonly string[]): void {
   for (const notice of notices) {
     if (warned.has(notice) || warned.size >= 1000) continue;

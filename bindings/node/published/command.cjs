@@ -40,7 +40,7 @@ function isOpen(descriptor) {
 }
 
 process.on("uncaughtException", fail);
-// A terminal sends these to the whole group, so the command has them already.
+// A terminal sends these signals to the whole process group, so forwarding them would deliver them twice.
 const fromTerminal = [0, 1, 2].some(isatty) ? ["SIGINT", "SIGQUIT"] : [];
 for (const signal of ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2"]) {
   process.on(signal, () => {

@@ -1,5 +1,5 @@
-// Puts the native command in the place of its Node starter, so that no Node process stands before an agent.
-// It runs as `preinstall`, because on Windows npm reads the command's first line when it links it.
+// Replaces the Node starter (command.cjs) with the native command, so that an agent has no extra Node parent process.
+// This runs as `preinstall`, because on Windows npm reads the command's first line when it links it.
 const { copyFileSync, renameSync } = require("node:fs");
 const { join } = require("node:path");
 const { nativeFolder } = require("../dist/platform.js");
@@ -17,7 +17,7 @@ if (!/^yarn\/[23]\./.test(process.env.npm_config_user_agent ?? "")) {
       renameSync(`${name}.new`, name);
     }
   } catch (error) {
-    // The starter stays, as it should when the packages are installed for another machine.
+    // The Node starter stays in place, which is right when the packages are installed for another machine.
     console.warn(`envsieve: ${error.message}`);
   }
 }

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use crate::redactor::Redactor;
 use crate::to_exception;
 
-/// What a call has for the program's own functions, which only JavaScript's thread may call.
+/// The audit records and alerts of one call. They are returned with the reply, because only JavaScript's
+/// thread may run the program's callbacks.
 #[derive(Default)]
 struct Outbox {
     records: Vec<Value>,
@@ -22,7 +23,7 @@ struct Outbox {
 }
 
 thread_local! {
-    /// That of the call under way on this thread. So each call gets its own records, and no other's.
+    /// The outbox of the call under way on this thread, so that concurrent calls never mix their records.
     static OUTBOX: RefCell<Outbox> = RefCell::default();
 }
 
@@ -66,7 +67,7 @@ pub struct Handle(envsieve_calls::Handle);
 
 #[napi]
 impl Handle {
-    /// The package's own.
+    /// The handle for the package itself.
     #[napi(constructor)]
     pub fn package() -> Self {
         Self(envsieve_calls::Handle::Package)
@@ -77,7 +78,8 @@ impl Handle {
         self.0.kind()
     }
 
-    /// With `collect`, the handle that this call makes puts its audit records in its replies.
+    /// Makes a call on this thread. If `collect` is set and the call returns a handle, that handle's later
+    /// replies carry its audit records.
     #[napi]
     pub fn call(&self, env: Env, call: Unknown<'_>, other: Option<&Handle>, collect: bool) -> Reply {
         let audit = Audit::to(|line| {
@@ -102,7 +104,8 @@ impl Handle {
         AsyncTask::new(Later(self.0.clone(), read(&env, call)))
     }
 
-    /// One character for each variable, U+0001 if it is kept. It is in a reply only if there is more to say.
+    /// Returns one character for each variable, U+0001 if it is kept. For speed the result is a bare string,
+    /// unless an error or audit records need a [`Reply`].
     #[napi]
     pub fn filter(&self, packed: String, count: u32) -> Either<String, Reply> {
         let flags = self.0.policy().and_then(|policy| policy.filter_packed(packed.into_bytes(), count));

@@ -12,10 +12,10 @@ use napi::{Env, Result, Unknown};
 use napi_derive::napi;
 use serde_json::{Value, json};
 
-/// Takes the code, the message and the problems.
+/// A JavaScript function that makes an `EnvsieveError` from a code, a message and the problems.
 type ErrorMaker = FunctionRef<FnArgs<(String, String, Value)>, Unknown<'static>>;
 
-/// The package says once how to make an `EnvsieveError`.
+/// Registers the function that makes an `EnvsieveError`. The package calls this once, as it loads.
 #[napi]
 fn set_error_maker(env: Env, maker: ErrorMaker) -> Result<()> {
     env.set_instance_data(maker, (), |_| {})

@@ -1,4 +1,4 @@
-//! The redactor has a class of its own, since speed matters.
+//! The redactor's class. It bypasses the general call path, which is too slow to take for each chunk.
 
 use std::rc::Rc;
 
@@ -10,8 +10,8 @@ use napi_derive::napi;
 use crate::sweep::{self, SharedRedactor};
 use crate::throw;
 
-/// Each call leaves its output here, for JavaScript to allocate a `Buffer` and `take` it: that costs
-/// a fraction of a `Buffer` made natively.
+/// A method stores its result in `output` and returns the length. JavaScript then allocates a `Buffer` and
+/// fills it with `take`, which is much cheaper than making the `Buffer` natively.
 #[napi]
 pub struct Redactor {
     inner: SharedRedactor,
@@ -43,7 +43,7 @@ impl Redactor {
 
 #[napi]
 impl Redactor {
-    /// Frees the instance as soon as `owner` is garbage.
+    /// Has this redactor's Wasm instance freed soon after `owner` is garbage collected.
     #[napi]
     pub fn belong_to(&self, env: Env, owner: Unknown<'_>) -> Result<()> {
         sweep::watch(&env, owner.raw(), &self.inner)
@@ -59,7 +59,7 @@ impl Redactor {
         self.with(env, |inner| inner.add(&name, value.as_ref()))
     }
 
-    /// Writes the output to `slab` from `start` on instead, if it fits.
+    /// Returns the output's length. The output goes into `slab` at `start` if it fits, else waits for `take`.
     #[napi]
     pub fn push(
         &mut self,
@@ -89,7 +89,7 @@ impl Redactor {
         self.with(env, |inner| inner.redact(text.as_ref())).map(|output| self.leave(output))
     }
 
-    /// Frees the instance and its secrets at once, and does not wait for the garbage collector.
+    /// Ends the stream, and frees the instance and its secrets without waiting for the garbage collector.
     #[napi]
     pub fn finish(&mut self, env: Env) -> Result<f64> {
         let length = self.with(env, envsieve::Redactor::finish).map(|output| self.leave(output));

@@ -11,7 +11,7 @@ use napi::{Env, Result, check_status, sys};
 
 pub(crate) type SharedRedactor = Rc<RefCell<Option<envsieve::Redactor>>>;
 
-/// What V8 is told that each weighs, so that it collects before many have piled up.
+/// The size reported to V8 for each redactor, so that it collects garbage before many have piled up.
 const WEIGHT: i64 = 2 << 20;
 
 struct Watched {
@@ -21,12 +21,12 @@ struct Watched {
 }
 
 thread_local! {
-    /// And how many there must be for the next sweep.
+    /// The watched redactors, and the length at which the list is next swept.
     static WATCHED: RefCell<(Vec<Watched>, usize)> = RefCell::default();
 }
 
 impl Watched {
-    /// Frees it unless its owner lives and still uses it.
+    /// Whether the redactor is unfinished and its owner is alive. If not, this also frees the redactor.
     fn is_in_use(&self) -> bool {
         let redactor = self.redactor.upgrade().filter(|redactor| redactor.borrow().is_some());
         let (mut owner, mut total) = (null_mut(), 0);
