@@ -15,7 +15,7 @@ from packaging.tags import platform_tags
 
 
 def _own_platform() -> str:
-    """A build on this machine makes no promise about other Linux systems."""
+    """The plain platform tag. A local build cannot claim the portability that manylinux or musllinux promises."""
     return next(tag for tag in platform_tags() if not tag.startswith(("manylinux", "musllinux")))
 
 

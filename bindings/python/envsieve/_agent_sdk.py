@@ -11,7 +11,7 @@ from ._spawn import binary
 
 
 def _sdk() -> Any:
-    """It is the caller's dependency, not this package's."""
+    """Imports the Agent SDK on demand, since it is the caller's dependency and not this package's."""
     return importlib.import_module("claude_agent_sdk")
 
 
@@ -22,5 +22,5 @@ def find_claude_code(cli_path: str | os.PathLike[str] | None) -> bytes:
 
 
 def agent_options(env: dict[str, str], options: dict[str, Any]) -> Any:
-    """`env` has the variable that tells the binary what to run."""
+    """Options that make the SDK start the `envsieve` binary. `env` holds the variable that tells it what to run."""
     return _sdk().ClaudeAgentOptions(cli_path=binary(), env=env, **options)

@@ -48,11 +48,11 @@ class Grant:
         self.digest: str = facts["digest"]
         """The manifest's digest."""
         self.unreviewed: list[str] = facts["unreviewed"]
-        """Withheld until someone sets their criticality."""
+        """The names that are withheld until someone sets their criticality in the manifest."""
         self.env = SecretEnv(handle.call("env"))
         """The project's own variables."""
         self.child_env = SecretEnv(handle.call("child_env"))
-        """Those, and what the base policy lets this process pass on."""
+        """The project's variables, plus those of this process that the base policy passes on."""
         self.alert: Alert | None = None
         """Set when the last child to end, or the last `report`, showed an authentication failure."""
         for notice in facts["notices"]:
@@ -93,16 +93,16 @@ class Grant:
         return ProjectRun(self._handle, args, options, keep_alert)
 
     def run(self, args: Command, **options: Any) -> subprocess.CompletedProcess[Any]:
-        """All that `envsieve project run` does, as `subprocess.run`. `{config}` becomes the config file's path."""
+        """`subprocess.run`, with all that `envsieve project run` does. `{config}` becomes the config file's path."""
         run = self._plan(args, options)
         return run.run_watched() if self._stops_on_lock else run.run()
 
     def popen(self, args: Command, **options: Any) -> subprocess.Popen[Any]:
-        """The same, as `subprocess.Popen`. The run is reported when a wait or a poll finds that it has ended."""
+        """Like `run`, for `subprocess.Popen`. The run is reported when a wait or a poll finds that it has ended."""
         return self._plan(args, options).popen()
 
     async def create_subprocess_exec(self, program: Word, *args: Word, **options: Any) -> asyncio.subprocess.Process:
-        """The same, as `asyncio.create_subprocess_exec`. The run is reported when it has been waited for."""
+        """Like `run`, for `asyncio.create_subprocess_exec`. The run is reported when it has been waited for."""
         return await self._plan([program, *args], options).create_subprocess()
 
     def report(self, log_tail: str | bytes | Iterable[str | bytes], exit_code: int | None = None) -> Alert | None:

@@ -61,7 +61,7 @@ class RedactingFilter(logging.Filter):
         elif (now := _message(record)) is None or (
             now != (masked := self.redactor.redact(message)) and not self._is_clean(now)
         ):
-            # The secret comes together only in the whole message.
+            # Masking the parts was not enough: a secret appears only once they are formatted, or formatting now fails.
             record.msg, record.args = self.redactor.redact(message) if now is None else masked, ()
         return True
 
@@ -108,7 +108,7 @@ class RedactingFilter(logging.Filter):
         return masked if has_changed else mapping
 
     def _mask_exception(self, error: BaseException, depth: int, frames: Any = None) -> BaseException:
-        """A copy with masked arguments if that is enough, or else an exception that only looks like it."""
+        """Returns `error` if it shows no secret, else a masked copy, or failing that a look-alike of the same name."""
         frames = frames or error.__traceback__
 
         def is_clean(candidate: BaseException, frames: Any) -> bool:

@@ -81,7 +81,7 @@ class Policy:
 
     @property
     def digest(self) -> str:
-        """`sha256:…`, over the rules alone."""
+        """The policy's digest, `sha256:…`, which covers only its rules."""
         return self._handle.call("digest")
 
     def __repr__(self) -> str:
@@ -106,13 +106,16 @@ class Policy:
         return Redactor(self._handle.call("redactor", env=pairs(env), mask_assignments=bool(mask_assignments)))
 
     def logging_filter(self, env: Env | None = None, *, mask_assignments: bool = False) -> RedactingFilter:
-        """A filter that covers tracebacks too. Add it to a handler: a logger's own skips its children."""
+        """A logging filter that masks secrets, in tracebacks too.
+
+        Add it to a handler: a filter on a logger does not see the records of that logger's children.
+        """
         from ._logging import RedactingFilter
 
         return RedactingFilter(self.redactor(env, mask_assignments=mask_assignments))
 
     def inherit(self, server: object, *, container: str | None = None) -> Inheritance:
-        """From a server pod, or any workload that holds one, what an agent may have."""
+        """What an agent may inherit from a server's pod, or from any workload that holds one."""
         return self._handle.call("inherit", server=manifest(server), container=container)
 
     def job(
@@ -139,7 +142,7 @@ class Policy:
         )
 
     def check_workload(self, workload: object) -> list[Finding]:
-        """Every way in that the policy does not accept. Raises if there is no workload to judge."""
+        """Finds every way a credential could reach a container against the policy. Raises if there is no workload."""
         return self._handle.call("check_workload", workload=manifest(workload))
 
     def inspect_manifests(self, manifests: object, *, exempt: Iterable[str] = ()) -> CheckReport:
@@ -150,11 +153,11 @@ class Policy:
         return self._handle.call("inspect_manifests", manifests=manifest(manifests), exempt=list(exempt))
 
     def check(self) -> list[Lint]:
-        """Runs `[expect]`, and looks for rules that cannot do what they seem to."""
+        """Runs the policy's `[expect]` tests, and looks for rules that cannot do what they seem to."""
         return self._handle.call("check")
 
     def diff(self, newer: Policy) -> Diff:
-        """What `newer` lets in that this does not, and the other way round. It is exact."""
+        """What `newer` lets in that this policy does not, and the other way round. The comparison is exact."""
         return self._handle.call("diff", other=newer._handle)
 
     def compile(self) -> bytes:
@@ -180,7 +183,7 @@ class Policy:
 
         env = dict(options.pop("env", None) or {})
         if "audit" in self._audit:
-            # A function cannot follow into the agent's supervisor, which writes to a file for itself.
+            # The agent's supervisor is another process and cannot call an audit function, so audit with `filter`.
             self.filter({**os.environ, **env})
         program = find_claude_code(options.pop("cli_path", None))
         name, value = self._handle.call("wrap_agent", program=program, audit_file=self._audit.get("audit_file"))

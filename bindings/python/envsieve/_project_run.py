@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class ProjectRun(Run):
-    """`on_end` gets the run's alert, or `None`, once."""
+    """A run that calls `on_end` once when it ends, with its alert or `None`."""
 
     def __init__(
         self, grant: _native.Handle, args: Command, options: dict[str, Any], on_end: Callable[[Alert | None], None]
@@ -37,7 +37,7 @@ class ProjectRun(Run):
         return process
 
     def run_watched(self) -> subprocess.CompletedProcess[Any]:
-        """As `run`. Watching needs the child's id, which `subprocess.run` keeps to itself."""
+        """Like `run`, but a lock can stop the child. That needs its pid, which `subprocess.run` does not expose."""
         given, timeout, check = (self._options.pop(name, None) for name in ("input", "timeout", "check"))
         if given is not None:
             self._options["stdin"] = subprocess.PIPE
@@ -64,7 +64,7 @@ class ProjectRun(Run):
         async def wait_and_report() -> int:
             nonlocal reporting
             status = await asyncio.subprocess.Process.wait(process)
-            # An alert waits for the network, which the event loop must not.
+            # Sending an alert waits for the network, so it runs in a thread and not on the event loop.
             reporting = reporting or asyncio.ensure_future(asyncio.to_thread(self._conclude, status))
             await asyncio.shield(reporting)
             return status

@@ -7,7 +7,7 @@ def _encode(text: str) -> bytes:
     try:
         return text.encode(errors="surrogateescape")
     except UnicodeEncodeError:
-        # The exception itself would hold the whole text.
+        # The UnicodeEncodeError must not escape, since it holds the whole unmasked text.
         return text.encode(errors="backslashreplace")
 
 
@@ -32,7 +32,10 @@ class Redactor:
         return self._native.push(chunk)
 
     def idle(self) -> bytes:
-        """Call this when the source pauses: it releases a held tail, and still masks the rest of a secret."""
+        """Call this when the source pauses.
+
+        It returns the bytes that were held back. If they began a secret, the rest of that secret is still masked.
+        """
         return self._native.idle()
 
     def finish(self) -> bytes:

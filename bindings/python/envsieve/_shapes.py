@@ -1,4 +1,4 @@
-"""The one result that is no plain report."""
+"""The one result type written by hand. The generated ones are in `reports.py`."""
 
 from typing import Any, TypedDict
 

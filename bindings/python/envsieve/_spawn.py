@@ -49,7 +49,7 @@ def warn(notice: str) -> None:
 
 
 class Run:
-    """One child, from its plan to its end. `plan` decides and audits."""
+    """One child, from its plan to its end. `plan` applies the policy to the command and writes the audit record."""
 
     def __init__(
         self, plan: Callable[[dict[str, Any]], _native.Handle], args: Command, options: dict[str, Any]

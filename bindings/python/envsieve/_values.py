@@ -21,7 +21,7 @@ class _NoPin(str):
 
 
 NO_PIN = _NoPin()
-"""The default of every `pin`. `None` cannot be: `pin=os.environ.get("PIN")` must not quietly mean "any policy"."""
+"""The default of every `pin`. It is not `None`, so that `pin=os.environ.get("PIN")` fails if `PIN` is unset."""
 
 
 def pin_text(pin: str | None) -> str | None:
@@ -29,7 +29,7 @@ def pin_text(pin: str | None) -> str | None:
 
 
 def pairs(env: Env | None) -> Pairs:
-    """`env`, or this process's environment."""
+    """`env`, or by default this process's environment, as pairs of bytes."""
     if env is None:
         env = os.environb if os.supports_bytes_environ else os.environ
     return [(os.fsencode(name), os.fsencode(value)) for name, value in env.items()]
@@ -60,7 +60,7 @@ def _plain(model: Any) -> object:
 
 
 def manifest(workload: object) -> bytes:
-    """A dict, a client's model, or YAML or JSON text."""
+    """Encodes a workload, given as a dict, a Kubernetes client's model, or YAML or JSON text."""
     import json
 
     if isinstance(workload, bytes):
@@ -69,5 +69,5 @@ def manifest(workload: object) -> bytes:
 
 
 def options(**given: object) -> dict[str, object]:
-    """With paths as strings."""
+    """The keyword arguments as a dict, with each path object turned into a string."""
     return {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in given.items()}

@@ -1,4 +1,4 @@
-//! Makes calls, while other threads have the interpreter.
+//! Makes calls with the GIL released, so that other Python threads can run.
 
 use std::ffi::OsString;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ pub struct Handle(envsieve_calls::Handle);
 
 #[pymethods]
 impl Handle {
-    /// The package's own.
+    /// The handle for the package itself.
     #[new]
     fn package() -> Self {
         Self(envsieve_calls::Handle::Package)
@@ -55,7 +55,7 @@ impl Handle {
         }
     }
 
-    /// The result holds the caller's own objects, so nothing is decoded twice.
+    /// Returns the kept variables. The dict reuses the caller's own objects, so nothing is decoded again.
     fn filter<'py>(&self, env: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
         let variables: Vec<_> = env.iter().collect();
         let mut packed = Vec::with_capacity(variables.len() * 64);
@@ -102,7 +102,7 @@ fn alert_callback(function: Py<PyAny>) -> AlertCallback {
     Arc::new(move |alert| call_back(&function, alert))
 }
 
-/// Only an exception's type is repeated, since its text could hold anything.
+/// Calls a Python callback. The error names only the exception's type, since its text could hold a secret.
 fn call_back(function: &Py<PyAny>, argument: &impl serde::Serialize) -> Result<(), String> {
     let called = Python::try_attach(|py| {
         let result =

@@ -1,4 +1,4 @@
-//! The redactor has a class of its own, since speed matters.
+//! The redactor's class. It bypasses the general call path, which is too slow to take for each chunk.
 
 use std::io::Write;
 use std::sync::Mutex;
@@ -10,7 +10,7 @@ use pyo3::types::PyBytes;
 
 use crate::raise;
 
-/// From this size on, other threads get the interpreter while a chunk is redacted.
+/// The GIL is released while a chunk of at least this size is redacted.
 const LONG: usize = 256 << 10;
 
 #[pyclass(frozen, module = "envsieve._native")]
