@@ -1,5 +1,5 @@
-//! The certificate authority of one run. Its key never leaves memory, and a client that honours
-//! name constraints believes it for the listed hosts only.
+//! The certificate authority of one run. Its key never leaves memory, and a client that honours name
+//! constraints trusts it only for the hosts that the policy lists.
 
 use std::collections::HashMap;
 use std::io;
@@ -15,7 +15,7 @@ use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-/// A wildcard route has no end of hosts.
+/// Caps the cache of certificates, since a wildcard route matches any number of hosts.
 const MOST_REMEMBERED: usize = 256;
 
 pub(crate) struct Authority {
@@ -26,7 +26,8 @@ pub(crate) struct Authority {
 impl Authority {
     pub(crate) fn new(hosts: &[String]) -> io::Result<Self> {
         let key = KeyPair::generate().map_err(io::Error::other)?;
-        // A run inside a run has two of these in its bundle, which clients tell apart by name.
+        // A nested run trusts two envsieve authorities. Clients tell them apart by name, so each name is
+        // unique.
         let id: String =
             key.public_key_raw().iter().rev().take(6).map(|byte| format!("{byte:02x}")).collect();
         let mut params = named(&format!("envsieve run {id}"), CertificateParams::default());
@@ -41,7 +42,7 @@ impl Authority {
         self.issuer.der()
     }
 
-    /// How to stand in for `host`.
+    /// The TLS configuration for answering as `host`, with a certificate from this authority.
     pub(crate) fn server(&self, host: &str) -> io::Result<Arc<ServerConfig>> {
         let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = servers.get(host) {
@@ -60,7 +61,7 @@ impl Authority {
         let mut params = named("envsieve broker", CertificateParams::new([bare(host).to_owned()])?);
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        // Python 3.13 refuses a certificate without it.
+        // Python 3.13 refuses a certificate without this extension.
         params.use_authority_key_identifier_extension = true;
         let chain = vec![params.signed_by(&key, &self.issuer)?.der().clone()];
         let mut server = ServerConfig::builder_with_provider(crate::crypto())
@@ -85,7 +86,8 @@ fn named(name: &str, mut params: CertificateParams) -> CertificateParams {
     params
 }
 
-/// A kind of name that has no permitted subtree would be unconstrained, so it gets one that names nobody.
+/// Limits the authority to `hosts`. A kind of name (DNS or IP) with no permitted subtree would be
+/// unconstrained, so each kind also gets a dummy entry.
 fn constraints(hosts: &[String]) -> NameConstraints {
     let subtree = |host: &str| match bare(host).parse::<IpAddr>() {
         Ok(ip) => {

@@ -19,7 +19,7 @@ enum Decoder {
 }
 
 impl Decoder {
-    /// The one for a response with these `headers`, which then describe the decoded body.
+    /// Picks the decoder for a response, if it needs one, and removes the headers that decoding makes wrong.
     fn take_from(headers: &mut HeaderMap) -> Result<Option<Self>, Failure> {
         let listed = [CONTENT_ENCODING, TRANSFER_ENCODING].into_iter().flat_map(|name| headers.get_all(name));
         let listed = listed.flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
@@ -77,7 +77,7 @@ pub(crate) struct Scrubbed {
 }
 
 impl Scrubbed {
-    /// Also scrubs `headers`, and makes them describe the new body.
+    /// Wraps a response's body. Also scrubs `headers`, and makes them describe the new body.
     pub(crate) fn new(
         source: Incoming,
         headers: &mut HeaderMap,

@@ -38,7 +38,8 @@ pub(crate) struct Shared {
     pub needles: Arc<Needles>,
 }
 
-/// Answers requests until the child hangs up. `tunnel` is set if this is the inside of one.
+/// Answers requests until the child hangs up. If `stream` is the inside of a `CONNECT` tunnel, `tunnel` is
+/// that tunnel's destination.
 pub(crate) fn serve(
     shared: Arc<Shared>,
     stream: Box<dyn Stream>,
@@ -59,7 +60,7 @@ pub(crate) fn serve(
         let Err(error) = server.serve_connection(TokioIo::new(stream), service).with_upgrades().await else {
             return;
         };
-        // hyper has answered these itself, with 400 or 431.
+        // hyper has already answered a parse error with 400 or 431, so it only remains to tell the judge.
         if error.is_parse_too_large() {
             let why = format!(
                 "the request's head is over the limit of {} KiB or {MOST_HEADERS} headers",
@@ -109,7 +110,7 @@ impl Shared {
         }
     }
 
-    /// The last of a chain of errors is the one that says what happened.
+    /// A scrubbed message for `failure`. It quotes the innermost error, which says what actually happened.
     fn describe(&self, host: &str, failure: &Failure) -> String {
         let mut cause: &dyn std::error::Error = &**failure;
         while let Some(source) = cause.source() {
@@ -124,14 +125,14 @@ impl Shared {
         Ok(empty())
     }
 
-    /// Stands in for the server. Some clients open a tunnel for plain HTTP too.
+    /// Answers inside a tunnel in place of its server. Some clients tunnel plain HTTP, so TLS is optional.
     async fn open(self: Arc<Self>, destination: Destination, child: OnUpgrade) -> Result<(), Failure> {
         let mut stream = BufReader::with_capacity(COPY_SIZE, TokioIo::new(child.await?));
         let is_tls = stream.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
         let stream: Box<dyn Stream> = if is_tls {
             let accepted = TlsAcceptor::from(self.authority.server(&destination.host)?).accept(stream).await;
             Box::new(accepted.inspect_err(|error| {
-                // A client that merely hangs up had opened the connection in case it needed one.
+                // Only a TLS error is reported. Clients often open a spare connection and just hang up.
                 if error.kind() == std::io::ErrorKind::InvalidData {
                     let why = format!("a client gave up on TLS, and may not read SSL_CERT_FILE: {error}");
                     self.judge.failed(&label_of(Some(&destination)), &why);
@@ -179,7 +180,7 @@ impl Shared {
         if head.headers.remove(header::TRANSFER_ENCODING).is_some() {
             head.headers.remove(header::CONTENT_LENGTH);
         }
-        // A new response, since the server's own has its reason phrase, which is not scrubbed.
+        // Build a new response, because the server's carries a reason phrase that has not been scrubbed.
         let mut answer = Response::new(body);
         (*answer.status_mut(), *answer.headers_mut()) = (head.status, head.headers);
         Ok(answer)
@@ -203,7 +204,7 @@ fn is_websocket(headers: &HeaderMap) -> bool {
         .is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket"))
 }
 
-/// Takes out the headers that were for one connection only.
+/// Removes the hop-by-hop headers, which apply to one connection only.
 fn strip_hop(headers: &mut HeaderMap, is_websocket: bool) {
     for name in ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "upgrade", "expect"] {
         headers.remove(name);

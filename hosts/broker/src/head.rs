@@ -16,7 +16,7 @@ use crate::upstream::Stream;
 /// The most that a request's line and headers may take.
 pub(crate) const MOST_BYTES: usize = 64 << 10;
 
-/// What has been read since the last response began, or nothing while a request is under way.
+/// The raw bytes read since the last response began. It holds `None` while a request is being handled.
 #[derive(Clone)]
 pub(crate) struct Written(Arc<Mutex<Option<Vec<u8>>>>);
 
@@ -29,8 +29,8 @@ impl Written {
         *self.lock() = Some(Vec::new());
     }
 
-    /// Gives `head` back a `Content-Length` that was dropped. A pipelined request may not be found,
-    /// and is then sent on with the one framing that hyper read it by.
+    /// Adds a `Content-Length` to `head` if hyper dropped one. A pipelined request may be missing from the
+    /// recording; it is then forwarded with only the `Transfer-Encoding` that hyper parsed it by.
     pub(crate) fn restore(&self, head: &mut Parts) {
         let written = self.lock().take();
         let Some(written) = written.filter(|_| head.headers.contains_key(TRANSFER_ENCODING)) else { return };
@@ -46,7 +46,7 @@ impl Written {
     }
 }
 
-/// The child's connection.
+/// The child's connection, which copies what is read from it into [`Written`].
 pub(crate) struct Recording {
     stream: Box<dyn Stream>,
     written: Written,

@@ -6,16 +6,16 @@ use hyper::http::{HeaderMap, StatusCode, Uri};
 /// A server.
 #[derive(Debug, Clone)]
 pub struct Destination {
-    /// An IPv6 address has its brackets.
+    /// The host's name or address. An IPv6 address is in brackets.
     pub host: String,
     /// Its TCP port.
     pub port: u16,
-    /// Whether it is spoken to in TLS.
+    /// Whether the server is reached over TLS.
     pub is_tls: bool,
 }
 
 impl Destination {
-    /// As `Host` has it.
+    /// The host and port as in a `Host` header, which omits the default port.
     pub(crate) fn authority(&self) -> String {
         let usual = if self.is_tls { 443 } else { 80 };
         if self.port == usual { self.host.clone() } else { format!("{}:{}", self.host, self.port) }
@@ -27,31 +27,31 @@ impl Destination {
     }
 }
 
-/// A request as a record may hold it.
+/// The parts of a request that may go into an audit record.
 #[derive(Debug, Clone, Default)]
 pub struct Label {
-    /// The keys that it carries.
+    /// The names of the brokered keys that the request carries.
     pub names: Vec<String>,
-    /// Empty if the request could not be read, as are the host and the path.
+    /// The method. It and the path are empty if the request could not be read.
     pub method: String,
-    /// With its port, unless that is 443.
+    /// The host, with its port unless that is 443.
     pub host: String,
-    /// Without its query.
+    /// The path, without the query.
     pub path: String,
 }
 
 /// A request to send on. The values of its headers that hold keys are marked as sensitive.
 #[derive(Debug)]
 pub struct Forwarding {
-    /// Where to.
+    /// The server to send the request to.
     pub destination: Destination,
     /// The path and the query.
     pub target: String,
-    /// All of them.
+    /// Every header to send, with the real keys in place.
     pub headers: HeaderMap,
-    /// Whether the response is to be scrubbed.
+    /// Whether the policy lists the host. Only a listed host's response is scrubbed.
     pub is_listed: bool,
-    /// For what the judge is told afterwards.
+    /// Identifies the request in [`Judge::answered`] and [`Judge::failed`].
     pub label: Label,
 }
 
@@ -62,15 +62,16 @@ pub enum Ruling {
     Refuse(StatusCode, String),
     /// Carry this tunnel's bytes unread.
     Tunnel(Destination),
-    /// Stand in for this tunnel's server, and ask about each request in it.
+    /// Answer in place of this tunnel's server, and ask the judge about each request inside.
     Open(Destination),
-    /// Send it on.
+    /// Forward the request.
     Forward(Box<Forwarding>),
 }
 
-/// Makes every decision, and hears what came of it.
+/// Decides what the proxy does with each request, and is told the result.
 pub trait Judge: Send + Sync {
-    /// `tunnel` is the opened one that the request came through. The judge may take `head`'s headers.
+    /// Decides on one request. `tunnel` is set if the request came through a tunnel that was ruled
+    /// [`Ruling::Open`]. The judge may take `head`'s headers.
     fn rule(&self, tunnel: Option<&Destination>, head: &mut Parts) -> Ruling;
     /// A listed host answered a request with `status`.
     fn answered(&self, label: &Label, status: StatusCode);

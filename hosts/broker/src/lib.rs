@@ -1,6 +1,6 @@
 //! The proxy that carries a child's requests for envsieve's broker.
 //!
-//! It decides nothing. A [`Judge`] rules on each request, and says what to take out of responses.
+//! It decides nothing. A [`Judge`] rules on each request, and [`Settings`] says what to scrub from responses.
 //! Programs use it through the `envsieve` crate.
 
 mod authority;
@@ -31,11 +31,11 @@ use upstream::Upstream;
 pub struct Settings {
     /// Where the child's requests arrive.
     pub listener: std::net::TcpListener,
-    /// The hosts that the run's authority may vouch for. One may start with `*.`.
+    /// The hosts that the run's certificate authority may sign for. A name may start with `*.`.
     pub hosts: Vec<String>,
-    /// What to find in responses, and what to show in its place. The two are equally long.
+    /// Pairs of bytes to find in responses and bytes to show instead. Both must have the same length.
     pub replacements: Vec<(Vec<u8>, Vec<u8>)>,
-    /// How the parent itself would reach a server.
+    /// The parent process's settings for proxies and certificate authorities.
     pub parent: Parent,
     /// Rules on each request.
     pub judge: Arc<dyn Judge>,
@@ -61,7 +61,8 @@ impl Stop {
 }
 
 impl Proxy {
-    /// Also returns the authorities for the child to trust, as PEM: the parent's, and one for this run.
+    /// Makes a proxy. Also returns the authorities for the child to trust, as PEM: the parent's, and one made
+    /// for this run.
     pub fn new(settings: Settings) -> io::Result<(Self, Vec<u8>)> {
         let Settings { listener, hosts, replacements, parent, judge } = settings;
         let (authority, roots) = (Authority::new(&hosts)?, roots::read(&parent));
@@ -82,7 +83,7 @@ impl Proxy {
         Ok((Self { runtime, listener, shared, stop: Stop::default() }, bundle))
     }
 
-    /// For another thread to end [`serve`](Self::serve) with.
+    /// A handle with which another thread can end [`serve`](Self::serve).
     pub fn stop(&self) -> Stop {
         self.stop.clone()
     }
@@ -91,7 +92,7 @@ impl Proxy {
     pub fn serve(self) {
         self.runtime.spawn(accept(self.listener, self.shared));
         self.runtime.block_on(self.stop.0.notified());
-        // A look-up of a name cannot be cancelled, and nobody is waiting for its answer.
+        // Do not wait for unfinished tasks: a DNS look-up cannot be cancelled, and nobody needs its answer.
         self.runtime.shutdown_background();
     }
 }
@@ -100,7 +101,7 @@ async fn accept(listener: tokio::net::TcpListener, shared: Arc<Shared>) -> Infal
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                // Without this an event would wait for the one before it to be acknowledged.
+                // Without this, a streamed event would wait until the previous one had been acknowledged.
                 let _ = stream.set_nodelay(true);
                 tokio::spawn(exchange::serve(shared.clone(), Box::new(stream), None));
             }

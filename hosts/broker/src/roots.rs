@@ -10,7 +10,7 @@ use rustls::pki_types::pem::PemObject;
 
 use crate::Parent;
 
-/// Each adds a file of authorities for some clients.
+/// Variables that each name a file of authorities for some clients.
 const MORE_FILES: [&str; 5] =
     ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CODEX_CA_CERTIFICATE"];
 
@@ -18,7 +18,7 @@ pub(crate) fn is_variable(name: &str) -> bool {
     MORE_FILES.contains(&name) || matches!(name, "SSL_CERT_FILE" | "SSL_CERT_DIR")
 }
 
-/// All of them, as PEM. A file that cannot be read adds none, as it would for a client.
+/// Every authority that the parent trusts, as PEM. An unreadable file is skipped, as a client would skip it.
 pub(crate) fn read(parent: &Parent) -> Vec<u8> {
     let mut all = if parent.get("SSL_CERT_FILE").is_some() { Vec::new() } else { of_the_system() };
     let named = ["SSL_CERT_FILE"].into_iter().chain(MORE_FILES).filter_map(|name| parent.get(name));
@@ -34,13 +34,13 @@ pub(crate) fn read(parent: &Parent) -> Vec<u8> {
     all
 }
 
-/// Such a file may also hold a private key, which must not reach the child.
+/// Only the certificates in `file`. It may also hold a private key, which must not reach the child.
 fn certificates_in(file: &Path) -> Vec<u8> {
     as_pem(&rustls_native_certs::load_certs_from_paths(Some(file), None).certs)
 }
 
 fn of_the_system() -> Vec<u8> {
-    // Copying the one file takes a small part of the time that loading the whole store does.
+    // Copying the system's bundle file is much faster than loading the whole store.
     #[cfg(target_os = "linux")]
     let found =
         openssl_probe::probe().cert_file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default();

@@ -7,7 +7,7 @@ use hyper::body::Bytes;
 use hyper::header::HeaderValue;
 use memchr::memmem::Finder;
 
-/// What to find, each with what to show in its place.
+/// The byte strings to find (the forms of each key), each with its replacement.
 pub(crate) struct Needles(Vec<(Finder<'static>, Vec<u8>)>);
 
 impl Needles {
@@ -34,7 +34,7 @@ impl Needles {
         copy
     }
 
-    /// The length of the longest end of `text` that is the start of a needle.
+    /// The length of the longest suffix of `text` that is the start of a needle.
     fn unfinished(&self, text: &[u8]) -> usize {
         let started = |needle: &[u8]| {
             let end = &text[text.len().saturating_sub(needle.len() - 1)..];
@@ -46,7 +46,7 @@ impl Needles {
         self.0.iter().filter_map(|(finder, _)| started(finder.needle())).max().unwrap_or(0)
     }
 
-    /// A header whose very name holds a key is left out.
+    /// Replaces keys in the headers' values, and removes any header whose name holds a key.
     pub(crate) fn scrub_headers(&self, headers: &mut HeaderMap) {
         let holds_key = |name: &[u8]| {
             let mut needles = self.0.iter().map(|(finder, _)| finder.needle());
@@ -69,7 +69,8 @@ impl Needles {
     }
 }
 
-/// One stream. It holds back only an end that could be the start of a key, which no whole event has.
+/// Scrubs one stream. It holds back only a suffix that could be the start of a key, so a complete server-sent
+/// event is never delayed.
 pub(crate) struct Scrubber {
     pub needles: Arc<Needles>,
     held: Bytes,
@@ -80,7 +81,7 @@ impl Scrubber {
         Self { needles, held: Bytes::new() }
     }
 
-    /// What can be passed on now.
+    /// Returns the scrubbed bytes that can be passed on now.
     pub(crate) fn push(&mut self, mut chunk: Bytes) -> Bytes {
         if !self.held.is_empty() {
             chunk = [&self.held[..], &chunk].concat().into();
@@ -92,7 +93,7 @@ impl Scrubber {
         chunk
     }
 
-    /// The rest, at the stream's end.
+    /// Returns the bytes still held back, at the end of the stream.
     pub(crate) fn finish(&mut self) -> Bytes {
         std::mem::take(&mut self.held)
     }

@@ -1,4 +1,4 @@
-//! Reaches a server as the parent would: through its proxy, and believing its authorities.
+//! Reaches a server as the parent process would: through its proxy, and trusting its authorities.
 
 use std::error::Error;
 use std::ffi::{OsStr, OsString};
@@ -26,7 +26,7 @@ use tower_service::Service;
 use crate::authority::bare;
 use crate::roots;
 
-/// For reaching a server, not for its answer: a model may think for as long as it likes.
+/// The time-out for connecting. The answer has no time-out, since a model may take any time to reply.
 const CONNECT_TIME: Duration = Duration::from_secs(30);
 const READ_SIZE: usize = 128 << 10;
 
@@ -47,7 +47,8 @@ impl Connection for Box<dyn Stream> {
 pub struct Parent(pub Vec<(String, OsString)>);
 
 impl Parent {
-    /// This process's. A file that an agent may have written has no say in whom a key is sent to.
+    /// Reads this process's own environment, and never a dotenv file: an agent may have written that file,
+    /// and could use it to redirect a key.
     pub fn current() -> Self {
         let is_wanted =
             |name: &str| name.to_ascii_lowercase().ends_with("_proxy") || roots::is_variable(name);
@@ -59,14 +60,14 @@ impl Parent {
         self.0.iter().find(|(known, _)| known == name).map(|(_, value)| &**value)
     }
 
-    /// As curl has it, the name in small letters wins.
+    /// The value of a proxy variable. As in curl, the lower-case name wins.
     fn proxy(&self, name: &str) -> String {
         let value = self.get(name).or_else(|| self.get(&name.to_ascii_uppercase()));
         value.unwrap_or_default().to_string_lossy().trim().to_owned()
     }
 }
 
-/// A proxy's address may hold a password.
+/// Shows names only, since a proxy's address may hold a password.
 impl std::fmt::Debug for Parent {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_set().entries(self.0.iter().map(|(name, _)| name)).finish()
@@ -79,7 +80,7 @@ pub(crate) struct Upstream {
 }
 
 impl Upstream {
-    /// `roots` is PEM.
+    /// `roots` holds the authorities to trust, as PEM.
     pub(crate) fn new(parent: &Parent, roots: Vec<u8>) -> io::Result<Self> {
         let [all, http, https, no] =
             ["all_proxy", "http_proxy", "https_proxy", "no_proxy"].map(|name| parent.proxy(name));
@@ -96,7 +97,7 @@ impl Upstream {
         Ok(Self { dialler, client })
     }
 
-    /// A connection to the host and port of `uri`, with nothing said on it yet.
+    /// Opens a raw connection, without TLS, to the host and port of `uri`.
     pub(crate) async fn reach(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
         in_time(self.dialler.reach(uri)).await
     }
@@ -107,7 +108,7 @@ impl Upstream {
         let Some(proxy) = self.dialler.proxy_for(request.uri()).filter(is_for_http_proxy) else {
             return Ok(self.client.request(request).await?);
         };
-        // Proxies take plain HTTP as it is, and many refuse a tunnel for it.
+        // Plain HTTP goes straight to the proxy, since many proxies refuse to tunnel it.
         if let Some(credentials) = proxy.basic_auth() {
             request.headers_mut().insert(PROXY_AUTHORIZATION, credentials.clone());
         }
@@ -134,7 +135,7 @@ fn host(uri: &Uri) -> Result<&str, Failure> {
     Ok(bare(uri.host().ok_or("the address has no host")?))
 }
 
-/// The roots are parsed when they are first needed, which a short run never pays for.
+/// The trusted authorities. They are parsed on first use, so a run that needs no TLS skips that cost.
 struct Trust {
     roots: Vec<u8>,
     config: OnceLock<Result<Arc<ClientConfig>, rustls::Error>>,
@@ -151,7 +152,7 @@ impl Trust {
             Ok(builder.with_root_certificates(roots::parse(&self.roots)).with_no_client_auth().into())
         });
         let name = ServerName::try_from(host(uri)?.to_owned())?;
-        // rustls reads a few kilobytes at a time.
+        // rustls reads only a few kilobytes at a time, so buffering saves system calls.
         let stream = BufReader::with_capacity(READ_SIZE, stream);
         Ok(Box::new(TlsConnector::from(config.clone()?).connect(name, stream).await?))
     }
@@ -186,7 +187,7 @@ impl Service<Uri> for Direct {
     }
 }
 
-/// Connects to a server, through the parent's proxy if that is for it.
+/// Connects to a server, through the parent's proxy if one applies to that server.
 #[derive(Clone)]
 struct Dialler {
     proxies: Arc<Matcher>,
@@ -194,7 +195,8 @@ struct Dialler {
 }
 
 impl Dialler {
-    /// A loopback address would be another machine's to a proxy, which would see a key in plain HTTP.
+    /// The proxy to use for `uri`. Loopback never uses one: the proxy would reach its own machine, and would
+    /// see a key sent in plain HTTP.
     fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
         let host = host(uri).ok()?;
         let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
