@@ -43,12 +43,13 @@ pub struct Annotation<'a> {
     pub file: &'a str,
     pub line: Option<u64>,
     pub message: String,
-    /// It does not fail the check.
+    /// Whether this is only a note, which does not fail the check.
     pub is_note: bool,
 }
 
 impl Annotation<'_> {
-    /// Both readers want a path from the repository's root, which is where CI runs.
+    /// The file's path from the current folder. SARIF and GitHub both want a path from the repository's root,
+    /// which is where CI runs.
     fn path(&self) -> String {
         let (path, here) = (Path::new(self.file), std::env::current_dir());
         let below_here = here.ok().and_then(|here| path.strip_prefix(here).ok());
@@ -64,7 +65,7 @@ impl Annotation<'_> {
         if let Some(line) = self.line {
             place["region"] = json!({ "startLine": line });
         }
-        // A message may hold links as `[text](target)`, and placeholders as `{0}`.
+        // SARIF reads `[text](target)` as a link and `{0}` as a placeholder, so both are escaped.
         let text = self.message.replace("](", "\\](").replace('{', "{{").replace('}', "}}");
         json!({
             "ruleId": self.code,

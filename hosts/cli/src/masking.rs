@@ -5,7 +5,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use envsieve::{Env, Environment, Input, Policy, Result, Secrets};
 
-/// What this process has learnt so far, beyond its own environment.
+/// The sources of secrets that this process has loaded so far, beyond its own environment.
 #[derive(Default)]
 struct Known {
     variables: Env,
@@ -26,13 +26,14 @@ pub fn use_policy(policy: &Policy) {
     known().policy = Some(policy.clone());
 }
 
-/// The secrets of a run take the policy's place, whose instance is then free to be the redactor's.
+/// Masks with a run's secrets from now on. The policy is dropped so that the redactor can reuse its instance.
 pub fn use_secrets(secrets: &Secrets) {
     let mut known = known();
     (known.policy, known.secrets) = (None, Some(secrets.clone()));
 }
 
-/// A message may come before the command has read its `--env-file`s, or even understood its arguments.
+/// The variables of each `--env-file` on the command line. They are read here because an error may be printed
+/// before the command has read those files, or even parsed its arguments.
 fn variables_of_named_files() -> Env {
     let arguments: Vec<_> =
         std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
@@ -41,14 +42,14 @@ fn variables_of_named_files() -> Env {
         _ => pair[1].strip_prefix("--env-file=").map(Path::new),
     });
     let mut variables = Env::default();
-    // A pipe can be read only once, and may keep us waiting.
+    // Skip pipes: a pipe can be read only once, and reading it may block.
     for path in paths.filter(|path| path.is_file()) {
         variables.extend(&Input::read(path).and_then(|file| Env::from_dotenv(&file)).unwrap_or_default());
     }
     variables
 }
 
-/// Fails if there is no redactor to be had, and then `text` must not be shown.
+/// Masks every known secret in `text`. If this fails, `text` must not be shown.
 pub fn masked(text: &str) -> Result<String> {
     let known = known();
     let environment = Environment::current().beside(&known.variables).beside(&variables_of_named_files());

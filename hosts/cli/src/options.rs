@@ -86,9 +86,9 @@ impl PolicyOptions {
         Ok(policy)
     }
 
-    /// No parent folder has a say in which policy is used, and whoever works in a subfolder may not expect that.
+    /// Tells the user if a parent folder has a policy file. Such a file is not used, which may be a surprise.
     pub fn mention_policy_above(&self) {
-        // The hook looks in a folder of its own, and has nobody to tell.
+        // Only the hook sets `folder`, and no user is there to read its notices.
         let Some(here) = std::env::current_dir().ok().filter(|_| self.folder.as_os_str().is_empty()) else {
             return;
         };
@@ -100,8 +100,8 @@ impl PolicyOptions {
         }
     }
 
-    /// Whether the user named the policy. One that was merely found may have been edited by an
-    /// agent or a pull request.
+    /// Whether the user named or pinned the policy. A policy file that was only found in the folder may have
+    /// been edited by an agent or a pull request.
     fn is_chosen(&self) -> bool {
         self.policy.is_some() || self.pin.is_some()
     }
@@ -110,7 +110,7 @@ impl PolicyOptions {
         Trust::in_state_dir(&state_dir()?).provenance(&self.path(), false)
     }
 
-    /// The policy for starting a child.
+    /// Loads the policy for starting a child. A file that the user did not name or pin must be trusted.
     pub fn load_trusted(&self, environment: &Environment) -> Result<Policy> {
         let file = self.file();
         let is_found = file.is_some() && !self.is_chosen();
@@ -121,7 +121,7 @@ impl PolicyOptions {
         Ok(policy)
     }
 
-    /// Fails if `policy`, which these options loaded, was merely found and is not trusted.
+    /// Fails if `policy`, which these options loaded, was neither named nor pinned, and is not trusted.
     pub fn check_trust(&self, policy: &Policy, environment: &Environment) -> Result<()> {
         if self.file().is_some() && !self.is_chosen() {
             policy.check_trust(&self.provenance()?, environment)?;
@@ -129,7 +129,8 @@ impl PolicyOptions {
         Ok(())
     }
 
-    /// What to mask, by `policy`, which these options loaded: the environment's secrets, and the files'.
+    /// The secrets to mask, from the environment and from files. `policy` is the one that these options
+    /// loaded.
     pub fn secrets(&self, policy: &Policy, environment: &Environment, env: &EnvFiles) -> Result<Secrets> {
         let provenance =
             Provenance { path: String::new(), repository: None, is_chosen: true, records: Vec::new() };
@@ -156,12 +157,13 @@ impl PolicyOptions {
         let folder = Some(self.folder.clone()).filter(|folder| !folder.as_os_str().is_empty());
         let files = policy.files(environment, &Workplace { folder, ..env.workplace() })?;
         let inherited = policy.secrets_by_standing(provenance, environment)?;
-        // An edit that nobody has reviewed must not unmask these either.
+        // An unreviewed edit to the policy must not unmask the files' variables either.
         let assigned = policy.secrets_by_standing(provenance, &Environment::of(files.variables))?;
         Ok(inherited.and(files.secrets).and(assigned.unmentioned()))
     }
 
-    /// When `load` has failed: the nearest policy that can be had, and what to mask all the same.
+    /// For when `load` has failed. Returns the policy without checking its pin, or else the built-in one,
+    /// with the secrets to mask.
     pub fn salvage(&self, environment: &Environment, env: &EnvFiles) -> Result<(Policy, Secrets)> {
         let policy = self.load_unpinned(self.file()).or_else(|_| Policy::default())?;
         let secrets = self.secrets_by_standing(&policy, &self.provenance_or_none(), environment, env)?;
@@ -169,7 +171,8 @@ impl PolicyOptions {
     }
 }
 
-/// A path on the command line starts here, and one in a policy at the work tree.
+/// Converts a command-line path, relative to the current folder, into a policy path, relative to the work
+/// tree.
 fn from_work_tree(path: &str) -> String {
     let Ok(here) = std::env::current_dir() else { return path.to_owned() };
     if path.starts_with(['~', '/', '$']) {
@@ -216,7 +219,7 @@ pub struct EnvFiles {
 }
 
 impl EnvFiles {
-    /// The files' variables alone, in order. Fails with the problems of them all.
+    /// The variables of the `--env-file`s, in order. On failure, the error lists the problems of every file.
     pub fn variables(&self) -> Result<Env> {
         let (mut variables, mut errors) = (Env::default(), Vec::new());
         for path in &self.env_file {
@@ -228,7 +231,7 @@ impl EnvFiles {
         errors.into_iter().reduce(Error::and).map_or(Ok(variables), Err)
     }
 
-    /// This folder, with the files.
+    /// The current folder as a workplace, with the `--env-file`s among the files to cover.
     pub fn workplace(&self) -> Workplace {
         Workplace { env_files: self.env_file.clone(), ..Workplace::default() }
     }

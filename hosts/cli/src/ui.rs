@@ -19,7 +19,7 @@ pub const BAD: Style = AnsiColor::Red.on_default();
 
 pub fn error(error: &Error) {
     let (style, code) = (BAD.bold(), error.code());
-    // Why there is no redactor is said in envsieve's own words, and repeats none of the user's.
+    // If masking fails, print why instead. That text is envsieve's own, and repeats none of the user's input.
     let message = masked(&error.to_string()).unwrap_or_else(|why| {
         if why.kind() == error.kind() {
             why.to_string()
@@ -31,7 +31,8 @@ pub fn error(error: &Error) {
 }
 
 pub fn usage_error(usage: &clap::Error) {
-    // The policy has not been read, and a pipe cannot be, so not every secret is known yet.
+    // Not every secret is known yet, as neither the policy nor any pipe has been read. Hide any word that
+    // could be one.
     let mut text = usage.render().ansi().to_string();
     for (_, value) in usage.context() {
         if let ContextValue::String(word) = value
@@ -76,7 +77,7 @@ pub fn notices(texts: impl IntoIterator<Item = impl AsRef<str>>) {
 /// Writes to standard output, with colour only where it belongs.
 pub fn print(text: &str) -> Result<()> {
     match anstream::AutoStream::choice(&std::io::stdout()) {
-        // Stripped here and written in one piece: the stream would write each run between colours by itself.
+        // Strip the colours here and write once. anstream would make a separate write for each run of text.
         anstream::ColorChoice::Never => print_raw(anstream::adapter::strip_str(text).to_string().as_bytes()),
         _ => write(anstream::stdout(), text.as_bytes()),
     }
@@ -86,7 +87,7 @@ pub fn print_raw(bytes: &[u8]) -> Result<()> {
     write(std::io::stdout(), bytes)
 }
 
-/// A reader that has seen enough, such as `head`, is no error.
+/// Writes `bytes`. A broken pipe is not an error, since a reader such as `head` may stop early.
 fn write(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     match stream.write_all(bytes).and_then(|()| stream.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -94,7 +95,7 @@ fn write(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
     }
 }
 
-/// Written as it is made, since a report may have millions of findings.
+/// Prints `value` as it is serialised, since a report may have millions of findings.
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     let mut out = BufWriter::with_capacity(64 << 10, std::io::stdout().lock());
     match serde_json::to_writer_pretty(EscapingControls(&mut out), value).map_err(std::io::Error::from) {
@@ -103,11 +104,11 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     }
 }
 
-/// JSON escapes C0 controls only, and a terminal also acts on DEL and C1.
+/// A writer that escapes DEL and the C1 controls. JSON escapes only C0, but a terminal acts on all of them.
 struct EscapingControls<W>(W);
 
 impl<W: Write> Write for EscapingControls<W> {
-    /// serde_json writes whole characters.
+    /// Assumes that `bytes` never ends in the middle of a character, which holds for serde_json.
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         if bytes.is_ascii() && !bytes.contains(&0x7f) {
             return self.0.write_all(bytes).map(|()| bytes.len());

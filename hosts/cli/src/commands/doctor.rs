@@ -55,7 +55,7 @@ impl Doctor {
     }
 }
 
-/// The copy's work.
+/// The hidden `__examine` command, which `doctor` runs in the copy of envsieve that it starts.
 pub fn examine() -> Result<Outcome> {
     let request: Request = serde_json::from_reader(io::stdin().lock())
         .map_err(|_| Error::new(ErrorCode::Usage, "this command is for `envsieve doctor`"))?;
@@ -79,7 +79,7 @@ fn print(report: &DoctorReport) -> Result<()> {
     for (style, list) in [(DIM, &report.notes), (BAD, &report.findings)] {
         for (position, Diagnosis { code, name, message, remedy }) in list.iter().enumerate() {
             table.row([(style, code.as_str()), (PLAIN, &format!("{name} {message}"))]);
-            // Neighbours share their remedy.
+            // Consecutive rows with the same remedy print it once, after the last of them.
             if list.get(position + 1).is_none_or(|next| next.remedy != *remedy) {
                 table.row([(PLAIN, ""), (DIM, &format!("remedy: {remedy}"))]);
             }

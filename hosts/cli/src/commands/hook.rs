@@ -13,11 +13,11 @@ pub use health::faults;
 use crate::options::{EnvFiles, PolicyOptions, read_dotenv};
 use crate::{Outcome, ui};
 
-/// Where Claude Code tells a hook the project's folder.
+/// The variable in which Claude Code tells a hook the project's folder.
 const PROJECT: &str = "CLAUDE_PROJECT_DIR";
-/// Names the program through which Claude Code runs each command.
+/// The variable that names the program through which Claude Code runs each command.
 const PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
-/// The hook's options, for envsieve as that program.
+/// The variable that passes the hook's options to envsieve when it runs as the shell prefix.
 const OPTIONS: &str = "ENVSIEVE_HOOK";
 
 #[derive(clap::Subcommand)]
@@ -81,7 +81,8 @@ impl ClaudeCode {
 
     fn answer(&self) -> Result<Outcome> {
         let event = Input::stdin()?.content;
-        // Past the limit, Claude Code is still writing, and would take a closed pipe for a failure.
+        // Drain an event that is over the size limit, or Claude Code would take the closed pipe for a
+        // failure.
         std::io::copy(&mut std::io::stdin(), &mut std::io::sink())?;
         let answer = match self.prepare(ui::error) {
             Ok((policy, environment, secrets)) => policy.claude_code_hook(event, &environment, secrets)?,
@@ -99,7 +100,8 @@ impl ClaudeCode {
         }
     }
 
-    /// Masking less than was meant is better than masking nothing, so whatever can be read is used.
+    /// Loads the policy and the secrets to mask. A file that fails to load goes to `report` and is worked
+    /// around, because masking some secrets is better than masking none.
     fn prepare(&self, report: impl Fn(&Error)) -> Result<(Policy, Environment, Secrets)> {
         let mut environment = Environment::current();
         for file in &self.env.env_file {

@@ -57,7 +57,7 @@ impl Run {
             ..Invocation::new(self.command)
         };
         let (plan, epilogue) = policy.plan(&environment, invocation)?;
-        // Its instance can then be the redactor's, which saves making a second.
+        // Dropping the policy frees its Wasm instance for the redactor, which saves making a second one.
         drop(policy);
         if self.no_redact {
             shim::exit_as(shim::run_unmasked((plan, epilogue))?);

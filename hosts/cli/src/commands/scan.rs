@@ -66,7 +66,7 @@ impl Scan {
             ));
         }
         let outcome = Outcome::clean_if(report.count() == 0);
-        // What could not be read is not known to be clean.
+        // An unreadable file may hold a secret, so it fails the scan.
         let unreadable = report
             .unreadable
             .into_iter()
@@ -76,7 +76,7 @@ impl Scan {
     }
 }
 
-/// A page at a time, so that memory does not grow with their number.
+/// Prints the leaks a page at a time, so that memory does not grow with their number.
 fn print_leaks(leaks: impl Iterator<Item = Leak>) -> Result<()> {
     let mut leaks = leaks.peekable();
     while leaks.peek().is_some() {
@@ -98,7 +98,7 @@ fn annotation(leak: &Leak) -> Annotation<'_> {
     Annotation { code: leak.code.as_str(), file: &leak.file, line: Some(leak.line), message, is_note: false }
 }
 
-/// One line on a terminal, once the scan has taken long enough to need it.
+/// A progress line on a terminal, shown only once the scan has run for a moment.
 struct Progress(Option<Mutex<Instant>>);
 
 impl Progress {

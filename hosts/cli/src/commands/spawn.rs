@@ -1,4 +1,4 @@
-//! The other half of the Node and Python spawn helpers.
+//! The hidden `__spawn` command, which runs the plan that a Node or Python spawn helper hands over.
 
 use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixStream;

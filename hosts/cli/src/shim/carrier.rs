@@ -1,11 +1,11 @@
 //! The process that masks the child's output.
 //!
-//! It is apart from the supervisor so that `kill -9`, which ends that one and the child, loses nothing
-//! that the child had written, and so that it can stay behind for a daemon.
+//! The carrier is a separate process for two reasons. `kill -9` ends the supervisor and the child, and must
+//! not lose output that the child has written. And the carrier can stay behind to mask a daemon's output.
 //!
-//! It is also a witness. A signal that was sent to envsieve must be forwarded, and one that was sent
-//! to its process group has reached the child already. The kernel does not say which it was, but the
-//! carrier stands in the group with its signals blocked: what is pending there was sent to the group.
+//! It also tells the supervisor which signals to forward. A signal sent to envsieve alone must be forwarded,
+//! but one sent to its process group has reached the child already. The kernel does not say which it was. The
+//! carrier stays in the group with its signals blocked, so any signal pending there was sent to the group.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, AsRawFd, RawFd};
@@ -21,7 +21,7 @@ use super::terminal::{Console, RunningConsole};
 use super::unix::close_all_but;
 use super::wiring::Wire;
 
-/// How long one request to drain may take. Between two, the supervisor looks for signals.
+/// How long one `Drain` request may take. The supervisor checks for signals between requests.
 const DRAIN_STEP: Duration = Duration::from_millis(20);
 
 /// What the supervisor asks. Each request has one byte of detail, and is answered with yes or no.
@@ -33,8 +33,8 @@ enum Request {
     PublishModes,
     /// Give the child's terminal the real one's modes.
     AdoptModes,
-    /// The child has ended: is its output passed on? The detail says whether to hurry.
-    /// A yes is followed by whether the carrier stays, and by the outcome.
+    /// The child has ended: has all its output been passed on? The detail says whether to hurry. A yes is
+    /// followed by whether the carrier stays behind, and by the outcome.
     Drain,
 }
 
@@ -49,14 +49,15 @@ pub struct Load {
     pub caller: Option<Caller>,
 }
 
-/// The supervisor's side.
+/// The supervisor's handle on the carrier process.
 pub struct Carrier {
     pid: i32,
     socket: UnixStream,
 }
 
 impl Carrier {
-    /// Signals must be blocked already. Gives the caller back.
+    /// Forks the carrier, and returns the load's `caller` for the supervisor to use too. Signals must be
+    /// blocked already.
     pub fn start(load: Load) -> io::Result<(Self, Option<Caller>)> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(Duration::from_millis(500)))?;
@@ -79,7 +80,8 @@ impl Carrier {
             if error.kind() != io::ErrorKind::WouldBlock {
                 return Err(error);
             }
-            // `kill -STOP` for the group may have been followed by `kill -CONT` for envsieve alone.
+            // The carrier may be stopped: the group got `SIGSTOP`, and then only the supervisor got
+            // `SIGCONT`.
             signals::send(self.pid, libc::SIGCONT);
         }
         Ok(answer == [1])
@@ -97,7 +99,8 @@ impl Carrier {
         let _ = self.ask(Request::AdoptModes, 0);
     }
 
-    /// Waits a moment for the output of a child that has ended. `hurried` leaves behind what nobody is reading.
+    /// Waits briefly for the ended child's output to be passed on, and returns `None` if some remains. With
+    /// `hurried`, does not wait for a stream that nobody is reading.
     pub fn drain(&mut self, hurried: bool) -> Result<Option<Outcome>> {
         let lost =
             |why: &str| Error::new(ErrorCode::Io, format!("some of the child's output was lost: {why}"));
@@ -141,7 +144,7 @@ impl Load {
             caller.send_outcome(outcome);
         }
         if lingers {
-            // Out of reach of the terminal's signals, and in the way of no unmounting.
+            // Leave the terminal's session to avoid its signals, and the folder so that it can be unmounted.
             let _ = rustix::process::setsid();
             let _ = std::env::set_current_dir("/");
         }
@@ -149,7 +152,7 @@ impl Load {
         let _ = supervisor.write_all(&[&[1, lingers.into(), outcome.is_ok().into()], &details[..]].concat());
         let _ = supervisor.shutdown(std::net::Shutdown::Write);
         if lingers {
-            // A signal that came while the child ran was the child's.
+            // Discard the pending signals before unblocking, since they were meant for the child.
             for signal in signals::pending().iter() {
                 signals::take(signal);
             }
@@ -159,7 +162,7 @@ impl Load {
         Ok(())
     }
 
-    /// Those that the carrier needs, sorted.
+    /// The descriptors that the carrier must keep open, sorted.
     fn descriptors(&self, supervisor: &UnixStream) -> Vec<RawFd> {
         let mut needed: Vec<_> = self.wires.iter().flat_map(Wire::descriptors).collect();
         needed.extend(self.console.iter().flat_map(Console::descriptors));
@@ -171,7 +174,7 @@ impl Load {
     }
 }
 
-/// Answers requests until the output is drained. That last answer is the caller's to give.
+/// Answers requests until the output is drained. `carry` sends the final answer, along with the outcome.
 fn serve(
     mut supervisor: &UnixStream,
     relays: &mut Relays,
@@ -205,7 +208,8 @@ fn drain(relays: &mut Relays, console: &mut Option<RunningConsole>, hurried: boo
     Ok(relays.is_drained(DRAIN_STEP, hurried))
 }
 
-/// `pkill envsieve` must not hit the carrier, or its signal would look like the group's.
+/// Renames this process so that `pkill envsieve` misses it. Otherwise that signal would look as if it had
+/// been sent to the group, and would not be forwarded.
 #[cfg(target_os = "linux")]
 fn rename() {
     unsafe extern "C" {

@@ -2,8 +2,8 @@
 //! envsieve is there.
 //!
 //! On Unix that takes up to three processes beside the child. The `supervisor` is the one that the
-//! caller started, and has the child's signals and exit status. The `carrier` masks the output. With
-//! a terminal, the `terminal::monitor` stands in for the shell.
+//! caller started: it forwards signals and exits with the child's status. The `carrier` masks the output.
+//! With a terminal, the `terminal::monitor` leads the child's session, as a shell would.
 
 #[cfg(unix)]
 mod carrier;
@@ -35,7 +35,8 @@ use envsieve::process::{Epilogue, Outcome, Plan};
 
 use crate::{masking, ui};
 
-/// Runs a plan for a command's user, from the notices before it to those after it.
+/// Runs a plan from the command line, and prints its notices before and after. `on_end` is called when the
+/// child has ended, before any alert is sent.
 pub fn run((plan, epilogue): (Plan, Epilogue), on_end: impl FnOnce()) -> Result<ExitStatus> {
     announce(&plan);
     let (status, outcome) = supervise(plan, Audience::User { needs_tail: epilogue.needs_tail() })?;
@@ -48,7 +49,8 @@ pub fn run((plan, epilogue): (Plan, Epilogue), on_end: impl FnOnce()) -> Result<
     Ok(status)
 }
 
-/// Runs a plan whose output is left alone. This process becomes the child, unless the plan needs it.
+/// Runs a plan without masking its output. This process becomes the child, unless it must stay to run a
+/// broker or to keep files covered.
 pub fn run_unmasked((plan, epilogue): (Plan, Epilogue)) -> Result<ExitStatus> {
     announce(&plan);
     let status = match plan.needs_supervisor() {

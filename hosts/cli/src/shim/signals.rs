@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use nix::sys::signal::{SigSet, Signal};
 
-/// All but those that report a fault in this process itself.
+/// The signals to forward: all but those that report a fault in this process itself.
 pub fn forwarded() -> SigSet {
     let mut set = SigSet::all();
     for signal in [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE, Signal::SIGPIPE] {
@@ -16,10 +16,10 @@ pub fn forwarded() -> SigSet {
     set
 }
 
-/// Those with which a program is told to end.
+/// The signals that ask a program to end.
 pub const ENDING: [Signal; 4] = [Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGQUIT];
 
-/// Returns a number, since [`Signal`] has no real-time signals.
+/// Waits for a signal in `set`. Returns a number, since [`Signal`] has no real-time signals.
 pub fn wait(set: &SigSet) -> c_int {
     let mut signal = 0;
     // SAFETY: reads the set and writes one number.
@@ -47,7 +47,7 @@ pub fn send(target: i32, signal: c_int) {
     unsafe { libc::kill(target, signal) };
 }
 
-/// Returns whether it was ignored before.
+/// Ignores `signal`, or restores its default action. Returns whether it was ignored before.
 pub fn set_ignored(signal: c_int, ignored: bool) -> bool {
     // SAFETY: neither action runs any code of ours.
     unsafe { libc::signal(signal, if ignored { libc::SIG_IGN } else { libc::SIG_DFL }) == libc::SIG_IGN }
@@ -76,7 +76,7 @@ pub fn hide_memory() {
     let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
 }
 
-/// `kill -9` cannot be forwarded, so the kernel is asked to pass it on.
+/// Has the kernel kill this process when its parent dies, since `kill -9` cannot be forwarded.
 pub fn die_with_parent() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
@@ -97,7 +97,8 @@ pub fn wait_for(pid: i32) {
 
 static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
 
-/// Rust's runtime ignores `SIGPIPE` before `main`, so the loader has to look first.
+/// Records whether the caller ignored `SIGPIPE`. This runs before `main`, because Rust's runtime then ignores
+/// the signal itself.
 #[used]
 #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
 #[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
@@ -108,7 +109,7 @@ static BEFORE_MAIN: extern "C" fn() = {
     look
 };
 
-/// What the caller blocked and ignored, which is the child's to inherit.
+/// The signals that the caller blocked and ignored. The child must inherit the same settings.
 #[derive(Clone, Copy)]
 pub struct Inherited {
     pub mask: SigSet,
@@ -116,7 +117,7 @@ pub struct Inherited {
 }
 
 impl Inherited {
-    /// Also stops ignoring `SIGCHLD`, which would throw the child's status away.
+    /// Saves the settings. Also stops ignoring `SIGCHLD`, since ignoring it discards the child's exit status.
     pub fn save() -> io::Result<Self> {
         Ok(Self { mask: SigSet::thread_get_mask()?, ignored_sigchld: set_ignored(libc::SIGCHLD, false) })
     }

@@ -19,7 +19,8 @@ use super::unix::{open_null, raise_descriptor_limit};
 use super::wiring;
 use crate::ui;
 
-/// A child that closes standard error and is still there after this long has not simply been exiting.
+/// If a child still runs this long after closing standard error, it closed the stream on purpose and not by
+/// exiting.
 const EXIT_TIME: Duration = Duration::from_millis(250);
 
 /// Whom the child is run for.
@@ -54,7 +55,7 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         }
     }
     let mut launcher = Launcher::new(plan);
-    // A process whose memory is hidden cannot write the id maps of a user namespace.
+    // Lay the covers first: once its memory is hidden, a process cannot write a user namespace's id maps.
     let watch = launcher.cover()?;
     if hides_memory {
         signals::hide_memory();
@@ -90,7 +91,7 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         watch.start(supervisor.child as u32)?;
     }
 
-    // When the child closes a descriptor, the other end must see that.
+    // Close our copies, so that the other end sees it when the child closes a descriptor.
     drop(passed_on);
     let null = open_null()?;
     rustix::stdio::dup2_stdin(&null)
@@ -103,14 +104,16 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         spawn_without_signals(move || close_stderr_after(ended, patience, &running))?;
     }
     if broker.is_some() {
-        // It takes two for each stream. The child has started, and keeps the limit that it inherited.
+        // The broker needs two descriptors for each connection. The child has started, so it keeps the old
+        // limit.
         raise_descriptor_limit();
     }
     let status = supervisor.wait();
     drop(broker);
     drop(running);
     let ended = supervisor.drain(status)?;
-    // What follows, such as sending an alert, can be interrupted like any program.
+    // Discard the child's signals and unblock, so that later steps, such as sending an alert, can be
+    // interrupted.
     for signal in signals::pending().iter() {
         signals::take(signal);
     }
@@ -118,7 +121,8 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     Ok(ended)
 }
 
-/// We keep standard error for what is to be said at the end, unless the child closes its own and goes on.
+/// Closes our standard error if the child closes its own and keeps running, so that the reader sees the end.
+/// Otherwise ours stays open for the final notices.
 fn close_stderr_after(mut ended: PipeReader, patience: Duration, running: &Weak<()>) -> io::Result<()> {
     ended.read_to_end(&mut Vec::new())?;
     std::thread::sleep(patience);
@@ -153,7 +157,8 @@ impl Supervisor {
             inherited.restore()
         };
         let start = |command: &mut Command| {
-            // These came before there was a child for the group's signals to reach.
+            // Signals pending now came before the child existed. They must be forwarded even if the group got
+            // them, so they are cleared from the carrier below.
             let early = signals::pending();
             command.spawn().map(|child| (child.id() as i32, early))
         };
@@ -183,7 +188,8 @@ impl Supervisor {
         }
     }
 
-    /// As PID 1, this also reaps every orphan.
+    /// The child's newest status, if it has changed. When this process is PID 1, this also reaps every
+    /// orphan.
     fn latest_status(&mut self) -> Option<c_int> {
         let direct = self.session.as_ref().map_or(self.child, |session| session.monitor);
         let changes = std::iter::from_fn(signals::reap).filter(|(pid, _)| *pid == direct);
@@ -194,8 +200,9 @@ impl Supervisor {
         }
     }
 
-    /// Waits for the output. While a reader keeps us waiting, we stand for a child that is blocked in
-    /// its write, and which a signal would end.
+    /// Waits for the output to be passed on. Without envsieve, a slow reader would leave the child blocked in
+    /// a write, where a signal could end it. An ending signal during this wait therefore becomes the exit
+    /// status.
     fn drain(&mut self, mut status: ExitStatus) -> Result<(ExitStatus, Outcome)> {
         loop {
             if let Some(outcome) = self.carrier.drain(self.was_asked_to_end || status.signal().is_some())? {
@@ -216,17 +223,20 @@ impl Supervisor {
     fn stop_too(&mut self, signal: c_int) {
         let (own_pid, was_asked) = (std::process::id() as i32, std::mem::take(&mut self.was_asked_to_stop));
         let Some(session) = &self.session else {
-            // A debugger that stops the child alone will continue the child alone.
+            // Stop only if the stop signal came through us. A debugger that stopped the child would never
+            // continue us.
             if was_asked {
                 signals::raise_with_default_action(own_pid, signal);
             }
             return;
         };
-        // A shell sends no signal when it brings a running job to the foreground.
+        // A shell's `fg` sends a running job no signal, so a child that stopped for the terminal may be
+        // entitled to it already.
         let wants_terminal = matches!(signal, libc::SIGTTIN | libc::SIGTTOU);
         self.carrier.publish_modes();
         if !(wants_terminal && session.is_foreground()) {
-            // What stopped the child would have stopped the whole job.
+            // Without envsieve, the terminal's stop signal would have stopped the whole job, so send it to
+            // our group.
             let is_for_job = signal != libc::SIGSTOP && !was_asked;
             signals::raise_with_default_action(if is_for_job { 0 } else { own_pid }, signal);
             let was_continued = signals::take(Signal::SIGCONT);
@@ -247,7 +257,7 @@ impl Supervisor {
             (None, _) if was_for_group => return,
             (Some(session), Signal::SIGWINCH) if was_for_group => return session.resize(),
             (Some(session), Signal::SIGCONT) => return resume(session, &mut self.carrier),
-            // These come from keys, which are for whichever job the child has put in front.
+            // These signals come from keys, so they go to the foreground job on the child's terminal.
             (Some(session), Signal::SIGINT | Signal::SIGQUIT | Signal::SIGTSTP) if was_for_group => {
                 -session.group_in_front()
             }
@@ -258,7 +268,7 @@ impl Supervisor {
     }
 }
 
-/// Continues the child, on a terminal as the shell has left it.
+/// Continues the child, after giving its terminal the size and modes that the real one has now.
 fn resume(session: &Session, carrier: &mut Carrier) {
     session.resize();
     if session.is_foreground() {

@@ -17,7 +17,8 @@ pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())
 }
 
-/// Those that the user asked for, and those that `command` names, as `diff <(a) <(b)` does.
+/// The descriptors to pass to the child: those in `asked`, and those that `command` names as `/dev/fd/N`, as
+/// `diff <(a) <(b)` does.
 pub fn descriptors_to_keep(asked: &[RawFd], command: &[OsString]) -> Result<Vec<RawFd>> {
     let mut inherited = inherited_descriptors();
     if let Some(closed) = asked.iter().find(|&&wanted| wanted > 2 && !inherited.contains(&wanted)) {
@@ -54,9 +55,9 @@ pub fn exit_as(status: ExitStatus) -> ! {
     std::process::exit(128 + signal)
 }
 
-/// As far as the system lets it.
+/// Raises the limit on open descriptors as far as the system allows.
 pub(super) fn raise_descriptor_limit() {
-    // macOS has no hard limit, and refuses more than this.
+    // macOS reports no hard limit, but refuses a soft limit above this.
     const USUAL_MOST: u64 = 10_240;
     let limit = getrlimit(Resource::Nofile);
     let current = limit.current.map(|current| current.max(limit.maximum.unwrap_or(USUAL_MOST)));

@@ -28,7 +28,7 @@ pub fn descriptors_to_keep(asked: &[i32], _: &[OsString]) -> Result<Vec<i32>> {
     Ok(Vec::new())
 }
 
-/// Ctrl-C is the child's to act on, and this process must outlive it to pass its output on.
+/// Makes this process ignore Ctrl-C. The child acts on it, and we must stay to pass its last output on.
 fn outlive_ctrl_c() {
     #[link(name = "kernel32")]
     unsafe extern "system" {

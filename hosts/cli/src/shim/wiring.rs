@@ -14,9 +14,9 @@ use super::duplicate;
 
 /// One of the child's outputs, for the carrier to mask.
 pub enum Wire {
-    /// `open` is closed when the stream ends, for whoever waits for that.
+    /// An output through a pipe. `open` is closed when the stream ends, which tells the supervisor.
     Pipe { pipe: Pipe, open: Option<PipeWriter> },
-    /// Node's further streams go both ways.
+    /// One of Node's extra `stdio` pipes, which are sockets that carry data both ways.
     Socket { ours: File, nodes: File },
 }
 
@@ -31,7 +31,8 @@ impl Wire {
         }
     }
 
-    /// Only the carrier calls this, since a stream's end is felt by every copy of its sockets.
+    /// Only the carrier may call this: dropping the stream shuts its sockets down for every process that has
+    /// them.
     pub fn into_stream(self) -> io::Result<Box<dyn Stream>> {
         match self {
             Self::Pipe { pipe, open } => Ok(Box::new(Wired { pipe, is_socket: false, _open: open })),
@@ -91,8 +92,8 @@ impl Drop for Wired {
     }
 }
 
-/// Connects the standard streams: what was a terminal to `terminal`, and other output to pipes.
-/// If standard error has a reader who waits for its end, also returns a pipe that ends with it.
+/// Connects the child's standard streams: terminals to `terminal`, and other outputs to pipes. If standard
+/// error is a pipe or a socket, also returns a pipe that closes when the child's standard error does.
 pub fn standard_streams(
     launcher: &mut Launcher,
     terminal: Option<&File>,
@@ -127,7 +128,7 @@ pub fn own_descriptors(invocation: &Invocation) -> Vec<(RawFd, OwnedFd)> {
     invocation.descriptors.iter().map(|&number| (number, unsafe { OwnedFd::from_raw_fd(number) })).collect()
 }
 
-/// If `descriptor` is a way for the child to write to an SDK's program, puts a wire in its place.
+/// If the child can write to the SDK's program through `descriptor`, reroutes it through a masked wire.
 pub fn further_stream(descriptor: &mut OwnedFd, is_node_pipe: bool) -> io::Result<Option<Wire>> {
     let original = duplicate(&*descriptor)?;
     let is_for_writing = rustix::fs::fcntl_getfl(&original)? & OFlags::ACCMODE == OFlags::WRONLY;

@@ -26,7 +26,7 @@ impl Explain {
     pub fn execute(self) -> Result<Outcome> {
         let policy = self.policy.load()?;
         let environment = self.env.environment()?;
-        // `explain $NAME` is an easy slip, and what is asked about is printed.
+        // A user may type `explain $NAME` by mistake. The arguments are printed, so they are masked first.
         let names =
             if self.names.is_empty() { String::new() } else { masking::masked(&self.names.join("\0"))? };
         let names: Vec<_> = names.split_terminator('\0').map(String::from).collect();
@@ -107,7 +107,7 @@ struct WithFiles {
     #[serde(flatten)]
     explanation: Explanation,
     files: Vec<CoveredFile>,
-    /// If not, a child sees every original.
+    /// Whether this system can cover files. If it cannot, a child sees every original.
     can_cover: bool,
 }
 

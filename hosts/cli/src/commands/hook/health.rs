@@ -1,4 +1,5 @@
-//! Whether an installed hook can run. The settings may come from anyone, so nothing in them is run to find out.
+//! Checks whether an installed hook can run. Anyone may have written the settings, so the check never runs a
+//! command from them.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::settings::{self, SUBCOMMAND};
 use super::{ClaudeCode, PREFIX, PROJECT};
 
-/// Each file of settings with a hook that cannot do its work in `project`, and why.
+/// Each settings file whose hook cannot work in `project`, with the reason.
 pub fn faults(project: &Path) -> Vec<(String, String)> {
     let users = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
     let users = users.or_else(|| Some(std::env::home_dir()?.join(".claude")));

@@ -21,7 +21,8 @@ pub fn command(is_subcommand: impl Fn(&str) -> bool) -> Option<OsString> {
     env::var_os(OPTIONS)?;
     let [_, command] = <[OsString; 2]>::try_from(env::args_os().collect::<Vec<_>>()).ok()?;
     let text = command.to_string_lossy();
-    // The agent's own `envsieve doctr` is a slip, and no command to run.
+    // The agent's own commands inherit `OPTIONS` too. A typo like `envsieve doctr` must not be run in a
+    // shell.
     let is_from_claude_code = text.contains(' ') || env::var_os(PROJECT).is_some();
     (is_from_claude_code && !text.starts_with('-') && !is_subcommand(&text)).then_some(command)
 }
@@ -29,12 +30,12 @@ pub fn command(is_subcommand: impl Fn(&str) -> bool) -> Option<OsString> {
 /// Runs `command`, and ends as it does.
 pub fn run(command: OsString) -> Result<Outcome> {
     let text = command.to_string_lossy().into_owned();
-    // Hooks and MCP servers speak protocols, which a mask could break. Only they are told the project,
-    // and only a tool's command ends by saving its folder.
+    // Hooks and MCP servers run unmasked, since masking could break their protocols. Claude Code sets
+    // `PROJECT` only for them, and only a tool's command ends by saving its folder with `pwd -P >`.
     if env::var_os(PROJECT).is_some() && !text.contains("pwd -P >") {
         return become_shell(command);
     }
-    // Whatever we said would reach the model as part of the command's output.
+    // Any notice of ours would reach the model as part of the command's output.
     ui::withhold_notices();
     let options =
         env::var(OPTIONS).map_err(|_| Error::new(ErrorCode::Usage, format!("{OPTIONS} is not text")))?;
@@ -60,15 +61,17 @@ fn become_shell(command: OsString) -> Result<Outcome> {
     shim::exit_as(shell.status()?)
 }
 
-/// Claude Code writes for zsh or for bash, and names its snapshot of the user's shell after which.
+/// The shell that `command` was written for. Claude Code writes for zsh or bash, and the command names a
+/// shell snapshot file whose name says which.
 fn shell_for(command: &str) -> OsString {
     let name = if command.contains("/snapshot-zsh-") { "zsh" } else { "bash" };
     let mut chosen = ["CLAUDE_CODE_SHELL", "SHELL"].into_iter().filter_map(env::var_os);
     chosen.find(|path| Path::new(path).ends_with(name)).unwrap_or_else(|| name.into())
 }
 
-/// A tool's command is not told the project, and may run anywhere. It is the nearest folder with the hook
-/// in its settings, from where Claude Code itself runs if the system shows that, or else from here.
+/// Finds the project's folder, which a tool's command is not told. It is the nearest folder with the hook in
+/// its settings. The search goes up from Claude Code's working folder if `/proc` shows that, and otherwise
+/// from ours.
 fn project() -> Result<PathBuf> {
     let of_claude_code =
         env::var("CLAUDE_PID").ok().and_then(|pid| std::fs::read_link(format!("/proc/{pid}/cwd")).ok());
@@ -79,7 +82,7 @@ fn project() -> Result<PathBuf> {
             .map(|name| folder.join(".claude").join(name));
         all.any(|file| matches!(settings::read(&file), Ok(Some(settings)) if settings["env"][OPTIONS].is_string()))
     };
-    // The settings in the home folder are the user's, for every project.
+    // Stop below the home folder, whose settings apply to every project and so identify none.
     let home = env::home_dir();
     let found = start.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).find(has_hook);
     Ok(found.unwrap_or(&start).to_owned())

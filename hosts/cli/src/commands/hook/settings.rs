@@ -1,4 +1,5 @@
-//! The hook's part of `.claude/settings.json`. A team commits that file, so it names nothing of one machine.
+//! The hook's part of `.claude/settings.json`. A team commits that file, so nothing in it may be specific to
+//! one machine.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -11,10 +12,11 @@ use serde_json::{Value, json};
 use super::{ClaudeCode, OPTIONS, PREFIX, PROJECT};
 use crate::ui;
 
-/// What every command of the hook holds.
+/// The text by which a command in the settings is recognised as this hook.
 pub const SUBCOMMAND: &str = "hook claude-code";
 
-/// A hook whose program is missing fails silently, and lets the call go on. Status 2 does not.
+/// A second hook that exits with status 2, which blocks the tool call, if envsieve is not installed. Without
+/// it the main hook would fail silently and the call would go ahead.
 const PRESENCE_CHECK: &str = "command -v envsieve >/dev/null || { echo 'This project masks secrets with envsieve, which is not on PATH. Install it.' >&2; exit 2; }";
 
 impl ClaudeCode {
@@ -22,8 +24,9 @@ impl ClaudeCode {
         Ok(Path::new(".").join(&self.policy.folder).canonicalize()?)
     }
 
-    /// A hook runs in whatever folder the agent is in, so its paths start at the project. It reads the
-    /// policy anew after each of the agent's edits, so that is either pinned or merely found.
+    /// The hook's command-line options. Paths start at the project, since a hook runs in whatever folder the
+    /// agent is in. The agent can edit the policy between calls, so a policy named with `--policy` is pinned.
+    /// A policy found by `--policy-dir` is subject to the user's trust records instead.
     fn options(&self) -> Result<String> {
         let digest = self.policy.load()?.digest().to_owned();
         self.env.variables()?;
@@ -45,8 +48,9 @@ impl ClaudeCode {
     pub(super) fn settings(&self) -> Result<Value> {
         let options = self.options()?;
         let hook = json!({ "type": "command", "command": format!("envsieve {SUBCOMMAND} {options}") });
-        // With `args` it does not go through the prefix, which would be missing too. A Claude Code that
-        // knows no `args` runs the bare command on the event, which `nice` ignores and `sh` would run.
+        // A hook with `args` bypasses the shell prefix, which is envsieve and so would be missing too. A
+        // Claude Code too old for `args` runs the bare command with the event as input. `nice` ignores that
+        // input, whereas `sh` would execute it.
         let check = json!({ "type": "command", "command": "nice", "args": ["sh", "-c", PRESENCE_CHECK] });
         Ok(json!({
             "env": { PREFIX: "envsieve", OPTIONS: options },
@@ -99,7 +103,7 @@ fn portable(path: &Path, project: &Path) -> Result<String> {
     quoted(&path)
 }
 
-/// A file of settings, if there is one.
+/// Parses a settings file. Returns `None` if it is missing or empty.
 pub fn read(file: &Path) -> Result<Option<Value>> {
     let text = match fs::read_to_string(file) {
         Ok(text) => text,
@@ -120,7 +124,8 @@ pub fn command_of(hook: &Value) -> Option<&str> {
     hook["command"].as_str().filter(|command| command.contains("envsieve") && command.contains(SUBCOMMAND))
 }
 
-/// `None` if `settings` has something else where an object or a list belongs.
+/// Merges `ours` into `settings`. Returns `None` if `settings` has the wrong type where an object or a list
+/// belongs.
 fn merge(settings: &mut Value, ours: &Value) -> Option<()> {
     let settings = settings.as_object_mut()?;
     let env = settings.entry("env").or_insert(json!({})).as_object_mut()?;

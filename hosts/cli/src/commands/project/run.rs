@@ -105,7 +105,7 @@ impl Run {
             ..Invocation::new(self.command)
         })?;
         grant.watch(std::process::id())?;
-        // The config file goes before an alert is sent, which may be interrupted.
+        // Remove the config file before any alert is sent, since the user may interrupt the sending.
         let status = shim::run(planned, || grant.close())?;
         if grant.was_stopped() {
             ui::notice(&format!("the run was stopped, since {} is locked", grant.slug));

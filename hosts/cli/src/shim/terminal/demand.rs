@@ -1,5 +1,6 @@
-//! Finds out whether the child wants input now. Unix has no call for that, so there are three signs:
-//! a read that is blocked, line editing that the child has turned off, and a decoy that it tries to read.
+//! Finds out whether the child wants input now. Unix has no call for that, so three signs are used: the child
+//! is blocked in a read, it has turned line editing off, or it tries to read a decoy. A decoy is a dummy
+//! newline that the monitor offers while the child is briefly in the background.
 
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
@@ -14,11 +15,12 @@ use super::monitor::{TRY_DECOY, has_blocked_reader, has_input};
 use super::processes::{Member, session_members};
 use crate::shim::signals;
 
-/// A key or a line may be the child's last. This is how long it gets to turn line editing on again, or to end.
+/// After input is passed on, how long the child gets to exit or turn line editing back on before it gets
+/// more.
 const REACTION_TIME: Duration = Duration::from_millis(20);
 const DECOY_INTERVAL: Duration = Duration::from_millis(150);
 
-/// How much to pass on where the real terminal does not deal in lines.
+/// How much input to pass on at once when the real terminal has line editing off.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Appetite {
     Key,
@@ -29,9 +31,9 @@ pub struct Demand {
     pub modes: Arc<Modes>,
     /// The child's terminal, opened so that a read never blocks.
     unblocked: File,
-    /// The monitor's answers on decoys.
+    /// Where the monitor reports whether the child tried to read a decoy.
     answers: PipeReader,
-    /// When the child last had input to read, if more has been waiting ever since.
+    /// When the child last had unread input. `None` once no more input is waiting on the real terminal.
     passed_at: Option<Instant>,
     next_decoy: Instant,
 }
@@ -61,7 +63,7 @@ impl Demand {
             self.passed_at = self.passed_at.map(|_| Instant::now());
             return Ok(None);
         }
-        // The child may have changed its modes a moment ago, with the screen's thread yet to hear of it.
+        // The child may have just changed its modes, before the screen's thread has noticed.
         let _ = self.modes.publish();
         if has_blocked_reader(&self.unblocked) {
             return Ok(Some(Appetite::Key));
@@ -84,7 +86,7 @@ impl Demand {
             return Ok(false);
         }
         let members = session_members(monitor.as_raw_pid());
-        // A shell with jobs of its own would see the decoy stop one, and say so.
+        // If the child is a shell running a job, a decoy would stop that job and the shell would report it.
         let has_jobs = members
             .iter()
             .any(|member| member.parent == monitor.as_raw_pid() && member.group != in_front.as_raw_pid())

@@ -10,10 +10,11 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::demand::{Appetite, Demand};
 use super::modes::edits_lines;
 
-/// While input waits, the child is looked at ever less often, from the one interval to the other.
+/// While input waits, the interval between checks on the child doubles from `SHORTEST_WAIT` to
+/// `LONGEST_WAIT`.
 const SHORTEST_WAIT: Duration = Duration::from_micros(250);
 const LONGEST_WAIT: Duration = Duration::from_millis(20);
-/// So much at once is a paste for the child, and no command for the shell.
+/// This much input at once is taken for a paste into the child, and not for typing ahead to the shell.
 const PASTE_BYTES: u64 = 1024;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const ESCAPE: u8 = 0x1b;
@@ -49,7 +50,7 @@ impl Keyboard {
         } else {
             match self.read_line() {
                 Ok(line) if !line.is_empty() => line,
-                // Another program has read it.
+                // Another program has read the input first.
                 Err(error) if error.kind() == ErrorKind::WouldBlock => Vec::new(),
                 // Ctrl-D, or the terminal has hung up.
                 _ => {
@@ -73,9 +74,10 @@ impl Keyboard {
         Ok(!input.is_empty())
     }
 
-    /// What was pasted while the shell had line editing off comes in one read, however many lines it has.
+    /// Reads one line, byte by byte. Text pasted while the shell had line editing off would otherwise come in
+    /// one read, however many lines it has.
     fn read_line(&mut self) -> io::Result<Vec<u8>> {
-        // Ctrl-D is not counted, and takes a read too.
+        // `FIONREAD` does not count a Ctrl-D, which still needs one read.
         let waiting = rustix::io::ioctl_fionread(&self.keys)?.max(1) as usize;
         let (mut line, mut byte) = (Vec::new(), [0]);
         while line.len() < waiting && byte != *b"\n" {

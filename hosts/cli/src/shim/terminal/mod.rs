@@ -1,8 +1,8 @@
 //! Gives the child a terminal of its own, so that even what it writes to `/dev/tty` is masked.
 //!
-//! envsieve never takes the real terminal. That one goes on editing lines, echoing and raising signals,
-//! in whichever `modes` the child sets. The `keyboard` moves input across only as the child asks for
-//! it, so what is typed ahead stays for the next program.
+//! envsieve never takes over the real terminal, which goes on editing lines, echoing and raising signals, in
+//! whichever `modes` the child sets. The `keyboard` moves input across only as the child asks for it, so what
+//! is typed ahead stays for the next program.
 
 mod demand;
 mod keyboard;
@@ -78,7 +78,7 @@ fn copy_size(real: &File, master: &File) {
     let _ = termios::tcgetwinsize(real).and_then(|size| termios::tcsetwinsize(master, size));
 }
 
-/// A terminal that does not control this process has no background.
+/// Whether our process group is in the foreground. Always true if `real` is not our controlling terminal.
 fn is_foreground(real: &File) -> bool {
     termios::tcgetpgrp(real).map_or(true, |owner| owner == rustix::process::getpgrp())
 }
@@ -135,7 +135,7 @@ impl RunningConsole {
 }
 
 impl Drop for RunningConsole {
-    /// The terminal is the shell's again, whatever a daemon of the child's does.
+    /// The real terminal is the shell's again, so a daemon left by the child must not change its modes.
     fn drop(&mut self) {
         self.modes.stop_publishing();
     }

@@ -1,8 +1,8 @@
-//! Keeps the real terminal in the modes that the child sets on its own.
+//! Copies the modes that the child sets on its own terminal to the real terminal.
 //!
-//! The child's terminal is in `EXTPROC` mode, which telnet's line mode left to Unix: it passes input
-//! on untouched, and tells its master of each change of mode. Only what the child changes is copied,
-//! so other programs on the real terminal keep their own changes.
+//! The child's terminal is in `EXTPROC` mode (made for telnet's line mode). In that mode it passes input on
+//! untouched, and tells its master of each change of mode. Only what the child changes is copied, so other
+//! programs on the real terminal keep their own changes.
 
 use std::fs::File;
 use std::io;
@@ -12,13 +12,15 @@ use std::time::Duration;
 
 use nix::sys::termios::{FlushArg, LocalFlags, SetArg, Termios, tcflush, tcgetattr, tcsetattr};
 
-/// `stty sane` clears `EXTPROC`, and then checks that the modes are as it set them.
+/// How long to wait before setting `EXTPROC` again. `stty sane` clears it, and then checks that the modes are
+/// still as it set them.
 const STTY_CHECK_TIME: Duration = Duration::from_millis(30);
 
 pub struct Modes {
     pub real: File,
     pub master: File,
-    /// Whether the master is told of changes. gVisor's is not, and has no `EXTPROC`.
+    /// Whether the master is in packet mode, which reports changes of mode. gVisor lacks both this and
+    /// `EXTPROC`.
     pub has_packets: bool,
     state: Mutex<State>,
 }
@@ -63,7 +65,7 @@ impl Modes {
         Ok(())
     }
 
-    /// Makes on the real terminal the changes that the child has made on its own.
+    /// Applies to the real terminal the changes that the child has made to its own terminal's modes.
     pub fn publish(&self) -> io::Result<()> {
         let mut state = self.state();
         let Some(before) = state.published.clone() else { return Ok(()) };
@@ -85,7 +87,8 @@ impl Modes {
         Ok(tcsetattr(&self.real, SetArg::TCSANOW, &real.into())?)
     }
 
-    /// The child has thrown its unread input away, as a password prompt does.
+    /// Discards the real terminal's unread input after the child has discarded its own, as a password prompt
+    /// does.
     pub fn discard_input(&self) -> io::Result<()> {
         if self.state().published.is_some() && super::is_foreground(&self.real) {
             tcflush(&self.real, FlushArg::TCIFLUSH)?;
@@ -101,7 +104,8 @@ impl Modes {
         self.state().wants_keys
     }
 
-    /// Runs `type_in`, which writes to the master what the real terminal has echoed already.
+    /// Runs `type_in`, which writes input to the master, without echo: the real terminal has echoed it
+    /// already.
     pub fn without_echo(&self, type_in: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         if self.has_packets {
             return type_in();

@@ -55,13 +55,13 @@ pub struct Monitor {
     terminal: File,
     master: File,
     answerer: PipeWriter,
-    /// Takes the child's pid, and then each of its statuses.
+    /// The pipe on which the monitor sends the supervisor the child's pid, and then each of its statuses.
     reporter: PipeWriter,
     starts_in_front: bool,
 }
 
 impl Monitor {
-    /// Splits the forked process in two. Returns in the one that goes on to be the child.
+    /// Forks again. The parent becomes the monitor and never returns; the call returns in the future child.
     pub fn enter(&self) -> io::Result<()> {
         signals::die_with_parent();
         setsid()?;
@@ -112,11 +112,11 @@ impl Monitor {
         signals::send(-child.as_raw_pid(), libc::SIGCONT);
     }
 
-    /// Does not return if the child has ended.
+    /// Sends the child's status to the supervisor. If the child has ended, the monitor exits.
     fn report(&self, status: c_int) {
         let _ = (&self.reporter).write_all(&status.to_ne_bytes());
         if !libc::WIFSTOPPED(status) {
-            // The group in the foreground is hung up on when this process ends.
+            // Take the foreground, because the foreground group gets `SIGHUP` when the session leader exits.
             let _ = tcsetpgrp(&self.terminal, getpid());
             // SAFETY: ends the copy without running the supervisor's destructors.
             unsafe { libc::_exit(0) }
@@ -126,8 +126,9 @@ impl Monitor {
         }
     }
 
-    /// Puts the child in the background, and makes its terminal look readable. A child that then reads
-    /// is stopped before it gets the decoy, and that is how we know that it wants input.
+    /// Returns whether the child wants input. Puts the child in the background, and writes a newline (the
+    /// decoy) to make its terminal readable. A child that then reads is stopped by `SIGTTIN` before it gets
+    /// the newline.
     fn try_decoy(&self, child: Pid) -> bool {
         let (mut terminal, mut master) = (&self.terminal, &self.master);
         let _ = tcsetpgrp(terminal, getpid());
@@ -159,12 +160,13 @@ pub fn has_input(terminal: &File) -> bool {
     poll(&mut [PollFd::new(terminal, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
 }
 
-/// Linux lets one process read a terminal at a time, and turns away even a read of nothing.
+/// Whether a process is blocked reading the terminal. Linux allows one reader at a time, so even an empty
+/// non-blocking read fails while another is waiting.
 pub fn has_blocked_reader(mut unblocked: &File) -> bool {
     unblocked.read(&mut []).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
 }
 
-/// The supervisor's side, before the child has started.
+/// The supervisor's handle on the session, before the child has started.
 pub struct PendingSession {
     real: File,
     master: File,
@@ -185,7 +187,7 @@ fn next_report(mut reports: &PipeReader) -> Option<c_int> {
     reports.read_exact(&mut bytes).ok().map(|()| c_int::from_ne_bytes(bytes))
 }
 
-/// The supervisor's side.
+/// The supervisor's handle on the child's session.
 pub struct Session {
     pub monitor: i32,
     pub child: i32,
@@ -195,7 +197,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// The child's latest status, given the monitor's own if that has changed.
+    /// The child's latest status. `monitors` is the monitor's own status, if that has changed.
     pub fn latest_status(&mut self, monitors: Option<c_int>) -> Option<c_int> {
         let monitors_end = monitors.filter(|&status| !libc::WIFSTOPPED(status));
         let status = std::iter::from_fn(|| next_report(&self.reports)).last().or(monitors_end)?;
@@ -224,7 +226,7 @@ impl Session {
         copy_size(&self.real, &self.master);
     }
 
-    /// Continues the child, in front on its terminal if our job is on the real one.
+    /// Continues the child. It gets the foreground of its terminal if our job has that of the real terminal.
     pub fn resume(&self) {
         let request = if self.is_foreground() { CONTINUE_IN_FOREGROUND } else { CONTINUE_IN_BACKGROUND };
         signals::send(self.monitor, request as c_int);

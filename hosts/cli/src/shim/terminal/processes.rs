@@ -29,7 +29,8 @@ pub fn session_members(leader: i32) -> Vec<Member> {
 }
 
 impl Member {
-    /// Whether reading the decoy would stop it. One that blocks, ignores or catches `SIGTTIN` would notice.
+    /// Whether reading the decoy would stop this process. If it blocks, ignores or catches `SIGTTIN`, it
+    /// would notice the decoy instead.
     pub fn would_stop(&self) -> bool {
         let Ok(status) = fs::read(format!("/proc/{}/status", self.pid)) else { return true };
         let status = String::from_utf8_lossy(&status);
@@ -42,7 +43,7 @@ impl Member {
             .all(|mask| mask & (1 << (libc::SIGTTIN - 1)) == 0)
     }
 
-    /// The kernel names the function in which a thread sleeps. Where it will not tell us, any may be polling.
+    /// Whether a thread sleeps in `poll` or `select`, going by its `wchan`. True if the kernel will not say.
     pub fn may_be_polling(&self) -> bool {
         let folder = std::path::PathBuf::from(format!("/proc/{}", self.pid));
         let is_closed =

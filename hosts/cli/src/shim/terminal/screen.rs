@@ -1,4 +1,4 @@
-//! The way from the child's terminal to the real one.
+//! Carries output from the child's terminal to the real one.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IoSliceMut, Read};
@@ -9,7 +9,7 @@ use rustix::termios::{OutputModes, tcgetattr};
 
 use super::modes::Modes;
 
-/// In the first byte of a packet: the child has discarded its input. A first byte of 0 comes before output.
+/// A bit in a packet's first byte: the child has discarded its input. That byte is 0 in a packet of output.
 const TIOCPKT_FLUSHREAD: u8 = 1;
 
 pub struct Screen {
@@ -36,7 +36,7 @@ impl Stream for Screen {
             read => read?,
         };
         let [status] = header;
-        // The real terminal may be gone, and the child's output must still be read.
+        // Errors are ignored: the real terminal may be gone, and the child's output must still be read.
         if status & TIOCPKT_FLUSHREAD != 0 {
             let _ = self.modes.discard_input();
         }
@@ -56,13 +56,13 @@ impl Stream for Screen {
         if tcgetattr(&self.real).is_ok_and(|modes| modes.output_modes.contains(adds_returns)) {
             text = without_added_returns(&text);
         }
-        // A child that outlives the terminal must not block on a full buffer.
+        // Errors are ignored, so that a child that outlives the terminal does not block on a full buffer.
         let _ = write_fully(&self.real, [&text, b""]);
         Ok(())
     }
 }
 
-/// The child's terminal has put a CR before each LF, and the real one is about to do it again.
+/// Removes the CR that the child's terminal put before each LF, since the real terminal will add its own.
 fn without_added_returns(text: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(text.len());
     for line in text.split_inclusive(|&byte| byte == b'\n') {
