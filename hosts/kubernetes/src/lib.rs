@@ -18,7 +18,7 @@ pub struct Adapter {
 }
 
 fn api_error(action: &str, error: &kube::Error) -> Error {
-    // Other errors may quote the reply, and the server's pod may spell a secret out.
+    // A parse error may quote the reply, and the server's pod in that reply may hold a literal secret.
     let why = match error {
         kube::Error::Api(status) => status.message.clone(),
         kube::Error::SerdeError(_) => "the reply is not what was expected".to_owned(),
@@ -61,7 +61,7 @@ impl Adapter {
         self.policy.job(&self.server, template, &self.containers)
     }
 
-    /// Creates the Job beside the server, where the Secrets that it inherits are.
+    /// Creates the Job in the server's namespace, where the Secrets that it inherits are.
     pub async fn create(&self, template: &Job) -> Result<Job> {
         self.create_with_text(template, &[]).await
     }

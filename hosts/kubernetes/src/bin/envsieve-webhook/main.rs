@@ -126,7 +126,7 @@ async fn serve(options: Options) -> Result<()> {
                 return;
             };
             let answer = hyper::service::service_fn(|request| service.answer(request));
-            // Longer than the API server keeps a connection idle, so that it is the one to close it.
+            // The time-out is longer than the API server's idle time, so that the API server closes first.
             let mut http = http1::Builder::new();
             http.timer(TokioTimer::new()).header_read_timeout(Duration::from_secs(120));
             let _ = watcher.watch(http.serve_connection(TokioIo::new(stream), answer)).await;

@@ -15,9 +15,9 @@ const BUCKETS: [f64; 7] = [0.000_25, 0.000_5, 0.001, 0.005, 0.025, 0.1, 1.0];
 #[derive(Clone, Copy)]
 pub enum Outcome {
     Reviewed(ReviewOutcome),
-    /// It could not be judged or recorded.
+    /// The request could not be judged or recorded.
     Error,
-    /// It was no review.
+    /// The request was not an AdmissionReview.
     Malformed,
 }
 

@@ -15,7 +15,7 @@ use serde_json::json;
 use crate::LONGEST_REVIEW;
 use crate::metrics::{Metrics, Outcome};
 
-/// Past the component's own limit, so that a review just over that gets a proper denial.
+/// Larger than the component's own limit, so that a review just over that limit gets a proper denial.
 const MOST_READ: usize = 8 << 20;
 const TEXT: &str = "text/plain";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -96,7 +96,8 @@ impl Service {
         audit.record("admission", fields).map(|()| review)
     }
 
-    /// An HTTP error would admit the pod under `failurePolicy: Ignore`, so whatever has a uid is denied.
+    /// Answers a request that could not be judged. An HTTP error would admit the pod under
+    /// `failurePolicy: Ignore`, so a request with a uid gets a denial instead, or a warning in warn mode.
     fn failed(&self, body: &[u8], error: &Error) -> (Outcome, Reply) {
         #[derive(serde::Deserialize)]
         struct Envelope {

@@ -45,7 +45,7 @@ pub fn acceptor(certificate: PathBuf, key: PathBuf) -> Result<TlsAcceptor> {
         rustls::ServerConfig::builder_with_provider(provider().into()).with_safe_default_protocol_versions();
     let config =
         config.map_err(std::io::Error::other)?.with_no_client_auth().with_cert_resolver(current.clone());
-    // The kubelet swaps a link to rotate a Secret, which file watchers miss; reading is simpler.
+    // Poll the files: the kubelet rotates a Secret by swapping a link, which file watchers miss.
     tokio::spawn(async move {
         let mut was_broken = false;
         loop {
