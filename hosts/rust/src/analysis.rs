@@ -1,4 +1,4 @@
-//! Writing, testing, comparing and sealing policies, and holding one against an agent's code.
+//! Writing, testing, comparing and sealing policies, and checking one against an agent's source code.
 
 use std::io::Read as _;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,9 @@ use crate::walk::{Walk, files_under};
 use crate::{Environment, Error, ErrorCode, Input, Policy, Result};
 
 impl Policy {
-    /// The text of a first policy for `environment`: fitting presets and those in `presets`,
-    /// credentials denied, and the rest listed for review. It holds no value. What was
-    /// [`set`](Environment::set) counts as the application's dotenv file, and picks no preset.
+    /// The text of a first policy for `environment`. It uses the presets that fit and those in `presets`,
+    /// denies credentials, lists the other names for review, and holds no value. Variables added with
+    /// [`set`](Environment::set) count as the application's dotenv file, and select no preset.
     pub fn starter(environment: impl Into<Environment>, presets: &[String]) -> Result<String> {
         Self::starter_from(&Sample::Environment(environment.into().pack()), presets)
     }
@@ -48,14 +48,14 @@ impl Policy {
         })??)
     }
 
-    /// Runs `[expect]`, and looks for rules that cannot do what they seem to.
+    /// Runs the policy's `[expect]` tests, and looks for rules that cannot do what they seem to.
     pub fn check(&self) -> Result<Vec<Lint>> {
         Ok(self
             .recipe
             .call(|exports, store, this| exports.envsieve_sieve_analysis().call_check(store, this))??)
     }
 
-    /// What `newer` lets in that this does not, and the other way round. It is exact.
+    /// What `newer` lets in that this policy does not, and the other way round. The comparison is exact.
     pub fn diff(&self, newer: &Self) -> Result<Diff> {
         let newer = newer.resolved()?;
         Ok(self.recipe.call(|exports, store, this| {
@@ -99,7 +99,8 @@ impl Policy {
     }
 }
 
-/// An agent that runs through `npx` or an editor is not on `PATH`, but has its folder of settings.
+/// Whether `agent` is on `PATH` or has a settings folder. One run through `npx` or an editor has only the
+/// folder.
 fn is_installed(agent: &str) -> bool {
     let home = std::env::var_os(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
     crate::process::find_program(agent).is_some()

@@ -46,7 +46,7 @@ impl Audit {
         self.path.as_deref()
     }
 
-    /// `line` is a whole record.
+    /// Writes `line`, which is already a complete record.
     pub(crate) fn write(&self, line: &str) -> Result<()> {
         (self.sink)(line)
     }
@@ -75,7 +75,7 @@ pub fn new_run_id() -> String {
 
 fn open_log(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
-    // Windows locks a file only for those who may read or write all of it.
+    // Windows cannot lock a file that is open only for appending.
     options.create(true).append(true).read(cfg!(windows));
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -87,8 +87,8 @@ pub(crate) fn append(path: &Path, line: &str) -> io::Result<()> {
     let mut file = open_log(path)?;
     file.lock()?;
     let before = file.metadata()?.len();
-    // Half a line, left by a full disk, would spoil the next record too.
+    // Undo a partial write, as on a full disk, since half a line would spoil the next record too.
     let written = file.write_all(format!("{line}\n").as_bytes()).inspect_err(|_| drop(file.set_len(before)));
-    // Closing is not enough: a child forked meanwhile holds the same lock.
+    // Unlock explicitly. Closing is not enough, since a child forked meanwhile shares the lock.
     written.and(file.unlock())
 }

@@ -27,7 +27,8 @@ impl Env {
         Self::from_dotenv_over(input, &Self::default())
     }
 
-    /// As [`from_dotenv`](Self::from_dotenv), less each missing value that would replace an `earlier` one.
+    /// As [`from_dotenv`](Self::from_dotenv), but leaves out a variable whose value is missing if it would
+    /// replace one in `earlier`.
     pub fn from_dotenv_over(input: &Input, earlier: &Self) -> Result<Self> {
         let earlier = Environment::of(earlier.clone()).pack();
         let parsed = pool::call(|exports, store| {
@@ -36,7 +37,7 @@ impl Env {
         Ok(Self::unpack(&parsed.packed))
     }
 
-    /// Reads `name NUL value NUL`, over and over.
+    /// Parses the packed form: `name NUL value NUL` for each variable.
     pub fn unpack(packed: &[u8]) -> Self {
         let mut fields = packed.split(|&byte| byte == 0).map(os_str);
         std::iter::from_fn(|| Some((fields.next()?, fields.next()?))).collect()
@@ -46,7 +47,7 @@ impl Env {
         &self.packed
     }
 
-    /// Adds a variable. One of the same name stays, and the later one wins.
+    /// Adds a variable. An earlier one of the same name stays in the list, but the later one wins.
     pub fn push(&mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) {
         let start = self.packed.len();
         self.packed.extend_from_slice(name.as_ref().as_encoded_bytes());
@@ -79,7 +80,7 @@ impl Env {
         self.bounds.len()
     }
 
-    /// Whether there is none.
+    /// Whether there are no variables.
     pub fn is_empty(&self) -> bool {
         self.bounds.is_empty()
     }
@@ -146,7 +147,7 @@ impl Environment {
         Self { candidates, ..Self::default() }
     }
 
-    /// Adds candidates that win over earlier ones of the same name, whose secrets stay masked.
+    /// Adds variables that override earlier ones of the same name. An overridden secret is still masked.
     #[must_use]
     pub fn overlay(mut self, more: &Env) -> Self {
         self.candidates.extend(more);
@@ -160,7 +161,8 @@ impl Environment {
         self
     }
 
-    /// Adds variables that are never passed on, but whose secrets still taint and are still masked.
+    /// Adds variables that are never passed on. Their secrets are still masked, and still count when the
+    /// policy checks whether another variable holds a denied secret.
     #[must_use]
     pub fn beside(mut self, variables: &Env) -> Self {
         let known: HashSet<_> = self.candidates.iter().collect();
@@ -168,7 +170,7 @@ impl Environment {
         self
     }
 
-    /// Whether a candidate has this name.
+    /// Whether `name` is among the variables that the policy chooses from.
     pub fn offers(&self, name: impl AsRef<OsStr>) -> bool {
         self.candidates.get(name).is_some()
     }

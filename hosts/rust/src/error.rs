@@ -79,7 +79,7 @@ pub(crate) fn describe(error: &io::Error) -> String {
     text.split(" (os error").next().unwrap_or(&text).to_owned()
 }
 
-/// `text` with everything that a terminal would act on spelt out.
+/// `text` with each character that a terminal would act on replaced by an escape.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let acts = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(acts) {
@@ -117,7 +117,7 @@ impl fmt::Display for Error {
     }
 }
 
-/// What `main` prints when it returns this error, so it reads like `Display`.
+/// Reads like `Display`, because `main` prints the `Debug` form of an error that it returns.
 impl fmt::Debug for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "[{}] {self}", self.code)

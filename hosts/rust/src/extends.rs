@@ -9,7 +9,7 @@ use crate::input::{MOST_READ, read_bounded};
 use crate::sandbox::Sandbox;
 use crate::sandbox::wit::policies::PolicyFile;
 
-/// One more than the component accepts, so that it can name the limit itself.
+/// One more than the component accepts, so that the component is the one to report the limit.
 const MOST_FILES: usize = 65;
 
 /// A file as it was named, and where it really is.
@@ -25,7 +25,7 @@ impl Found {
         Self { real: named.canonicalize().unwrap_or_else(|_| named.clone()), named }
     }
 
-    /// A linked file's neighbours are those of its target.
+    /// Resolves an `extends` entry against this file's folder, or its target's folder if the file is a link.
     fn neighbour(&self, entry: &str) -> Self {
         let beside = if self.named.is_symlink() { &self.real } else { &self.named };
         Self::at(beside.with_file_name("").join(entry))

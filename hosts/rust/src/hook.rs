@@ -13,9 +13,9 @@ use crate::{Environment, Error, Input, Policy, Result, Secrets};
 pub enum HookAnswer {
     /// The call or its result goes on as it is.
     NoOpinion,
-    /// With the reason to show the model.
+    /// The call is blocked, with this reason to show the model.
     Block(String),
-    /// With the JSON that replaces the tool's result.
+    /// The tool's result is replaced. This holds the hook's answer, as JSON.
     Replace(String),
 }
 
@@ -32,9 +32,9 @@ impl HookAnswer {
         }
     }
 
-    /// The answer to an event that could not be judged. If it carries a result, that is replaced, since
-    /// Claude Code would show the model the original. This cannot be the component's work: that may be
-    /// what failed.
+    /// The answer to an event that could not be judged. A tool's result is replaced by a notice, since Claude
+    /// Code would otherwise show the model the original. For any other event, `error` is returned. The host
+    /// does this, because the component may be what failed.
     pub fn withholding(event: &[u8], error: Error) -> Result<Self> {
         let has = |text: &str| event.windows(text.len()).any(|window| window == text.as_bytes());
         if !has("\"tool_response\"") && !has("\"PostToolUse\"") {
@@ -46,7 +46,8 @@ impl HookAnswer {
         answer["hookSpecificOutput"]["updatedToolOutput"] = match serde_json::from_slice::<Value>(event) {
             Ok(mut event) if event.is_object() => blanked(event["tool_response"].take(), &notice),
             _ => {
-                // A replacement of the wrong shape is ignored, so the turn must end here too.
+                // The result's shape is unknown, and Claude Code ignores a replacement of the wrong shape, so
+                // also end the turn.
                 (answer["continue"], answer["stopReason"]) = (json!(false), json!(notice));
                 json!({ "stdout": notice, "stderr": "", "interrupted": false })
             }
@@ -95,7 +96,8 @@ impl Policy {
                 hooks::HookAnswer::Block(reason) => return Ok(HookAnswer::Block(reason)),
                 hooks::HookAnswer::Replace(json) => return Ok(HookAnswer::Replace(json)),
                 hooks::HookAnswer::Read(path) => {
-                    // A pipe would keep us waiting, and has no content to overwrite.
+                    // Read only a regular file. A pipe could block, and has no content for the tool to
+                    // overwrite.
                     let is_file = Path::new(&path).is_file();
                     call.target = Some(if is_file { Input::read(&path)?.content } else { Vec::new() });
                 }

@@ -7,20 +7,20 @@ use std::path::Path;
 use crate::sandbox::wit;
 use crate::{Error, ErrorCode, Result};
 
-/// Past every limit that the component states, so that it can name the limit itself.
+/// Larger than every limit of the component's, so that the component is the one to report an oversized input.
 pub(crate) const MOST_READ: u64 = (64 << 20) + 1;
 
 /// A file's name and bytes. `Debug` shows the name only.
 #[derive(Clone)]
 pub struct Input {
-    /// For messages.
+    /// The name to show in messages.
     pub name: String,
-    /// As it was saved.
+    /// The file's bytes, unchanged.
     pub content: Vec<u8>,
 }
 
 impl Input {
-    /// One that is in memory already.
+    /// An input whose bytes are in memory already.
     pub fn new(name: impl Into<String>, content: impl Into<Vec<u8>>) -> Self {
         Self { name: name.into(), content: content.into() }
     }

@@ -28,16 +28,16 @@ pub struct Inheritance {
     withheld: Vec<Withheld>,
 }
 
-/// Which containers [`Policy::job`] works on. One that is not named is the first.
+/// Which containers [`Policy::job`] works on. Each defaults to the first in its pod.
 #[derive(Debug, Clone, Default)]
 pub struct Containers {
-    /// The template's, which receives the inheritance.
+    /// The template's container that receives the inherited entries.
     pub agent: Option<String>,
-    /// The server's, which it comes from.
+    /// The server's container that the entries are inherited from.
     pub server: Option<String>,
 }
 
-/// How [`Policy::job`] builds. A `&Containers` will do where there is no text.
+/// Options for [`Policy::job`]. If there is no `text` to set, a `&Containers` can be passed instead.
 #[derive(Clone, Default)]
 pub struct JobOptions {
     /// The containers to work on.
@@ -64,7 +64,7 @@ impl fmt::Debug for JobOptions {
     }
 }
 
-/// serde's own message would quote the value that did not fit.
+/// Deserialises `value`. serde's error is replaced, since it would quote a value that may be a secret.
 fn typed<T: DeserializeOwned>(value: &Value) -> Result<T> {
     T::deserialize(value)
         .map_err(|_| Error::new(ErrorCode::Usage, format!("the result is no {}", std::any::type_name::<T>())))
@@ -121,7 +121,7 @@ pub fn read_manifests(path: &Path) -> Result<Vec<Input>> {
 }
 
 impl Policy {
-    /// From a server pod, or any workload that holds one, what an agent may have.
+    /// What an agent may inherit from a server's pod, or from any workload that holds one.
     pub fn inherit(&self, server: &impl Serialize, container: Option<&str>) -> Result<Inheritance> {
         self.inherit_from(Input::from_object("server", server)?, container)
     }
@@ -168,7 +168,8 @@ impl Policy {
         parsed(json.as_bytes())
     }
 
-    /// Every way in that the policy does not accept. Fails if there is no workload to judge.
+    /// Finds every way a credential could reach a container against the policy. Fails if there is no workload
+    /// to judge.
     pub fn check_workload(&self, workload: &impl Serialize) -> Result<Vec<Finding>> {
         self.check_manifests(vec![Input::from_object("workload", workload)?])
     }
@@ -187,7 +188,7 @@ impl Policy {
         })??)
     }
 
-    /// Answers an AdmissionReview. Fails only when `body` is none, or the engine does.
+    /// Answers an AdmissionReview. Fails only if `body` is not an AdmissionReview, or if the engine fails.
     pub fn admit(&self, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
         Ok(self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_kubernetes().call_admit(store, this, body, settings)

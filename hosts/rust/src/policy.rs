@@ -67,8 +67,8 @@ impl Policy {
         Self::new(Origin::BuiltIn(additions), Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
     }
 
-    /// This policy with entries that broker these well-known keys, for a first try. A base URL in
-    /// this process's environment gives the gateway.
+    /// This policy with broker entries for the well-known keys in `names`, for a first try. If this process's
+    /// environment sets a service's base URL, the entry uses that gateway.
     pub fn brokering(self, names: &[String]) -> Result<Self> {
         let entries = self.recipe.call(|exports, store, _| {
             exports.envsieve_sieve_broker().call_entries_for(store, names, &Environment::current().pack())
@@ -143,7 +143,7 @@ impl Policy {
         Self::new(origin, Sandbox::new(DEFAULT_MEMORY)?, DEFAULT_MEMORY)
     }
 
-    /// `sha256:…`, over the rules alone.
+    /// The policy's digest, `sha256:…`, which covers only its rules.
     pub fn digest(&self) -> &str {
         &self.digest
     }

@@ -65,8 +65,8 @@ impl Policy {
         Manifest { recipe: self.recipe.for_manifest(slug, file.into()), base: self.clone() }
     }
 
-    /// For a launcher that has only the config file: checks its variables, and returns what to mask.
-    /// The file's variables are the launcher's own in `environment`.
+    /// For a launcher that has only the config file: checks its variables, and returns what to mask. The
+    /// file's variables must have been added to `environment` with [`Environment::set`].
     pub fn adopt_config(
         &self,
         variables: &SandcastleVariables,
@@ -80,7 +80,7 @@ impl Policy {
     }
 }
 
-/// One project's manifest under a base policy. A fault in its text fails the first call.
+/// One project's manifest under a base policy. It is parsed on first use, so that call reports any error.
 pub struct Manifest {
     recipe: Recipe,
     base: Policy,
@@ -95,7 +95,7 @@ impl Manifest {
             .call(|exports, store, this| call(exports.envsieve_sieve_projects().manifest(), store, this))
     }
 
-    /// `supplied` holds the values that need not be fetched.
+    /// Describes the project. Names that have a value in `supplied` are left out of those to fetch.
     pub fn describe(&self, supplied: &Env) -> Result<Project> {
         Ok(self.call(|guest, store, this| {
             guest.call_describe(store, this, &Environment::from(supplied).pack())
@@ -154,8 +154,8 @@ impl Manifest {
         })
     }
 
-    /// If the end of one of a run's `outputs` shows an authentication failure: those of the names that
-    /// it `held` to which the evidence points, which may be none.
+    /// Returns `Some` if the end of one of a run's `outputs` shows an authentication failure. The list has
+    /// the names in `held` that the output points to, and may be empty.
     pub fn auth_failure(&self, held: &[String], outputs: Vec<Input>) -> Result<Option<Vec<String>>> {
         let outputs: Vec<_> = outputs.into_iter().map(Into::into).collect();
         self.call(|guest, store, this| guest.call_auth_failure(store, this, held, &outputs))
@@ -183,9 +183,9 @@ impl std::fmt::Debug for Manifest {
 /// Where the wanted values are.
 #[derive(Debug)]
 pub struct Located {
-    /// Those that must each be asked for.
+    /// The values that each need a request of their own.
     pub fetch: Vec<ValueAddress>,
-    /// Those that the listing itself spells out.
+    /// The values that the listing itself holds.
     pub plain: Env,
     /// Whether the listing has a record of every wanted name.
     pub lists_all: bool,
@@ -196,7 +196,7 @@ pub struct Located {
 pub struct Refusal {
     /// What the caller is told.
     pub error: Error,
-    /// The blockers that the run lacks, if that is why.
+    /// The missing names that the manifest marks as `blocker`, if they caused the refusal.
     pub missing_blockers: Vec<String>,
 }
 
@@ -212,7 +212,7 @@ pub struct Decided {
     grant: Grant,
     /// The project's own variables.
     pub env: Env,
-    /// Those, and what the orchestrator passes on.
+    /// The project's variables, plus those that the base policy lets the orchestrator pass on.
     pub child_env: Env,
     /// The manifest's names that the run gets, sorted.
     pub granted: Vec<String>,
@@ -221,7 +221,8 @@ pub struct Decided {
 }
 
 impl Decided {
-    /// For a container, which no broker reaches: fails if a blocker or a required name is brokered.
+    /// Fails if a blocker or a required name is brokered. Call this for a container, which cannot reach the
+    /// broker.
     pub fn check_without_broker(&self) -> Result<()> {
         self.grant.without_broker.clone().map_or(Ok(()), |failure| Err(failure.into()))
     }

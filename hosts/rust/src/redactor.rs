@@ -13,7 +13,7 @@ use crate::sandbox::{Limits, Sandbox, pool};
 
 /// How much enters the component at a time, which bounds its memory and stays in the processor's cache.
 pub(crate) const PIECE: usize = 64 << 10;
-/// The lane of [`Redactor::redact`], apart from the streams.
+/// The lane that [`Redactor::redact`] uses. A lane is one independent stream through a redactor.
 pub(crate) const ONE_SHOT: u8 = 127;
 
 /// Room to read a piece into. It starts on a cache line, as the component's copy of it does: some AMD
@@ -33,7 +33,7 @@ pub struct Secrets {
     pub(crate) all: Vec<Secret>,
     pub(crate) assignments: bool,
     pub(crate) memory: usize,
-    /// The names that no notice calls weak.
+    /// The names to leave out of the notice about weak secrets.
     unmentioned: BTreeSet<String>,
 }
 
@@ -42,7 +42,8 @@ impl Secrets {
         Self { all, assignments: false, memory, unmentioned: BTreeSet::new() }
     }
 
-    /// Leaves these out of the notice on weak secrets. Nearly every dotenv file has one, for a local database.
+    /// Leaves these secrets out of the notice about weak secrets. It is meant for dotenv files, nearly all of
+    /// which have a weak password for a local database.
     #[must_use]
     pub fn unmentioned(self) -> Self {
         Self { unmentioned: self.all.iter().map(|secret| secret.name.clone()).collect(), ..self }
@@ -59,7 +60,8 @@ impl Secrets {
     pub fn and(mut self, mut other: Self) -> Self {
         let (names, values): (BTreeSet<_>, BTreeSet<_>) =
             self.all.iter().map(|secret| (&secret.name, &secret.value)).unzip();
-        // A value that a file repeats keeps the name that it has here.
+        // If a file repeats a value that `self` has already, drop the repeat so that the value keeps its
+        // name.
         let is_repeated =
             |secret: &Secret| other.unmentioned.contains(&secret.name) && values.contains(&secret.value);
         other.all.retain(|secret| secret.declared || !is_repeated(secret));
@@ -145,7 +147,8 @@ impl Redactor {
         Ok(shown)
     }
 
-    /// Call this when the source pauses: it releases a held tail, and still masks the rest of a secret.
+    /// Call this when the source pauses. It returns the bytes that were held back. If they began a secret,
+    /// the rest of that secret is still masked.
     pub fn idle(&mut self) -> Result<Vec<u8>> {
         self.idle_lane(0)
     }
@@ -154,7 +157,7 @@ impl Redactor {
         self.call(|guest, store| guest.call_idle(store, lane))
     }
 
-    /// Ends the stream and returns the last of it. The redactor can then take another.
+    /// Ends the stream and returns its last bytes. The redactor can then take a new stream.
     pub fn finish(&mut self) -> Result<Vec<u8>> {
         self.finish_lane(0)
     }
@@ -184,7 +187,7 @@ impl Redactor {
     }
 }
 
-/// Output that is `text` and then `rest`, which is the caller's own bytes.
+/// Redacted output in two parts: `text`, and then `rest`, which borrows from the caller's chunk.
 #[derive(Debug)]
 pub struct Shown<'a> {
     /// Masks, and bytes that were held back before.
@@ -209,7 +212,8 @@ impl fmt::Debug for Redactor {
     }
 }
 
-/// `flush` counts as a pause in the source. Dropping it ends the stream; `finish` also reports errors.
+/// A writer that redacts. `flush` counts as a pause in the source. Dropping the writer ends the stream, and
+/// so does `finish`, which also reports errors.
 pub struct RedactingWriter<W: Write> {
     redactor: Redactor,
     inner: Option<W>,

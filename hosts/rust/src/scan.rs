@@ -13,7 +13,7 @@ use crate::redactor::Piece;
 use crate::walk::{Walk, files_under};
 use crate::{Error, ErrorCode, Leak, LeakCode, Redactor, Result, ScanReport, Secrets};
 
-/// What a scan found, in 16 bytes a finding. It serializes as a [`ScanReport`] does.
+/// What a scan found, stored in 16 bytes per finding. It serializes as a [`ScanReport`] does.
 #[derive(Debug, Default)]
 pub struct Scanned {
     /// Sorted by name.
@@ -29,9 +29,9 @@ pub struct Scanned {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct LeakyFile {
     name: String,
-    /// The names of its secrets, and whether each was known.
+    /// The names of the secrets found, each with whether it is a known secret or only an assignment.
     secrets: Vec<(String, bool)>,
-    /// Each line with a place in `secrets`, sorted by line and name.
+    /// Each finding's line and its index into `secrets`, sorted by line and name.
     findings: Vec<(u64, usize)>,
 }
 
@@ -143,7 +143,7 @@ struct Scanner {
 }
 
 impl Scanner {
-    /// A file's name may hold a secret too.
+    /// Masks a path or a message, since a file's name may hold a secret too.
     fn masked(&mut self, text: &str) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.redactor.redact(text.as_bytes())?).into_owned())
     }

@@ -28,7 +28,8 @@ impl Trust {
         })?)
     }
 
-    /// Ends the trust in `only` that digest, or in all, for the file at `path` in every work tree.
+    /// Revokes trust in the file at `path`, in every work tree: for the digest `only`, or else for all
+    /// digests.
     pub fn revoke(&self, path: &Path, only: Option<&str>) -> Result<()> {
         let provenance = self.provenance(path, false)?;
         self.append(&pool::call(|exports, store| {
@@ -50,7 +51,8 @@ impl Trust {
         append().map_err(|error| Error::io(ErrorCode::Io, "write", &self.file, &error))
     }
 
-    /// What is known of the file at `path`. Records that cannot be read trust nothing.
+    /// Where the file at `path` is, with the trust records. If the records cannot be read, nothing is
+    /// trusted.
     pub fn provenance(&self, path: &Path, is_chosen: bool) -> Result<Provenance> {
         let path = recorded_path(path)?;
         Ok(Provenance {
@@ -62,21 +64,23 @@ impl Trust {
     }
 }
 
-/// The real folder, and the file's own name.
+/// `path` with the links in its folder resolved. The file's own name is kept, even if it is a link.
 fn recorded_path(path: &Path) -> Result<PathBuf> {
     let folder = std::path::absolute(path).and_then(|path| path.with_file_name("").canonicalize());
     let folder = folder.map_err(|error| Error::io(ErrorCode::Unreadable, "read", path, &error))?;
     Ok(folder.join(path.file_name().unwrap_or_default()))
 }
 
-/// The git folder that all work trees of the file's repository share, and then its path in its own.
+/// A name for `file` that is the same in every work tree: the shared git folder, joined with the file's path
+/// inside its work tree.
 fn name_in_repository(file: &Path) -> Option<PathBuf> {
     let tree = file.ancestors().skip(1).find(|folder| folder.join(".git").exists())?;
     let dot_git = tree.join(".git");
     Some(shared_git_folder(tree, &dot_git).unwrap_or(dot_git).join(file.strip_prefix(tree).ok()?))
 }
 
-/// For a linked work tree. Any folder can claim to be one, so the repository must name it too.
+/// The main git folder of a linked work tree. Any folder can claim to be one, so the repository must link
+/// back.
 fn shared_git_folder(tree: &Path, dot_git: &Path) -> Option<PathBuf> {
     let own =
         tree.join(fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
@@ -101,7 +105,7 @@ impl Policy {
         })??)
     }
 
-    /// As [`secrets`](Self::secrets), but a policy that has not been reviewed can take none away.
+    /// As [`secrets`](Self::secrets), but an unreviewed policy cannot stop anything from being a secret.
     pub fn secrets_by_standing(&self, provenance: &Provenance, environment: &Environment) -> Result<Secrets> {
         let environment = environment.pack();
         let found = self.recipe.call(|exports, store, this| {

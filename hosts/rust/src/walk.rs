@@ -6,9 +6,9 @@ use crate::{Error, ErrorCode, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Walk {
-    /// Every file, hidden and git-ignored ones too, but not what links lead to.
+    /// Every file, hidden and git-ignored ones too, without following links.
     Contained,
-    /// What links lead to as well.
+    /// Every file, following links.
     Linked,
 }
 

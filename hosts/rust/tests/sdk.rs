@@ -27,7 +27,7 @@ fn apply_filters_a_std_command_and_checks_what_was_set_on_it() {
     let policy = Policy::parse("version = 1\nenv = { allow = ['PATH'], set = ['RUN_ID'] }").unwrap();
     let mut command = std::process::Command::new("/usr/bin/env");
     let output = policy.apply(command.env("RUN_ID", "r1").env_remove("PATH")).unwrap().output().unwrap();
-    // Whatever safeguards this process has are there too.
+    // The output is not compared whole, since any safeguard variables of this process are passed on too.
     let shown = String::from_utf8(output.stdout).unwrap();
     assert!(
         shown.lines().any(|line| line == "RUN_ID=r1") && !shown.lines().any(|line| line.starts_with("PATH="))

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::journal::{Entry, Journal};
 use crate::{Audit, Redactor, Result, Secrets};
 
-/// A client that retries would repeat a refusal without end. The audit log has each one.
+/// Caps the notices about refusals, since a client may retry without end. The audit log has every refusal.
 const MOST_REFUSALS_TOLD: usize = 5;
 
 pub(super) struct Clerk {
@@ -18,7 +18,7 @@ pub(super) struct Clerk {
     audit: Option<Audit>,
     journal: Arc<Journal>,
     secrets: Secrets,
-    /// Made when there is first something to write.
+    /// Made on first use.
     redactor: Option<Redactor>,
     refusals_told: HashSet<String>,
     rejected: HashSet<String>,
@@ -36,7 +36,7 @@ impl Clerk {
         Self { run_id, digest, audit, journal, secrets, redactor: None, refusals_told, rejected }
     }
 
-    /// The child chooses a request's words, and may put any secret that it has among them.
+    /// Masks `text`. The child chooses a request's method, host and path, and may put a secret in them.
     fn masked(&mut self, text: &str) -> Result<String> {
         let redactor = match &mut self.redactor {
             Some(redactor) => redactor,
@@ -58,7 +58,7 @@ impl Clerk {
         audit.record(event, fields)
     }
 
-    /// Before the request is sent, which it must not be if this fails.
+    /// Records that a request gets real keys. Call this first, and do not send the request if it fails.
     pub(super) fn swap(&mut self, label: &Label) -> Result<()> {
         self.record("broker_swap", label, None)
     }
@@ -77,7 +77,7 @@ impl Clerk {
         Ok(self.journal.add(&Entry::Notice(notice))?)
     }
 
-    /// A service answered 401 to the keys of this request.
+    /// Records that a service answered 401 to this request's keys.
     pub(super) fn rejection(&mut self, label: &Label) -> Result<()> {
         for name in &label.names {
             if self.rejected.insert(name.clone()) {

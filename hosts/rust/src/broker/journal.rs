@@ -1,5 +1,6 @@
-//! What a broker leaves for the end of its run. It is a file without a name, so that it reaches an
-//! SDK that was blocked meanwhile, and outlasts a supervisor that was killed. It holds no value.
+//! The journal: a nameless file in which a broker leaves its records and notices for the end of the run.
+//! Unlike a pipe, it needs no reader while the SDK is blocked, and it survives a killed supervisor. It holds
+//! no secret value.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, Write};
@@ -17,7 +18,7 @@ pub(super) enum Entry {
     Rejected(String),
 }
 
-/// The broker's side.
+/// The journal's writing end, which the broker holds.
 pub(super) struct Journal(File);
 
 impl Journal {
@@ -34,14 +35,14 @@ impl Journal {
     }
 }
 
-/// The epilogue's side.
+/// The journal's reading end, which the epilogue holds, and the path of the child's certificate bundle.
 #[derive(Debug)]
 pub(crate) struct Trail {
     journal: File,
     bundle: PathBuf,
 }
 
-/// What a broker had to say.
+/// The notices and rejected keys read from a journal.
 #[derive(Debug, Default)]
 pub(crate) struct Remarks {
     pub notices: Vec<String>,
@@ -54,12 +55,13 @@ impl Trail {
         Self { journal, bundle }
     }
 
-    /// Once the child has ended. The broker does this itself, unless its process was killed.
+    /// Removes the certificate bundle after the child has ended, in case the broker was killed before it
+    /// could.
     pub(crate) fn remove_bundle(&self) {
         let _ = std::fs::remove_file(&self.bundle);
     }
 
-    /// Hands `audit` the records that were kept for it.
+    /// Reads the journal, and writes the audit records in it to `audit`.
     pub(crate) fn read(mut self, audit: Option<&Audit>) -> Result<Remarks> {
         self.journal.rewind()?;
         let mut remarks = Remarks::default();

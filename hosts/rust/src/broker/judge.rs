@@ -13,7 +13,7 @@ use crate::sandbox::{DEFAULT_MEMORY, Sandbox};
 use crate::{Error, ErrorCode, Result};
 
 pub(super) struct ComponentJudge {
-    /// An instance of its own, which holds the keys.
+    /// A dedicated instance of the component, which holds the real keys.
     sandbox: Mutex<Sandbox>,
     session: ResourceAny,
     clerk: Mutex<Clerk>,
@@ -73,7 +73,7 @@ impl ComponentJudge {
         let status = StatusCode::from_u16(refusal.status).map_err(std::io::Error::other)?;
         let (mut clerk, label) = (locked(&self.clerk), label(refusal.label));
         clerk.refusal(&label, &refusal.message)?;
-        // git asks without the token first, so that is nothing for a user to hear of.
+        // git first tries without the proxy's token, so a 407 is routine and gets no notice.
         if status != StatusCode::PROXY_AUTHENTICATION_REQUIRED {
             clerk.tell_of_refusal(&label, &refusal.message)?;
         }
@@ -111,7 +111,7 @@ fn label(wit::RequestLabel { names, method, host, path }: wit::RequestLabel) -> 
     Label { names, method, host, path }
 }
 
-/// A request that has been answered or refused stays so, whether or not that can be written down.
+/// Failures to record an answer or a refusal are ignored, since the request's fate is already settled.
 impl Judge for ComponentJudge {
     fn rule(&self, tunnel: Option<&Destination>, head: &mut Parts) -> Ruling {
         self.try_rule(tunnel, head).unwrap_or_else(|error| {

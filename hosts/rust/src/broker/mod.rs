@@ -25,7 +25,7 @@ use clerk::Clerk;
 pub(crate) use journal::{Remarks, Trail};
 use judge::ComponentJudge;
 
-/// What a broker knows, apart from its descriptors.
+/// Everything needed to start a broker, apart from its descriptors.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Terms {
     charter: Vec<u8>,
@@ -42,7 +42,7 @@ pub(crate) struct Terms {
 enum Log {
     Nowhere,
     File(OsString),
-    /// To the journal, for a function of the caller's to be given at the end.
+    /// To the journal, from which the caller's audit function gets them when the run ends.
     Journal,
 }
 
@@ -51,7 +51,7 @@ pub struct Broker {
     terms: Terms,
     listener: TcpListener,
     journal: File,
-    /// The policy's own, in the process that made the plan.
+    /// The policy's audit sink. `None` if the broker was handed to another process, which uses `terms.log`.
     audit: Option<Audit>,
 }
 
@@ -73,15 +73,17 @@ fn cannot_start(error: &io::Error) -> Error {
 }
 
 impl Policy {
-    /// A comment to add to a [`starter`](Self::starter): routes that would let the GitHub token of
-    /// `environment` reach the remote `origin` alone. It is empty unless there are both.
+    /// A comment to add to a [`starter`](Self::starter) policy. It suggests routes that limit the GitHub
+    /// token in `environment` to the remote `origin`. It is empty unless there are both such a token and such
+    /// a remote.
     pub fn offer_for_origin(origin: &str, environment: &Environment) -> Result<String> {
         Ok(pool::call(|exports, store| {
             exports.envsieve_sieve_broker().call_offer_for_origin(store, origin, &environment.pack())
         })??)
     }
 
-    /// `given` is the child's environment so far.
+    /// Binds the broker's port, and works out the child's broker variables. `given` is its environment so
+    /// far.
     pub(crate) fn arrange_broker(
         &self,
         keys: &[Secret],
@@ -132,7 +134,7 @@ fn listen() -> io::Result<TcpListener> {
     Ok(listener)
 }
 
-/// It is appended to, since its reader and its writer share one position.
+/// A nameless file in `folder`. It is in append mode, since its reader and its writer share one position.
 fn nameless_in(folder: &Path) -> io::Result<File> {
     Ok(tempfile::Builder::new().append(true).tempfile_in(folder)?.into_file())
 }
@@ -140,12 +142,12 @@ fn nameless_in(folder: &Path) -> io::Result<File> {
 /// A folder that can be written to, and a file in it that has no name.
 fn scratch() -> io::Result<(PathBuf, File)> {
     let within = |folder: &Path| Ok((std::path::absolute(folder)?, nameless_in(folder)?));
-    // A pod often has a read-only root.
+    // Fall back to `/dev/shm`, since a pod often has a read-only root.
     within(&std::env::temp_dir()).or_else(|error: io::Error| within(Path::new("/dev/shm")).map_err(|_| error))
 }
 
 impl Broker {
-    /// For another process to start.
+    /// Splits the broker into what another process needs to start it.
     #[cfg(unix)]
     pub(crate) fn into_parts(self) -> (Terms, [OwnedFd; 2]) {
         (self.terms, [self.listener.into(), self.journal.into()])
@@ -180,7 +182,7 @@ impl Broker {
         let mut file =
             File::create_new(&bundle).map_err(|error| Error::io(ErrorCode::Io, "write", &bundle, &error))?;
         let mut running = RunningBroker { stop: proxy.stop(), thread: None, bundle };
-        // It holds certificates alone, and the child may be another user's.
+        // The bundle is world-readable: it holds only certificates, and the child may run as another user.
         #[cfg(unix)]
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         file.write_all(&authorities)?;
@@ -208,7 +210,8 @@ pub struct RunningBroker {
 }
 
 impl RunningBroker {
-    /// Keeps it until `child` has ended, whether or not anyone waits for that. The thread ends with it.
+    /// Keeps the broker running until `child` has ended, even if nobody waits for the child. The returned
+    /// thread ends once the broker has stopped.
     #[cfg(unix)]
     pub(crate) fn until_exit_of(self, child: &std::process::Child) -> io::Result<JoinHandle<()>> {
         use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};

@@ -16,7 +16,7 @@ const SKIPPED: [&str; 7] =
 /// The component is asked about this many paths at once.
 const BATCH: usize = 4096;
 
-/// Those that this process can read, as it reads them.
+/// The dotenv files and git configs that this process can read, with the content that it sees.
 pub(super) fn readable(progress: &mut impl FnMut(&str)) -> Result<Vec<SeenFile>> {
     let here = std::env::current_dir()?;
     let tree = work_tree(&here);
@@ -36,7 +36,7 @@ pub(super) fn readable(progress: &mut impl FnMut(&str)) -> Result<Vec<SeenFile>>
             _ if path.starts_with(tree) || *path == config => FilePlace::Untracked,
             _ => FilePlace::Elsewhere,
         };
-        // What cannot be read is what we hope for.
+        // An unreadable file is skipped, since an agent could not read it either.
         if let Ok(Input { content, .. }) = Input::read(path) {
             files.push(SeenFile { path: as_in_a_policy(path, tree, home.as_deref()), place, content });
         }
@@ -44,7 +44,7 @@ pub(super) fn readable(progress: &mut impl FnMut(&str)) -> Result<Vec<SeenFile>>
     Ok(files)
 }
 
-/// From the work tree, else from `~`, else from the root.
+/// `path` as a policy would write it: from the work tree, else from `~`, else from the root.
 fn as_in_a_policy(path: &Path, tree: &Path, home: Option<&Path>) -> String {
     let from_home = home.and_then(|home| path.strip_prefix(home).ok()).map(|rest| Path::new("~").join(rest));
     with_slashes(path.strip_prefix(tree).ok().or(from_home.as_deref()).unwrap_or(path))
@@ -54,15 +54,15 @@ fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// Nothing, if there is no git or no repository.
+/// The output of a git command, which is empty if there is no git or no repository.
 fn git(tree: &Path, arguments: &[&str]) -> String {
     let mut git = Command::new("git");
-    // The repository's own config could name a program for this.
+    // The repository's own config could set `core.fsmonitor` to a program, which git would run.
     git.args(["-c", "core.fsmonitor=false"]).args(arguments).current_dir(tree).stdin(Stdio::null());
     git.output().map_or_else(|_| String::new(), |output| String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// Every file near enough, outside hidden folders, and the config of each repository.
+/// Every file within `DEPTH` of `folder`, outside hidden and skipped folders, and each repository's config.
 fn walk(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_searched = |entry: &walkdir::DirEntry| {
         let name = entry.file_name().to_string_lossy();

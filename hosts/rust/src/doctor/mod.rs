@@ -10,7 +10,7 @@ mod sockets;
 use crate::sandbox::wit::doctor::Examination;
 use crate::{DoctorReport, Environment, Policy, Result};
 
-/// What only the process that started this one knows.
+/// What `doctor`'s parent process tells the examining child, which cannot find these out itself.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Referral {
     /// As [`Isolation::name`](crate::process::Isolation::name) gives it.

@@ -12,13 +12,14 @@ use rustix::process::{Pid, Signal, kill_process_group, setsid};
 use crate::sandbox::wit;
 use crate::{Env, Environment};
 
-/// Start-up files may wait for a key or the network.
+/// How long to wait for the shell, whose start-up files may wait for a key or the network.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// They may also print, and leave a daemon that keeps the output open, so the listing is marked at both ends.
+/// Lists the environment between two marks, since start-up files may print too, or leave a daemon that keeps
+/// the output open.
 const SCRIPT: &str = r"printf '\0envsieve\0'; env -0; printf 'envsieve\0'";
 const MARK: &[u8] = b"envsieve";
 
-/// As a login shell and as an interactive one, which read different files.
+/// The environments of a login shell and of an interactive shell, which read different files.
 pub(super) fn environments() -> Vec<Option<wit::Environment>> {
     let shell = std::env::var_os("SHELL").unwrap_or_else(|| "/bin/sh".into());
     ["-l", "-i"].map(|mode| environment(&shell, mode).map(|env| Environment::of(env).pack())).into()
@@ -27,7 +28,7 @@ pub(super) fn environments() -> Vec<Option<wit::Environment>> {
 fn environment(shell: &OsStr, mode: &str) -> Option<Env> {
     let mut command = Command::new(shell);
     command.args([mode, "-c", SCRIPT]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    // An interactive shell would take the user's terminal for its own.
+    // Start a new session, or an interactive shell would take over the user's terminal.
     // SAFETY: it only makes a system call.
     unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
     let mut child = command.spawn().ok()?;

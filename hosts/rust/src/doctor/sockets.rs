@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
-/// Docker's socket is often mounted from another network namespace, whose table we do not see.
+/// Checked by path, since a socket mounted from another network namespace is missing from `/proc/net/unix`.
 const MOUNTED: [&str; 3] =
     ["/var/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock"];
 const IN_HOME: [&str; 4] = [".docker/run", ".docker/desktop", ".colima/default", ".orbstack/run"];

@@ -24,7 +24,7 @@ pub enum Stdio {
 }
 
 impl Stdio {
-    /// The file to write to, and for a pipe its other end.
+    /// Returns the file to write to and, for `Piped`, the pipe's reading end.
     fn open(&self, inherited: impl AsFd) -> io::Result<(File, Option<PipeReader>)> {
         Ok(match self {
             Self::Inherit => (inherited.as_fd().try_clone_to_owned()?.into(), None),
@@ -51,7 +51,7 @@ pub struct Child {
     inner: process::Child,
     relays: Relays,
     epilogue: Option<Epilogue>,
-    /// Ends once the child has, and its broker with it.
+    /// The thread that stops the broker when the child has ended.
     broker: Option<JoinHandle<()>>,
 }
 
@@ -109,7 +109,8 @@ impl Child {
         self.stdin = None;
         let status = self.inner.wait()?;
         self.relays.child_has_ended()?;
-        // A pipe of the caller's own may be read later, and a child that was killed waits for nobody.
+        // Do not wait for a stalled reader if the caller may read its pipe later, or if a signal killed the
+        // child.
         let hurried = status.code().is_none() || self.stdout.is_some() || self.stderr.is_some();
         while !self.relays.is_drained(Duration::from_millis(20), hurried) {}
         self.conclude(status)

@@ -40,13 +40,13 @@ impl Command {
         self.args([argument])
     }
 
-    /// Adds several.
+    /// Adds several arguments.
     pub fn args(&mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
         self.invocation.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().into()));
         self
     }
 
-    /// Filters these in place of this process's environment, whose secrets stay masked.
+    /// Filters `variables` instead of this process's environment. This process's secrets are still masked.
     pub fn candidates(
         &mut self,
         variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl AsRef<OsStr>)>,
@@ -73,13 +73,13 @@ impl Command {
         self
     }
 
-    /// Also masks `X_TOKEN=…` where the value was never known.
+    /// Also masks credential-shaped assignments, such as `X_TOKEN=…`, whose value is not a known secret.
     pub fn mask_assignments(&mut self, mask: bool) -> &mut Self {
         self.invocation.mask_assignments = mask;
         self
     }
 
-    /// For the next child only, since std's handle cannot be copied.
+    /// Sets standard input for the next child only, since std's handle cannot be copied.
     pub fn stdin(&mut self, stdin: impl Into<process::Stdio>) -> &mut Self {
         self.stdin = Some(stdin.into());
         self

@@ -1,4 +1,4 @@
-//! Open descriptors, which are as much an inheritance as variables are.
+//! Open descriptors, which a child inherits just as it does variables.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -63,7 +63,7 @@ pub(super) fn send_with_descriptors(
     Ok(rustix::net::sendmsg(socket, &[IoSlice::new(bytes)], &mut control, SendFlags::DONTWAIT)?)
 }
 
-/// The first of those bytes, and the pair if there was one. No child inherits it.
+/// Receives the first bytes that `send_with_descriptors` sent, and its pair, if any, marked close-on-exec.
 pub(super) fn receive_with_descriptors(socket: impl AsFd) -> io::Result<(Vec<u8>, Option<[OwnedFd; 2]>)> {
     let (mut bytes, mut space) = (vec![0; 8192], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))]);
     let mut control = RecvAncillaryBuffer::new(&mut space);

@@ -10,7 +10,7 @@ use crate::{Alert, Audit, Conclusion, Env, Environment, Policy, Result, Secrets}
 /// What a child's output showed.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Outcome {
-    /// The last of it, redacted, if that was kept.
+    /// The end of the redacted output, if it was kept.
     #[serde(skip)]
     pub tail: Vec<u8>,
     /// The names of the secrets that were masked in it.
@@ -25,7 +25,8 @@ impl Outcome {
         [format!("{}\n", json!(self)).as_bytes(), &self.tail].concat()
     }
 
-    /// What to say of a stream that was no child's, and so can show no leak.
+    /// The notices for a stream that did not come from a child, as in `envsieve redact`. None is about a
+    /// leak.
     pub fn notices(self) -> Result<Vec<String>> {
         if !self.altered_binary {
             return Ok(Vec::new());
@@ -60,7 +61,7 @@ pub struct Epilogue {
     given: Env,
     report: Option<Report>,
     broker: Option<Trail>,
-    /// A forked copy of the program does not own the run.
+    /// The pid that made the run. A forked copy of the program must not report the run again.
     owner: u32,
 }
 
@@ -92,7 +93,8 @@ impl Epilogue {
         self.report.is_some()
     }
 
-    /// `exit_code` is `None` for a signal, or if it is not known.
+    /// Audits leaks, reports the run, and returns the notices and any alert. `exit_code` is `None` for a
+    /// signal, or if it is not known.
     pub fn conclude(mut self, outcome: Outcome, exit_code: Option<i32>) -> Result<Conclusion> {
         let Outcome { tail, masked, altered_binary } = outcome;
         if let Some(trail) = &self.broker {
@@ -140,7 +142,7 @@ impl Drop for Epilogue {
         if self.owner != std::process::id() {
             return;
         }
-        // Nobody is left to hear of a failure.
+        // Errors are ignored, since `drop` has nobody to return them to.
         let remarks = self.brokers_remarks().unwrap_or_default();
         if let Some(report) = self.report.take() {
             let _ = report(&[], None, &remarks.rejected);

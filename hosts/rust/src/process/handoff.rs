@@ -18,7 +18,7 @@ use crate::broker::{Broker, Terms};
 use crate::sandbox::wit::Secret;
 use crate::{Conclusion, Env, Error, ErrorCode, Redactor, Result, Secrets};
 
-/// For the outcome of a binary that has ended. Only a process that was stopped takes this long.
+/// How long to wait for the outcome after the binary has ended. Only a stopped process takes this long.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -32,7 +32,8 @@ struct Message {
     isolation: Isolation,
     covers: Covers,
     needs_tail: bool,
-    /// Its listener and its journal come with the first bytes.
+    /// The broker's settings. Its listener and journal are sent as descriptors with the message's first
+    /// bytes.
     broker: Option<Terms>,
 }
 
@@ -46,7 +47,7 @@ pub struct Handoff {
     epilogue: Epilogue,
     /// What the user should hear: names only.
     pub notices: Vec<String>,
-    /// Freed once the child has started.
+    /// Masks the command line for error messages. It is freed once the child has started.
     redactor: Option<Redactor>,
 }
 
@@ -113,7 +114,8 @@ impl Handoff {
         (errno != 0).then_some(errno)
     }
 
-    /// Once the binary has ended. `exit_code` is `None` for a signal, or if it is not known.
+    /// Concludes the run. Call it once the binary has ended. `exit_code` is `None` for a signal, or if it is
+    /// not known.
     pub fn conclude(mut self, exit_code: Option<i32>) -> Result<Conclusion> {
         let mut bytes = Vec::new();
         self.ours.set_read_timeout(Some(PATIENCE))?;
@@ -189,7 +191,8 @@ impl Caller {
         let _ = self.socket.shutdown(std::net::Shutdown::Write);
     }
 
-    /// The caller may be gone, or not reading until this process has ended.
+    /// Sends without blocking and ignores errors: the caller may be gone, or not read until this process
+    /// ends.
     fn send(&self, bytes: &[u8]) {
         let _ = rustix::net::send(&self.socket, bytes, SendFlags::DONTWAIT);
     }

@@ -15,26 +15,26 @@ pub struct Invocation {
     pub argv0: Option<OsString>,
     /// The other arguments.
     pub arguments: Vec<OsString>,
-    /// Where it starts, if not here.
+    /// The folder that the child starts in, if not the current one.
     pub folder: Option<OsString>,
     /// The descriptors above 2 that it inherits. All others are closed.
     pub descriptors: Vec<i32>,
     /// The descriptor and the serialisation of Node's IPC channel.
     pub node_channel: Option<(u32, String)>,
-    /// Sockets that Node made for further streams, whose output is masked too.
+    /// The descriptors of Node's extra `stdio` pipes, whose output is masked too.
     pub node_pipes: Vec<i32>,
-    /// Refuses a file that is no program, as Python does. Others hand it to `sh`.
+    /// Refuses a file that is not an executable format, as Python does. Otherwise such a file is run by `sh`.
     pub without_shell_fallback: bool,
     /// The SDK's caller may have the child run as another user.
     pub may_change_user: bool,
     /// For the audit log. A random one by default.
     pub run_id: Option<String>,
-    /// Also masks `X_TOKEN=…` where the value was never known.
+    /// Also masks credential-shaped assignments, such as `X_TOKEN=…`, whose value is not a known secret.
     pub mask_assignments: bool,
-    /// What to cover beside the usual files. Its `folder` gives way to the one above.
+    /// What to cover besides the usual files. Its `folder` is ignored in favour of [`folder`](Self::folder).
     #[serde(skip)]
     pub workplace: Workplace,
-    /// The `envsieve` binary, if the plan is to be handed to that.
+    /// The path of the `envsieve` binary, if the plan will be handed to it.
     pub supervisor: Option<OsString>,
 }
 
@@ -64,7 +64,7 @@ impl Invocation {
         if program.as_encoded_bytes().contains(&b'/') {
             return runnable(program.into());
         }
-        // Where the policy withholds `PATH`, ours finds the program.
+        // If the policy withholds `PATH`, search this process's `PATH`.
         let search = search.map(OsString::from).or_else(|| std::env::var_os("PATH"));
         let mut failure = libc::ENOENT;
         for place in std::env::split_paths(&search.unwrap_or_else(|| "/usr/bin:/bin".into())) {
@@ -79,14 +79,14 @@ impl Invocation {
         Err(io::Error::from_raw_os_error(failure))
     }
 
-    /// Windows searches when the child starts.
+    /// Returns `program` unchanged, since Windows searches for it when the child starts.
     #[cfg(not(unix))]
     pub(super) fn locate(&self, program: &OsStr, _: Option<&OsStr>) -> io::Result<PathBuf> {
         Ok(Path::new(program).to_owned())
     }
 }
 
-/// A command line may hold a secret by a slip.
+/// Leaves out the command line, which may hold a secret by mistake.
 impl std::fmt::Debug for Invocation {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Invocation").field("run_id", &self.run_id).finish_non_exhaustive()

@@ -12,13 +12,13 @@ use crate::{Error, ErrorCode, Result};
 #[cfg(not(target_os = "linux"))]
 pub(super) use unsupported::{Mechanism, choose};
 
-/// How a child is isolated. It is chosen, and audited, before anything starts. Whichever process then
-/// starts the child uses that very kind, or fails.
+/// How a child is isolated. The kind is chosen and audited before anything starts. The process that starts
+/// the child must use that same kind, or fail.
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct Isolation {
     is_wanted: bool,
     kind: Option<Kind>,
-    /// What was made in order to try the kind, which need not be made again.
+    /// The mechanism that was made to test `kind`, kept so that it need not be made again.
     #[serde(skip)]
     tried: Option<Mechanism>,
 }
@@ -57,7 +57,7 @@ impl Isolation {
         self.kind
     }
 
-    /// For a child that is in a user namespace already. Only a scope adds anything to that.
+    /// The isolation still needed by a child already in a user namespace. Only scoped Landlock adds anything.
     #[cfg(unix)]
     pub(super) fn within_user_namespace(self) -> Self {
         if self.kind == Some(Kind::ScopedLandlock) { self } else { Self { kind: None, tried: None, ..self } }
@@ -68,7 +68,7 @@ impl Isolation {
         (self.is_wanted && self.kind.is_none()).then(|| notice.to_owned())
     }
 
-    /// Prepared in the parent, which stays unrestricted, and entered by the child.
+    /// Makes the mechanism for the child to enter. The parent itself stays unrestricted.
     #[cfg_attr(windows, expect(dead_code, reason = "Windows has no step between `fork` and `exec`"))]
     pub(super) fn prepare(self) -> io::Result<Option<Mechanism>> {
         match self.tried {

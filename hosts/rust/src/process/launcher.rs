@@ -24,7 +24,7 @@ impl Launcher {
         self.streams[descriptor] = Some(stream.into());
     }
 
-    /// Lays the child's covers. Whoever uses [`launch`](Self::launch) starts the watch that this returns.
+    /// Lays the child's covers. A caller of [`launch`](Self::launch) must start the returned watch itself.
     pub fn cover(&mut self) -> Result<Option<Watch>> {
         let Plan { invocation, env, secrets, isolation, covers, .. } = &mut self.plan;
         let namespace = covers.namespace(invocation, isolation)?.filter(|_| covers.need_watching());
@@ -41,8 +41,8 @@ impl Launcher {
         Ok(child)
     }
 
-    /// Hands `start` the child's command. `adjust` gets it first, and any `pre_exec` step that it adds
-    /// comes before the isolation.
+    /// Builds the child's command, and has `start` run it. `adjust` gets the command first, and any
+    /// `pre_exec` step that it adds runs before the child is isolated.
     pub fn launch<T>(
         self,
         adjust: impl FnOnce(&mut Command),
@@ -79,7 +79,7 @@ fn cannot_run(program: &str, error: &io::Error) -> Error {
     let code =
         if error.kind() == io::ErrorKind::NotFound { ErrorCode::NotFound } else { ErrorCode::CannotRun };
     match program.split_once('=') {
-        // Those used to `env NAME=VALUE cmd` may have put a secret here.
+        // Omit the value: someone used to `env NAME=VALUE cmd` may have put a secret here.
         Some((name, _)) => Error::new(code, format!("cannot run {name}=…: it is an assignment"))
             .help("use --set or --env-file"),
         None => Error::io(code, "run", program.as_ref(), error),
@@ -154,7 +154,7 @@ mod unix {
         }
     }
 
-    /// Strings, and their addresses followed by 0.
+    /// A null-terminated array of C strings, as `execve` takes it.
     struct CStrings {
         _strings: Vec<CString>,
         addresses: Vec<usize>,

@@ -28,20 +28,22 @@ pub(super) enum Mechanism {
     UserNamespace(OwnedFd),
 }
 
-/// The least intrusive kind that works, and what was made to try it. A process tries only once.
+/// The least intrusive kind of isolation that works, and the mechanism made to test it. A working kind is
+/// cached, and later calls return it without a mechanism.
 pub(super) fn choose(may_change_user: bool) -> (Option<Kind>, Option<Mechanism>) {
     static LAST: Mutex<Option<([Kind; 3], u32, Kind)>> = Mutex::new(None);
 
     let is_privileged =
         thread::capabilities(None).is_ok_and(|sets| sets.permitted.intersects(SEES_THROUGH_LANDLOCK));
-    // Dropping root's two capabilities, like a ruleset over files, breaks nested sandboxes.
+    // A privileged process prefers a user namespace. Landlock would need two capabilities dropped, which
+    // breaks nested sandboxes. A ruleset over files breaks them too, so it always comes last.
     let order = if is_privileged && !may_change_user {
         [Kind::UserNamespace, Kind::ScopedLandlock, Kind::LandlockOverFiles]
     } else {
         [Kind::ScopedLandlock, Kind::UserNamespace, Kind::LandlockOverFiles]
     };
     let user = geteuid().as_raw();
-    // After `fork`, the lock's holder may be gone.
+    // Never wait for the lock: after `fork`, the thread that held it may be gone.
     let mut last = LAST.try_lock().ok();
     if let Some(&Some((known_order, known_user, kind))) = last.as_deref()
         && (known_order, known_user) == (order, user)
@@ -63,7 +65,8 @@ impl Mechanism {
         let landlock = match kind {
             Kind::UserNamespace => return user_namespace().map(Self::UserNamespace),
             Kind::ScopedLandlock => ruleset().scope(Scope::AbstractUnixSocket).and_then(Ruleset::create),
-            // It handles one right and grants that everywhere, so it only makes a domain.
+            // This ruleset handles one right and grants it everywhere. Its only purpose is to create a
+            // domain.
             Kind::LandlockOverFiles => {
                 let everywhere = PathBeneath::new(File::open("/")?, AccessFs::Refer);
                 ruleset()
@@ -102,7 +105,7 @@ impl Mechanism {
                 keep_right_to_raise_priority();
                 let on_parents_death = rustix::process::parent_process_death_signal()?;
                 self.join()?;
-                // New credentials may have cleared it.
+                // Joining changes our credentials, which may clear the parent-death signal.
                 rustix::process::set_parent_process_death_signal(on_parents_death)?;
                 Ok(all()
                     .filter(|&one| dropped.contains(one))
@@ -130,7 +133,7 @@ fn check(result: libc::c_long) -> io::Result<c_int> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as c_int) }
 }
 
-/// `CAP_SYS_NICE` counts for nothing inside a namespace, but the limits that grant the same do.
+/// Raises the priority limits, which grant what `CAP_SYS_NICE` no longer does inside a user namespace.
 fn keep_right_to_raise_priority() {
     if thread::capabilities(None).is_ok_and(|sets| sets.effective.contains(CapabilitySet::SYS_NICE)) {
         for (resource, most) in [(Resource::Nice, 40), (Resource::Rtprio, 99)] {
@@ -139,13 +142,13 @@ fn keep_right_to_raise_priority() {
     }
 }
 
-/// Whether a user namespace of this process's has every id, or its own alone.
+/// Whether a user namespace made by this process can map every id, and not only its own.
 pub(super) fn maps_every_id() -> io::Result<bool> {
     Ok(thread::capabilities(None)?.permitted.contains(CapabilitySet::SETUID | CapabilitySet::SETGID))
 }
 
-/// A namespace in which every id that the caller could use is itself. Only a process outside can
-/// write such a map, so a short-lived one is made to stand inside.
+/// Makes a user namespace that maps each id that the caller could use to itself. Only a process outside the
+/// namespace can write such a map, so a short-lived process holds the namespace open while we write it.
 fn user_namespace() -> io::Result<OwnedFd> {
     extern "C" fn wait_for_ever(_: *mut c_void) -> c_int {
         let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));

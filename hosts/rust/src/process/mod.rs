@@ -1,5 +1,5 @@
-//! Starting children. Every host takes the same path: an [`Invocation`] and a policy give a [`Plan`],
-//! the plan gives a [`Launcher`], [`Relays`] carry the output, and an [`Epilogue`] has the last word.
+//! Starting children. Every host takes the same path: an [`Invocation`] and a policy give a [`Plan`], a
+//! [`Launcher`] starts it, [`Relays`] mask the output, and an [`Epilogue`] audits the end of the run.
 
 #[cfg(unix)]
 mod child;

@@ -1,4 +1,4 @@
-//! From a policy, an environment and an invocation to all that starting a child takes.
+//! Turns a policy, an environment and an invocation into everything needed to start a child.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -30,8 +30,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// For a child that gets all that this process has, and whose output is masked. It grants nothing,
-    /// so it is not audited.
+    /// A plan that only masks output: the child inherits this process's whole environment. The policy grants
+    /// nothing here, so nothing is audited.
     pub fn masking_only(invocation: Invocation, secrets: Secrets) -> Result<Self> {
         Ok(Self {
             program: Ok(invocation.program.clone()),
@@ -65,21 +65,21 @@ impl Plan {
         self.broker.is_some() || self.covers.need_watching()
     }
 
-    /// The broker, if the child has stand-ins. Whoever starts the child must start this first.
+    /// Takes the broker, if the child gets stand-ins for keys. It must be started before the child.
     pub fn take_broker(&mut self) -> Option<Broker> {
         self.broker.take()
     }
 }
 
 impl Policy {
-    /// Decides, chooses the isolation and writes the audit record. It starts nothing.
+    /// Decides the child's environment, covers and isolation, and writes the audit record. It starts nothing.
     pub fn plan(&self, environment: &Environment, invocation: Invocation) -> Result<(Plan, Epilogue)> {
         let packed = environment.pack();
         let grant = self.call(|guest, store, this| guest.call_grant(store, this, &packed))??;
         self.plan_for(environment.select(&grant.flags), grant, invocation)
     }
 
-    /// `env` holds the variables that `grant` keeps.
+    /// As `plan`, for a grant that is already decided. `env` holds the variables that `grant` keeps.
     pub(crate) fn plan_for(
         &self,
         mut env: Env,
@@ -139,7 +139,8 @@ impl Policy {
         ))
     }
 
-    /// `confinement` is a child's isolation, and what is covered for it.
+    /// Writes a grant's audit record. `confinement` is the name of the child's isolation, and its covered
+    /// files.
     pub(crate) fn record(
         &self,
         event: &str,

@@ -9,16 +9,16 @@ use super::stream::Stream;
 use crate::Redactor;
 use crate::redactor::Piece;
 
-/// A source that is quiet for this long has paused, and a held tail is released.
+/// After this long without output, the source counts as paused and the held-back bytes are released.
 const PAUSE: Duration = Duration::from_millis(20);
-/// More than any pipe or terminal buffers, so all that the child wrote before it ended.
+/// More than any pipe or terminal can buffer. Reading this much after the child ends gets all that it wrote.
 const MOST_BUFFERED: usize = 2 << 20;
 const TAIL_BYTES: usize = 64 << 10;
 
 /// What the relays of one child have in common.
 pub(super) struct Shared {
     state: Mutex<State>,
-    /// Signalled when a lane is drained or ends.
+    /// Signalled when a lane (one stream's slot in the redactor) is drained or ends.
     pub changed: Condvar,
 }
 
@@ -45,7 +45,7 @@ impl Shared {
         Self { state: Mutex::new(state), changed: Condvar::new() }
     }
 
-    /// A redactor that has failed lets nothing through by itself, so a poisoned lock is still safe.
+    /// Ignores poisoning. That is safe, because a redactor that has failed lets nothing more through.
     pub(super) fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -66,7 +66,8 @@ enum Event {
 }
 
 impl Relay {
-    /// Runs until the source ends, or its reader does. `child_ended` becomes readable when the child has.
+    /// Runs until the source ends or the sink's reader goes away. `child_ended` becomes readable when the
+    /// child ends.
     pub(super) fn run(mut self, child_ended: Option<&PipeReader>) {
         let result = self.carry(child_ended);
         self.end(result);
@@ -77,7 +78,8 @@ impl Relay {
         drop(stream);
         let mut state = shared.lock();
         state.lanes[usize::from(lane)] = Progress { writing_since: None, is_drained: true, has_ended: true };
-        // A reader that went away is no error: closing the stream has told the child, as it would have.
+        // A reader that went away is not an error. Closing the stream gives the child the broken pipe it
+        // expects.
         if let Err(error) = result
             && !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
         {
@@ -88,7 +90,7 @@ impl Relay {
 
     fn carry(&mut self, mut child_ended: Option<&PipeReader>) -> io::Result<()> {
         let (mut buffer, mut holding) = (None, false);
-        // Once the child has ended: how much more can be its own, and not a daemon's.
+        // Set once the child has ended: how many more bytes could be the child's own, and not a daemon's.
         let mut to_drain: Option<usize> = None;
         loop {
             let event = match to_drain {
@@ -146,7 +148,7 @@ impl Relay {
         written
     }
 
-    /// Whether the child has closed the stream without a word.
+    /// Whether the child has closed the stream with nothing left to read.
     pub(super) fn has_ended_empty(&self) -> bool {
         #[cfg(unix)]
         {
@@ -160,7 +162,8 @@ impl Relay {
     }
 }
 
-/// The sink is watched too, since a child such as `tail -f` ends when it sees that its reader has.
+/// Waits for the next event. The sink is watched too, since a child such as `tail -f` exits when its reader
+/// goes away.
 #[cfg(unix)]
 fn wait(
     stream: &dyn Stream,
@@ -180,7 +183,7 @@ fn wait(
         return Ok(Event::ReaderGone);
     }
     if !watched[2].revents().is_empty() {
-        // A child may outlive its terminal, and macOS cannot poll every kind of file.
+        // Poll again without the sink, which may be a closed terminal, or a file that macOS cannot poll.
         rustix::io::retry_on_intr(|| poll(&mut watched[..2], timeout.as_ref()))?;
     }
     Ok(match watched.map(|one| !one.revents().is_empty()) {
@@ -190,7 +193,7 @@ fn wait(
     })
 }
 
-/// A pipe cannot be polled here, so a held tail waits for the next bytes or the end.
+/// Windows cannot poll a pipe, so held-back bytes wait for more output or for the end of the stream.
 #[cfg(not(unix))]
 fn wait(_: &dyn Stream, _: Option<&PipeReader>, _: Option<Duration>) -> io::Result<Event> {
     Ok(Event::Output)

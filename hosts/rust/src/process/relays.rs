@@ -10,10 +10,10 @@ use super::stream::Stream;
 use crate::redactor::ONE_SHOT;
 use crate::{Error, ErrorCode, Redactor, Result};
 
-/// A write that has taken this long waits for a reader who is not reading.
+/// A write that takes this long is assumed to be blocked on a reader that is not reading.
 const STUCK: Duration = Duration::from_millis(100);
 
-/// Masks a child's output on its way. A stream that a daemon holds open is carried for as long as that lives.
+/// Masks a child's output as it passes. A stream that a daemon holds open is carried until the daemon ends.
 pub struct Relays {
     shared: Arc<Shared>,
     waiting: Vec<Relay>,
@@ -68,7 +68,7 @@ impl Relays {
 
     /// Call this once the child has ended, to have what it left in its streams passed on.
     pub fn child_has_ended(&mut self) -> io::Result<()> {
-        // A child that ended before `start`, without a word, needs no thread at all.
+        // A stream that closed empty before `start` needs no thread.
         for relay in self.waiting.extract_if(.., |relay| relay.has_ended_empty()) {
             relay.end(Ok(()));
         }
@@ -79,8 +79,8 @@ impl Relays {
         }
     }
 
-    /// Waits up to `patience` for all that the child wrote to be passed on, and returns whether it is.
-    /// `hurried` does not count a stream that nobody is reading: that one goes on by itself.
+    /// Waits up to `patience` for all that the child wrote to be passed on, and returns whether it has been.
+    /// With `hurried`, a stream that nobody is reading counts as done, and its thread carries on alone.
     pub fn is_drained(&self, patience: Duration, hurried: bool) -> bool {
         let is_stuck = |since: Instant| hurried && since.elapsed() >= STUCK;
         let is_busy = |state: &mut State| {

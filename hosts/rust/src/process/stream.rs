@@ -1,4 +1,4 @@
-//! One way from a child to wherever its output was going.
+//! One stream of a child's output, from the child to its original destination.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice, PipeWriter, Read, Write};
@@ -8,9 +8,9 @@ use crate::redactor::PIECE;
 /// Where one stream of a child's output comes from, and where it goes once it is masked. Dropping it
 /// ends the stream for both sides.
 pub trait Stream: Send {
-    /// What the child writes to.
+    /// The file from which the child's output is read.
     fn source(&self) -> &File;
-    /// What its reader reads.
+    /// The file to which the masked output is written.
     fn sink(&self) -> &File;
     /// As [`Read::read`], from the source.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
@@ -56,7 +56,7 @@ impl Stream for Pipe {
         let length = self.source.read(buffer)?;
         if length > PIECE / 2 && !self.is_widened {
             self.is_widened = true;
-            // Lets a fast writer run ahead, so that it and the redactor each keep a core busy.
+            // Larger pipes let a fast writer run ahead, so that it and the redactor each keep a core busy.
             #[cfg(target_os = "linux")]
             for pipe in [&self.source, &self.sink] {
                 let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);

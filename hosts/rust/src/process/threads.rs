@@ -13,8 +13,8 @@ pub(super) fn with_signals_blocked<T>(start: impl FnOnce() -> io::Result<T>) -> 
     started
 }
 
-/// Starts a thread that no signal is delivered to. Any other would take, and lose, those that the
-/// program blocks in order to wait for them.
+/// Starts a thread with every signal blocked. An ordinary thread could receive, and so lose, a signal that
+/// the program has blocked in order to wait for it.
 pub fn spawn_without_signals<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<JoinHandle<T>> {

@@ -1,5 +1,6 @@
-//! The Python Agent SDK starts its agent itself, by a path and with an environment that it can only add
-//! to. So it is given the `envsieve` binary's path, and one more variable that says what to run.
+//! Runs an agent for the Python Agent SDK. That SDK starts its agent itself, from a path, and can only add to
+//! the agent's environment. It is therefore given the `envsieve` binary's path, and one extra variable that
+//! says what to run.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -13,7 +14,7 @@ const VARIABLE: &str = "ENVSIEVE_WRAPPED_AGENT";
 #[derive(Debug, serde::Serialize, serde::Deserialize)]
 pub struct WrappedAgent {
     program: PathBuf,
-    /// The policy as one file. A path could be edited between two runs.
+    /// The resolved policy's text. A path is not used, since the file could be edited between two runs.
     rules: String,
     audit_file: Option<PathBuf>,
 }
@@ -29,7 +30,7 @@ impl WrappedAgent {
         Ok((VARIABLE, value.map_err(std::io::Error::from)?))
     }
 
-    /// If this process stands in for an agent: the plan to run that with this process's arguments.
+    /// If the variable is set, the plan for running the wrapped agent with this process's arguments.
     pub fn plan() -> Option<Result<(Plan, Epilogue)>> {
         std::env::var_os(VARIABLE).map(Self::plan_from)
     }

@@ -19,7 +19,8 @@ macro_rules! compiled {
 
 static SAVES_ADDRESS_SPACE: AtomicBool = AtomicBool::new(false);
 
-/// For a process whose limit on address space is meant for its child. Call it before the first instance is made.
+/// Selects the portable code, which reserves little address space, for a process that runs under a limit
+/// meant for its child. Call this before the first instance is made.
 #[cfg(unix)]
 pub(crate) fn save_address_space() {
     SAVES_ADDRESS_SPACE.store(true, Relaxed);

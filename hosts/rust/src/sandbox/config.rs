@@ -1,11 +1,11 @@
 //! The Wasmtime settings that the build script and the runtime must agree on.
 
-/// The component is compiled twice.
+/// The two builds of the component's machine code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Variant {
-    /// For a modern processor, with 4 GiB of address space in place of bounds checks.
+    /// Needs a modern processor, and reserves 4 GiB of address space to avoid bounds checks.
     Fast,
-    /// For any processor of the target, and little address space.
+    /// Runs on any processor of the target, and needs little address space.
     Portable,
 }
 

@@ -1,7 +1,7 @@
 //! How the types of [`reports`](super::reports) are written as JSON. Wasmtime's own derives would
 //! spell a code as Rust does, `NeedsExactName`.
 
-/// An object with these fields.
+/// Serialises a struct as a JSON object with these fields.
 macro_rules! record {
     ($name:ident, [$($field:ident),*]) => {
         impl serde::Serialize for $name {
@@ -16,7 +16,7 @@ macro_rules! record {
     };
 }
 
-/// A string, which it also prints as and compares with.
+/// Makes an enum serialise as, print as and compare with the string from its `as_str`.
 macro_rules! code {
     ($name:ident) => {
         impl serde::Serialize for $name {

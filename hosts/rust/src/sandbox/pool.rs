@@ -35,10 +35,10 @@ struct Loaded {
 
 static PLACES: [Place; 32] = [const { Place { holds: AtomicU64::new(0), loaded: Mutex::new(None) } }; 32];
 
-/// The instance of the last policy to be dropped. It is wiped, and warm.
+/// The instance of the most recently dropped policy, for a redactor to reuse. Its memory is mapped already.
 static SPARE: Mutex<Option<Sandbox>> = Mutex::new(None);
 
-/// An instance for a redactor to keep.
+/// An instance for a redactor to keep: the spare if its memory cap is `cap`, or else a new one.
 pub(crate) fn spare(cap: usize) -> Result<Sandbox> {
     let spare =
         SPARE.try_lock().ok().and_then(|mut spare| spare.take_if(|sandbox| sandbox.store.data().cap == cap));

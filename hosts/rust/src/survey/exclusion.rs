@@ -35,7 +35,7 @@ pub(crate) fn exclusions<'a>(covered: impl Iterator<Item = &'a Path>) -> Vec<(Pa
     patterns.into_iter().filter_map(with_patterns).collect()
 }
 
-/// A line that matches `path` alone. It cannot hold a line break, for which any character then stands.
+/// An ignore pattern that matches only `path`. A pattern cannot hold a line break, so `?` replaces it.
 fn pattern(path: &str) -> String {
     let escaped = path.chars().map(|character| match character {
         '\n' | '\r' => "?".to_owned(),
@@ -45,7 +45,7 @@ fn pattern(path: &str) -> String {
     format!("/{}\n", escaped.collect::<String>())
 }
 
-/// A cover needs a file to lie on, so a missing one is made.
+/// The path and content of `info/exclude`. A missing file is created, since a cover needs a file to mount on.
 fn read_exclude(repository: &Path) -> io::Result<(PathBuf, Vec<u8>)> {
     let folder = fs::canonicalize(repository)?.join("info");
     let path = folder.join("exclude");

@@ -1,4 +1,5 @@
-//! Asks git's index which files are tracked. Git itself is never run: an agent can make it run anything.
+//! Reads git's index to learn which files are tracked. Git itself is not run, because an agent can configure
+//! it to run any program.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
@@ -17,7 +18,7 @@ fn git_folder(root: &Path) -> Option<PathBuf> {
     Some(root.join(fs::read_to_string(link).ok()?.strip_prefix("gitdir:")?.trim()))
 }
 
-/// The repository that the linked work tree at `root` belongs to, if that knows of it too.
+/// The repository of the linked work tree at `root`, provided that the repository links back to `root`.
 pub(super) fn main_repository(root: &Path) -> Option<PathBuf> {
     let folder = git_folder(root).filter(|folder| !folder.ends_with(".git"))?.canonicalize().ok()?;
     let back = folder.join(fs::read_to_string(folder.join("gitdir")).ok()?.trim());
@@ -62,7 +63,7 @@ pub(super) fn mark_tracked(hits: &mut [Hit], tree: &Path) {
         let shared =
             fs::read_dir(&folder).into_iter().flatten().flatten().filter(is_shared).map(|entry| entry.path());
         for index in [folder.join("index")].into_iter().chain(shared).filter(|index| index.is_file()) {
-            // What cannot be read tracks nothing, and so is covered.
+            // An unreadable index marks nothing as tracked, so the files stay covered.
             let _ = Index::open(&index, hash_length).and_then(|index| index.mark(&mut wanted));
         }
     }
@@ -101,7 +102,8 @@ impl Index {
         Ok(Self { reader, version, entries_left, fields: vec![0; 42 + hash_length], path: Vec::new() })
     }
 
-    /// Entries are sorted, as `wanted` is. There a folder's path ends in `/`.
+    /// Marks the tracked hits in one pass, since the index and `wanted` are both sorted. In `wanted`, a
+    /// folder's path ends in `/`.
     fn mark(mut self, wanted: &mut BTreeMap<Vec<u8>, Vec<&mut Hit>>) -> io::Result<()> {
         for (path, hits) in wanted {
             while self.path < *path {
@@ -118,8 +120,9 @@ impl Index {
         Ok(())
     }
 
-    /// A child's `git add` stages the copy, which lies on another device and has another size. That
-    /// must not lift the cover in the next run.
+    /// Whether the current entry was staged from the real file. A child's `git add` stages the cover's copy,
+    /// which has another device and size. That must not count as tracked, or the next run would lift the
+    /// cover.
     fn was_staged_from(&self, file: &Metadata) -> bool {
         #[cfg(unix)]
         if number_at(&self.fields, Self::DEVICE) == std::os::unix::fs::MetadataExt::dev(file) as u32 {

@@ -1,4 +1,4 @@
-//! Paths with `*`, which stays within one name.
+//! Path patterns in which `*` matches within a single path component.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,8 @@ pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
     })
 }
 
-/// The paths below `start` that fit `pattern`. Where that has no `*`, nothing need be there.
+/// The paths below `start` that fit `pattern`. Components without `*` are not checked, so a path may not
+/// exist.
 pub(crate) fn expand(start: &Path, pattern: &Path) -> Vec<PathBuf> {
     let mut paths = vec![start.to_owned()];
     for part in pattern.components().filter(|part| *part != std::path::Component::CurDir) {

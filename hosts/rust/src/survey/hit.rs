@@ -1,4 +1,4 @@
-//! One thing that was found, and what is read of it.
+//! A file, folder or socket that the survey found, with what was read from it.
 
 use std::fs::{self, File, Metadata};
 use std::io::Read;
@@ -9,20 +9,20 @@ use super::{Starts, written};
 use crate::FileKind;
 use crate::sandbox::wit::files::{FileShape, FoundFile};
 
-/// One more than the component accepts, which then hides the file whole.
+/// One byte more than the component accepts, so that it notices an oversized file and hides all of it.
 const MOST_READ: u64 = (8 << 20) + 1;
 
 pub(crate) struct Hit {
-    /// Where it was looked for.
+    /// The path at which it was looked for.
     pub named: PathBuf,
-    /// The same, with every link followed.
+    /// `named` with every link resolved.
     pub real: PathBuf,
-    /// As it was before it was read.
+    /// The metadata from before the content was read.
     pub metadata: Metadata,
     pub file: FoundFile,
 }
 
-/// Differs once a file has been saved.
+/// A file's length, creation time and modification time, which show whether it has been saved since.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Version(u64, Option<SystemTime>, Option<SystemTime>);
 
@@ -38,7 +38,7 @@ impl Version {
 }
 
 impl Hit {
-    /// `None` if nothing is there that this user could get at.
+    /// Reads what is at `named`. Returns `None` if nothing is there that this user could get at.
     pub(super) fn at(
         named: PathBuf,
         kind: FileKind,
@@ -66,7 +66,7 @@ impl Hit {
         let mut content = None;
         if shape == FileShape::File && is_read(kind) {
             content = read(&real, &metadata);
-            // A file's owner can make it readable again.
+            // Skip an unreadable file only if another user owns it. The child could `chmod` a file of ours.
             if content.is_none() && !is_ours(&metadata) {
                 return None;
             }
@@ -84,11 +84,12 @@ impl Hit {
         Some(Self { named, real, metadata, file })
     }
 
-    /// A file that is known to need a cover, as it is now.
+    /// Reads a covered file again, after it has been saved.
     #[cfg(target_os = "linux")]
     pub(crate) fn again(real: &Path, kind: FileKind) -> Option<Self> {
         let starts = Starts { homes: Vec::new(), folder: PathBuf::new(), tree: "/".into() };
-        // No `expose` applied to it before, so none may now.
+        // The file was covered at the start, so no `expose` rule may lift its cover now. `expose` does not
+        // apply to `Filtered` files.
         Self::at(
             real.to_owned(),
             if kind == FileKind::Dotenv { FileKind::Filtered } else { kind },
@@ -105,7 +106,7 @@ fn is_read(kind: FileKind) -> bool {
 
 fn read(path: &Path, metadata: &Metadata) -> Option<Vec<u8>> {
     let mut options = File::options();
-    // It may have become a pipe since.
+    // Do not block: the file may have been replaced by a pipe since its metadata was read.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
     let mut content = Vec::with_capacity(metadata.len().min(MOST_READ) as usize + 1);
@@ -113,7 +114,7 @@ fn read(path: &Path, metadata: &Metadata) -> Option<Vec<u8>> {
     Some(content)
 }
 
-/// `None` for a device: people link a history to `/dev/null`.
+/// Returns `None` for a device, since people link history files to `/dev/null`.
 fn shape_of(metadata: &Metadata) -> Option<FileShape> {
     #[cfg(unix)]
     use std::os::unix::fs::FileTypeExt;

@@ -8,7 +8,7 @@ use super::glob::matches;
 
 /// The patterns of one `.gitignore`, and of those above it.
 pub(super) struct Ignored {
-    /// The length of its folder's path.
+    /// The length of the path of the folder that the patterns apply below.
     start: usize,
     patterns: Vec<Pattern>,
     above: Option<Arc<Ignored>>,
@@ -17,9 +17,9 @@ pub(super) struct Ignored {
 struct Pattern {
     is_negated: bool,
     is_for_folders: bool,
-    /// Whether it starts at the file's folder, and not at any depth.
+    /// Whether the pattern matches only from the ignore file's folder, and not at any depth.
     is_anchored: bool,
-    /// The last name first.
+    /// The pattern's components, in reverse order.
     names: Vec<String>,
 }
 
@@ -88,7 +88,7 @@ impl Pattern {
         }
     }
 
-    /// `names` are a path's, the last first.
+    /// Whether the pattern matches a path, given as its components in reverse order.
     fn fits(&self, names: &[&[u8]]) -> bool {
         (names.len() == self.names.len() || (names.len() > self.names.len() && !self.is_anchored))
             && self.names.iter().zip(names).all(|(wanted, name)| matches(wanted.as_bytes(), name))

@@ -1,8 +1,9 @@
-//! The covers of the run that this process is in. The files under them look clean, so only the mounts show them.
+//! Lists the covers of the envsieve run that this process is inside. A covered file looks clean, so only the
+//! mount table shows that it is covered.
 
 use std::path::PathBuf;
 
-/// How the kernel spells these in its list of mounts. The backslash must come last.
+/// The escapes that the kernel uses in `mountinfo`. The backslash must be unescaped last.
 const ESCAPES: [(&str, &str); 4] = [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")];
 
 /// The paths that a run around this process has covered, sorted.
@@ -14,7 +15,7 @@ pub fn covers_in_place() -> Vec<PathBuf> {
         |path: &str| ESCAPES.iter().fold(path.to_owned(), |path, (spelt, plain)| path.replace(spelt, plain));
     let mut paths: Vec<_> =
         ours.filter_map(|mount| mount.split(' ').nth(4)).map(unescaped).map(PathBuf::from).collect();
-    // Some lie under the state folder's own cover, where no path leads.
+    // Drop the mounts hidden beneath the state folder's cover, which no path reaches.
     paths.retain(|path| path.exists());
     paths.sort_unstable();
     paths.dedup();

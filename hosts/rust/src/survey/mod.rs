@@ -31,9 +31,9 @@ pub struct Workplace {
     pub folder: Option<PathBuf>,
     /// Dotenv files that the caller has named, wherever they are.
     pub env_files: Vec<PathBuf>,
-    /// What belongs to other projects and their runs. Each is absolute, and may hold `*`.
+    /// The paths of other projects and their runs, to be hidden. Each is absolute, and may hold `*`.
     pub of_others: Vec<PathBuf>,
-    /// What is this run's own, although it is among those.
+    /// This run's own paths, which stay visible even if they match `of_others`.
     pub own: Vec<PathBuf>,
 }
 
@@ -49,7 +49,7 @@ pub struct FileReport {
     pub files: Vec<CoveredFile>,
     /// Every secret in the files, but for those that the environment has too.
     pub secrets: Secrets,
-    /// What they assign to variables, to put [beside](Environment::beside) an environment.
+    /// The variables that the files assign, to put [beside](Environment::beside) an environment.
     pub variables: Env,
 }
 
@@ -72,7 +72,8 @@ impl Policy {
     pub(crate) fn readable_files(&self) -> Result<Vec<CoveredFile>> {
         let (environment, covered) = (Environment::current(), covers_in_place());
         let mut hits = self.survey(&Workplace::default(), &environment.candidates)?.hits;
-        // Any other kind is told by what it holds.
+        // A `Hidden` file is reported whatever it holds, so drop it if it is covered already. Other kinds are
+        // judged by their content, which a cover has cleaned.
         hits.retain(|hit| hit.file.kind != FileKind::Hidden || !covered.contains(&hit.real));
         Ok(self.report_on(&environment, &hits)?.files)
     }
@@ -80,7 +81,8 @@ impl Policy {
     fn report_on(&self, environment: &Environment, hits: &[Hit]) -> Result<FileReport> {
         let packed = environment.pack();
         let known = self.call(|guest, store, this| guest.call_secrets(store, this, &packed))??;
-        // A `require` that is not met would stop a run, and has no bearing on the files.
+        // `filter` fails if a `require` is not met. That has no bearing on the files, so the failure is
+        // ignored.
         let flags = self.call(|guest, store, this| guest.call_filter(store, this, &packed))?;
         let given = flags.map(|flags| environment.select(&flags)).unwrap_or_default();
         let verdict = self.judge_files(hits, &known, &given)?;
@@ -91,7 +93,8 @@ impl Policy {
         })
     }
 
-    /// `variables` may say where things are, as this process's own do.
+    /// Finds and reads the files. Paths that depend on a variable use both `variables` and this process's
+    /// own.
     pub(crate) fn survey(&self, workplace: &Workplace, variables: &Env) -> Result<Survey> {
         let search = self.search(variables)?;
         let starts = Starts::new(workplace, variables);
@@ -116,7 +119,7 @@ impl Policy {
             .call(|exports, store, this| exports.envsieve_sieve_files().call_search_for(store, this, &site))
     }
 
-    /// Adds what the shell's start-up files source, and what that does.
+    /// Adds the files that the shell's start-up files source, directly or indirectly.
     fn follow_sources(&self, survey: &mut Survey, starts: &Starts) -> Result<()> {
         let (mut seen, mut next) = (HashSet::new(), 0);
         loop {
@@ -148,7 +151,8 @@ impl Policy {
 }
 
 impl Env {
-    /// What the dotenv files in `folder` itself assign, as far as they can be read. An example is none.
+    /// The variables of the readable dotenv files directly in `folder`. Examples, like `.env.example`, are
+    /// skipped.
     pub fn from_dotenv_files_in(folder: &Path) -> Result<Self> {
         let (policy, workplace) = (
             Policy::default()?,
@@ -164,7 +168,7 @@ impl Env {
 
 impl Survey {
     fn add(&mut self, path: PathBuf, kind: FileKind, selected_by: Option<&String>, starts: &Starts) {
-        // A start-up file may well be sourced by several others.
+        // Add a start-up file only once, even if several others source it.
         if kind != FileKind::Shell || !self.hits.iter().any(|hit| hit.named == path && hit.file.kind == kind)
         {
             self.hits.extend(Hit::at(path, kind, selected_by.cloned(), starts));
@@ -202,8 +206,9 @@ impl Survey {
         }
     }
 
-    /// A new work tree has no dotenv file, so an agent looks in the checkout that it came from. The
-    /// linked ones may be many, and only their top folders are listed. Returns them all.
+    /// Searches the repository's other work trees, and returns them. A new work tree has no dotenv file, so
+    /// an agent may look in the main checkout, which is searched in full. There may be many linked work
+    /// trees, so only their top folders are listed.
     fn search_other_work_trees(&mut self, search: &Search, starts: &Starts) -> Vec<PathBuf> {
         let (main, linked) = git::other_work_trees(&starts.tree);
         let in_main = main.iter().flat_map(|main| walk::search(search, main, main).files);
@@ -215,9 +220,10 @@ impl Survey {
         main.into_iter().chain(linked).collect()
     }
 
-    /// What the caller and this host know of, and the component does not.
+    /// Adds the paths that the component's search cannot know: the workplace's, the work tree and the state
+    /// folder.
     fn add_named(&mut self, workplace: &Workplace, starts: &Starts) {
-        // A pipe has been read already, and is nowhere for the child to find.
+        // Skip pipes: they have been read already, and leave nothing for the child to find.
         for file in workplace.env_files.iter().filter(|file| file.is_file()) {
             self.add(
                 std::path::absolute(file).unwrap_or_else(|_| file.clone()),
@@ -242,7 +248,7 @@ impl Survey {
     }
 }
 
-/// As in a policy.
+/// `path` as a policy writes it, with forward slashes.
 fn written(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }

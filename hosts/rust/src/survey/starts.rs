@@ -7,7 +7,7 @@ use super::{Workplace, work_tree, written};
 use crate::Env;
 
 pub(super) struct Starts {
-    /// This process's and the child's, each as it is named and as it really is.
+    /// The home folders of this process and of the child, each as named and with links resolved.
     pub homes: Vec<(PathBuf, PathBuf)>,
     pub folder: PathBuf,
     pub tree: PathBuf,
@@ -21,7 +21,7 @@ impl Starts {
             .filter_map(|home| Some((home.clone(), fs::canonicalize(home).ok()?)))
             .collect();
         homes.dedup_by(|a, b| a.1 == b.1);
-        // A user may well stand in a folder whose parents are closed to them.
+        // The current folder's path may be unusable, if the user cannot search one of its parents.
         let here = || if cfg!(target_os = "linux") { "/proc/self/cwd" } else { "." }.into();
         let folder = match &workplace.folder {
             Some(folder) => fs::canonicalize(folder).unwrap_or_else(|_| folder.clone()),

@@ -10,9 +10,9 @@ use super::ignored::Ignored;
 use crate::FileKind;
 use crate::sandbox::wit::files::Search;
 
-/// Outside a repository nothing says what to leave out, and the folder may be a whole disk.
+/// Caps the search outside a repository, where nothing says what to skip and the folder may be a whole disk.
 pub(super) const MOST_FOLDERS: usize = 20_000;
-/// Fewer folders than this are read sooner than a thread starts.
+/// Reading fewer folders than this takes less time than starting a thread.
 const FOLDERS_FOR_A_THREAD: usize = 32;
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ pub(super) fn search(search: &Search, tree: &Path, folder: &Path) -> Found {
     found
 }
 
-/// Those in `folder` itself.
+/// The searched-for files directly in `folder`, sorted.
 pub(super) fn files_in(search: &Search, folder: &Path) -> Vec<(PathBuf, FileKind)> {
     let mut files = Vec::new();
     Searcher::new(search).list(folder, &mut files);
@@ -71,7 +71,8 @@ pub(super) fn files_in(search: &Search, folder: &Path) -> Vec<(PathBuf, FileKind
 
 struct Searcher<'a> {
     search: &'a Search,
-    /// How the patterns end that do not start with a dot. It turns nearly every name away at once.
+    /// The endings of the patterns that do not start with a dot. Checking these first rejects most names
+    /// quickly.
     endings: Vec<&'a [u8]>,
 }
 
@@ -150,8 +151,8 @@ impl<'a> Searcher<'a> {
     }
 }
 
-/// Calls `visit` with each name in `folder`, and whether that is a folder itself and no link to one.
-/// std would allocate twice for each.
+/// Calls `visit` with each name in `folder`, and whether it is a real folder (not a link to one). This avoids
+/// std's `read_dir`, which allocates twice for each entry.
 #[cfg(target_os = "linux")]
 fn for_each_entry(folder: &Path, mut visit: impl FnMut(&OsStr, bool)) {
     use std::os::unix::ffi::OsStrExt;

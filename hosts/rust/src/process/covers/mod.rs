@@ -1,7 +1,9 @@
-//! Lays covers over the files that hold secrets, in a mount namespace of the child's own.
+//! Covers the files that hold secrets, in a mount namespace of the child's own. A cover is a mount over a
+//! path, which shows the child something else there, such as a copy without the secrets.
 //!
-//! The process that plans a child decides the [`Covers`]. The one that starts it makes the `namespace`,
-//! and keeps `watch`, since the kernel drops a cover when its file is replaced from outside.
+//! The process that plans a child decides the [`Covers`]. The process that starts the child makes the
+//! `namespace`. It also runs the `watch`, since the kernel drops a cover when its file is replaced from
+//! outside.
 
 #[cfg(target_os = "linux")]
 mod mounts;
@@ -45,7 +47,7 @@ enum View {
     Original { is_folder: bool },
 }
 
-/// The kinds of file that have a copy.
+/// The kinds of file that are covered with a filtered copy.
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 enum Format {
     Dotenv,
@@ -66,15 +68,15 @@ impl Format {
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Cover {
-    /// With no link in it.
+    /// The path to cover, with every link resolved.
     path: OsString,
-    /// The links that lead to it. An editor may put a file in the place of one.
+    /// The links that lead to `path`. They are watched too, since an editor may replace a link with a file.
     links: Vec<OsString>,
     view: View,
     mode: u32,
-    /// The user and the group, unless it is to be the child's own.
+    /// The owning user and group. With `None`, the child owns the cover.
     owner: Option<(u32, u32)>,
-    /// For a copy: how to make it again, and of which version of the file it is.
+    /// For a filtered copy: the file's format, and the version that was copied, so that it can be made again.
     source: Option<(Format, Version)>,
 }
 
@@ -84,11 +86,11 @@ struct Cover {
 pub(super) struct Covers {
     /// A folder comes before what is in it.
     all: Vec<Cover>,
-    /// Whatever comes to match one of these patterns is hidden too.
+    /// Path patterns to watch. A file that appears at one while the child runs is hidden too.
     awaited: Vec<OsString>,
-    /// But not these.
+    /// Paths that stay visible even if they match `awaited`.
     own: Vec<OsString>,
-    /// The resolved policy, by which a copy is made again.
+    /// The resolved policy's text, used to filter a file again after it is saved.
     rules: String,
     /// Whether any cover keeps a secret from the child.
     guards_secrets: bool,
@@ -110,7 +112,7 @@ impl Covers {
         if self.namespace.is_none() && (self.guards_secrets || !self.all.is_empty()) {
             match Namespace::new(&self.all, invocation.folder.as_deref(), isolation) {
                 Ok(namespace) => self.namespace = Some(Arc::new(namespace)),
-                // Planning would have gone on without them as well.
+                // No cover guards a secret, so run without covers, as planning does when they cannot be made.
                 Err(_) if !self.guards_secrets => self.all.clear(),
                 Err(error) => {
                     let message = format!(

@@ -15,34 +15,39 @@ use rustix::mount::{
 
 use super::{Cover, View};
 
-/// Covers with every name spelt out, since the process that lays them may only make system calls.
+/// Covers with every path prepared as a C string, since the process that lays them may only make system
+/// calls.
 pub(super) struct Mounts<'a>(Vec<Mount<'a>>);
 
 struct Mount<'a> {
     cover: &'a Cover,
     target: Target,
-    /// Its name on the tmpfs.
+    /// The name of this cover's file or folder on the tmpfs.
     entry: CString,
-    /// For an original in an emptied folder: the entries that lead to it there.
+    /// For an original shown inside an emptied folder: the tmpfs entries to create, down to its mount point.
     way: Vec<CString>,
     /// For the read-only folder: what keeps the folders above it from being renamed.
     pins: Option<Pins>,
-    /// The real thing, taken before anything is covered.
+    /// For `View::Original`: a clone of the real file or folder, taken before any cover hides it.
     original: Option<OwnedFd>,
 }
 
-/// A path, and the same from the child's folder, whose parents may be closed to the child's user.
+/// The path to mount on. `relative` starts at the child's folder, for when the child's user cannot search
+/// that folder's parents.
 struct Target {
     absolute: CString,
     relative: Option<CString>,
 }
 
-/// A folder that is a mount point anywhere in a namespace cannot be renamed there. So the folders above
-/// the state folder are made mount points in a second view of them, which the state folder's cover then
-/// buries. Binding them in place would make hard links and renames across them fail.
+/// Keeps the child from renaming the folders above the state folder, which would move it out of the way.
+///
+/// A folder that is a mount point anywhere in a namespace cannot be renamed there. Mounting on those folders
+/// in place would break hard links and renames across them. Instead, `top` is mounted a second time at the
+/// state folder's path, the folders are made mount points in that view, and the state folder's cover hides
+/// it.
 struct Pins {
     top: CString,
-    /// In the second view, the deepest first.
+    /// The folders' paths within the second view of `top`, the deepest first.
     folders: Vec<CString>,
 }
 
@@ -74,7 +79,7 @@ impl<'a> Mounts<'a> {
         Ok(Self(mounts))
     }
 
-    /// Lays them in the calling process's mount namespace. It only makes system calls.
+    /// Lays the covers in the calling process's mount namespace. It only makes system calls.
     pub(super) fn lay(&mut self) -> rustix::io::Result<()> {
         rustix::process::umask(Mode::empty());
         let store = new_tmpfs()?;
@@ -86,8 +91,8 @@ impl<'a> Mounts<'a> {
         }
         let mut is_attached = false;
         let mut clone_entry = |entry: &CStr| match clone_tree(store.as_fd(), entry) {
-            // Before Linux 6.15, only a mount that is attached somewhere can be cloned. No absolute path
-            // leads to what lies on top of the root.
+            // Before Linux 6.15, only an attached mount can be cloned. Attach the tmpfs on top of `/`, where
+            // no absolute path leads to it.
             Err(Errno::INVAL) if !is_attached => {
                 is_attached = true;
                 attach(&store, c"/").and_then(|()| clone_tree(store.as_fd(), entry))
@@ -105,7 +110,7 @@ impl<'a> Mounts<'a> {
     }
 }
 
-/// The entries on the tmpfs from the emptied folder around `path` down to that.
+/// The tmpfs entries on the way from the emptied folder that holds `path` down to `path` itself.
 fn way_to(path: &Path, earlier: &[Cover]) -> Vec<PathBuf> {
     let around = earlier
         .iter()
@@ -144,7 +149,7 @@ impl Mount<'_> {
             View::Original { .. } => return Ok(()),
         }
         if let Some((user, group)) = self.cover.owner {
-            // An id that is not mapped leaves it the child's own.
+            // If the id is not mapped in the namespace, this fails and the child stays the owner.
             let _ = rustix::fs::chownat(
                 store,
                 &self.entry,
@@ -180,7 +185,7 @@ impl Mount<'_> {
 }
 
 impl Target {
-    /// `None` if nothing is there that the child could reach.
+    /// Runs `call` on the path. Returns `None` if nothing is there that the child could reach.
     fn with<T>(&self, call: impl Fn(&CStr) -> rustix::io::Result<T>) -> rustix::io::Result<Option<T>> {
         let result = match (call(&self.absolute), &self.relative) {
             (Err(Errno::ACCESS), Some(relative)) => call(relative),
@@ -194,7 +199,7 @@ impl Target {
 }
 
 impl Pins {
-    /// Of `.local` and `.local/state`, or whatever stands in their place.
+    /// Pins for up to two renamable folders above `state`, which are usually `.local/state` and `.local`.
     fn above(state: &Path) -> io::Result<Option<Self>> {
         let is_renamable = |folder: &&Path| {
             let parent = folder.parent().filter(|parent| parent.parent().is_some());
@@ -212,7 +217,7 @@ impl Pins {
 
 fn new_tmpfs() -> rustix::io::Result<OwnedFd> {
     let context = fsopen(c"tmpfs", FsOpenFlags::FSOPEN_CLOEXEC)?;
-    // `df` and `findmnt` then say who has put it there.
+    // The source name marks the mount as ours, for `df`, `findmnt` and `covers_in_place`.
     fsconfig_set_string(&context, c"source", c"envsieve")?;
     fsconfig_create(&context)?;
     fsmount(

@@ -1,8 +1,10 @@
 //! A child's mount namespace.
 //!
-//! The child has no capability over it, so it can take no cover off, and in a namespace of its own making
-//! the kernel locks every mount that it copies. Root's is made with root's own rights, which the child
-//! leaves behind in its isolation. Anyone else's belongs to a user namespace, in which the child drops them.
+//! The child has no capability over the namespace, so it cannot remove a cover. If it makes a namespace of
+//! its own, the kernel locks every mount copied there.
+//!
+//! For root, the mount namespace is made with root's own rights, which the child loses when it is isolated.
+//! For anyone else it belongs to a new user namespace, in which the child drops the capabilities to unmount.
 
 use std::ffi::{CString, OsStr};
 use std::fs;
@@ -24,7 +26,8 @@ use crate::process::linux::{Mechanism, in_own_process, maps_every_id};
 use crate::sandbox::wit::policies::Isolate;
 use crate::survey::expand;
 
-/// With one id mapped, root's files show as `nobody`'s, and `ssh` refuses to include such a file.
+/// Files that `ssh` includes, which the child gets its own copies of. With only one id mapped, root's files
+/// appear to belong to `nobody`, and `ssh` refuses to include them.
 const READ_BY_SSH: [&str; 3] = [
     "/etc/ssh/ssh_config.d/*",
     "/etc/crypto-policies/back-ends/openssh.config",
@@ -32,7 +35,7 @@ const READ_BY_SSH: [&str; 3] = [
 ];
 
 pub(in crate::process) struct Namespace {
-    /// The user namespace that it belongs to, unless that is this process's.
+    /// The user namespace that owns the mount namespace. `None` if that is this process's user namespace.
     owner: Option<Mechanism>,
     mounts: OwnedFd,
     /// The root, and the child's folder as it was before any cover, both inside the namespace.
@@ -76,12 +79,13 @@ impl Namespace {
             unsafe { thread::unshare_unsafe(UnshareFlags::NEWNS) }?;
             mount_change(c"/", Propagation::DOWNSTREAM | Propagation::REC)?;
             if let Some(path) = &folder_path {
-                // If it is out of reach, this process stands in it already, or the child will fail to start.
+                // A failure is ignored: either this process is in the folder already, or the child will fail
+                // to start.
                 let _ = rustix::process::chdir(path);
             }
             let folder = open_folder(c"/proc/self/cwd")?;
             to_lay.lay()?;
-            // A cover that is laid later then reaches a sandbox inside the child too.
+            // With shared propagation, a cover laid later also reaches a sandbox that the child has started.
             mount_change(c"/", Propagation::SHARED | Propagation::REC)?;
             let mounts =
                 rustix::fs::open(c"/proc/self/ns/mnt", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
@@ -104,7 +108,7 @@ impl Namespace {
         })
     }
 
-    /// Whether the child finds at the real `path` the very file that this process does.
+    /// Whether the child sees `file` itself, uncovered, at `path`. `path` must have its links resolved.
     pub(super) fn shows(&self, path: &Path, file: &fs::Metadata) -> bool {
         let inside = rustix::fs::statat(&self.root, path.strip_prefix("/").unwrap_or(path), AtFlags::empty());
         inside.is_ok_and(|inside| (inside.st_dev, inside.st_ino) == (file.dev(), file.ino()))
@@ -115,16 +119,17 @@ impl Namespace {
         self.owner.is_some()
     }
 
-    /// Moves the calling process in. It only makes system calls, and the isolation must follow it.
+    /// Moves the calling process into the namespace. It only makes system calls. Enter the isolation
+    /// afterwards.
     pub(in crate::process) fn enter(&self) -> io::Result<()> {
         if let Some(owner) = &self.owner {
             owner.enter()?;
-            // With the first, root could take a cover off. With the second, it could make us do that.
+            // With `SYS_ADMIN`, root could unmount a cover. With `SYS_PTRACE`, it could make us unmount one.
             thread::remove_capability_from_bounding_set(CapabilitySet::SYS_ADMIN)?;
             thread::remove_capability_from_bounding_set(CapabilitySet::SYS_PTRACE)?;
         }
         thread::move_into_link_name_space(self.mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
-        // By its path, since the folder itself may lie under a cover.
+        // Enter the folder by its path, since the saved descriptor may lead underneath a cover.
         match self.folder_path.as_ref().map(rustix::process::chdir) {
             None | Some(Err(rustix::io::Errno::ACCESS)) => Ok(rustix::process::fchdir(&self.folder)?),
             Some(result) => Ok(result?),

@@ -1,4 +1,4 @@
-//! From a workplace to a child's covers, and to what its files mean for the rest of its plan.
+//! Works out a child's covers, and what the files of its workplace add to the rest of its plan.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -18,16 +18,17 @@ use crate::{CoveredFile, Env, FileKind, FileView, Policy, Result, Secrets, Workp
 /// What a child's files add to its plan.
 pub(in crate::process) struct Planned {
     pub covers: Covers,
-    /// To be masked.
+    /// The secrets found in the files, which are masked in the output.
     pub secrets: Secrets,
-    /// Those of them that the child is meant to be able to read.
+    /// Those secrets of the files that the child is meant to be able to read.
     pub readable: Env,
     /// For the audit record, if any file holds secrets.
     pub record: Option<Value>,
 }
 
 impl Policy {
-    /// Also withholds from `env` what carries a denied secret of a file.
+    /// Decides the child's covers. Also withholds any variable in `env` that holds a denied secret from a
+    /// file.
     pub(in crate::process) fn plan_covers(
         &self,
         env: &mut Env,
@@ -39,7 +40,8 @@ impl Policy {
             Workplace { folder: invocation.folder.clone().map(Into::into), ..invocation.workplace.clone() };
         let may_cover = cfg!(target_os = "linux") && isolation.is_wanted();
         if may_cover && let Ok(state) = state_dir() {
-            // Or else the child could make it, with trust records of its own.
+            // Create the state folder so that it can be made read-only. Otherwise the child could create it,
+            // with forged trust records.
             make_own_folder(&state, 3);
         }
         let mut survey = self.survey(&workplace, env)?;
@@ -130,14 +132,15 @@ impl Covers {
         }
     }
 
-    /// Sees to what may turn up while the child runs: another run's config file, or the user's first tmux.
+    /// Prepares for paths that may appear while the child runs, such as another run's config file, or the
+    /// socket folder of the user's first tmux.
     fn prepare_for_newcomers(&mut self, survey: &Survey) {
         let of_kind =
             |wanted| survey.awaited.iter().filter(move |(_, kind)| *kind == wanted).map(|(path, _)| path);
         let is_known = |path: &Path| survey.hits.iter().any(|hit| hit.named == path);
         self.awaited =
             of_kind(FileKind::OtherProject).filter(|path| !is_known(path)).map(Into::into).collect();
-        // What has been judged already is not the watch's to hide.
+        // The component has already judged these paths, so the watch must not hide them as newcomers.
         let judged = survey
             .hits
             .iter()
@@ -151,7 +154,7 @@ impl Covers {
         }
     }
 
-    /// Whether they can be made. The namespace is kept, if this process is the one to start the child.
+    /// Whether the covers can be laid. If this process will start the child, the trial's namespace is kept.
     fn try_out(&mut self, invocation: &Invocation, isolation: &Isolation) -> bool {
         if self.all.is_empty() && !self.guards_secrets {
             return true;
@@ -163,15 +166,15 @@ impl Covers {
     }
 }
 
-/// An AppArmor profile may allow the binary what it does not allow this process, which is asked first
-/// because that is quicker. Each answer stands for the life of the process.
+/// Whether the `envsieve` binary can cover files. This process is tested first, which is quicker. If it
+/// cannot, the binary is asked, since an AppArmor profile may allow the binary more. The answer is cached.
 fn supervisor_can_cover(binary: &OsStr) -> bool {
     static IS_KNOWN: AtomicBool = AtomicBool::new(false);
     static ANSWER: AtomicBool = AtomicBool::new(false);
     let ask_binary = || {
         let mut command = Command::new(binary);
         command.args(["__spawn", "--can-cover"]).env_clear().stdin(Stdio::null()).stderr(Stdio::null());
-        // A program that reaps every child would take the exit status from us.
+        // Read the answer from the output: a host program that reaps every child would take the exit status.
         let Ok(mut child) = command.stdout(Stdio::piped()).spawn() else { return false };
         let answer = child.stdout.take().map(std::io::read_to_string);
         let _ = child.wait();
@@ -185,7 +188,7 @@ fn supervisor_can_cover(binary: &OsStr) -> bool {
 }
 
 impl Cover {
-    /// One that is the child's own, and is never made again.
+    /// A cover that the child owns, and that is not a copy to be made again when its file is saved.
     pub(super) fn plain(path: &OsStr, view: View, mode: u32) -> Self {
         Self { path: path.into(), links: Vec::new(), view, mode, owner: None, source: None }
     }

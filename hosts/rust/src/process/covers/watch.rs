@@ -18,17 +18,18 @@ use crate::process::spawn_without_signals;
 use crate::survey::{Hit, Version, expand, matches};
 use crate::{Env, FileKind, FileView, Policy, Result, Secrets};
 
-/// Closing an inotify descriptor keeps a process from ending for several milliseconds, which is longer
-/// than a short command takes. So for this long we look every millisecond instead.
+/// How long to poll every millisecond before using inotify. Closing an inotify descriptor delays a process's
+/// exit by several milliseconds, which is longer than a short command takes.
 const TIME_WITHOUT_INOTIFY: Duration = Duration::from_millis(20);
 const FIRST_STEP: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
-/// For a user who has run out of inotify's descriptors or watches.
+/// The polling interval when the user has run out of inotify descriptors or watches.
 const LATER_STEP: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
 
 /// Keeps a child's files covered while it runs.
 pub struct Watch {
     namespace: Arc<Namespace>,
-    /// Each cover, and again for each link to it, with the path to watch.
+    /// Each path to watch, with its cover. A cover appears once for its own path, and once for each link to
+    /// it.
     watched: Vec<(PathBuf, Cover)>,
     awaited: Vec<OsString>,
     own: Vec<OsString>,
@@ -92,7 +93,7 @@ impl Watch {
         let paths = self.watched.iter().map(|(path, _)| &**path).chain(self.awaited.iter().map(Path::new));
         let names: HashSet<OsString> = paths.flatten().map(Into::into).collect();
         loop {
-            // A folder on the way may be new.
+            // Subscribe again each time, since a folder on the way to a path may have just been created.
             let events = events.as_ref().filter(|events| self.subscribe(events));
             self.mend()?;
             loop {
@@ -107,7 +108,7 @@ impl Watch {
         }
     }
 
-    /// Asks to hear of each folder on the way to each path. Returns whether that was possible.
+    /// Watches every folder above each path. Returns false if inotify has run out of watches.
     fn subscribe(&self, events: &OwnedFd) -> bool {
         let watched = self.watched.iter().flat_map(|(path, _)| path.ancestors().skip(1)).map(Path::to_owned);
         let awaited = self.awaited.iter().flat_map(|pattern| Path::new(pattern).ancestors().skip(1));
@@ -120,7 +121,8 @@ impl Watch {
         })
     }
 
-    /// Covers whatever shows: first as it was covered before, which takes no time, and then with a new copy.
+    /// Covers every path that has become visible. The old cover goes back first, because that is quick. A
+    /// file that was saved then gets a fresh copy.
     fn mend(&mut self) -> io::Result<()> {
         let (mut bare, mut saved) = (Vec::new(), Vec::new());
         for (position, (path, cover)) in self.watched.iter().enumerate() {
@@ -142,7 +144,7 @@ impl Watch {
             self.namespace.lay(&bare)?;
         }
         for position in saved {
-            // Without a new copy, the old one stays.
+            // If no new copy can be made, the old one stays.
             if let Ok(Some(cover)) = self.copy_again(position) {
                 self.namespace.lay(&[cover])?;
             }
@@ -166,7 +168,7 @@ impl Watch {
         })
     }
 
-    /// The cover for the file as it is now, if that differs.
+    /// Filters a saved file again. Returns the new cover, if it differs from the old one.
     fn copy_again(&mut self, position: usize) -> Result<Option<Cover>> {
         let (path, cover) = &mut self.watched[position];
         let Some((format, version)) = &mut cover.source else { return Ok(None) };
@@ -177,7 +179,8 @@ impl Watch {
         };
         let Some(hit) = Hit::again(path, kind) else { return Ok(None) };
         *version = Version::of(&hit.metadata);
-        // A new link may be the child's, and lead to a file that it is to see nothing of.
+        // Do not follow a new link. The child may have made it, to get a copy of a file that is hidden from
+        // it.
         if !hit.metadata.is_file() || (hit.real != *path && hit.real != cover.path) {
             return Ok(None);
         }
@@ -193,7 +196,7 @@ impl Watch {
     }
 }
 
-/// Waits for the child's end, for an event or for `timeout`.
+/// Waits for the child's end, for an event or for `timeout`. Returns whether the child has ended.
 fn has_ended(child: &OwnedFd, events: Option<&OwnedFd>, timeout: Option<&Timespec>) -> io::Result<bool> {
     let mut awaited: Vec<_> =
         [child].into_iter().chain(events).map(|one| PollFd::new(one, PollFlags::IN)).collect();
@@ -201,7 +204,7 @@ fn has_ended(child: &OwnedFd, events: Option<&OwnedFd>, timeout: Option<&Timespe
     Ok(!awaited[0].revents().is_empty())
 }
 
-/// Takes the events that have come, and says whether any is about one of `names`, or was lost.
+/// Reads the pending events. Returns whether one is about any of `names`, or whether events were lost.
 fn concern(events: &OwnedFd, names: &HashSet<OsString>) -> bool {
     let mut buffer = [MaybeUninit::uninit(); 4096];
     let mut reader = inotify::Reader::new(events.as_fd(), &mut buffer);
