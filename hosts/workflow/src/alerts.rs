@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::http::Endpoint;
 use crate::telegram::Telegram;
 
-/// Discord takes 2,000 UTF-16 units, of which a character may be two.
+/// Discord allows 2,000 UTF-16 units, and one character may take two.
 const MOST_DISCORD_CHARACTERS: usize = 2000 / 2;
 
 /// Takes an alert, or says why it could not.
@@ -49,11 +49,11 @@ impl Alerts {
             && alert.undelivered.len() == channels.iter().filter(|is_set| **is_set).count()
     }
 
-    /// One channel that fails stops no other. Only the audit log's failure is an error.
+    /// Audits `alert` and sends it on every channel, even if some fail. Only a failure to audit is an error.
     pub(crate) fn raise(&self, mut alert: Alert) -> Result<Alert> {
         let mut fields = json!(alert);
         if let Some(fields) = fields.as_object_mut() {
-            // Nothing has been tried yet.
+            // `undelivered` means nothing yet, since no channel has been tried.
             fields.shift_remove("undelivered");
         }
         let audited = self.audit.record("cfo_alert", fields.clone());
@@ -80,7 +80,7 @@ impl Alerts {
     }
 }
 
-/// The alert's `fields`, in a form that Slack and Discord take too. Neither may read a name as a mention.
+/// The alert's `fields`, plus those that Slack and Discord need, escaped so that no name becomes a mention.
 fn webhook_body(mut fields: Value, text: &str) -> Value {
     fields["text"] = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").into();
     fields["content"] = text.chars().take(MOST_DISCORD_CHARACTERS).collect::<String>().into();

@@ -27,7 +27,7 @@ pub struct Grant {
     pub workdir: Option<PathBuf>,
     /// The manifest's digest.
     pub digest: String,
-    /// Withheld until someone sets their criticality.
+    /// The names that are withheld until someone sets their criticality in the manifest.
     pub unreviewed: Vec<String>,
     /// What the user should hear: names only.
     pub notices: Vec<String>,
@@ -70,7 +70,7 @@ impl LauncherNames {
 fn sandcastle_dotenv(tree: &Path) -> Result<Option<Input>> {
     let path = tree.join(".sandcastle/.env");
     match path.metadata() {
-        // A pipe could tell us one thing and Sandcastle another, or keep us waiting.
+        // Refuse a pipe, which could block, or give us one text and Sandcastle another.
         Ok(file) if !file.is_file() => {
             Err(Error::new(ErrorCode::SandcastleRefused, format!("{} is not a regular file", path.display())))
         }
@@ -85,7 +85,7 @@ impl Grant {
         &self.decided.env
     }
 
-    /// Those, and what the base policy lets the orchestrator pass on.
+    /// The project's variables, plus those that the base policy lets the orchestrator pass on.
     pub fn child_env(&self) -> &Env {
         &self.decided.child_env
     }
@@ -95,7 +95,7 @@ impl Grant {
         self.decided.secrets()
     }
 
-    /// Looks for those secrets in files and folders.
+    /// Looks for this grant's [`secrets`](Self::secrets) in files and folders.
     pub fn scan(&self, paths: &[PathBuf]) -> Result<ScanReport> {
         self.secrets().scan(paths, |_, _| {})
     }
@@ -152,8 +152,8 @@ impl Grant {
         Ok(())
     }
 
-    /// All of a project's run but starting the child, for every host. It starts in the invocation's
-    /// folder, else in the work tree, else here. The epilogue [reports](Self::report) on it, however it ends.
+    /// Prepares a project's run, for the host to start. The child's folder is the invocation's, else the work
+    /// tree, else the current folder. The epilogue [reports](Self::report) on the run, however it ends.
     pub fn plan(&self, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {
         let named = invocation.folder.as_deref().map(Path::new);
         let folder = real(named.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))?;
@@ -200,7 +200,7 @@ impl Grant {
         Ok((child.wait()?, child.alert))
     }
 
-    /// With `stop_on_lock`, has a lock on the project end the process `pid` and all below it.
+    /// If `stop_on_lock` is set, ends the process `pid` and its descendants when the project is locked.
     /// A host that starts a [plan](Self::plan) calls this with the child's id, or its supervisor's.
     pub fn watch(&self, pid: u32) -> Result<()> {
         if !self.stops_on_lock {

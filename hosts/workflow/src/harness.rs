@@ -55,7 +55,8 @@ impl Harness {
         project::read_registry(Input::read(path)?, &real(&self.folder)?.join(".."))
     }
 
-    /// What a run of the project `slug` is to see nothing of.
+    /// The workplace for a run of `slug`. It hides other projects' work trees, other runs' config files, and
+    /// the state folder.
     pub(crate) fn workplace(&self, slug: &str, run_id: &str) -> Result<Workplace> {
         let (own, others): (Vec<_>, Vec<_>) =
             self.registry()?.into_iter().partition(|project| project.slug == slug);

@@ -14,7 +14,7 @@ use crate::roots::Roots;
 
 const ATTEMPTS: u32 = 4;
 const TIMEOUT: Duration = Duration::from_secs(20);
-/// Vercel's limits are by the minute. A longer `Retry-After` fails at once.
+/// The longest `Retry-After` to wait for; a longer one fails at once. Vercel's rate limits are per minute.
 const LONGEST_WAIT: Duration = Duration::from_secs(65);
 const MOST_READ: u64 = 32 << 20;
 
@@ -27,12 +27,12 @@ pub(crate) fn encode(text: &str) -> String {
 pub(crate) struct Endpoint {
     name: &'static str,
     base: String,
-    /// Or why the one that is set cannot be used.
+    /// The proxy to use, or why the configured proxy cannot be used.
     proxy: Result<Option<Proxy>, String>,
-    /// Plain HTTP needs none.
+    /// The authorities to trust. `None` for plain HTTP.
     roots: Option<Roots>,
     agent: OnceLock<Result<Agent, String>>,
-    /// A `Retry-After` holds for every thread, not just the one that was told.
+    /// The earliest time for the next request. It is shared, so that a `Retry-After` holds for every thread.
     not_before: Mutex<Instant>,
 }
 
@@ -70,7 +70,7 @@ impl Endpoint {
         self.not_before.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Or why the environment's proxy or roots cannot be used.
+    /// Makes the HTTP client, or says why the environment's proxy or roots cannot be used.
     fn new_agent(&self) -> Result<Agent, String> {
         #[expect(
             deprecated,
@@ -92,7 +92,8 @@ impl Endpoint {
         Ok(config.proxy(self.proxy.clone()?).build().into())
     }
 
-    /// A POST if there is a `body`. Whatever the status, the last reply is returned.
+    /// Sends a GET, or a POST if there is a `body`, with retries. Returns the last reply, whatever its
+    /// status.
     pub(crate) fn send(
         &self,
         code: ErrorCode,

@@ -6,13 +6,13 @@ use std::process::{Command, Stdio};
 use envsieve::project::Layout;
 use envsieve::{Error, ErrorCode, Result};
 
-/// As many as Linux follows.
+/// The most symbolic links to follow in one path, as on Linux.
 const MOST_LINKS: usize = 40;
 
 /// A work tree, and who named it.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct WorkTree {
-    /// A real path.
+    /// The tree's path, with every link resolved.
     pub folder: Option<PathBuf>,
     /// Whether the caller named it, and not the registry.
     pub is_named: bool,
@@ -45,7 +45,7 @@ pub(crate) fn real(path: &Path) -> Result<PathBuf> {
     path.canonicalize().map_err(|error| Error::io(ErrorCode::Unreadable, "find", path, &error))
 }
 
-/// `path` from the root. A leading `..` is taken at once: it is not looked up in the current folder.
+/// Makes `path` absolute. A leading `..` is resolved now, so the current folder is not on the path's route.
 pub(crate) fn anchored(path: &Path) -> Result<PathBuf> {
     let ups = path.components().take_while(|part| matches!(part, Component::ParentDir | Component::CurDir));
     let rest: PathBuf = path.components().skip(ups.clone().count()).collect();

@@ -39,7 +39,7 @@ impl Projects {
             } else {
                 continue;
             };
-            // The lock is what matters, and it is gone whether or not this arrives.
+            // A failed reply is ignored, since the command has been dealt with either way.
             let _ = telegram.say(&answer);
         }
         Ok((offset, unlocked))

@@ -1,7 +1,7 @@
 //! Which projects are locked, and which missing variables have had their alert.
 //!
-//! Several machines may share the state folder. Each file is replaced in one step, so a reader needs
-//! no turn. A writer decides from what it reads, so it does both while it holds the folder's file lock.
+//! Several machines may share the state folder. Each file is replaced atomically, so a reader needs no file
+//! lock. A writer decides from what it reads, so it holds the folder's file lock for both steps.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -23,9 +23,9 @@ pub enum LockOn {
     /// Every run.
     #[default]
     Always,
-    /// Spares a run that exited 0.
+    /// Every run but one that exited 0.
     Failure,
-    /// None.
+    /// No run.
     Never,
 }
 
@@ -35,7 +35,7 @@ pub(crate) struct StoredLock {
     pub version: u32,
     pub project_slug: String,
     pub run_id: String,
-    /// The likeliest variables.
+    /// The variables most likely to have caused the failure.
     pub var_names: Vec<String>,
     pub since: Timestamp,
     pub until: Timestamp,
@@ -97,7 +97,7 @@ impl Locks {
         let failed = |error| Error::io(ErrorCode::Io, "lock", &path, &error);
         let file = take_turn().map_err(failed)?;
         let written = write();
-        // Closing is not enough: a child forked meanwhile holds the same lock.
+        // Unlock explicitly. Closing is not enough, since a child forked meanwhile shares the lock.
         file.unlock().map_err(failed)?;
         written
     }
@@ -114,7 +114,8 @@ impl Locks {
         })
     }
 
-    /// A file that cannot be understood locks for one period from when it was written.
+    /// The project's current lock. A damaged lock file counts as a lock for one period from when it was
+    /// written.
     pub(crate) fn get(&self, slug: &str) -> Result<Option<StoredLock>> {
         let Some((content, written)) = read(&self.path(slug))? else { return Ok(None) };
         let lock = serde_json::from_slice(&content).unwrap_or_else(|_| {
@@ -158,7 +159,7 @@ impl Locks {
         })
     }
 
-    /// Takes a claim back, so that the next run tries again.
+    /// Undoes `claim_alert`, so that the next run tries the alert again.
     pub(crate) fn release_alert(&self, slug: &str, names: &[String]) -> Result<()> {
         self.edit_alerted(slug, |alerted| alerted.retain(|name, _| !names.contains(name)))
     }

@@ -16,19 +16,20 @@ pub struct Update {
     /// The Vercel CLI's JSON listing, in place of the API.
     #[serde(skip)]
     pub raw: Option<Input>,
-    /// Says that `raw` has every name of the target, shared ones too. Otherwise it removes none.
+    /// Says that `raw` lists every name of the target, shared ones too. Without this, `raw` removes no name.
     pub complete: bool,
-    /// Removes a blocker that is gone, like any other name.
+    /// Also removes a name marked `blocker` once Vercel no longer has it. By default such a name stays.
     pub drop_blockers: bool,
     /// The target whose names are added. `production` by default.
     pub target: Option<String>,
     /// Works out the changes, and writes nothing.
     pub dry_run: bool,
-    /// For `init`. Each defaults to what `projects.json` says, and the project to the slug.
+    /// The Vercel team. `team`, `project` and `repo` are for `init`, and default to what `projects.json`
+    /// says. Failing that, `project` defaults to the slug.
     pub team: Option<String>,
     /// The project's id or name at Vercel.
     pub project: Option<String>,
-    /// As `OWNER/NAME`.
+    /// The repository, as `OWNER/NAME`.
     pub repo: Option<String>,
 }
 
@@ -87,7 +88,7 @@ impl Projects {
         })
     }
 
-    /// Fails only if every project does.
+    /// Updates the manifest of each of `slugs`. Fails only if every project fails.
     fn update_each(
         &self,
         slugs: &[String],

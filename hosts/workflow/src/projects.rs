@@ -38,9 +38,9 @@ pub struct Settings {
     pub vercel_token: Option<String>,
     /// Alerts are posted here as JSON. In place of `ENVSIEVE_ALERT_WEBHOOK`.
     pub webhook: Option<String>,
-    /// HTTPS or loopback only. Never taken from the environment.
+    /// The URL of Vercel's API: HTTPS or loopback only. Never taken from the environment.
     pub vercel_api: Option<String>,
-    /// As `vercel_api`.
+    /// The URL of Telegram's API, with the same limits as `vercel_api`.
     pub telegram_api: Option<String>,
     /// Which runs an authentication failure locks.
     pub lock_on: LockOn,
@@ -70,7 +70,8 @@ impl Projects {
         };
         let token = settings.vercel_token.or_else(|| variable("VERCEL_TOKEN"));
         let webhook = settings.webhook.or_else(|| variable("ENVSIEVE_ALERT_WEBHOOK"));
-        // However they were given, these are masked and cannot pass under another name.
+        // Treat both as secrets even if they came from `settings`, so that they are masked and cannot reach
+        // the child under another name.
         let keys = [("VERCEL_TOKEN", &token), ("ENVSIEVE_ALERT_WEBHOOK", &webhook)];
         let keys = keys.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
 

@@ -1,10 +1,10 @@
-//! Which proxy a request takes. ureq's own choice puts `ALL_PROXY` first, and goes direct when it
-//! cannot use that.
+//! Chooses the proxy for a request. ureq's own choice is not used: it prefers `ALL_PROXY`, and connects
+//! directly if that proxy is unusable.
 
 use envsieve::Env;
 use ureq::Proxy;
 
-/// As curl has them: the scheme's own variable, then the general one.
+/// The proxy variables in curl's order: the scheme's own, then the general one.
 const VARIABLES: [&str; 4] = ["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"];
 
 /// The proxy for an HTTPS request to `host`. One that cannot be used is an error that names its

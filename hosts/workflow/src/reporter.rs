@@ -14,7 +14,7 @@ use crate::sandcastle_logs::SandcastleLogs;
 
 const MOST_READ: usize = 1 << 20;
 
-/// It holds no secret, and may outlive its grant.
+/// Reports the end of a run. It holds no secret, so it may outlive its grant.
 #[derive(Clone)]
 pub(crate) struct Reporter {
     pub harness: Arc<Harness>,
@@ -32,8 +32,8 @@ impl Reporter {
         self.logs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Audits the end of the run, and acts on an authentication failure whether or not that works.
-    /// `rejected` are the brokered keys that a service answered 401 to, which leaves nothing to guess.
+    /// Audits the end of the run, and acts on an authentication failure even if the audit fails. `rejected`
+    /// names the brokered keys that got a 401. If there are any, the output need not be searched.
     pub(crate) fn report(
         &self,
         log_tail: &[u8],
@@ -84,7 +84,7 @@ impl Reporter {
             LockOn::Failure => exit_code != Some(0),
             LockOn::Never => false,
         };
-        // The lock comes first, so that it holds if no alert gets through. The alert goes out without it too.
+        // Lock first, so that the lock holds even if no alert gets through. Alert even if locking fails.
         let locked = is_to_lock.then(|| harness.locks.set(slug, run_id, suspects.clone())).transpose();
         let text = format!("envsieve: run {run_id} of {slug} met an authentication failure. {evidence}");
         let mut alert = new_alert(AlertType::EnvVarAuthFailed, slug, run_id, suspects, text);

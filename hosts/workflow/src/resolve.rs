@@ -28,7 +28,8 @@ pub struct RunRequest {
     /// Values for this run alone, such as write-only ones. They win over Vercel's.
     #[serde(skip)]
     pub values: Env,
-    /// Takes granted names from the orchestrator's environment. They win over Vercel's, and `values` over them.
+    /// Takes granted names from the orchestrator's environment. These override Vercel's values, and `values`
+    /// overrides both.
     pub from_env: bool,
     /// Never calls Vercel, so the manifest needs none of its fields.
     pub offline: bool,
@@ -105,7 +106,7 @@ impl Projects {
         raised.map(Some)
     }
 
-    /// What to look for in a scan. It grants nothing, so a lock does not stop it.
+    /// The project's secrets, for a scan to look for. This starts no run, so it works on a locked project.
     pub fn secrets(&self, slug: &str, mut values: Env) -> Result<Secrets> {
         let reviewed = Reviewed::open(&self.0, slug, None)?;
         let listing = if reviewed.project.vercel_project.is_some() {
@@ -117,7 +118,7 @@ impl Projects {
         Ok(decided.map_err(|refusal| refusal.error)?.secrets())
     }
 
-    /// Fills in the request's slug, for the record of a refusal.
+    /// Resolves the grant. Also sets the request's slug, so that the audit record of a refusal can name it.
     fn resolve(&self, request: &mut RunRequest, run_id: &str) -> Result<Grant, Refusal> {
         let (slug, tree) = self.identify(request)?;
         request.project_slug = Some(slug.clone());
@@ -158,7 +159,7 @@ impl Projects {
         })
     }
 
-    /// Adds Vercel's values to the supplied ones. Returns its listing, if anything was wanted of it.
+    /// Adds Vercel's values to `values`. Returns Vercel's listing, or `None` if no value had to be fetched.
     fn fetch(&self, reviewed: &Reviewed, values: &mut Env) -> Result<Option<Listing>> {
         let (vercel, manifest) = (&self.0.vercel, &reviewed.manifest);
         let project = manifest.describe(values)?;
@@ -187,7 +188,8 @@ impl Projects {
     ) -> Result<Decided, Refusal> {
         let Reviewed { manifest, project, .. } = reviewed;
         let decided = manifest.decide(listing.as_ref(), &self.0.orchestrator, values)?;
-        // Names come last. A search for leaks would take a digest or an id after `X_KEY` for its value.
+        // Names come last in the record. Otherwise a leak scan would take a digest or an id that follows
+        // `X_KEY` for that variable's value.
         let fields = json!({
             "manifest": project.digest, "run_id": run_id, "project_slug": project.slug, "actor_role": role,
             "var_count": decided.granted.len(), "var_names": decided.granted, "unreviewed": project.unreviewed,

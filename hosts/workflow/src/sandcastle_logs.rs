@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use envsieve::Input;
 
 const MOST_READ: u64 = 64 << 10;
-/// An agent can write to the folder, and must not be able to keep its run from ending.
+/// Caps the logs read at once, so that an agent cannot stall the end of its run by filling the folder.
 const MOST_FILES: usize = 64;
 
 /// For each folder of logs, how long each of its files was when it was last looked at.
@@ -16,12 +16,12 @@ const MOST_FILES: usize = 64;
 pub(crate) struct SandcastleLogs(HashMap<PathBuf, HashMap<PathBuf, u64>>);
 
 impl SandcastleLogs {
-    /// What the logs of `tree` hold by now is from earlier runs.
+    /// Starts watching the logs of `tree`, unless they are watched already. What they hold now is skipped.
     pub(crate) fn watch(&mut self, tree: &Path) {
         self.0.entry(tree.join(".sandcastle/logs")).or_insert_with_key(|folder| lengths(folder));
     }
 
-    /// As `watch`, also for a tree that is being watched already.
+    /// As `watch`, but skips what the logs hold now even if `tree` is watched already.
     pub(crate) fn watch_afresh(&mut self, tree: &Path) {
         let folder = tree.join(".sandcastle/logs");
         let lengths = lengths(&folder);
@@ -50,7 +50,7 @@ impl SandcastleLogs {
     }
 }
 
-/// Of the regular files. Most work trees have no such folder.
+/// The length of each regular file in `folder`. Most work trees have no such folder, which gives none.
 fn lengths(folder: &Path) -> HashMap<PathBuf, u64> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let length = |entry: std::fs::DirEntry| {
@@ -62,7 +62,7 @@ fn lengths(folder: &Path) -> HashMap<PathBuf, u64> {
 
 fn read_from(path: &Path, start: u64) -> io::Result<Vec<u8>> {
     let mut options = File::options();
-    // It may have become a link or a pipe since it was listed.
+    // The file may have been replaced by a link or a pipe since it was listed.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
     let mut file = options.read(true).open(path)?;

@@ -11,13 +11,13 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use crate::locks::Locks;
 
 const POLL: Duration = Duration::from_millis(250);
-/// From `SIGTERM` to `SIGKILL`.
+/// How long a process gets between `SIGTERM` and `SIGKILL`.
 const GRACE: Duration = Duration::from_secs(10);
-/// The supervisor and its helpers must live to mask the last output. They end with the child.
+/// Process names that get no signal: the supervisor and its helpers must live to mask the last output.
 const SPARED: [&str; 2] = ["envsieve", "output-carrier"];
 
-/// Until the process `root` has gone, looks out for a lock on `slug`, and then ends that process and
-/// all below it. `was_stopped` is set before the first signal.
+/// Starts a thread that polls for a lock on `slug` while the process `root` lives. On a lock, it ends `root`
+/// and its descendants. `was_stopped` is set before the first signal.
 pub(crate) fn watch(locks: Locks, slug: String, root: Pid, was_stopped: Arc<AtomicBool>) -> io::Result<()> {
     envsieve::process::spawn_without_signals(move || {
         loop {
@@ -36,7 +36,7 @@ pub(crate) fn watch(locks: Locks, slug: String, root: Pid, was_stopped: Arc<Atom
 
 fn stop(root: Pid, was_stopped: &AtomicBool) {
     let deadline = Instant::now() + GRACE;
-    // These are followed even once their parent has gone.
+    // The processes that have been sent `SIGTERM`. They are tracked even after their parent has gone.
     let mut asked = HashSet::new();
     loop {
         let is_overdue = Instant::now() >= deadline;
@@ -64,7 +64,7 @@ struct Process {
     name: String,
 }
 
-/// `heads` and all their descendants, parents first, but for this process and the supervisor's.
+/// `heads` and all their descendants, parents first, leaving out this process and those in `SPARED`.
 fn family(processes: &HashMap<Pid, Process>, heads: Vec<Pid>) -> Vec<Pid> {
     let (mut waiting, mut seen, mut members) = (heads, HashSet::new(), Vec::new());
     while let Some(pid) = waiting.pop() {
@@ -81,7 +81,7 @@ fn family(processes: &HashMap<Pid, Process>, heads: Vec<Pid>) -> Vec<Pid> {
     members
 }
 
-/// From a process's id, state, parent's id and name. One that has ended is left out.
+/// Builds an entry from a process's id, state, parent's id and name. Returns `None` for a zombie.
 fn parse(pid: &str, state: &str, parent: &str, name: &str) -> Option<(Pid, Process)> {
     if state.starts_with('Z') {
         return None;
@@ -114,7 +114,7 @@ fn running_processes() -> HashMap<Pid, Process> {
     ps.args(["-A", "-o", "pid=,state=,ppid=,ucomm="]).env_clear().stdin(Stdio::null()).stdout(Stdio::piped());
     let Ok(mut ps) = ps.spawn() else { return HashMap::new() };
     let table = ps.stdout.take().and_then(|output| io::read_to_string(output).ok());
-    // The supervisor may have reaped it already.
+    // An error is ignored, since the supervisor may have reaped `ps` already.
     let _ = ps.wait();
     let read = |line: &str| {
         let mut fields = line.split_whitespace();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::http::{Endpoint, encode};
 
 const CODE: ErrorCode = ErrorCode::NotifyFailed;
-/// Telegram counts UTF-16 units, of which a character may be two.
+/// Telegram allows 4,096 UTF-16 units, and one character may take two.
 const MOST_CHARACTERS: usize = 4096 / 2;
 const MOST_DESCRIPTION: usize = 200;
 
@@ -22,7 +22,7 @@ impl Telegram {
     pub(crate) fn call(&self, method: &str, body: &Value) -> Result<Value> {
         let reply =
             self.api.send(CODE, &format!("/bot{}/{method}", encode(&self.token)), None, Some(body))?;
-        // A proxy's error page is no JSON, and then the status is all there is to say.
+        // A proxy's error page is not JSON. The error then gives only the status.
         let mut answer = serde_json::from_slice(&reply.body).unwrap_or(Value::Null);
         if reply.status == 200 && answer["ok"] == true {
             return Ok(answer["result"].take());
@@ -33,7 +33,8 @@ impl Telegram {
     fn error(&self, method: &str, status: u16, answer: &Value) -> Error {
         let mut message = format!("Telegram answered {status} to {method}");
         if let Some(description) = answer["description"].as_str() {
-            // A server may repeat the URL. The token's first part is the bot's public id.
+            // The description may repeat the URL, which holds the token. The part before the colon is a
+            // public id.
             let secret = self.token.split_once(':').map_or(&*self.token, |(_, secret)| secret);
             let description = description.replace(secret, "…").replace(&encode(secret), "…");
             message += &format!(": {}", description.chars().take(MOST_DESCRIPTION).collect::<String>());
@@ -50,7 +51,7 @@ impl Telegram {
         error
     }
 
-    /// With no `parse_mode`, a name stays text.
+    /// Sends `text` to the chat. No `parse_mode` is set, so a variable's name is never read as markup.
     pub(crate) fn say(&self, text: &str) -> Result<()> {
         self.call(
             "sendMessage",
@@ -59,7 +60,7 @@ impl Telegram {
         .map(drop)
     }
 
-    /// A channel's post has no user, so a list of users shuts it out.
+    /// Whether `user` may give commands. A channel's post has no user, so it is refused if users are listed.
     pub(crate) fn may_command(&self, user: Option<i64>) -> bool {
         match &self.users {
             Some(users) => user.is_some_and(|user| users.contains(&user)),

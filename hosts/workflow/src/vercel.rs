@@ -24,7 +24,7 @@ impl Vercel {
         Self { api, token }
     }
 
-    /// Asks on behalf of the project's team.
+    /// Sends a GET request on behalf of the project's team.
     fn get(&self, project: &Project, path: &str, query: &[(&str, &str)]) -> Result<Reply> {
         let token = self.token.as_deref().ok_or_else(|| Error::new(CODE, "VERCEL_TOKEN is not set"))?;
         let team = project
@@ -37,7 +37,8 @@ impl Vercel {
         self.api.send(CODE, &path, Some(token), None)
     }
 
-    /// `first`, and the pages after it. If they cannot all be had, the last one shows that.
+    /// `first`, and the pages after it. If paging stops early, the last page still has a cursor, which marks
+    /// the listing as incomplete.
     fn pages(
         &self,
         project: &Project,
@@ -84,7 +85,7 @@ impl Vercel {
         let reply = self.get(project, "/v1/env", &query)?;
         match reply.status {
             401 | 403 => return Ok(()),
-            // The project exists, so it is shared variables that do not.
+            // The project is known to exist, so a 404 means that there are no shared variables.
             404 => {}
             _ => {
                 let pages =
@@ -96,7 +97,7 @@ impl Vercel {
         Ok(())
     }
 
-    /// Shared variables are linked to a project's id, and a manifest may have only its name.
+    /// Looks up the project's id. Shared variables are linked by id, and a manifest may give only a name.
     fn project_id(&self, project: &Project) -> Result<Option<String>> {
         let name = id_or_name(project)?;
         if name.starts_with("prj_") {
@@ -155,7 +156,7 @@ fn id_or_name(project: &Project) -> Result<&str> {
     })
 }
 
-/// The component rejects a listing that is no JSON.
+/// The field at `pointer`. Invalid JSON gives `None` here; the component rejects such a listing later.
 fn field(reply: &Input, pointer: &str) -> Option<Value> {
     serde_json::from_slice::<Value>(&reply.content).ok()?.pointer_mut(pointer).map(Value::take)
 }

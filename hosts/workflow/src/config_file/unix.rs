@@ -1,6 +1,6 @@
-//! Three things remove the file: dropping it; a tiny process that outlives this one, for any signal;
-//! and the next run, should that be killed too. An empty, locked marker shows which files are ours
-//! and whether their owner lives.
+//! The config file on Unix. It is removed when it is dropped. If a signal ends this process, a small helper
+//! process removes it, and if the helper is killed too, the next run does. An empty, locked marker file shows
+//! which config files are ours, and whether their owner is still alive.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -14,7 +14,7 @@ use std::time::Duration;
 use envsieve::{Error, ErrorCode, Result};
 
 const MEMORY: &str = "/dev/shm";
-/// As `statfs` numbers them.
+/// The file system types of tmpfs and ramfs, as `statfs` reports them.
 #[cfg(target_os = "linux")]
 const TMPFS_AND_RAMFS: [u32; 2] = [0x0102_1994, 0x8584_58f6];
 const MARKER: &str = ".envsieve-run-";
@@ -55,7 +55,7 @@ fn create_private(path: &Path) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(0o600).open(path)
 }
 
-/// Removes the files of this user's runs that are no more.
+/// Removes the config files left behind by this user's runs that have died.
 pub(crate) fn sweep() {
     let folder = folder();
     for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
@@ -92,7 +92,7 @@ impl ConfigFile {
         }
         let held = loop {
             let held = create_private(&marker).and_then(|held| held.lock().map(|()| held)).map_err(failed)?;
-            // Another run's sweep may have come between making the marker and locking it.
+            // Another run's sweep may have removed the marker before we locked it. If so, try again.
             if held.metadata()?.nlink() > 0 {
                 break held;
             }
@@ -115,7 +115,7 @@ impl ConfigFile {
     }
 }
 
-/// Waits for its input to close, which it does however this process ends.
+/// Starts a shell that removes both files when its input closes, which happens however this process ends.
 fn start_remover(path: &Path, marker: &Path) -> io::Result<Child> {
     let script = r#"trap '' HUP INT TERM; read -r _; rm -f -- "$@""#;
     let mut command = Command::new("/bin/sh");
@@ -139,8 +139,8 @@ fn make_fifo(path: &Path) -> io::Result<()> {
     if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Gives `text` to each reader in turn. Once one has come, a new FIFO takes the old one's name, so
-/// that the reader sees the end and not the text a second time.
+/// Serves `text` through a FIFO to each reader in turn. Once a reader has opened it, a new FIFO takes over
+/// the path, so that the reader sees the end of the file and not the text a second time.
 fn fifo(path: &Path, text: String) -> io::Result<Sender<()>> {
     make_fifo(path)?;
     let ((stop, stopped), path) = (channel(), path.to_owned());
