@@ -210,6 +210,7 @@ fn paths_in(variables: &[Variable<'_>], name: &str) -> Vec<String> {
         let value = String::from_utf8_lossy(variable.value).replace('\\', "/");
         let pieces: Vec<_> = match name {
             "KUBECONFIG" if value.starts_with('/') => value.split(':').collect(),
+            "KUBECONFIG" => value.split(';').collect(),
             "TMUX" => value.split(',').take(1).collect(),
             "DBUS_SESSION_BUS_ADDRESS" => {
                 value.split([':', ',', ';']).filter_map(|key| key.strip_prefix("path=")).collect()

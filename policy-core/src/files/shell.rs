@@ -26,9 +26,10 @@ fn is_name_byte(byte: u8) -> bool {
 pub(super) fn assignments(policy: &Policy, script: &[u8]) -> Vec<ValueRange> {
     let mut found: Vec<ValueRange> = Vec::new();
     for (start, line) in spans::lines(script) {
-        if found.last().is_some_and(|span| span.range.end > start) {
-            continue;
-        }
+        // A value may have run on from an earlier line, and more assignments may follow where it ends.
+        let from = found.last().map_or(start, |span| span.range.end.max(start));
+        let Some(line) = line.get(from - start..) else { continue };
+        let start = from;
         if let Some(span) = set_by_command(policy, script, start, line) {
             found.push(span);
         } else if line.contains(&b'=') {
@@ -157,19 +158,40 @@ pub fn sourced(script: &[u8]) -> Vec<Place> {
             |&at: &usize| script[..at].last().is_none_or(|byte| b" \t\n;&|({\\".contains(byte));
         memmem::find_iter(script, command).filter(stands_apart).map(move |at| at + command.len())
     });
-    let path_at = |at: usize| {
+    let word_at = |at: usize| {
         let rest = &script[at..script.len().min(at + 4096)];
         let rest = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
-        let word = String::from_utf8(shell_word::read(rest.trim_ascii_start())?.text).ok()?;
-        let homes = ["~/", "$HOME/", "${HOME}/", "$ZDOTDIR/", "${ZDOTDIR}/", "${ZDOTDIR:-$HOME}/"];
-        let path = match homes.into_iter().find_map(|home| word.strip_prefix(home)) {
-            Some(rest) => format!("~/{rest}"),
-            // A login shell starts in the home folder, so a relative path is resolved from there.
-            None if word.starts_with('.') => format!("~/{word}"),
-            None if word.starts_with('/') && !word.starts_with("/usr/share/") => word,
-            None => return None,
-        };
-        (!path.contains(['$', '`'])).then_some(Place { path, kind: FileKind::Shell, selected_by: None })
+        String::from_utf8(shell_word::read(rest.trim_ascii_start())?.text).ok()
     };
-    commands.filter_map(path_at).collect()
+    let paths = commands.filter_map(word_at).flat_map(paths_of).filter(|path| !path.contains(['$', '`']));
+    paths.map(|path| Place { path, kind: FileKind::Shell, selected_by: None }).collect()
+}
+
+/// Where a sourced file may be, given the word that names it.
+fn paths_of(word: String) -> Vec<String> {
+    let after = |starts: [&str; 3]| starts.into_iter().find_map(|start| word.strip_prefix(start));
+    if let Some(rest) = after(["~/", "$HOME/", "${HOME}/"]) {
+        vec![format!("~/{rest}")]
+    } else if let Some(rest) = after(["$ZDOTDIR/", "${ZDOTDIR}/", "${ZDOTDIR:-$HOME}/"]) {
+        ["~", "~/.config/zsh", "~/.zsh"].map(|usual| format!("{usual}/{rest}")).into()
+    } else if word.starts_with('.') {
+        // A login shell starts in the home folder, so a relative path is resolved from there.
+        vec![format!("~/{word}")]
+    } else if word.starts_with('/') && !word.starts_with("/usr/share/") {
+        vec![word]
+    } else {
+        Vec::new()
+    }
+}
+
+#[test]
+fn an_assignment_is_found_after_a_value_of_several_lines() {
+    let policy = Policy::parse("version = 1").unwrap();
+    let found = assignments(&policy, b"export A_SECRET='Zr8Kq2Lm\n9Xw4Tb7Y' B_TOKEN=Hs5Ne3Pa6UqT41mm\n");
+    assert_eq!(found.iter().map(|span| &span.name[..]).collect::<Vec<_>>(), [&b"A_SECRET"[..], b"B_TOKEN"]);
+}
+
+#[test]
+fn zshs_own_folder_is_looked_for_in_its_usual_places() {
+    assert!(sourced(b"source $ZDOTDIR/keys").iter().any(|place| place.path == "~/.config/zsh/keys"));
 }

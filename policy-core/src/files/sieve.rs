@@ -107,6 +107,16 @@ fn is_plain_setting(value: &[u8]) -> bool {
 
 /// `$NAME` or `${NAME}`.
 pub(super) fn is_reference(value: &[u8]) -> bool {
-    let is_name = |name: &[u8]| name.iter().all(|&byte| byte.is_ascii_uppercase() || byte == b'_');
-    matches!(value, [b'$', b'{', name @ .., b'}'] | [b'$', name @ ..] if is_name(name))
+    let is_letter = |byte: &u8| byte.is_ascii_uppercase() || *byte == b'_';
+    match value {
+        [b'$', b'{', name @ .., b'}'] => name.iter().all(|byte| is_letter(byte) || byte.is_ascii_digit()),
+        // Without braces, a name with a digit could as well be a password.
+        [b'$', name @ ..] => name.iter().all(is_letter),
+        _ => false,
+    }
+}
+
+#[test]
+fn a_name_with_a_digit_is_a_reference_only_in_braces() {
+    assert!(is_reference(b"${S3_KEY}") && is_reference(b"$KEY") && !is_reference(b"$ECRET123"));
 }

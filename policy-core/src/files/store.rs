@@ -5,8 +5,10 @@ use memchr::memmem;
 
 use super::{settings, spans};
 
+const PUTTY: &[u8] = b"PuTTY-User-Key-File-";
+
 pub(super) fn is_private_key(content: &[u8]) -> bool {
-    memmem::find(content, b"PRIVATE KEY-----").is_some() || content.starts_with(b"PuTTY-User-Key-File-")
+    memmem::find(content, b"PRIVATE KEY-----").is_some() || content.starts_with(PUTTY)
 }
 
 /// Each secret, under its field's name or else the file's.
@@ -23,6 +25,11 @@ pub(super) fn secrets(file_name: &str, content: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)
     if content.starts_with(b"-----BEGIN") || file_name.ends_with("token") {
         return vec![unnamed(content)];
     }
+    if content.starts_with(PUTTY) {
+        let lines = spans::lines(content).map(|(_, line)| line.trim_ascii());
+        let private = lines.skip_while(|line| !line.starts_with(b"Private-Lines:")).skip(1);
+        return private.take_while(|line| !line.contains(&b':')).map(unnamed).collect();
+    }
     if file_name.ends_with("netrc") {
         let words = || content.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
         let passwords = words().zip(words().skip(1)).filter(|(before, _)| *before == b"password");
@@ -34,5 +41,25 @@ pub(super) fn secrets(file_name: &str, content: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)
         return passwords.map(unnamed).collect();
     }
     let found = spans::with_others(settings::fields(content), spans::credentials(content, file_name));
-    found.into_iter().map(|span| (span.name, span.value)).collect()
+    // OpenSSL writes a key's attributes in front of it.
+    let key =
+        memmem::find(content, b"-----BEGIN").map(|at| &content[at..]).filter(|rest| is_private_key(rest));
+    found.into_iter().map(|span| (span.name, span.value)).chain(key.map(unnamed)).collect()
+}
+
+#[test]
+fn a_private_keys_body_is_a_secret_whatever_stands_before_it() {
+    const BODY: &str = "MIIEvQIBADANBgkqZr8Kq2Lm9Xw4Tb7Yc1VdHs5Ne3Pa6UqT41mm";
+    for key in [
+        format!(
+            "Bag Attributes\n  friendlyName: a\n-----BEGIN PRIVATE KEY-----\n{BODY}\n-----END PRIVATE KEY-----\n"
+        ),
+        format!(
+            "PuTTY-User-Key-File-3: ssh-ed25519\r\nEncryption: none\r\nPrivate-Lines: 1\r\n{BODY}\r\nPrivate-MAC: 1\r\n"
+        ),
+    ] {
+        let values: Vec<_> = secrets("key", key.as_bytes()).into_iter().map(|(_, value)| value).collect();
+        assert!(values.iter().any(|value| memmem::find(value, BODY.as_bytes()).is_some()), "{key}");
+        assert!(values.iter().all(|value| memmem::find(value, b"none").is_none()), "{key}");
+    }
 }
