@@ -146,8 +146,9 @@ impl Policy {
 
     pub(crate) fn unmet_requirements(&self, all: &[Judged<'_>]) -> Vec<Problem> {
         let explain = |rule: &Rule| {
-            let is_it =
-                |judged: &&Judged<'_>| judged.stands() && judged.variable.name == rule.pattern.as_bytes();
+            let is_it = |judged: &&Judged<'_>| {
+                judged.stands() && self.fold(judged.variable.name) == self.fold(rule.pattern.as_bytes())
+            };
             let why = match all.iter().rfind(is_it).map(|judged| judged.verdict) {
                 None => "is not set",
                 Some(verdict) if verdict.is_granted() => "is empty",
