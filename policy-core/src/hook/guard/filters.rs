@@ -56,7 +56,7 @@ impl Guard<'_> {
                 prints_no_value(script, has_names)
             }
             "sed" => is_listing && replaces_values(script),
-            "jq" => script.contains("keys") || script.contains("length"),
+            "jq" => script.split('|').any(drops_values),
             "diff" => has_letter(arguments, "q"),
             "dd" => arguments.iter().any(|word| word.text.starts_with("of=")),
             _ => false,
@@ -70,7 +70,7 @@ impl Guard<'_> {
         if has_letter(arguments, "vABC") || arguments.iter().filter(|word| word.text == "-e").count() > 1 {
             return false;
         }
-        if has_letter(arguments, "o") && pattern.starts_with('^') && !pattern.contains('.') {
+        if has_letter(arguments, "o") && matches_names_only(pattern) {
             return true;
         }
         let pattern = pattern.to_lowercase().replace(['\\', '(', ')'], "");
@@ -86,6 +86,19 @@ impl Guard<'_> {
                 && !self.secret_lines.iter().any(selects)
         })
     }
+}
+
+/// Whether one step of a jq program passes on only names or a count.
+fn drops_values(step: &str) -> bool {
+    let step = step.trim_start_matches([' ', '[', '(']);
+    (step.starts_with("keys") || step.starts_with("length")) && !step.contains(',')
+}
+
+/// Whether a pattern starts with its line and cannot reach past the first `=`, as `^[^=]*` and `^\w+=` do.
+fn matches_names_only(pattern: &str) -> bool {
+    let Some(rest) = pattern.strip_prefix('^') else { return false };
+    let rest = ["[^=]", "\\w", "\\+"].iter().fold(rest.to_owned(), |rest, known| rest.replace(known, ""));
+    rest.trim_end_matches('=').chars().all(|c| c.is_ascii_alphanumeric() || "_[]-*+".contains(c))
 }
 
 /// Whether an awk program prints no more than lengths, counts and, if it `has_names`, first fields.

@@ -71,6 +71,10 @@ awk 'BEGIN { print ENVIRON["API_TOKEN"] }'
 jq -n env
 jq -rn '$ENV.API_TOKEN'
 jq -n 'env | to_entries'
+jq -n env | jq '., length'
+env | grep -o '^API_TOKEN=\S*'
+x+=$API_TOKEN; echo $x
+x=$API_TOKEN; x+=!; echo $x
 "#;
 
 const ALLOWED: &str = r#"
@@ -104,6 +108,8 @@ env | cut -d '=' -f 1 | grep KEY | sort
 env | awk -F= '{print $1, length($2)}'
 env | sed 's/=.*/=hidden/'
 env | grep -o '^[^=]*'
+env | grep -oE '^[A-Z_]+='
+jq -n env | jq -r 'keys[]'
 env | grep -q API_TOKEN
 env | grep -c TOKEN
 env | grep NODE_ENV

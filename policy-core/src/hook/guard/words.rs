@@ -127,14 +127,16 @@ impl Guard<'_> {
         if path.starts_with("<(") { word.leak.clone() } else { self.stored.get(path).cloned() }
     }
 
-    /// Takes note of `NAME=value`.
+    /// Takes note of `NAME=value` and `NAME+=value`.
     pub(super) fn assign(&mut self, word: &Word) {
         let (name, rest) = split_name(&word.text);
+        let (appends, rest) = rest.strip_prefix('+').map_or((false, rest), |rest| (true, rest));
         let Some(value) = rest.strip_prefix('=') else { return };
+        let earlier = if appends { self.variable(name) } else { None };
         // `TOKEN=$(gh auth token)` is a secret by its name. `PASS=$(grep -c ok log)` is a count.
         let is_fetched = value.contains('`') || (value.contains("$(") && !value.contains("$(("));
         let is_count = ["PASS", "KEY"].contains(&name) || value.contains("| wc");
         let by_name = (is_fetched && !is_count && (self.is_secret)(name)).then(|| Leak::Secret(name.into()));
-        self.variables.insert(name.into(), word.leak.clone().or(by_name));
+        self.variables.insert(name.into(), word.leak.clone().or(by_name).or(earlier));
     }
 }
