@@ -32,9 +32,13 @@ fn speaks_of_env(identifier: &str) -> bool {
     lower.contains("env") && !lower.contains("envelop") && !lower.contains("venv")
 }
 
+/// Whether a function's first word is a verb like `set`. In `settingFromEnv` it is not.
 fn writes(function: &str) -> bool {
-    let lower = function.trim_start_matches('_').to_ascii_lowercase();
-    WRITING_VERBS.iter().any(|verb| lower.starts_with(verb))
+    let function = function.trim_start_matches('_');
+    WRITING_VERBS.iter().any(|verb| {
+        let Some((first, rest)) = function.split_at_checked(verb.len()) else { return false };
+        first.eq_ignore_ascii_case(verb) && (rest.starts_with("env") || !rest.starts_with(char::is_lowercase))
+    })
 }
 
 /// The name of the function being defined, given the text before and after a `(`. `None` for a mere call.
@@ -212,4 +216,10 @@ export function required(name: string) {\n  return setting(name) ?? fail();\n}\n
         let rust = "command.env(\"Y\", value); env::set_var(\"Z\", value);";
         assert_eq!(names_in(&[("a.py", python), ("b.rs", rust)]), "A B C");
     }
+}
+
+#[test]
+fn only_a_whole_verb_makes_a_function_a_writer() {
+    assert!(["setEnv", "setenv", "_set_env", "Setenv"].into_iter().all(writes));
+    assert!(!["settingFromEnv", "addressFromEnv"].into_iter().any(writes));
 }

@@ -18,9 +18,11 @@ impl Language {
         let file = path.rsplit_once(['/', '\\']).map_or(path, |(_, file)| file).to_ascii_lowercase();
         let interpreter =
             content.strip_prefix(b"#!").and_then(|rest| rest.split(|&byte| byte == b'\n').next());
-        let runs = |program: &str| {
-            interpreter.is_some_and(|line| memchr::memmem::find(line, program.as_bytes()).is_some())
-        };
+        // The folders on the way say nothing: `/home/ubuntu/` holds `bun`.
+        let programs = interpreter.into_iter().flat_map(|line| line.split(u8::is_ascii_whitespace));
+        let names: Vec<_> = programs.filter_map(|path| path.rsplit(|&byte| byte == b'/').next()).collect();
+        let runs =
+            |program: &str| names.iter().any(|name| memchr::memmem::find(name, program.as_bytes()).is_some());
         Some(match file.rsplit_once('.').map_or("", |(_, extension)| extension) {
             "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" | "vue" | "svelte" | "astro" => {
                 Self::JavaScript
@@ -45,4 +47,11 @@ impl Language {
         let openers: &[&str] = if self == Self::Python { &["#", "from os import"] } else { &["//", "* "] };
         openers.iter().any(|opener| line.starts_with(opener))
     }
+}
+
+#[test]
+fn a_scripts_language_is_told_by_its_interpreters_own_name() {
+    assert!(Language::of("run", b"#!/home/ubuntu/venv/bin/python\n") == Some(Language::Python));
+    assert!(Language::of("run", b"#!/usr/bin/env -S node --flag\n") == Some(Language::JavaScript));
+    assert!(Language::of("run", b"#!/usr/share/bin/perl\n").is_none());
 }
