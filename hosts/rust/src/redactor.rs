@@ -67,6 +67,7 @@ impl Secrets {
         other.all.retain(|secret| secret.declared || !is_repeated(secret));
         self.unmentioned.extend(other.unmentioned.into_iter().filter(|name| !names.contains(name)));
         self.all.extend(other.all);
+        self.assignments |= other.assignments;
         self.all.sort_by(|a, b| (&a.name, &a.value, b.declared).cmp(&(&b.name, &b.value, a.declared)));
         self.all.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
         self

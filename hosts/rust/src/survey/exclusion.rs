@@ -49,6 +49,9 @@ fn pattern(path: &str) -> String {
 fn read_exclude(repository: &Path) -> io::Result<(PathBuf, Vec<u8>)> {
     let folder = fs::canonicalize(repository)?.join("info");
     let path = folder.join("exclude");
+    if folder.is_symlink() {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
     if path.symlink_metadata().is_err() && super::hit::is_ours(&repository.metadata()?) {
         fs::create_dir_all(&folder)?;
         File::create_new(&path)?;
@@ -58,7 +61,7 @@ fn read_exclude(repository: &Path) -> io::Result<(PathBuf, Vec<u8>)> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
     let file = options.read(true).open(&path)?;
-    if folder.is_symlink() || !file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MOST_READ) {
+    if !file.metadata().is_ok_and(|file| file.is_file() && file.len() <= MOST_READ) {
         return Err(io::ErrorKind::InvalidInput.into());
     }
     let mut content = Vec::new();
