@@ -51,12 +51,21 @@ function exportLine(env: Variables): string {
 function masking(handle: Handle, newRedactor: () => Redactor): Handle {
   const exec: Handle["exec"] = async (command, { onLine, ...options } = {}) => {
     const redactor = newRedactor();
-    const masked = onLine && { onLine: (text: string) => onLine(redactor.push(`${text}\n`).toString().slice(0, -1)) };
+    // The redactor holds back the end of a line if a password may go on in the next one.
+    let unfinished = Buffer.alloc(0);
+    const passOn = (bytes: Buffer): void => {
+      unfinished = Buffer.concat([unfinished, bytes]);
+      for (let end = unfinished.indexOf("\n"); end >= 0; end = unfinished.indexOf("\n")) {
+        onLine?.(unfinished.toString("utf8", 0, end));
+        unfinished = unfinished.subarray(end + 1);
+      }
+    };
+    const masked = onLine && { onLine: (text: string) => passOn(redactor.push(`${text}\n`)) };
     try {
       const result = await handle.exec(command, { ...options, ...masked });
       return { ...result, stdout: redactor.redact(result.stdout), stderr: redactor.redact(result.stderr) };
     } finally {
-      redactor.finish();
+      passOn(redactor.finish());
     }
   };
   // `interactiveExec` is removed, because its output would bypass the redactor.
