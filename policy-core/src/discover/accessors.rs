@@ -15,8 +15,8 @@ const DEEPEST: usize = 4;
 const MOST_ACCESSORS: usize = 64;
 /// Libraries whose `config("X")` or `config.get("X")` reads the environment.
 const CONFIG_LIBRARIES: [&str; 3] = ["decouple", "starlette.config", "@nestjs/config"];
-const WRITING_VERBS: [&str; 10] =
-    ["set", "unset", "put", "del", "remove", "stub", "mock", "with", "add", "write"];
+const WRITING_VERBS: [&str; 12] =
+    ["set", "setup", "unset", "put", "del", "delete", "remove", "stub", "mock", "with", "add", "write"];
 
 /// `receiver.function(argument`. The receiver is empty for a plain function.
 struct Call<'a> {
