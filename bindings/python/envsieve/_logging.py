@@ -58,11 +58,11 @@ class RedactingFilter(logging.Filter):
         if message is None:
             # Left to itself, logging would print the malformed call's arguments and its source line.
             record.msg, record.args = self.redactor.redact(f"{template!r} % {arguments!r}"), ()
-        elif (now := _message(record)) is None or (
-            now != (masked := self.redactor.redact(message)) and not self._is_clean(now)
-        ):
-            # Masking the parts was not enough: a secret appears only once they are formatted, or formatting now fails.
-            record.msg, record.args = self.redactor.redact(message) if now is None else masked, ()
+            return True
+        masked, now = self.redactor.redact(message), _message(record)
+        # Masking the parts is not enough if formatting now fails, or a secret appears only once they are formatted.
+        if now is None or (now != masked and not self._is_clean(now)):
+            record.msg, record.args = masked, ()
         return True
 
     def _is_clean(self, *texts: str) -> bool:

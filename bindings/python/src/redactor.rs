@@ -70,7 +70,9 @@ impl Redactor {
 
     fn finish(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
         let last = self.with(py, envsieve::Redactor::finish);
-        drop(self.0.lock_py_attached(py).map(|mut inner| inner.take()));
+        if let Ok(mut inner) = self.0.lock_py_attached(py) {
+            *inner = None;
+        }
         last
     }
 }

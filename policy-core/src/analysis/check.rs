@@ -112,10 +112,11 @@ impl Policy {
                 );
             }
             let is_admitted = |name: &&str| {
-                pattern::matches(rule.pattern.as_bytes(), name.as_bytes())
-                    && Some(self.decide_name(name.as_bytes())).is_some_and(|verdict| {
-                        verdict.kept() && verdict.rule.is_some_and(|by| !by.is_exact())
-                    })
+                if !pattern::matches(rule.pattern.as_bytes(), name.as_bytes()) {
+                    return false;
+                }
+                let verdict = self.decide_name(name.as_bytes());
+                verdict.kept() && verdict.rule.is_some_and(|by| !by.is_exact())
             };
             let admitted: Vec<_> = ADMIN_CREDENTIALS.iter().copied().filter(is_admitted).collect();
             if !admitted.is_empty() {

@@ -130,8 +130,8 @@ impl Policy {
         let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
         let mut direct: Vec<_> = list.split([',', ' ']).filter(|entry| !entry.is_empty()).collect();
         direct.retain(|entry| !routes.iter().any(|route| may_exempt(entry, &route.address)));
-        for local in ["localhost", LOOPBACK].into_iter().filter(|_| !has_loopback_route) {
-            if !direct.contains(&local) {
+        for local in ["localhost", LOOPBACK] {
+            if !has_loopback_route && !direct.contains(&local) {
                 direct.push(local);
             }
         }

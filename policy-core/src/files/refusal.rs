@@ -60,8 +60,11 @@ impl Policy {
         needed: Vec<(&FoundFile, &[Pair])>,
         sieve: &Sieve<'_>,
     ) -> Result<Option<String>> {
+        if self.isolate == Isolate::Off {
+            return Ok(None);
+        }
         let (mut paths, mut problems) = (BTreeSet::new(), Vec::new());
-        for (file, withheld) in needed.into_iter().filter(|_| self.isolate != Isolate::Off) {
+        for (file, withheld) in needed {
             let path = &file.spellings[0];
             let is_denied_secret = |(name, value): &&Pair| {
                 let variable = Variable { name, value };

@@ -13,7 +13,8 @@ impl Policy {
         let mut text = String::from("version = 1\n");
         let mut table = "";
         for section in Section::lists().filter(|section| !self.rules(*section).is_empty()) {
-            if std::mem::replace(&mut table, section.table()) != table {
+            if section.table() != table {
+                table = section.table();
                 text += &format!("\n[{table}]\n");
             }
             text += &format!("{} = [\n", section.key());

@@ -21,9 +21,17 @@ pub(super) struct Dumps {
     current: Option<Box<Dump>>,
 }
 
+/// How a dump is laid out.
+#[derive(Clone, Copy)]
+enum Layout {
+    /// Lines that start with an address, as `xxd` and `od` print them.
+    Addressed,
+    /// A list of numbers.
+    List(Radix),
+}
+
 struct Dump {
-    /// The radix if the dump is a list of numbers, or `None` if its lines start with an address.
-    list: Option<Radix>,
+    layout: Layout,
     known: Known,
     decoded: Recent,
     /// For each decoded byte from `first` on, the offsets of its cell and of its character in the text
@@ -63,9 +71,9 @@ impl Dumps {
                 return text.end();
             };
             match begin(text, text.place(start), ended, &mut cells) {
-                Read::Found((list, end)) => {
+                Read::Found((layout, end)) => {
                     self.next = text.offset(end);
-                    self.current = Some(Box::new(Dump::new(list)));
+                    self.current = Some(Box::new(Dump::new(layout)));
                 }
                 Read::Open => {
                     self.next = start;
@@ -102,7 +110,7 @@ fn next_start(text: Text<'_>, from: u64, survey: &Survey) -> Option<u64> {
 }
 
 /// Reads the first row of a dump at `at`: its kind, and where it ends.
-fn begin(text: Text<'_>, at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<(Option<Radix>, usize)> {
+fn begin(text: Text<'_>, at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<(Layout, usize)> {
     let bytes = text.bytes;
     let before = at.checked_sub(1).map_or(b'\n', |before| bytes[before]);
     // A leading zero is accepted only in an address at the start of a line. `12-` is a date, not a list.
@@ -114,13 +122,16 @@ fn begin(text: Text<'_>, at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<
         Some(b',') => [Radix::Decimal, Radix::Hex],
         _ => [Radix::Hex, Radix::Decimal],
     };
-    for list in (before == b'\n').then_some(None).into_iter().chain(radixes.map(Some)) {
-        let read = match list {
-            None => rows::line(bytes, at, ended, cells),
-            Some(radix) => rows::list(bytes, at, radix, ended, cells),
+    let all = [Layout::Addressed, Layout::List(radixes[0]), Layout::List(radixes[1])];
+    // An address stands only at the start of a line.
+    let layouts = if before == b'\n' { &all[..] } else { &all[1..] };
+    for &layout in layouts {
+        let read = match layout {
+            Layout::Addressed => rows::line(bytes, at, ended, cells),
+            Layout::List(radix) => rows::list(bytes, at, radix, ended, cells),
         };
         match read {
-            Read::Found(end) => return Read::Found((list, end)),
+            Read::Found(end) => return Read::Found((layout, end)),
             Read::Open => return Read::Open,
             Read::No => {}
         }
@@ -129,20 +140,20 @@ fn begin(text: Text<'_>, at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<
 }
 
 impl Dump {
-    fn new(list: Option<Radix>) -> Self {
+    fn new(layout: Layout) -> Self {
         let (known, decoded) = (Known::default(), Recent::default());
-        Self { list, known, decoded, shown: VecDeque::new(), first: 0, masks: Vec::new() }
+        Self { layout, known, decoded, shown: VecDeque::new(), first: 0, masks: Vec::new() }
     }
 
     /// Reads rows from `at` on. Returns where they end, and whether more may follow.
     fn go_on(&self, text: Text<'_>, mut at: usize, ended: bool, cells: &mut Vec<Cell>) -> (usize, bool) {
         loop {
-            at = match self.list {
-                None => match rows::line(text.bytes, at, ended, cells) {
+            at = match self.layout {
+                Layout::Addressed => match rows::line(text.bytes, at, ended, cells) {
                     Read::Found(end) => end,
                     other => return (at, matches!(other, Read::Open)),
                 },
-                Some(radix) => match rows::next_cell(text.bytes, at, radix, ended) {
+                Layout::List(radix) => match rows::next_cell(text.bytes, at, radix, ended) {
                     Read::Found(cell) => {
                         cells.push(cell);
                         cells[cells.len() - 1].place.end

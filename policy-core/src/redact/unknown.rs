@@ -75,7 +75,8 @@ impl Unknown {
                 };
                 at += found + KEY_HEADER.len();
                 let line = &bytes[at.saturating_sub(40)..at];
-                if memmem::rfind(line, b"BEGIN ") > memmem::rfind(line, b"END ") {
+                let after_last_end = &line[memmem::rfind(line, b"END ").unwrap_or(0)..];
+                if memmem::find(after_last_end, b"BEGIN ").is_some() {
                     self.key = Some(Key { last: text.offset(at), has_body: false, in_line: false });
                 }
                 continue;

@@ -96,7 +96,7 @@ impl<'a> Taint<'a> {
         longest: usize,
     ) -> Self {
         let mut denied = Vec::with_capacity(variables.len());
-        for (source, variable) in variables.iter().enumerate().filter(|_| longest >= PROBE) {
+        for (source, variable) in variables.iter().enumerate() {
             let whole = variable.value.trim_ascii();
             let parts = parts::of(variable.name, whole).into_iter().map(|part| part.bytes);
             let mut strong: Vec<_> = parts.filter(|part| **part != *whole).collect();

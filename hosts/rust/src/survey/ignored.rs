@@ -71,21 +71,15 @@ impl Pattern {
             None => (line.contains('/'), line.trim_start_matches('/')),
         };
         let is_plain = !line.contains(['?', '[', '\\']) && !line.trim_end_matches("/**").contains("**");
-        match () {
-            () if line.is_empty() || line.starts_with('#') => None,
-            () if is_plain => Some(Self {
-                is_negated,
-                is_for_folders,
-                is_anchored,
-                names: line.rsplit('/').map(String::from).collect(),
-            }),
-            () => is_negated.then(|| Self {
-                is_negated,
-                is_for_folders,
-                is_anchored: false,
-                names: vec!["*".into()],
-            }),
+        if line.is_empty() || line.starts_with('#') {
+            return None;
         }
+        if is_plain {
+            let names = line.rsplit('/').map(String::from).collect();
+            return Some(Self { is_negated, is_for_folders, is_anchored, names });
+        }
+        // A pattern that is not understood ignores nothing, and if it is negated it brings everything back.
+        is_negated.then(|| Self { is_negated, is_for_folders, is_anchored: false, names: vec!["*".into()] })
     }
 
     /// Whether the pattern matches a path, given as its components in reverse order.
