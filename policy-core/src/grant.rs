@@ -35,7 +35,7 @@ impl Policy {
     pub fn explain(&self, environment: &Environment, only: &[String]) -> Result<Explanation> {
         let mut all = self.judge(environment)?;
         self.settle_names(&mut all);
-        let standing = all.iter().filter(|judged| judged.stands());
+        let standing = all.iter().filter(|judged| judged.is_effective());
         let mut decisions: Vec<_> =
             standing.map(|judged| self.describe(judged.variable, &judged.verdict)).collect();
         if !only.is_empty() {
@@ -111,7 +111,7 @@ impl Policy {
     fn check_demands(&self, all: &[Judged<'_>]) -> Result<()> {
         let is_refused = |judged: &&Judged<'_>| {
             judged.offer == Offer::Launcher
-                && judged.stands()
+                && judged.is_effective()
                 && !judged.verdict.is_granted()
                 && judged.verdict.reason != Reason::Placeholder
         };
@@ -147,7 +147,7 @@ impl Policy {
     pub(crate) fn unmet_requirements(&self, all: &[Judged<'_>]) -> Vec<Problem> {
         let explain = |rule: &Rule| {
             let is_it = |judged: &&Judged<'_>| {
-                judged.stands() && self.fold(judged.variable.name) == self.fold(rule.pattern.as_bytes())
+                judged.is_effective() && self.fold(judged.variable.name) == self.fold(rule.pattern.as_bytes())
             };
             let why = match all.iter().rfind(is_it).map(|judged| judged.verdict) {
                 None => "is not set",
@@ -162,7 +162,7 @@ impl Policy {
 
     pub(crate) fn grant_of(&self, mut all: Vec<Judged<'_>>) -> Grant {
         self.settle_names(&mut all);
-        let standing = || all.iter().filter(|judged| judged.stands());
+        let standing = || all.iter().filter(|judged| judged.is_effective());
         let names = |kept: bool| {
             let chosen = standing().filter(|judged| judged.verdict.kept() == kept);
             let mut names: Vec<_> = chosen.map(|judged| label(judged.variable.name)).collect();

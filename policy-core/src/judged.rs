@@ -30,26 +30,26 @@ pub(crate) struct Judged<'a> {
 
 impl Judged<'_> {
     /// Whether this is the variable that stands for its name, kept or not.
-    pub(crate) fn stands(&self) -> bool {
+    pub(crate) fn is_effective(&self) -> bool {
         self.offer != Offer::Bystander && !self.is_replaced
     }
 
     pub(crate) fn is_passed_on(&self) -> bool {
-        self.stands() && self.verdict.kept()
+        self.is_effective() && self.verdict.kept()
     }
 
     pub(crate) fn is_granted(&self) -> bool {
-        self.stands() && self.verdict.is_granted()
+        self.is_effective() && self.verdict.is_granted()
     }
 
     /// Whether this variable is a key for the broker to hold. An empty value is not a key.
     pub(crate) fn is_for_broker(&self) -> bool {
-        self.verdict.is_brokered() && self.stands() && !self.variable.value.trim_ascii().is_empty()
+        self.verdict.is_brokered() && self.is_effective() && !self.variable.value.trim_ascii().is_empty()
     }
 
     /// Whether this variable yields to another of the same name, because it holds only the placeholder or is
     /// withheld whatever its value.
-    fn gives_way(&self) -> bool {
+    fn yields_to_duplicate(&self) -> bool {
         matches!(self.verdict.reason, Reason::Denied | Reason::Unlisted | Reason::NeedsExactName)
             || self.variable.value == PLACEHOLDER
     }
@@ -66,7 +66,7 @@ impl Policy {
         })
     }
 
-    /// Judges every variable, with `by_name` giving the verdict on its name. A variable that `gives_way` is
+    /// Judges every variable, with `by_name` giving the verdict on its name. A variable that `yields_to_duplicate` is
     /// not yet marked as replaced: only a report needs that, and calls `settle_names` for it.
     pub(crate) fn judge_by<'a>(
         &'a self,
@@ -90,14 +90,15 @@ impl Policy {
         for (position, (variable, verdict)) in variables.into_iter().zip(verdicts).enumerate() {
             all.push(Judged { variable, offer: offer(position), verdict, is_replaced: false });
         }
-        self.keep_last(all.iter_mut().filter(|judged| !judged.gives_way()));
+        self.keep_last(all.iter_mut().filter(|judged| !judged.yields_to_duplicate()));
         withhold_broken_group(&mut all);
         Ok(all)
     }
 
     /// Leaves exactly one variable standing for each name that is offered.
     pub(crate) fn settle_names(&self, all: &mut [Judged<'_>]) {
-        let (yielding, firm): (Vec<_>, Vec<_>) = all.iter_mut().partition(|judged| judged.gives_way());
+        let (yielding, firm): (Vec<_>, Vec<_>) =
+            all.iter_mut().partition(|judged| judged.yields_to_duplicate());
         let (placeholders, withheld): (Vec<_>, Vec<_>) =
             yielding.into_iter().partition(|judged| judged.variable.value == PLACEHOLDER);
         self.keep_last(placeholders.into_iter().chain(withheld).chain(firm));
@@ -106,7 +107,7 @@ impl Policy {
     /// Marks all but the last of each name as replaced.
     fn keep_last<'j, 'a: 'j>(&self, variables: impl Iterator<Item = &'j mut Judged<'a>>) {
         let mut last = FxHashMap::with_capacity_and_hasher(28, Default::default());
-        for judged in variables.filter(|judged| judged.stands()) {
+        for judged in variables.filter(|judged| judged.is_effective()) {
             if let Some(earlier) = last.insert(self.fold(judged.variable.name), judged) {
                 earlier.is_replaced = true;
             }
@@ -123,8 +124,10 @@ fn withhold_broken_group(all: &mut [Judged<'_>]) {
     if !all.iter().any(|judged| git_config::is_member(judged.variable.name)) {
         return;
     }
-    let members: Vec<_> =
-        all.iter().filter(|judged| git_config::is_member(judged.variable.name) && judged.stands()).collect();
+    let members: Vec<_> = all
+        .iter()
+        .filter(|judged| git_config::is_member(judged.variable.name) && judged.is_effective())
+        .collect();
     let passed: rustc_hash::FxHashSet<_> =
         members.iter().filter(|judged| judged.is_passed_on()).map(|judged| judged.variable.name).collect();
     let members =

@@ -50,10 +50,10 @@ fn upper_case(name: &[u8]) -> Cow<'_, [u8]> {
 pub(crate) struct PatternSet {
     any_case: bool,
     /// The `outline` of each exact pattern. This sieve and the next two reject most names without hashing.
-    exact_outlines: Sieve,
+    exact_outlines: QuickSet,
     /// The `start_of` each wildcard. One that starts with `*` has its `end_of` in `ends` instead.
-    starts: Sieve,
-    ends: Sieve,
+    starts: QuickSet,
+    ends: QuickSet,
     exact: FxHashMap<Vec<u8>, usize>,
     anchors: Vec<Anchor>,
     wildcards: Filed,
@@ -85,10 +85,10 @@ struct Anchor {
 
 /// A set of numbers, stored as 1024 bits. Numbers that are equal modulo 1024 share a bit.
 #[derive(Debug, Default)]
-struct Sieve([u64; 16]);
+struct QuickSet([u64; 16]);
 
 #[expect(clippy::indexing_slicing, reason = "the remainder names one of the words")]
-impl Sieve {
+impl QuickSet {
     const FULL: Self = Self([u64::MAX; _]);
 
     fn insert(&mut self, number: usize) {
@@ -134,7 +134,7 @@ impl PatternSet {
                 continue;
             };
             match (start.as_bytes(), end.as_bytes()) {
-                ([], []) => set.ends = Sieve::FULL,
+                ([], []) => set.ends = QuickSet::FULL,
                 ([], end) => set.ends.insert(end_of(end)),
                 (&[first], _) => (0..32).for_each(|second| set.starts.insert(start_of(&[first, second]))),
                 (start, _) => set.starts.insert(start_of(start)),

@@ -27,7 +27,7 @@ thread_local! {
 
 impl Watched {
     /// Whether the redactor is unfinished and its owner is alive. If not, this also frees the redactor.
-    fn is_in_use(&self) -> bool {
+    fn keep_or_free(&self) -> bool {
         let redactor = self.redactor.upgrade().filter(|redactor| redactor.borrow().is_some());
         let (mut owner, mut total) = (null_mut(), 0);
         // SAFETY: the reference is deleted once, here, and an environment lives as long as its thread.
@@ -54,7 +54,7 @@ pub(crate) fn watch(env: &Env, owner: sys::napi_value, redactor: &SharedRedactor
     WATCHED.with_borrow_mut(|(watched, next_sweep)| {
         watched.push(Watched { env: env.raw(), owner: weak, redactor: Rc::downgrade(redactor) });
         if watched.len() >= *next_sweep {
-            watched.retain(Watched::is_in_use);
+            watched.retain(Watched::keep_or_free);
             *next_sweep = watched.len() + watched.len() / 8 + 4;
         }
     });

@@ -104,9 +104,9 @@ impl Policy {
             (new.job, new.is_batch) = (old.job, old.is_batch);
         }
         let exemptions = Exemptions::parse(&settings.exempt)?;
-        let is_from_server = exemptions.include(request.user);
+        let is_from_server = exemptions.exempt_user(request.user);
         let names_exempt_account =
-            |workload: &Workload<'_>| exemptions.cover(*workload, Some(request.namespace));
+            |workload: &Workload<'_>| exemptions.exempt_workload(*workload, Some(request.namespace));
         let is_exempt = |workload: &Workload<'_>| !is_from_server && names_exempt_account(workload);
 
         let object = new.first().map_or_else(|| label(request.kind), |workload| workload.object.title());

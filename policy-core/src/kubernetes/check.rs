@@ -72,7 +72,7 @@ impl Policy {
     pub(super) fn judge_object<'a>(&self, object: Object<'a>, exemptions: &Exemptions<'_>) -> Judgement<'a> {
         let (exempt, workloads): (Vec<_>, Vec<Workload<'a>>) = workload::all_of(object)
             .into_iter()
-            .partition(|workload| exemptions.cover(*workload, object.metadata("namespace")));
+            .partition(|workload| exemptions.exempt_workload(*workload, object.metadata("namespace")));
         let mut violations: Vec<_> =
             workloads.iter().flat_map(|workload| self.violations(*workload, &[])).collect();
         let mut is_judged = !workloads.is_empty();

@@ -28,7 +28,7 @@ impl<'s> Exemptions<'s> {
     }
 
     /// Whether `workload` runs as an exempt account. A manifest that names no namespace matches any.
-    pub(super) fn cover(&self, workload: Workload<'_>, namespace: Option<&str>) -> bool {
+    pub(super) fn exempt_workload(&self, workload: Workload<'_>, namespace: Option<&str>) -> bool {
         self.0.iter().any(|exemption| {
             namespace.is_none_or(|namespace| namespace == exemption.namespace)
                 && workload.account() == exemption.account
@@ -37,7 +37,7 @@ impl<'s> Exemptions<'s> {
     }
 
     /// Whether `user`, as the API server names it, is one of the exempt accounts.
-    pub(super) fn include(&self, user: &str) -> bool {
+    pub(super) fn exempt_user(&self, user: &str) -> bool {
         let account = user.strip_prefix("system:serviceaccount:").and_then(|name| name.split_once(':'));
         self.0.iter().any(|exemption| account == Some((exemption.namespace, exemption.account)))
     }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::index::Index;
-use super::known::Known;
+use super::known::KnownFinder;
 use super::mask::{Label, Mask, Style};
 use super::recent::{Recent, Text};
 use super::rows::{self, Cell, Radix, Read};
@@ -32,7 +32,7 @@ enum Layout {
 
 struct Dump {
     layout: Layout,
-    known: Known,
+    known: KnownFinder,
     decoded: Recent,
     /// For each decoded byte from `first` on, the offsets of its cell and of its character in the text
     /// column.
@@ -141,7 +141,7 @@ fn begin(text: Text<'_>, at: usize, ended: bool, cells: &mut Vec<Cell>) -> Read<
 
 impl Dump {
     fn new(layout: Layout) -> Self {
-        let (known, decoded) = (Known::default(), Recent::default());
+        let (known, decoded) = (KnownFinder::default(), Recent::default());
         Self { layout, known, decoded, shown: VecDeque::new(), first: 0, masks: Vec::new() }
     }
 

@@ -6,20 +6,20 @@ use super::mask::{Mask, Style};
 use super::matcher::Matcher;
 use super::recent::Text;
 use super::survey::{Plain, Survey};
-use super::whole::Whole;
+use super::whole::LiteralFinder;
 use super::window::GRAM;
 
 /// How many visible bytes the matcher reads before a suspect. A match starts at most 16 before its suspect.
 const WARM_UP: usize = 20;
 
 #[derive(Default)]
-pub(super) struct Known {
+pub(super) struct KnownFinder {
     pub matcher: Matcher,
-    literals: Whole,
-    wide: Whole,
+    literals: LiteralFinder,
+    wide: LiteralFinder,
 }
 
-impl Known {
+impl KnownFinder {
     /// Finds the random material in the next chunk, and returns the offset before which all is settled.
     pub(super) fn read_material(
         &mut self,

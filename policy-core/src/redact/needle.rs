@@ -45,7 +45,7 @@ pub(super) struct Material<'a> {
 
 impl Material<'_> {
     /// Whether the gram that ends at `end` stands for random bytes, and not for a word or an issuer's prefix.
-    pub(super) fn is_telling(&self, end: usize) -> bool {
+    pub(super) fn looks_random(&self, end: usize) -> bool {
         // For a long secret the product is too large for Wasm's `usize`.
         let scaled = (end as u64 * self.telling.len() as u64).div_ceil(self.certain as u64);
         let place = (scaled as usize).min(self.telling.len());

@@ -43,15 +43,15 @@ impl Role {
     pub(super) fn new(secret: u16, needle: &Material<'_>, end: usize) -> Self {
         let grams = |bytes: usize| (bytes + 1 - GRAM) as u8;
         let so_far = &needle.bytes[..end];
-        let is_telling = needle.is_telling(end);
+        let looks_random = needle.looks_random(end);
         let need = match end {
             ..RUN => NEVER,
-            _ if is_telling => grams(RUN),
+            _ if looks_random => grams(RUN),
             _ if end >= needle.certain || end >= LONG => grams(end.min(LONG)),
             _ => NEVER,
         };
         // Lines often end in eight digits, and eight hex digits spell only four bytes.
-        let is_enough = is_telling
+        let is_enough = looks_random
             && needle.encoding != Encoding::Hex
             && !so_far[end - GRAM..].iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
         let need_at_break = match is_enough {
@@ -70,7 +70,7 @@ impl Role {
                 && so_far.ends_with(&earlier[earlier.len() - length..])
         };
         let repeats = (1..=MAX_PERIOD).any(ends_again);
-        Self { secret, shared: false, repeats, need, need_at_break, is_piece: is_telling && needle.is_raw }
+        Self { secret, shared: false, repeats, need, need_at_break, is_piece: looks_random && needle.is_raw }
     }
 
     /// Combines two roles of the same gram, keeping from each field the value that masks more.

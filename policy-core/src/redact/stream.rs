@@ -2,20 +2,20 @@
 
 use super::dump::Dumps;
 use super::index::Index;
-use super::known::Known;
+use super::known::KnownFinder;
 use super::mask::{Label, Mask};
 use super::recent::{Recent, Text};
 use super::survey::Survey;
-use super::unknown::Unknown;
+use super::unknown::UnknownFinder;
 use super::writer::Writer;
 use crate::interface::{Output, Sighting};
 
 #[derive(Default)]
 pub(super) struct Stream {
     survey: Survey,
-    known: Known,
+    known: KnownFinder,
     dumps: Dumps,
-    unknown: Option<Unknown>,
+    unknown: Option<UnknownFinder>,
     recent: Recent,
     /// Masks that were found, but must wait until no other mask can start before them.
     masks: Vec<Mask>,
@@ -46,7 +46,7 @@ pub(super) struct Options {
 impl Stream {
     pub(super) fn new(options: Options) -> Self {
         Self {
-            unknown: options.mask_assignments.then(Unknown::default),
+            unknown: options.mask_assignments.then(UnknownFinder::default),
             writer: Writer::new(options.is_text),
             ..Self::default()
         }

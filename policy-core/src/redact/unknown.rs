@@ -22,7 +22,7 @@ const TOKEN_END: Ending = Ending::Word(b"!#$%&()*,/:;<=>?@[]^{|}~+");
 
 /// Three independent searches: for assignments, tokens and private keys. Each remembers where to resume.
 #[derive(Default)]
-pub(super) struct Unknown {
+pub(super) struct UnknownFinder {
     signs: Search,
     tokens: Search,
     keys: u64,
@@ -55,7 +55,7 @@ fn mask(text: Text<'_>, place: Range<usize>, name: Option<String>) -> Mask {
     }
 }
 
-impl Unknown {
+impl UnknownFinder {
     /// Reads `text` to its end, and returns the offset before which all is settled. With `paused`, a value
     /// that runs to the end of `text` is judged as if it were complete.
     pub(super) fn read(&mut self, text: Text<'_>, paused: bool, masks: &mut Vec<Mask>) -> u64 {

@@ -14,7 +14,7 @@ use super::sampler::HEAD;
 const REACH: usize = 1024;
 
 #[derive(Default)]
-pub(super) struct Whole {
+pub(super) struct LiteralFinder {
     /// The offset at which the search resumes. Every literal that starts earlier has been dealt with.
     pub next: u64,
     /// A reused buffer for the positions where a literal may start.
@@ -35,7 +35,7 @@ struct Walk {
     is_open: bool,
 }
 
-impl Whole {
+impl LiteralFinder {
     /// Reads `text` to its end, and returns the offset before which all is settled. With `paused`, a
     /// weak secret that the text ends in counts as complete.
     pub(super) fn read(

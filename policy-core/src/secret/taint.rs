@@ -29,7 +29,7 @@ struct Denied<'a> {
 pub(crate) struct Taint<'a> {
     variables: Vec<Variable<'a>>,
     /// Whether a variable's value is a secret that taints.
-    taints: Box<dyn Fn(Variable<'_>) -> bool + 'a>,
+    is_tainting: Box<dyn Fn(Variable<'_>) -> bool + 'a>,
     denied: Vec<Denied<'a>>,
     /// Each probe, with the place of its secret in `denied`.
     probes: Vec<(u64, usize)>,
@@ -70,7 +70,7 @@ fn is_mere_words(policy: &Policy, Variable { name, value }: Variable<'_>) -> boo
         && parts::credentials_in(name::read(name), value).is_empty()
 }
 
-fn taints(policy: &Policy, variable: Variable<'_>) -> bool {
+fn is_tainting(policy: &Policy, variable: Variable<'_>) -> bool {
     policy.secrecy(variable).is_some() && !is_mere_words(policy, variable)
 }
 
@@ -81,17 +81,21 @@ impl<'a> Taint<'a> {
         variables: impl Iterator<Item = Variable<'a>>,
         longest: usize,
     ) -> Self {
-        Self::judged_by(Box::new(|variable| taints(policy, variable)), variables.collect(), longest)
+        Self::judged_by(Box::new(|variable| is_tainting(policy, variable)), variables.collect(), longest)
     }
 
     /// Finds any of `secrets`, whatever a policy thinks of their names.
     pub(crate) fn of_all(secrets: impl Iterator<Item = Variable<'a>>) -> Self {
         let policy = Policy::new(Vec::new(), Isolate::default(), false).also_denying(["*"]);
-        Self::judged_by(Box::new(move |variable| taints(&policy, variable)), secrets.collect(), usize::MAX)
+        Self::judged_by(
+            Box::new(move |variable| is_tainting(&policy, variable)),
+            secrets.collect(),
+            usize::MAX,
+        )
     }
 
     fn judged_by(
-        taints: Box<dyn Fn(Variable<'_>) -> bool + 'a>,
+        is_tainting: Box<dyn Fn(Variable<'_>) -> bool + 'a>,
         variables: Vec<Variable<'a>>,
         longest: usize,
     ) -> Self {
@@ -122,7 +126,7 @@ impl<'a> Taint<'a> {
                 }
             });
         }
-        Self { variables, taints, denied, probes, sorted: OnceCell::new(), bloom }
+        Self { variables, is_tainting, denied, probes, sorted: OnceCell::new(), bloom }
     }
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
@@ -145,9 +149,10 @@ impl<'a> Taint<'a> {
     /// The indexes in `denied` of the secrets that have the probe `wanted`.
     fn places_of(&self, wanted: u64) -> impl Iterator<Item = usize> {
         let sorted = self.sorted.get_or_init(|| {
-            let taints: Vec<_> = self.variables.iter().map(|variable| (self.taints)(*variable)).collect();
+            let tainting: Vec<_> =
+                self.variables.iter().map(|variable| (self.is_tainting)(*variable)).collect();
             let mut sorted = self.probes.clone();
-            sorted.retain(|&(_, place)| taints[self.denied[place].source]);
+            sorted.retain(|&(_, place)| tainting[self.denied[place].source]);
             sorted.sort_unstable();
             sorted
         });

@@ -87,7 +87,7 @@ impl Carrier {
         Ok(answer == [1])
     }
 
-    pub fn also_got(&mut self, signal: Signal) -> bool {
+    pub fn take_group_signal(&mut self, signal: Signal) -> bool {
         self.ask(Request::Witness, signal as u8).is_ok_and(|answer| answer)
     }
 

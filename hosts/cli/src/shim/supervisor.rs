@@ -167,7 +167,7 @@ impl Supervisor {
         self.session = pending_session.map(|pending| pending.attach(pid)).transpose()?;
         self.child = self.session.as_ref().map_or(pid, |session| session.child);
         for signal in early.iter() {
-            self.carrier.also_got(signal);
+            self.carrier.take_group_signal(signal);
         }
         Ok(())
     }
@@ -240,7 +240,7 @@ impl Supervisor {
             let is_for_job = signal != libc::SIGSTOP && !was_asked;
             signals::raise_with_default_action(if is_for_job { 0 } else { own_pid }, signal);
             let was_continued = signals::take(Signal::SIGCONT);
-            self.carrier.also_got(Signal::SIGCONT);
+            self.carrier.take_group_signal(Signal::SIGCONT);
             if !was_continued && wants_terminal && !session.is_foreground() {
                 // No shell is left to bring this job to the foreground.
                 signals::send(-self.child, libc::SIGHUP);
@@ -250,7 +250,7 @@ impl Supervisor {
     }
 
     fn forward(&mut self, signal: Signal) {
-        let was_for_group = self.carrier.also_got(signal);
+        let was_for_group = self.carrier.take_group_signal(signal);
         self.was_asked_to_stop |= matches!(signal, Signal::SIGTSTP | Signal::SIGTTIN | Signal::SIGTTOU);
         self.was_asked_to_end |= ENDING.contains(&signal);
         let target = match (&self.session, signal) {
