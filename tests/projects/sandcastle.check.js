@@ -52,6 +52,15 @@ const remote = sandcastle(grant, { sandbox: { ...vercel(), create } }).sandbox;
 const { stdout } = await (await remote.create({ env: remote.env })).exec("true");
 assert.deepEqual([created, commands, stdout], [[SHOP], [["true", {}]], "[redacted:ANTHROPIC_API_KEY]"]);
 
+// A line that ends like the start of a password is held back, and then passed on whole.
+const values = { ANTHROPIC_API_KEY: "correct horse battery staple 2027" };
+const worded = await new Projects(".harness", { vercelApi: url }).resolveForRun({ projectSlug: "shop", workdir: "tree", values });
+const [said, heard] = [["say correct horse battery", "again", "correct horse battery"], []];
+const exec = async (_, { onLine }) => (said.forEach((line) => onLine(line)), { stdout: "", stderr: "", exitCode: 0 });
+const talking = sandcastle(worded, { sandbox: { ...vercel(), create: async () => ({ exec }) } }).sandbox;
+await (await talking.create({ env: talking.env })).exec("true", { onLine: (line) => heard.push(line) });
+assert.deepEqual(heard, said);
+
 // In a launcher that has only the config file, Vercel's provider has no token, and the error says so.
 delete process.env.VERCEL_TOKEN;
 const failing = { ...vercel(), create: async ({ env }) => Promise.reject(Object.assign(new Error(`bad request: ${KEY}`), { env })) };
