@@ -8,7 +8,7 @@ from pathlib import Path
 from envsieve import Policy, Projects
 
 from . import inputs
-from .measure import ENVSIEVE, PLAIN, Work, command, side_by_side
+from .measure import ENVSIEVE, PLAIN, Work, command, side_by_side, small_repository
 
 
 def policy_text(size: int, shift: int = 0) -> str:
@@ -84,7 +84,8 @@ def calls(size: int) -> dict[str, Callable[[], Work]]:
 
 
 def growth() -> None:
-    sizes = {size: calls(size) for size in (1, 10, 100)}
-    for name in sizes[1]:
-        usual, ten, hundred = side_by_side({str(size): each[name]() for size, each in sizes.items()}, 5).values()
-        print(f"{name:<18}{usual * 1e3:8.3f} ms  {ten / usual:5.1f}x  {hundred / ten:5.1f}x", flush=True)
+    with small_repository("growth"):
+        sizes = {size: calls(size) for size in (1, 10, 100)}
+        for name in sizes[1]:
+            usual, ten, hundred = side_by_side({str(size): each[name]() for size, each in sizes.items()}, 5).values()
+            print(f"{name:<18}{usual * 1e3:8.3f} ms  {ten / usual:5.1f}x  {hundred / ten:5.1f}x", flush=True)

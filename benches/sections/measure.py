@@ -24,11 +24,11 @@ SIDES = {"Rust": [str(TARGET / "release/bench-runner")], "Node": [NODE, str(ROOT
 Work = Callable[[], object]
 
 
-def small_repository() -> contextlib.AbstractContextManager[None]:
+def small_repository(name: str = "small") -> contextlib.AbstractContextManager[None]:
     """To start children in. Each run searches its work tree, and the figures must not depend on this checkout's size."""
     for folder in (".git", "src", "tests"):
-        (WORK / "small" / folder).mkdir(parents=True, exist_ok=True)
-    return contextlib.chdir(WORK / "small")
+        (WORK / name / folder).mkdir(parents=True, exist_ok=True)
+    return contextlib.chdir(WORK / name)
 
 
 def in_turns(timers: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, float]:
