@@ -66,8 +66,9 @@ impl Policy {
         })
     }
 
-    /// Judges every variable, with `by_name` giving the verdict on its name. A variable that `yields_to_duplicate` is
-    /// not yet marked as replaced: only a report needs that, and calls `settle_names` for it.
+    /// Judges every variable, with `by_name` giving the verdict on its name. A variable that
+    /// `yields_to_duplicate` is not yet marked as replaced: only a report needs that, and calls
+    /// `settle_names` for it.
     pub(crate) fn judge_by<'a>(
         &'a self,
         environment: &'a Environment,
