@@ -1,5 +1,6 @@
-#!/usr/bin/env node
+#!/usr/bin/env -S node --
 // Starts the native command. Where install scripts run, install.cjs puts that command in this file's place.
+// Without the `--` above, Node would read our `--env-file` itself: it would empty a pipe, and obey NODE_OPTIONS there.
 const { spawn } = require("node:child_process");
 const { fstatSync } = require("node:fs");
 const { constants } = require("node:os");
