@@ -51,11 +51,12 @@ def calls(size: int) -> dict[str, Callable[[], Work]]:
     text, env, server = policy_text(size), environment(size), pod(size)
     policy, other, own = Policy.parse(text), Policy.parse(policy_text(size, 3)), inputs.secrets(30 * size)
     Path(f"p{size}.toml").write_text(text)
-    Path(f"e{size}.env").write_text("".join(f"{name}={value}\n" for name, value in env.items()))
+    # Under a dotenv file's name, every size's run would find and cover it.
+    Path(f"e{size}.vars").write_text("".join(f"{name}={value}\n" for name, value in env.items()))
     Path(f"s{size}.js").write_text("".join(f"use(process.env.NAME_{index});\n" for index in range(size * 200)))
     listing = json.dumps({"envs": [{"key": f"K{index}", "target": "production"} for index in range(30 * size)]})
     event = {"tool_response": [f"line {index} of a tool's output" for index in range(size * 50)]}
-    flags = ["--policy", f"p{size}.toml", "--env-file", f"e{size}.env"]
+    flags = ["--policy", f"p{size}.toml", "--env-file", f"e{size}.vars"]
     return {
         "Policy.parse": lambda: lambda: Policy.parse(text),
         "filter": lambda: lambda: policy.filter(env),
