@@ -49,7 +49,7 @@ fn upper_case(name: &[u8]) -> Cow<'_, [u8]> {
 #[derive(Debug, Default)]
 pub(crate) struct PatternSet {
     any_case: bool,
-    /// The `outline` of each exact pattern. This sieve and the next two reject most names without hashing.
+    /// The `outline` of each exact pattern. This set and the next two reject most names without hashing.
     exact_outlines: QuickSet,
     /// The `start_of` each wildcard. One that starts with `*` has its `end_of` in `ends` instead.
     starts: QuickSet,
