@@ -44,4 +44,9 @@ impl Watch {
     pub fn start(self, _pid: u32) -> io::Result<()> {
         match self {}
     }
+
+    /// As [`start`](Self::start), but returns only when the watch has ended.
+    pub fn run(self, _pid: u32) -> io::Result<()> {
+        match self {}
+    }
 }
