@@ -73,7 +73,7 @@ impl ClaudeCode {
             )
         })?;
         fs::create_dir_all(file.with_file_name(""))
-            .and_then(|()| fs::write(&file, format!("{settings:#}\n")))
+            .and_then(|()| envsieve::save_file(&file, format!("{settings:#}\n").as_bytes()))
             .map_err(|error| Error::io(ErrorCode::Io, "write", &file, &error))?;
         ui::notice(&format!("installed the hook in {}, which can be committed", file.display()));
         if settings["env"][PREFIX] != ours["env"][PREFIX] {

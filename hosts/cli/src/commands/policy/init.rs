@@ -1,5 +1,4 @@
-use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use envsieve::{Env, Environment, Error, ErrorCode, Policy, Reason, Result};
@@ -55,8 +54,8 @@ impl Init {
         if self.output == *"-" {
             return ui::print(&text);
         }
-        let file = if self.force { File::create(&self.output) } else { File::create_new(&self.output) };
-        file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| match error.kind() {
+        let save = if self.force { envsieve::save_file } else { envsieve::save_new_file };
+        save(&self.output, text.as_bytes()).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists => {
                 Error::new(ErrorCode::Usage, format!("{} exists", self.output.display()))
                     .help("--force replaces it")

@@ -93,7 +93,7 @@ impl Command {
                 if output == *"-" {
                     ui::print_raw(&sealed)?;
                 } else {
-                    std::fs::write(&output, sealed)
+                    envsieve::save_file(&output, &sealed)
                         .map_err(|error| Error::io(ErrorCode::Io, "write", &output, &error))?;
                     ui::notice(&format!("sealed {} into {}", policy.digest(), output.display()));
                 }
