@@ -118,7 +118,7 @@ impl Policy {
                 old.get(position).filter(|old| names_exempt_account(old) == names_exempt_account(&workload));
             let violations = match old {
                 Some(&old) => self.added_violations(workload, old),
-                None => self.violations(workload, &[]),
+                None => self.violations(workload, None),
             };
             total += violations.len();
             for violation in violations.iter().take(MOST_RECORDED - findings.len()) {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::checker::Checker;
 use super::exemption::Exemptions;
 use super::grouping::Grouping;
+use super::key_sources::KeySources;
 use super::object::{self, Object};
 use super::violation::Violation;
 use super::workload::{self, Workload};
@@ -74,7 +75,7 @@ impl Policy {
             .into_iter()
             .partition(|workload| exemptions.exempt_workload(*workload, object.metadata("namespace")));
         let mut violations: Vec<_> =
-            workloads.iter().flat_map(|workload| self.violations(*workload, &[])).collect();
+            workloads.iter().flat_map(|workload| self.violations(*workload, None)).collect();
         let mut is_judged = !workloads.is_empty();
         if let Some(mut beside) = self.violations_beside_pods(object, &workloads) {
             is_judged |= exempt.is_empty() || !beside.is_empty();
@@ -99,7 +100,7 @@ impl Policy {
             return None;
         }
         let literals: Vec<_> = workloads.iter().flat_map(|workload| workload.literals()).collect();
-        let mut checker = Checker::new(self, None, literals.into_iter());
+        let mut checker = Checker::new(self, None, &literals, KeySources::of(self, object.node));
         let has_judged = checker.custom_resource(object.node);
         (has_judged || !checker.violations.is_empty()).then_some(checker.violations)
     }

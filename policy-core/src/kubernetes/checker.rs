@@ -1,7 +1,9 @@
-//! Collects the violations of one object. The modules `pod`, `container`, `metadata` and `custom` add the
-//! methods that walk each part of it.
+//! Collects the violations of one object. The modules `pod`, `container`, `brokered`, `metadata` and `custom`
+//! add the methods that walk each part of it.
 
+use super::brokered::HeldKey;
 use super::downward::Metadata;
+use super::key_sources::KeySources;
 use super::route::Route;
 use super::violation::{Breach, Violation};
 use crate::decision::Verdict;
@@ -19,26 +21,36 @@ pub(super) struct Checker<'p, 'a> {
     pub account: &'a str,
     pub metadata: Metadata<'a>,
     pub taint: Taint<'p>,
+    /// The brokered keys that are written out.
+    pub brokered_taint: Taint<'p>,
+    pub sources: KeySources,
     /// The container that is being read.
     pub container: Option<Node<'a>>,
+    /// The brokered keys that it has been found to get.
+    pub held: Vec<HeldKey<'a>>,
     pub violations: Vec<Violation<'a>>,
 }
 
 impl<'p, 'a> Checker<'p, 'a> {
-    /// A value that contains the value of a denied variable among `literals` will be reported too.
+    /// A value that contains the value of a denied or brokered variable among `literals` will be reported too.
     pub(super) fn new(
         policy: &'p Policy,
         job: Option<&'a str>,
-        literals: impl Iterator<Item = Variable<'p>>,
+        literals: &[Variable<'p>],
+        sources: KeySources,
     ) -> Self {
-        let denied = literals.filter(|variable| policy.lists(Section::Deny, variable.name));
+        let listed =
+            |section| literals.iter().copied().filter(move |given| policy.lists(section, given.name));
         Self {
             policy,
             job,
             account: "default",
             metadata: Metadata::default(),
-            taint: Taint::new(policy, denied, usize::MAX),
+            taint: Taint::new(policy, listed(Section::Deny), usize::MAX),
+            brokered_taint: Taint::new(policy, listed(Section::Broker), usize::MAX),
+            sources,
             container: None,
+            held: Vec::new(),
             violations: Vec::new(),
         }
     }

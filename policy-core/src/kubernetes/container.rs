@@ -13,8 +13,16 @@ use crate::secret::name::Reading;
 pub(super) const HOST_PROCESS: &[&str] = &["securityContext", "windowsOptions", "hostProcess"];
 pub(super) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 
+/// A container's probes and lifecycle hooks.
+pub(super) fn handlers(container: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let probes = PROBES.into_iter().filter_map(move |key| container.get(key));
+    let hooks = container.get("lifecycle").into_iter().flat_map(Node::entries);
+    probes.chain(hooks.filter(|hook| hook.is_map()))
+}
+
 impl<'a> Checker<'_, 'a> {
-    pub(super) fn container(&mut self, container: Node<'a>) {
+    /// Judges `container`. Returns the name of a brokered key that it rightly holds.
+    pub(super) fn container(&mut self, container: Node<'a>) -> Option<String> {
         self.container = Some(container);
         for entry in container.list("env") {
             self.variable(entry);
@@ -23,9 +31,7 @@ impl<'a> Checker<'_, 'a> {
             self.env_from(entry);
         }
         self.command_line(container.list("command").chain(container.list("args")));
-        let probes = PROBES.into_iter().filter_map(|key| container.get(key));
-        let hooks = container.get("lifecycle").into_iter().flat_map(Node::entries);
-        for handler in probes.chain(hooks.filter(|hook| hook.is_map())) {
+        for handler in handlers(container) {
             self.handler(handler);
         }
         self.switch(container, &["securityContext", "privileged"]);
@@ -38,7 +44,9 @@ impl<'a> Checker<'_, 'a> {
         {
             self.route(target, Route::of(target));
         }
+        let key = self.held_keys(container);
         self.container = None;
+        key
     }
 
     pub(super) fn capabilities(&mut self, capabilities: Node<'a>) {
@@ -72,10 +80,12 @@ impl<'a> Checker<'_, 'a> {
                 verdict = self.policy.decide_value(verdict, value.as_bytes(), &self.taint);
             }
         }
-        let is_for_broker = verdict.is_brokered()
-            && self.container.is_some_and(|container| keeps_from_agent(container, name));
-        if !verdict.kept() && !is_for_broker {
+        if verdict.is_brokered() {
+            self.hold(node, name);
+        } else if !verdict.kept() {
             self.report(node, Breach::Variable(name, verdict.reason));
+        } else if let Some(value) = value {
+            self.copy_in_value(node, name, value);
         }
         self.literal(node, name, value);
     }
@@ -95,6 +105,7 @@ impl<'a> Checker<'_, 'a> {
                 "resourceFieldRef" | "configMapKeyRef" => {}
                 _ => self.route(origin, Route::of(origin)),
             }
+            self.copy_in_origin(entry, name, origin);
         }
     }
 
@@ -112,7 +123,9 @@ impl<'a> Checker<'_, 'a> {
                 "configMapRef" => format!("configmap/{}", origin.required("name")),
                 unknown => unknown.to_owned(),
             };
-            if !self.policy.lists(Section::EnvFrom, &target) {
+            if self.policy.lists(Section::EnvFrom, &target) {
+                self.keys_in_env_from(entry, &target);
+            } else {
                 self.report(entry, Breach::EnvFrom(target));
             }
         }
@@ -140,22 +153,14 @@ impl<'a> Checker<'_, 'a> {
                 }
                 _ => holds_credential(Reading::Plain, text),
             };
-            if is_spelt_out || self.taint.carried_by(text.as_bytes()).is_some() {
+            let taints = [&self.taint, &self.brokered_taint];
+            if is_spelt_out || taints.iter().any(|taint| taint.carried_by(text.as_bytes()).is_some()) {
                 let field = word.parent().filter(|parent| parent.is_list()).unwrap_or(word);
                 self.report(word, Breach::SecretInCommand(field.key()));
             }
             flag = (text.starts_with("--") && !text.contains(['=', ' '])).then_some(text);
         }
     }
-}
-
-/// Whether the real value of the brokered variable `name` is kept from the agent: the container's command is
-/// `envsieve run`, and no `$(NAME)` makes the kubelet put the value into the command line.
-fn keeps_from_agent(container: Node<'_>, name: &str) -> bool {
-    let words: Vec<_> = container.list("command").chain(container.list("args")).map(Node::text).collect();
-    let is_run = matches!(words[..], [Some(program), Some("run"), ..] if program.rsplit('/').next() == Some("envsieve"));
-    let is_spelt_out = |word: &&str| references(word).names.contains(&name);
-    container.list("command").next().is_some() && is_run && !words.iter().flatten().any(is_spelt_out)
 }
 
 #[cfg(test)]

@@ -87,8 +87,10 @@ impl<'a> Checker<'_, 'a> {
         let holds_pod_spec = node.peek("spec").is_some_and(is_pod_spec);
         let outer = self.container;
         let is_container = text(node, "image").is_some();
+        let mut held_outside = Vec::new();
         if is_container {
             self.container = Some(node);
+            held_outside = std::mem::take(&mut self.held);
         }
         let mut has_judged = is_container;
         for field in node.children() {
@@ -105,6 +107,10 @@ impl<'a> Checker<'_, 'a> {
             } else if !field.key().to_ascii_lowercase().contains("pullsecret") {
                 has_judged |= self.fields(field, Role::Other, object);
             }
+        }
+        if is_container {
+            self.held_keys(node);
+            self.held = held_outside;
         }
         self.container = outer;
         has_judged
@@ -201,9 +207,18 @@ impl<'a> Checker<'_, 'a> {
             }
         }
         for &(node, (secret, secret_key)) in &found {
+            let store = format!("secret/{secret}");
             match secret_key {
-                Some(secret_key) => self.secret_key(node, secret, secret_key),
-                None => self.whole_secret(node, Breach::SecretReference(secret), secret),
+                Some(secret_key) => {
+                    self.secret_key(node, secret, secret_key);
+                    self.copy_of_key(node, field.key(), &store, secret_key);
+                }
+                None => {
+                    self.whole_secret(node, Breach::SecretReference(secret), secret);
+                    if let Some(breach) = self.key_in_files(node, store) {
+                        self.report(node, breach);
+                    }
+                }
             }
         }
         !found.is_empty()

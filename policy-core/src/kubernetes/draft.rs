@@ -182,6 +182,7 @@ fn rule_for(violation: &Violation<'_>, job: Option<&str>) -> Option<(Section, St
             (Section::Routes, route.to_string())
         }
         Breach::Variable(..)
+        | Breach::Brokered(..)
         | Breach::LiteralSecret(_)
         | Breach::SecretInCommand(_)
         | Breach::SecretInMetadata { .. }

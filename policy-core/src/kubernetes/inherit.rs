@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::checker::Checker;
 use super::identity::Identity;
+use super::key_sources::{KeySources, store_of};
 use super::literal::references;
 use super::route::Route;
 use super::violation::Breach;
@@ -121,9 +122,11 @@ impl Policy {
         withholds_git_group: bool,
     ) -> Selection<'a> {
         let literals = server.literals();
+        let mut sources = KeySources::default();
+        sources.add_known(self, server.spec);
         let mut selector = Selector {
             policy: self,
-            checker: Checker::new(self, None, literals.iter().copied()),
+            checker: Checker::new(self, None, &literals, sources),
             arrives: FxHashMap::default(),
             lacks_env_from: false,
             withholds_git_group,
@@ -164,7 +167,8 @@ impl<'a> Selector<'_, 'a> {
             None => self.selection.env_from.push(entry),
             Some(breach) => {
                 self.lacks_env_from = true;
-                self.leave_out(entry, PodField::EnvFrom, Objection::to(&breach.name(), &breach));
+                let store = entry.children().find_map(store_of).unwrap_or_else(|| breach.name());
+                self.leave_out(entry, PodField::EnvFrom, Objection::to(&store, &breach));
             }
         }
     }
@@ -223,7 +227,10 @@ impl<'a> Selector<'_, 'a> {
         if self.withholds_git_group && git_config::is_member(name.as_bytes()) {
             return Some(Objection::unexpected(name, &Breach::Variable(name, Reason::IncompleteGroup)));
         }
-        self.broken_reference(name, value)
+        self.broken_reference(name, value).or_else(|| {
+            self.checker.copy_in_value(entry, name, value?);
+            Some(Objection::unexpected(name, &self.checker.take_first()?))
+        })
     }
 
     fn mounts(&mut self, spec: Node<'a>, container: Node<'a>) {
@@ -266,6 +273,9 @@ impl<'a> Selector<'_, 'a> {
         };
         let mut holds_something_listed = false;
         for (source, content) in volume::contents(volume) {
+            if let Some(breach) = content.store().and_then(|store| self.checker.key_in_files(source, store)) {
+                return Some(Objection::to(name, &breach));
+            }
             match content {
                 Content::Secret(secret) if !self.checker.lists(Section::SecretVolumes, secret) => {
                     return Some(Objection::to(secret, &Breach::SecretVolume(secret)));

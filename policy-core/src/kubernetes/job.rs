@@ -128,7 +128,7 @@ impl Policy {
 
     fn refuse_violations(&self, built: Workload<'_>, server: Workload<'_>) -> Result<()> {
         let title = built.object.title();
-        let mut violations = self.violations(built, &server.literals());
+        let mut violations = self.violations(built, Some(server));
         violations.extend(self.violations_beside_pods(built.object, &[built]).into_iter().flatten());
         if self.borrows_servers_account(built, server) {
             violations.retain(|violation| !matches!(violation.breach, Breach::Account(_)));

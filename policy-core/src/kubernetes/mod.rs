@@ -5,6 +5,7 @@ use crate::interface::ErrorCode;
 pub use crate::interface::{AdmissionSettings, CheckReport, Finding, Inheritance, JobRequest, Review};
 
 mod admission;
+mod brokered;
 mod check;
 mod checker;
 mod container;
@@ -12,15 +13,18 @@ mod custom;
 mod downward;
 mod draft;
 mod exemption;
+mod exposure;
 mod grouping;
 mod identity;
 mod inherit;
 mod job;
+mod key_sources;
 mod literal;
 mod metadata;
 mod object;
 mod pod;
 mod route;
+mod shim_command;
 mod spelt;
 #[cfg(test)]
 mod testing;

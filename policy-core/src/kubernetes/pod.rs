@@ -5,23 +5,27 @@ use rustc_hash::FxHashMap;
 use super::checker::Checker;
 use super::container::HOST_PROCESS;
 use super::downward::Metadata;
+use super::key_sources::KeySources;
 use super::route::{ACCOUNT, Route, SHARED_NAMESPACES};
 use super::violation::{Breach, Violation};
 use super::volume::{self, Content};
 use super::workload::Workload;
 use crate::document::Node;
-use crate::environment::Variable;
 use crate::policy::{Policy, Section};
 
 impl Policy {
-    /// `elsewhere` are variables of another pod, whose denied secrets must not turn up in this one.
+    /// `server` is the pod that launches this one. Its denied and brokered secrets are followed too.
     pub(super) fn violations<'a>(
         &self,
         workload: Workload<'a>,
-        elsewhere: &[Variable<'_>],
+        server: Option<Workload<'_>>,
     ) -> Vec<Violation<'a>> {
-        let literals = workload.literals();
-        let mut checker = Checker::new(self, workload.job, literals.iter().chain(elsewhere).copied());
+        let (mut literals, mut sources) = (workload.literals(), KeySources::of(self, workload.spec));
+        if let Some(server) = server {
+            literals.extend(server.literals());
+            sources.add_known(self, server.spec);
+        }
+        let mut checker = Checker::new(self, workload.job, &literals, sources);
         checker.pod(workload);
         checker.violations
     }
@@ -32,9 +36,11 @@ impl<'a> Checker<'_, 'a> {
         let spec = workload.spec;
         self.account = workload.account();
         self.metadata = Metadata::new(spec.parent().and_then(|template| template.peek("metadata")));
+        let mut holders = Vec::new();
         for container in workload.containers() {
-            self.container(container);
+            holders.extend(self.container(container).map(|key| (container, key)));
         }
+        self.neighbours(workload, &holders);
         let before_volumes = self.violations.len();
         for volume in spec.list("volumes") {
             self.volume(volume);
@@ -80,6 +86,9 @@ impl<'a> Checker<'_, 'a> {
 
     fn contents(&mut self, contents: Vec<(Node<'a>, Content<'a>)>) {
         for (node, content) in contents {
+            if let Some(breach) = content.store().and_then(|store| self.key_in_files(node, store)) {
+                self.report(node, breach);
+            }
             match content {
                 Content::Secret(name) => self.whole_secret(node, Breach::SecretVolume(name), name),
                 Content::Token(Some(audience)) if self.policy.lists(Section::TokenAudiences, audience) => {}

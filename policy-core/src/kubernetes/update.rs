@@ -23,12 +23,12 @@ fn gained_volumes<'a>(new: Workload<'a>, old: Workload<'a>) -> FxHashSet<&'a str
 
 impl Policy {
     pub(super) fn added_violations<'a>(&self, new: Workload<'a>, old: Workload<'a>) -> Vec<Violation<'a>> {
-        let mut violations = self.violations(new, &[]);
+        let mut violations = self.violations(new, None);
         if violations.is_empty() {
             return violations;
         }
         let mut before = FxHashMap::<_, usize>::default();
-        for violation in self.violations(old, &[]) {
+        for violation in self.violations(old, None) {
             *before.entry(identity(&violation)).or_insert(0) += 1;
         }
         let gained = gained_volumes(new, old);

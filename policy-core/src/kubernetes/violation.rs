@@ -1,5 +1,6 @@
 //! What a pod can do wrong, and how that is put into words.
 
+use super::exposure::Exposure;
 use super::route::{ACCOUNT, Route};
 use crate::decision::Reason;
 use crate::document::Node;
@@ -11,6 +12,8 @@ use crate::text::label;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Breach<'a> {
     Variable(&'a str, Reason),
+    /// The agent could get the real value of this brokered variable.
+    Brokered(String, Exposure),
     /// An unlisted key of a Secret, as `SECRET/KEY`.
     SecretKey(String),
     /// The variable or header with this name holds a secret as a literal.
@@ -51,6 +54,7 @@ impl Breach<'_> {
     pub(super) fn code(&self) -> FindingCode {
         match self {
             Self::Variable(_, reason) => FindingCode::Variable(*reason),
+            Self::Brokered(..) => FindingCode::Variable(Reason::Brokered),
             Self::SecretKey(_) => FindingCode::SecretKey,
             Self::LiteralSecret(_) | Self::SecretInCommand(_) | Self::SecretInMetadata { .. } => {
                 FindingCode::LiteralSecret
@@ -66,7 +70,7 @@ impl Breach<'_> {
     /// The variable, `secret/key`, Secret, account or field concerned, fit to be shown.
     pub(super) fn name(&self) -> String {
         match self {
-            Self::SecretKey(name) | Self::EnvFrom(name) => label(name),
+            Self::SecretKey(name) | Self::EnvFrom(name) | Self::Brokered(name, _) => label(name),
             Self::Variable(name, _)
             | Self::LiteralSecret(name)
             | Self::SecretInCommand(name)
@@ -85,6 +89,7 @@ impl Breach<'_> {
         let name = self.name();
         match self {
             Self::Variable(_, reason) => format!("{name} {}", reason.phrase()),
+            Self::Brokered(_, exposure) => format!("{name} is brokered, but {}", exposure.phrase()),
             Self::SecretKey(_) => format!("the Secret key {name} is not listed"),
             Self::LiteralSecret(_) | Self::SecretInCommand(_) => {
                 format!("{name} holds a secret as a literal, which shows in every GET of the pod")
@@ -112,9 +117,7 @@ impl Breach<'_> {
         match self {
             Self::Variable(_, Reason::Unlisted | Reason::NeedsExactName) => list(&name, Section::Set),
             Self::Variable(_, Reason::IncompleteGroup) => "let the whole group through".into(),
-            Self::Variable(_, Reason::Brokered) => {
-                "remove it, or make the container's command `envsieve run`".into()
-            }
+            Self::Brokered(_, exposure) => exposure.fix(),
             Self::Variable(..) => "remove it".into(),
             Self::SecretKey(_) => list(&name, Section::SecretKeys),
             Self::LiteralSecret(_) => {

@@ -16,6 +16,17 @@ pub(super) enum Content<'a> {
     Harmless,
 }
 
+impl Content<'_> {
+    /// `secret/NAME` or `configmap/NAME`, if it is one of those.
+    pub(super) fn store(self) -> Option<String> {
+        match self {
+            Self::Secret(name) => Some(format!("secret/{name}")),
+            Self::ConfigMap(name) => Some(format!("configmap/{name}")),
+            _ => None,
+        }
+    }
+}
+
 /// Everything that `volume` holds, each with the node that says so.
 pub(super) fn contents(volume: Node<'_>) -> Vec<(Node<'_>, Content<'_>)> {
     volume.entries().filter(|entry| entry.key() != "name").flat_map(contents_of_source).collect()

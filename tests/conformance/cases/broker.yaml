@@ -120,7 +120,7 @@
     to = ["shop.test/v1/*", "GET shop.test/v1/orders"]
   includes: [{ code: expect-failed }, { code: shadowed-broker }, { code: redundant-route }]
 
-- name: in a pod a brokered key reaches only a container whose command is envsieve run
+- name: in a pod a brokered key reaches only a container whose command is envsieve run, with a pin
   call: check
   policy: "kubernetes.secret_keys = ['shop/key']\nbroker = [{ name = 'KEY', to = ['shop.test'] }]"
   workload: |
@@ -133,12 +133,15 @@
       containers:
         - name: brokered
           command: [/usr/bin/envsieve]
-          args: [run, --, claude]
+          args: [run, --pin, &pin "sha256:db6b566f6653e8e78d576a0ccaf29bab612cce103f45b5d9a5bf55da02aec5a0", --, claude]
           env: &env [{ name: KEY, valueFrom: { secretKeyRef: { name: shop, key: key } } }]
         - { name: bare, command: [claude], env: *env }
-        - { name: entrypoint, args: [envsieve, run, --, claude], env: *env }
-        - { name: spelt, command: [envsieve, run, --, claude, $(KEY)], env: *env }
+        - { name: entrypoint, args: [envsieve, run, --pin, *pin, --, claude], env: *env }
+        - { name: spelt, command: [envsieve, run, --pin, *pin, --, claude, $(KEY)], env: *env }
+        - { name: unpinned, command: [envsieve, run, --allow, KEY, --, claude], env: *env }
+        - { name: init, command: [tini, --, envsieve, run, --pin, *pin, --, claude], env: *env }
   includes:
     - { code: brokered, path: "spec.containers[1].env[0]" }
     - { code: brokered, path: "spec.containers[2].env[0]" }
     - { code: brokered, path: "spec.containers[3].env[0]" }
+    - { code: brokered, path: "spec.containers[4].env[0]" }
