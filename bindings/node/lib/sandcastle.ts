@@ -84,7 +84,14 @@ async function createLocal(provider: Provider, given: { env: Variables }, newRed
     const content = Buffer.concat([redactor.push(Buffer.from(stdout, "base64")), redactor.finish()]);
     const fs: typeof import("node:fs/promises") = require("node:fs/promises");
     await fs.mkdir(require("node:path").dirname(hostPath), { recursive: true });
-    await fs.writeFile(hostPath, content);
+    // A resumed session replaces its earlier transcript, which a full disk must not cut short.
+    const draft = `${hostPath}.${require("node:crypto").randomUUID()}.tmp`;
+    try {
+      await fs.writeFile(draft, content);
+      await fs.rename(draft, hostPath);
+    } finally {
+      await fs.rm(draft, { force: true });
+    }
   };
   return masking(Object.assign(Object.create(handle), { exec, copyFileOut }), newRedactor);
 }
