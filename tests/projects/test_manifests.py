@@ -1,12 +1,13 @@
 """`init`, `refresh` and `lint`, and a manifest as a policy."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import jsonschema
 import pytest
 from mocks import SHOP, record
-from support import ROOT, TOKEN, envsieve
+from support import BINARY, ROOT, TOKEN, envsieve
 
 SCHEMA = json.loads((ROOT / "schemas/manifest.schema.json").read_text())
 
@@ -171,3 +172,16 @@ def test_a_manifest_works_as_a_policy(harness):
     )
     assert [each["reason"] for each in report["decisions"]] == ["denied", "allowed", "unlisted"]
     assert report["decisions"][1]["source"].endswith("shop.json:9")
+
+
+def test_a_full_disk_leaves_the_manifest_whole(harness):
+    harness.edit("GONE", criticality="optional")
+    script = f"""
+        mkdir disk; mount -t tmpfs -o size=32k disk disk; cp -R .harness disk
+        cat /dev/zero > disk/filler 2> /dev/null || true
+        {BINARY} project refresh shop --dir disk/.harness {" ".join(harness.apis)} || cp -R disk/.harness after
+    """
+    done = subprocess.run(["unshare", "-Urm", "sh", "-ec", script], env=harness.env, capture_output=True, text=True)
+    assert "No space left on device" in done.stderr
+    left = {path.name: path.read_text() for path in Path("after/env-manifests").iterdir()}
+    assert left == {path.name: path.read_text() for path in harness.shop.parent.iterdir()}

@@ -44,15 +44,18 @@ impl PackageCall {
         let audit = |file: Option<Text>| file.map(Text::path).map(Audit::file).or(audit);
         match self {
             Self::Policy { source, audit_file } => {
-                let mut policy = match source {
+                let loaded = match source {
                     PolicySource::Path(path) => Policy::load(path.path()),
                     PolicySource::Text(text) => Policy::parse(&text),
                     PolicySource::Snapshot(snapshot) => Policy::restore(&snapshot.0),
                     PolicySource::BuiltIn => Policy::default(),
-                }?;
-                if let Some(audit) = audit(audit_file) {
-                    policy = policy.with_audit(audit);
-                }
+                };
+                let policy = match audit(audit_file) {
+                    Some(audit) => {
+                        loaded.map_err(|error| audit.refused(None, None, error))?.with_audit(audit)
+                    }
+                    None => loaded?,
+                };
                 Ok(Answer::Handle(Handle::Policy(policy)))
             }
             Self::Starter { server: Some(server), container, presets, .. } => {

@@ -1,5 +1,9 @@
 //! The flags that many commands share: which policy, and which environment.
 
+use std::io::{
+    self,
+    ErrorKind::{NotADirectory, NotFound, PermissionDenied},
+};
 use std::path::{Component, Path, PathBuf};
 
 use clap::Args;
@@ -47,9 +51,13 @@ impl PolicyOptions {
         self.policy.clone().unwrap_or_else(|| self.folder.join(POLICY_FILE))
     }
 
-    /// The policy file in force. A dangling link counts, so that it fails and is not passed over.
+    /// The policy file in force. A dangling link or an I/O error counts as a file, so that loading fails and it
+    /// is not passed over. A folder that the user may not enter holds no policy of theirs.
     pub fn file(&self) -> Option<PathBuf> {
-        Some(self.path()).filter(|path| self.policy.is_some() || path.symlink_metadata().is_ok())
+        let is_absent =
+            |error: io::Error| matches!(error.kind(), NotFound | NotADirectory | PermissionDenied);
+        Some(self.path())
+            .filter(|path| self.policy.is_some() || !path.symlink_metadata().is_err_and(is_absent))
     }
 
     pub fn load(&self) -> Result<Policy> {
@@ -111,10 +119,13 @@ impl PolicyOptions {
     }
 
     /// Loads the policy for starting a child. A file that the user did not name or pin must be trusted.
-    pub fn load_trusted(&self, environment: &Environment) -> Result<Policy> {
+    /// `digest` is set once the policy is read, so that the record of a refusal can name it.
+    pub fn load_trusted(&self, environment: &Environment, digest: &mut Option<String>) -> Result<Policy> {
         let file = self.file();
         let is_found = file.is_some() && !self.is_chosen();
-        let policy = pinned(self.load_unpinned(file)?, self.pin.as_deref())?;
+        let policy = self.load_unpinned(file)?;
+        *digest = Some(policy.digest().to_owned());
+        let policy = pinned(policy, self.pin.as_deref())?;
         if is_found {
             policy.check_trust(&self.provenance()?, environment)?;
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::{Error, ErrorCode, Result};
+use crate::{Error, ErrorCode, Policy, Result};
 
 /// Where records go. If one cannot be written, nothing is granted.
 #[derive(Clone)]
@@ -59,6 +59,35 @@ impl Audit {
             record.extend(fields);
         }
         self.write(&record.to_string())
+    }
+
+    /// Records that nothing was granted or started because of `error`, and returns that. `policy` is the digest
+    /// of the policy, if one was loaded.
+    pub fn refused(&self, run_id: Option<&str>, policy: Option<&str>, error: Error) -> Error {
+        self.refusal("refused", json!({ "run_id": run_id, "policy": policy }), error)
+    }
+
+    /// Records `event` with `fields` and the code of `error`, and returns that. If the record cannot be written,
+    /// the error says so too.
+    pub fn refusal(&self, event: &str, mut fields: Value, error: Error) -> Error {
+        if error.kind() == ErrorCode::AuditFailed {
+            return error;
+        }
+        fields["code"] = error.code().into();
+        match self.record(event, fields) {
+            Ok(()) => error,
+            Err(unrecorded) => error.and(unrecorded),
+        }
+    }
+}
+
+impl Policy {
+    /// Audits that this policy refused with `error`, if it has a log, and returns the error.
+    pub(crate) fn refused(&self, run_id: Option<&str>, error: Error) -> Error {
+        match &self.audit {
+            Some(audit) => audit.refused(run_id, Some(self.digest()), error),
+            None => error,
+        }
     }
 }
 

@@ -98,11 +98,12 @@ impl Policy {
 
     /// Fails unless this is the policy with that digest.
     pub fn pin(self, digest: &str) -> Result<Self> {
-        self.call(|guest, store, this| guest.call_check_pin(store, this, digest))??;
+        self.call(|guest, store, this| guest.call_check_pin(store, this, digest))?
+            .map_err(|failure| self.refused(None, failure.into()))?;
         Ok(self)
     }
 
-    /// Records every grant from now on: each `filter`, `apply` and spawn.
+    /// Records every grant and refusal from now on: each `filter`, `apply` and spawn, and a `pin` that fails.
     #[must_use]
     pub fn with_audit(self, audit: Audit) -> Self {
         Self { audit: Some(audit), ..self }
@@ -176,9 +177,10 @@ impl Policy {
         if self.audit.is_none() {
             return Ok(self.call(|guest, store, this| guest.call_filter(store, this, environment))??);
         }
-        let mut grant = self.call(|guest, store, this| guest.call_grant(store, this, environment))??;
+        let granted = self.call(|guest, store, this| guest.call_grant(store, this, environment))?;
+        let mut grant = granted.map_err(|failure| self.refused(None, failure.into()))?;
         if let Some(failure) = grant.without_broker {
-            return Err(failure.into());
+            return Err(self.refused(None, failure.into()));
         }
         grant.brokered.clear();
         self.record("filter", &new_run_id(), &grant, None)?;

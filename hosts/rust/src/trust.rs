@@ -1,6 +1,7 @@
 //! The user's record of which policy files they have reviewed, as `direnv allow` keeps one.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::sandbox::pool;
@@ -51,16 +52,25 @@ impl Trust {
         append().map_err(|error| Error::io(ErrorCode::Io, "write", &self.file, &error))
     }
 
-    /// Where the file at `path` is, with the trust records. If the records cannot be read, nothing is
-    /// trusted.
+    /// Where the file at `path` is, with the trust records. A chosen file needs none.
     pub fn provenance(&self, path: &Path, is_chosen: bool) -> Result<Provenance> {
         let path = recorded_path(path)?;
         Ok(Provenance {
             repository: name_in_repository(&path).map(|name| name.to_string_lossy().into_owned()),
             path: path.to_string_lossy().into_owned(),
             is_chosen,
-            records: fs::read(&self.file).unwrap_or_default(),
+            records: if is_chosen { Vec::new() } else { self.records()? },
         })
+    }
+
+    /// Records that cannot be read are an error, since they may say that a file has changed.
+    fn records(&self) -> Result<Vec<u8>> {
+        match fs::read(&self.file) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Ok(Vec::new())
+            }
+            read => read.map_err(|error| Error::io(ErrorCode::Unreadable, "read", &self.file, &error)),
+        }
     }
 }
 
@@ -100,9 +110,10 @@ impl Policy {
     /// Fails unless this policy has been reviewed, and says what it would grant of `environment`.
     pub fn check_trust(&self, provenance: &Provenance, environment: &Environment) -> Result<()> {
         let environment = environment.pack();
-        Ok(self.recipe.call(|exports, store, this| {
+        let checked = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_trust().call_check(store, this, provenance, &environment)
-        })??)
+        })?;
+        checked.map_err(|failure| self.refused(None, failure.into()))
     }
 
     /// As [`secrets`](Self::secrets), but an unreviewed policy cannot stop anything from being a secret.

@@ -1,12 +1,27 @@
-//! The JSON files of one folder: manifests, or locks.
+//! What is in a folder, such as that of the manifests or of the locks.
 
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use envsieve::{Error, ErrorCode, Result};
 
+/// Whether `error` proves that nothing is at a path. Any other error leaves that open.
+pub(crate) fn is_absence(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// Whether anything is at `path`. A link that leads nowhere counts, so that reading it fails.
+pub(crate) fn is_present(path: &Path) -> Result<bool> {
+    match path.symlink_metadata() {
+        Ok(_) => Ok(true),
+        Err(error) if is_absence(&error) => Ok(false),
+        Err(error) => Err(Error::io(ErrorCode::Unreadable, "read", path, &error)),
+    }
+}
+
 /// The names of a folder's JSON files, without their ending, sorted.
 pub(crate) fn json_stems(folder: &Path) -> Result<Vec<String>> {
-    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
     let entries = entries.map_err(|error| Error::io(ErrorCode::Unreadable, "read", folder, &error))?;
     let mut stems: Vec<_> = entries
         .iter()
@@ -17,19 +32,9 @@ pub(crate) fn json_stems(folder: &Path) -> Result<Vec<String>> {
     Ok(stems)
 }
 
-/// Replaces the file in one step, so that a reader sees the old text or the new.
+/// Saves the file whole or not at all, and creates its folder if need be.
 pub(crate) fn write_atomically(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = path.with_file_name("");
-        std::fs::create_dir_all(&folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-        if let Ok(old) = path.metadata() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        std::io::Write::write_all(&mut file, text.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(|error| Error::io(ErrorCode::Io, "write", path, &error))
+    std::fs::create_dir_all(path.with_file_name(""))
+        .and_then(|()| envsieve::save_file(path, text.as_bytes()))
+        .map_err(|error| Error::io(ErrorCode::Io, "write", path, &error))
 }

@@ -13,6 +13,7 @@ use envsieve::{
 use serde_json::{Value, json};
 
 use crate::config_file::ConfigFile;
+use crate::folder::is_absence;
 use crate::layout::{WorkTree, real};
 use crate::reporter::Reporter;
 
@@ -75,7 +76,8 @@ fn sandcastle_dotenv(tree: &Path) -> Result<Option<Input>> {
             Err(Error::new(ErrorCode::SandcastleRefused, format!("{} is not a regular file", path.display())))
         }
         Ok(_) => Input::read(path).map(Some),
-        Err(_) => Ok(None),
+        Err(error) if is_absence(&error) => Ok(None),
+        Err(error) => Err(Error::io(ErrorCode::Unreadable, "read", &path, &error)),
     }
 }
 
@@ -107,9 +109,17 @@ impl Grant {
     /// Writes the launchers' config file to memory, with the caller's own `fields` merged in. A
     /// second call replaces the first one's file.
     pub fn config_file(&self, fields: &Value) -> Result<PathBuf> {
+        self.write_config(fields).map_err(|error| self.refused(error))
+    }
+
+    fn refused(&self, error: Error) -> Error {
+        self.reporter.harness.refused(Some(&self.slug), Some(&self.run_id), error)
+    }
+
+    fn write_config(&self, fields: &Value) -> Result<PathBuf> {
         self.decided.check_without_broker()?;
         if let Some(tree) = &self.workdir {
-            self.check_tree(tree, LauncherNames::default())?;
+            self.enter_tree(tree, LauncherNames::default())?;
         }
         let text = self
             .reporter
@@ -129,8 +139,8 @@ impl Grant {
     /// Checks that the manifest may be used in `tree`, and that Sandcastle would add nothing there.
     /// From now on, a report reads Sandcastle's logs in that tree too.
     pub fn check_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
-        self.decided.check_without_broker()?;
-        self.enter_tree(tree, names)
+        let checked = self.decided.check_without_broker().and_then(|()| self.enter_tree(tree, names));
+        checked.map_err(|error| self.refused(error))
     }
 
     fn enter_tree(&self, tree: &Path, names: LauncherNames) -> Result<()> {
@@ -145,7 +155,7 @@ impl Grant {
             let existing = self.config().as_ref().map(|config| config.path.clone());
             let path = match existing {
                 Some(path) => path,
-                None => self.config_file(&json!({}))?,
+                None => self.write_config(&json!({}))?,
             };
             *word = text.replace("{config}", &path.to_string_lossy()).into();
         }
@@ -154,7 +164,11 @@ impl Grant {
 
     /// Prepares a project's run, for the host to start. The child's folder is the invocation's, else the work
     /// tree, else the current folder. The epilogue [reports](Self::report) on the run, however it ends.
-    pub fn plan(&self, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {
+    pub fn plan(&self, invocation: Invocation) -> Result<(Plan, Epilogue)> {
+        self.prepare(invocation).map_err(|error| self.refused(error))
+    }
+
+    fn prepare(&self, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {
         let named = invocation.folder.as_deref().map(Path::new);
         let folder = real(named.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))?;
         self.enter_tree(&folder, LauncherNames::default())?;

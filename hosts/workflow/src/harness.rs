@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use envsieve::project::{self, Registered};
 use envsieve::{Audit, Environment, Error, ErrorCode, Input, Policy, Result, Trust, Workplace};
+use serde_json::json;
 
 use crate::alerts::Alerts;
 use crate::config_file;
+use crate::folder::is_present;
 use crate::layout::real;
 use crate::locks::{LockOn, Locks};
 use crate::vercel::Vercel;
@@ -36,7 +38,7 @@ impl Harness {
 
     pub(crate) fn read_manifest(&self, slug: &str) -> Result<Input> {
         let path = self.manifest_path(slug)?;
-        if !path.exists() {
+        if !is_present(&path)? {
             let error = Error::new(ErrorCode::UnknownProject, format!("there is no {}", path.display()));
             return Err(error.help(format!("`envsieve project init {slug}` writes it")));
         }
@@ -49,7 +51,7 @@ impl Harness {
 
     pub(crate) fn registry(&self) -> Result<Vec<Registered>> {
         let path = self.registry_path();
-        if !path.exists() {
+        if !is_present(&path)? {
             return Ok(Vec::new());
         }
         project::read_registry(Input::read(path)?, &real(&self.folder)?.join(".."))
@@ -66,6 +68,11 @@ impl Harness {
         of_others.retain(|tree| !own.iter().any(|project| project.workdir.as_deref() == tree.to_str()));
         of_others.extend([self.locks.state.clone(), config_file::path_of("*")]);
         Ok(Workplace { of_others, own: vec![config_file::path_of(run_id)], ..Workplace::default() })
+    }
+
+    /// Audits that a run was refused with `error`, and returns that.
+    pub(crate) fn refused(&self, slug: Option<&str>, run_id: Option<&str>, error: Error) -> Error {
+        self.audit.refusal("sandcastle_env_refused", json!({ "run_id": run_id, "project_slug": slug }), error)
     }
 
     /// Fails if the project is locked.

@@ -1,10 +1,11 @@
 //! Looks at where a harness and a work tree lie, for the component to judge.
 
 use std::path::{Component, Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use envsieve::project::Layout;
 use envsieve::{Error, ErrorCode, Result};
+
+use crate::folder::{is_absence, is_present};
 
 /// The most symbolic links to follow in one path, as on Linux.
 const MOST_LINKS: usize = 40;
@@ -24,20 +25,25 @@ impl WorkTree {
     }
 
     /// How `file`, in the folder `harness`, is reached from the root.
-    pub(crate) fn layout(&self, harness: &Path, file: &Path) -> Layout {
+    pub(crate) fn layout(&self, harness: &Path, file: &Path) -> Result<Layout> {
         let mut route = Vec::new();
-        follow(PathBuf::new(), file, &mut route, &mut 0);
-        let folders =
-            route.iter().map(PathBuf::as_path).chain(self.folder.iter().flat_map(|tree| tree.ancestors()));
-        let repositories = folders.filter(|folder| folder.join(".git").symlink_metadata().is_ok());
+        follow(PathBuf::new(), file, &mut route, &mut 0)?;
         let text = |path: &Path| path.to_string_lossy().into_owned();
-        Layout {
+        let mut repositories = Vec::new();
+        for folder in
+            route.iter().map(PathBuf::as_path).chain(self.folder.iter().flat_map(|tree| tree.ancestors()))
+        {
+            if is_present(&folder.join(".git"))? {
+                repositories.push(text(folder));
+            }
+        }
+        Ok(Layout {
             tree: self.folder.as_deref().map(text),
             is_named: self.is_named,
-            harness_parent: text(&follow(PathBuf::new(), &harness.join(".."), &mut Vec::new(), &mut 0)),
-            repositories: repositories.map(text).collect(),
+            harness_parent: text(&follow(PathBuf::new(), &harness.join(".."), &mut Vec::new(), &mut 0)?),
+            repositories,
             route: route.iter().map(|folder| text(folder)).collect(),
-        }
+        })
     }
 }
 
@@ -58,7 +64,7 @@ pub(crate) fn anchored(path: &Path) -> Result<PathBuf> {
 
 /// Resolves `path` from the real folder `here` as the system does, and notes each folder in which it
 /// looks up a name. Whoever can write to one of those can change where the path leads.
-fn follow(mut here: PathBuf, path: &Path, route: &mut Vec<PathBuf>, links: &mut usize) -> PathBuf {
+fn follow(mut here: PathBuf, path: &Path, route: &mut Vec<PathBuf>, links: &mut usize) -> Result<PathBuf> {
     for part in path.components() {
         match part {
             Component::Prefix(_) | Component::RootDir => here.push(part),
@@ -69,32 +75,19 @@ fn follow(mut here: PathBuf, path: &Path, route: &mut Vec<PathBuf>, links: &mut 
             Component::Normal(name) => {
                 route.push(here.clone());
                 let next = here.join(name);
-                here = match next.read_link() {
-                    Ok(target) if *links < MOST_LINKS => {
+                let lost = |error| Error::io(ErrorCode::Unreadable, "find", &next, &error);
+                here = match next.symlink_metadata() {
+                    Ok(entry) if entry.is_symlink() && *links < MOST_LINKS => {
                         *links += 1;
-                        follow(here, &target, route, links)
+                        follow(here, &next.read_link().map_err(lost)?, route, links)?
                     }
                     // The file system may ignore letter case, and knows the true spelling.
-                    _ => next.canonicalize().unwrap_or(next),
+                    Ok(_) => real(&next)?,
+                    Err(error) if is_absence(&error) => next,
+                    Err(error) => return Err(lost(error)),
                 };
             }
         }
     }
-    here
-}
-
-/// The URL of the remote `origin`. `git config` runs nothing from the repository, and gets none of our environment.
-pub fn origin_of(tree: &Path) -> Option<String> {
-    let mut git = Command::new("git");
-    git.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path))).stdin(Stdio::null());
-    git.arg("-C").arg(tree).args([
-        "-c",
-        "safe.directory=*",
-        "config",
-        "--local",
-        "--get",
-        "remote.origin.url",
-    ]);
-    let output = git.output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(here)
 }

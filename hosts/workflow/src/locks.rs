@@ -13,7 +13,7 @@ use envsieve::{Error, ErrorCode, Lock, Result};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use crate::folder::{json_stems, write_atomically};
+use crate::folder::{is_present, json_stems, write_atomically};
 use crate::lock_period::LockPeriod;
 
 /// Which runs lock their project when they show an authentication failure. All of them alert.
@@ -127,7 +127,7 @@ impl Locks {
 
     pub(crate) fn all(&self) -> Result<Vec<StoredLock>> {
         let folder = self.state.join("locks");
-        if !folder.exists() {
+        if !is_present(&folder)? {
             return Ok(Vec::new());
         }
         json_stems(&folder)?.iter().filter_map(|slug| self.get(slug).transpose()).collect()

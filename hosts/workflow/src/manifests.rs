@@ -4,7 +4,7 @@ use envsieve::project::{self, Coverage, Listing, Project, RefreshRequest, Refres
 use envsieve::{Env, Error, ErrorCode, Input, Linted, ManifestChange, Result};
 use serde_json::Value;
 
-use crate::folder::{json_stems, write_atomically};
+use crate::folder::{is_present, json_stems, write_atomically};
 use crate::projects::Projects;
 
 /// What `init` and `refresh` work on.
@@ -66,7 +66,7 @@ impl Projects {
         };
         self.update_each(&slugs, update, |slug| {
             let path = self.0.manifest_path(slug)?;
-            if path.exists() {
+            if is_present(&path)? {
                 let error = Error::new(ErrorCode::Usage, format!("{} exists", path.display()));
                 return Err(error.help("use `refresh`, which keeps its reviews"));
             }

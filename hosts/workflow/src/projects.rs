@@ -52,6 +52,23 @@ pub struct Settings {
     pub telegram_users: Option<Vec<i64>>,
 }
 
+impl Settings {
+    fn state_folder(&self) -> Result<PathBuf> {
+        Ok(std::path::absolute(self.state_dir.clone().map_or_else(envsieve::state_dir, Ok)?)?)
+    }
+
+    /// Where the records go: `audit`, or else the log in the state folder, which is created.
+    pub fn audit_log(&self) -> Result<Audit> {
+        if let Some(audit) = &self.audit {
+            return Ok(audit.clone());
+        }
+        let state = self.state_folder()?;
+        std::fs::create_dir_all(&state)
+            .map_err(|error| Error::io(ErrorCode::AuditFailed, "create", &state, &error))?;
+        Ok(Audit::file(state.join("audit.jsonl")))
+    }
+}
+
 /// A harness folder. Cheap to clone, and safe to share between threads.
 #[derive(Clone)]
 pub struct Projects(pub(crate) Arc<Harness>);
@@ -62,6 +79,7 @@ impl Projects {
         if settings.stop_on_lock && !cfg!(unix) {
             return Err(Error::new(ErrorCode::Unsupported, "stopping a run needs Linux or macOS"));
         }
+        let (state, audit) = (settings.state_folder()?, settings.audit_log()?);
         let env = settings.env.unwrap_or_else(Env::current);
         let variable = |name: &str| {
             env.get(name)
@@ -75,15 +93,6 @@ impl Projects {
         let keys = [("VERCEL_TOKEN", &token), ("ENVSIEVE_ALERT_WEBHOOK", &webhook)];
         let keys = keys.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
 
-        let state = std::path::absolute(settings.state_dir.map_or_else(envsieve::state_dir, Ok)?)?;
-        let audit = match settings.audit {
-            Some(audit) => audit,
-            None => {
-                std::fs::create_dir_all(&state)
-                    .map_err(|error| Error::io(ErrorCode::AuditFailed, "create", &state, &error))?;
-                Audit::file(state.join("audit.jsonl"))
-            }
-        };
         let vercel_api = Endpoint::new(
             "Vercel",
             settings.vercel_api.as_deref().unwrap_or("https://api.vercel.com"),

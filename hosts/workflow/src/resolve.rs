@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::alerts::new_alert;
 use crate::config_file;
+use crate::folder::is_present;
 use crate::grant::Grant;
 use crate::layout::{WorkTree, real};
 use crate::projects::Projects;
@@ -51,16 +52,15 @@ impl Projects {
     pub fn resolve_for_run(&self, mut request: RunRequest) -> Result<Grant> {
         config_file::sweep();
         let run_id = request.run_id.take().unwrap_or_else(envsieve::new_run_id);
-        project::check_run_id(&run_id)?;
+        // An id or a slug that fails its check is not recorded, since it could be anything.
+        project::check_run_id(&run_id).map_err(|error| self.0.refused(None, None, error))?;
         if let Some(slug) = &request.project_slug {
-            project::check_slug(slug)?;
+            project::check_slug(slug).map_err(|error| self.0.refused(None, Some(&run_id), error))?;
         }
         match self.resolve(&mut request, &run_id) {
             Ok(grant) => self.alert_if_degraded(grant),
-            Err(Refusal { mut error, missing_blockers }) => {
-                let fields =
-                    json!({ "run_id": run_id, "project_slug": request.project_slug, "code": error.code() });
-                self.0.audit.record("sandcastle_env_refused", fields)?;
+            Err(Refusal { error, missing_blockers }) => {
+                let mut error = self.0.refused(request.project_slug.as_deref(), Some(&run_id), error);
                 if let Some(slug) = &request.project_slug
                     && let Err(failure) = self.alert_missing(slug, &run_id, &missing_blockers, "is refused")
                 {
@@ -205,7 +205,7 @@ impl Projects {
             None => WorkTree::default(),
         };
         let Some(slug) = request.project_slug.clone() else {
-            let layout = tree.layout(&self.0.folder, &self.0.registry_path());
+            let layout = tree.layout(&self.0.folder, &self.0.registry_path())?;
             return Ok((project::project_for(&self.0.registry()?, &layout, request.pin.is_some())?, tree));
         };
         if tree.is_named {
@@ -213,9 +213,10 @@ impl Projects {
         }
         let registered = self.0.registry()?.into_iter().find(|known| known.slug == slug);
         let one_folder = registered.and_then(|known| known.workdir).filter(|folder| !folder.contains('*'));
-        Ok((
-            slug,
-            WorkTree { folder: one_folder.and_then(|folder| real(folder.as_ref()).ok()), is_named: false },
-        ))
+        let folder = match one_folder.map(PathBuf::from) {
+            Some(folder) if is_present(&folder)? => Some(real(&folder)?),
+            _ => None,
+        };
+        Ok((slug, WorkTree { folder, is_named: false }))
     }
 }

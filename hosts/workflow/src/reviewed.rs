@@ -6,7 +6,8 @@ use envsieve::project::{self, Manifest, Project};
 use envsieve::{Env, Provenance, Result};
 
 use crate::harness::Harness;
-use crate::layout::{WorkTree, origin_of};
+use crate::layout::WorkTree;
+use crate::origin::origin_of;
 
 pub(crate) struct Reviewed {
     pub manifest: Manifest,
@@ -33,9 +34,9 @@ impl Reviewed {
 
     /// Fails if an agent in `tree` could have edited the manifest, or if `tree` is another project's.
     pub(crate) fn check(&self, harness: &Harness, tree: &WorkTree) -> Result<()> {
-        self.manifest.check_trust(&self.provenance, &tree.layout(&harness.folder, &self.path))?;
+        self.manifest.check_trust(&self.provenance, &tree.layout(&harness.folder, &self.path)?)?;
         if !self.repos.is_empty()
-            && let Some(origin) = tree.folder.as_deref().and_then(origin_of)
+            && let Some(origin) = tree.folder.as_deref().map(origin_of).transpose()?.flatten()
         {
             for repo in &self.repos {
                 project::check_origin(repo, &origin)?;

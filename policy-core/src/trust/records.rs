@@ -42,6 +42,8 @@ pub(super) struct History {
     at_path: Option<Record>,
     /// The records from any work tree of its repository, oldest first.
     in_repository: Vec<Record>,
+    /// Whether a line about the file could not be read. All before that line is forgotten.
+    is_damaged: bool,
 }
 
 impl History {
@@ -68,7 +70,13 @@ impl Provenance {
         let lines = self.records.split(|&byte| byte == b'\n');
         let lines = lines.filter(|line| finders.iter().any(|finder| finder.find(line).is_some()));
         let mut history = History::default();
-        for record in lines.filter_map(|line| serde_json::from_slice::<Record>(line).ok()) {
+        for line in lines {
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+            // A damaged line may have been a revocation, or the trust in a narrower version.
+            let Ok(record) = serde_json::from_slice::<Record>(line) else {
+                history = History { is_damaged: true, ..History::default() };
+                continue;
+            };
             let is_of_path = record.path == self.path;
             let is_of_repository = record.repository.is_some() && record.repository == self.repository;
             if record.policy != REVOKED {
@@ -91,17 +99,19 @@ impl Provenance {
     /// The standing of a manifest with this `digest`. Only the last record for its path counts, so that an
     /// older, wider manifest cannot be restored without review.
     pub(crate) fn standing(&self, digest: &str) -> Standing {
-        match self.history().at_path {
+        let history = self.history();
+        match history.at_path {
             _ if self.is_chosen => Standing::Reviewed,
             Some(record) if record.policy == digest => Standing::Reviewed,
             Some(_) => Standing::Changed,
+            None if history.is_damaged => Standing::Changed,
             None => Standing::New,
         }
     }
 
     /// The digests that are trusted for this file, sorted.
     pub fn trusted_digests(&self) -> Vec<String> {
-        let History { at_path, in_repository } = self.history();
+        let History { at_path, in_repository, .. } = self.history();
         let digests: BTreeSet<_> =
             at_path.into_iter().chain(in_repository).map(|record| record.policy).collect();
         digests.into_iter().collect()

@@ -73,10 +73,12 @@ impl Plan {
 
 impl Policy {
     /// Decides the child's environment, covers and isolation, and writes the audit record. It starts nothing.
-    pub fn plan(&self, environment: &Environment, invocation: Invocation) -> Result<(Plan, Epilogue)> {
-        let packed = environment.pack();
-        let grant = self.call(|guest, store, this| guest.call_grant(store, this, &packed))??;
-        self.plan_for(environment.select(&grant.flags), grant, invocation)
+    pub fn plan(&self, environment: &Environment, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {
+        let (packed, run_id) = (environment.pack(), invocation.run_id.get_or_insert_with(new_run_id).clone());
+        self.call(|guest, store, this| guest.call_grant(store, this, &packed))
+            .and_then(|granted| Ok(granted?))
+            .and_then(|grant| self.plan_for(environment.select(&grant.flags), grant, invocation))
+            .map_err(|error| self.refused(Some(&run_id), error))
     }
 
     /// As `plan`, for a grant that is already decided. `env` holds the variables that `grant` keeps.

@@ -45,8 +45,11 @@ impl Init {
             (Some(pod), None) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
             (None, None) => {
                 let environment = Environment::current().set(&dotenv);
-                let offer =
-                    origin_of(".".as_ref()).map(|origin| Policy::offer_for_origin(&origin, &environment));
+                // The offer is a convenience, so a repository that cannot be read only goes without it.
+                let offer = origin_of(".".as_ref())
+                    .ok()
+                    .flatten()
+                    .map(|origin| Policy::offer_for_origin(&origin, &environment));
                 Policy::starter_for_machine(environment, &self.preset)?
                     + &offer.transpose()?.unwrap_or_default()
             }

@@ -26,6 +26,11 @@ pub struct Harness {
 }
 
 impl Harness {
+    pub fn audit_log(&self) -> Result<Audit> {
+        let audit = self.audit.clone().map(Audit::file);
+        Settings { state_dir: self.state_dir.clone(), audit, ..Settings::default() }.audit_log()
+    }
+
     pub fn open(self, settings: Settings) -> Result<Projects> {
         let Self { dir, state_dir, audit, vercel_api, telegram_api } = self;
         Projects::open(

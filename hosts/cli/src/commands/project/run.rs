@@ -70,27 +70,36 @@ enum LockOnFlag {
 
 impl Run {
     pub fn execute(self) -> Result<Outcome> {
-        let policy = self.policy.as_deref().map_or_else(Policy::default, load_policy)?;
-        let policy = Some(pinned(policy, self.policy_pin.as_deref())?);
+        // Until there is a request for the harness to audit, refusals are audited here.
+        let audit = self.harness.audit_log()?;
+        let refused = |digest: Option<&str>, error| audit.refused(self.run_id.as_deref(), digest, error);
+        let policy = self.policy.as_deref().map_or_else(Policy::default, load_policy);
+        let policy = policy.map_err(|error| refused(None, error))?;
+        let digest = policy.digest().to_owned();
+        let refused = |error| refused(Some(&digest), error);
+        let policy = Some(pinned(policy, self.policy_pin.as_deref()).map_err(refused)?);
         let lock_on = match self.lock_on {
             LockOnFlag::Always => LockOn::Always,
             LockOnFlag::Failure => LockOn::Failure,
             LockOnFlag::Never => LockOn::Never,
         };
-        let projects = self.harness.open(Settings {
+        let settings = Settings {
             policy,
             lock_on,
             lock_for: self.lock_for,
             stop_on_lock: self.stop_on_lock,
             webhook: self.webhook,
             ..Settings::default()
-        })?;
+        };
+        let projects = self.harness.open(settings).map_err(refused)?;
         let env = EnvFiles { env_file: self.env_file };
+        let values = env.variables().map_err(refused)?;
+        let descriptors = shim::descriptors_to_keep(&[], &self.command).map_err(refused)?;
         let grant = projects.resolve_for_run(RunRequest {
             workdir: self.workdir.or_else(|| self.slug.is_none().then(|| ".".into())),
             project_slug: self.slug,
             run_id: self.run_id,
-            values: env.variables()?,
+            values,
             from_env: self.from_env,
             offline: self.offline,
             pin: self.pin,
@@ -98,7 +107,6 @@ impl Run {
         })?;
         masking::use_secrets(&grant.secrets());
         ui::notices(&grant.notices);
-        let descriptors = shim::descriptors_to_keep(&[], &self.command)?;
         let planned = grant.plan(Invocation {
             descriptors,
             workplace: env.workplace(),
