@@ -828,13 +828,36 @@ pub struct Discovery {
     pub unused: Vec<UnusedRule>,
 }
 
+/// Certificate authorities that a client's own settings name.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ConfiguredAuthority {
+    /// The variable that overrides the setting.
+    pub variable: String,
+    /// The path of a file or a folder, or PEM text.
+    pub source: String,
+    /// Whether it applies only to some servers or folders, so that the client needs its others too.
+    pub is_partial: bool,
+    /// Whether the setting is a project's, which an agent may have written.
+    pub is_from_project: bool,
+}
+
+/// A set of certificate authorities.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Trust {
+    pub has_system_roots: bool,
+    /// Each is the path of a file or a folder, or PEM text.
+    pub sources: Vec<String>,
+}
+
 /// What a host has made ready for one run's broker.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Premises {
     /// Where it listens on 127.0.0.1.
     pub port: u16,
-    /// The path that the child's certificate authorities will have.
-    pub bundle: String,
+    /// The folder that will hold the child's certificate authorities.
+    pub folder: String,
+    /// A client's later settings override its earlier ones.
+    pub configured: Vec<ConfiguredAuthority>,
     /// Random bytes, from which the run's token and stand-ins are drawn.
     pub seed: Vec<u8>,
     /// The child's environment so far.
@@ -847,7 +870,8 @@ impl std::fmt::Debug for Premises {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_struct("Premises")
             .field("port", &self.port)
-            .field("bundle", &self.bundle)
+            .field("folder", &self.folder)
+            .field("configured", &self.configured)
             .field("given", &self.given)
             .field("parent", &self.parent)
             .finish_non_exhaustive()
@@ -863,6 +887,10 @@ pub struct Arrangement {
     pub charter: Vec<u8>,
     /// The hosts that the run's authority may vouch for. One may start with `*.`.
     pub hosts: Vec<String>,
+    /// Files to write, by path. Each gets the run's authority too.
+    pub bundles: Vec<(String, Trust)>,
+    /// What the broker checks a listed host's certificate against.
+    pub upstream: Trust,
     pub notices: Vec<String>,
 }
 
@@ -871,6 +899,8 @@ impl std::fmt::Debug for Arrangement {
         out.debug_struct("Arrangement")
             .field("variables", &self.variables)
             .field("hosts", &self.hosts)
+            .field("bundles", &self.bundles)
+            .field("upstream", &self.upstream)
             .field("notices", &self.notices)
             .finish_non_exhaustive()
     }
@@ -935,7 +965,7 @@ impl std::fmt::Debug for SwappedHeader {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Forwarding {
     pub destination: Destination,
     /// The path and the query to send.
@@ -943,7 +973,21 @@ pub struct Forwarding {
     pub swapped: Vec<SwappedHeader>,
     /// Whether the response is to be scrubbed.
     pub is_listed: bool,
+    /// For `session.receive`.
+    pub ticket: Vec<u8>,
     pub label: RequestLabel,
+}
+
+impl std::fmt::Debug for Forwarding {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Forwarding")
+            .field("destination", &self.destination)
+            .field("target", &self.target)
+            .field("swapped", &self.swapped)
+            .field("is_listed", &self.is_listed)
+            .field("label", &self.label)
+            .finish_non_exhaustive()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -961,11 +1005,42 @@ pub enum Ruling {
 pub struct Replacement {
     pub found: Vec<u8>,
     pub shown: Vec<u8>,
+    /// Whether its first few bytes are too weak a sign for a stream to wait for the rest.
+    pub is_faint: bool,
 }
 
 impl std::fmt::Debug for Replacement {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Replacement").finish_non_exhaustive()
+        out.debug_struct("Replacement").field("is_faint", &self.is_faint).finish_non_exhaustive()
+    }
+}
+
+/// How a form may be written in a response. Case does not matter.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Notation {
+    /// The escapes of each ASCII character. For letters and digits, one position has one style.
+    pub escapes: Vec<Vec<String>>,
+    /// What may stand between two characters.
+    pub gaps: Vec<String>,
+}
+
+/// What to do with a listed host's response.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Reception {
+    /// To take the place of its `Set-Cookie` values, in order.
+    pub cookies: Vec<Vec<u8>>,
+    /// To apply to this response, besides the session's own.
+    pub replacements: Vec<Replacement>,
+    /// Whether the service has refused the request's keys.
+    pub is_rejection: bool,
+}
+
+impl std::fmt::Debug for Reception {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Reception")
+            .field("replacements", &self.replacements)
+            .field("is_rejection", &self.is_rejection)
+            .finish_non_exhaustive()
     }
 }
 

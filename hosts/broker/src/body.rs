@@ -5,17 +5,38 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use flate2::write::{MultiGzDecoder, ZlibDecoder};
+use flate2::write::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use hyper::HeaderMap;
 use hyper::body::{Body, Bytes, Frame, Incoming};
-use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING};
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, SET_COOKIE, TRANSFER_ENCODING};
 
 use crate::scrub::{Needles, Scrubber};
 use crate::upstream::Failure;
 
+/// Codings that leave a body as it is. Servers send the last three by mistake, and clients ignore them.
+const PLAIN: [&[u8]; 6] = [b"", b"identity", b"chunked", b"none", b"utf-8", b"binary"];
+
 enum Decoder {
+    /// No byte has come yet, and an empty body is fine in any coding.
+    Unstarted {
+        is_gzip: bool,
+    },
     Gzip(Box<MultiGzDecoder<Vec<u8>>>),
-    Deflate(Box<ZlibDecoder<Vec<u8>>>),
+    Zlib(Box<ZlibDecoder<Vec<u8>>>),
+    /// `deflate` without the zlib wrapper that it should have.
+    Raw(Box<DeflateDecoder<Vec<u8>>>),
+}
+
+/// Whether a `deflate` body that starts with `byte` has the zlib wrapper. In a raw body that byte would start a
+/// stored block with a bit set in its padding, which no encoder writes.
+fn is_zlib(byte: u8) -> bool {
+    byte & 0x8f == 8
+}
+
+fn feed(decoder: &mut impl Write, input: &[u8]) -> io::Result<usize> {
+    let taken = decoder.write(input)?;
+    decoder.flush()?;
+    Ok(taken)
 }
 
 impl Decoder {
@@ -24,11 +45,11 @@ impl Decoder {
         let listed = [CONTENT_ENCODING, TRANSFER_ENCODING].into_iter().flat_map(|name| headers.get_all(name));
         let listed = listed.flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
         let mut codings: Vec<_> = listed.map(|coding| coding.trim_ascii().to_ascii_lowercase()).collect();
-        codings.retain(|coding| !matches!(&coding[..], b"" | b"identity" | b"chunked"));
+        codings.retain(|coding| !PLAIN.contains(&&coding[..]));
         let decoder = match &codings.iter().map(Vec::as_slice).collect::<Vec<_>>()[..] {
             [] => return Ok(None),
-            [b"gzip" | b"x-gzip"] => Self::Gzip(MultiGzDecoder::new(Vec::new()).into()),
-            [b"deflate"] => Self::Deflate(ZlibDecoder::new(Vec::new()).into()),
+            [b"gzip" | b"x-gzip"] => Self::Unstarted { is_gzip: true },
+            [b"deflate"] => Self::Unstarted { is_gzip: false },
             _ => {
                 return Err(
                     "its answer is in an encoding that was not asked for, and cannot be scrubbed".into()
@@ -43,12 +64,17 @@ impl Decoder {
     /// Decodes some of `input`, and no more than one buffer's worth, however well it was compressed.
     fn step(&mut self, input: &mut Bytes) -> io::Result<Bytes> {
         let (taken, output) = match self {
-            Self::Gzip(gzip) => {
-                (gzip.write(input).and_then(|taken| gzip.flush().map(|()| taken))?, gzip.get_mut())
+            Self::Unstarted { is_gzip } => {
+                *self = match (*is_gzip, is_zlib(input[0])) {
+                    (true, _) => Self::Gzip(MultiGzDecoder::new(Vec::new()).into()),
+                    (false, true) => Self::Zlib(ZlibDecoder::new(Vec::new()).into()),
+                    (false, false) => Self::Raw(DeflateDecoder::new(Vec::new()).into()),
+                };
+                return self.step(input);
             }
-            Self::Deflate(zlib) => {
-                (zlib.write(input).and_then(|taken| zlib.flush().map(|()| taken))?, zlib.get_mut())
-            }
+            Self::Gzip(gzip) => (feed(gzip, input)?, gzip.get_mut()),
+            Self::Zlib(zlib) => (feed(zlib, input)?, zlib.get_mut()),
+            Self::Raw(raw) => (feed(raw, input)?, raw.get_mut()),
         };
         if taken == 0 && output.is_empty() {
             return Err(io::Error::other("bytes follow the end of the compressed body"));
@@ -61,7 +87,9 @@ impl Decoder {
     fn finish(self) -> io::Result<Vec<u8>> {
         match self {
             Self::Gzip(gzip) => gzip.finish(),
-            Self::Deflate(zlib) => zlib.finish(),
+            Self::Zlib(zlib) => zlib.finish(),
+            Self::Raw(raw) => raw.finish(),
+            Self::Unstarted { .. } => Ok(Vec::new()),
         }
     }
 }
@@ -106,6 +134,8 @@ impl Scrubbed {
 
     fn end(&mut self, mut trailers: Option<HeaderMap>) -> io::Result<Bytes> {
         if let Some(trailers) = &mut trailers {
+            // No client takes a cookie from here, and the judge has not seen it.
+            trailers.remove(SET_COOKIE);
             self.scrubber.needles.scrub_headers(trailers);
         }
         (self.has_ended, self.trailers) = (true, trailers);

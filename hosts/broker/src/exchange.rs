@@ -1,26 +1,28 @@
 //! One connection from the child, and each request on it.
 
-use std::convert::Infallible;
 use std::pin::Pin;
 use std::sync::Arc;
 
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Empty, Full};
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Body, Bytes, Incoming};
+use hyper::ext::ReasonPhrase;
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
-use hyper::{Request, Response, StatusCode};
+use hyper::{Request, Response, StatusCode, Version};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::Mutex;
 use tokio_rustls::TlsAcceptor;
 
 use crate::authority::Authority;
 use crate::body::Scrubbed;
 use crate::head::{MOST_BYTES, Recording};
 use crate::judge::{Destination, Forwarding, Judge, Label, Ruling};
+use crate::link::{HungUp, Link};
 use crate::scrub::Needles;
 use crate::upstream::{Failure, Stream, Upstream};
 
@@ -47,16 +49,17 @@ pub(crate) fn serve(
 ) -> Pin<Box<dyn Future<Output = ()> + Send>> {
     Box::pin(async move {
         let (stream, written) = Recording::new(stream);
+        let link = Mutex::new(Link::default());
         let service = service_fn(|request: Request<Incoming>| async {
             let (mut head, body) = request.into_parts();
             written.restore(&mut head);
             let ruling = shared.judge.rule(tunnel.as_ref(), &mut head);
-            let answer = shared.act_on(ruling, head, body).await;
+            let answer = shared.act_on(ruling, head, body, &mut *link.lock().await).await;
             written.await_next();
-            Ok::<_, Infallible>(answer)
+            answer
         });
         let mut server = http1::Builder::new();
-        server.max_header_size(MOST_BYTES).auto_date_header(false);
+        server.max_header_size(MOST_BYTES).auto_date_header(false).preserve_header_case(true);
         let Err(error) = server.serve_connection(TokioIo::new(stream), service).with_upgrades().await else {
             return;
         };
@@ -78,22 +81,31 @@ fn label_of(tunnel: Option<&Destination>) -> Label {
 }
 
 impl Shared {
-    async fn act_on(self: &Arc<Self>, ruling: Ruling, mut head: Parts, body: Incoming) -> Answer {
+    /// An error closes the child's connection with no answer, as the server has closed its own.
+    async fn act_on(
+        self: &Arc<Self>,
+        ruling: Ruling,
+        mut head: Parts,
+        body: Incoming,
+        link: &mut Link,
+    ) -> Result<Answer, HungUp> {
         let upgrade = head.extensions.remove::<OnUpgrade>();
-        match (ruling, upgrade) {
+        Ok(match (ruling, upgrade) {
             (Ruling::Refuse(status, why), _) => refusal(status, &why),
             (Ruling::Forward(forwarding), upgrade) => {
                 let Forwarding { destination, is_listed, label, .. } = &*forwarding;
                 let (host, is_listed, label) = (destination.authority(), *is_listed, label.clone());
-                self.forward(*forwarding, Request::from_parts(head, body), upgrade).await.unwrap_or_else(
-                    |failure| {
+                match self.forward(*forwarding, Request::from_parts(head, body), upgrade, link).await {
+                    Ok(answer) => answer,
+                    Err(failure) if failure.is::<HungUp>() => return Err(HungUp),
+                    Err(failure) => {
                         let why = self.describe(&host, &failure);
                         if is_listed {
                             self.judge.failed(&label, &why);
                         }
                         refusal(StatusCode::BAD_GATEWAY, &why)
-                    },
-                )
+                    }
+                }
             }
             (Ruling::Tunnel(destination), Some(child)) => {
                 self.tunnel(&destination, child).await.unwrap_or_else(|failure| {
@@ -107,7 +119,7 @@ impl Shared {
             (Ruling::Tunnel(_) | Ruling::Open(_), None) => {
                 refusal(StatusCode::BAD_REQUEST, "this is no tunnel")
             }
-        }
+        })
     }
 
     /// A scrubbed message for `failure`. It quotes the innermost error, which says what actually happened.
@@ -116,7 +128,8 @@ impl Shared {
         while let Some(source) = cause.source() {
             cause = source;
         }
-        self.needles.scrub_text(&format!("no answer from {host} can be passed on: {cause}"))
+        let why = format!("no answer from {host} can be passed on: {cause}");
+        String::from_utf8_lossy(&self.needles.scrub(why.as_bytes())).into()
     }
 
     async fn tunnel(&self, destination: &Destination, child: OnUpgrade) -> Result<Answer, Failure> {
@@ -148,25 +161,30 @@ impl Shared {
     async fn forward(
         &self,
         forwarding: Forwarding,
-        asked: Request<Incoming>,
+        mut request: Request<Incoming>,
         upgrade: Option<OnUpgrade>,
+        link: &mut Link,
     ) -> Result<Answer, Failure> {
-        let Forwarding { destination, target, mut headers, is_listed, label } = forwarding;
+        let Forwarding { destination, target, mut headers, is_listed, label, ticket } = forwarding;
         let upgrade = upgrade.filter(|_| is_websocket(&headers));
         strip_hop(&mut headers, upgrade.is_some());
         headers.insert(header::HOST, destination.authority().try_into()?);
         if is_listed {
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
-        let method = asked.method().clone();
-        let mut request = Request::new(asked.into_body());
-        (*request.method_mut(), *request.uri_mut()) = (method, destination.uri(&target)?);
+        (*request.version_mut(), *request.uri_mut()) = (Version::HTTP_11, destination.uri(&target)?);
         *request.headers_mut() = headers;
 
-        let (mut head, body) = self.upstream.send(request).await?.into_parts();
+        let (mut head, body) = link.send(&self.upstream, &destination, request).await?.into_parts();
+        // A server may state the length twice, and hyper would refuse to send that on.
+        if let Some(length) = body.size_hint().exact().filter(|&length| length > 0) {
+            head.headers.insert(header::CONTENT_LENGTH, length.into());
+        }
+        let mut reason = head.extensions.remove::<ReasonPhrase>();
         let body = if is_listed {
-            self.judge.answered(&label, head.status);
-            Scrubbed::new(body, &mut head.headers, self.needles.clone())?.boxed_unsync()
+            let needles = self.needles.and(self.judge.answered(&label, &ticket, &mut head)?);
+            reason = reason.and_then(|reason| needles.scrub(reason.as_bytes()).try_into().ok());
+            Scrubbed::new(body, &mut head.headers, needles)?.boxed_unsync()
         } else {
             body.map_err(Failure::from).boxed_unsync()
         };
@@ -180,9 +198,12 @@ impl Shared {
         if head.headers.remove(header::TRANSFER_ENCODING).is_some() {
             head.headers.remove(header::CONTENT_LENGTH);
         }
-        // Build a new response, because the server's carries a reason phrase that has not been scrubbed.
+        // A new response carries nothing of the server's that has not been scrubbed.
         let mut answer = Response::new(body);
         (*answer.status_mut(), *answer.headers_mut()) = (head.status, head.headers);
+        if let Some(reason) = reason {
+            answer.extensions_mut().insert(reason);
+        }
         Ok(answer)
     }
 }
@@ -206,6 +227,10 @@ fn is_websocket(headers: &HeaderMap) -> bool {
 
 /// Removes the hop-by-hop headers, which apply to one connection only.
 fn strip_hop(headers: &mut HeaderMap, is_websocket: bool) {
+    let lists: Vec<_> = headers.get_all(header::CONNECTION).iter().cloned().collect();
+    for name in lists.iter().flat_map(|list| list.as_bytes().split(|&byte| byte == b',')) {
+        headers.remove(&*String::from_utf8_lossy(name.trim_ascii()));
+    }
     for name in ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "upgrade", "expect"] {
         headers.remove(name);
     }

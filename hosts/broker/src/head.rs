@@ -50,12 +50,26 @@ impl Written {
 pub(crate) struct Recording {
     stream: Box<dyn Stream>,
     written: Written,
+    is_shut_down: bool,
+}
+
+/// Reads on until the child closes too. Closing with part of an upload unread would reset the connection, and
+/// the child would lose the answer that says why.
+impl Drop for Recording {
+    fn drop(&mut self) {
+        if self.is_shut_down
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let mut stream = std::mem::replace(&mut self.stream, Box::new(tokio::io::empty()));
+            runtime.spawn(async move { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await });
+        }
+    }
 }
 
 impl Recording {
     pub(crate) fn new(stream: Box<dyn Stream>) -> (Self, Written) {
         let written = Written(Arc::new(Mutex::new(Some(Vec::new()))));
-        (Self { stream, written: written.clone() }, written)
+        (Self { stream, written: written.clone(), is_shut_down: false }, written)
     }
 }
 
@@ -100,6 +114,7 @@ impl AsyncWrite for Recording {
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.is_shut_down = true;
         Pin::new(&mut self.stream).poll_shutdown(context)
     }
 }

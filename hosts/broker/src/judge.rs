@@ -1,10 +1,12 @@
 //! What the proxy asks, and the answers that it can act on.
 
 use hyper::http::request::Parts;
-use hyper::http::{HeaderMap, StatusCode, Uri};
+use hyper::http::{HeaderMap, StatusCode, Uri, response};
+
+use crate::Replacement;
 
 /// A server.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Destination {
     /// The host's name or address. An IPv6 address is in brackets.
     pub host: String,
@@ -53,6 +55,8 @@ pub struct Forwarding {
     pub is_listed: bool,
     /// Identifies the request in [`Judge::answered`] and [`Judge::failed`].
     pub label: Label,
+    /// What the judge wants back with the response.
+    pub ticket: Vec<u8>,
 }
 
 /// What is to become of a request.
@@ -73,8 +77,14 @@ pub trait Judge: Send + Sync {
     /// Decides on one request. `tunnel` is set if the request came through a tunnel that was ruled
     /// [`Ruling::Open`]. The judge may take `head`'s headers.
     fn rule(&self, tunnel: Option<&Destination>, head: &mut Parts) -> Ruling;
-    /// A listed host answered a request with `status`.
-    fn answered(&self, label: &Label, status: StatusCode);
+    /// A listed host has answered. The judge may change `head`, and returns more to scrub from this response.
+    /// After an error the child gets none of it.
+    fn answered(
+        &self,
+        label: &Label,
+        ticket: &[u8],
+        head: &mut response::Parts,
+    ) -> std::io::Result<Vec<Replacement>>;
     /// The proxy gave up on a request for a listed host, or on one that it could not read.
     fn failed(&self, label: &Label, why: &str);
 }

@@ -8,9 +8,13 @@ mod body;
 mod exchange;
 mod head;
 mod judge;
+mod link;
+mod needle;
 mod roots;
 mod scrub;
+mod sieve;
 mod upstream;
+mod verifier;
 
 use std::convert::Infallible;
 use std::io;
@@ -24,6 +28,8 @@ use tokio::sync::Notify;
 use authority::Authority;
 use exchange::Shared;
 pub use judge::{Destination, Forwarding, Judge, Label, Ruling};
+pub use needle::{Notation, Replacement};
+pub use roots::{Roots, Trust};
 pub use upstream::Parent;
 use upstream::Upstream;
 
@@ -33,9 +39,13 @@ pub struct Settings {
     pub listener: std::net::TcpListener,
     /// The hosts that the run's certificate authority may sign for. A name may start with `*.`.
     pub hosts: Vec<String>,
-    /// Pairs of bytes to find in responses and bytes to show instead. Both must have the same length.
-    pub replacements: Vec<(Vec<u8>, Vec<u8>)>,
-    /// The parent process's settings for proxies and certificate authorities.
+    /// What to find in responses, and what to show instead.
+    pub replacements: Vec<Replacement>,
+    /// The escapes and gaps that it may be written with.
+    pub notation: Notation,
+    /// The authorities to check servers against, as PEM.
+    pub roots: Vec<u8>,
+    /// The parent process's settings for proxies.
     pub parent: Parent,
     /// Rules on each request.
     pub judge: Arc<dyn Judge>,
@@ -61,26 +71,21 @@ impl Stop {
 }
 
 impl Proxy {
-    /// Makes a proxy. Also returns the authorities for the child to trust, as PEM: the parent's, and one made
-    /// for this run.
-    pub fn new(settings: Settings) -> io::Result<(Self, Vec<u8>)> {
-        let Settings { listener, hosts, replacements, parent, judge } = settings;
-        let (authority, roots) = (Authority::new(&hosts)?, roots::read(&parent));
-        let bundle = [&roots[..], roots::pem(authority.certificate()).as_bytes()].concat();
+    /// Makes a proxy. Also returns the authority that was made for this run, as PEM.
+    pub fn new(settings: Settings) -> io::Result<(Self, String)> {
+        let Settings { listener, hosts, replacements, notation, roots, parent, judge } = settings;
+        let authority = Authority::new(&hosts)?;
+        let certificate = roots::pem(authority.certificate());
         let upstream = Upstream::new(&parent, roots)?;
-        let shared = Arc::new(Shared {
-            judge,
-            authority,
-            upstream,
-            needles: scrub::Needles::new(replacements).into(),
-        });
+        let needles = scrub::Needles::new(replacements, notation);
+        let shared = Arc::new(Shared { judge, authority, upstream, needles });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
         listener.set_nonblocking(true)?;
         let listener = {
             let _inside = runtime.enter();
             tokio::net::TcpListener::from_std(listener)?
         };
-        Ok((Self { runtime, listener, shared, stop: Stop::default() }, bundle))
+        Ok((Self { runtime, listener, shared, stop: Stop::default() }, certificate))
     }
 
     /// A handle with which another thread can end [`serve`](Self::serve).

@@ -1,51 +1,76 @@
-//! The certificate authorities that the parent trusts.
+//! Reads certificate authorities.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 
-use crate::Parent;
+/// Where systems keep their roots. The libraries that know this too let `SSL_CERT_FILE` override it.
+const SYSTEM_BUNDLES: [&str; 5] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
 
-/// Variables that each name a file of authorities for some clients.
-const MORE_FILES: [&str; 5] =
-    ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CODEX_CA_CERTIFICATE"];
-
-pub(crate) fn is_variable(name: &str) -> bool {
-    MORE_FILES.contains(&name) || matches!(name, "SSL_CERT_FILE" | "SSL_CERT_DIR")
+/// A set of certificate authorities.
+#[derive(Debug)]
+pub struct Trust<'a> {
+    /// Whether the system's are among them.
+    pub has_system_roots: bool,
+    /// Each is the path of a file or a folder, or PEM text.
+    pub sources: &'a [String],
 }
 
-/// Every authority that the parent trusts, as PEM. An unreadable file is skipped, as a client would skip it.
-pub(crate) fn read(parent: &Parent) -> Vec<u8> {
-    let mut all = if parent.get("SSL_CERT_FILE").is_some() { Vec::new() } else { of_the_system() };
-    let named = ["SSL_CERT_FILE"].into_iter().chain(MORE_FILES).filter_map(|name| parent.get(name));
-    let mut files: Vec<_> = named.map(PathBuf::from).collect();
-    files.sort();
-    files.dedup();
-    for file in files {
-        all.extend(certificates_in(&file));
-    }
-    for folder in parent.get("SSL_CERT_DIR").into_iter().flat_map(std::env::split_paths) {
-        all.extend(as_pem(&rustls_native_certs::load_certs_from_paths(None, Some(&folder)).certs));
-    }
-    all
+/// Reads sets of authorities, and each of their sources only once.
+#[derive(Debug, Default)]
+pub struct Roots {
+    system: Option<Vec<u8>>,
+    sources: HashMap<String, Vec<u8>>,
 }
 
-/// Only the certificates in `file`. It may also hold a private key, which must not reach the child.
-fn certificates_in(file: &Path) -> Vec<u8> {
-    as_pem(&rustls_native_certs::load_certs_from_paths(Some(file), None).certs)
+impl Roots {
+    /// The authorities of `trust`, as PEM. An unreadable source adds none.
+    pub fn read(&mut self, trust: &Trust<'_>) -> Vec<u8> {
+        let mut all = Vec::new();
+        if trust.has_system_roots {
+            all.extend_from_slice(self.system.get_or_insert_with(of_the_system));
+        }
+        for source in trust.sources {
+            all.extend_from_slice(
+                self.sources.entry(source.clone()).or_insert_with(|| certificates_in(source)),
+            );
+        }
+        all
+    }
+}
+
+/// Only the certificates in `source`. It may also hold a private key, which must not reach the child.
+fn certificates_in(source: &str) -> Vec<u8> {
+    let path = Path::new(source);
+    as_pem(&if path.is_dir() {
+        load_certs_from_paths(None, Some(path)).certs
+    } else if path.is_file() {
+        let text = std::fs::read(path).unwrap_or_default();
+        parse(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text))
+    } else {
+        parse(source.as_bytes())
+    })
 }
 
 fn of_the_system() -> Vec<u8> {
+    let is_overridden = ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
     // Copying the system's bundle file is much faster than loading the whole store.
-    #[cfg(target_os = "linux")]
-    let found =
-        openssl_probe::probe().cert_file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
-    #[cfg(not(target_os = "linux"))]
-    let found = as_pem(&rustls_native_certs::load_native_certs().certs);
+    let found = if cfg!(target_os = "linux") || is_overridden {
+        SYSTEM_BUNDLES.iter().find_map(|file| std::fs::read(file).ok()).unwrap_or_default()
+    } else {
+        as_pem(&load_native_certs().certs)
+    };
     if found.is_empty() {
         as_pem(webpki_root_certs::TLS_SERVER_ROOT_CERTS)
     } else {
@@ -62,8 +87,6 @@ pub(crate) fn pem(certificate: &[u8]) -> String {
     format!("-----BEGIN CERTIFICATE-----\n{lines}-----END CERTIFICATE-----\n")
 }
 
-pub(crate) fn parse(pem: &[u8]) -> RootCertStore {
-    let mut store = RootCertStore::empty();
-    store.add_parsable_certificates(CertificateDer::pem_slice_iter(pem).flatten());
-    store
+pub(crate) fn parse(pem: &[u8]) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem).flatten().collect()
 }

@@ -11,12 +11,11 @@ use std::time::Duration;
 
 use hyper::body::Incoming;
 use hyper::header::PROXY_AUTHORIZATION;
-use hyper::{Request, Response, Uri};
-use hyper_util::client::legacy::Client;
+use hyper::{Request, Uri};
+use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
-use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader};
@@ -25,6 +24,7 @@ use tower_service::Service;
 
 use crate::authority::bare;
 use crate::roots;
+use crate::verifier::Verifier;
 
 /// The time-out for connecting. The answer has no time-out, since a model may take any time to reply.
 const CONNECT_TIME: Duration = Duration::from_secs(30);
@@ -36,13 +36,7 @@ pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-impl Connection for Box<dyn Stream> {
-    fn connected(&self) -> Connected {
-        Connected::new()
-    }
-}
-
-/// The parent's variables that choose a proxy and authorities.
+/// The parent's variables that choose a proxy.
 #[derive(Clone)]
 pub struct Parent(pub Vec<(String, OsString)>);
 
@@ -50,13 +44,12 @@ impl Parent {
     /// Reads this process's own environment, and never a dotenv file: an agent may have written that file,
     /// and could use it to redirect a key.
     pub fn current() -> Self {
-        let is_wanted =
-            |name: &str| name.to_ascii_lowercase().ends_with("_proxy") || roots::is_variable(name);
+        let is_wanted = |name: &str| name.to_ascii_lowercase().ends_with("_proxy");
         let named = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
         Self(named.filter(|(name, value)| is_wanted(name) && !value.is_empty()).collect())
     }
 
-    pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
+    fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.iter().find(|(known, _)| known == name).map(|(_, value)| &**value)
     }
 
@@ -74,9 +67,10 @@ impl std::fmt::Debug for Parent {
     }
 }
 
+/// Connects to servers, through the parent's proxy where one applies.
 pub(crate) struct Upstream {
-    dialler: Dialler,
-    client: Client<Dialler, Incoming>,
+    proxies: Matcher,
+    direct: Direct,
 }
 
 impl Upstream {
@@ -91,31 +85,68 @@ impl Upstream {
                 )
             })?;
         let direct = Direct(Arc::new(Trust { roots, config: OnceLock::new() }));
-        let dialler = Dialler { proxies: proxies.into(), direct };
-        let client =
-            Client::builder(TokioExecutor::new()).pool_timer(TokioTimer::new()).build(dialler.clone());
-        Ok(Self { dialler, client })
+        Ok(Self { proxies, direct })
     }
 
     /// Opens a raw connection, without TLS, to the host and port of `uri`.
     pub(crate) async fn reach(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
-        in_time(self.dialler.reach(uri)).await
+        in_time(self.dial(uri)).await
     }
 
-    /// The request's URI names the server, whose certificate must be for that name.
-    pub(crate) async fn send(&self, mut request: Request<Incoming>) -> Result<Response<Incoming>, Failure> {
-        let is_for_http_proxy = |proxy: &Intercept| !is_tls(request.uri()) && !is_socks(proxy);
-        let Some(proxy) = self.dialler.proxy_for(request.uri()).filter(is_for_http_proxy) else {
-            return Ok(self.client.request(request).await?);
-        };
-        // Plain HTTP goes straight to the proxy, since many proxies refuse to tunnel it.
-        if let Some(credentials) = proxy.basic_auth() {
-            request.headers_mut().insert(PROXY_AUTHORIZATION, credentials.clone());
+    /// Opens a connection for requests to `uri`. Over TLS, the server's certificate must be for its host.
+    pub(crate) async fn connect(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
+        in_time(async {
+            match self.plain_proxy_for(uri) {
+                Some(proxy) => Ok(self.direct.clone().call(proxy.uri().clone()).await?.into_inner()),
+                None => self.direct.0.secure(uri, self.dial(uri).await?).await,
+            }
+        })
+        .await
+    }
+
+    /// Words `request` for the server or the proxy that will read it, and returns the absolute URI that it had.
+    pub(crate) fn address(&self, request: &mut Request<Incoming>) -> Uri {
+        let uri = request.uri().clone();
+        match self.plain_proxy_for(&uri) {
+            Some(proxy) => {
+                request
+                    .headers_mut()
+                    .extend(proxy.basic_auth().map(|login| (PROXY_AUTHORIZATION, login.clone())));
+            }
+            None => *request.uri_mut() = uri.path_and_query().cloned().map(Uri::from).unwrap_or_default(),
         }
-        let stream = in_time(self.dialler.direct.clone().call(proxy.uri().clone())).await?;
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(stream).await?;
-        tokio::spawn(connection.with_upgrades());
-        Ok(sender.send_request(request).await?)
+        uri
+    }
+
+    /// Plain HTTP goes straight to an HTTP proxy, since many refuse to tunnel it.
+    fn plain_proxy_for(&self, uri: &Uri) -> Option<Intercept> {
+        if is_tls(uri) { None } else { self.proxy_for(uri).filter(|proxy| !is_socks(proxy)) }
+    }
+
+    /// The proxy to use for `uri`. Loopback never uses one: the proxy would reach its own machine, and would
+    /// see a key sent in plain HTTP.
+    fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
+        let host = host(uri).ok()?;
+        let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+        if is_loopback { None } else { self.proxies.intercept(uri) }
+    }
+
+    async fn dial(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
+        let Some(proxy) = self.proxy_for(uri) else { return tcp(uri).await };
+        let stream = if is_socks(&proxy) {
+            let mut socks = SocksV5::new(proxy.uri().clone(), self.direct.clone());
+            if let Some((user, password)) = proxy.raw_auth() {
+                socks = socks.with_auth(user.into(), password.into());
+            }
+            socks.call(uri.clone()).await?
+        } else {
+            let mut tunnel = Tunnel::new(proxy.uri().clone(), self.direct.clone());
+            if let Some(credentials) = proxy.basic_auth() {
+                tunnel = tunnel.with_auth(credentials.clone());
+            }
+            tunnel.call(uri.clone()).await?
+        };
+        Ok(stream.into_inner())
     }
 }
 
@@ -149,7 +180,13 @@ impl Trust {
         let config = self.config.get_or_init(|| {
             let builder =
                 ClientConfig::builder_with_provider(crate::crypto()).with_safe_default_protocol_versions()?;
-            Ok(builder.with_root_certificates(roots::parse(&self.roots)).with_no_client_auth().into())
+            let verifier = Verifier::new(roots::parse(&self.roots))
+                .map_err(|error| rustls::Error::General(error.to_string()))?;
+            Ok(builder
+                .dangerous()
+                .with_custom_certificate_verifier(Arc::new(verifier))
+                .with_no_client_auth()
+                .into())
         });
         let name = ServerName::try_from(host(uri)?.to_owned())?;
         // rustls reads only a few kilobytes at a time, so buffering saves system calls.
@@ -184,57 +221,5 @@ impl Service<Uri> for Direct {
     fn call(&mut self, uri: Uri) -> Dialling {
         let trust = self.0.clone();
         Box::pin(async move { Ok(TokioIo::new(trust.secure(&uri, tcp(&uri).await?).await?)) })
-    }
-}
-
-/// Connects to a server, through the parent's proxy if one applies to that server.
-#[derive(Clone)]
-struct Dialler {
-    proxies: Arc<Matcher>,
-    direct: Direct,
-}
-
-impl Dialler {
-    /// The proxy to use for `uri`. Loopback never uses one: the proxy would reach its own machine, and would
-    /// see a key sent in plain HTTP.
-    fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
-        let host = host(uri).ok()?;
-        let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-        if is_loopback { None } else { self.proxies.intercept(uri) }
-    }
-
-    async fn reach(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
-        let Some(proxy) = self.proxy_for(uri) else { return tcp(uri).await };
-        let stream = if is_socks(&proxy) {
-            let mut socks = SocksV5::new(proxy.uri().clone(), self.direct.clone());
-            if let Some((user, password)) = proxy.raw_auth() {
-                socks = socks.with_auth(user.into(), password.into());
-            }
-            socks.call(uri.clone()).await?
-        } else {
-            let mut tunnel = Tunnel::new(proxy.uri().clone(), self.direct.clone());
-            if let Some(credentials) = proxy.basic_auth() {
-                tunnel = tunnel.with_auth(credentials.clone());
-            }
-            tunnel.call(uri.clone()).await?
-        };
-        Ok(stream.into_inner())
-    }
-}
-
-impl Service<Uri> for Dialler {
-    type Response = TokioIo<Box<dyn Stream>>;
-    type Error = Failure;
-    type Future = Dialling;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Failure>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, uri: Uri) -> Dialling {
-        let this = self.clone();
-        Box::pin(in_time(async move {
-            Ok(TokioIo::new(this.direct.0.secure(&uri, this.reach(&uri).await?).await?))
-        }))
     }
 }

@@ -1,6 +1,8 @@
 use policy_core::broker::{self, Session};
 use policy_core::failure::Result;
-use policy_core::interface::{Arrangement, Environment, Premises, Replacement, Request, Ruling, Secret};
+use policy_core::interface::{
+    Arrangement, Environment, Notation, Premises, Reception, Replacement, Request, Ruling, Secret,
+};
 use policy_core::policy::Policy;
 
 use crate::Component;
@@ -29,6 +31,14 @@ impl GuestSession for Session {
 
     fn rule(&self, request: Request) -> Ruling {
         self.rule(&request)
+    }
+
+    fn receive(&self, ticket: Vec<u8>, status: u16, cookies: Vec<Vec<u8>>) -> Reception {
+        self.receive(&ticket, status, cookies)
+    }
+
+    fn notation(&self) -> Notation {
+        broker::notation()
     }
 
     fn replacements(&self) -> Vec<Replacement> {

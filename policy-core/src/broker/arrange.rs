@@ -7,35 +7,18 @@ use super::route::{Address, Route, Url};
 use super::services::{UNVERSIONED_BASE_URLS, service_of};
 use super::session::{Charter, PROXY_USER};
 use super::stand_in::{stand_in, token};
+use super::trust;
 use crate::environment::Variable;
 use crate::interface::{Arrangement, Premises, Secret};
 use crate::pattern;
 use crate::policy::{Policy, Section};
 use crate::secret::shape;
 
-/// Variables that tell TLS clients which file of certificate authorities to trust.
-const BUNDLE_VARIABLES: [&str; 6] = [
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "GIT_SSL_CAINFO",
-    "CARGO_HTTP_CAINFO",
-];
-/// Variables that one client prefers to `BUNDLE_VARIABLES`. They are replaced only if the child has them.
-const OVERRIDING_BUNDLE_VARIABLES: [&str; 6] = [
-    "CODEX_CA_CERTIFICATE",
-    "AWS_CA_BUNDLE",
-    "PIP_CERT",
-    "npm_config_cafile",
-    "NPM_CONFIG_CAFILE",
-    "DENO_CERT",
-];
-const OTHER_VARIABLES: [&str; 7] =
+const PROXY_VARIABLES: [&str; 7] =
     ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "NODE_USE_ENV_PROXY"];
 const LOOPBACK: &str = "127.0.0.1";
 
-fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a str> {
+pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a str> {
     let value = variables.iter().rfind(|variable| variable.name == name.as_bytes())?.value;
     std::str::from_utf8(value.trim_ascii()).ok().filter(|value| !value.is_empty())
 }
@@ -50,10 +33,13 @@ impl Policy {
         let charter = Charter {
             token: token(&premises.seed),
             port: premises.port,
+            seed: premises.seed.clone(),
             keys: keys.iter().map(|key| self.chartered(key, &premises.seed)).collect(),
         };
         let routes: Vec<_> = keys.iter().flat_map(|key| self.routes_of(&key.name)).collect();
-        let mut variables = self.proxy_variables(&charter, &routes, &given, &premises.bundle);
+        let mut variables = self.proxy_variables(&charter, &routes, &given);
+        let bundles = trust::bundles(&given, &parent, premises);
+        variables.extend(bundles.variables);
         let mut notices = Vec::new();
         for key in &charter.keys {
             let routes = self.routes_of(&key.name);
@@ -89,6 +75,8 @@ impl Policy {
             variables: variables.into_iter().collect(),
             charter: charter.to_bytes(),
             hosts,
+            bundles: bundles.files,
+            upstream: trust::upstream(&parent, &premises.configured),
             notices,
         }
     }
@@ -109,12 +97,8 @@ impl Policy {
         charter: &Charter,
         routes: &[Route],
         given: &[Variable<'_>],
-        bundle: &str,
     ) -> BTreeMap<String, String> {
         let mut variables = BTreeMap::from([("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned())]);
-        let overriding = OVERRIDING_BUNDLE_VARIABLES.into_iter().filter(|name| lookup(given, name).is_some());
-        variables
-            .extend(BUNDLE_VARIABLES.into_iter().chain(overriding).map(|name| (name.into(), bundle.into())));
         let mut set_both_cases = |name: &str, value: &str| {
             variables
                 .extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
@@ -148,8 +132,8 @@ impl Policy {
         let pointed =
             self.patterns(Section::BrokerBaseUrl).into_iter().filter_map(|rule| rule.split_once('='));
         let is_brokers = self.decide_name(name).is_brokered()
-            || is_one_of(&BUNDLE_VARIABLES)
-            || is_one_of(&OTHER_VARIABLES)
+            || trust::is_variable(name)
+            || is_one_of(&PROXY_VARIABLES)
             || is_one_of(&pointed.map(|(_, variable)| variable).collect::<Vec<_>>());
         let is_ours = |proxy: &str| proxy.starts_with(&format!("http://{PROXY_USER}:"));
         is_brokers && lookup(variables, "HTTPS_PROXY").is_some_and(is_ours)

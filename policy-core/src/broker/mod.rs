@@ -3,16 +3,20 @@
 
 mod analysis;
 mod arrange;
+mod cookies;
 mod draft;
+mod echo;
 mod key;
 mod route;
 mod services;
 mod session;
 mod stand_in;
 mod swap;
+mod trust;
 
 pub use draft::{entries_for, offer_for_origin};
 pub(crate) use draft::{entry_for, known_routes};
+pub use echo::notation;
 pub use route::{Address, Route};
 pub use session::Session;
 

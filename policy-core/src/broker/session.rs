@@ -1,14 +1,19 @@
 //! One run's keys, and the ruling on each request: where it is going, and whether it may go there. A *listed*
 //! host is one that some key's route reaches.
 
+use std::cell::RefCell;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::cookies::{Jar, Ticket};
+use super::echo::replacements;
 use super::key::Key;
 use super::route::{Address, Route, Url, normalise};
-use super::stand_in::replacements;
 use super::swap::{Headers, basic, swap};
-use crate::interface::{Destination, Forwarding, Replacement, Request, RequestLabel, RequestRefusal, Ruling};
+use crate::interface::{
+    Destination, Forwarding, Reception, Replacement, Request, RequestLabel, RequestRefusal, Ruling,
+};
 use crate::secret::shape;
 
 pub(super) const PROXY_USER: &str = "envsieve";
@@ -21,6 +26,8 @@ const PATH_OVERRIDES: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 pub(super) struct Charter {
     pub token: String,
     pub port: u16,
+    /// For the stand-ins of cookies.
+    pub seed: Vec<u8>,
     pub keys: Vec<Key>,
 }
 
@@ -42,6 +49,7 @@ pub struct Session {
     charter: Charter,
     /// The parsed routes of each key, in the order of `charter.keys`.
     routes: Vec<Vec<Route>>,
+    jar: RefCell<Jar>,
 }
 
 /// The HTTP status and the message of a refusal.
@@ -60,16 +68,33 @@ impl Session {
         )]
         let charter: Charter = serde_json::from_slice(charter).expect("a charter");
         let parsed = |key: &Key| key.routes.iter().map(|route| Route::from_canonical(route)).collect();
-        Self { routes: charter.keys.iter().map(parsed).collect(), charter }
+        Self { routes: charter.keys.iter().map(parsed).collect(), charter, jar: RefCell::default() }
     }
 
-    /// The forms of the keys to replace with stand-ins in each response from a listed host, the longest
-    /// first.
+    /// The forms of the keys to replace with stand-ins in each response from a listed host, those of the
+    /// longest key first.
     pub fn replacements(&self) -> Vec<Replacement> {
-        let keys = self.charter.keys.iter();
-        let mut all: Vec<_> = keys.flat_map(|key| replacements(&key.value, &key.stand_in)).collect();
-        all.sort_by_key(|one| std::cmp::Reverse(one.found.len()));
-        all
+        let mut keys: Vec<_> = self.charter.keys.iter().collect();
+        keys.sort_by_key(|key| std::cmp::Reverse(key.value.len()));
+        keys.into_iter().flat_map(|key| replacements(&key.value, &key.stand_in)).collect()
+    }
+
+    /// Decides on the response to a request that was forwarded with `ticket`. `cookies` are its `Set-Cookie`
+    /// values.
+    pub fn receive(&self, ticket: &[u8], status: u16, mut cookies: Vec<Vec<u8>>) -> Reception {
+        #[expect(clippy::expect_used, reason = "only `rule` makes a ticket, and a trap lets nothing through")]
+        let mut ticket: Ticket = serde_json::from_slice(ticket).expect("a ticket");
+        let mut jar = self.jar.borrow_mut();
+        if !ticket.keys.is_empty() {
+            for header in &mut cookies {
+                *header = jar.keep(header, &self.charter.seed, &mut ticket);
+            }
+        }
+        Reception {
+            cookies,
+            replacements: jar.replacements(&ticket),
+            is_rejection: status == 401 && ticket.has_key,
+        }
     }
 
     /// Decides whether to forward, tunnel, intercept or refuse `request`.
@@ -93,29 +118,38 @@ impl Session {
         let (url, named) = self.locate(request, &headers)?;
         let (path, query) = url.rest.split_at(url.rest.find('?').unwrap_or(url.rest.len()));
         let is_listed = self.lists(&url.address);
-        let (swapped, carried) =
+        let (mut swapped, carried) =
             if is_listed { swap(&self.charter.keys, &headers) } else { Default::default() };
-        let keys = self.charter.keys.iter().zip(&self.routes).enumerate();
-        let keys: Vec<_> =
-            keys.filter(|(position, _)| carried.contains(position)).map(|(_, key)| key).collect();
-        label.names = keys.iter().map(|(key, _)| key.name.clone()).collect();
+        let mut ticket = Ticket::default();
+        (ticket.has_key, ticket.keys) = (!carried.is_empty(), carried.into_iter().collect());
+        label.names = self.names(&ticket);
         (label.host, label.path) = (self.shown(&url.address.to_string()), self.shown(path));
 
         check_head(request, &headers, &named)?;
-        let mut target = url.rest.clone();
-        if !keys.is_empty() {
-            let path = normalise(path).map_err(bad)?;
-            for (key, routes) in keys {
-                check_routes(key, routes, &request.method, &url, &path, &headers)?;
-            }
-            target = path + query;
+        let normal = normalise(path);
+        #[expect(clippy::indexing_slicing, reason = "these positions were counted among the charter's keys")]
+        let check = |key: usize| {
+            let path = normal.as_ref().map_err(|why| bad(why))?;
+            check_routes(&self.charter.keys[key], &self.routes[key], &request.method, &url, path, &headers)
+        };
+        ticket.keys.iter().try_for_each(|&key| check(key))?;
+        if is_listed {
+            // A client sends its cookies everywhere on a host, so off the routes they just stay stand-ins.
+            let cookies = self.jar.borrow_mut().swap(&headers, |key| check(key).is_ok(), &mut ticket);
+            swapped.extend(cookies);
+            label.names = self.names(&ticket);
         }
+        let target = match normal {
+            Ok(path) if !ticket.keys.is_empty() => path + query,
+            _ => url.rest.clone(),
+        };
         let destination = Destination { host: url.address.host, port: url.address.port, is_tls: url.is_tls };
         Ok(Ruling::Forward(Forwarding {
             destination,
             target,
             swapped,
             is_listed,
+            ticket: serde_json::json!(ticket).to_string().into(),
             label: std::mem::take(label),
         }))
     }
@@ -169,6 +203,11 @@ impl Session {
             return Ok(());
         }
         Err((407, "the request does not hold this run's token, which HTTPS_PROXY has".into()))
+    }
+
+    fn names(&self, ticket: &Ticket) -> Vec<String> {
+        let keys = self.charter.keys.iter().enumerate();
+        keys.filter(|(position, _)| ticket.keys.contains(position)).map(|(_, key)| key.name.clone()).collect()
     }
 
     fn lists(&self, address: &Address) -> bool {

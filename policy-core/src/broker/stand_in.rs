@@ -1,11 +1,7 @@
-//! What the child holds in place of a key, and the forms of the key to take out of responses.
+//! What the child holds in place of a key.
 
-use base64::Engine;
-use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use sha2::{Digest, Sha256};
 
-use crate::interface::Replacement;
 use crate::secret::token::PREFIXES;
 
 /// Prefixes that a stand-in keeps besides `PREFIXES`, because clients use them to tell kinds of key apart.
@@ -79,40 +75,6 @@ pub(crate) fn stand_in(seed: &[u8], name: &str, value: &[u8]) -> String {
     }
 }
 
-/// The forms in which a server may echo `text`: plain, URL-encoded, JSON-escaped, and at each alignment
-/// inside Base64, as in `Basic` credentials.
-fn forms(text: &[u8]) -> Vec<Vec<u8>> {
-    const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    let quoted = serde_json::Value::from(String::from_utf8_lossy(text)).to_string();
-    let in_json = quoted.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&quoted);
-    let mut forms = vec![
-        text.to_vec(),
-        percent_encode(text, IN_URL).to_string().into(),
-        in_json.into(),
-        in_json.replace('/', "\\/").into(),
-    ];
-    for engine in [STANDARD_NO_PAD, URL_SAFE_NO_PAD] {
-        for before in 0..3 {
-            let encoded = engine.encode([&vec![0; before][..], text].concat());
-            // The characters at each end also depend on the neighbouring bytes.
-            let (start, end) = ((before * 8).div_ceil(6), (before + text.len()) * 8 / 6);
-            forms.push(encoded.bytes().take(end).skip(start).collect());
-        }
-    }
-    forms
-}
-
-pub(super) fn replacements(value: &[u8], stand_in: &str) -> Vec<Replacement> {
-    let mut all: Vec<Replacement> = Vec::new();
-    for (found, like) in forms(value).into_iter().zip(forms(stand_in.as_bytes())) {
-        if !found.is_empty() && all.iter().all(|known| known.found != found) {
-            let shown = like.into_iter().cycle().take(found.len()).collect();
-            all.push(Replacement { found, shown });
-        }
-    }
-    all
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -141,16 +103,5 @@ mod tests {
         let [first, second] = [b"1", b"2"].map(|seed| stand_in(seed, "KEY", key.as_bytes()));
         let end = key.len() - REMEMBERED_END;
         assert!(first[..end] != second[..end] && first[end..] == second[end..] && first[end..] != key[end..]);
-    }
-
-    #[test]
-    fn a_key_is_found_in_basic_credentials_whatever_the_user_is_called() {
-        let key = b"Zr8Kq2Lm9Xw4/b7Yc1Vd";
-        let all = replacements(key, &stand_in(b"1", "KEY", key));
-        assert!(all.iter().all(|one| one.found.len() == one.shown.len()));
-        for user in [":", "x:", "me:"] {
-            let encoded = STANDARD_NO_PAD.encode([user.as_bytes(), key].concat());
-            assert!(all.iter().any(|one| memchr::memmem::find(encoded.as_bytes(), &one.found).is_some()));
-        }
     }
 }

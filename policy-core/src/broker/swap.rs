@@ -18,6 +18,10 @@ impl<'a> Headers<'a> {
         Self(std::iter::from_fn(|| Some((fields.next()?, fields.next()?))).collect())
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        self.0.iter().copied()
+    }
+
     pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &'a [u8]> {
         self.0.iter().filter(move |(known, _)| *known == name.as_bytes()).map(|(_, value)| *value)
     }

@@ -101,7 +101,7 @@ fn material(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
     let mut telling = vec![false; lead + GRAM - 1];
     telling.extend(rest_evidence.windows(GRAM).map(|eight| eight.iter().sum::<i32>() > WORDLIKE));
     let is_hex = random::is_hex(rest.strip_prefix(b"0x").unwrap_or(rest));
-    forms::for_each(part, |Form { bytes: form, certain, encoding }| {
+    forms::for_each(part, |Form { bytes: form, certain, encoding, .. }| {
         let bytes = gap::visible(form);
         let certain = bytes.len() - (form.len() - certain);
         if certain < RUN {
@@ -132,19 +132,10 @@ fn literals(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
     wide(part, each);
 }
 
-/// Adds the UTF-16 needles of `part`. ASCII needs only one byte order, because both orders are the same once
-/// the zero byte at the start or the end is removed.
+/// Adds the UTF-16 needles of `part`.
 fn wide(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
-    let Ok(text) = std::str::from_utf8(part) else { return };
-    let orders: &[fn(u16) -> [u8; 2]] =
-        if text.is_ascii() { &[u16::to_le_bytes] } else { &[u16::to_le_bytes, u16::to_be_bytes] };
-    for order in orders.iter().filter(|_| part.len() >= 6) {
-        for line in text.lines().filter(|line| line.len() >= 6) {
-            let bytes: Vec<u8> = line.encode_utf16().flat_map(order).collect();
-            let bytes = bytes.strip_suffix(b"\0").unwrap_or(&bytes);
-            let bytes = bytes.strip_prefix(b"\0").unwrap_or(bytes);
-            pieces(bytes, MAX_LITERAL - 1).for_each(|piece| each(Needle::Wide(piece)));
-        }
+    for form in forms::wide(part) {
+        pieces(&form, MAX_LITERAL - 1).for_each(|piece| each(Needle::Wide(piece)));
     }
 }
 

@@ -1,4 +1,5 @@
 //! The *forms* of a secret: the ways in which programs encode or escape it when they print it.
+//! The redactor and the broker both take them from here.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -9,6 +10,8 @@ pub(crate) struct Form<'a> {
     /// all: its last character and its padding depend on the bytes that follow.
     pub certain: usize,
     pub encoding: Encoding,
+    /// Tells base64's alignments apart, and hex's cases.
+    pub variant: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,7 +24,7 @@ pub(crate) enum Encoding {
 
 /// Calls `each` with every form of `part`, the raw one first. A form may come more than once.
 pub(crate) fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
-    each(Form { bytes: part, certain: part.len(), encoding: Encoding::Text });
+    each(Form { bytes: part, certain: part.len(), encoding: Encoding::Text, variant: 0 });
     // Every call of `filter` encodes short parts, so they use a buffer on the stack.
     let (mut small, mut large) = ([0; 64], Vec::new());
     let room = part.len() * 2 + 8;
@@ -33,7 +36,7 @@ pub(crate) fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
     hex(part, buffer, &mut each);
     if !part.iter().all(|&byte| is_unreserved(byte)) {
         for form in escaped(part).iter().filter(|form| *form != part) {
-            each(Form { bytes: form, certain: form.len(), encoding: Encoding::Text });
+            each(Form { bytes: form, certain: form.len(), encoding: Encoding::Text, variant: 0 });
         }
     }
 }
@@ -57,7 +60,7 @@ fn base64(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
         let length = encode(groups, &mut buffer[4..]);
         let bytes = &mut buffer[4 - skipped..4 + length];
         let certain = skipped + groups.len() * 4 / 3;
-        each(Form { bytes, certain, encoding: Encoding::Base64 });
+        each(Form { bytes, certain, encoding: Encoding::Base64, variant: skipped });
         if bytes.iter().any(|byte| matches!(byte, b'+' | b'/')) {
             bytes.iter_mut().for_each(|byte| {
                 *byte = match *byte {
@@ -66,7 +69,7 @@ fn base64(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
                     other => other,
                 }
             });
-            each(Form { bytes, certain, encoding: Encoding::Base64 });
+            each(Form { bytes, certain, encoding: Encoding::Base64, variant: skipped });
         }
     }
 }
@@ -77,12 +80,69 @@ fn hex(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
     for (pair, byte) in bytes.as_chunks_mut().0.iter_mut().zip(part) {
         *pair = [digit(byte >> 4), digit(byte & 15)];
     }
-    each(Form { bytes, certain: bytes.len(), encoding: Encoding::Hex });
+    each(Form { bytes, certain: bytes.len(), encoding: Encoding::Hex, variant: 0 });
     if bytes.iter().any(u8::is_ascii_lowercase) {
         bytes.make_ascii_uppercase();
-        each(Form { bytes, certain: bytes.len(), encoding: Encoding::Hex });
+        each(Form { bytes, certain: bytes.len(), encoding: Encoding::Hex, variant: 1 });
     }
 }
+
+/// The lines of `part` in UTF-16. ASCII needs only one byte order, because both orders are the same once the
+/// zero byte at the start or the end is removed.
+pub(crate) fn wide(part: &[u8]) -> Vec<Vec<u8>> {
+    let Ok(text) = std::str::from_utf8(part) else { return Vec::new() };
+    let orders: &[fn(u16) -> [u8; 2]] =
+        if text.is_ascii() { &[u16::to_le_bytes] } else { &[u16::to_le_bytes, u16::to_be_bytes] };
+    let mut forms = Vec::new();
+    for order in orders {
+        for line in text.lines().filter(|line| line.len() >= 6) {
+            let bytes: Vec<u8> = line.encode_utf16().flat_map(order).collect();
+            let bytes = bytes.strip_suffix(b"\0").unwrap_or(&bytes);
+            forms.push(bytes.strip_prefix(b"\0").unwrap_or(bytes).to_vec());
+        }
+    }
+    forms
+}
+
+/// HTML's names for ASCII's punctuation, each after its character.
+const ENTITIES: &str = "!excl \"quot #num $dollar %percnt &amp 'apos (lpar )rpar *ast +plus ,comma .period /sol \
+    :colon ;semi <lt =equals >gt ?quest @commat [lsqb [lbrack \\bsol ]rsqb ]rbrack ^Hat _lowbar `grave {lcub \
+    {lbrace |vert |verbar }rcub }rbrace";
+
+/// The escapes of one ASCII character, for a matcher that takes any mix of them in any form. Those that every
+/// character has come first, in one order.
+pub(crate) fn escapes(byte: u8) -> Vec<String> {
+    // An escape's first character may have been escaped in turn.
+    const AMPERSANDS: [&str; 3] = ["&", "&amp;", "\\u0026"];
+    let (character, hex, decimal) = (char::from(byte), format!("{byte:02x}"), byte.to_string());
+    let mut all = Vec::new();
+    for lead in ["%", "%25", "=", "\\x", "\\\\x", "\\u00", "\\\\u00", "0x"] {
+        all.push([lead, &hex].concat());
+    }
+    for ampersand in AMPERSANDS {
+        all.extend([["#", &decimal], ["#x", &hex]].map(|[lead, code]| [ampersand, lead, code, ";"].concat()));
+    }
+    all.extend([format!("&#{byte:03};"), format!("&#{byte:04};"), format!("&#x00{hex};")]);
+    all.extend([format!("\\{byte:03o}"), decimal]);
+    if byte.is_ascii_punctuation() {
+        all.extend(["\\", "\\\\", "\\\\\\"].map(|lead| format!("{lead}{character}")));
+        for name in ENTITIES.split(' ').filter_map(|entity| entity.strip_prefix(character)) {
+            all.extend(AMPERSANDS.map(|ampersand| [ampersand, name, ";"].concat()));
+        }
+    }
+    // A form's decoder reads `+` as a space.
+    if byte == b'+' {
+        all.push(" ".into());
+    }
+    all
+}
+
+/// What may stand between two characters of a form: the zeros of UTF-16 and UTF-32, what wraps a line, and
+/// what separates the items of a list of bytes.
+pub(crate) const GAPS: [&str; 27] = [
+    "\0", "\\u0000", "\\x00", "\n", "\r", "\t", " ", "\\n", "\\r", "\\t", "\\\\n", "\\\\r", "\\u000a",
+    "\\u000d", "%0a", "%0d", "%20", "&#10;", "&#13;", "&#xa;", "&#xd;", "<br>", "=", "\"", ",", ":", "-",
+];
 
 /// Whether every escaping scheme leaves `byte` unchanged.
 pub(crate) fn is_unreserved(byte: u8) -> bool {

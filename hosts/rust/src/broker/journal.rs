@@ -35,11 +35,11 @@ impl Journal {
     }
 }
 
-/// The journal's reading end, which the epilogue holds, and the path of the child's certificate bundle.
+/// The journal's reading end, which the epilogue holds, and the folder of the child's certificate bundles.
 #[derive(Debug)]
 pub(crate) struct Trail {
     journal: File,
-    bundle: PathBuf,
+    folder: PathBuf,
 }
 
 /// The notices and rejected keys read from a journal.
@@ -51,14 +51,14 @@ pub(crate) struct Remarks {
 }
 
 impl Trail {
-    pub(super) fn new(journal: File, bundle: PathBuf) -> Self {
-        Self { journal, bundle }
+    pub(super) fn new(journal: File, folder: PathBuf) -> Self {
+        Self { journal, folder }
     }
 
-    /// Removes the certificate bundle after the child has ended, in case the broker was killed before it
+    /// Removes the certificate bundles after the child has ended, in case the broker was killed before it
     /// could.
     pub(crate) fn remove_bundle(&self) {
-        let _ = std::fs::remove_file(&self.bundle);
+        let _ = std::fs::remove_dir_all(&self.folder);
     }
 
     /// Reads the journal, and writes the audit records in it to `audit`.

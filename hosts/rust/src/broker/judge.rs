@@ -1,10 +1,12 @@
 //! Puts each of the proxy's questions to the component.
 
+use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use envsieve_broker::http::header::SET_COOKIE;
 use envsieve_broker::http::request::Parts;
-use envsieve_broker::http::{HeaderMap, HeaderValue, StatusCode};
-use envsieve_broker::{Destination, Forwarding, Judge, Label, Ruling};
+use envsieve_broker::http::{HeaderMap, HeaderValue, StatusCode, response};
+use envsieve_broker::{Destination, Forwarding, Judge, Label, Notation, Replacement, Ruling};
 use wasmtime::component::ResourceAny;
 
 use super::clerk::Clerk;
@@ -19,23 +21,25 @@ pub(super) struct ComponentJudge {
     clerk: Mutex<Clerk>,
 }
 
-/// What to find in responses, and what to show in its place.
-type Replacements = Vec<(Vec<u8>, Vec<u8>)>;
-
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl ComponentJudge {
-    pub(super) fn open(charter: &[u8], clerk: Clerk) -> Result<(Self, Replacements)> {
+    /// Also returns what to scrub from every response, and how that may be written.
+    pub(super) fn open(charter: &[u8], clerk: Clerk) -> Result<(Self, Vec<Replacement>, Notation)> {
         let mut sandbox = Sandbox::new(DEFAULT_MEMORY)?;
-        let (session, replacements) = sandbox.call(|exports, store| {
+        let (session, forms, wit::Notation { escapes, gaps }) = sandbox.call(|exports, store| {
             let guest = exports.envsieve_sieve_broker().session();
             let session = guest.call_open(&mut *store, charter)?;
-            Ok((session, guest.call_replacements(store, session)?))
+            Ok((
+                session,
+                guest.call_replacements(&mut *store, session)?,
+                guest.call_notation(store, session)?,
+            ))
         })?;
-        let replacements = replacements.into_iter().map(|one| (one.found, one.shown)).collect();
-        Ok((Self { sandbox: sandbox.into(), session, clerk: clerk.into() }, replacements))
+        let judge = Self { sandbox: sandbox.into(), session, clerk: clerk.into() };
+        Ok((judge, replacements(forms), Notation { escapes, gaps }))
     }
 
     fn try_rule(&self, tunnel: Option<&Destination>, head: &mut Parts) -> Result<Ruling> {
@@ -70,7 +74,7 @@ impl ComponentJudge {
     }
 
     fn refuse(&self, refusal: wit::RequestRefusal) -> Result<Ruling> {
-        let status = StatusCode::from_u16(refusal.status).map_err(std::io::Error::other)?;
+        let status = StatusCode::from_u16(refusal.status).map_err(io::Error::other)?;
         let (mut clerk, label) = (locked(&self.clerk), label(refusal.label));
         clerk.refusal(&label, &refusal.message)?;
         // git first tries without the proxy's token, so a 407 is routine and gets no notice.
@@ -97,10 +101,15 @@ impl ComponentJudge {
         if !label.names.is_empty() {
             locked(&self.clerk).swap(&label)?;
         }
-        let wit::Forwarding { target, is_listed, .. } = forwarding;
+        let wit::Forwarding { target, is_listed, ticket, .. } = forwarding;
         let destination = destination(forwarding.destination);
-        Ok(Ruling::Forward(Forwarding { destination, target, headers, is_listed, label }.into()))
+        Ok(Ruling::Forward(Forwarding { destination, target, headers, is_listed, label, ticket }.into()))
     }
+}
+
+fn replacements(forms: Vec<wit::Replacement>) -> Vec<Replacement> {
+    let convert = |wit::Replacement { found, shown, is_faint }| Replacement { found, shown, is_faint };
+    forms.into_iter().map(convert).collect()
 }
 
 fn destination(wit::Destination { host, port, is_tls }: wit::Destination) -> Destination {
@@ -120,10 +129,27 @@ impl Judge for ComponentJudge {
         })
     }
 
-    fn answered(&self, label: &Label, status: StatusCode) {
-        if status == StatusCode::UNAUTHORIZED && !label.names.is_empty() {
+    fn answered(
+        &self,
+        label: &Label,
+        ticket: &[u8],
+        head: &mut response::Parts,
+    ) -> io::Result<Vec<Replacement>> {
+        let cookies: Vec<_> =
+            head.headers.get_all(SET_COOKIE).iter().map(|one| one.as_bytes().to_vec()).collect();
+        let reception = locked(&self.sandbox).call(|exports, store| {
+            let guest = exports.envsieve_sieve_broker().session();
+            guest.call_receive(store, self.session, ticket, head.status.as_u16(), &cookies)
+        });
+        let reception = reception.map_err(|error| io::Error::other(error.to_string()))?;
+        head.headers.remove(SET_COOKIE);
+        for cookie in &reception.cookies {
+            head.headers.append(SET_COOKIE, HeaderValue::from_bytes(cookie).map_err(io::Error::other)?);
+        }
+        if reception.is_rejection {
             let _ = locked(&self.clerk).rejection(label);
         }
+        Ok(replacements(reception.replacements))
     }
 
     fn failed(&self, label: &Label, why: &str) {

@@ -1,13 +1,16 @@
 //! One run's broker. It is arranged with the [`Plan`](crate::process::Plan), which must know its port,
 //! and started by whichever process stays with the child.
 
+mod bundles;
 mod clerk;
+mod configured;
+mod ini;
 mod journal;
 mod judge;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 #[cfg(unix)]
 use std::os::fd::OwnedFd;
@@ -15,12 +18,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
-use envsieve_broker::{Parent, Proxy, Settings, Stop};
+use envsieve_broker::{Parent, Proxy, Roots, Settings, Stop};
 
 use crate::sandbox::pool;
 use crate::sandbox::wit::Secret;
 use crate::sandbox::wit::broker::Premises;
 use crate::{Audit, Env, Environment, Error, ErrorCode, Policy, Result, Secrets};
+use bundles::{Folder, Trust};
 use clerk::Clerk;
 pub(crate) use journal::{Remarks, Trail};
 use judge::ComponentJudge;
@@ -30,7 +34,10 @@ use judge::ComponentJudge;
 pub(crate) struct Terms {
     charter: Vec<u8>,
     hosts: Vec<String>,
-    bundle: OsString,
+    /// Where the `bundles` go.
+    folder: OsString,
+    bundles: Vec<(String, Trust)>,
+    upstream: Trust,
     parent: Vec<(String, OsString)>,
     run_id: String,
     digest: String,
@@ -83,21 +90,25 @@ impl Policy {
     }
 
     /// Binds the broker's port, and works out the child's broker variables. `given` is its environment so
-    /// far.
+    /// far, and `start` the folder that it starts in, unless that is the current one.
     pub(crate) fn arrange_broker(
         &self,
         keys: &[Secret],
         seed: Vec<u8>,
         given: &Env,
+        start: Option<&Path>,
         run_id: &str,
     ) -> Result<Arranged> {
         let listener = listen().map_err(|error| cannot_start(&error))?;
         let (folder, journal) =
             scratch().map_err(|error| cannot_start(&error).help("set TMPDIR to a folder"))?;
-        let bundle = folder.join(format!("envsieve-{}.pem", uuid::Uuid::new_v4()));
+        let folder = folder.join(format!("envsieve-{}", uuid::Uuid::new_v4()));
+        let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
+        let start = start.unwrap_or(&here);
         let premises = Premises {
             port: listener.local_addr()?.port(),
-            bundle: bundle.to_string_lossy().into(),
+            folder: folder.to_string_lossy().into(),
+            configured: configured::authorities(start).map_err(|error| cannot_start(&error))?,
             seed,
             given: Environment::from(given).pack(),
             parent: Environment::current().pack(),
@@ -108,7 +119,13 @@ impl Policy {
         let terms = Terms {
             charter: arrangement.charter,
             hosts: arrangement.hosts,
-            bundle: bundle.clone().into(),
+            folder: folder.clone().into(),
+            bundles: arrangement
+                .bundles
+                .into_iter()
+                .map(|(path, trust)| (path, Trust::new(trust, start)))
+                .collect(),
+            upstream: Trust::new(arrangement.upstream, &here),
             parent: Parent::current().0,
             run_id: run_id.into(),
             digest: self.digest().into(),
@@ -118,7 +135,7 @@ impl Policy {
             },
         };
         Ok(Arranged {
-            trail: Trail::new(journal.try_clone()?, bundle),
+            trail: Trail::new(journal.try_clone()?, folder),
             broker: Broker { terms, listener, journal, audit: self.audit.clone() },
             variables: arrangement.variables,
             notices: arrangement.notices,
@@ -169,23 +186,22 @@ impl Broker {
             Log::Journal => Some(journal.clone().into_audit()),
         });
         let clerk = Clerk::new(terms.run_id, terms.digest, audit, journal, secrets.clone());
-        let (judge, replacements) = ComponentJudge::open(&terms.charter, clerk)?;
+        let (judge, replacements, notation) = ComponentJudge::open(&terms.charter, clerk)?;
+        let mut roots = Roots::default();
         let settings = Settings {
             listener,
             hosts: terms.hosts,
             replacements,
+            notation,
+            roots: terms.upstream.read(&mut roots),
             parent: Parent(terms.parent),
             judge: Arc::new(judge),
         };
-        let (proxy, authorities) = Proxy::new(settings).map_err(|error| cannot_start(&error))?;
-        let bundle = PathBuf::from(terms.bundle);
-        let mut file =
-            File::create_new(&bundle).map_err(|error| Error::io(ErrorCode::Io, "write", &bundle, &error))?;
-        let mut running = RunningBroker { stop: proxy.stop(), thread: None, bundle };
-        // The bundle is world-readable: it holds only certificates, and the child may run as another user.
-        #[cfg(unix)]
-        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
-        file.write_all(&authorities)?;
+        let (proxy, authority) = Proxy::new(settings).map_err(|error| cannot_start(&error))?;
+        let path = Path::new(&terms.folder);
+        let folder = Folder::create(path, &terms.bundles, &mut roots, &authority)
+            .map_err(|error| Error::io(ErrorCode::Io, "write", path, &error))?;
+        let mut running = RunningBroker { stop: proxy.stop(), thread: None, _folder: folder };
         #[cfg(unix)]
         let thread = crate::process::spawn_without_signals(|| proxy.serve());
         #[cfg(not(unix))]
@@ -206,7 +222,7 @@ impl std::fmt::Debug for Broker {
 pub struct RunningBroker {
     stop: Stop,
     thread: Option<JoinHandle<()>>,
-    bundle: PathBuf,
+    _folder: Folder,
 }
 
 impl RunningBroker {
@@ -232,6 +248,5 @@ impl Drop for RunningBroker {
             // A thread that panicked has closed its connections too.
             let _ = thread.join();
         }
-        let _ = std::fs::remove_file(&self.bundle);
     }
 }

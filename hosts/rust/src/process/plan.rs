@@ -98,7 +98,8 @@ impl Policy {
         let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
         let (mut broker, mut trail) = (None, None);
         if !grant.brokered.is_empty() {
-            let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, &run_id)?;
+            let start = invocation.folder.as_deref().map(Path::new);
+            let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, start, &run_id)?;
             own.extend(arranged.variables);
             grant.notices.extend(arranged.notices);
             (broker, trail) = (Some(arranged.broker), Some(arranged.trail));

@@ -1,0 +1,194 @@
+//! Finds the certificate authorities that clients' own settings name. The files are located by this process's
+//! environment, and never by the child's, which an agent may have had a hand in.
+
+use std::env::{var, var_os};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::ini::{self, Entry};
+use crate::sandbox::wit::broker::ConfiguredAuthority;
+
+/// Each client's settings, in the order in which they override each other. `folder` is the child's.
+pub(super) fn authorities(folder: &Path) -> io::Result<Vec<ConfiguredAuthority>> {
+    Ok([git(folder)?, npm(folder), pip(), aws(), cargo(), wget()].concat())
+}
+
+fn users(variable: &str, source: String) -> ConfiguredAuthority {
+    ConfiguredAuthority { variable: variable.into(), source, is_partial: false, is_from_project: false }
+}
+
+fn named(variable: &str) -> Option<PathBuf> {
+    var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+fn at_home(path: &str) -> Option<PathBuf> {
+    Some(std::env::home_dir()?.join(path))
+}
+
+/// The folders of `PATH`, less those that would lead into the project.
+fn search_path() -> Vec<PathBuf> {
+    let list = var_os("PATH").unwrap_or_default();
+    let folders: Vec<_> = std::env::split_paths(&list).filter(|folder| folder.is_absolute()).collect();
+    // An empty `PATH` means the current folder.
+    if folders.is_empty() { vec!["/usr/bin".into()] } else { folders }
+}
+
+fn read(file: Option<PathBuf>) -> Vec<Entry> {
+    file.map(|file| ini::entries(&ini::text(&file))).unwrap_or_default()
+}
+
+/// The path in a setting, which may start with `~/` or be relative to `base`.
+fn path(value: &str, base: &Path) -> String {
+    value.strip_prefix("~/").and_then(at_home).unwrap_or_else(|| base.join(value)).to_string_lossy().into()
+}
+
+/// Asks git itself, since its settings may include each other under conditions.
+fn git(folder: &Path) -> io::Result<Vec<ConfiguredAuthority>> {
+    let is_needed = |name: &str| {
+        name.starts_with("GIT_CONFIG")
+            || ["HOME", "XDG_CONFIG_HOME", "USERPROFILE", "GIT_DIR"].contains(&name)
+    };
+    let started = Command::new("git")
+        .args([
+            "config",
+            "--null",
+            "--show-scope",
+            "--type=path",
+            "--get-regexp",
+            r"^http\.(.*\.)?sslca(info|path)$",
+        ])
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_needed)))
+        .env("PATH", std::env::join_paths(search_path()).map_err(io::Error::other)?)
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn();
+    let mut git = match started {
+        // The child cannot run git there either.
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
+            return Ok(Vec::new());
+        }
+        started => started?,
+    };
+    let mut listed = Vec::new();
+    let read = git.stdout.take().map(|mut output| output.read_to_end(&mut listed));
+    // The status adds nothing to an empty list, and a host that ignores SIGCHLD gets none.
+    let _ = git.wait();
+    read.transpose()?;
+    let listed = String::from_utf8_lossy(&listed);
+    let fields: Vec<_> = listed.split('\0').collect();
+    let settings = fields.as_chunks().0.iter().filter_map(|[scope, setting]| {
+        let (name, value) = setting.split_once('\n').filter(|(_, value)| !value.is_empty())?;
+        let is_from_project = !matches!(*scope, "system" | "global" | "command");
+        let is_partial = is_from_project || name != "http.sslcainfo";
+        Some(ConfiguredAuthority {
+            is_partial,
+            is_from_project,
+            ..users("GIT_SSL_CAINFO", path(value, folder))
+        })
+    });
+    Ok(settings.collect())
+}
+
+fn npm(folder: &Path) -> Vec<ConfiguredAuthority> {
+    let option = |name: &str| {
+        let name = format!("npm_config_{name}");
+        named(&name).or_else(|| named(&name.to_ascii_uppercase()))
+    };
+    let prefix = option("prefix").or_else(|| {
+        let node = search_path().iter().find_map(|bin| bin.join("node").canonicalize().ok())?;
+        Some(node.parent()?.parent()?.into())
+    });
+    let global = option("globalconfig").or_else(|| Some(prefix?.join("etc/npmrc")));
+    let user = option("userconfig").or_else(|| at_home(".npmrc"));
+    let project = folder.ancestors().filter(|above| *above == folder || above.join("package.json").is_file());
+    let mut project: Vec<_> = project.map(|above| (Some(above.join(".npmrc")), true)).collect();
+    project.reverse();
+
+    let mut settings = Vec::new();
+    for (file, is_from_project) in [(global, false), (user, false)].into_iter().chain(project) {
+        let mut inline = String::new();
+        for Entry { name, value, .. } in read(file) {
+            let source = match &*name {
+                _ if value.is_empty() || value == "null" => continue,
+                "cafile" => path(&expanded(&value), folder),
+                "ca" | "ca[]" => {
+                    inline += &format!("{value}\n");
+                    inline.clone()
+                }
+                _ => continue,
+            };
+            settings.push(ConfiguredAuthority { is_from_project, ..users("npm_config_cafile", source) });
+        }
+    }
+    settings
+}
+
+/// `value` with each `${NAME}` filled in.
+fn expanded(value: &str) -> String {
+    let Some((before, (name, after))) =
+        value.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+    else {
+        return value.into();
+    };
+    format!("{before}{}{}", var(name).unwrap_or_default(), expanded(after))
+}
+
+fn pip() -> Vec<ConfiguredAuthority> {
+    let settings = named("XDG_CONFIG_HOME").or_else(|| at_home(".config"));
+    let files = [
+        (Some("/etc/xdg/pip/pip.conf".into()), false),
+        (Some("/etc/pip.conf".into()), false),
+        (at_home(".pip/pip.conf"), false),
+        (settings.map(|folder| folder.join("pip/pip.conf")), false),
+        (named("VIRTUAL_ENV").map(|folder| folder.join("pip.conf")), true),
+        (named("PIP_CONFIG_FILE"), false),
+    ];
+    let in_file = |(file, is_from_project)| {
+        read(file).into_iter().filter(|entry| entry.name == "cert").map(move |entry| ConfiguredAuthority {
+            is_from_project,
+            ..users("PIP_CERT", path(&entry.value, Path::new("")))
+        })
+    };
+    files.into_iter().flat_map(in_file).collect()
+}
+
+fn aws() -> Vec<ConfiguredAuthority> {
+    let profile = var("AWS_PROFILE").unwrap_or_else(|_| "default".into());
+    let entries = read(named("AWS_CONFIG_FILE").or_else(|| at_home(".aws/config"))).into_iter();
+    entries
+        .filter(|entry| entry.name == "ca_bundle" && entry.section.trim_start_matches("profile ") == profile)
+        .map(|entry| users("AWS_CA_BUNDLE", path(&entry.value, Path::new(""))))
+        .collect()
+}
+
+fn cargo() -> Vec<ConfiguredAuthority> {
+    let Some(home) = named("CARGO_HOME").or_else(|| at_home(".cargo")) else { return Vec::new() };
+    read(Some(home.join("config.toml")))
+        .into_iter()
+        .filter(|entry| matches!((&*entry.section, &*entry.name), ("http", "cainfo") | ("", "http.cainfo")))
+        .map(|entry| users("CARGO_HTTP_CAINFO", path(&entry.value, home.parent().unwrap_or(&home))))
+        .collect()
+}
+
+/// The system's settings for wget, whose place the run's own take.
+pub(super) fn system_wgetrc() -> PathBuf {
+    named("SYSTEM_WGETRC").unwrap_or_else(|| "/etc/wgetrc".into())
+}
+
+fn wget() -> Vec<ConfiguredAuthority> {
+    // wget still reads the user's own file, so that one's authorities need be in no bundle.
+    let files = [(Some(system_wgetrc()), false), (named("WGETRC").or_else(|| at_home(".wgetrc")), true)];
+    let is_authority =
+        |entry: &Entry| matches!(&*entry.name.replace(['_', '-'], ""), "cacertificate" | "cadirectory");
+    let in_file = |(file, is_partial)| {
+        read(file).into_iter().filter(is_authority).map(move |entry| ConfiguredAuthority {
+            is_partial,
+            ..users("SYSTEM_WGETRC", path(&entry.value, Path::new("")))
+        })
+    };
+    files.into_iter().flat_map(in_file).collect()
+}
