@@ -20,7 +20,7 @@ const READING_TOOLS: [&str; 8] =
 const UNWRITTEN_FIELDS: [&str; 5] = ["old", "pattern", "query", "search", "description"];
 
 /// The names in the markers of `text`. For `sed`, the closing bracket may be escaped.
-fn markers(text: &str) -> impl Iterator<Item = &str> {
+pub(super) fn markers(text: &str) -> impl Iterator<Item = &str> {
     let name = |rest| Some(str::split_once(rest, ']')?.0.trim_end_matches('\\'));
     text.split("[redacted:").skip(1).filter_map(name)
 }

@@ -1,6 +1,7 @@
 //! Claude Code's hook protocol: a guard before a tool call, and redaction after it.
 
 mod guard;
+mod look_up;
 mod markers;
 mod result;
 
@@ -14,6 +15,8 @@ pub use crate::interface::{HookAnswer, HookCall};
 use crate::policy::Policy;
 use crate::redact::Redactor;
 use crate::secret::Secret;
+pub use look_up::look_up;
+pub use result::text_of;
 
 const MAX_BYTES: usize = 64 << 20;
 
