@@ -14,7 +14,7 @@ use crate::text::label;
 pub use files::files_to_read;
 
 /// Sockets through which an agent can get around the policy, and what each lets it do.
-const SOCKETS: [(&[&str], &str); 5] = [
+const SOCKETS: [(&[&str], &str); 7] = [
     (
         &[
             "*/docker.sock",
@@ -32,6 +32,11 @@ const SOCKETS: [(&[&str], &str); 5] = [
     ),
     (&["*/tmux-*/*", "*/screen/S-*"], "starts a shell outside the policy, with your environment"),
     (&["*/cc-daemon-*/control.sock"], "starts Claude Code outside the policy, with your environment"),
+    (&["*/cc-socks/*", "*/cc-socks-*/*"], "takes messages for a Claude Code that is outside the policy"),
+    (
+        &["*/codex-daemon-*/*", "*/app-server-control/*"],
+        "leads to Codex's daemon, which runs commands outside the policy, with your environment",
+    ),
     (
         &["*/ssh-*/agent.*", "*/.ssh/agent/*", "*/keyring/ssh", "*ssh-agent*", "*/S.gpg-agent*"],
         "signs with your keys",
