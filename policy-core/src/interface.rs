@@ -1629,6 +1629,12 @@ pub struct Surroundings {
     pub command: Vec<u8>,
     /// Whether `claude` is on the child's `PATH`, or has a folder of settings here.
     pub has_claude_code: bool,
+    /// The same for `codex`.
+    pub has_codex: bool,
+    /// What the policy gives the child.
+    pub given: Environment,
+    /// Random text that leads a hook to this run.
+    pub ticket: String,
     /// The descriptor and the serialisation of Node's IPC channel, if the caller asked for one.
     pub node_channel: Option<(u32, String)>,
 }
@@ -1637,6 +1643,9 @@ impl std::fmt::Debug for Surroundings {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.debug_struct("Surroundings")
             .field("has_claude_code", &self.has_claude_code)
+            .field("has_codex", &self.has_codex)
+            .field("given", &self.given)
+            .field("ticket", &self.ticket)
             .field("node_channel", &self.node_channel)
             .finish_non_exhaustive()
     }

@@ -4,15 +4,41 @@ use std::collections::BTreeSet;
 
 use crate::environment::Variable;
 use crate::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
+use crate::policy::Policy;
 use crate::secret::taint::Taint;
 
+/// Leads Claude Code's hook to the run that it is in, which knows the secrets that the hook cannot see.
+const RUN: &str = "ENVSIEVE_RUN";
+/// At `0`, Claude Code sends no message to the user's other sessions, which would act on it outside the run.
+pub(crate) const CLAUDE_MESSAGING: &str = "CLAUDE_CODE_HARBOR_KITE";
+/// Codex's screen hands each turn to a per-user daemon, which has the environment and the files of whoever
+/// started it. While this variable is set, Codex neither uses nor starts one, as with `--no-daemon`. An empty
+/// value selects no other server, so commands run in the child.
+const CODEX_SERVER: &str = "CODEX_EXEC_SERVER_URL";
+
+/// Whether envsieve may have set this variable, although no rule lists it.
+pub(crate) fn is_own(Variable { name, value }: Variable<'_>) -> bool {
+    let is = |own: &str| name == own.as_bytes();
+    is(RUN) || (is(CLAUDE_MESSAGING) && value == b"0") || (is(CODEX_SERVER) && value.is_empty())
+}
+
 /// The variables that envsieve itself sets in a child, in place of any that it would inherit.
-pub fn own_variables(surroundings: &Surroundings) -> Vec<(String, String)> {
+pub fn own_variables(policy: &Policy, surroundings: &Surroundings) -> Vec<(String, String)> {
+    #[expect(clippy::expect_used, reason = "these variables have been judged already")]
+    let given = surroundings.given.unpack().expect("a child's environment");
+    let is_named = |agent: &[u8]| memchr::memmem::find(&surroundings.command, agent).is_some();
     let mut variables = Vec::new();
-    // `claude --bg` hands its session to a per-user supervisor, which runs outside any isolation with the
-    // environment of whoever started it. This variable makes Claude Code refuse to do that.
-    if surroundings.has_claude_code || memchr::memmem::find(&surroundings.command, b"claude").is_some() {
+    if surroundings.has_claude_code || is_named(b"claude") {
+        // `claude --bg` hands its session to a per-user supervisor, which runs outside any isolation with the
+        // environment of whoever started it. This variable makes Claude Code refuse to do that.
         variables.push(("CLAUDE_CODE_DISABLE_AGENT_VIEW".into(), "1".into()));
+        variables.push((CLAUDE_MESSAGING.into(), "0".into()));
+        variables.push((RUN.into(), surroundings.ticket.clone()));
+    }
+    // Codex's presets list `CODEX_HOME`. They show that a child may fetch Codex, as `npx` does.
+    let may_run_codex = surroundings.has_codex || is_named(b"codex") || policy.lists_exactly("CODEX_HOME");
+    if may_run_codex && given.iter().all(|variable| variable.name != CODEX_SERVER.as_bytes()) {
+        variables.push((CODEX_SERVER.into(), String::new()));
     }
     if let Some((descriptor, serialisation)) = &surroundings.node_channel {
         variables.push(("NODE_CHANNEL_FD".into(), descriptor.to_string()));
@@ -60,6 +86,24 @@ pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environme
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn codex_is_kept_from_its_daemon_wherever_there_is_a_sign_of_it() {
+        let is_set = |policy: &str, surroundings: Surroundings| {
+            let policy = Policy::parse(&format!("version = 1\n{policy}")).unwrap();
+            own_variables(&policy, &surroundings) == [(CODEX_SERVER.into(), String::new())]
+        };
+        let installed = || Surroundings { has_codex: true, ..Surroundings::default() };
+        assert!(is_set("", installed()));
+        assert!(is_set(
+            "",
+            Surroundings { command: b"npx\0@openai/codex\0".into(), ..Surroundings::default() }
+        ));
+        assert!(is_set("presets = ['codex@1']", Surroundings::default()));
+        assert!(!is_set("", Surroundings::default()));
+        let given = Environment::of([(CODEX_SERVER, "ws://box.test")]);
+        assert!(!is_set("", Surroundings { given, ..installed() }));
+    }
 
     #[test]
     fn only_a_secret_that_the_child_was_not_given_has_leaked() {

@@ -123,6 +123,9 @@ impl Policy {
             {
                 return true;
             }
+            if crate::launch::is_own(*variable) {
+                return true;
+            }
             verdict.reason == Reason::Unlisted
                 && (is_service_link || pattern::listed(ADDED_LATER, variable.name))
                 && self.secrecy(*variable).is_none()

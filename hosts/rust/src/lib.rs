@@ -29,6 +29,7 @@ mod extends;
 mod hook;
 mod input;
 pub mod kubernetes;
+mod look_up;
 mod policy;
 mod probe;
 pub mod process;

@@ -3,6 +3,7 @@
 use crate::environment::Variable;
 use crate::interface::FileKind::{self, *};
 use crate::interface::{FileName, Place, Search, Site};
+use crate::launch::CLAUDE_MESSAGING;
 use crate::policy::{Policy, Section};
 
 /// Paths of one kind that the same variables select.
@@ -117,7 +118,36 @@ const GROUPS: &[Group] = &[
     // Claude Code's background supervisor starts sessions with the environment of whoever started it.
     group(SocketFolder, &[], "/tmp/cc-daemon-%"),
     group(Socket, &[], "/tmp/cc-daemon-%/*/control.sock"),
+    // Each running Claude Code takes messages from the user's other ones, and acts on them.
+    group(
+        SocketFolder,
+        &[],
+        "/run/user/%/cc-socks /tmp/cc-socks /tmp/cc-socks-% $CLAUDE_CODE_TMPDIR/cc-socks",
+    ),
+    group(
+        Socket,
+        &[],
+        "/run/user/%/cc-socks/* /tmp/cc-socks/* /tmp/cc-socks-%/* $TMPDIR/cc-socks/* \
+         $CLAUDE_CODE_TMPDIR/cc-socks/* $CLAUDE_CODE_MESSAGING_SOCKET",
+    ),
+    // Codex's daemon runs commands with the environment of whoever started it. The folders that record it
+    // are covered with its socket, or Codex would wait for a daemon that it cannot reach.
+    group(
+        SocketFolder,
+        &[],
+        "/tmp/codex-daemon-% ~/.codex/app-server-control ~/.codex/app-server-daemon \
+         $CODEX_HOME/app-server-control $CODEX_HOME/app-server-daemon",
+    ),
+    group(
+        Socket,
+        &[],
+        "/tmp/codex-daemon-%/* ~/.codex/app-server-control/* $CODEX_HOME/app-server-control/*",
+    ),
 ];
+
+/// A host makes a missing socket folder, so as to cover it. `TMPDIR` may be any folder of the user's, so this
+/// one is searched only for a child that may run Claude Code.
+const CLAUDE_IN_TMPDIR: Group = group(SocketFolder, &[], "$TMPDIR/cc-socks");
 
 /// Default folders, each with the variable that relocates it. Both locations are searched.
 const MOVED: [(&str, &str); 3] = [
@@ -160,7 +190,8 @@ impl Policy {
         let variables = site.variables.unpack().expect("an environment");
         let (user_id, mut places) = (site.user_id.to_string(), Vec::new());
         let moved = MOVED.map(|(usual, name)| (usual, paths_in(&variables, name)));
-        for group in GROUPS {
+        let may_run_claude = variables.iter().any(|variable| variable.name == CLAUDE_MESSAGING.as_bytes());
+        for group in GROUPS.iter().chain(may_run_claude.then_some(&CLAUDE_IN_TMPDIR)) {
             let selected_by = group.selectors.iter().find(|name| self.lists_exactly(name));
             let mut add = |start: &str, rest: &str| {
                 let path = start.to_owned() + &rest.replace('+', " ").replace('%', &user_id);
@@ -197,7 +228,7 @@ impl Policy {
         }
     }
 
-    fn lists_exactly(&self, name: &str) -> bool {
+    pub(crate) fn lists_exactly(&self, name: &str) -> bool {
         let verdict = self.decide_set_name(name.as_bytes());
         verdict.kept() && verdict.rule.is_some_and(|rule| rule.is_exact())
     }

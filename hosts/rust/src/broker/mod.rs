@@ -225,22 +225,6 @@ pub struct RunningBroker {
     _folder: Folder,
 }
 
-impl RunningBroker {
-    /// Keeps the broker running until `child` has ended, even if nobody waits for the child. The returned
-    /// thread ends once the broker has stopped.
-    #[cfg(unix)]
-    pub(crate) fn until_exit_of(self, child: &std::process::Child) -> io::Result<JoinHandle<()>> {
-        use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
-
-        let child = Pid::from_child(child);
-        crate::process::spawn_without_signals(move || {
-            // An error means that the child has been waited for already.
-            let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-            drop(self);
-        })
-    }
-}
-
 impl Drop for RunningBroker {
     fn drop(&mut self) {
         self.stop.now();

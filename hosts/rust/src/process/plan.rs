@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::covers::Covers;
 use super::{Epilogue, Invocation, Isolation};
 use crate::broker::{Broker, new_seed};
+use crate::look_up::Ticket;
 use crate::sandbox::wit::launch::Surroundings;
 use crate::sandbox::wit::policies::{Grant, Isolate};
 use crate::{Env, Environment, Policy, Result, Secrets, new_run_id};
@@ -25,6 +26,9 @@ pub struct Plan {
     pub(super) isolation: Isolation,
     pub(super) broker: Option<Broker>,
     pub(super) covers: Covers,
+    /// Set if the child may run a hook that asks this run what to mask.
+    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix answers"))]
+    pub(super) ticket: Option<Ticket>,
     /// What the user should hear before the child starts: names only.
     pub notices: Vec<String>,
 }
@@ -40,6 +44,7 @@ impl Plan {
             isolation: Isolation::choose(Isolate::Off, false)?,
             broker: None,
             covers: Covers::default(),
+            ticket: None,
             notices: Vec::new(),
             invocation,
         })
@@ -69,6 +74,12 @@ impl Plan {
     pub fn take_broker(&mut self) -> Option<Broker> {
         self.broker.take()
     }
+
+    /// Takes what answers a hook in the child, if there may be one. It must be started before the child.
+    #[cfg(unix)]
+    pub fn take_look_up(&mut self) -> Option<super::LookUp> {
+        self.ticket.take().map(|ticket| super::LookUp::new(ticket, self.secrets.clone()))
+    }
 }
 
 impl Policy {
@@ -92,9 +103,10 @@ impl Policy {
             *folder = std::path::absolute(&folder)?.into();
         }
         let surroundings = surroundings(&invocation, &env);
-        let mut own = self.recipe.call(|exports, store, _| {
-            exports.envsieve_sieve_launch().call_own_variables(store, &surroundings)
+        let mut own = self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_launch().call_own_variables(store, this, &surroundings)
         })?;
+        let ticket = Ticket::of(&own.iter().cloned().collect());
         let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
         let (mut broker, mut trail) = (None, None);
         if !grant.brokered.is_empty() {
@@ -136,6 +148,7 @@ impl Policy {
                 isolation,
                 covers: files.covers,
                 broker,
+                ticket,
                 notices: grant.notices,
             },
             epilogue,
@@ -169,18 +182,21 @@ impl Policy {
 const INVALID_ARGUMENT: i32 = 22;
 
 fn surroundings(invocation: &Invocation, env: &Env) -> Surroundings {
-    let settings = env
-        .get("CLAUDE_CONFIG_DIR")
-        .map(PathBuf::from)
-        .or_else(|| Some(Path::new(env.get("HOME")?).join(".claude")));
+    let has = |agent: &str, variable: &str| {
+        let usual = || Some(Path::new(env.get("HOME")?).join(format!(".{agent}")));
+        env.get(variable).map(PathBuf::from).or_else(usual).is_some_and(|settings| settings.exists())
+            || invocation.locate(agent.as_ref(), env.get("PATH")).is_ok()
+    };
     Surroundings {
         command: invocation
             .words()
             .flat_map(|word| word.as_encoded_bytes().iter().chain(&[0]))
             .copied()
             .collect(),
-        has_claude_code: settings.is_some_and(|folder| folder.exists())
-            || invocation.locate("claude".as_ref(), env.get("PATH")).is_ok(),
+        has_claude_code: has("claude", "CLAUDE_CONFIG_DIR"),
+        has_codex: has("codex", "CODEX_HOME"),
+        given: Environment::from(env).pack(),
+        ticket: Ticket::new().as_str().into(),
         node_channel: invocation.node_channel.clone(),
     }
 }

@@ -147,10 +147,8 @@ impl Covers {
             .filter(|hit| matches!(hit.file.kind, FileKind::OtherProject | FileKind::Visible));
         self.own.extend(judged.map(|hit| hit.named.clone().into()));
         self.guards_secrets |= !self.awaited.is_empty();
-        if self.guards_secrets {
-            for path in of_kind(FileKind::SocketFolder).filter(|path| make_own_folder(path, 1)) {
-                self.all.push(Cover::plain(path.as_ref(), View::OwnFolder, 0o700));
-            }
+        for path in of_kind(FileKind::SocketFolder).filter(|path| make_own_folder(path, 1)) {
+            self.all.push(Cover::plain(path.as_ref(), View::OwnFolder, 0o700));
         }
     }
 
