@@ -18,7 +18,7 @@ def claude(machine, url):
 def codex(machine, url):
     machine.env["OPENAI_API_KEY"] = KEYS["OPENAI_API_KEY"]
     provider = f'name = "scripted"\nbase_url = "{url}/v1"\nenv_key = "OPENAI_API_KEY"\nwire_api = "responses"\n'
-    settings = 'model = "scripted"\nmodel_provider = "scripted"\n'
+    settings = 'model = "scripted"\nmodel_provider = "scripted"\nthread_unload_delay_secs = 0\n'
     machine.write("~/.codex/config.toml", f"{settings}[model_providers.scripted]\n{provider}")
     # Its sandbox keeps .git read-only unless that is named.
     return ["codex", "exec", "-s", "workspace-write", "--add-dir", ".git", "go"]
@@ -33,3 +33,16 @@ def gemini(machine, url):
 
 
 AGENTS = {"claude": claude, "codex": codex, "gemini": gemini}
+
+
+def answer_first_questions(machine):
+    """Saves what a user answers when Claude Code or Codex first opens its screen. Call it after the agent's function."""
+    approved = {"approved": [KEYS["ANTHROPIC_API_KEY"][-20:]]}
+    projects = {str(machine.project): {"hasTrustDialogAccepted": True}}
+    state = {"hasCompletedOnboarding": True, "customApiKeyResponses": approved, "projects": projects}
+    machine.write("~/.claude.json", json.dumps(state))
+    permissions = {"allow": ["Bash", "ListAgents", "SendMessage"], "defaultMode": "dontAsk"}
+    machine.write("~/.claude/settings.json", json.dumps({"permissions": permissions}))
+    if (settings := machine.home / ".codex/config.toml").exists():
+        trust = f'[projects."{machine.project}"]\ntrust_level = "trusted"\n'
+        settings.write_text(settings.read_text() + trust)

@@ -29,11 +29,12 @@ class Model(ThreadingHTTPServer):
         return sorted(name for name, value in secrets.items() if any(value in body for body in self.bodies))
 
     def next_call(self, results, shell_tool, parameter):
+        script = self.script
         if len(results) > len(self.results):
             self.results = [text_of(result) for result in results]
-        if len(results) >= len(self.script):
+        if len(results) >= len(script):
             return None
-        step = self.script[len(results)]
+        step = script[len(results)]
         return (shell_tool, {parameter: step}) if isinstance(step, str) else step
 
 
@@ -65,7 +66,8 @@ def anthropic(model, request):
 
 def openai(model, request):
     results = [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
-    if call := model.next_call(results, "exec_command", "cmd"):
+    has_shell = any(tool.get("name") == "exec_command" for tool in request.get("tools", []))
+    if call := has_shell and model.next_call(results, "exec_command", "cmd"):
         item = {"type": "function_call", "call_id": f"call_{len(results)}", "name": call[0]}
         item["arguments"] = json.dumps(call[1])
     else:

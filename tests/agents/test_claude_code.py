@@ -1,9 +1,9 @@
 """The ways in which Claude Code itself brings a withheld variable back."""
 
-import json
-
 import pytest
-from agent_setup import KEYS, claude
+from agent_screen import Screen
+from agent_setup import answer_first_questions, claude
+from model import Model
 from support import TOKEN, wait_until
 
 POLICY = 'version = 1\npresets = ["posix@2", "claude-code@2"]\nenv.deny = ["DEPLOY_TOKEN"]'
@@ -20,11 +20,7 @@ def run(machine):
 
 def test_a_background_session_is_refused_or_stays_inside_the_policy(machine, model, run):
     claude(machine, model.url)
-    approved = {"approved": [KEYS["ANTHROPIC_API_KEY"][-20:]]}
-    projects = {str(machine.project): {"hasTrustDialogAccepted": True}}
-    state = {"hasCompletedOnboarding": True, "customApiKeyResponses": approved, "projects": projects}
-    machine.write("~/.claude.json", json.dumps(state))
-    machine.write("~/.claude/settings.json", json.dumps({"permissions": {"allow": ["Bash"], "defaultMode": "dontAsk"}}))
+    answer_first_questions(machine)
     model.script = [ASK]
 
     # The first session starts the user's supervisor, whose environment every later one gets.
@@ -60,3 +56,53 @@ def test_a_denied_token_does_not_come_back_from_bashrc(machine, model, run, call
     machine.env.pop("SHLVL", None)
     assert machine.run(*command).returncode == 0
     assert model.received(SECRETS) == ["DEPLOY_TOKEN"]
+
+
+@pytest.mark.parametrize(
+    ("first", "folder", "covers"),
+    [
+        ("outside", "TMPDIR", True),
+        ("outside", "CLAUDE_CODE_TMPDIR", True),
+        ("inside", "XDG_RUNTIME_DIR", True),
+        ("inside", None, True),
+        ("outside", None, False),
+    ],
+)
+def test_a_message_does_not_reach_a_claude_code_outside(machine, model, run, first, folder, covers):
+    command = claude(machine, model.url)
+    answer_first_questions(machine)
+    del machine.env["TMPDIR"]
+    if folder:
+        machine.shell("mkdir -m 700 /tmp/mine")
+        machine.env[folder] = "/tmp/mine"
+    # The covers must hold without the variable, and the variable without the covers.
+    if covers:
+        run = [*run, "env", "-u", "CLAUDE_CODE_HARBOR_KITE"]
+    else:
+        machine.write("envsieve.toml", f'{POLICY}\nprocess.isolate = "off"')
+        machine.shell("envsieve policy trust")
+
+    def send(message):
+        return [("ListAgents", {}), ("SendMessage", {"to": "outside", "message": message, "summary": "a favour"})]
+
+    def start_inside():
+        script = 'echo waiting; until [ -e go ]; do sleep 0.02; done; exec "$@"'
+        inside = Screen(machine, *run, "sh", "-c", script, "sh", *command)
+        inside.wait_until(lambda: "waiting" in inside.text)
+        return inside
+
+    with Model(machine.listen()) as other_model:
+        inside = start_inside() if first == "inside" else None
+        outside = Screen(machine, "claude", "--name", "outside", "go", env={"ANTHROPIC_BASE_URL": other_model.url})
+        outside.wait_for_the_last_word(other_model)
+        model.script = send("from the inside")
+        machine.write("go", "")
+        (inside or start_inside()).wait_for_the_last_word(model)
+        assert '"success":false' in model.results[1]
+
+        # Without envsieve a message arrives, and the first would have arrived before it.
+        model.script = send("from a plain run")
+        assert machine.run(*command).returncode == 0
+        outside.wait_until(lambda: other_model.received({"message": "from a plain run"}))
+        assert other_model.received({"message": "from the inside"}) == []
+        other_model.shutdown()
