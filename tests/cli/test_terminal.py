@@ -24,6 +24,20 @@ def test_the_child_has_a_terminal_and_its_output_is_masked(terminal):
     assert terminal.expect(PROMPT) == f"a {MASK}\r\nb {MASK}\r\n"
 
 
+@pytest.mark.parametrize("secret", ["", "A_TOKEN=12345Kq2Lm9Xw4Tb7Yc1Vd B_PASSWORD=1000-heron"])
+def test_long_output_gains_no_carriage_return(terminal, secret):
+    terminal.run("seq 300000 > all; cat all; seq 100000", f"{secret} $RUN sh child.sh")
+    lines = terminal.expect(PROMPT).split("\r\n")
+    assert (len(lines), [line for line in lines if "\r" in line]) == (400001, [])
+
+
+def test_a_childs_own_carriage_returns_pass_at_once(terminal):
+    terminal.run(r"""yes "$(printf 'ab\r')" | head -50000; printf '50%%\r'; read word""")
+    assert terminal.expect("50%\r").split("ab\r\r\n") == [""] * 50001
+    terminal.type("\n")
+    terminal.expect(PROMPT)
+
+
 def test_it_reads_a_line_and_sees_the_end_of_input(terminal):
     terminal.run('printf "name? "; read name; echo "hello $name"; cat; exit 4')
     terminal.expect("name? ")

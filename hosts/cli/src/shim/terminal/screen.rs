@@ -17,17 +17,11 @@ pub struct Screen {
     pub modes: Arc<Modes>,
 }
 
-impl Stream for Screen {
-    fn source(&self) -> &File {
-        &self.modes.master
-    }
-
-    fn sink(&self) -> &File {
-        &self.real
-    }
-
+impl Screen {
+    /// Returns the length of the output, or `None` for a packet that holds only a status.
+    ///
     /// A change of mode is read before the output that follows it, so echo is off before a prompt shows.
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+    fn read_packet(&self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
         let (mut header, header_length) = ([0], usize::from(self.modes.has_packets));
         let mut packet = [IoSliceMut::new(&mut header[..header_length]), IoSliceMut::new(buffer)];
         let length = match self.source().read_vectored(&mut packet) {
@@ -43,11 +37,36 @@ impl Stream for Screen {
         if status != 0 || !self.modes.has_packets {
             let _ = self.modes.publish();
         }
-        match length {
-            0 => Ok(0),
-            _ if status != 0 || length == header_length => Err(ErrorKind::WouldBlock.into()),
-            _ => Ok(length - header_length),
+        Ok(match length {
+            0 => Some(0),
+            _ if status != 0 || length == header_length => None,
+            _ => Some(length - header_length),
+        })
+    }
+}
+
+impl Stream for Screen {
+    fn source(&self) -> &File {
+        &self.modes.master
+    }
+
+    fn sink(&self) -> &File {
+        &self.real
+    }
+
+    /// Never ends between the CR and the LF that the child's terminal has made of one LF, so that `write`
+    /// finds them together. The terminal writes both at once, so the LF is there if one is coming.
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let half = buffer.len() / 2;
+        let mut length = self.read_packet(&mut buffer[..half])?.ok_or(ErrorKind::WouldBlock)?;
+        while buffer[..length].ends_with(b"\r") && length < buffer.len() {
+            match self.read_packet(&mut buffer[length..=length]) {
+                Ok(None) => {}
+                Ok(Some(1)) => length += 1,
+                _ => break,
+            }
         }
+        Ok(length)
     }
 
     fn write(&mut self, parts: [&[u8]; 2]) -> io::Result<()> {
