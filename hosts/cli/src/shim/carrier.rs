@@ -18,7 +18,7 @@ use nix::sys::signal::{SigSet, Signal};
 
 use super::signals;
 use super::terminal::{Console, RunningConsole};
-use super::unix::close_all_but;
+use super::unix::{close_all_but, rename};
 use super::wiring::Wire;
 
 /// How long one `Drain` request may take. The supervisor checks for signals between requests.
@@ -51,7 +51,7 @@ pub struct Load {
 
 /// The supervisor's handle on the carrier process.
 pub struct Carrier {
-    pid: i32,
+    pub pid: i32,
     socket: UnixStream,
 }
 
@@ -126,7 +126,9 @@ impl Load {
     fn carry(self, mut supervisor: &UnixStream) -> Result<()> {
         // SAFETY: this copy ends with `_exit`, and uses nothing but its load.
         unsafe { close_all_but(&self.descriptors(supervisor)) };
-        rename();
+        // If `pkill envsieve` reached this process too, that signal would look as if it had been sent to the
+        // group, and would not be forwarded.
+        rename(c"output-carrier");
         let Self { mut relays, wires, console, caller } = self;
         for wire in wires {
             relays.add(wire.into_stream()?)?;
@@ -207,24 +209,3 @@ fn drain(relays: &mut Relays, console: &mut Option<RunningConsole>, hurried: boo
     relays.child_has_ended()?;
     Ok(relays.is_drained(DRAIN_STEP, hurried))
 }
-
-/// Renames this process so that `pkill envsieve` misses it. Otherwise that signal would look as if it had
-/// been sent to the group, and would not be forwarded.
-#[cfg(target_os = "linux")]
-fn rename() {
-    unsafe extern "C" {
-        static program_invocation_name: *mut u8;
-    }
-    let name = c"output-carrier";
-    let _ = rustix::thread::set_name(name);
-    let length: usize = std::env::args_os().map(|argument| argument.len() + 1).sum();
-    // SAFETY: the kernel laid the arguments end to end from this address, and this copy of the
-    // process never reads them again.
-    unsafe {
-        program_invocation_name.write_bytes(0, length);
-        program_invocation_name.copy_from(name.as_ptr().cast(), name.count_bytes().min(length - 1));
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn rename() {}

@@ -1,9 +1,10 @@
 //! Runs a child so that, but for its filtered environment and masked output, nobody can tell that
 //! envsieve is there.
 //!
-//! On Unix that takes up to three processes beside the child. The `supervisor` is the one that the
+//! On Unix that takes up to four processes beside the child. The `supervisor` is the one that the
 //! caller started: it forwards signals and exits with the child's status. The `carrier` masks the output.
-//! With a terminal, the `terminal::monitor` leads the child's session, as a shell would.
+//! With a terminal, the `terminal::monitor` leads the child's session, as a shell would. With covered files,
+//! the `watcher` keeps them covered.
 
 #[cfg(unix)]
 mod carrier;
@@ -15,6 +16,8 @@ mod supervisor;
 mod terminal;
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod watcher;
 #[cfg(windows)]
 mod windows;
 #[cfg(unix)]

@@ -90,9 +90,12 @@ pub fn reap() -> Option<(i32, c_int)> {
     (pid > 0).then_some((pid, status))
 }
 
-pub fn wait_for(pid: i32) {
-    // SAFETY: a null status is allowed.
-    unsafe { libc::waitpid(pid, std::ptr::null_mut(), 0) };
+/// Waits for a child to end. Returns its raw status, or -1 if there is no such child.
+pub fn wait_for(pid: i32) -> c_int {
+    let mut status = -1;
+    // SAFETY: writes one number.
+    unsafe { libc::waitpid(pid, &mut status, 0) };
+    status
 }
 
 static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);

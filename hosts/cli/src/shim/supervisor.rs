@@ -3,6 +3,7 @@
 
 use std::ffi::c_int;
 use std::io::{self, PipeReader, Read};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, Weak};
@@ -16,7 +17,8 @@ use super::carrier::{Carrier, Load};
 use super::signals::{self, ENDING, Inherited};
 use super::terminal::{self, Session};
 use super::unix::{open_null, raise_descriptor_limit};
-use super::wiring;
+use super::watcher::Watcher;
+use super::wiring::{self, Wire};
 use crate::ui;
 
 /// If a child still runs this long after closing standard error, it closed the stream on purpose and not by
@@ -61,6 +63,13 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     if hides_memory {
         signals::hide_memory();
     }
+    let inherited = Inherited::save()?;
+    signals::forwarded().thread_block().map_err(io::Error::from)?;
+    let of_child = passed_on.iter().map(|(_, descriptor)| descriptor.as_fd());
+    let of_child =
+        of_child.chain(wires.iter().flat_map(Wire::descriptors)).chain(caller.iter().map(AsFd::as_fd));
+    let of_child: Vec<_> = of_child.map(|descriptor| descriptor.as_raw_fd()).collect();
+    let watcher = watch.map(|watch| Watcher::start(watch, &of_child)).transpose()?;
     let (console, new_session) = if masks { terminal::open()?.unzip() } else { (None, None) };
     let (standard, stderr_ended) = if masks {
         wiring::standard_streams(&mut launcher, new_session.as_ref().map(|new| &new.terminal))?
@@ -69,14 +78,19 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     };
     wires.extend(standard);
 
-    let inherited = Inherited::save()?;
-    signals::forwarded().thread_block().map_err(io::Error::from)?;
     let (carrier, caller) =
         Carrier::start(Load { relays: Relays::new(redactor, needs_tail), wires, console, caller })?;
     let broker = broker.map(|(broker, secrets)| broker.start(&secrets)).transpose()?;
     let _look_up = look_up.map(|look_up| look_up.start()).transpose()?;
-    let mut supervisor =
-        Supervisor { child: 0, session: None, carrier, was_asked_to_stop: false, was_asked_to_end: false };
+    let mut supervisor = Supervisor {
+        child: 0,
+        session: None,
+        carrier,
+        watcher,
+        was_asked_to_stop: false,
+        was_asked_to_end: false,
+        was_cut_short: false,
+    };
     let started = supervisor.start(launcher, new_session, inherited);
     let is_for_sdk = caller.is_some();
     match (caller, &started) {
@@ -87,10 +101,6 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
             return Ok((ExitStatus::from_raw(127 << 8), Outcome::default()));
         }
         _ => started?,
-    }
-
-    if let Some(watch) = watch {
-        watch.start(supervisor.child as u32)?;
     }
 
     // Close our copies, so that the other end sees it when the child closes a descriptor.
@@ -113,7 +123,16 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     let status = supervisor.wait();
     drop(broker);
     drop(running);
-    let ended = supervisor.drain(status)?;
+    let ended = supervisor.drain(status);
+    if let Some(session) = supervisor.session.as_ref().filter(|_| supervisor.was_cut_short || ended.is_err())
+    {
+        // A shell puts the modes back after a job that a signal ended, but this one ends with an error.
+        session.restore_modes();
+    }
+    if let Some(watcher) = supervisor.watcher.take() {
+        watcher.finish()?;
+    }
+    let ended = ended?;
     // Discard the child's signals and unblock, so that later steps, such as sending an alert, can be
     // interrupted.
     for signal in signals::pending().iter() {
@@ -139,8 +158,11 @@ struct Supervisor {
     /// With a terminal, the child is in a session and a process group of its own.
     session: Option<Session>,
     carrier: Carrier,
+    watcher: Option<Watcher>,
     was_asked_to_stop: bool,
     was_asked_to_end: bool,
+    /// Whether the child was killed because a helper process had gone.
+    was_cut_short: bool,
 }
 
 impl Supervisor {
@@ -151,11 +173,15 @@ impl Supervisor {
         inherited: Inherited,
     ) -> Result<()> {
         let (entry, pending_session) = new_session.map(terminal::NewSession::split).transpose()?.unzip();
+        let registration = self.watcher.as_ref().map(Watcher::registration).transpose()?;
         let first_steps = move || {
             if let Some(entry) = &entry {
                 entry.enter()?;
             }
             signals::die_with_parent();
+            if let Some(registration) = &registration {
+                registration.register()?;
+            }
             inherited.restore()
         };
         let start = |command: &mut Command| {
@@ -194,12 +220,31 @@ impl Supervisor {
     /// orphan.
     fn latest_status(&mut self) -> Option<c_int> {
         let direct = self.session.as_ref().map_or(self.child, |session| session.monitor);
-        let changes = std::iter::from_fn(signals::reap).filter(|(pid, _)| *pid == direct);
-        let status = changes.last().map(|(_, status)| status);
-        match &mut self.session {
-            Some(session) => session.latest_status(status),
-            None => status,
+        let (mut status, mut is_stranded) = (None, false);
+        while let Some((pid, change)) = signals::reap() {
+            if pid == direct {
+                status = Some(change);
+            } else if !libc::WIFSTOPPED(change) {
+                is_stranded |= self.has_lost_helper(pid, change);
+            }
         }
+        if let Some(session) = &mut self.session {
+            status = session.latest_status(status);
+        }
+        if is_stranded && status.is_none_or(|status| libc::WIFSTOPPED(status)) {
+            self.was_cut_short = true;
+            signals::send(self.child, libc::SIGKILL);
+            return None;
+        }
+        status
+    }
+
+    /// Whether the process that has ended is one that the child cannot go on without. Without the watcher, a
+    /// saved file would lie bare. Without the carrier, a child on a terminal would wait for ever, whereas one
+    /// on pipes finds them broken.
+    fn has_lost_helper(&mut self, pid: i32, status: c_int) -> bool {
+        (pid == self.carrier.pid && self.session.is_some())
+            || self.watcher.as_mut().is_some_and(|watcher| watcher.has_failed(pid, status))
     }
 
     /// Waits for the output to be passed on. Without envsieve, a slow reader would leave the child blocked in

@@ -1,6 +1,6 @@
 //! The child's descriptors, becoming the child, and ending as it did.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, RawFd};
@@ -90,3 +90,22 @@ pub(super) unsafe fn close_all_but(kept: &[RawFd]) {
         from = next.saturating_add(1);
     }
 }
+
+/// Renames a forked copy of this process, so that `pkill envsieve` misses it.
+#[cfg(target_os = "linux")]
+pub(super) fn rename(name: &CStr) {
+    unsafe extern "C" {
+        static program_invocation_name: *mut u8;
+    }
+    let _ = rustix::thread::set_name(name);
+    let length: usize = std::env::args_os().map(|argument| argument.len() + 1).sum();
+    // SAFETY: the kernel laid the arguments end to end from this address, and this copy of the
+    // process never reads them again.
+    unsafe {
+        program_invocation_name.write_bytes(0, length);
+        program_invocation_name.copy_from(name.as_ptr().cast(), name.count_bytes().min(length - 1));
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn rename(_: &CStr) {}

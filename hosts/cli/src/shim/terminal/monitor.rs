@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{SigSet, Signal};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, getpid, getppid, ioctl_tiocsctty, setpgid, setsid};
-use rustix::termios::{tcgetpgrp, tcsetpgrp};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
 
 use super::{copy_size, is_foreground};
 use crate::shim::signals;
@@ -47,7 +47,9 @@ impl NewSession {
             reporter,
             starts_in_front: is_foreground(&real),
         };
-        Ok((monitor, PendingSession { real, master, reports }))
+        // In the background, the modes are those of the shell's prompt or of another job.
+        let first_modes = monitor.starts_in_front.then(|| tcgetattr(&real)).transpose()?;
+        Ok((monitor, PendingSession { real, first_modes, master, reports }))
     }
 }
 
@@ -169,16 +171,17 @@ pub fn has_blocked_reader(mut unblocked: &File) -> bool {
 /// The supervisor's handle on the session, before the child has started.
 pub struct PendingSession {
     real: File,
+    first_modes: Option<Termios>,
     master: File,
     reports: PipeReader,
 }
 
 impl PendingSession {
     pub fn attach(self, monitor: i32) -> io::Result<Session> {
-        let Self { real, master, reports } = self;
+        let Self { real, first_modes, master, reports } = self;
         let child = next_report(&reports).ok_or(ErrorKind::UnexpectedEof)?;
         rustix::io::ioctl_fionbio(&reports, true)?;
-        Ok(Session { monitor, child, real, master, reports })
+        Ok(Session { monitor, child, real, first_modes, master, reports })
     }
 }
 
@@ -192,6 +195,8 @@ pub struct Session {
     pub monitor: i32,
     pub child: i32,
     real: File,
+    /// The real terminal's modes before the child started, if the job was in front.
+    first_modes: Option<Termios>,
     master: File,
     reports: PipeReader,
 }
@@ -200,7 +205,13 @@ impl Session {
     /// The child's latest status. `monitors` is the monitor's own status, if that has changed.
     pub fn latest_status(&mut self, monitors: Option<c_int>) -> Option<c_int> {
         let monitors_end = monitors.filter(|&status| !libc::WIFSTOPPED(status));
-        let status = std::iter::from_fn(|| next_report(&self.reports)).last().or(monitors_end)?;
+        let reported = std::iter::from_fn(|| next_report(&self.reports)).last();
+        if monitors_end.is_some() && reported.is_none_or(|status| libc::WIFSTOPPED(status)) {
+            // The monitor was killed. The kernel kills the child too, unless that has changed its user.
+            signals::send(self.child, libc::SIGKILL);
+            return monitors_end;
+        }
+        let status = reported?;
         // The monitor ends right after the child, and is ours to reap.
         if monitors_end.is_none() && !libc::WIFSTOPPED(status) {
             signals::wait_for(self.monitor);
@@ -220,6 +231,13 @@ impl Session {
             .ok()
             .filter(|&group| group != self.monitor)
             .unwrap_or(self.child)
+    }
+
+    /// Undoes the child's changes to the real terminal.
+    pub fn restore_modes(&self) {
+        if let Some(modes) = self.first_modes.as_ref().filter(|_| self.is_foreground()) {
+            let _ = tcsetattr(&self.real, OptionalActions::Now, modes);
+        }
     }
 
     pub fn resize(&self) {
