@@ -23,9 +23,14 @@
   result: *stamp
 
 - name: a weak password leaves a URL its scheme
-  env: { DATABASE_URL: "postgresql://app:postgres@db/app" }
-  chunks: ["DATABASE_URL=postgresql://app:postgres@db/app DATABASE_URL=postgres://db"]
-  result: "DATABASE_URL=postgresql://app:[redacted:DATABASE_URL]@db/app DATABASE_URL=postgres://db"
+  env: { DATABASE_URL: "cockroachdb://app:cockroach@db/app" }
+  chunks: ["DATABASE_URL=cockroachdb://app:cockroach@db/app DATABASE_URL=cockroach://db"]
+  result: "DATABASE_URL=cockroachdb://app:[redacted:DATABASE_URL]@db/app DATABASE_URL=cockroach://db"
+
+- name: a stock password is not masked
+  env: { ES_PASS: password, DATABASE_URL: "postgres://app:postgres@db/app" }
+  chunks: [&stock "connect(password=password) POSTGRES_PASSWORD: postgres"]
+  result: *stock
 
 - name: a weak secret that starts a strong one takes nothing from before it
   env: { A_PASSWORD: swordfish, B_PASSWORD: swordfish2027 }

@@ -91,9 +91,9 @@
   result: "-----BEGIN PRIVATE KEY----- [redacted:PEM] -----END PRIVATE KEY-----\n[redacted:PEM]\r\n[redacted:PEM]\r\nlast=[redacted:PEM].\n\"-----BEGIN PRIVATE KEY-----\\n[redacted:PEM]\\n-----END\""
 
 - name: a weak secret is masked after its name and in a URL, and nowhere else
-  env: { POSTGRES_PASSWORD: postgres }
-  chunks: ['image: postgres:16 POSTGRES_PASSWORD=postgres "POSTGRES_PASSWORD": "postgres" postgres://postgres:postgres@db']
-  result: 'image: postgres:16 POSTGRES_PASSWORD=[redacted:POSTGRES_PASSWORD] "POSTGRES_PASSWORD": "[redacted:POSTGRES_PASSWORD]" postgres://postgres:[redacted:POSTGRES_PASSWORD]@db'
+  env: { POSTGRES_PASSWORD: firebird }
+  chunks: ['image: firebird:16 POSTGRES_PASSWORD=firebird "POSTGRES_PASSWORD": "firebird" firebird://firebird:firebird@db']
+  result: 'image: firebird:16 POSTGRES_PASSWORD=[redacted:POSTGRES_PASSWORD] "POSTGRES_PASSWORD": "[redacted:POSTGRES_PASSWORD]" firebird://firebird:[redacted:POSTGRES_PASSWORD]@db'
 
 - name: a weak secret that the policy declares is masked everywhere
   policy: 'env.secret = ["WORD"]'
