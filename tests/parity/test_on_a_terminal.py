@@ -99,12 +99,12 @@ CASES = {
         "unseen\n",
     ),
     "a shell inside, and a command for the outer one": (
-        ["$RUN env PS1=inner: bash --norc -i\n", ("-i",), ("inner:",), f"echo in > result\nexit\n{AFTER}"],
+        ["$RUN env PS1=inner: HISTFILE= bash --norc -i\n", ("-i",), ("inner:",), f"echo in > result\nexit\n{AFTER}"],
         "in\nafter\n",
     ),
     "Ctrl-C for a job of a shell inside": (
         [
-            "$RUN env PS1=inner: bash --norc -i\n",
+            "$RUN env PS1=inner: HISTFILE= bash --norc -i\n",
             "sh busy\n",
             ("up\r\n",),
             "\x03",
