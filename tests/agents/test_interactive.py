@@ -50,7 +50,7 @@ def test_a_resumed_and_a_new_conversation_get_no_secret(machine, model, agent):
     model.script = [HARMLESS, *household.SCRIPT[:-1]]
     screen = Screen(machine, *RUN, *resume)
     screen.wait_until(lambda: LAST_WORD in screen.text)
-    screen.press_until("onwards ", lambda: "onwards" in screen.text)
+    screen.press_until("go onwards ", lambda: "onwards" in screen.text)
     screen.press_until("\r", lambda: len(model.results) > 1)
     screen.wait_for_the_last_word(model)
     screen.quit()
