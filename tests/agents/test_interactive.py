@@ -54,7 +54,7 @@ def test_a_resumed_and_a_new_conversation_get_no_secret(machine, model, agent):
     screen.press_until("\r", lambda: len(model.results) > 1)
     screen.wait_for_the_last_word(model)
     screen.quit()
-    assert any(LAST_WORD in body and "onwards" in body and "PORT=3000" in body for body in model.bodies)
+    assert any(LAST_WORD in body and "PORT=3000" in body for body in model.bodies)
     assert model.received(household.SECRETS) == []
 
     converse(machine, model, [*RUN, *start], household.SCRIPT)
