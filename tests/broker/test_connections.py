@@ -100,6 +100,11 @@ def test_a_client_may_speak_http_1_0(desk):
     assert desk.keys_seen() == [f"Bearer {KEY}"] * 2
 
 
+def test_a_query_may_hold_quotes_and_angle_brackets(desk):
+    desk.output(f"""{CURL} '{API}/v1/x?q=date:>2020' '{API}/v1/x?q="a"'""")
+    assert [request.path for request in desk.site.seen] == ["/v1/x?q=date:%3E2020", "/v1/x?q=%22a%22"]
+
+
 def test_headers_named_in_connection_go_no_further(desk):
     desk.site.pages["/"] = lambda visit: visit.reply({}, 200, {"Connection": "X-Back", "X-Back": "1"})
     shown = desk.output(f"{CURL} -i -H 'Connection: keep-alive, X-Hop' -H X-Hop:1 -H X-Kept:1 {API}/v1/x")

@@ -53,9 +53,10 @@ pub(crate) fn serve(
         let service = service_fn(|request: Request<Incoming>| async {
             let (mut head, body) = request.into_parts();
             written.restore(&mut head);
+            let is_complete = body.is_end_stream() && head.extensions.get::<OnUpgrade>().is_none();
             let ruling = shared.judge.rule(tunnel.as_ref(), &mut head);
             let answer = shared.act_on(ruling, head, body, &mut *link.lock().await).await;
-            written.await_next();
+            written.await_next(is_complete);
             answer
         });
         let mut server = http1::Builder::new();

@@ -11,6 +11,7 @@ use hyper::http::request::Parts;
 use memchr::memmem;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
+use crate::target;
 use crate::upstream::Stream;
 
 /// The most that a request's line and headers may take.
@@ -18,21 +19,27 @@ pub(crate) const MOST_BYTES: usize = 64 << 10;
 
 /// The raw bytes read since the last response began. It holds `None` while a request is being handled.
 #[derive(Clone)]
-pub(crate) struct Written(Arc<Mutex<Option<Vec<u8>>>>);
+pub(crate) struct Written(Arc<Mutex<Option<Next>>>);
+
+struct Next {
+    bytes: Vec<u8>,
+    /// Whether they surely start with a request, and not with the rest of a body or the inside of a tunnel.
+    is_request: bool,
+}
 
 impl Written {
-    fn lock(&self) -> MutexGuard<'_, Option<Vec<u8>>> {
+    fn lock(&self) -> MutexGuard<'_, Option<Next>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn await_next(&self) {
-        *self.lock() = Some(Vec::new());
+    pub(crate) fn await_next(&self, is_request: bool) {
+        *self.lock() = Some(Next { bytes: Vec::new(), is_request });
     }
 
     /// Adds a `Content-Length` to `head` if hyper dropped one. A pipelined request may be missing from the
     /// recording; it is then forwarded with only the `Transfer-Encoding` that hyper parsed it by.
     pub(crate) fn restore(&self, head: &mut Parts) {
-        let written = self.lock().take();
+        let written = self.lock().take().map(|next| next.bytes);
         let Some(written) = written.filter(|_| head.headers.contains_key(TRANSFER_ENCODING)) else { return };
         let Some(start) = memmem::find(&written, format!("{} {} HTTP/", head.method, head.uri).as_bytes())
         else {
@@ -68,7 +75,8 @@ impl Drop for Recording {
 
 impl Recording {
     pub(crate) fn new(stream: Box<dyn Stream>) -> (Self, Written) {
-        let written = Written(Arc::new(Mutex::new(Some(Vec::new()))));
+        let written = Written(Arc::default());
+        written.await_next(true);
         (Self { stream, written: written.clone(), is_shut_down: false }, written)
     }
 }
@@ -81,8 +89,16 @@ impl AsyncRead for Recording {
     ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
-        if let Some(written) = self.written.lock().as_mut().filter(|written| written.len() < MOST_BYTES) {
-            written.extend_from_slice(&buffer.filled()[before..]);
+        if let Some(next) = self.written.lock().as_mut().filter(|next| next.bytes.len() < MOST_BYTES) {
+            if next.is_request
+                && next.bytes.is_empty()
+                && let Some(encoded) = target::encoded(&buffer.filled()[before..])
+                && before + encoded.len() <= buffer.capacity()
+            {
+                buffer.set_filled(before);
+                buffer.put_slice(&encoded);
+            }
+            next.bytes.extend_from_slice(&buffer.filled()[before..]);
         }
         Poll::Ready(Ok(()))
     }

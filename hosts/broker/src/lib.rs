@@ -13,6 +13,7 @@ mod needle;
 mod roots;
 mod scrub;
 mod sieve;
+mod target;
 mod upstream;
 mod verifier;
 
