@@ -16,7 +16,7 @@ use crate::secret::{Secret, forms, parts};
 pub fn look_up(secrets: &[Secret], text: &[u8], seed: u64) -> Vec<Secret> {
     let mut by_length: BTreeMap<usize, Vec<(Vec<u8>, &str)>> = BTreeMap::new();
     for secret in secrets {
-        let parts = parts::of(secret.name.as_bytes(), &secret.value);
+        let parts = parts::to_mask(secret);
         // A weak part could be guessed, even if it is declared.
         for part in parts.iter().filter(|part| !is_weak(&part.bytes)) {
             forms::for_each(&part.bytes, |form| {

@@ -7,10 +7,8 @@ use super::gap;
 use super::sampler::HEAD;
 use super::window::GRAM;
 use crate::secret::forms::{self, Encoding, Form};
-use crate::secret::parts::{self, Part};
 use crate::secret::shape::{self, is_weak};
-use crate::secret::stock::is_stock;
-use crate::secret::{Secret, random, token};
+use crate::secret::{Secret, parts, random, token};
 
 /// A run of this many characters of random material is masked wherever it stands.
 pub(super) const RUN: usize = 16;
@@ -56,25 +54,14 @@ impl Material<'_> {
     }
 }
 
-/// The parts of `secret` to mask. A stock password is not one, unless the policy lists the variable.
-fn masked_parts(secret: &Secret) -> Vec<Part<'_>> {
-    let name = secret.name.as_bytes();
-    let mut parts = parts::of(name, &secret.value);
-    parts.retain(|part| {
-        let names = [name, part.field.as_deref().unwrap_or(name)];
-        secret.declared || !is_stock(&part.bytes, &secret.value, names)
-    });
-    parts
-}
-
 /// Whether some part of `secret` is masked only after a credential's name or in a URL.
 pub(super) fn is_partly_weak(secret: &Secret) -> bool {
-    !secret.declared && masked_parts(secret).iter().any(|part| is_weak(&part.bytes))
+    !secret.declared && parts::to_mask(secret).iter().any(|part| is_weak(&part.bytes))
 }
 
 /// Calls `each` with the needles of `secret`.
 pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle<'_>)) {
-    let parts = masked_parts(secret);
+    let parts = parts::to_mask(secret);
     let whole = secret.value.trim_ascii();
     // The policy lists this variable under `secret`, so the whole value is masked as well as its fields.
     if secret.declared && !whole.is_empty() && parts.iter().any(|part| part.field.is_some()) {

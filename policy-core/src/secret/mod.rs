@@ -10,7 +10,7 @@ pub(crate) mod name;
 pub(crate) mod parts;
 pub(crate) mod random;
 pub(crate) mod shape;
-pub(crate) mod stock;
+mod stock;
 pub(crate) mod taint;
 pub(crate) mod token;
 mod word;

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::evidence::{Look, is_credential, look};
 use super::name::{self, Reading};
 use super::shape::{self, is_placeholder, is_weak};
-use super::{fields, login, token};
+use super::stock::is_stock;
+use super::{Secret, fields, login, token};
 
 pub(crate) struct Part<'a> {
     pub bytes: Cow<'a, [u8]>,
@@ -53,6 +54,17 @@ pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
         parts.push(Part::new(shape::after_scheme(value).unwrap_or(value)));
     }
     parts.retain(|part| !part.bytes.is_empty());
+    parts
+}
+
+/// The parts of `secret` to mask. A stock password is not one, unless the policy lists the variable.
+pub(crate) fn to_mask(secret: &Secret) -> Vec<Part<'_>> {
+    let name = secret.name.as_bytes();
+    let mut parts = of(name, &secret.value);
+    parts.retain(|part| {
+        let names = [name, part.field.as_deref().unwrap_or(name)];
+        secret.declared || !is_stock(&part.bytes, &secret.value, names)
+    });
     parts
 }
 

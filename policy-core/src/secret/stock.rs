@@ -44,7 +44,7 @@ fn is_in(list: &[&str], word: &[u8]) -> bool {
 
 /// Whether `part` of the value `whole` is a stock password. `names` are its variable's and its field's. Every
 /// word must be accounted for, so a password that merely has such a word in it is none.
-pub(crate) fn is_stock(part: &[u8], whole: &[u8], names: [&[u8]; 2]) -> bool {
+pub(super) fn is_stock(part: &[u8], whole: &[u8], names: [&[u8]; 2]) -> bool {
     if part.len() > LONGEST {
         return false;
     }
