@@ -68,7 +68,7 @@ def test_a_file_saved_after_ctrl_z_is_covered(terminal, flag):
     terminal.expect("up")
     wait_until(Path("seen").exists)
     terminal.type("\x1a")
-    terminal.expect(f"{PROMPT}")
+    terminal.expect(PROMPT)
     save_and_see_it_covered()
     terminal.type("fg\n")
     terminal.expect("fg\r\n")
@@ -102,6 +102,17 @@ def test_a_file_saved_while_a_job_without_a_terminal_is_stopped_is_covered(stop)
         Path("stop").touch()
         os.killpg(supervisor, signal.SIGCONT)
         assert shell.communicate(timeout=20) == ("PORT=2\n# DB_TOKEN is withheld: see `envsieve explain`\n", "")
+
+
+def test_the_job_stops_even_if_the_child_was_the_first_to_stop():
+    with job("echo $$; kill -TSTP $$; echo on") as (shell, supervisor):
+        child = int(shell.stdout.readline())
+        wait_until(lambda: state(child) == "T")
+        wait_until(lambda: "ShdPnd:\t0000000000000000" in Path(f"/proc/{supervisor}/status").read_text())
+        os.killpg(supervisor, signal.SIGTSTP)
+        wait_until(lambda: state(supervisor) == "T")
+        os.killpg(supervisor, signal.SIGCONT)
+        assert shell.communicate(timeout=20) == ("on\n", "")
 
 
 def test_a_child_does_not_outlive_the_watch_on_its_files():

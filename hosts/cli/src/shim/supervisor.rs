@@ -88,6 +88,7 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         carrier,
         watcher,
         was_asked_to_stop: false,
+        unanswered_stop: None,
         was_asked_to_end: false,
         was_cut_short: false,
     };
@@ -160,6 +161,9 @@ struct Supervisor {
     carrier: Carrier,
     watcher: Option<Watcher>,
     was_asked_to_stop: bool,
+    /// The signal by which the child has stopped before this process was asked to. When the whole group gets
+    /// one, the child's `SIGCHLD` may well come first.
+    unanswered_stop: Option<c_int>,
     was_asked_to_end: bool,
     /// Whether the child was killed because a helper process had gone.
     was_cut_short: bool,
@@ -210,7 +214,14 @@ impl Supervisor {
                     Some(status) => return ExitStatus::from_raw(status),
                     None => {}
                 },
-                Ok(signal) => self.forward(signal),
+                Ok(signal) => {
+                    self.forward(signal);
+                    if signal == Signal::SIGCONT {
+                        self.unanswered_stop = None;
+                    } else if let Some(stop) = self.unanswered_stop.take_if(|_| self.was_asked_to_stop) {
+                        self.stop_too(stop);
+                    }
+                }
                 Err(_) => signals::send(self.child, number),
             }
         }
@@ -274,6 +285,8 @@ impl Supervisor {
             // continue us.
             if was_asked {
                 signals::raise_with_default_action(own_pid, signal);
+            } else {
+                self.unanswered_stop = Some(signal);
             }
             return;
         };
