@@ -407,7 +407,7 @@ pub enum FileKind {
     Socket,
     /// A folder of sockets, in which the child may make its own.
     SocketFolder,
-    /// envsieve's state folder.
+    /// What decides or records runs: envsieve's state folder, the audit log or a harness.
     State,
     /// What belongs to another project, or to the harness.
     OtherProject,
@@ -476,7 +476,7 @@ crate::conformance::serialize_as_str!(FileKind);
 pub enum FileView {
     /// A read-only copy without the withheld secrets.
     Copy,
-    /// An empty, read-only file or folder.
+    /// An empty file or folder.
     Nothing,
     /// An empty folder that it may write to.
     OwnFolder,
@@ -519,9 +519,11 @@ pub enum FileReason {
     Exposed,
     /// The policy lists a variable that selects it.
     Selected,
-    /// Git tracks it.
+    /// Git has stored every secret in it.
     Tracked,
     IsolationOff,
+    /// This system cannot cover files.
+    CannotCover,
 }
 
 impl FileReason {
@@ -535,10 +537,11 @@ impl FileReason {
             Self::Selected => "selected",
             Self::Tracked => "tracked",
             Self::IsolationOff => "isolation-off",
+            Self::CannotCover => "cannot-cover",
         }
     }
 
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::BuiltIn,
         Self::Listed,
         Self::Unparsable,
@@ -546,6 +549,7 @@ impl FileReason {
         Self::Selected,
         Self::Tracked,
         Self::IsolationOff,
+        Self::CannotCover,
     ];
 
     #[doc(hidden)]
@@ -1267,12 +1271,12 @@ pub struct FoundFile {
     pub selected_by: Option<String>,
     /// Each way to write its path, with links followed and not. The first is for reports.
     pub spellings: Vec<String>,
-    /// From the root, with no link in it.
+    /// From the root, with no link in it. No two files have the same.
     pub real: String,
     pub shape: FileShape,
     pub is_empty: bool,
-    /// Whether it is in the work tree, and git tracks it or something in it.
-    pub is_tracked: bool,
+    /// For a file of the work tree that git's index lists: the blob of each stage that can be read.
+    pub stored: Option<Vec<Vec<u8>>>,
     /// Absent for a kind that is not read, and for what cannot be.
     pub content: Option<Vec<u8>>,
 }
@@ -1286,7 +1290,6 @@ impl std::fmt::Debug for FoundFile {
             .field("real", &self.real)
             .field("shape", &self.shape)
             .field("is_empty", &self.is_empty)
-            .field("is_tracked", &self.is_tracked)
             .finish_non_exhaustive()
     }
 }
@@ -1300,6 +1303,10 @@ pub struct Cover {
     pub view: FileView,
     /// That of a copy.
     pub content: Vec<u8>,
+    /// Whether the child may write in an emptied folder. What it writes there ends with the run.
+    pub is_writable: bool,
+    /// Whether it stands in for something of the user's, so that git must never store it.
+    pub is_kept_from_git: bool,
 }
 
 impl std::fmt::Debug for Cover {
@@ -1307,6 +1314,8 @@ impl std::fmt::Debug for Cover {
         out.debug_struct("Cover")
             .field("found", &self.found)
             .field("view", &self.view)
+            .field("is_writable", &self.is_writable)
+            .field("is_kept_from_git", &self.is_kept_from_git)
             .finish_non_exhaustive()
     }
 }

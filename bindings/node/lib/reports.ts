@@ -138,7 +138,8 @@ export type FileReason =
   | "exposed"
   | "selected"
   | "tracked"
-  | "isolation-off";
+  | "isolation-off"
+  | "cannot-cover";
 
 /** A file that a cover would change. */
 export interface CoveredFile {

@@ -103,6 +103,7 @@ FileReason = Literal[
     "selected",
     "tracked",
     "isolation-off",
+    "cannot-cover",
 ]
 """Why a child sees that."""
 

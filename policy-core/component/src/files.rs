@@ -19,7 +19,8 @@ impl Guest for Component {
         found: Vec<FoundFile>,
         known: Vec<Secret>,
         given: Environment,
+        can_cover: bool,
     ) -> Result<FileVerdict> {
-        policy.get::<Policy>().judge_files(&found, &known, &given)
+        policy.get::<Policy>().judge_files(&found, &known, &given, can_cover)
     }
 }

@@ -1,5 +1,7 @@
 //! The contents of a file that a host found, parsed according to its format.
 
+use rustc_hash::FxHashSet;
+
 use super::sieve::{Sieve, is_reference};
 use super::spans::{self, Pair, ValueRange};
 use super::{dotenv, settings, shell, store};
@@ -22,6 +24,10 @@ enum Format {
     Opaque,
 }
 
+/// The values and comments that git has stored of a file. The child can read those in the history anyway.
+/// They are compared whole, so an agent that writes a blob of its own learns nothing that it did not know.
+pub(super) type Stored = FxHashSet<Vec<u8>>;
+
 pub(super) struct Contents<'a> {
     file_name: &'a str,
     bytes: &'a [u8],
@@ -35,8 +41,13 @@ fn secret_of(policy: &Policy, (name, value): Pair) -> Secret {
 
 impl<'a> Contents<'a> {
     pub(super) fn of(policy: &Policy, file: &'a FoundFile) -> Self {
+        Self::read(policy, file, file.content.as_deref())
+    }
+
+    /// Reads `content` in the format of `file`.
+    fn read(policy: &Policy, file: &'a FoundFile, content: Option<&'a [u8]>) -> Self {
         let file_name = file.spellings[0].rsplit('/').next().unwrap_or(&file.real);
-        let Some(bytes) = file.content.as_deref().filter(|bytes| bytes.len() <= MAX_BYTES) else {
+        let Some(bytes) = content.filter(|bytes| bytes.len() <= MAX_BYTES) else {
             return Self { file_name, bytes: &[], format: Format::Opaque, secrets: Vec::new() };
         };
         let of_spans = |spans: Vec<ValueRange>| {
@@ -74,13 +85,15 @@ impl<'a> Contents<'a> {
     }
 
     /// The copy that the child may see, if one can be made, and the values that are withheld from the child.
-    pub(super) fn sift(&self, sieve: &Sieve<'_>) -> (Option<Vec<u8>>, Vec<Pair>) {
-        let all =
-            || self.secrets.iter().map(|secret| (secret.name.clone().into(), secret.value.clone())).collect();
+    pub(super) fn sift(&self, sieve: &Sieve<'_>, stored: &Stored) -> (Option<Vec<u8>>, Vec<Pair>) {
+        let all = || {
+            let secrets = self.secrets.iter().filter(|secret| !stored.contains(&secret.value));
+            secrets.map(|secret| (secret.name.clone().into(), secret.value.clone())).collect()
+        };
         let (copy, withheld) = match &self.format {
-            Format::Dotenv(document) => dotenv::copy(document, self.file_name, sieve),
+            Format::Dotenv(document) => dotenv::copy(document, self.file_name, sieve, stored),
             Format::Spans(spans) => {
-                let (mut copy, withheld) = spans::copy(self.bytes, spans, sieve);
+                let (mut copy, withheld) = spans::copy(self.bytes, spans, sieve, stored);
                 copy.extend(b"\n# This is a read-only copy: see `envsieve explain`\n");
                 (copy, withheld)
             }
@@ -89,6 +102,32 @@ impl<'a> Contents<'a> {
         };
         (Some(copy), withheld)
     }
+
+    /// Whether the file holds a secret that git has not stored, given what `sift` would withhold of it.
+    pub(super) fn has_uncommitted_secret(&self, withheld: &[Pair], sieve: &Sieve<'_>) -> bool {
+        let secrets: FxHashSet<_> = self.secrets.iter().map(|secret| &secret.value).collect();
+        let is_secret = |(_, value): &Pair| secrets.contains(value) || sieve.holds_withheld(value);
+        // A file of no known format may hold a secret that is not recognised.
+        matches!(self.format, Format::Opaque) || withheld.iter().any(is_secret)
+    }
+}
+
+/// All that `blobs`, the stored versions of `file`, hold.
+pub(super) fn stored_in(file: &FoundFile, blobs: &[Vec<u8>], sieve: &Sieve<'_>) -> Stored {
+    let mut stored = Stored::default();
+    for blob in blobs {
+        let contents = Contents::read(sieve.policy, file, Some(blob));
+        stored.extend(contents.variables().iter().map(|variable| variable.value.to_vec()));
+        stored.extend(contents.secrets.iter().map(|secret| secret.value.clone()));
+        stored.extend(contents.sift(sieve, &Stored::default()).1.into_iter().map(|(_, value)| value));
+        if let Format::Dotenv(document) | Format::Broken(document) = &contents.format {
+            stored.extend(document.comments().map(|comment| comment.as_bytes().to_vec()));
+            // This is how the file is read while a merge conflict breaks it.
+            let in_prose = dotenv::secrets_in_prose(sieve.policy, blob, contents.file_name);
+            stored.extend(in_prose.into_iter().map(|(_, value)| value));
+        }
+    }
+    stored
 }
 
 fn read_dotenv(policy: &Policy, bytes: &[u8], file_name: &str) -> (Format, Vec<Pair>) {

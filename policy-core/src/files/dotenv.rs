@@ -1,5 +1,6 @@
 //! The copy of a dotenv file, line by line.
 
+use super::contents::Stored;
 use super::sieve::Sieve;
 use super::spans::Pair;
 use super::{shell, spans};
@@ -29,36 +30,46 @@ pub(super) fn secrets_in_prose(policy: &Policy, text: &[u8], file_name: &str) ->
 }
 
 /// The copy, and what is left out of it. A value that is left out need not be a secret.
-pub(super) fn copy(document: &Document, file_name: &str, sieve: &Sieve<'_>) -> (Vec<u8>, Vec<Pair>) {
+pub(super) fn copy(
+    document: &Document,
+    file_name: &str,
+    sieve: &Sieve<'_>,
+    stored: &Stored,
+) -> (Vec<u8>, Vec<Pair>) {
     let (mut copy, mut copied, mut withheld) = (String::new(), 0, Vec::new());
     let mut replace = |range: &std::ops::Range<usize>, text: &str| {
         copy.extend([&document.text[copied..range.start], text]);
         copied = range.end;
     };
+    let is_stored = |assignment| readings(assignment).all(|reading| stored.contains(reading.value));
     for (range, line) in &document.lines {
         let comment = match line {
-            Line::Assignment(assignment) if !stays(assignment, sieve) => {
+            Line::Assignment(assignment) if !is_stored(assignment) && !stays(assignment, sieve) => {
                 replace(range, &in_place_of(assignment, sieve));
                 withheld
                     .extend(readings(assignment).map(|reading| (reading.name.into(), reading.value.into())));
                 continue;
             }
             Line::Assignment(assignment) => assignment.comment_start..range.end,
+            _ if stored.contains(document.text[range.clone()].as_bytes()) => continue,
             // A word alone may be a password that was pasted there.
             Line::Name(name) if name.contains(|c: char| c.is_ascii_lowercase()) => {
                 replace(range, &format!("# a line {WITHHELD}"));
-                withheld.push((b"a line".into(), Vec::new()));
+                withheld.push((b"a line".into(), name.clone().into()));
                 continue;
             }
             Line::Name(_) | Line::Comment | Line::Option => range.clone(),
         };
         let text = &document.text.as_bytes()[comment.clone()];
+        if stored.contains(text) {
+            continue;
+        }
         let secrets = secrets_in_prose(sieve.policy, text, file_name);
         if !secrets.is_empty() || sieve.holds_withheld(text) || seems_to_hold_a_secret(text) {
             let space = if comment.start == range.start { "" } else { " " };
             replace(&comment, &format!("{space}# a comment {WITHHELD}"));
             withheld.extend(if secrets.is_empty() {
-                vec![(b"a comment".into(), Vec::new())]
+                vec![(b"a comment".into(), text.into())]
             } else {
                 secrets
             });

@@ -10,6 +10,8 @@ pub(super) struct Layer<'a> {
     pub view: FileView,
     /// Whether a cover is needed for that view.
     pub is_covered: bool,
+    /// The position of the file to report. For an exposed path, that is the file whose cover it lifts.
+    pub reported: Option<usize>,
 }
 
 impl Layer<'_> {
@@ -52,6 +54,12 @@ impl Layer<'_> {
         match self.file.kind {
             FileKind::Visible => true,
             FileKind::Exposed => folder.file.kind != FileKind::Hidden && is_named_inside(),
+            // Git has stored this file of a credential store, so nothing is left to hide in it.
+            FileKind::Store => {
+                folder.file.kind == FileKind::Store
+                    && self.view == FileView::Original
+                    && self.file.stored.as_ref().is_some_and(|blobs| self.file.is_among(blobs))
+            }
             _ => false,
         }
     }
@@ -60,7 +68,13 @@ impl Layer<'_> {
 /// The layers that take effect, with each folder before its contents.
 pub(super) fn settle(mut layers: Vec<Layer<'_>>) -> Vec<Layer<'_>> {
     layers.sort_by(|a, b| a.file.real.split('/').cmp(b.file.real.split('/')).then(a.rank().cmp(&b.rank())));
-    layers.dedup_by(|later, earlier| later.file.real == earlier.file.real);
+    layers.dedup_by(|later, earlier| {
+        let is_same = later.file.real == earlier.file.real;
+        if is_same && earlier.file.kind == FileKind::Exposed {
+            earlier.reported = earlier.reported.or(later.reported);
+        }
+        is_same
+    });
     let (mut settled, mut enclosing) = (Vec::<Layer<'_>>::new(), Vec::<usize>::new());
     for mut layer in layers {
         while enclosing.last().is_some_and(|&folder| !settled[folder].contains(&layer)) {

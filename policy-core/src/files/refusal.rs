@@ -66,17 +66,20 @@ impl Policy {
         let (mut paths, mut problems) = (BTreeSet::new(), Vec::new());
         for (file, withheld) in needed {
             let path = &file.spellings[0];
-            let is_denied_secret = |(name, value): &&Pair| {
+            let is_barred_secret = |(name, value): &&Pair| {
                 let variable = Variable { name, value };
-                sieve.is_denied(variable)
+                sieve.is_barred(variable)
                     && self.secrecy(variable).is_some()
                     && value != crate::decision::PLACEHOLDER
             };
-            let denied: BTreeSet<_> =
-                withheld.iter().filter(is_denied_secret).map(|(name, _)| label(name)).collect();
-            let why = match Vec::from_iter(denied).join(", ") {
+            let describe = |(name, _): &Pair| {
+                let how = if self.lists(Section::Broker, name) { "brokered" } else { "denied" };
+                format!("the {how} {}", label(name))
+            };
+            let barred: BTreeSet<_> = withheld.iter().filter(is_barred_secret).map(describe).collect();
+            let why = match Vec::from_iter(barred).join(", ") {
                 _ if !paths.insert(&**path) => continue,
-                names if !names.is_empty() => format!("it holds the denied {names}"),
+                names if !names.is_empty() => format!("it holds {names}"),
                 _ if self.isolate == Isolate::Required => "the policy requires isolation".to_owned(),
                 _ => continue,
             };

@@ -67,9 +67,9 @@ impl<'a> Sieve<'a> {
         self.given.get(name).copied()
     }
 
-    pub(super) fn is_denied(&self, secret: Variable<'_>) -> bool {
-        let mut names = self.denied.all_carried_by(secret.value).into_iter().chain([secret.name]);
-        names.any(|name| self.policy.lists(Section::Deny, name))
+    /// Whether `secret` is denied or brokered, or carries one that is.
+    pub(super) fn is_barred(&self, secret: Variable<'_>) -> bool {
+        self.policy.taints(secret.name) || self.denied.carried_by(secret.value).is_some()
     }
 
     /// Whether a variable that the policy does not keep is so plainly harmless that a copy may still show it.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use super::contents::Stored;
 use super::sieve::Sieve;
 use crate::environment::Variable;
 use crate::secret::name::Reading;
@@ -92,7 +93,12 @@ pub(super) fn with_others(spans: Vec<ValueRange>, mut more: Vec<ValueRange>) -> 
 }
 
 /// The text without its withheld secrets, and those secrets.
-pub(super) fn copy(text: &[u8], spans: &[ValueRange], sieve: &Sieve<'_>) -> (Vec<u8>, Vec<Pair>) {
+pub(super) fn copy(
+    text: &[u8],
+    spans: &[ValueRange],
+    sieve: &Sieve<'_>,
+    stored: &Stored,
+) -> (Vec<u8>, Vec<Pair>) {
     let mut repeated = Vec::new();
     for (name, part) in sieve.withheld_in(text).iter().filter(|(_, part)| can_be_cut(part)) {
         repeated.extend(memmem::find_iter(text, part).map(|at| ValueRange::bare(at, name, part)));
@@ -105,6 +111,7 @@ pub(super) fn copy(text: &[u8], spans: &[ValueRange], sieve: &Sieve<'_>) -> (Vec
     repeated.retain(|other| !is_in_a_span(other));
     let repeated = with_others(Vec::new(), repeated);
     let mut withheld: Vec<_> = spans.iter().filter(is_withheld).chain(&repeated).collect();
+    withheld.retain(|span| !stored.contains(&span.value));
     withheld.sort_by_key(|span| span.range.start);
 
     let (mut copy, mut copied) = (Vec::with_capacity(text.len()), 0);

@@ -16,7 +16,7 @@ fn file(kind: FileKind, path: &str, content: &str) -> FoundFile {
         real: path.replace('~', "/home/ann"),
         shape: FileShape::File,
         is_empty: false,
-        is_tracked: false,
+        stored: None,
         content: Some(content.replace("@@", TOKEN).into()),
     }
 }
@@ -26,7 +26,7 @@ fn folder(kind: FileKind, path: &str) -> FoundFile {
 }
 
 fn judge(rules: &str, found: &[FoundFile]) -> FileVerdict {
-    policy(rules).judge_files(found, &[], &Environment::default()).unwrap()
+    policy(rules).judge_files(found, &[], &Environment::default(), true).unwrap()
 }
 
 /// The file's copy, or `None` if it needs no cover. Also checks that the copy would need no cover itself,
@@ -85,7 +85,7 @@ fn a_copy_shows_the_value_that_the_child_was_given() {
     let (found, given) =
         ([file(Dotenv, ".env", "export GH_TOKEN=@@")], Environment::of([("GH_TOKEN", "stand-in")]));
     assert_eq!(
-        policy("").judge_files(&found, &[], &given).unwrap().covers[0].content,
+        policy("").judge_files(&found, &[], &given, true).unwrap().covers[0].content,
         b"export GH_TOKEN=stand-in"
     );
 }
@@ -206,6 +206,39 @@ fn without_covers_a_denied_secret_refuses_and_another_is_a_notice() {
     assert_eq!(outcome("process.isolate = 'required'"), Err(()));
     assert_eq!(outcome("env.deny = ['A_KEY']\nfiles.expose = ['.env']"), Ok(None));
     assert_eq!(outcome("env.deny = ['A_KEY']\nprocess.isolate = 'off'"), Ok(None));
+}
+
+#[test]
+fn without_covers_a_brokered_key_refuses() {
+    let rules = "[[broker]]\nname = 'A_KEY'\nto = ['a.test']";
+    assert!(judge(rules, &[file(Dotenv, ".env", "A_KEY=@@")]).uncovered.is_err());
+}
+
+#[test]
+fn a_tracked_file_loses_only_the_secrets_that_git_has_not_stored() {
+    let conflict = "<<<<<<< HEAD\nA_KEY=@@\n=======\nA_KEY=x@@\n>>>>>>> other\n";
+    for (blobs, content, expected) in [
+        (&["A_KEY=@@"][..], "A_KEY=@@\nSHOP=north-wing", None),
+        (&[""], "use flake\nexport SHOP=north-wing", None),
+        (&["A_KEY=@@", "A_KEY=x@@"], conflict, None),
+        (&["A_KEY=@@"], conflict, Some("")),
+        (&["A_KEY="], "A_KEY=@@", Some("# A_KEY is withheld: see `envsieve explain`")),
+        (&["A_KEY=x@@x"], "A_KEY=@@", Some("# A_KEY is withheld: see `envsieve explain`")),
+        (
+            &["SHOP=north-wing"],
+            "SHOP=north-wing\nA_KEY=@@",
+            Some("SHOP=north-wing\n# A_KEY is withheld: see `envsieve explain`"),
+        ),
+        (&["PORT=1"], "PORT=1\n# A_KEY=@@", Some("PORT=1\n# a comment is withheld: see `envsieve explain`")),
+    ] {
+        let stored = Some(blobs.iter().map(|blob| blob.replace("@@", TOKEN).into()).collect());
+        let cover = judge("", &[FoundFile { stored, ..file(Dotenv, ".env", content) }]).covers.pop();
+        assert_eq!(
+            cover.map(|cover| String::from_utf8(cover.content).unwrap()).as_deref(),
+            expected,
+            "{content}"
+        );
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::contents::Contents;
+use super::contents::{Contents, Stored, stored_in};
 use super::layers::{self, Layer};
 use super::sieve::{Sieve, variable_of};
 use super::spans::Pair;
@@ -40,14 +40,22 @@ impl FileKind {
     }
 }
 
+impl FoundFile {
+    /// Whether its content is one of `blobs`.
+    pub(super) fn is_among(&self, blobs: &[Vec<u8>]) -> bool {
+        self.content.as_ref().is_some_and(|content| blobs.contains(content))
+    }
+}
+
 impl Policy {
     /// Decides what the child sees of each `found` file. `known` are the secrets of the parent's environment,
-    /// and `given` is the environment that the child gets.
+    /// and `given` is the environment that the child gets. `can_cover` only changes the report.
     pub fn judge_files(
         &self,
         found: &[FoundFile],
         known: &[Secret],
         given: &Environment,
+        can_cover: bool,
     ) -> Result<FileVerdict> {
         let given = given.unpack()?;
         let contents: Vec<_> = found.iter().map(|file| Contents::of(self, file)).collect();
@@ -63,19 +71,30 @@ impl Policy {
 
         let layer = |(position, judged): (usize, &Option<Judged<'_>>)| {
             let view = judged.as_ref()?.view;
-            Some(Layer { position, file: &found[position], view, is_covered: view != FileView::Original })
+            let file = &found[position];
+            let reported = Some(position).filter(|_| !matches!(file.kind, Visible | Exposed));
+            Some(Layer { position, file, view, is_covered: view != FileView::Original, reported })
         };
         let layers = layers::settle(judged.iter().enumerate().filter_map(layer).collect());
         let (mut covers, mut files) = (Vec::new(), Vec::new());
-        for Layer { position, file, view, is_covered } in layers {
-            #[expect(clippy::expect_used, reason = "each layer was made from one")]
-            let judged = judged[position].as_ref().expect("a judged file");
+        #[expect(clippy::expect_used, reason = "each layer was made from one")]
+        let judged_at = |position: usize| judged[position].as_ref().expect("a judged file");
+        for Layer { position, file, view, is_covered, reported } in layers {
             if is_covered && self.isolate != Isolate::Off {
-                covers.push(Cover { found: position as u32, view, content: judged.copy.clone() });
+                covers.push(Cover {
+                    found: position as u32,
+                    view,
+                    content: judged_at(position).copy.clone(),
+                    // Many tools do not start unless they can write to their folder.
+                    is_writable: view == FileView::OwnFolder
+                        || (file.kind, file.shape) == (Store, FileShape::Folder),
+                    is_kept_from_git: matches!(view, FileView::Copy | FileView::Nothing)
+                        && file.kind != Socket,
+                });
             }
-            if !matches!(file.kind, Visible | Exposed) {
-                files.push(self.report(file, judged));
-            }
+            files.extend(
+                reported.map(|position| self.report(&found[position], judged_at(position), can_cover)),
+            );
         }
         files.sort_by(|a, b| a.path.cmp(&b.path));
 
@@ -110,10 +129,10 @@ impl Policy {
 
     /// `None` for a file that there is nothing to say about.
     fn judge_file(&self, file: &FoundFile, contents: &Contents<'_>, sieve: &Sieve<'_>) -> Option<Judged<'_>> {
-        let (copy, withheld) = contents.sift(sieve);
+        let (mut copy, mut withheld) = contents.sift(sieve, &Stored::default());
         let (view, reason) = match (file.kind, file.shape) {
             (Visible | Exposed, _) => (FileView::Original, FileReason::Exposed),
-            (State, FileShape::Folder) => (FileView::ReadOnly, FileReason::BuiltIn),
+            (State, FileShape::Folder | FileShape::File) => (FileView::ReadOnly, FileReason::BuiltIn),
             (SocketFolder, FileShape::Folder) => (FileView::OwnFolder, FileReason::BuiltIn),
             (Socket, FileShape::Socket) | (Hidden, _) => (FileView::Nothing, FileReason::BuiltIn),
             (OtherProject, FileShape::Folder) => (FileView::Nothing, FileReason::BuiltIn),
@@ -128,10 +147,18 @@ impl Policy {
             },
             (Store | Key | Keyring | History | OtherProject, _) => (FileView::Nothing, FileReason::BuiltIn),
         };
+        let mut is_in_history = false;
+        if let Some(blobs) = &file.stored {
+            let (new_copy, uncommitted) = contents.sift(sieve, &stored_in(file, blobs, sieve));
+            is_in_history = file.is_among(blobs) || !contents.has_uncommitted_secret(&uncommitted, sieve);
+            if !is_in_history {
+                (copy, withheld) = (new_copy, uncommitted);
+            }
+        }
         let rule_of = |section| file.spellings.iter().find_map(|path| self.path_rule(section, path));
         let (view, reason, rule) = match file.kind {
             Hidden => (view, FileReason::Listed, rule_of(Section::Hide)),
-            _ if file.is_tracked => (FileView::Original, FileReason::Tracked, None),
+            _ if is_in_history => (FileView::Original, FileReason::Tracked, None),
             Filtered if view == FileView::Copy => (view, FileReason::Listed, rule_of(Section::Filter)),
             Filtered => (view, reason, rule_of(Section::Filter)),
             _ if file.selected_by.is_some() => (FileView::Original, FileReason::Selected, None),
@@ -144,14 +171,19 @@ impl Policy {
         Some(Judged { view, reason, rule, copy, withheld })
     }
 
-    fn report(&self, file: &FoundFile, judged: &Judged<'_>) -> CoveredFile {
+    fn report(&self, file: &FoundFile, judged: &Judged<'_>, can_cover: bool) -> CoveredFile {
         let names: BTreeSet<_> = judged.withheld.iter().map(|(name, _)| label(name)).collect();
-        let is_off = self.isolate == Isolate::Off && judged.view != FileView::Original;
+        let (sees, reason) = match judged.view {
+            FileView::Original => (judged.view, judged.reason),
+            _ if self.isolate == Isolate::Off => (FileView::Original, FileReason::IsolationOff),
+            _ if !can_cover => (FileView::Original, FileReason::CannotCover),
+            _ => (judged.view, judged.reason),
+        };
         CoveredFile {
             path: file.spellings[0].clone(),
             kind: file.kind,
-            sees: if is_off { FileView::Original } else { judged.view },
-            reason: if is_off { FileReason::IsolationOff } else { judged.reason },
+            sees,
+            reason,
             rule: judged.rule.map(|rule| rule.pattern.clone()).or_else(|| file.selected_by.clone()),
             source: judged.rule.map(Rule::source),
             withheld: names.into_iter().collect(),

@@ -181,6 +181,7 @@ impl FileReason {
             Self::Selected => "selected",
             Self::Tracked => "tracked",
             Self::IsolationOff => "isolation-off",
+            Self::CannotCover => "cannot-cover",
         }
     }
 }
