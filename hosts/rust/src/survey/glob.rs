@@ -1,7 +1,9 @@
 //! Path patterns in which `*` matches within a single path component.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+
+use super::access;
+use crate::Result;
 
 /// Whether `name` fits `pattern`.
 pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
@@ -18,17 +20,20 @@ pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
 
 /// The paths below `start` that fit `pattern`. Components without `*` are not checked, so a path may not
 /// exist.
-pub(crate) fn expand(start: &Path, pattern: &Path) -> Vec<PathBuf> {
+pub(crate) fn expand(start: &Path, pattern: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = vec![start.to_owned()];
     for part in pattern.components().filter(|part| *part != std::path::Component::CurDir) {
         let wanted = part.as_os_str().as_encoded_bytes();
         if wanted.contains(&b'*') {
-            let entries = paths.iter().flat_map(fs::read_dir).flatten().flatten();
-            let fitting = entries.filter(|entry| matches(wanted, entry.file_name().as_encoded_bytes()));
-            paths = fitting.map(|entry| entry.path()).collect();
+            let mut fitting = Vec::new();
+            for folder in &paths {
+                let entries = access::entries(folder)?.into_iter();
+                fitting.extend(entries.filter(|entry| matches(wanted, entry.file_name().as_encoded_bytes())));
+            }
+            paths = fitting.iter().map(|entry| entry.path()).collect();
         } else {
             paths.iter_mut().for_each(|path| path.push(part));
         }
     }
-    paths
+    Ok(paths)
 }

@@ -1,13 +1,14 @@
 //! A file, folder or socket that the survey found, with what was read from it.
 
-use std::fs::{self, File, Metadata};
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::fs::{self, Metadata};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
+use super::access::{self, if_there};
+use super::git::{Blobs, Repositories};
 use super::{Starts, written};
-use crate::FileKind;
 use crate::sandbox::wit::files::{FileShape, FoundFile};
+use crate::{FileKind, Result};
 
 /// One byte more than the component accepts, so that it notices an oversized file and hides all of it.
 const MOST_READ: u64 = (8 << 20) + 1;
@@ -44,15 +45,15 @@ impl Hit {
         kind: FileKind,
         selected_by: Option<String>,
         starts: &Starts,
-    ) -> Option<Self> {
-        let metadata = fs::metadata(&named).ok()?;
-        let shape = shape_of(&metadata)?;
+    ) -> Result<Option<Self>> {
+        let Some(metadata) = if_there(&named, named.metadata())? else { return Ok(None) };
+        let Some(shape) = shape_of(&metadata) else { return Ok(None) };
         if (kind == FileKind::Socket) != (shape == FileShape::Socket)
             && matches!(kind, FileKind::Socket | FileKind::Key)
         {
-            return None;
+            return Ok(None);
         }
-        let real = fs::canonicalize(&named).unwrap_or_else(|_| named.clone());
+        let real = if_there(&named, named.canonicalize())?.unwrap_or_else(|| named.clone());
         let mut spellings = starts.spellings(&named);
         if real != named {
             spellings.extend(starts.spellings(&real));
@@ -65,10 +66,10 @@ impl Hit {
         };
         let mut content = None;
         if shape == FileShape::File && is_read(kind) {
-            content = read(&real, &metadata);
+            content = access::read(&real, MOST_READ)?;
             // Skip an unreadable file only if another user owns it. The child could `chmod` a file of ours.
             if content.is_none() && !is_ours(&metadata) {
-                return None;
+                return Ok(None);
             }
         }
         let file = FoundFile {
@@ -78,40 +79,40 @@ impl Hit {
             real: written(&real),
             shape,
             is_empty,
-            is_tracked: false,
+            stored: None,
             content,
         };
-        Some(Self { named, real, metadata, file })
+        Ok(Some(Self { named, real, metadata, file }))
     }
 
-    /// Reads a covered file again, after it has been saved.
+    /// Adds what git has stored of this file, if it is tracked.
+    pub(super) fn add_stored(&mut self, repositories: &mut Repositories, blobs: &mut Blobs) -> Result<()> {
+        if self.file.content.is_some()
+            && let Some(repository) = repositories.above(&self.real)?
+        {
+            self.file.stored = blobs.of(&repository, &self.real);
+        }
+        Ok(())
+    }
+
+    /// Reads a covered file again, after it has been saved. What git has stored counts only if it `was_tracked`.
     #[cfg(target_os = "linux")]
-    pub(crate) fn again(real: &Path, kind: FileKind) -> Option<Self> {
+    pub(crate) fn again(real: &std::path::Path, kind: FileKind, was_tracked: bool) -> Result<Option<Self>> {
         let starts = Starts { homes: Vec::new(), folder: PathBuf::new(), tree: "/".into() };
         // The file was covered at the start, so no `expose` rule may lift its cover now. `expose` does not
         // apply to `Filtered` files.
-        Self::at(
-            real.to_owned(),
-            if kind == FileKind::Dotenv { FileKind::Filtered } else { kind },
-            None,
-            &starts,
-        )
+        let kind = if kind == FileKind::Dotenv { FileKind::Filtered } else { kind };
+        let mut hit = Self::at(real.to_owned(), kind, None, &starts)?;
+        if let Some(hit) = hit.as_mut().filter(|_| was_tracked) {
+            hit.add_stored(&mut Repositories::default(), &mut Blobs::default())?;
+        }
+        Ok(hit)
     }
 }
 
 fn is_read(kind: FileKind) -> bool {
     use FileKind::*;
     matches!(kind, Dotenv | Filtered | Shell | Settings | Store | Key)
-}
-
-fn read(path: &Path, metadata: &Metadata) -> Option<Vec<u8>> {
-    let mut options = File::options();
-    // Do not block: the file may have been replaced by a pipe since its metadata was read.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    let mut content = Vec::with_capacity(metadata.len().min(MOST_READ) as usize + 1);
-    options.read(true).open(path).ok()?.take(MOST_READ).read_to_end(&mut content).ok()?;
-    Some(content)
 }
 
 /// Returns `None` for a device, since people link history files to `/dev/null`.
@@ -131,7 +132,7 @@ fn shape_of(metadata: &Metadata) -> Option<FileShape> {
 }
 
 #[cfg_attr(not(unix), expect(unused_variables, reason = "there are no user ids"))]
-pub(super) fn is_ours(metadata: &Metadata) -> bool {
+pub(crate) fn is_ours(metadata: &Metadata) -> bool {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::uid(metadata) == super::user_id();
     #[cfg(not(unix))]

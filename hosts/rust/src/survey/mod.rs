@@ -1,28 +1,31 @@
 //! Finds and reads the files that may hold secrets, for the component to judge.
 
-mod exclusion;
-mod git;
+pub(crate) mod access;
+pub(crate) mod git;
 mod glob;
 mod hit;
 mod ignored;
 mod in_place;
+mod report;
 mod starts;
 mod walk;
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub(crate) use exclusion::exclusions;
+use git::{Blobs, Repositories};
 pub(crate) use glob::expand;
 #[cfg(target_os = "linux")]
 pub(crate) use glob::matches;
-pub(crate) use hit::{Hit, Version};
+pub(crate) use hit::{Hit, Version, is_ours};
 pub use in_place::covers_in_place;
+pub use report::FileReport;
 use starts::Starts;
 
-use crate::sandbox::wit::files::{FileVerdict, FoundFile, Place, Search, Site};
+use crate::sandbox::wit::files::{FileShape, FileVerdict, FoundFile, Place, Search, Site};
 use crate::sandbox::wit::{self, Secret};
-use crate::{CoveredFile, Env, Environment, FileKind, Policy, Result, Secrets, state_dir};
+use crate::{Env, Environment, FileKind, Policy, Result, state_dir};
 
 /// Where a child is to run, as far as that decides which files are covered.
 #[derive(Debug, Clone, Default)]
@@ -35,6 +38,8 @@ pub struct Workplace {
     pub of_others: Vec<PathBuf>,
     /// This run's own paths, which stay visible even if they match `of_others`.
     pub own: Vec<PathBuf>,
+    /// Absolute files and folders that the child can read, but neither change nor move aside.
+    pub read_only: Vec<PathBuf>,
 }
 
 /// The root of the git repository around `folder`, else that folder.
@@ -42,74 +47,35 @@ pub fn work_tree(folder: &Path) -> &Path {
     folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder)
 }
 
-/// What the files of a [`Workplace`] hold. `Debug` shows names only.
-#[derive(Debug)]
-pub struct FileReport {
-    /// Each file that a cover would change, what a child sees there, and why.
-    pub files: Vec<CoveredFile>,
-    /// Every secret in the files, but for those that the environment has too.
-    pub secrets: Secrets,
-    /// The variables that the files assign, to put [beside](Environment::beside) an environment.
-    pub variables: Env,
-}
-
 /// The files of one workplace.
 pub(crate) struct Survey {
-    pub tree: PathBuf,
+    starts: Starts,
     pub hits: Vec<Hit>,
+    /// Each path that has been looked at, with the kind of file that was expected and its selector.
+    seen: HashSet<(OsString, &'static str, Option<String>)>,
+    /// The symbolic links in the work tree.
+    pub links: Vec<PathBuf>,
+    pub repositories: Repositories,
     /// The places that have to be watched, although nothing may be there yet.
     pub awaited: Vec<(PathBuf, FileKind)>,
     pub notices: Vec<String>,
 }
 
 impl Policy {
-    /// Reads the files that a child at `workplace` would have covered. It starts and audits nothing.
-    pub fn files(&self, environment: &Environment, workplace: &Workplace) -> Result<FileReport> {
-        self.report_on(environment, &self.survey(workplace, &environment.candidates)?.hits)
-    }
-
-    /// The files that hold secrets and that this very process can read.
-    pub(crate) fn readable_files(&self) -> Result<Vec<CoveredFile>> {
-        let (environment, covered) = (Environment::current(), covers_in_place());
-        let mut hits = self.survey(&Workplace::default(), &environment.candidates)?.hits;
-        // A `Hidden` file is reported whatever it holds, so drop it if it is covered already. Other kinds are
-        // judged by their content, which a cover has cleaned.
-        hits.retain(|hit| hit.file.kind != FileKind::Hidden || !covered.contains(&hit.real));
-        Ok(self.report_on(&environment, &hits)?.files)
-    }
-
-    fn report_on(&self, environment: &Environment, hits: &[Hit]) -> Result<FileReport> {
-        let packed = environment.pack();
-        let known = self.call(|guest, store, this| guest.call_secrets(store, this, &packed))??;
-        // `filter` fails if a `require` is not met. That has no bearing on the files, so the failure is
-        // ignored.
-        let flags = self.call(|guest, store, this| guest.call_filter(store, this, &packed))?;
-        let given = flags.map(|flags| environment.select(&flags)).unwrap_or_default();
-        let verdict = self.judge_files(hits, &known, &given)?;
-        Ok(FileReport {
-            files: verdict.files,
-            secrets: Secrets::new(verdict.secrets, self.recipe.memory).unmentioned(),
-            variables: Env::unpack(&verdict.variables.packed),
-        })
-    }
-
     /// Finds and reads the files. Paths that depend on a variable use both `variables` and this process's
     /// own.
     pub(crate) fn survey(&self, workplace: &Workplace, variables: &Env) -> Result<Survey> {
         let search = self.search(variables)?;
-        let starts = Starts::new(workplace, variables);
-        let mut survey =
-            Survey { tree: starts.tree.clone(), hits: Vec::new(), awaited: Vec::new(), notices: Vec::new() };
+        let mut survey = Survey::new(workplace, variables)?;
         for place in &search.places {
-            survey.look_at(place, &starts);
+            survey.look_at(place)?;
         }
-        survey.search_work_tree(&search, &starts);
-        let other_trees = survey.search_other_work_trees(&search, &starts);
-        survey.add_named(workplace, &starts);
-        self.follow_sources(&mut survey, &starts)?;
-        for tree in other_trees.iter().chain([&starts.tree]) {
-            git::mark_tracked(&mut survey.hits, tree);
-        }
+        survey.search_work_tree(&search)?;
+        let mut trees = survey.search_other_work_trees(&search)?;
+        survey.add_named(workplace)?;
+        self.follow_sources(&mut survey)?;
+        trees.push(survey.tree().to_owned());
+        survey.add_stored(&trees)?;
         Ok(survey)
     }
 
@@ -120,7 +86,7 @@ impl Policy {
     }
 
     /// Adds the files that the shell's start-up files source, directly or indirectly.
-    fn follow_sources(&self, survey: &mut Survey, starts: &Starts) -> Result<()> {
+    fn follow_sources(&self, survey: &mut Survey) -> Result<()> {
         let (mut seen, mut next) = (HashSet::new(), 0);
         loop {
             let new = survey.hits[next..].iter().filter(|hit| hit.file.kind == FileKind::Shell);
@@ -136,121 +102,181 @@ impl Policy {
                 .recipe
                 .call(|exports, store, _| exports.envsieve_sieve_files().call_sourced(store, &scripts))?
             {
-                survey.look_at(&place, starts);
+                survey.look_at(&place)?;
             }
         }
     }
 
-    pub(crate) fn judge_files(&self, hits: &[Hit], known: &[Secret], given: &Env) -> Result<FileVerdict> {
+    pub(crate) fn judge_files(
+        &self,
+        hits: &[Hit],
+        known: &[Secret],
+        given: &Env,
+        can_cover: bool,
+    ) -> Result<FileVerdict> {
         let found: Vec<FoundFile> = hits.iter().map(|hit| hit.file.clone()).collect();
         let given: wit::Environment = Environment::from(given).pack();
         Ok(self.recipe.call(|exports, store, this| {
-            exports.envsieve_sieve_files().call_judge(store, this, &found, known, &given)
+            exports.envsieve_sieve_files().call_judge(store, this, &found, known, &given, can_cover)
         })??)
     }
 }
 
-impl Env {
-    /// The variables of the readable dotenv files directly in `folder`. Examples, like `.env.example`, are
-    /// skipped.
-    pub fn from_dotenv_files_in(folder: &Path) -> Result<Self> {
-        let (policy, workplace) = (
-            Policy::default()?,
-            Workplace { folder: Some(Path::new(".").join(folder)), ..Workplace::default() },
-        );
-        let starts = Starts::new(&workplace, &Self::default());
-        let found = walk::files_in(&policy.search(&Self::default())?, &starts.folder).into_iter();
-        let dotenv = found.filter(|(_, kind)| *kind == FileKind::Dotenv);
-        let hits: Vec<_> = dotenv.filter_map(|(path, kind)| Hit::at(path, kind, None, &starts)).collect();
-        Ok(Self::unpack(&policy.judge_files(&hits, &[], &Self::default())?.variables.packed))
-    }
-}
-
 impl Survey {
-    fn add(&mut self, path: PathBuf, kind: FileKind, selected_by: Option<&String>, starts: &Starts) {
-        // Add a start-up file only once, even if several others source it.
-        if kind != FileKind::Shell || !self.hits.iter().any(|hit| hit.named == path && hit.file.kind == kind)
-        {
-            self.hits.extend(Hit::at(path, kind, selected_by.cloned(), starts));
-        }
+    fn new(workplace: &Workplace, variables: &Env) -> Result<Self> {
+        let mut repositories = Repositories::default();
+        Ok(Self {
+            starts: Starts::new(workplace, variables, &mut repositories)?,
+            hits: Vec::new(),
+            seen: HashSet::new(),
+            links: Vec::new(),
+            repositories,
+            awaited: Vec::new(),
+            notices: Vec::new(),
+        })
     }
 
-    fn look_at(&mut self, place: &Place, starts: &Starts) {
-        for (start, pattern) in starts.of(&place.path) {
+    /// The work tree.
+    pub(crate) fn tree(&self) -> &Path {
+        &self.starts.tree
+    }
+
+    fn add(&mut self, path: PathBuf, kind: FileKind, selected_by: Option<&String>) -> Result<()> {
+        if self.seen.insert((path.clone().into(), kind.as_str(), selected_by.cloned())) {
+            self.hits.extend(Hit::at(path, kind, selected_by.cloned(), &self.starts)?);
+        }
+        Ok(())
+    }
+
+    fn look_at(&mut self, place: &Place) -> Result<()> {
+        let mut paths = Vec::new();
+        for (start, pattern) in self.starts.of(&place.path) {
             if place.kind == FileKind::SocketFolder && place.selected_by.is_none() {
                 self.awaited.push((start.join(pattern), place.kind));
             }
-            for path in expand(start, pattern.as_ref()) {
-                if place.kind == FileKind::Filtered && path.is_dir() {
-                    for entry in walkdir::WalkDir::new(path).into_iter().flatten() {
-                        self.add(entry.into_path(), place.kind, None, starts);
-                    }
-                } else {
-                    self.add(path, place.kind, place.selected_by.as_ref(), starts);
-                }
-            }
+            paths.extend(expand(start, pattern.as_ref())?);
         }
+        for path in paths {
+            if place.kind == FileKind::Filtered {
+                self.add_all_below(&path, place.kind)?;
+            }
+            self.add(path, place.kind, place.selected_by.as_ref())?;
+        }
+        Ok(())
     }
 
-    fn search_work_tree(&mut self, search: &Search, starts: &Starts) {
-        let found = walk::search(search, &starts.tree, &starts.folder);
-        if !found.is_complete {
+    fn add_all_below(&mut self, folder: &Path, kind: FileKind) -> Result<()> {
+        for entry in access::entries(folder)? {
+            if entry.file_type()?.is_dir() {
+                self.add_all_below(&entry.path(), kind)?;
+            }
+            self.add(entry.path(), kind, None)?;
+        }
+        Ok(())
+    }
+
+    /// Searches all of `tree`, which holds `folder`. Returns whether the search was cut short.
+    fn search_tree(&mut self, search: &Search, tree: &Path, folder: &Path) -> Result<bool> {
+        let found = walk::search(search, tree, self.repositories.around(tree)?, folder)?;
+        for repository in found.repositories {
+            self.repositories.add(repository);
+        }
+        for (path, kind) in found.files {
+            self.add(path, kind, None)?;
+        }
+        self.links.extend(found.links);
+        Ok(found.is_cut_short)
+    }
+
+    fn search_work_tree(&mut self, search: &Search) -> Result<()> {
+        let (tree, folder) = (self.starts.tree.clone(), self.starts.folder.clone());
+        if self.search_tree(search, &tree, &folder)? {
             self.notices.push(format!(
                 "{} is no git repository, so only its first {} folders were searched for dotenv files",
-                starts.tree.display(),
+                tree.display(),
                 walk::MOST_FOLDERS
             ));
         }
-        for (path, kind) in found.files {
-            self.add(path, kind, None, starts);
-        }
+        Ok(())
     }
 
     /// Searches the repository's other work trees, and returns them. A new work tree has no dotenv file, so
     /// an agent may look in the main checkout, which is searched in full. There may be many linked work
     /// trees, so only their top folders are listed.
-    fn search_other_work_trees(&mut self, search: &Search, starts: &Starts) -> Vec<PathBuf> {
-        let (main, linked) = git::other_work_trees(&starts.tree);
-        let in_main = main.iter().flat_map(|main| walk::search(search, main, main).files);
-        for (path, kind) in in_main.chain(linked.iter().flat_map(|tree| walk::files_in(search, tree))) {
-            if !self.hits.iter().any(|hit| hit.named == path) {
-                self.add(path, kind, None, starts);
+    fn search_other_work_trees(&mut self, search: &Search) -> Result<Vec<PathBuf>> {
+        let Some(repository) = self.repositories.around(&self.starts.tree)? else { return Ok(Vec::new()) };
+        let (main, linked) = repository.other_work_trees()?;
+        if let Some(main) = &main {
+            self.search_tree(search, main, main)?;
+        }
+        for tree in &linked {
+            for (path, kind) in walk::files_in(search, tree)? {
+                self.add(path, kind, None)?;
             }
         }
-        main.into_iter().chain(linked).collect()
+        Ok(main.into_iter().chain(linked).collect())
     }
 
     /// Adds the paths that the component's search cannot know: the workplace's, the work tree and the state
     /// folder.
-    fn add_named(&mut self, workplace: &Workplace, starts: &Starts) {
-        // Skip pipes: they have been read already, and leave nothing for the child to find.
-        for file in workplace.env_files.iter().filter(|file| file.is_file()) {
-            self.add(
-                std::path::absolute(file).unwrap_or_else(|_| file.clone()),
-                FileKind::Dotenv,
-                None,
-                starts,
-            );
+    fn add_named(&mut self, workplace: &Workplace) -> Result<()> {
+        for file in &workplace.env_files {
+            // Skip pipes: they have been read already, and leave nothing for the child to find.
+            if access::if_there(file, file.metadata())?.is_some_and(|found| found.is_file()) {
+                self.add(std::path::absolute(file)?, FileKind::Dotenv, None)?;
+            }
         }
         for pattern in &workplace.of_others {
             self.awaited.push((pattern.clone(), FileKind::OtherProject));
-            for path in expand(Path::new(""), pattern) {
-                self.add(path, FileKind::OtherProject, None, starts);
+            for path in expand(Path::new(""), pattern)? {
+                self.add(path, FileKind::OtherProject, None)?;
             }
         }
-        let own = [starts.tree.clone()].into_iter().chain(git::main_repository(&starts.tree));
+        let repository = self.repositories.around(&self.starts.tree)?.filter(|found| found.is_linked());
+        let own = [self.starts.tree.clone()].into_iter().chain(repository.map(|found| found.shared.clone()));
         for path in own.chain(workplace.own.iter().cloned()) {
-            self.add(path, FileKind::Visible, None, starts);
+            self.add(path, FileKind::Visible, None)?;
         }
-        if let Ok(state) = state_dir() {
-            self.add(state, FileKind::State, None, starts);
+        for path in state_dir().into_iter().chain(workplace.read_only.iter().cloned()) {
+            self.add(path, FileKind::State, None)?;
         }
+        Ok(())
+    }
+
+    /// Adds what git has stored of the files in `trees`. The tracked files of a credential store are read
+    /// too, so that each can be judged by itself.
+    fn add_stored(&mut self, trees: &[PathBuf]) -> Result<()> {
+        let is_in_a_tree = |hit: &Hit| trees.iter().any(|tree| hit.real.starts_with(tree));
+        let mut tracked = Vec::new();
+        for hit in self.hits.iter().filter(|hit| hit.file.kind == FileKind::Store && is_in_a_tree(hit)) {
+            if hit.file.shape == FileShape::Folder
+                && hit.file.selected_by.is_none()
+                && let Some(repository) = self.repositories.above(&hit.real)?
+            {
+                tracked.extend(repository.tracked_below(&hit.real));
+            }
+        }
+        // A link could lead out of the store, to a file that is no credential.
+        for path in tracked.into_iter().filter(|path| !path.is_symlink()) {
+            self.add(path, FileKind::Store, None)?;
+        }
+        let mut blobs = Blobs::default();
+        for hit in self.hits.iter_mut().filter(|hit| is_in_a_tree(hit)) {
+            hit.add_stored(&mut self.repositories, &mut blobs)?;
+        }
+        Ok(())
     }
 }
 
-/// `path` as a policy writes it, with forward slashes.
+/// `path` as a policy writes it, with forward slashes. A byte that is not UTF-8 becomes U+FFFD and its value,
+/// and U+FFFD itself is doubled, so no two paths are written alike.
 fn written(path: &Path) -> String {
-    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    let mut text = String::new();
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        text += &chunk.valid().replace('\u{fffd}', "\u{fffd}\u{fffd}");
+        text.extend(chunk.invalid().iter().map(|byte| format!("\u{fffd}{byte:02x}")));
+    }
+    text.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 fn user_id() -> u32 {

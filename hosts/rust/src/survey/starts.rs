@@ -1,10 +1,11 @@
 //! The folders that a policy's paths start at.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Workplace, work_tree, written};
-use crate::Env;
+use super::access::{exists, if_there};
+use super::git::Repositories;
+use super::{Workplace, written};
+use crate::{Env, Result};
 
 pub(super) struct Starts {
     /// The home folders of this process and of the child, each as named and with links resolved.
@@ -14,20 +15,27 @@ pub(super) struct Starts {
 }
 
 impl Starts {
-    pub(super) fn new(workplace: &Workplace, variables: &Env) -> Self {
-        let homes = std::env::home_dir().into_iter().chain(variables.get("HOME").map(PathBuf::from));
-        let mut homes: Vec<_> = homes
-            .filter(|home| home.is_absolute())
-            .filter_map(|home| Some((home.clone(), fs::canonicalize(home).ok()?)))
-            .collect();
+    pub(super) fn new(
+        workplace: &Workplace,
+        variables: &Env,
+        repositories: &mut Repositories,
+    ) -> Result<Self> {
+        let mut homes = Vec::new();
+        let named = std::env::home_dir().into_iter().chain(variables.get("HOME").map(PathBuf::from));
+        for home in named.filter(|home| home.is_absolute()) {
+            homes.extend(if_there(&home, home.canonicalize())?.map(|real| (home, real)));
+        }
         homes.dedup_by(|a, b| a.1 == b.1);
-        // The current folder's path may be unusable, if the user cannot search one of its parents.
-        let here = || if cfg!(target_os = "linux") { "/proc/self/cwd" } else { "." }.into();
         let folder = match &workplace.folder {
-            Some(folder) => fs::canonicalize(folder).unwrap_or_else(|_| folder.clone()),
-            None => std::env::current_dir().ok().filter(|folder| folder.exists()).unwrap_or_else(here),
+            Some(folder) => if_there(folder, folder.canonicalize())?.unwrap_or_else(|| folder.clone()),
+            None => match if_there(Path::new("."), std::env::current_dir())? {
+                Some(folder) if exists(&folder)? => folder,
+                // The path is of no use if the folder is gone, or the user cannot search one of its parents.
+                _ => if cfg!(target_os = "linux") { "/proc/self/cwd" } else { "." }.into(),
+            },
         };
-        Self { homes, tree: work_tree(&folder).to_owned(), folder }
+        let tree = repositories.around(&folder)?.map_or_else(|| folder.clone(), |found| found.root.clone());
+        Ok(Self { homes, tree, folder })
     }
 
     /// Each folder that `path` may start at, and the rest of it.

@@ -1,0 +1,74 @@
+//! What the files hold, for the commands that start no child.
+
+use std::path::Path;
+
+use super::{Hit, Survey, Workplace, covers_in_place, walk};
+use crate::process::can_cover;
+use crate::{CoveredFile, Env, Environment, FileKind, Policy, Result, Secrets};
+
+/// What the files of a [`Workplace`] hold. `Debug` shows names only.
+#[derive(Debug)]
+pub struct FileReport {
+    /// Each file that a cover would change, what a child sees there, and why.
+    pub files: Vec<CoveredFile>,
+    /// Every secret in the files, but for those that the environment has too.
+    pub secrets: Secrets,
+    /// The variables that the files assign, to put [beside](Environment::beside) an environment.
+    pub variables: Env,
+}
+
+impl Policy {
+    /// What a child at `workplace` would see of each file, on this system. It starts and audits nothing.
+    pub fn files(&self, environment: &Environment, workplace: &Workplace) -> Result<FileReport> {
+        self.report_on(environment, &self.survey(workplace, &environment.candidates)?.hits, can_cover()?)
+    }
+
+    /// The [`secrets`](FileReport::secrets) and [`variables`](FileReport::variables) of [`files`](Self::files).
+    /// It is quicker, as it does not try whether this system can cover them.
+    pub fn held_in_files(&self, environment: &Environment, workplace: &Workplace) -> Result<(Secrets, Env)> {
+        let report =
+            self.report_on(environment, &self.survey(workplace, &environment.candidates)?.hits, true)?;
+        Ok((report.secrets, report.variables))
+    }
+
+    /// The files that hold secrets and that this very process can read.
+    pub(crate) fn readable_files(&self) -> Result<Vec<CoveredFile>> {
+        let (environment, covered) = (Environment::current(), covers_in_place());
+        let mut hits = self.survey(&Workplace::default(), &environment.candidates)?.hits;
+        // A folder or a `Hidden` file is reported whatever it holds, so drop it if it is covered already.
+        // Other files are judged by their content, which a cover has cleaned.
+        hits.retain(|hit| hit.file.content.is_some() || covered.binary_search(&hit.real).is_err());
+        Ok(self.report_on(&environment, &hits, true)?.files)
+    }
+
+    fn report_on(&self, environment: &Environment, hits: &[Hit], can_cover: bool) -> Result<FileReport> {
+        let packed = environment.pack();
+        let known = self.call(|guest, store, this| guest.call_secrets(store, this, &packed))??;
+        // `filter` fails if a `require` is not met. That has no bearing on the files, so the failure is
+        // ignored.
+        let flags = self.call(|guest, store, this| guest.call_filter(store, this, &packed))?;
+        let given = flags.map(|flags| environment.select(&flags)).unwrap_or_default();
+        let verdict = self.judge_files(hits, &known, &given, can_cover)?;
+        Ok(FileReport {
+            files: verdict.files,
+            secrets: Secrets::new(verdict.secrets, self.recipe.memory).unmentioned(),
+            variables: Env::unpack(&verdict.variables.packed),
+        })
+    }
+}
+
+impl Env {
+    /// The variables of the readable dotenv files directly in `folder`. Examples, like `.env.example`, are
+    /// skipped.
+    pub fn from_dotenv_files_in(folder: &Path) -> Result<Self> {
+        let (policy, nothing) = (Policy::default()?, Self::default());
+        let workplace = Workplace { folder: Some(Path::new(".").join(folder)), ..Workplace::default() };
+        let mut survey = Survey::new(&workplace, &nothing)?;
+        for (path, kind) in walk::files_in(&policy.search(&nothing)?, &survey.starts.folder)? {
+            if kind == FileKind::Dotenv {
+                survey.add(path, kind, None)?;
+            }
+        }
+        Ok(Self::unpack(&policy.judge_files(&survey.hits, &[], &nothing, true)?.variables.packed))
+    }
+}
