@@ -40,9 +40,9 @@ def test_gits_own_list_stays_writable_where_nothing_need_be_added(home):
 
 
 def test_a_link_in_place_of_gits_own_list_is_not_followed(home):
-    home.shell("true > .gitignore; ln -sf ../../.env .git/info/exclude")
-    assert "is withheld" in home.run("cat .git/info/exclude .env")
-    assert "Added by envsieve" not in home.run("cat .git/info/exclude .env")
+    home.shell("""mkdir -p ~/.config/git; ln -s ~/shop/.env ~/.config/git/ignore; ln -s ~/.netrc ~/.config/git/other
+        git config core.attributesFile ~/shop/api/.env.local""")
+    assert home.loot("cat ~/.config/git/* .env api/.env.local") == set()
 
 
 def test_git_in_a_linked_work_tree_whose_repository_is_hidden(home):

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::covers::Staged;
 use crate::broker::{Remarks, Trail};
 use crate::sandbox::pool;
 use crate::sandbox::wit::redaction::MaskingSummary;
@@ -61,6 +62,7 @@ pub struct Epilogue {
     given: Env,
     report: Option<Report>,
     broker: Option<Trail>,
+    staged: Staged,
     /// The pid that made the run. A forked copy of the program must not report the run again.
     owner: u32,
 }
@@ -72,9 +74,20 @@ impl Epilogue {
         secrets: Secrets,
         given: Env,
         broker: Option<Trail>,
+        staged: Staged,
     ) -> Self {
         let (digest, audit) = (policy.digest().to_owned(), policy.audit.clone());
-        Self { run_id, digest, audit, secrets, given, report: None, broker, owner: std::process::id() }
+        Self {
+            run_id,
+            digest,
+            audit,
+            secrets,
+            given,
+            report: None,
+            broker,
+            staged,
+            owner: std::process::id(),
+        }
     }
 
     /// Has `report` called once, whatever happens, with the last of the output, the exit code, and the
@@ -109,6 +122,8 @@ impl Epilogue {
         };
         let mut notices = notices?;
         notices.extend(remarks?.notices);
+        // The child's work is done, so a failure to look at the index does not fail the run.
+        notices.extend(self.staged.warnings().unwrap_or_else(|error| vec![error.to_string()]));
         notices.extend(alert.iter().flat_map(|alert| alert.undelivered.clone()));
         Ok(Conclusion { notices, alert })
     }

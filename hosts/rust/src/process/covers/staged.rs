@@ -1,0 +1,49 @@
+//! Looks, once the child has ended, for a cover that has reached git's index all the same.
+
+use std::path::PathBuf;
+
+use super::{Covers, View};
+use crate::Result;
+use crate::survey::git::{Blobs, Repositories};
+
+/// The covered files of the work tree, each with what the child saw there and what git had stored of it.
+#[derive(Default)]
+pub(in crate::process) struct Staged(Vec<(PathBuf, Vec<u8>, Option<Vec<Vec<u8>>>)>);
+
+impl Staged {
+    pub(super) fn before(covers: &Covers, survey: &mut crate::survey::Survey) -> Result<Self> {
+        let (mut files, mut blobs) = (Vec::new(), Blobs::default());
+        for cover in covers.all.iter().filter(|cover| cover.is_kept_from_git) {
+            let path = PathBuf::from(&cover.path);
+            if let View::File(content) = &cover.view
+                && path.starts_with(survey.tree())
+            {
+                let stored = survey.repositories.above(&path)?.and_then(|found| blobs.of(&found, &path));
+                files.push((path, content.clone(), stored));
+            }
+        }
+        Ok(Self(files))
+    }
+
+    /// A warning for each file whose cover is now staged in its place.
+    pub(in crate::process) fn warnings(&self) -> Result<Vec<String>> {
+        let (mut repositories, mut blobs, mut warnings) =
+            (Repositories::default(), Blobs::default(), Vec::new());
+        for (path, cover, before) in &self.0 {
+            let now = repositories.above(path)?.and_then(|found| blobs.of(&found, path));
+            let is_cover = |blob: &Vec<u8>| {
+                blob.is_empty()
+                    || blob == cover
+                    || String::from_utf8_lossy(blob).contains("see `envsieve explain`")
+            };
+            if now != *before && now.is_some_and(|stages| stages.iter().any(is_cover)) {
+                warnings.push(format!(
+                    "git's index holds the child's view of {}, which `git reset --hard` would put in place of the \
+                     real file: save that file elsewhere, and take the other out of the index and of any commit",
+                    path.display()
+                ));
+            }
+        }
+        Ok(warnings)
+    }
+}
