@@ -90,6 +90,35 @@ def test_a_file_that_is_saved_from_outside_is_covered_again_for_any_user(home):
     watch_saves(home, "run")
 
 
+@pytest.mark.parametrize(
+    "move", ["mv api moved", "mkdir ~/far; mv api ~/far/one; mv ~/far/one ~/far/two; ln -s ~/far/two moved"]
+)
+def test_a_file_is_covered_again_after_its_folder_has_moved(home, move):
+    with home.start(
+        [*HOSTS["run --no-redact"], "echo ready; while read go; do head -1 moved/.env.local; done"]
+    ) as child:
+        assert child.stdout.readline() == "ready\n"
+        home.shell(f"{move}; sed -i s/STRIPE_SECRET/NEW/ moved/.env.local")
+        copy = "# NEW_KEY is withheld: see `envsieve explain`\n"
+        wait_until(lambda: print(file=child.stdin, flush=True) or child.stdout.readline() == copy)
+
+
+@as_root
+def test_a_save_that_raises_no_event_is_noticed(home):
+    # As on virtiofs, a write through another name reaches no watch on the file's own folder.
+    home.shell("mkdir -p ../../host; ln .env ../../host/other-name")
+    with home.start([*HOSTS["run"], "sleep 0.1; echo ready; while read go; do head -1 .env; done"]) as child:
+        assert child.stdout.readline() == "ready\n"
+        (home.top / "host/other-name").write_text(f"PORT=1\nA_KEY={TOKEN}\n")
+        wait_until(lambda: print(file=child.stdin, flush=True) or child.stdout.readline() == "PORT=1\n")
+
+
+def test_a_tool_can_write_in_its_hidden_store(home):
+    home.write(".local/share/com.vercel.cli/auth.json", f'{{"token": "{TOKEN}"}}')
+    assert home.run("cd ~/.local/share/com.vercel.cli; echo {} > auth.json; cat auth.json") == "{}\n"
+    assert TOKEN in (home.path / ".local/share/com.vercel.cli/auth.json").read_text()
+
+
 @as_each_user
 def test_the_child_cannot_trust_a_policy(home):
     script = """
@@ -149,9 +178,9 @@ def test_a_file_that_cannot_be_parsed_is_hidden_whole(home, make):
 
 
 @pytest.mark.parametrize("setup", ["", "git update-index --index-version 4", "git update-index --split-index"])
-def test_a_tracked_file_is_not_covered_but_the_child_cannot_make_one_tracked(home, setup):
+def test_a_committed_secret_is_not_covered_and_the_child_gains_nothing_by_editing_the_index(home, setup):
     home.shell(f"git add -f api/.env.local; git commit -qm second; {setup}")
-    home.run("git add -f .env; git commit -qm third")
+    home.run("git update-index --add --cacheinfo 100644,$(echo A=1 | git hash-object -w --stdin),.env")
     assert home.loot(READ_ALL) == {"shop/api/.env.local"}
 
 
@@ -226,6 +255,7 @@ def test_where_nothing_can_be_covered_a_denied_secret_refuses(home, host):
     [
         ("", 0, 1, "the child can read .env"),
         ('env.deny = ["DATABASE_URL"]\nfiles.expose = [".env"]', 0, 1, "cannot be covered"),
+        ('[[broker]]\nname = "STRIPE_SECRET_KEY"\nto = ["pay.test"]', 125, None, "the brokered STRIPE_SECRET_KEY"),
         ('process.isolate = "required"', 125, None, "error[secret-file-readable]"),
         ('env.deny = ["DATABASE_URL"]\nprocess.isolate = "off"', 0, 0, ""),
     ],

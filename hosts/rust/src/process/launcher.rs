@@ -28,7 +28,7 @@ impl Launcher {
     pub fn cover(&mut self) -> Result<Option<Watch>> {
         let Plan { invocation, env, secrets, isolation, covers, .. } = &mut self.plan;
         let namespace = covers.namespace(invocation, isolation)?.filter(|_| covers.need_watching());
-        Ok(namespace.map(|namespace| Watch::new(covers, namespace, secrets, env)))
+        Ok(namespace.map(|namespace| Watch::new(covers, namespace, secrets, env)).transpose()?)
     }
 
     /// Starts the child.

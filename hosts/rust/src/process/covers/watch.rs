@@ -1,11 +1,12 @@
 //! Covers a file again when it is saved from outside.
 
 use std::collections::HashSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::{Path, PathBuf};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -13,26 +14,35 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
+use super::watched::Watched;
 use super::{Cover, Covers, Format, Namespace, View};
 use crate::process::spawn_without_signals;
 use crate::survey::{Hit, Version, expand, matches};
 use crate::{Env, FileKind, FileView, Policy, Result, Secrets};
 
-/// How long to poll every millisecond before using inotify. Closing an inotify descriptor delays a process's
-/// exit by several milliseconds, which is longer than a short command takes.
+/// How long to poll before using inotify. Closing an inotify descriptor delays a process's exit by several
+/// milliseconds, which is longer than a short command takes.
 const TIME_WITHOUT_INOTIFY: Duration = Duration::from_millis(20);
-const FIRST_STEP: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
-/// The polling interval when the user has run out of inotify descriptors or watches.
-const LATER_STEP: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+const FIRST_STEP: Duration = Duration::from_millis(1);
+/// The polling interval where a save may raise no event: on a shared or remote file system, or when the user
+/// has run out of inotify descriptors or watches.
+const STEP_WITHOUT_EVENTS: Duration = Duration::from_millis(10);
+/// The polling interval otherwise, for what no event shows, such as a save in the layer below an overlay.
+const STEP_WITH_EVENTS: Duration = Duration::from_millis(250);
+/// Polling waits at least this many times as long as it works, however many files there are.
+const IDLE_FACTOR: u32 = 10;
 
 /// Keeps a child's files covered while it runs.
 pub struct Watch {
     namespace: Arc<Namespace>,
-    /// Each path to watch, with its cover. A cover appears once for its own path, and once for each link to
-    /// it.
-    watched: Vec<(PathBuf, Cover)>,
+    watched: Watched,
     awaited: Vec<OsString>,
     own: Vec<OsString>,
+    copier: Copier,
+}
+
+/// All that is needed to filter a file again.
+struct Copier {
     rules: String,
     secrets: Secrets,
     given: Env,
@@ -44,21 +54,16 @@ impl Watch {
         namespace: Arc<Namespace>,
         secrets: &Secrets,
         given: &Env,
-    ) -> Self {
-        let hiding =
-            covers.all.iter().filter(|cover| !matches!(cover.view, View::ReadOnly | View::Original { .. }));
-        let watched = hiding.flat_map(|cover| {
-            [&cover.path].into_iter().chain(&cover.links).map(|path| (path.into(), cover.clone()))
-        });
-        Self {
+    ) -> io::Result<Self> {
+        Ok(Self {
             namespace,
-            watched: watched.collect(),
+            watched: Watched::new(
+                covers.all.iter().filter(|cover| !matches!(cover.view, View::Original { .. })),
+            )?,
             awaited: covers.awaited.clone(),
             own: covers.own.clone(),
-            rules: covers.rules.clone(),
-            secrets: secrets.clone(),
-            given: given.clone(),
-        }
+            copier: Copier { rules: covers.rules.clone(), secrets: secrets.clone(), given: given.clone() },
+        })
     }
 
     /// Watches, in a thread, until the child with this `pid` has ended. If a file cannot be covered again,
@@ -95,23 +100,26 @@ impl Watch {
     fn keep(&mut self, child: &OwnedFd) -> io::Result<()> {
         let start = Instant::now();
         while start.elapsed() < TIME_WITHOUT_INOTIFY {
-            if has_ended(child, None, Some(&FIRST_STEP))? {
+            if has_ended(child, None, FIRST_STEP)? {
                 return Ok(());
             }
             self.mend()?;
         }
         let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok();
-        let paths = self.watched.iter().map(|(path, _)| &**path).chain(self.awaited.iter().map(Path::new));
-        let names: HashSet<OsString> = paths.flatten().map(Into::into).collect();
         loop {
             // Subscribe again each time, since a folder on the way to a path may have just been created.
-            let events = events.as_ref().filter(|events| self.subscribe(events));
+            let start = Instant::now();
+            let is_complete = events.as_ref().is_some_and(|events| self.subscribe(events));
             self.mend()?;
+            let step =
+                if is_complete && self.watched.is_local() { STEP_WITH_EVENTS } else { STEP_WITHOUT_EVENTS };
+            let next_look = Instant::now() + step.max(start.elapsed() * IDLE_FACTOR);
             loop {
-                if has_ended(child, events, events.is_none().then_some(&LATER_STEP))? {
+                let left = next_look.saturating_duration_since(Instant::now());
+                if has_ended(child, events.as_ref(), left)? {
                     return Ok(());
                 }
-                if events.is_none_or(|events| concern(events, &names)) {
+                if left.is_zero() || events.as_ref().is_some_and(|events| self.is_concerned(events)) {
                     break;
                 }
             }
@@ -119,84 +127,126 @@ impl Watch {
         }
     }
 
-    /// Watches every folder above each path. Returns false if inotify has run out of watches.
+    /// Watches every folder above each path. Returns false if any is left without a watch.
     fn subscribe(&self, events: &OwnedFd) -> bool {
-        let watched = self.watched.iter().flat_map(|(path, _)| path.ancestors().skip(1)).map(Path::to_owned);
-        let awaited = self.awaited.iter().flat_map(|pattern| Path::new(pattern).ancestors().skip(1));
-        let folders: HashSet<_> =
-            watched.chain(awaited.flat_map(|pattern| expand(Path::new(""), pattern))).collect();
+        use rustix::io::Errno;
+
+        let mut folders: HashSet<_> =
+            self.watched.folders().flat_map(Path::ancestors).map(Path::to_owned).collect();
+        for pattern in self.awaited.iter().flat_map(|pattern| Path::new(pattern).ancestors().skip(1)) {
+            let Ok(paths) = expand(Path::new(""), pattern) else { return false };
+            folders.extend(paths);
+        }
         let changes =
-            WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::CLOSE_WRITE | WatchFlags::ONLYDIR;
+            WatchFlags::CREATE | WatchFlags::MOVED_TO | WatchFlags::CLOSE_WRITE | WatchFlags::MOVE_SELF;
         folders.iter().all(|folder| {
-            !matches!(inotify::add_watch(events, folder, changes), Err(rustix::io::Errno::NOSPC))
+            let added = inotify::add_watch(events, folder, changes | WatchFlags::ONLYDIR);
+            matches!(added, Ok(_) | Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS))
         })
+    }
+
+    /// Reads the pending events. Returns whether one may be about a watched path, or events were lost.
+    fn is_concerned(&self, events: &OwnedFd) -> bool {
+        let mut buffer = [MaybeUninit::uninit(); 4096];
+        let mut reader = inotify::Reader::new(events.as_fd(), &mut buffer);
+        let is_known = |name: &[u8]| {
+            self.watched.has_name(OsStr::from_bytes(name))
+                || self.awaited.iter().flat_map(Path::new).any(|pattern| matches(pattern.as_bytes(), name))
+        };
+        let mut is_concerned = false;
+        while let Ok(event) = reader.next() {
+            is_concerned |= event.file_name().is_none_or(|name| is_known(name.to_bytes()));
+            // Leave off only between two reads, since the events that are in the buffer would be lost.
+            if is_concerned && reader.is_buffer_empty() {
+                break;
+            }
+        }
+        is_concerned
     }
 
     /// Covers every path that has become visible. The old cover goes back first, because that is quick. A
     /// file that was saved then gets a fresh copy.
     fn mend(&mut self) -> io::Result<()> {
+        self.watched.follow_moves();
         let (mut bare, mut saved) = (Vec::new(), Vec::new());
-        for (position, (path, cover)) in self.watched.iter().enumerate() {
+        for (path, cover) in self.watched.covers() {
             let Ok(file) = path.metadata() else { continue };
-            bare.extend(self.cover_if_bare(path, &file, Some(cover)));
-            if cover.source.is_some_and(|(_, version)| version != Version::of(&file)) {
-                saved.push(position);
+            bare.extend(cover_if_bare(&self.namespace, &path, &file, Some(cover)));
+            if cover.source.is_some_and(|source| source.version != Version::of(&file)) {
+                saved.push((path, cover));
             }
         }
-        for path in self.awaited.iter().flat_map(|pattern| expand(Path::new(""), Path::new(pattern))) {
-            if !path.is_symlink()
-                && !self.own.iter().any(|own| *own == path)
-                && let Ok(file) = path.metadata()
-            {
-                bare.extend(self.cover_if_bare(&path, &file, None));
+        for pattern in &self.awaited {
+            for path in expand(Path::new(""), Path::new(pattern))? {
+                if !path.is_symlink()
+                    && !self.own.iter().any(|own| *own == path)
+                    && let Ok(file) = path.metadata()
+                {
+                    bare.extend(cover_if_bare(&self.namespace, &path, &file, None));
+                }
             }
         }
         if !bare.is_empty() {
             self.namespace.lay(&bare)?;
         }
-        for position in saved {
+        for (path, cover) in saved {
             // If no new copy can be made, the old one stays.
-            if let Ok(Some(cover)) = self.copy_again(position) {
+            if let Ok(Some(cover)) = self.copier.copy_again(&path, cover) {
                 self.namespace.lay(&[cover])?;
             }
         }
         Ok(())
     }
+}
 
-    fn cover_if_bare(&self, path: &Path, file: &std::fs::Metadata, before: Option<&Cover>) -> Option<Cover> {
-        let is_in_place = before.is_some_and(|cover| cover.path == path) && !path.is_symlink();
-        let real = if is_in_place { path.to_owned() } else { path.canonicalize().ok()? };
-        if !self.namespace.shows(&real, file)
-            || std::os::unix::fs::FileTypeExt::is_char_device(&file.file_type())
-        {
-            return None;
-        }
-        let fitting = before.filter(|cover| matches!(cover.view, View::File(_)) != file.is_dir());
-        Some(match fitting {
-            Some(cover) => Cover { path: real.into(), ..cover.clone() },
-            None if file.is_dir() => Cover::plain(real.as_ref(), View::EmptyFolder, 0o700),
-            None => Cover::plain(real.as_ref(), View::File(Vec::new()), 0o600),
-        })
+/// The cover to lay at `path`, if the child sees `file` there as it is. `before` is the cover that it had.
+fn cover_if_bare(
+    namespace: &Namespace,
+    path: &Path,
+    file: &std::fs::Metadata,
+    before: Option<&Cover>,
+) -> Option<Cover> {
+    if let Some(cover) = before.filter(|cover| matches!(cover.view, View::Link | View::ReadOnly)) {
+        let is_bare = namespace.is_unmounted(path) && path.is_symlink() == (cover.view == View::Link);
+        return is_bare.then(|| Cover { path: path.into(), ..cover.clone() });
     }
+    // Most paths have no link in them, so they are resolved only if they seem to be bare.
+    if !namespace.shows(path, file) || std::os::unix::fs::FileTypeExt::is_char_device(&file.file_type()) {
+        return None;
+    }
+    let real = path.canonicalize().ok().filter(|real| namespace.shows(real, file))?;
+    let fitting = before.filter(|cover| matches!(cover.view, View::File(_)) != file.is_dir());
+    let cover = match fitting {
+        Some(cover) => cover.clone(),
+        None if file.is_dir() => {
+            Cover::plain(real.as_ref(), View::Folder { entries: Vec::new(), is_writable: false }, 0o700)
+        }
+        None => {
+            Cover { is_kept_from_git: true, ..Cover::plain(real.as_ref(), View::File(Vec::new()), 0o600) }
+        }
+    };
+    Some(Cover { path: real.into(), ..cover })
+}
 
-    /// Filters a saved file again. Returns the new cover, if it differs from the old one.
-    fn copy_again(&mut self, position: usize) -> Result<Option<Cover>> {
-        let (path, cover) = &mut self.watched[position];
-        let Some((format, version)) = &mut cover.source else { return Ok(None) };
-        let kind = match format {
+impl Copier {
+    /// Filters the saved file at `path` again, and updates its `cover`. Returns a cover to lay, if it differs.
+    fn copy_again(&self, path: &Path, cover: &mut Cover) -> Result<Option<Cover>> {
+        let Some(source) = &mut cover.source else { return Ok(None) };
+        let kind = match source.format {
             Format::Dotenv => FileKind::Dotenv,
             Format::Shell => FileKind::Shell,
             Format::Settings => FileKind::Settings,
         };
-        let Some(hit) = Hit::again(path, kind) else { return Ok(None) };
-        *version = Version::of(&hit.metadata);
+        let Some(hit) = Hit::again(path, kind, source.is_tracked)? else { return Ok(None) };
+        source.version = Version::of(&hit.metadata);
         // Do not follow a new link. The child may have made it, to get a copy of a file that is hidden from
         // it.
         if !hit.metadata.is_file() || (hit.real != *path && hit.real != cover.path) {
             return Ok(None);
         }
         let (real, content) = (hit.real.clone(), hit.file.content.clone());
-        let verdict = Policy::parse(&self.rules)?.judge_files(&[hit], &self.secrets.all, &self.given)?;
+        let verdict =
+            Policy::parse(&self.rules)?.judge_files(&[hit], &self.secrets.all, &self.given, true)?;
         let view = match verdict.covers.into_iter().next() {
             Some(new) if new.view == FileView::Copy => View::File(new.content),
             Some(_) => View::File(Vec::new()),
@@ -208,28 +258,16 @@ impl Watch {
 }
 
 /// Waits for the child's end, for an event or for `timeout`. Returns whether the child has ended.
-fn has_ended(child: &OwnedFd, events: Option<&OwnedFd>, timeout: Option<&Timespec>) -> io::Result<bool> {
+fn has_ended(child: &OwnedFd, events: Option<&OwnedFd>, timeout: Duration) -> io::Result<bool> {
     let mut awaited: Vec<_> =
         [child].into_iter().chain(events).map(|one| PollFd::new(one, PollFlags::IN)).collect();
-    rustix::io::retry_on_intr(|| poll(&mut awaited, timeout))?;
+    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+    rustix::io::retry_on_intr(|| poll(&mut awaited, Some(&timeout)))?;
     Ok(!awaited[0].revents().is_empty())
-}
-
-/// Reads the pending events. Returns whether one is about any of `names`, or whether events were lost.
-fn concern(events: &OwnedFd, names: &HashSet<OsString>) -> bool {
-    let mut buffer = [MaybeUninit::uninit(); 4096];
-    let mut reader = inotify::Reader::new(events.as_fd(), &mut buffer);
-    while let Ok(event) = reader.next() {
-        let is_known = |name: &[u8]| names.iter().any(|known| matches(known.as_encoded_bytes(), name));
-        if event.file_name().is_none_or(|name| is_known(name.to_bytes())) {
-            return true;
-        }
-    }
-    false
 }
 
 impl std::fmt::Debug for Watch {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_list().entries(self.watched.iter().map(|(path, _)| path)).finish()
+        formatter.debug_list().entries(self.watched.folders()).finish()
     }
 }
