@@ -46,6 +46,16 @@ impl Audit {
         self.path.as_deref()
     }
 
+    /// Makes the log's file if it is missing, and returns its path. A log that is no regular file has none.
+    pub(crate) fn make_file(&self) -> Result<Option<PathBuf>> {
+        let Some(path) = self.path.as_ref().filter(|path| path.is_file() || !path.exists()) else {
+            return Ok(None);
+        };
+        open_log(path)
+            .map_err(|error| Error::io(ErrorCode::AuditFailed, "write the audit log", path, &error))?;
+        Ok(Some(path.clone()))
+    }
+
     /// Writes `line`, which is already a complete record.
     pub(crate) fn write(&self, line: &str) -> Result<()> {
         (self.sink)(line)

@@ -1,6 +1,6 @@
 //! The system calls that lay covers. Each is a bind mount of a file or folder on one tmpfs.
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsString};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
@@ -13,23 +13,31 @@ use rustix::mount::{
     fsconfig_set_string, fsmount, fsopen, move_mount, open_tree, unmount,
 };
 
-use super::{Cover, View};
+use super::{Cover, Entry, View};
 
 /// Covers with every path prepared as a C string, since the process that lays them may only make system
 /// calls.
-pub(super) struct Mounts<'a>(Vec<Mount<'a>>);
+pub(super) struct Mounts<'a> {
+    all: Vec<Mount<'a>>,
+    pins: Vec<Pins>,
+}
 
 struct Mount<'a> {
     cover: &'a Cover,
     target: Target,
     /// The name of this cover's file or folder on the tmpfs.
     entry: CString,
-    /// For an original shown inside an emptied folder: the tmpfs entries to create, down to its mount point.
-    way: Vec<CString>,
-    /// For the read-only folder: what keeps the folders above it from being renamed.
-    pins: Option<Pins>,
-    /// For `View::Original`: a clone of the real file or folder, taken before any cover hides it.
+    /// What to make on the tmpfs beside that: the entries of a folder, or the way down to the mount point of
+    /// an original inside an emptied folder.
+    inner: Vec<(CString, Inner<'a>)>,
+    /// For a view of the real thing: a clone of it, taken before any cover hides it.
     original: Option<OwnedFd>,
+}
+
+enum Inner<'a> {
+    File(&'a [u8], u32),
+    Folder,
+    Link(CString),
 }
 
 /// The path to mount on. `relative` starts at the child's folder, for when the child's user cannot search
@@ -39,17 +47,22 @@ struct Target {
     relative: Option<CString>,
 }
 
-/// Keeps the child from renaming the folders above the state folder, which would move it out of the way.
+/// Keeps the child from renaming the folders above a read-only path, which would move it out of the way.
 ///
 /// A folder that is a mount point anywhere in a namespace cannot be renamed there. Mounting on those folders
-/// in place would break hard links and renames across them. Instead, `top` is mounted a second time at the
-/// state folder's path, the folders are made mount points in that view, and the state folder's cover hides
-/// it.
+/// in place would break hard links and renames across them. Instead, `top` is mounted a second time on
+/// `host`, a read-only folder, the folders are made mount points in that view, and the host's cover hides it.
 struct Pins {
+    host: CString,
     top: CString,
     /// The folders' paths within the second view of `top`, the deepest first.
     folders: Vec<CString>,
+    /// The second view, cloned before any other is attached.
+    view: Option<OwnedFd>,
 }
+
+/// The empty folder on the tmpfs that is mounted on each pinned folder.
+const PIN: &CStr = c"pin";
 
 fn c_path(path: &Path) -> io::Result<CString> {
     Ok(CString::new(path.as_os_str().as_bytes())?)
@@ -57,37 +70,43 @@ fn c_path(path: &Path) -> io::Result<CString> {
 
 impl<'a> Mounts<'a> {
     pub(super) fn new(covers: &'a [Cover], folder: Option<&Path>) -> io::Result<Self> {
-        let mut mounts = Vec::new();
+        let mut all = Vec::new();
         for (position, cover) in covers.iter().enumerate() {
-            let path = Path::new(&cover.path);
+            let (path, entry) = (Path::new(&cover.path), PathBuf::from(position.to_string()));
             let relative =
                 folder.and_then(|folder| path.strip_prefix(folder).ok()).map(c_path).transpose()?;
-            let way = if matches!(cover.view, View::Original { .. }) {
-                way_to(path, &covers[..position])
-            } else {
-                Vec::new()
+            let inner = match &cover.view {
+                View::Original { is_folder } => way_to(path, *is_folder, &covers[..position])?,
+                View::Folder { entries, .. } => entries_in(&entry, entries)?,
+                _ => Vec::new(),
             };
-            mounts.push(Mount {
-                cover,
-                target: Target { absolute: c_path(path)?, relative },
-                entry: CString::new(position.to_string())?,
-                way: way.iter().map(|entry| c_path(entry)).collect::<io::Result<_>>()?,
-                pins: if cover.view == View::ReadOnly { Pins::above(path)? } else { None },
-                original: None,
-            });
+            let target = Target { absolute: c_path(path)?, relative };
+            all.push(Mount { cover, target, entry: c_path(&entry)?, inner, original: None });
         }
-        Ok(Self(mounts))
+        let read_only =
+            || covers.iter().filter(|cover| cover.view == View::ReadOnly).map(|cover| Path::new(&cover.path));
+        let mut pins = Vec::new();
+        if let Some(host) = read_only().find(|path| path.is_dir()) {
+            for path in read_only() {
+                pins.extend(Pins::above(path, host)?);
+            }
+        }
+        Ok(Self { all, pins })
     }
 
     /// Lays the covers in the calling process's mount namespace. It only makes system calls.
     pub(super) fn lay(&mut self) -> rustix::io::Result<()> {
         rustix::process::umask(Mode::empty());
         let store = new_tmpfs()?;
-        for mount in &mut self.0 {
+        rustix::fs::mkdirat(&store, PIN, Mode::empty())?;
+        for mount in &mut self.all {
             mount.make_entries(store.as_fd())?;
-            if matches!(mount.cover.view, View::Original { .. }) {
+            if matches!(mount.cover.view, View::Original { .. } | View::ReadOnly) {
                 mount.original = mount.target.with(|path| clone_tree(CWD, path))?;
             }
+        }
+        for pins in &mut self.pins {
+            pins.view = Some(clone_tree(CWD, &pins.top)?);
         }
         let mut is_attached = false;
         let mut clone_entry = |entry: &CStr| match clone_tree(store.as_fd(), entry) {
@@ -99,7 +118,17 @@ impl<'a> Mounts<'a> {
             }
             result => result,
         };
-        for mount in &mut self.0 {
+        for mount in &mut self.all {
+            for pins in self.pins.iter().filter(|pins| pins.host == mount.target.absolute) {
+                // The host may lie in a hidden folder, and then nothing of it can be reached.
+                if let Some(view) = &pins.view
+                    && mount.target.with(|host| attach(view, host))?.is_some()
+                {
+                    for folder in &pins.folders {
+                        attach(&clone_entry(PIN)?, folder)?;
+                    }
+                }
+            }
             mount.lay(&mut clone_entry)?;
         }
         if is_attached {
@@ -111,42 +140,56 @@ impl<'a> Mounts<'a> {
 }
 
 /// The tmpfs entries on the way from the emptied folder that holds `path` down to `path` itself.
-fn way_to(path: &Path, earlier: &[Cover]) -> Vec<PathBuf> {
+fn way_to(path: &Path, is_folder: bool, earlier: &[Cover]) -> io::Result<Vec<(CString, Inner<'static>)>> {
     let around = earlier
         .iter()
         .enumerate()
         .rev()
         .find_map(|(position, cover)| Some((position, path.strip_prefix(&cover.path).ok()?)));
-    let Some((position, rest)) = around else { return Vec::new() };
-    let mut entry = PathBuf::from(position.to_string());
-    let mut step = |name| {
+    let Some((position, rest)) = around else { return Ok(Vec::new()) };
+    let (mut entry, mut way) = (PathBuf::from(position.to_string()), Vec::new());
+    for name in rest {
         entry.push(name);
-        entry.clone()
+        way.push((c_path(&entry)?, Inner::Folder));
+    }
+    if let Some((_, last)) = way.last_mut().filter(|_| !is_folder) {
+        *last = Inner::File(&[], 0);
+    }
+    Ok(way)
+}
+
+fn entries_in<'a>(folder: &Path, entries: &'a [(OsString, Entry)]) -> io::Result<Vec<(CString, Inner<'a>)>> {
+    let prepare = |(name, entry): &'a (OsString, Entry)| {
+        let inner = match entry {
+            Entry::File(content, mode) => Inner::File(content, *mode),
+            Entry::Folder => Inner::Folder,
+            Entry::Link(target) => Inner::Link(c_path(target.as_ref())?),
+        };
+        Ok((c_path(&folder.join(name))?, inner))
     };
-    rest.iter().map(&mut step).collect()
+    entries.iter().map(prepare).collect()
 }
 
 impl Mount<'_> {
     fn make_entries(&self, store: BorrowedFd<'_>) -> rustix::io::Result<()> {
-        let (mode, is_folder) =
-            (Mode::from_raw_mode(self.cover.mode), self.cover.view == View::Original { is_folder: true });
-        for (depth, entry) in self.way.iter().enumerate() {
-            let is_file = !is_folder && depth + 1 == self.way.len();
-            match if is_file {
-                write_file(store, entry, mode, &[])
-            } else {
-                rustix::fs::mkdirat(store, entry, Mode::from_raw_mode(0o755))
-            } {
-                Ok(()) | Err(Errno::EXIST) => {}
-                Err(error) => return Err(error),
-            }
-        }
+        let mark = if self.cover.is_kept_from_git { Mode::SVTX } else { Mode::empty() };
+        let mode = Mode::from_raw_mode(self.cover.mode);
         match &self.cover.view {
-            View::File(content) => write_file(store, &self.entry, mode, content)?,
-            View::EmptyFolder | View::OwnFolder | View::ReadOnly => {
-                rustix::fs::mkdirat(store, &self.entry, mode)?
+            View::File(content) => write_file(store, &self.entry, mode | mark, content)?,
+            View::Folder { .. } => rustix::fs::mkdirat(store, &self.entry, mode)?,
+            View::ReadOnly | View::Original { .. } | View::Link => {}
+        }
+        for (name, inner) in &self.inner {
+            let made = match inner {
+                Inner::File(content, mode) => {
+                    write_file(store, name, Mode::from_raw_mode(*mode) | mark, content)
+                }
+                Inner::Folder => rustix::fs::mkdirat(store, name, Mode::from_raw_mode(0o755)),
+                Inner::Link(target) => rustix::fs::symlinkat(target, store, name),
+            };
+            if made != Err(Errno::EXIST) {
+                made?;
             }
-            View::Original { .. } => return Ok(()),
         }
         if let Some((user, group)) = self.cover.owner {
             // If the id is not mapped in the namespace, this fails and the child stays the owner.
@@ -165,20 +208,16 @@ impl Mount<'_> {
         &mut self,
         clone_entry: &mut impl FnMut(&CStr) -> rustix::io::Result<OwnedFd>,
     ) -> rustix::io::Result<()> {
-        let tree = match self.cover.view {
-            View::Original { .. } => self.original.take(),
-            View::ReadOnly => self.target.with(|path| clone_tree(CWD, path))?,
-            _ => Some(clone_entry(&self.entry)?),
+        let (tree, is_read_only) = match self.cover.view {
+            View::Original { .. } => (self.original.take(), false),
+            View::ReadOnly => (self.original.take(), true),
+            View::File(_) => (Some(clone_entry(&self.entry)?), true),
+            View::Folder { is_writable, .. } => (Some(clone_entry(&self.entry)?), !is_writable),
+            View::Link => return self.target.with(mount_link_on_itself).map(drop),
         };
         let Some(tree) = tree else { return Ok(()) };
-        if !matches!(self.cover.view, View::Original { .. } | View::OwnFolder) {
+        if is_read_only {
             make_read_only(&tree)?;
-        }
-        if let Some(pins) = &self.pins {
-            attach(&clone_tree(CWD, &pins.top)?, &self.target.absolute)?;
-            for folder in &pins.folders {
-                attach(&clone_entry(&self.entry)?, folder)?;
-            }
         }
         self.target.with(|path| attach(&tree, path)).map(drop)
     }
@@ -187,32 +226,41 @@ impl Mount<'_> {
 impl Target {
     /// Runs `call` on the path. Returns `None` if nothing is there that the child could reach.
     fn with<T>(&self, call: impl Fn(&CStr) -> rustix::io::Result<T>) -> rustix::io::Result<Option<T>> {
-        let result = match (call(&self.absolute), &self.relative) {
-            (Err(Errno::ACCESS), Some(relative)) => call(relative),
-            (result, _) => result,
+        let (path, result) = match (call(&self.absolute), &self.relative) {
+            (Err(Errno::ACCESS), Some(relative)) => (relative, call(relative)),
+            (result, _) => (&self.absolute, result),
         };
+        // A security module gives these errors too, when it forbids a mount on a file that is there.
+        let is_gone = || matches!(rustix::fs::stat(path), Err(Errno::NOENT | Errno::ACCESS | Errno::NOTDIR));
         match result {
-            Err(Errno::NOENT | Errno::ACCESS) => Ok(None),
+            Err(Errno::NOENT | Errno::ACCESS | Errno::NOTDIR) if is_gone() => Ok(None),
             result => result.map(Some),
         }
     }
 }
 
 impl Pins {
-    /// Pins for up to two renamable folders above `state`, which are usually `.local/state` and `.local`.
-    fn above(state: &Path) -> io::Result<Option<Self>> {
-        let is_renamable = |folder: &&Path| {
+    /// Pins for the folders above `path` that this user could rename.
+    fn above(path: &Path, host: &Path) -> io::Result<Option<Self>> {
+        let is_renamable = |folder: &Path| {
             let parent = folder.parent().filter(|parent| parent.parent().is_some());
             parent.is_some_and(|parent| rustix::fs::access(parent, rustix::fs::Access::WRITE_OK).is_ok())
         };
-        let renamable: Vec<_> = state.ancestors().skip(1).take(2).take_while(is_renamable).collect();
+        let renamable: Vec<_> = path.ancestors().skip(1).filter(|folder| is_renamable(folder)).collect();
         let Some(top) = renamable.last().and_then(|highest| highest.parent()) else { return Ok(None) };
-        let in_second_view = renamable
-            .iter()
-            .flat_map(|folder| folder.strip_prefix(top))
-            .map(|rest| c_path(&state.join(rest)));
-        Ok(Some(Self { top: c_path(top)?, folders: in_second_view.collect::<io::Result<_>>()? }))
+        let in_second_view =
+            renamable.iter().flat_map(|folder| folder.strip_prefix(top)).map(|rest| c_path(&host.join(rest)));
+        let folders = in_second_view.collect::<io::Result<_>>()?;
+        Ok(Some(Self { host: c_path(host)?, top: c_path(top)?, folders, view: None }))
     }
+}
+
+/// A mount point cannot be removed or replaced, and this one still reads as the link that it is.
+fn mount_link_on_itself(link: &CStr) -> rustix::io::Result<()> {
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE
+        | OpenTreeFlags::OPEN_TREE_CLOEXEC
+        | OpenTreeFlags::AT_SYMLINK_NOFOLLOW;
+    move_mount(open_tree(CWD, link, flags)?, c"", CWD, link, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)
 }
 
 fn new_tmpfs() -> rustix::io::Result<OwnedFd> {
@@ -228,7 +276,12 @@ fn new_tmpfs() -> rustix::io::Result<OwnedFd> {
 }
 
 fn write_file(store: BorrowedFd<'_>, name: &CStr, mode: Mode, mut content: &[u8]) -> rustix::io::Result<()> {
-    let file = rustix::fs::openat(store, name, OFlags::WRONLY | OFlags::CREATE | OFlags::CLOEXEC, mode)?;
+    let file = rustix::fs::openat(
+        store,
+        name,
+        OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC,
+        mode,
+    )?;
     while !content.is_empty() {
         content = &content[rustix::io::write(&file, content)?..];
     }
