@@ -16,5 +16,5 @@ runs:
     - if: runner.os == 'Linux'
       run: |
         sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-        sudo apt-get update && sudo apt-get install --yes bubblewrap
+        sudo apt-get update && sudo apt-get install --yes bubblewrap strace
       shell: bash

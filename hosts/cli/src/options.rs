@@ -166,11 +166,12 @@ impl PolicyOptions {
         env: &EnvFiles,
     ) -> Result<Secrets> {
         let folder = Some(self.folder.clone()).filter(|folder| !folder.as_os_str().is_empty());
-        let files = policy.files(environment, &Workplace { folder, ..env.workplace() })?;
+        let (in_files, variables) =
+            policy.held_in_files(environment, &Workplace { folder, ..env.workplace() })?;
         let inherited = policy.secrets_by_standing(provenance, environment)?;
         // An unreviewed edit to the policy must not unmask the files' variables either.
-        let assigned = policy.secrets_by_standing(provenance, &Environment::of(files.variables))?;
-        Ok(inherited.and(files.secrets).and(assigned.unmentioned()))
+        let assigned = policy.secrets_by_standing(provenance, &Environment::of(variables))?;
+        Ok(inherited.and(in_files).and(assigned.unmentioned()))
     }
 
     /// For when `load` has failed. Returns the policy without checking its pin, or else the built-in one,

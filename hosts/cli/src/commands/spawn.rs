@@ -22,7 +22,7 @@ pub struct Spawn {
 impl Spawn {
     pub fn execute(self) -> Result<Outcome> {
         if self.can_cover {
-            return ui::print(&format!("{}\n", can_cover())).map(|()| Outcome::Clean);
+            return ui::print(&format!("{}\n", can_cover()?)).map(|()| Outcome::Clean);
         }
         let Some(descriptor) = self.descriptor.filter(|given| inherited_descriptors().contains(given)) else {
             return Err(Error::new(ErrorCode::Usage, "this command is for the SDKs"));

@@ -26,7 +26,8 @@ pub struct Isolation {
 impl Isolation {
     pub(super) fn choose(mode: Isolate, may_change_user: bool) -> Result<Self> {
         let is_wanted = mode != Isolate::Off;
-        let (kind, tried) = if is_wanted { choose(may_change_user) } else { (None, None) };
+        let (kind, tried) =
+            if is_wanted { choose(may_change_user).map_err(cannot_isolate)? } else { (None, None) };
         if mode == Isolate::Required && kind.is_none() {
             let error = Error::new(
                 ErrorCode::IsolationUnavailable,
@@ -78,6 +79,13 @@ impl Isolation {
     }
 }
 
+fn cannot_isolate(error: io::Error) -> Error {
+    Error::new(
+        ErrorCode::IsolationUnavailable,
+        format!("cannot isolate the child: {}", crate::error::describe(&error)),
+    )
+}
+
 #[cfg(not(target_os = "linux"))]
 mod unsupported {
     use std::io;
@@ -87,8 +95,8 @@ mod unsupported {
     #[derive(Debug)]
     pub enum Mechanism {}
 
-    pub(in crate::process) fn choose(_: bool) -> (Option<Kind>, Option<Mechanism>) {
-        (None, None)
+    pub(in crate::process) fn choose(_: bool) -> io::Result<(Option<Kind>, Option<Mechanism>)> {
+        Ok((None, None))
     }
 
     impl Mechanism {

@@ -30,11 +30,10 @@ pub(super) enum Mechanism {
 
 /// The least intrusive kind of isolation that works, and the mechanism made to test it. A working kind is
 /// cached, and later calls return it without a mechanism.
-pub(super) fn choose(may_change_user: bool) -> (Option<Kind>, Option<Mechanism>) {
+pub(super) fn choose(may_change_user: bool) -> io::Result<(Option<Kind>, Option<Mechanism>)> {
     static LAST: Mutex<Option<([Kind; 3], u32, Kind)>> = Mutex::new(None);
 
-    let is_privileged =
-        thread::capabilities(None).is_ok_and(|sets| sets.permitted.intersects(SEES_THROUGH_LANDLOCK));
+    let is_privileged = thread::capabilities(None)?.permitted.intersects(SEES_THROUGH_LANDLOCK);
     // A privileged process prefers a user namespace. Landlock would need two capabilities dropped, which
     // breaks nested sandboxes. A ruleset over files breaks them too, so it always comes last.
     let order = if is_privileged && !may_change_user {
@@ -48,15 +47,50 @@ pub(super) fn choose(may_change_user: bool) -> (Option<Kind>, Option<Mechanism>)
     if let Some(&Some((known_order, known_user, kind))) = last.as_deref()
         && (known_order, known_user) == (order, user)
     {
-        return (Some(kind), None);
+        return Ok((Some(kind), None));
     }
-    let working = order
-        .into_iter()
-        .find_map(|kind| Some((kind, Mechanism::new(kind).ok().filter(Mechanism::can_be_entered)?)));
-    if let Some(last) = &mut last {
-        **last = working.as_ref().map(|(kind, _)| (order, user, *kind));
+    for kind in order {
+        // Some sandboxes, such as older gVisor, make a namespace and then refuse to join it.
+        let tried = Mechanism::new(kind).and_then(|made| in_own_process(|| made.enter()).map(|()| made));
+        if let Some(mechanism) = if_supported(tried)? {
+            if let Some(last) = &mut last {
+                **last = Some((order, user, kind));
+            }
+            return Ok((Some(kind), Some(mechanism)));
+        }
     }
-    working.unzip()
+    Ok((None, None))
+}
+
+/// The result of a trial, or `None` if its error is one of those by which a system says that it lacks or
+/// forbids namespaces, mounts or Landlock. Any other, such as a lack of descriptors or processes, stays an
+/// error.
+pub(super) fn if_supported<T>(trial: io::Result<T>) -> io::Result<Option<T>> {
+    let error = match trial {
+        Ok(result) => return Ok(Some(result)),
+        Err(error) => error,
+    };
+    let is_unsupported = match error.raw_os_error() {
+        Some(libc::EPERM | libc::EACCES | libc::EINVAL | libc::ENOSYS | libc::EOPNOTSUPP | libc::ENODEV) => {
+            true
+        }
+        // `/proc` is missing or read-only.
+        Some(libc::ENOENT | libc::EROFS) => true,
+        // Namespaces or Landlock domains are nested as deeply as the kernel allows.
+        Some(libc::EUSERS | libc::E2BIG) => true,
+        Some(libc::ENOSPC) => are_namespaces_switched_off()?,
+        Some(_) => false,
+        None => error.kind() == io::ErrorKind::Unsupported,
+    };
+    if is_unsupported { Ok(None) } else { Err(error) }
+}
+
+/// Tells a limit that forbids namespaces from one that has only been reached. Inside a user namespace the
+/// limit reads as `i32::MAX`, and it is one further out that forbids them, as under bubblewrap.
+fn are_namespaces_switched_off() -> io::Result<bool> {
+    let limit = |kind| fs::read_to_string(format!("/proc/sys/user/max_{kind}_namespaces"));
+    let (users, mounts) = (limit("user")?, limit("mnt")?);
+    Ok(users.trim() == "0" || mounts.trim() == "0" || users.trim().parse() == Ok(i32::MAX))
 }
 
 impl Mechanism {
@@ -74,13 +108,13 @@ impl Mechanism {
                     .and_then(|ruleset| ruleset.create()?.add_rule(everywhere))
             }
         };
-        let descriptor = landlock.ok().and_then(|created: RulesetCreated| created.into());
-        descriptor.map(Self::Landlock).ok_or_else(|| io::ErrorKind::Unsupported.into())
-    }
-
-    /// Some sandboxes, such as older gVisor, make a namespace and then refuse to join it.
-    fn can_be_entered(&self) -> bool {
-        in_own_process(|| self.enter()).is_ok()
+        let created: RulesetCreated = landlock.map_err(|error| {
+            let mut causes =
+                std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+            let errno = causes.find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+            errno.map_or(io::ErrorKind::Unsupported.into(), io::Error::from_raw_os_error)
+        })?;
+        Option::from(created).map(Self::Landlock).ok_or_else(|| io::ErrorKind::Unsupported.into())
     }
 
     /// Joins a user namespace with every capability in it, for work on the child's behalf.
@@ -228,7 +262,7 @@ impl SharingProcess {
     /// Fails where `/proc` belongs to another PID namespace, and so would name another process.
     fn pid_in_proc(&self) -> io::Result<i32> {
         let is_ours = fs::read_link("/proc/self")?.as_os_str() == &*std::process::id().to_string();
-        if is_ours { Ok(self.pid.as_raw_pid()) } else { Err(io::ErrorKind::NotFound.into()) }
+        if is_ours { Ok(self.pid.as_raw_pid()) } else { Err(io::ErrorKind::Unsupported.into()) }
     }
 }
 

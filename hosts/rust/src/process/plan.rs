@@ -1,7 +1,7 @@
 //! Turns a policy, an environment and an invocation into everything needed to start a child.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -117,12 +117,7 @@ impl Policy {
             (broker, trail) = (Some(arranged.broker), Some(arranged.trail));
         }
         for (name, value) in own {
-            env.push(&name, value);
-            grant.withheld.retain(|withheld| *withheld != name);
-            let is_stand_in = grant.brokered.iter().any(|key| key.name == name);
-            if !is_stand_in && let Err(place) = grant.kept.binary_search(&name) {
-                grant.kept.insert(place, name);
-            }
+            set_own(&name, value, &mut env, &mut grant);
         }
         let mode = self.call(|guest, store, this| guest.call_isolate(store, this))?;
         let isolation = Isolation::choose(mode, invocation.may_change_user)?;
@@ -137,8 +132,14 @@ impl Policy {
         let program = located
             .map(PathBuf::into_os_string)
             .map_err(|error| error.raw_os_error().unwrap_or(INVALID_ARGUMENT));
-        let epilogue =
-            Epilogue::new(self, run_id, secrets.clone(), env.iter().chain(&files.readable).collect(), trail);
+        let epilogue = Epilogue::new(
+            self,
+            run_id,
+            secrets.clone(),
+            env.iter().chain(&files.readable).collect(),
+            trail,
+            files.staged,
+        );
         Ok((
             Plan {
                 invocation,
@@ -175,6 +176,16 @@ impl Policy {
             fields["files"] = files;
         }
         audit.record(event, fields)
+    }
+}
+
+/// Sets a variable of envsieve's own, in place of any that the child would inherit.
+pub(super) fn set_own(name: &str, value: impl AsRef<OsStr>, env: &mut Env, grant: &mut Grant) {
+    env.push(name, value);
+    grant.withheld.retain(|withheld| withheld != name);
+    let is_stand_in = grant.brokered.iter().any(|key| key.name == name);
+    if !is_stand_in && let Err(place) = grant.kept.binary_search_by(|kept| (**kept).cmp(name)) {
+        grant.kept.insert(place, name.to_owned());
     }
 }
 

@@ -53,7 +53,7 @@ pub fn print(files: &[CoveredFile]) -> Result<()> {
     table.print()?;
     let hides_any = files.iter().any(|file| matches!(file.sees, FileView::Copy | FileView::Nothing));
     if hides_any {
-        ui::notice(if can_cover() {
+        ui::notice(if can_cover()? {
             "`expose` under [files] lifts a built-in cover"
         } else {
             "files cannot be covered on this system, so a child sees every original"
@@ -71,6 +71,7 @@ fn why(file: &CoveredFile) -> String {
         FileReason::Exposed => format!("exposed by {rule}"),
         FileReason::Selected => format!("the policy lists {rule}"),
         FileReason::Tracked => "git tracks it".into(),
+        FileReason::CannotCover => "this system cannot cover".into(),
         FileReason::IsolationOff => "isolation is off".into(),
     }
 }

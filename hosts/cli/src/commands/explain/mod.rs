@@ -44,7 +44,7 @@ impl Explain {
             found.files.into_iter().filter(|file| is_for_all || files::concerns(file, &paths)).collect();
         let outcome = Outcome::clean_if(explanation.missing.is_empty());
         if self.json {
-            return ui::print_json(&WithFiles { explanation, files, can_cover: can_cover() })
+            return ui::print_json(&WithFiles { explanation, files, can_cover: can_cover()? })
                 .map(|()| outcome);
         }
         if names.is_empty() && !is_for_all {

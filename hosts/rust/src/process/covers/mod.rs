@@ -6,14 +6,23 @@
 //! outside.
 
 #[cfg(target_os = "linux")]
+mod git_guard;
+#[cfg(target_os = "linux")]
+mod laying;
+#[cfg(target_os = "linux")]
 mod mounts;
 #[cfg(target_os = "linux")]
 mod namespace;
+#[cfg(target_os = "linux")]
+mod own_folder;
 mod planning;
+mod staged;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 #[cfg(target_os = "linux")]
 mod watch;
+#[cfg(target_os = "linux")]
+mod watched;
 
 use std::ffi::OsString;
 use std::fmt;
@@ -21,14 +30,17 @@ use std::sync::Arc;
 
 #[cfg(target_os = "linux")]
 pub(super) use namespace::Namespace;
+pub(super) use staged::Staged;
 #[cfg(not(target_os = "linux"))]
 pub(super) use unsupported::Namespace;
 #[cfg(not(target_os = "linux"))]
-pub use unsupported::{Watch, can_cover};
+pub use unsupported::Watch;
 #[cfg(target_os = "linux")]
-pub use {namespace::can_cover, watch::Watch};
+pub use watch::Watch;
 
 use super::{Invocation, Isolation};
+use crate::error::describe;
+use crate::sandbox::wit::policies::Isolate;
 use crate::survey::Version;
 use crate::{Error, ErrorCode, FileKind, Result};
 
@@ -37,14 +49,23 @@ use crate::{Error, ErrorCode, FileKind, Result};
 enum View {
     /// A read-only file with this content.
     File(Vec<u8>),
-    /// A read-only folder that is empty, but for what later covers show in it.
-    EmptyFolder,
-    /// An empty folder that the child may write to.
-    OwnFolder,
-    /// The real folder, read-only.
+    /// A folder with only these entries, each after the folder that holds it, and what later covers show in it.
+    Folder { entries: Vec<(OsString, Entry)>, is_writable: bool },
+    /// The real file or folder, read-only. The folders above it cannot be moved.
     ReadOnly,
     /// The real thing, inside a folder that an earlier cover has emptied.
     Original { is_folder: bool },
+    /// The real symbolic link, which cannot be replaced.
+    Link,
+}
+
+/// One thing in a folder that a cover shows.
+#[derive(Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+enum Entry {
+    /// A file's content and mode.
+    File(Vec<u8>, u32),
+    Folder,
+    Link(OsString),
 }
 
 /// The kinds of file that are covered with a filtered copy.
@@ -76,8 +97,18 @@ struct Cover {
     mode: u32,
     /// The owning user and group. With `None`, the child owns the cover.
     owner: Option<(u32, u32)>,
-    /// For a filtered copy: the file's format, and the version that was copied, so that it can be made again.
-    source: Option<(Format, Version)>,
+    /// For a filtered copy: what is needed to make it again.
+    source: Option<Source>,
+    /// Whether git must never store it. The files of such a cover are marked with the sticky bit.
+    is_kept_from_git: bool,
+}
+
+/// The file that a copy was made from.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+struct Source {
+    format: Format,
+    version: Version,
+    is_tracked: bool,
 }
 
 /// All that is laid over one child's files. `Debug` shows paths only.
@@ -113,18 +144,32 @@ impl Covers {
             match Namespace::new(&self.all, invocation.folder.as_deref(), isolation) {
                 Ok(namespace) => self.namespace = Some(Arc::new(namespace)),
                 // No cover guards a secret, so run without covers, as planning does when they cannot be made.
-                Err(_) if !self.guards_secrets => self.all.clear(),
-                Err(error) => {
-                    let message = format!(
-                        "cannot cover the files that hold secrets: {}",
-                        crate::error::describe(&error)
-                    );
-                    return Err(Error::new(ErrorCode::SecretFileReadable, message)
-                        .help("the user that the child runs as must be allowed user namespaces"));
-                }
+                Err(_) if !self.guards_secrets && !is_possible(isolation)? => self.all.clear(),
+                Err(error) => return Err(cannot_cover(&error)),
             }
         }
         Ok(self.namespace.clone())
+    }
+}
+
+/// Whether this process can cover files. It is `false` only where the system has no way to, and any other
+/// failure of the trial is an error.
+pub fn can_cover() -> Result<bool> {
+    is_possible(&Isolation::choose(Isolate::Auto, false)?)
+}
+
+fn is_possible(isolation: &Isolation) -> Result<bool> {
+    Namespace::is_possible(isolation).map_err(|error| cannot_cover(&error))
+}
+
+fn cannot_cover(error: &std::io::Error) -> Error {
+    let message = format!("cannot cover the files that hold secrets: {}", describe(error));
+    let refusal = Error::new(ErrorCode::SecretFileReadable, message);
+    match error.kind() {
+        std::io::ErrorKind::PermissionDenied => {
+            refusal.help("the user that the child runs as must be allowed user namespaces")
+        }
+        _ => refusal,
     }
 }
 

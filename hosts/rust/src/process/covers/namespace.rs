@@ -14,7 +14,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Mode, OFlags};
+use rustix::fs::{AtFlags, Mode, OFlags, StatxAttributes, StatxFlags};
 use rustix::mount::{MountPropagationFlags as Propagation, mount_change};
 use rustix::thread::{self, CapabilitySet, LinkNameSpaceType, UnshareFlags};
 
@@ -22,8 +22,7 @@ use super::mounts::Mounts;
 use super::{Cover, View};
 use crate::process::Isolation;
 use crate::process::isolation_kind::Kind;
-use crate::process::linux::{Mechanism, in_own_process, maps_every_id};
-use crate::sandbox::wit::policies::Isolate;
+use crate::process::linux::{Mechanism, if_supported, in_own_process, maps_every_id};
 use crate::survey::expand;
 
 /// Files that `ssh` includes, which the child gets its own copies of. With only one id mapped, root's files
@@ -45,12 +44,6 @@ pub(in crate::process) struct Namespace {
     folder_path: Option<CString>,
 }
 
-/// Whether this process can cover files.
-pub fn can_cover() -> bool {
-    Isolation::choose(Isolate::Auto, false)
-        .is_ok_and(|isolation| Namespace::new(&[], None, &isolation).is_ok())
-}
-
 fn open_folder(path: &std::ffi::CStr) -> rustix::io::Result<OwnedFd> {
     rustix::fs::open(path, OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())
 }
@@ -65,7 +58,7 @@ impl Namespace {
         };
         let mut covers = covers.to_vec();
         if owner.is_some() && !maps_every_id()? {
-            covers.extend(own_copies_for_ssh(&covers));
+            covers.extend(own_copies_for_ssh(&covers)?);
         }
         let folder = folder.map(PathBuf::from).or_else(|| std::env::current_dir().ok());
         let folder_path =
@@ -94,6 +87,13 @@ impl Namespace {
         Ok(Self { owner, mounts, root, folder, folder_path })
     }
 
+    /// Tries one cover, in a namespace that is dropped again.
+    pub(super) fn is_possible(isolation: &Isolation) -> io::Result<bool> {
+        let trial =
+            Cover::plain("/dev".as_ref(), View::Folder { entries: Vec::new(), is_writable: false }, 0);
+        Ok(if_supported(Self::new(&[trial], Some("/".as_ref()), isolation))?.is_some())
+    }
+
     /// Lays more covers, while the child runs.
     pub(super) fn lay(&self, covers: &[Cover]) -> io::Result<()> {
         let folder = self.folder_path.as_ref().map(|path| Path::new(OsStr::from_bytes(path.as_bytes())));
@@ -110,8 +110,15 @@ impl Namespace {
 
     /// Whether the child sees `file` itself, uncovered, at `path`. `path` must have its links resolved.
     pub(super) fn shows(&self, path: &Path, file: &fs::Metadata) -> bool {
-        let inside = rustix::fs::statat(&self.root, path.strip_prefix("/").unwrap_or(path), AtFlags::empty());
+        let inside = rustix::fs::statat(&self.root, from_root(path), AtFlags::empty());
         inside.is_ok_and(|inside| (inside.st_dev, inside.st_ino) == (file.dev(), file.ino()))
+    }
+
+    /// Whether the child finds something at `path` that no mount lies on.
+    pub(super) fn is_unmounted(&self, path: &Path) -> bool {
+        let inside =
+            rustix::fs::statx(&self.root, from_root(path), AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty());
+        inside.is_ok_and(|inside| !inside.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
     }
 
     /// Whether entering it hides other processes, as a user namespace does.
@@ -137,14 +144,22 @@ impl Namespace {
     }
 }
 
-fn own_copies_for_ssh(covers: &[Cover]) -> Vec<Cover> {
+fn from_root(path: &Path) -> &Path {
+    path.strip_prefix("/").unwrap_or(path)
+}
+
+fn own_copies_for_ssh(covers: &[Cover]) -> io::Result<Vec<Cover>> {
     let is_covered = |path: &Path| covers.iter().any(|cover| path.starts_with(&cover.path));
-    let paths = READ_BY_SSH.iter().flat_map(|pattern| expand(Path::new(""), Path::new(pattern)));
     let copy = |path: PathBuf| {
         path.metadata()
             .ok()
             .filter(|file| file.is_file() && file.uid() != rustix::process::geteuid().as_raw())?;
         Some(Cover::plain(path.as_ref(), View::File(fs::read(&path).ok()?), 0o644))
     };
-    paths.filter(|path| !is_covered(path)).filter_map(copy).collect()
+    let mut copies = Vec::new();
+    for pattern in READ_BY_SSH {
+        let paths = expand(Path::new(""), Path::new(pattern))?.into_iter();
+        copies.extend(paths.filter(|path| !is_covered(path)).filter_map(copy));
+    }
+    Ok(copies)
 }

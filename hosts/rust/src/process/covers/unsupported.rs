@@ -15,6 +15,10 @@ impl Namespace {
         Err(io::ErrorKind::Unsupported.into())
     }
 
+    pub(super) fn is_possible(_: &Isolation) -> io::Result<bool> {
+        Ok(false)
+    }
+
     #[cfg(unix)]
     pub(in crate::process) fn enter(&self) -> io::Result<()> {
         match *self {}
@@ -26,17 +30,17 @@ impl Namespace {
     }
 }
 
-/// Whether this process can cover files.
-pub fn can_cover() -> bool {
-    false
-}
-
 /// Keeps a child's files covered while it runs.
 #[derive(Debug)]
 pub enum Watch {}
 
 impl Watch {
-    pub(in crate::process) fn new(_: &Covers, namespace: Arc<Namespace>, _: &Secrets, _: &Env) -> Self {
+    pub(in crate::process) fn new(
+        _: &Covers,
+        namespace: Arc<Namespace>,
+        _: &Secrets,
+        _: &Env,
+    ) -> io::Result<Self> {
         match *namespace {}
     }
 
