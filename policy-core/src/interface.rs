@@ -1837,6 +1837,15 @@ pub struct Layout {
     pub repositories: Vec<String>,
 }
 
+/// A run whose agent no cover keeps from the launcher's files.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct UncoveredRun {
+    /// Whether `projects.json` chose the project, and not the caller.
+    pub is_chosen_by_registry: bool,
+    /// Each of the launcher's folders, with the variables of its dotenv files.
+    pub launcher_dotenv: Vec<(String, Environment)>,
+}
+
 /// The names that a launcher hands to Sandcastle.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SandcastleVariables {

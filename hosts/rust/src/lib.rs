@@ -56,5 +56,5 @@ pub use sandbox::wit::policies::Additions;
 pub use save::{save_file, save_new_file};
 pub use scan::Scanned;
 pub use state::state_dir;
-pub use survey::{FileReport, Workplace, covers_in_place, work_tree};
+pub use survey::{FileReport, Workplace, covers_in_place, dotenv_files_in, work_tree};
 pub use trust::{Provenance, Trust};

@@ -1,7 +1,7 @@
 //! The component's rules for project manifests, with no I/O around them. Programs use these through
 //! `envsieve_workflow::Projects`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use wasmtime::Store;
 use wasmtime::component::ResourceAny;
@@ -10,12 +10,12 @@ use crate::process::{Epilogue, Invocation, Plan};
 use crate::sandbox::Limits;
 use crate::sandbox::pool::{self, Recipe};
 use crate::sandbox::wit::Failure;
-use crate::sandbox::wit::policies::Grant;
+use crate::sandbox::wit::policies::{Grant, Origin};
 pub use crate::sandbox::wit::projects::{
     Coverage, Layout, Listing, Project, RefreshRequest, Refreshed, Registered, SandcastleVariables,
     ValueAddress,
 };
-use crate::sandbox::wit::projects::{Guest, GuestManifest};
+use crate::sandbox::wit::projects::{Guest, GuestManifest, UncoveredRun};
 use crate::{Env, Environment, Error, Input, Policy, Provenance, Result, Secrets};
 
 fn call<T>(
@@ -60,6 +60,14 @@ pub fn check_origin(repo: &str, origin: &str) -> Result<()> {
 }
 
 impl Policy {
+    /// The files that this policy was read from, as far as they are still there.
+    pub fn source_files(&self) -> Vec<PathBuf> {
+        let Origin::Files(files) = &self.recipe.origin else { return Vec::new() };
+        let paths = files.iter().filter_map(|file| std::path::absolute(&file.name).ok());
+        // `/dev/stdin` and `/dev/fd/N` may lead to a file now, but do not name it for a later run.
+        paths.filter(|path| path.is_file() && !path.starts_with("/dev/fd") && path != "/dev/stdin").collect()
+    }
+
     /// Reads the manifest of `slug`, with this as its base policy.
     pub fn open_manifest(&self, slug: &str, file: Input) -> Manifest {
         Manifest { recipe: self.recipe.for_manifest(slug, file.into()), base: self.clone() }
@@ -110,6 +118,21 @@ impl Manifest {
     /// Fails if an agent could have edited the manifest, and nobody has reviewed it since.
     pub fn check_trust(&self, provenance: &Provenance, layout: &Layout) -> Result<()> {
         Ok(self.call(|guest, store, this| guest.call_check_trust(store, this, provenance, layout))??)
+    }
+
+    /// Fails unless a run is safe without covers. `folders` are those in which the launcher may keep dotenv files.
+    pub fn check_uncovered(
+        &self,
+        provenance: &Provenance,
+        is_chosen_by_registry: bool,
+        folders: &[PathBuf],
+    ) -> Result<()> {
+        let mut run = UncoveredRun { is_chosen_by_registry, launcher_dotenv: Vec::new() };
+        for folder in folders {
+            let variables = Environment::of(Env::from_dotenv_files_in(folder)?).pack();
+            run.launcher_dotenv.push((folder.to_string_lossy().into_owned(), variables));
+        }
+        Ok(self.call(|guest, store, this| guest.call_check_uncovered(store, this, provenance, &run))??)
     }
 
     /// The variables of `orchestrator` whose names the manifest grants.

@@ -7,13 +7,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use envsieve::process::{Epilogue, Invocation, Plan};
 use envsieve::project::{Decided, SandcastleVariables};
-use envsieve::{
-    Alert, Env, Environment, Error, ErrorCode, Input, Policy, Result, ScanReport, Secrets, Workplace,
-};
+use envsieve::{Alert, Env, Environment, Error, ErrorCode, Input, Policy, Result, ScanReport, Secrets};
 use serde_json::{Value, json};
 
 use crate::config_file::ConfigFile;
 use crate::folder::is_absence;
+use crate::launcher_files::LauncherFiles;
 use crate::layout::{WorkTree, real};
 use crate::reporter::Reporter;
 
@@ -34,6 +33,9 @@ pub struct Grant {
     pub notices: Vec<String>,
     /// Whether a lock on the project ends this grant's runs.
     pub stops_on_lock: bool,
+    /// Whether `projects.json` chose the project, and not the caller.
+    #[serde(skip)]
+    pub(crate) is_chosen_by_registry: bool,
     #[serde(skip)]
     pub(crate) reporter: Reporter,
     #[serde(skip)]
@@ -179,8 +181,9 @@ impl Grant {
         for word in [&mut invocation.program].into_iter().chain(&mut invocation.arguments) {
             self.expand(word)?;
         }
-        let env_files = std::mem::take(&mut invocation.workplace.env_files);
-        let workplace = Workplace { env_files, ..self.reporter.harness.workplace(&self.slug, &self.run_id)? };
+        let launcher = LauncherFiles::beside(&self.reporter.harness, &folder)?;
+        let mut workplace = self.reporter.harness.workplace(&self.slug, &self.run_id, &launcher)?;
+        workplace.env_files.append(&mut invocation.workplace.env_files);
         let invocation = Invocation {
             folder: Some(folder.into()),
             workplace,
@@ -188,6 +191,9 @@ impl Grant {
             ..invocation
         };
         let (plan, epilogue) = self.decided.plan(invocation)?;
+        if !plan.is_covered() {
+            self.reporter.reviewed.check_uncovered(&launcher, self.is_chosen_by_registry)?;
+        }
         let reporter = self.reporter.clone();
         Ok((
             plan,

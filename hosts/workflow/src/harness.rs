@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 use envsieve::project::{self, Registered};
-use envsieve::{Audit, Environment, Error, ErrorCode, Input, Policy, Result, Trust, Workplace};
+use envsieve::{
+    Audit, Environment, Error, ErrorCode, Input, Policy, Result, Trust, Workplace, dotenv_files_in,
+};
 use serde_json::json;
 
 use crate::alerts::Alerts;
 use crate::config_file;
 use crate::folder::is_present;
+use crate::launcher_files::LauncherFiles;
 use crate::layout::real;
 use crate::locks::{LockOn, Locks};
 use crate::vercel::Vercel;
@@ -16,6 +19,8 @@ use crate::vercel::Vercel;
 pub(crate) struct Harness {
     pub folder: PathBuf,
     pub base: Policy,
+    /// The files that `base` was read from.
+    pub base_files: Vec<PathBuf>,
     pub orchestrator: Environment,
     pub audit: Audit,
     pub trust: Trust,
@@ -33,7 +38,12 @@ impl Harness {
 
     pub(crate) fn manifest_path(&self, slug: &str) -> Result<PathBuf> {
         project::check_slug(slug)?;
-        Ok(self.manifests().join(format!("{slug}.json")))
+        Ok(self.manifest_file(slug))
+    }
+
+    /// As `manifest_path`, for a `slug` that is a file's name already.
+    pub(crate) fn manifest_file(&self, slug: &str) -> PathBuf {
+        self.manifests().join(format!("{slug}.json"))
     }
 
     pub(crate) fn read_manifest(&self, slug: &str) -> Result<Input> {
@@ -57,9 +67,9 @@ impl Harness {
         project::read_registry(Input::read(path)?, &real(&self.folder)?.join(".."))
     }
 
-    /// The workplace for a run of `slug`. It hides other projects' work trees, other runs' config files, and
-    /// the state folder.
-    pub(crate) fn workplace(&self, slug: &str, run_id: &str) -> Result<Workplace> {
+    /// The workplace for a run of `slug`. It hides other projects' work trees, other runs' config files, the
+    /// state folder and the launcher's dotenv files.
+    pub(crate) fn workplace(&self, slug: &str, run_id: &str, launcher: &LauncherFiles) -> Result<Workplace> {
         let (own, others): (Vec<_>, Vec<_>) =
             self.registry()?.into_iter().partition(|project| project.slug == slug);
         let mut of_others: Vec<_> =
@@ -67,7 +77,14 @@ impl Harness {
         // Two projects may be deployed from one folder.
         of_others.retain(|tree| !own.iter().any(|project| project.workdir.as_deref() == tree.to_str()));
         of_others.extend([self.locks.state.clone(), config_file::path_of("*")]);
-        Ok(Workplace { of_others, own: vec![config_file::path_of(run_id)], ..Workplace::default() })
+        let mut env_files = Vec::new();
+        for folder in &launcher.folders {
+            env_files.extend(dotenv_files_in(folder)?);
+        }
+        // As `env_files` they are read, so that their secrets are masked. None of their lines is the project's.
+        of_others.extend(env_files.iter().cloned());
+        let own = vec![config_file::path_of(run_id)];
+        Ok(Workplace { env_files, of_others, own, read_only: launcher.rules.clone(), ..Workplace::default() })
     }
 
     /// Audits that a run was refused with `error`, and returns that.

@@ -18,6 +18,7 @@ mod folder;
 mod grant;
 mod harness;
 mod http;
+mod launcher_files;
 mod layout;
 mod listen;
 mod lock_period;

@@ -37,7 +37,7 @@ impl Projects {
     /// Checks every manifest, and lists what is still unreviewed.
     pub fn lint(&self) -> Result<Vec<Linted>> {
         let lint = |slug: String| {
-            let file = self.0.manifests().join(format!("{slug}.json"));
+            let file = self.0.manifest_file(&slug);
             let project = Input::read(&file)
                 .and_then(|manifest| self.0.base.open_manifest(&slug, manifest).describe(&Env::default()));
             let file = file.to_string_lossy().into_owned();
@@ -100,7 +100,7 @@ impl Projects {
         }
         let (mut changes, mut errors) = (Vec::new(), Vec::new());
         for slug in slugs {
-            let file = self.0.manifests().join(format!("{slug}.json"));
+            let file = self.0.manifest_file(slug);
             let mut change = ManifestChange {
                 slug: slug.clone(),
                 file: file.to_string_lossy().into_owned(),

@@ -115,9 +115,11 @@ impl Projects {
             webhook: webhook.map(|url| Endpoint::new("the alert webhook", &url, &env)).transpose()?,
             callback: settings.on_alert,
         };
+        let base = settings.policy.map_or_else(Policy::default, Ok)?.with_audit(audit.clone());
         Ok(Self(Arc::new(Harness {
             folder: anchored(&folder.into())?,
-            base: settings.policy.map_or_else(Policy::default, Ok)?.with_audit(audit.clone()),
+            base_files: base.source_files(),
+            base,
             orchestrator: Environment::from(&env).beside(&keys),
             audit,
             trust: Trust::in_state_dir(&state),

@@ -120,6 +120,7 @@ impl Projects {
 
     /// Resolves the grant. Also sets the request's slug, so that the audit record of a refusal can name it.
     fn resolve(&self, request: &mut RunRequest, run_id: &str) -> Result<Grant, Refusal> {
+        let is_chosen_by_registry = request.project_slug.is_none();
         let (slug, tree) = self.identify(request)?;
         request.project_slug = Some(slug.clone());
         self.0.check_unlocked(&slug)?;
@@ -153,6 +154,7 @@ impl Projects {
             unreviewed: reporter.reviewed.project.unreviewed.clone(),
             notices: decided.notices().to_vec(),
             stops_on_lock: self.0.stop_on_lock,
+            is_chosen_by_registry,
             reporter,
             decided,
             config: Mutex::new(None),

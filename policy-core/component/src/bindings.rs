@@ -100,6 +100,7 @@ wit_bindgen::generate!({
         "envsieve:sieve/projects@0.1.0/refreshed": policy_core::interface::Refreshed,
         "envsieve:sieve/projects@0.1.0/registered": policy_core::interface::Registered,
         "envsieve:sieve/projects@0.1.0/layout": policy_core::interface::Layout,
+        "envsieve:sieve/projects@0.1.0/uncovered-run": policy_core::interface::UncoveredRun,
         "envsieve:sieve/projects@0.1.0/sandcastle-variables": policy_core::interface::SandcastleVariables,
     },
 });

@@ -23,6 +23,10 @@ impl GuestManifest for OpenManifest {
         self.check_trust(&provenance, &layout)
     }
 
+    fn check_uncovered(&self, provenance: Provenance, run: UncoveredRun) -> Result<()> {
+        self.check_uncovered(&provenance, &run)
+    }
+
     fn granted_among(&self, environment: Environment) -> Result<Environment> {
         self.granted_among(&environment)
     }

@@ -1,6 +1,6 @@
 //! Whether an agent could have edited the *harness*: the folder with the manifests and `projects.json`.
 
-use crate::failure::{Problem, Result};
+use crate::failure::{Failure, Problem, Result};
 use crate::interface::{ErrorCode, Layout, Provenance};
 use crate::trust::Standing;
 
@@ -38,18 +38,21 @@ pub(super) fn check_trust(file: &str, digest: &str, provenance: &Provenance, lay
     let (why, remedy) = match standing {
         Standing::Reviewed => return Ok(()),
         _ if layout.is_within_reach() => ("lies inside the work tree, and is new or has changed", ""),
-        Standing::Changed if !layout.is_named => {
-            ("has changed since it was trusted", ", or name the work tree")
-        }
+        Standing::Changed => ("has changed since it was trusted", ""),
         _ if layout.may_have_been_moved() => (
             "is new or has changed, and only the projects.json beside it says where the work tree is",
             ", or name the work tree",
         ),
         _ => return Ok(()),
     };
-    Err(Problem::new(format!("{file} {why}"))
+    Err(untrusted(file, digest, why, remedy))
+}
+
+/// `why` follows the file's name, and `remedy` the usual two.
+pub(super) fn untrusted(file: &str, digest: &str, why: &str, remedy: &str) -> Failure {
+    Problem::new(format!("{file} {why}"))
         .help(format!("review it, then run `envsieve policy trust {file}`, or pin {digest}{remedy}"))
-        .fail(ErrorCode::UntrustedPolicy))
+        .fail(ErrorCode::UntrustedPolicy)
 }
 
 #[cfg(test)]
@@ -90,11 +93,11 @@ mod tests {
     }
 
     #[test]
-    fn a_manifest_that_needed_trust_once_needs_it_until_the_caller_names_a_tree() {
+    fn a_manifest_that_was_trusted_once_needs_trust_after_each_change() {
         let [same, other] =
             ["new", "old"].map(|digest| format!(r#"{{"path":"shop.json","policy":"{digest}"}}"#));
         assert!(is_granted(Some("/srv/repo"), false, &[], &same));
         assert!(!is_granted(Some("/tmp"), false, &[], &other) && !is_granted(None, false, &[], &other));
-        assert!(is_granted(Some("/tmp"), true, &[], &other));
+        assert!(!is_granted(Some("/tmp"), true, &[], &other));
     }
 }

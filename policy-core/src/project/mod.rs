@@ -15,6 +15,7 @@ mod suspects;
 mod test_report;
 #[cfg(test)]
 mod testing;
+mod uncovered;
 mod vercel;
 mod words;
 

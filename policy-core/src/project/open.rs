@@ -11,7 +11,7 @@ use crate::policy::{Policy, Section};
 use crate::text::label;
 
 /// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
-const ORCHESTRATORS: [&str; 4] =
+pub(super) const ORCHESTRATORS: [&str; 4] =
     ["VERCEL_TOKEN", "VERCEL_OIDC_TOKEN", "TELEGRAM_BOT_TOKEN", "ENVSIEVE_ALERT_WEBHOOK"];
 
 /// A manifest, and the base policy that limits what it can grant.
@@ -21,7 +21,7 @@ pub struct OpenManifest {
     /// The base policy, with the orchestrator's own keys denied.
     pub(super) base: Policy,
     /// The manifest taken as a policy, which gives it a digest.
-    as_policy: Policy,
+    pub(super) as_policy: Policy,
 }
 
 impl OpenManifest {

@@ -70,6 +70,11 @@ impl Plan {
         self.broker.is_some() || self.covers.need_watching()
     }
 
+    /// Whether the child starts only with its covers in place.
+    pub fn is_covered(&self) -> bool {
+        self.covers.need_watching()
+    }
+
     /// Takes the broker, if the child gets stand-ins for keys. It must be started before the child.
     pub fn take_broker(&mut self) -> Option<Broker> {
         self.broker.take()

@@ -20,7 +20,7 @@ pub(crate) use glob::expand;
 pub(crate) use glob::matches;
 pub(crate) use hit::{Hit, Version, is_ours};
 pub use in_place::covers_in_place;
-pub use report::FileReport;
+pub use report::{FileReport, dotenv_files_in};
 use starts::Starts;
 
 use crate::sandbox::wit::files::{FileShape, FileVerdict, FoundFile, Place, Search, Site};

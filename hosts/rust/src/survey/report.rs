@@ -1,6 +1,6 @@
 //! What the files hold, for the commands that start no child.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Hit, Survey, Workplace, covers_in_place, walk};
 use crate::process::can_cover;
@@ -55,6 +55,15 @@ impl Policy {
             variables: Env::unpack(&verdict.variables.packed),
         })
     }
+}
+
+/// The dotenv files directly in `folder`. Examples, like `.env.example`, are skipped.
+pub fn dotenv_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let found = walk::files_in(&Policy::default()?.search(&Env::default())?, folder)?.into_iter();
+    Ok(found
+        .filter(|(path, kind)| *kind == FileKind::Dotenv && !path.is_dir())
+        .map(|(path, _)| path)
+        .collect())
 }
 
 impl Env {
