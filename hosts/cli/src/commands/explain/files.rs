@@ -2,28 +2,44 @@
 
 use std::path::{Path, PathBuf};
 
-use envsieve::process::can_cover;
 use envsieve::{CoveredFile, FileReason, FileView, Result, covers_in_place, work_tree};
 
 use crate::ui::{self, DIM, GOOD, PLAIN, Table, WARN};
 
-/// Whether an argument is a file's path, and no variable's name.
+/// Whether an argument is written as a path, and so is no variable's name.
 pub fn is_path(argument: &str) -> bool {
-    argument.starts_with(['.', '~']) || argument.contains('/')
+    argument.starts_with(['.', '~']) || argument.contains(std::path::is_separator)
 }
 
-/// Whether `file` is one of the `asked` paths, lies in one or holds one.
-pub fn concerns(file: &CoveredFile, asked: &[String]) -> bool {
-    let here = std::env::current_dir().unwrap_or_default();
-    let whole = |start: &Path, path: &str| -> PathBuf {
-        let path = match (path.strip_prefix("~/"), std::env::home_dir()) {
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => start.join(path),
-        };
-        path.canonicalize().unwrap_or(path)
+/// `path`, from the root and without links.
+fn resolved(start: &Path, path: &str) -> PathBuf {
+    let path = match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => start.join(path),
     };
-    let file = whole(work_tree(&here), &file.path);
-    asked.iter().map(|path| whole(&here, path)).any(|path| path.starts_with(&file) || file.starts_with(path))
+    path.canonicalize().unwrap_or(path)
+}
+
+pub fn exists(argument: &str) -> bool {
+    resolved(Path::new("."), argument).symlink_metadata().is_ok()
+}
+
+/// Whether `file` is the `asked` path, lies in it or holds it.
+pub fn concerns(file: &CoveredFile, asked: &str) -> bool {
+    let here = std::env::current_dir().unwrap_or_default();
+    let (file, asked) = (resolved(work_tree(&here), &file.path), resolved(&here, asked));
+    asked.starts_with(&file) || file.starts_with(asked)
+}
+
+/// Answers for each of the `asked` paths that has no row among `files`.
+pub fn mention_others(asked: &[&String], files: &[CoveredFile]) {
+    for path in asked.iter().filter(|path| !files.iter().any(|file| concerns(file, path))) {
+        ui::notice(&if exists(path) {
+            format!("no cover applies to {path}, so a child sees it as it is")
+        } else {
+            format!("{path} does not exist")
+        });
+    }
 }
 
 pub fn mention_covers_in_place() {
@@ -51,13 +67,12 @@ pub fn print(files: &[CoveredFile]) -> Result<()> {
         ]);
     }
     table.print()?;
-    let hides_any = files.iter().any(|file| matches!(file.sees, FileView::Copy | FileView::Nothing));
-    if hides_any {
-        ui::notice(if can_cover()? {
-            "`expose` under [files] lifts a built-in cover"
-        } else {
-            "files cannot be covered on this system, so a child sees every original"
-        });
+    if files.iter().any(|file| file.reason == FileReason::CannotCover) {
+        ui::notice(
+            "files cannot be covered on this system; `envsieve doctor` says whether `run` refuses to start",
+        );
+    } else if files.iter().any(|file| matches!(file.sees, FileView::Copy | FileView::Nothing)) {
+        ui::notice("`expose` under [files] lifts a built-in cover");
     }
     Ok(())
 }

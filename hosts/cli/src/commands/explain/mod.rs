@@ -29,28 +29,36 @@ impl Explain {
         // A user may type `explain $NAME` by mistake. The arguments are printed, so they are masked first.
         let names =
             if self.names.is_empty() { String::new() } else { masking::masked(&self.names.join("\0"))? };
-        let names: Vec<_> = names.split_terminator('\0').map(String::from).collect();
-        let is_for_all = names.is_empty();
-        let (paths, names): (Vec<_>, Vec<_>) = names.into_iter().partition(|name| files::is_path(name));
+        let asked: Vec<_> = names.split_terminator('\0').map(String::from).collect();
+        let is_for_all = asked.is_empty();
+        let paths: Vec<_> = asked.iter().filter(|word| files::is_path(word) || files::exists(word)).collect();
+        let mut names: Vec<_> = asked.iter().filter(|word| !files::is_path(word)).cloned().collect();
         let found = policy.files(&environment, &self.env.workplace())?;
-        let is_only_in_a_file =
-            |name: &&String| found.variables.get(name).is_some() && !environment.offers(name);
-        let only_in_files: Vec<_> = names.iter().filter(is_only_in_a_file).collect();
-        let mut explanation = policy.explain_only(environment.beside(&found.variables), &names)?;
+        let is_in_a_file = |name: &String| found.variables.get(name).is_some();
+        let is_set = |name: &String| environment.offers(name) || is_in_a_file(name);
+        let everything = environment.clone().beside(&found.variables);
+        let decisions = policy.explain_only(everything.clone(), &names)?.decisions;
+        // A file's name is taken for a variable's too only if one is set, or the policy has a rule for it.
+        names.retain(|name| {
+            let has_rule = decisions.iter().any(|one| one.name == *name && one.reason != Reason::Unlisted);
+            !paths.contains(&name) || is_set(name) || has_rule
+        });
+        let only_in_files: Vec<_> =
+            names.iter().filter(|name| is_in_a_file(name) && !environment.offers(name)).collect();
+        let mut explanation = policy.explain_only(everything, &names)?;
         if names.is_empty() && !is_for_all {
             (explanation.decisions, explanation.missing) = Default::default();
         }
-        let files: Vec<_> =
-            found.files.into_iter().filter(|file| is_for_all || files::concerns(file, &paths)).collect();
+        let is_asked =
+            |file: &CoveredFile| is_for_all || paths.iter().any(|path| files::concerns(file, path));
+        let files: Vec<_> = found.files.iter().filter(|file| is_asked(file)).cloned().collect();
         let outcome = Outcome::clean_if(explanation.missing.is_empty());
         if self.json {
             return ui::print_json(&WithFiles { explanation, files, can_cover: can_cover()? })
                 .map(|()| outcome);
         }
+        files::mention_others(&paths, &files);
         if names.is_empty() && !is_for_all {
-            if files.is_empty() {
-                ui::notice("no cover applies there");
-            }
             files::mention_covers_in_place();
             return files::print(&files).map(|()| outcome);
         }
@@ -84,6 +92,9 @@ impl Explain {
             ui::notice(&format!(
                 "{name} is only in a file, so no child gets it as a variable without --env-file"
             ));
+        }
+        for name in names.iter().filter(|name| name.contains('.') && !is_set(name) && !paths.contains(name)) {
+            ui::notice(&format!("there is no file {name}, so it was taken for a variable's name"));
         }
         if !files.is_empty() {
             ui::print("\n")?;
