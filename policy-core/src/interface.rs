@@ -1103,6 +1103,10 @@ pub struct Examination {
     pub isolation: String,
     /// Whether `run` would use the policy.
     pub is_trusted: bool,
+    /// Whether this system can cover files.
+    pub can_cover: bool,
+    /// Where it cannot: each reason why `run` refuses to start, with its help.
+    pub refusals: Vec<(String, Option<String>)>,
     pub probe: ProbeReport,
     pub received: Environment,
     /// The environment of the user's shell, started in each way that reads other files. None if it did not answer.

@@ -21,6 +21,8 @@ pub struct Policy {
     pub(crate) recipe: Arc<Recipe>,
     digest: Arc<str>,
     pub(crate) audit: Option<Audit>,
+    /// Whether it plans `doctor`'s copy of envsieve, which reports the files that would refuse another child.
+    pub(crate) is_examining: bool,
 }
 
 /// An [`Origin`], for serde.
@@ -89,7 +91,7 @@ impl Policy {
     fn new(origin: Origin, sandbox: Sandbox, memory: usize) -> Result<Self> {
         let recipe = Arc::new(Recipe::new(origin, memory));
         recipe.load_into(sandbox)?;
-        let policy = Self { recipe, digest: "".into(), audit: None };
+        let policy = Self { recipe, digest: "".into(), audit: None, is_examining: false };
         Ok(Self {
             digest: policy.call(|guest, store, this| guest.call_digest(store, this))?.into(),
             ..policy

@@ -15,6 +15,21 @@ use crate::text::label;
 const UNTRACK: &str =
     "`git rm --cached` the file and ignore it, and rotate each secret that was ever committed";
 
+const NEEDS_COVERS: &str = "covers need Linux with user namespaces, and an `isolate` that is not \"off\"";
+
+/// `remedy`, which relies on a cover, or else what it takes to have covers.
+pub(super) fn if_covers_work(seen: &Examination, remedy: &'static str) -> &'static str {
+    if seen.can_cover && seen.isolation != "off" { remedy } else { NEEDS_COVERS }
+}
+
+/// A finding for each reason why `run` refuses to start on a system that cannot cover.
+pub(super) fn refusals(seen: &Examination) -> impl Iterator<Item = Diagnosis> {
+    let remedy = seen.refusals.iter().find_map(|(_, help)| help.as_deref()).unwrap_or(NEEDS_COVERS);
+    seen.refusals.iter().map(move |(why, _)| {
+        diagnosis(DiagnosisCode::SecretFile, "run", format!("refuses to start: {why}"), remedy)
+    })
+}
+
 /// The positions of those `paths` that may hold a project's secrets.
 pub fn files_to_read(paths: &[String]) -> Vec<u32> {
     let is_dotenv = |path: &str| is_dotenv_name(path.rsplit_once('/').map_or(path, |(_, name)| name));
@@ -30,8 +45,8 @@ fn is_git_config(path: &str) -> bool {
 fn uncovered(seen: &Examination) -> impl Iterator<Item = &CoveredFile> {
     seen.uncovered.iter().filter(|file| match file.kind {
         FileKind::State | FileKind::SocketFolder | FileKind::Socket => false,
-        // A path under `hide` is listed even when it is covered, so it counts only if isolation is off.
-        FileKind::Hidden => file.reason == FileReason::IsolationOff,
+        // A path under `hide` is listed even when it is covered, so it counts only where there are no covers.
+        FileKind::Hidden => file.reason == FileReason::IsolationOff || !seen.can_cover,
         _ => true,
     })
 }
@@ -63,21 +78,18 @@ impl Policy {
     pub(super) fn readable_files(&self, seen: &Examination, received: &[Variable<'_>]) -> Vec<Diagnosis> {
         let mut judged: BTreeSet<_> = left_open(seen).into_iter().map(|note| note.name).collect();
         let read = seen.files.iter().filter(|file| judged.insert(file.path.clone()));
-        let mut findings: Vec<_> = read.filter_map(|file| self.in_file(file, received)).collect();
+        let mut findings: Vec<_> = read.filter_map(|file| self.in_file(file, seen, received)).collect();
         for file in uncovered(seen).filter(|file| !judged.contains(&file.path)) {
             let (code, remedy) = match file.reason {
                 FileReason::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
-                _ => (
-                    DiagnosisCode::SecretFile,
-                    "covers need Linux with user namespaces, and an `isolate` that is not \"off\"",
-                ),
+                _ => (DiagnosisCode::SecretFile, NEEDS_COVERS),
             };
             findings.push(diagnosis(code, &file.path, can_be_read(&file.withheld), remedy));
         }
         findings
     }
 
-    fn in_file(&self, file: &SeenFile, received: &[Variable<'_>]) -> Option<Diagnosis> {
+    fn in_file(&self, file: &SeenFile, seen: &Examination, received: &[Variable<'_>]) -> Option<Diagnosis> {
         let names = if is_git_config(&file.path) {
             git_credentials(&file.content)
         } else {
@@ -85,14 +97,16 @@ impl Policy {
         };
         let (code, remedy) = match file.place {
             _ if names.is_empty() => return None,
-            FilePlace::Elsewhere => (DiagnosisCode::OtherProject, "add its folder to `hide` under [files]"),
+            FilePlace::Elsewhere => {
+                (DiagnosisCode::OtherProject, if_covers_work(seen, "add its folder to `hide` under [files]"))
+            }
             _ if is_git_config(&file.path) => {
                 (DiagnosisCode::GitConfig, "take the credential out, and use a credential helper or SSH")
             }
             FilePlace::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
             FilePlace::Untracked => (
                 DiagnosisCode::SecretFile,
-                "add it to `filter` under [files], or move it out of the work tree",
+                if_covers_work(seen, "add it to `filter` under [files], or move it out of the work tree"),
             ),
         };
         Some(diagnosis(code, &file.path, can_be_read(&Vec::from_iter(names)), remedy))

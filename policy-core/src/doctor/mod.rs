@@ -70,11 +70,12 @@ impl Policy {
                 remedy,
             ));
         }
+        findings.extend(files::refusals(seen));
         findings.extend(self.brought_back(seen, &received)?);
         findings.extend(self.readable_files(seen, &received));
         notes.extend(files::left_open(seen));
         findings.extend(from_probe(seen));
-        findings.extend(seen.sockets.iter().filter_map(|path| socket(path)));
+        findings.extend(seen.sockets.iter().filter_map(|path| socket(path, seen)));
         for (file, why) in &seen.hook_faults {
             let remedy =
                 "mend that, or put envsieve on PATH and run `envsieve hook claude-code --install` again";
@@ -178,7 +179,7 @@ fn from_probe(seen: &Examination) -> Vec<Diagnosis> {
     findings.map(|found| diagnosis(DiagnosisCode::Probe, &found.name, &found.message, remedy)).collect()
 }
 
-fn socket(path: &str) -> Option<Diagnosis> {
+fn socket(path: &str, seen: &Examination) -> Option<Diagnosis> {
     let (_, what) = SOCKETS
         .iter()
         .find(|(patterns, _)| patterns.iter().any(|one| pattern::matches(one.as_bytes(), path.as_bytes())))?;
@@ -186,7 +187,7 @@ fn socket(path: &str) -> Option<Diagnosis> {
         DiagnosisCode::OpenSocket,
         path,
         format!("is open, and {what}"),
-        "add it to `hide` under [files]",
+        files::if_covers_work(seen, "add it to `hide` under [files]"),
     ))
 }
 

@@ -40,9 +40,8 @@ impl Doctor {
             Err(error) => return Err(error),
         };
         let words = [std::env::current_exe()?.into_os_string(), "__examine".into()];
-        let (plan, _) = policy.plan(&environment, Invocation::new(words))?;
+        let (plan, referral) = policy.plan_examination(&environment, Invocation::new(words), is_trusted)?;
         shim::announce(&plan);
-        let referral = Referral { isolation: plan.isolation().name().into(), is_trusted };
         let request = Request { snapshot: policy.snapshot(), referral, json: self.json };
 
         let mut launcher = Launcher::new(plan);

@@ -7,8 +7,9 @@ mod shells;
 #[cfg(unix)]
 mod sockets;
 
+use crate::process::{Invocation, Plan, can_cover};
 use crate::sandbox::wit::doctor::Examination;
-use crate::{DoctorReport, Environment, Policy, Result};
+use crate::{DoctorReport, Environment, ErrorCode, Policy, Result};
 
 /// What `doctor`'s parent process tells the examining child, which cannot find these out itself.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
@@ -17,9 +18,35 @@ pub struct Referral {
     pub isolation: String,
     /// Whether `run` would use the policy.
     pub is_trusted: bool,
+    /// Whether this system can cover files.
+    pub can_cover: bool,
+    /// Where it cannot: each reason why `run` refuses to start, with its help.
+    pub refusals: Vec<(String, Option<String>)>,
 }
 
 impl Policy {
+    /// Plans the child that is to call [`doctor`](Self::doctor). Where a file that cannot be covered refuses
+    /// every other child, this one starts all the same, to report it.
+    pub fn plan_examination(
+        &self,
+        environment: &Environment,
+        invocation: Invocation,
+        is_trusted: bool,
+    ) -> Result<(Plan, Referral)> {
+        let (can_cover, mut refusals) = (can_cover()?, Vec::new());
+        let (plan, _) = match self.plan(environment, invocation.clone()) {
+            Err(refusal) if refusal.kind() == ErrorCode::SecretFileReadable && !can_cover => {
+                refusals.extend(refusal.problems().iter().map(|one| (one.message.clone(), one.help.clone())));
+                let mut examining = self.clone();
+                examining.is_examining = true;
+                examining.plan(environment, invocation)?
+            }
+            planned => planned?,
+        };
+        let isolation = plan.isolation().name().into();
+        Ok((plan, Referral { isolation, is_trusted, can_cover, refusals }))
+    }
+
     /// Examines this process's surroundings. `hook_faults` are files of settings, each with why its hook
     /// cannot run. `progress` is told each step as it begins.
     pub fn doctor(
@@ -33,6 +60,8 @@ impl Policy {
         let mut examination = Examination {
             isolation: referral.isolation,
             is_trusted: referral.is_trusted,
+            can_cover: referral.can_cover,
+            refusals: referral.refusals,
             probe: self.probe()?,
             received: Environment::current().pack(),
             shells: Vec::new(),

@@ -74,7 +74,9 @@ impl Policy {
         let record = record_of(&verdict, &readable, is_covered);
         if !is_covered {
             covers = Covers::default();
-            grant.notices.extend(verdict.uncovered?);
+            if !self.is_examining {
+                grant.notices.extend(verdict.uncovered?);
+            }
         } else if let Some((name, value)) = for_git {
             set_own(name, value, env, grant);
         }
