@@ -2,7 +2,7 @@
 #![no_main]
 
 use policy_core::broker::{Address, Route, Session};
-use policy_core::interface::{Destination, Premises, Request, Ruling, Secret};
+use policy_core::interface::{BrokerSetup, Destination, Request, Ruling, Secret};
 use policy_core::policy::Policy;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let policy = Policy::parse(&entry).expect("a policy takes a route's own spelling");
     assert!(policy.diff(&policy).is_ok_and(|diff| diff.widened.is_empty()));
     let key = Secret { name: "KEY".into(), value: "Zr8Kq2Lm9Xw4Tb7Yc1Vd".into(), declared: false };
-    let arrangement = policy.arrange(&[key], &Premises::default());
+    let arrangement = policy.arrange(&[key], &BrokerSetup::default());
     let (_, stand_in) = arrangement.variables.iter().find(|(name, _)| name == "KEY").expect("a stand-in");
 
     let request = Request {
@@ -24,7 +24,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         target: target.into(),
         headers: format!("host\0{address}\0x-api-key\0{stand_in}\0").into(),
     };
-    let Ruling::Forward(sent) = Session::open(&arrangement.charter).rule(&request) else { return };
+    let Ruling::Forward(sent) = Session::open(&arrangement.config).rule(&request) else { return };
     assert_eq!((&sent.destination.host, sent.destination.port), (&address.host, address.port));
     if !sent.swapped.is_empty() {
         let path = sent.target.split('?').next().expect("a path");

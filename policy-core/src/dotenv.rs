@@ -24,7 +24,7 @@ pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {
 /// does not override one of them.
 pub fn parse_over(file: &str, content: &[u8], earlier: &Environment) -> Result<Environment> {
     let known: FxHashSet<_> = earlier.unpack()?.iter().map(|variable| variable.name).collect();
-    let mut document = Document::read(file, text::decode(file, content, MAX_BYTES, INVALID)?);
+    let mut document = DotenvFile::read(file, text::decode(file, content, MAX_BYTES, INVALID)?);
     refuse(INVALID, std::mem::take(&mut document.problems))?;
     // The Vercel CLI also writes `""` for a value that it could not read.
     let is_missing = |assignment: &Assignment| {
@@ -37,7 +37,7 @@ pub fn parse_over(file: &str, content: &[u8], earlier: &Environment) -> Result<E
 }
 
 /// A file, line by line.
-pub(crate) struct Document {
+pub(crate) struct DotenvFile {
     /// The file's text, with every line end changed to `\n`.
     pub text: String,
     pub has_crlf: bool,
@@ -68,7 +68,7 @@ pub(crate) struct Assignment {
     pub comment_start: usize,
 }
 
-impl Document {
+impl DotenvFile {
     pub(crate) fn read(file: &str, content: &str) -> Self {
         let text = content.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let (numbers, from_vercel) = (Lines::new(text.as_bytes()), is_from_vercel(&text));

@@ -855,7 +855,7 @@ pub struct Trust {
 
 /// What a host has made ready for one run's broker.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Premises {
+pub struct BrokerSetup {
     /// Where it listens on 127.0.0.1.
     pub port: u16,
     /// The folder that will hold the child's certificate authorities.
@@ -870,9 +870,9 @@ pub struct Premises {
     pub parent: Environment,
 }
 
-impl std::fmt::Debug for Premises {
+impl std::fmt::Debug for BrokerSetup {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Premises")
+        out.debug_struct("BrokerSetup")
             .field("port", &self.port)
             .field("folder", &self.folder)
             .field("configured", &self.configured)
@@ -888,7 +888,7 @@ pub struct Arrangement {
     /// To set in the child: the stand-ins, and what sends its requests to the broker.
     pub variables: Vec<(String, String)>,
     /// For `session.open`, perhaps in another process. It holds the keys.
-    pub charter: Vec<u8>,
+    pub config: Vec<u8>,
     /// The hosts that the run's authority may vouch for. One may start with `*.`.
     pub hosts: Vec<String>,
     /// Files to write, by path. Each gets the run's authority too.

@@ -44,7 +44,7 @@ mod trust;
 mod walk;
 
 pub use audit::{Audit, new_run_id};
-pub use doctor::Referral;
+pub use doctor::ParentFacts;
 pub use env::{Env, Environment};
 pub use error::{Error, Result, printable};
 pub use hook::HookAnswer;

@@ -43,7 +43,7 @@ wit_bindgen::generate!({
         "envsieve:sieve/analysis@0.1.0/discovery": policy_core::interface::Discovery,
         "envsieve:sieve/broker@0.1.0/configured-authority": policy_core::interface::ConfiguredAuthority,
         "envsieve:sieve/broker@0.1.0/trust": policy_core::interface::Trust,
-        "envsieve:sieve/broker@0.1.0/premises": policy_core::interface::Premises,
+        "envsieve:sieve/broker@0.1.0/broker-setup": policy_core::interface::BrokerSetup,
         "envsieve:sieve/broker@0.1.0/arrangement": policy_core::interface::Arrangement,
         "envsieve:sieve/broker@0.1.0/destination": policy_core::interface::Destination,
         "envsieve:sieve/broker@0.1.0/request": policy_core::interface::Request,

@@ -1,7 +1,7 @@
 use policy_core::broker::{self, Session};
 use policy_core::failure::Result;
 use policy_core::interface::{
-    Arrangement, Environment, Notation, Premises, Reception, Replacement, Request, Ruling, Secret,
+    Arrangement, BrokerSetup, Environment, Notation, Reception, Replacement, Request, Ruling, Secret,
 };
 use policy_core::policy::Policy;
 
@@ -11,8 +11,8 @@ use crate::exports::envsieve::sieve::broker::{self as wit, Guest, GuestSession, 
 impl Guest for Component {
     type Session = Session;
 
-    fn arrange(policy: PolicyBorrow<'_>, keys: Vec<Secret>, premises: Premises) -> Arrangement {
-        policy.get::<Policy>().arrange(&keys, &premises)
+    fn arrange(policy: PolicyBorrow<'_>, keys: Vec<Secret>, setup: BrokerSetup) -> Arrangement {
+        policy.get::<Policy>().arrange(&keys, &setup)
     }
 
     fn entries_for(names: Vec<String>, environment: Environment) -> Result<String> {
@@ -25,8 +25,8 @@ impl Guest for Component {
 }
 
 impl GuestSession for Session {
-    fn open(charter: Vec<u8>) -> wit::Session {
-        wit::Session::new(Self::open(&charter))
+    fn open(config: Vec<u8>) -> wit::Session {
+        wit::Session::new(Self::open(&config))
     }
 
     fn rule(&self, request: Request) -> Ruling {

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::key::Key;
 use super::route::{Address, Route, Url};
 use super::services::{UNVERSIONED_BASE_URLS, service_of};
-use super::session::{Charter, PROXY_USER};
+use super::session::{BrokerConfig, PROXY_USER};
 use super::stand_in::{stand_in, token};
 use super::trust;
 use crate::environment::Variable;
-use crate::interface::{Arrangement, Premises, Secret};
+use crate::interface::{Arrangement, BrokerSetup, Secret};
 use crate::pattern;
 use crate::policy::{Policy, Section};
 use crate::secret::shape;
@@ -26,29 +26,28 @@ pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a s
 impl Policy {
     /// Prepares the broker for one run. If several `keys` have the same name, the child's variable gets the
     /// stand-in of the first.
-    pub fn arrange(&self, keys: &[Secret], premises: &Premises) -> Arrangement {
+    pub fn arrange(&self, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
         #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
-        let [given, parent] =
-            [&premises.given, &premises.parent].map(|all| all.unpack().expect("an environment"));
-        let charter = Charter {
-            token: token(&premises.seed),
-            port: premises.port,
-            seed: premises.seed.clone(),
-            keys: keys.iter().map(|key| self.chartered(key, &premises.seed)).collect(),
+        let [given, parent] = [&setup.given, &setup.parent].map(|all| all.unpack().expect("an environment"));
+        let config = BrokerConfig {
+            token: token(&setup.seed),
+            port: setup.port,
+            seed: setup.seed.clone(),
+            keys: keys.iter().map(|key| self.chartered(key, &setup.seed)).collect(),
         };
         let routes: Vec<_> = keys.iter().flat_map(|key| self.routes_of(&key.name)).collect();
-        let mut variables = self.proxy_variables(&charter, &routes, &given);
-        let bundles = trust::bundles(&given, &parent, premises);
+        let mut variables = self.proxy_variables(&config, &routes, &given);
+        let bundles = trust::bundles(&given, &parent, setup);
         variables.extend(bundles.variables);
         let mut notices = Vec::new();
-        for key in &charter.keys {
+        for key in &config.keys {
             let routes = self.routes_of(&key.name);
             let pointed = self.broker_items(Section::BrokerBaseUrl, &key.name);
             for &variable in pointed.iter().filter(|variable| !self.lists(Section::Deny, variable)) {
                 let set = lookup(&given, variable).or_else(|| lookup(&parent, variable));
                 match base(variable, set, &routes) {
                     Some(url) => {
-                        _ = variables.entry(variable.into()).or_insert_with(|| charter.base_url(&url))
+                        _ = variables.entry(variable.into()).or_insert_with(|| config.base_url(&url))
                     }
                     None => notices.push(off_its_routes(variable, &key.name)),
                 }
@@ -67,16 +66,16 @@ impl Policy {
                 ));
             }
         }
-        variables.extend(charter.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
+        variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
         let mut hosts: Vec<_> = routes.into_iter().map(|route| route.address.host).collect();
         hosts.sort();
         hosts.dedup();
         Arrangement {
             variables: variables.into_iter().collect(),
-            charter: charter.to_bytes(),
+            config: config.to_bytes(),
             hosts,
             bundles: bundles.files,
-            upstream: trust::upstream(&parent, &premises.configured),
+            upstream: trust::upstream(&parent, &setup.configured),
             notices,
         }
     }
@@ -94,7 +93,7 @@ impl Policy {
 
     fn proxy_variables(
         &self,
-        charter: &Charter,
+        config: &BrokerConfig,
         routes: &[Route],
         given: &[Variable<'_>],
     ) -> BTreeMap<String, String> {
@@ -103,7 +102,7 @@ impl Policy {
             variables
                 .extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
         };
-        let proxy = format!("http://{PROXY_USER}:{}@{LOOPBACK}:{}", charter.token, charter.port);
+        let proxy = format!("http://{PROXY_USER}:{}@{LOOPBACK}:{}", config.token, config.port);
         set_both_cases("HTTPS_PROXY", &proxy);
         let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
         if has_loopback_route {

@@ -23,7 +23,7 @@ struct Cookie {
     name: Vec<u8>,
     value: Vec<u8>,
     stand_in: String,
-    /// The positions in the charter of the keys that earned it.
+    /// The positions in `BrokerConfig::keys` of the keys that earned it.
     keys: BTreeSet<usize>,
     /// Whether to take it out of the rest of a response. A value such as a user's name must stay there.
     is_sought: bool,

@@ -23,7 +23,7 @@ const PATH_OVERRIDES: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 
 /// A broker's whole configuration, real keys included. It is serialised for the process that runs the broker.
 #[derive(serde::Serialize, serde::Deserialize)]
-pub(super) struct Charter {
+pub(super) struct BrokerConfig {
     pub token: String,
     pub port: u16,
     /// For the stand-ins of cookies.
@@ -31,7 +31,7 @@ pub(super) struct Charter {
     pub keys: Vec<Key>,
 }
 
-impl Charter {
+impl BrokerConfig {
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         serde_json::json!(self).to_string().into()
     }
@@ -46,8 +46,8 @@ impl Charter {
 
 /// Decides each request that a running broker receives.
 pub struct Session {
-    charter: Charter,
-    /// The parsed routes of each key, in the order of `charter.keys`.
+    config: BrokerConfig,
+    /// The parsed routes of each key, in the order of `config.keys`.
     routes: Vec<Vec<Route>>,
     jar: RefCell<Jar>,
 }
@@ -60,21 +60,21 @@ fn bad(why: &str) -> Objection {
 }
 
 impl Session {
-    /// Starts a session from the `charter` bytes that `Policy::arrange` returned.
-    pub fn open(charter: &[u8]) -> Self {
+    /// Starts a session from the `config` bytes that `Policy::arrange` returned.
+    pub fn open(config: &[u8]) -> Self {
         #[expect(
             clippy::expect_used,
-            reason = "only `arrange` makes a charter, and a trap lets nothing through"
+            reason = "only `arrange` makes a config, and a trap lets nothing through"
         )]
-        let charter: Charter = serde_json::from_slice(charter).expect("a charter");
+        let config: BrokerConfig = serde_json::from_slice(config).expect("a config");
         let parsed = |key: &Key| key.routes.iter().map(|route| Route::from_canonical(route)).collect();
-        Self { routes: charter.keys.iter().map(parsed).collect(), charter, jar: RefCell::default() }
+        Self { routes: config.keys.iter().map(parsed).collect(), config, jar: RefCell::default() }
     }
 
     /// The forms of the keys to replace with stand-ins in each response from a listed host, those of the
     /// longest key first.
     pub fn replacements(&self) -> Vec<Replacement> {
-        let mut keys: Vec<_> = self.charter.keys.iter().collect();
+        let mut keys: Vec<_> = self.config.keys.iter().collect();
         keys.sort_by_key(|key| std::cmp::Reverse(key.value.len()));
         keys.into_iter().flat_map(|key| replacements(&key.value, &key.stand_in)).collect()
     }
@@ -87,7 +87,7 @@ impl Session {
         let mut jar = self.jar.borrow_mut();
         if !ticket.keys.is_empty() {
             for header in &mut cookies {
-                *header = jar.keep(header, &self.charter.seed, &mut ticket);
+                *header = jar.keep(header, &self.config.seed, &mut ticket);
             }
         }
         Reception {
@@ -119,7 +119,7 @@ impl Session {
         let (path, query) = url.rest.split_at(url.rest.find('?').unwrap_or(url.rest.len()));
         let is_listed = self.lists(&url.address);
         let (mut swapped, carried) =
-            if is_listed { swap(&self.charter.keys, &headers) } else { Default::default() };
+            if is_listed { swap(&self.config.keys, &headers) } else { Default::default() };
         let mut ticket = Ticket::default();
         (ticket.has_key, ticket.keys) = (!carried.is_empty(), carried.into_iter().collect());
         label.names = self.names(&ticket);
@@ -127,10 +127,10 @@ impl Session {
 
         check_head(request, &headers, &named)?;
         let normal = normalise(path);
-        #[expect(clippy::indexing_slicing, reason = "these positions were counted among the charter's keys")]
+        #[expect(clippy::indexing_slicing, reason = "these positions were counted among the config's keys")]
         let check = |key: usize| {
             let path = normal.as_ref().map_err(|why| bad(why))?;
-            check_routes(&self.charter.keys[key], &self.routes[key], &request.method, &url, path, &headers)
+            check_routes(&self.config.keys[key], &self.routes[key], &request.method, &url, path, &headers)
         };
         ticket.keys.iter().try_for_each(|&key| check(key))?;
         if is_listed {
@@ -157,7 +157,7 @@ impl Session {
     /// The URL that a request goes to, and the URL that its `Host` header must name. They differ when the
     /// client uses the broker as its base URL.
     fn locate(&self, request: &Request, headers: &Headers<'_>) -> Result<(Url, Url), Objection> {
-        let own = Address { host: "127.0.0.1".into(), port: self.charter.port };
+        let own = Address { host: "127.0.0.1".into(), port: self.config.port };
         let (address, is_tls) = match &request.tunnel {
             Some(tunnel) => (Address { host: tunnel.host.clone(), port: tunnel.port }, tunnel.is_tls),
             None => (own.clone(), false),
@@ -178,10 +178,10 @@ impl Session {
         Ok((asked.clone(), asked))
     }
 
-    /// The inverse of [`Charter::base_url`].
+    /// The inverse of [`BrokerConfig::base_url`].
     fn behind_base_url(&self, target: &str) -> Result<Url, Objection> {
         let mut parts = target.splitn(4, '/').skip(1);
-        if !parts.next().is_some_and(|token| is_same(token.as_bytes(), self.charter.token.as_bytes())) {
+        if !parts.next().is_some_and(|token| is_same(token.as_bytes(), self.config.token.as_bytes())) {
             return Err((403, "the address does not hold this run's token".into()));
         }
         let url = parts.next().zip(parts.next()).and_then(|(scheme, rest)| {
@@ -196,7 +196,7 @@ impl Session {
     }
 
     fn check_proxy_token(&self, headers: &Headers<'_>) -> Result<(), Objection> {
-        let expected = format!("{PROXY_USER}:{}", self.charter.token);
+        let expected = format!("{PROXY_USER}:{}", self.config.token);
         let mut given =
             headers.all("proxy-authorization").filter_map(|value| STANDARD.decode(basic(value)?).ok());
         if given.any(|credentials| is_same(&credentials, expected.as_bytes())) {
@@ -206,7 +206,7 @@ impl Session {
     }
 
     fn names(&self, ticket: &Ticket) -> Vec<String> {
-        let keys = self.charter.keys.iter().enumerate();
+        let keys = self.config.keys.iter().enumerate();
         keys.filter(|(position, _)| ticket.keys.contains(position)).map(|(_, key)| key.name.clone()).collect()
     }
 
@@ -220,8 +220,8 @@ impl Session {
         let is_hidden = |part: &str| {
             shape::could_be_a_value(part.as_bytes())
                 || shape::is_known_token(part.as_bytes())
-                || part.contains(&self.charter.token)
-                || self.charter.keys.iter().any(|key| key.stand_in.len() >= 8 && part.contains(&key.stand_in))
+                || part.contains(&self.config.token)
+                || self.config.keys.iter().any(|key| key.stand_in.len() >= 8 && part.contains(&key.stand_in))
         };
         let parts = text.split('/').map(|part| if part.len() >= 8 && is_hidden(part) { "…" } else { part });
         parts.collect::<Vec<_>>().join("/").chars().take(MOST).collect()

@@ -3,7 +3,7 @@
 
 use super::arrange::lookup;
 use crate::environment::Variable;
-use crate::interface::{ConfiguredAuthority, Premises, Trust};
+use crate::interface::{BrokerSetup, ConfiguredAuthority, Trust};
 
 /// Variables that every child gets.
 const ALWAYS_SET: [&str; 6] = [
@@ -76,8 +76,8 @@ pub(super) struct Bundles {
     pub files: Vec<(String, Trust)>,
 }
 
-pub(super) fn bundles(given: &[Variable<'_>], parent: &[Variable<'_>], premises: &Premises) -> Bundles {
-    let Premises { folder, configured, .. } = premises;
+pub(super) fn bundles(given: &[Variable<'_>], parent: &[Variable<'_>], setup: &BrokerSetup) -> Bundles {
+    let BrokerSetup { folder, configured, .. } = setup;
     let clients = Clients { given, parent, configured };
     let mut bundles = Bundles::default();
     let mut set = |name: &str, trust: Trust| {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::diagnosis;
-use crate::dotenv::Document;
+use crate::dotenv::DotenvFile;
 use crate::environment::Variable;
 use crate::files::is_dotenv_name;
 use crate::interface::{
@@ -116,7 +116,7 @@ impl Policy {
     /// keeps is the agent's own in the work tree, but not in another project.
     fn dotenv_secrets(&self, file: &SeenFile, received: &[Variable<'_>]) -> BTreeSet<String> {
         let mut names = BTreeSet::new();
-        for assignment in Document::read("", &String::from_utf8_lossy(&file.content)).assignments() {
+        for assignment in DotenvFile::read("", &String::from_utf8_lossy(&file.content)).assignments() {
             let variable = Variable { name: assignment.name.as_bytes(), value: assignment.value.as_bytes() };
             let is_agents = received.iter().any(|given| given.value == variable.value)
                 || (file.place != FilePlace::Elsewhere && self.decide_inherited_name(variable.name).kept());

@@ -6,20 +6,20 @@ use super::sieve::{Sieve, is_reference};
 use super::spans::{self, Pair, ValueRange};
 use super::{dotenv, settings, shell, store};
 use crate::decision::PLACEHOLDER;
-use crate::dotenv::{Document, MAX_BYTES};
+use crate::dotenv::{DotenvFile, MAX_BYTES};
 use crate::environment::Variable;
 use crate::interface::{FileKind, FoundFile, Secret};
 use crate::policy::{Policy, Section};
 use crate::text::label;
 
 enum Format {
-    Dotenv(Document),
+    Dotenv(DotenvFile),
     /// A script or a line-based settings file, with the positions of its secrets.
     Spans(Vec<ValueRange>),
     /// A JSON settings file. The bytes are its finished copy, without the credentials.
     Json(Vec<u8>),
     /// The readable part of a dotenv file that has an error. No copy can be made of such a file.
-    Broken(Document),
+    Broken(DotenvFile),
     /// A file of which no copy can be made.
     Opaque,
 }
@@ -133,7 +133,7 @@ pub(super) fn stored_in(file: &FoundFile, blobs: &[Vec<u8>], sieve: &Sieve<'_>) 
 fn read_dotenv(policy: &Policy, bytes: &[u8], file_name: &str) -> (Format, Vec<Pair>) {
     // Even if the file is not valid UTF-8, the secrets that can be read from it must be masked.
     let text = String::from_utf8_lossy(bytes);
-    let document = Document::read(file_name, &text);
+    let document = DotenvFile::read(file_name, &text);
     let secrets = dotenv::variables(&document)
         .filter(|variable| !is_reference(variable.value) && policy.secrecy(*variable).is_some());
     let mut pairs: Vec<Pair> = secrets.map(|secret| (secret.name.into(), secret.value.into())).collect();

@@ -4,7 +4,7 @@ use super::contents::Stored;
 use super::sieve::Sieve;
 use super::spans::Pair;
 use super::{shell, spans};
-use crate::dotenv::{Assignment, Document, Line};
+use crate::dotenv::{Assignment, DotenvFile, Line};
 use crate::environment::Variable;
 use crate::policy::Policy;
 use crate::secret::evidence::{Look, look};
@@ -14,7 +14,7 @@ use crate::text::label;
 const WITHHELD: &str = "is withheld: see `envsieve explain`";
 
 /// Every assignment, once for each value that different dotenv parsers would read from it.
-pub(super) fn variables(document: &Document) -> impl Iterator<Item = Variable<'_>> {
+pub(super) fn variables(document: &DotenvFile) -> impl Iterator<Item = Variable<'_>> {
     document.assignments().flat_map(readings)
 }
 
@@ -31,7 +31,7 @@ pub(super) fn secrets_in_prose(policy: &Policy, text: &[u8], file_name: &str) ->
 
 /// The copy, and what is left out of it. A value that is left out need not be a secret.
 pub(super) fn copy(
-    document: &Document,
+    document: &DotenvFile,
     file_name: &str,
     sieve: &Sieve<'_>,
     stored: &Stored,

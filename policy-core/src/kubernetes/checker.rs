@@ -4,7 +4,7 @@
 use super::brokered::HeldKey;
 use super::downward::Metadata;
 use super::key_sources::KeySources;
-use super::route::Route;
+use super::route::EscapeRoute;
 use super::violation::{Breach, Violation};
 use crate::decision::Verdict;
 use crate::document::Node;
@@ -86,7 +86,7 @@ impl<'p, 'a> Checker<'p, 'a> {
     }
 
     /// Whether `container` is a listed sidecar, and if `route` is given, one with that route.
-    pub(super) fn is_sidecar(&self, container: Node<'a>, route: Option<&Route<'_>>) -> bool {
+    pub(super) fn is_sidecar(&self, container: Node<'a>, route: Option<&EscapeRoute<'_>>) -> bool {
         if self.policy.rules(Section::Sidecars).is_empty() {
             return false;
         }
@@ -97,11 +97,11 @@ impl<'p, 'a> Checker<'p, 'a> {
     }
 
     /// Judges a route that `node` opens, to the container that is being read or else to the whole pod.
-    pub(super) fn route(&mut self, node: Node<'a>, route: Route<'a>) {
+    pub(super) fn route(&mut self, node: Node<'a>, route: EscapeRoute<'a>) {
         let is_sidecars_own =
             self.container.is_some_and(|container| self.is_sidecar(container, Some(&route)));
         if !is_sidecars_own && !self.policy.accepts(&route) {
-            self.report(node, Breach::Route(route));
+            self.report(node, Breach::EscapeRoute(route));
         }
     }
 
@@ -110,7 +110,7 @@ impl<'p, 'a> Checker<'p, 'a> {
         if let Some(switch) = owner.at(path)
             && switch.flag() == Some(true)
         {
-            self.route(switch, Route::of(switch));
+            self.route(switch, EscapeRoute::of(switch));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::checker::Checker;
 use super::literal::references;
-use super::route::Route;
+use super::route::EscapeRoute;
 use super::spelt::holds_credential;
 use super::violation::Breach;
 use crate::decision::Reason;
@@ -42,7 +42,7 @@ impl<'a> Checker<'_, 'a> {
         if let Some(target) = container.get("targetContainerName")
             && target.text() != Some("")
         {
-            self.route(target, Route::of(target));
+            self.route(target, EscapeRoute::of(target));
         }
         let key = self.held_keys(container);
         self.container = None;
@@ -51,7 +51,7 @@ impl<'a> Checker<'_, 'a> {
 
     pub(super) fn capabilities(&mut self, capabilities: Node<'a>) {
         for added in capabilities.list("add") {
-            if let Some(route) = added.text().and_then(Route::of_capability) {
+            if let Some(route) = added.text().and_then(EscapeRoute::of_capability) {
                 self.route(added, route);
             }
         }
@@ -103,7 +103,7 @@ impl<'a> Checker<'_, 'a> {
                 "secretKeyRef" => self.secret_key(entry, origin.required("name"), origin.required("key")),
                 "fieldRef" => self.field_in_variable(entry, name, origin),
                 "resourceFieldRef" | "configMapKeyRef" => {}
-                _ => self.route(origin, Route::of(origin)),
+                _ => self.route(origin, EscapeRoute::of(origin)),
             }
             self.copy_in_origin(entry, name, origin);
         }

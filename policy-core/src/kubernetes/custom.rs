@@ -4,7 +4,7 @@
 use super::checker::Checker;
 use super::container::PROBES;
 use super::downward::Metadata;
-use super::route::{ACCOUNT, Route, SHARED_NAMESPACES};
+use super::route::{ACCOUNT, EscapeRoute, SHARED_NAMESPACES};
 use super::violation::Breach;
 use super::workload::{CONTAINER_LISTS, is_bookkeeping, is_pod_spec};
 use crate::document::Node;
@@ -228,7 +228,7 @@ impl<'a> Checker<'_, 'a> {
         let key = field.key();
         let is_switch = SHARED_NAMESPACES.contains(&key) || matches!(key, "privileged" | "hostProcess");
         match (key, field.as_text()) {
-            _ if is_switch && field.as_flag() == Some(true) => self.route(field, Route::of(field)),
+            _ if is_switch && field.as_flag() == Some(true) => self.route(field, EscapeRoute::of(field)),
             ("capabilities", _) if field.peek("add").is_some_and(Node::is_list) => self.capabilities(field),
             (ACCOUNT | "serviceAccount", Some(account)) if !account.is_empty() => {
                 self.account(field, account)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::check::{Judgement, for_each_object};
 use super::exemption::Exemptions;
 use super::object::Object;
-use super::route::{ACCOUNT, Route};
+use super::route::{ACCOUNT, EscapeRoute};
 use super::violation::{Breach, Violation};
 use super::workload;
 use crate::decision::Reason;
@@ -83,7 +83,7 @@ fn per_job(target: &str, job: Option<&str>) -> String {
 
 /// The `sidecars` entry that gives `route` to `container` alone. A pod's first container is taken to be the
 /// main one, and gets no such entry.
-fn sidecar_entry(container: Node<'_>, route: &Route<'_>) -> Option<String> {
+fn sidecar_entry(container: Node<'_>, route: &EscapeRoute<'_>) -> Option<String> {
     let list = container.parent()?;
     let [name, image] = ["name", "image"].map(|key| container.peek(key).and_then(Node::as_text));
     let (name, image, route) = (name?, image?, route.to_string());
@@ -174,8 +174,8 @@ fn rule_for(violation: &Violation<'_>, job: Option<&str>) -> Option<(Section, St
         Breach::AutomountedToken(account) | Breach::ProjectedToken { account, .. } => {
             (Section::ServiceAccounts, (*account).to_owned())
         }
-        Breach::Account(account) => (Section::Routes, Route::scoped(ACCOUNT, account).to_string()),
-        Breach::Route(route) => {
+        Breach::Account(account) => (Section::Routes, EscapeRoute::scoped(ACCOUNT, account).to_string()),
+        Breach::EscapeRoute(route) => {
             if let Some(entry) = violation.container.and_then(|container| sidecar_entry(container, route)) {
                 return Some((Section::Sidecars, entry));
             }

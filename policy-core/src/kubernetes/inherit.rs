@@ -7,7 +7,7 @@ use super::checker::Checker;
 use super::identity::Identity;
 use super::key_sources::{KeySources, store_of};
 use super::literal::references;
-use super::route::Route;
+use super::route::EscapeRoute;
 use super::violation::Breach;
 use super::volume::{self, Content};
 use super::workload::{Workload, with_one};
@@ -290,10 +290,10 @@ impl<'a> Selector<'_, 'a> {
                     let message = "the server's own token is never inherited".into();
                     return Some(Objection::new(name, reason, message));
                 }
-                Content::Route if !self.policy.accepts(&Route::of(source)) => {
-                    return Some(Objection::to(name, &Breach::Route(Route::of(source))));
+                Content::EscapeRoute if !self.policy.accepts(&EscapeRoute::of(source)) => {
+                    return Some(Objection::to(name, &Breach::EscapeRoute(EscapeRoute::of(source))));
                 }
-                Content::Route | Content::Metadata | Content::Harmless => {}
+                Content::EscapeRoute | Content::Metadata | Content::Harmless => {}
             }
         }
         if holds_something_listed { None } else { unlisted() }

@@ -2,7 +2,7 @@
 //! written there and read through the downward API.
 
 use super::checker::Checker;
-use super::route::{ANNOTATION, Route};
+use super::route::{ANNOTATION, EscapeRoute};
 use super::spelt::holds_credential;
 use super::violation::Breach;
 use crate::document::Node;
@@ -75,7 +75,7 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn injectors(&mut self, map: Node<'a>) -> bool {
         let requests: Vec<_> = map.children().filter(|entry| asks_an_injector(*entry)).collect();
         for entry in &requests {
-            self.route(*entry, Route::scoped(ANNOTATION, entry.key()));
+            self.route(*entry, EscapeRoute::scoped(ANNOTATION, entry.key()));
         }
         !requests.is_empty()
     }

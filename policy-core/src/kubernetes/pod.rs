@@ -6,7 +6,7 @@ use super::checker::Checker;
 use super::container::HOST_PROCESS;
 use super::downward::Metadata;
 use super::key_sources::KeySources;
-use super::route::{ACCOUNT, Route, SHARED_NAMESPACES};
+use super::route::{ACCOUNT, EscapeRoute, SHARED_NAMESPACES};
 use super::violation::{Breach, Violation};
 use super::volume::{self, Content};
 use super::workload::Workload;
@@ -70,7 +70,7 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn account(&mut self, node: Node<'a>, account: &'a str) {
         let is_accepted = account == "default"
             || self.policy.lists(Section::ServiceAccounts, account)
-            || self.policy.accepts(&Route::scoped(ACCOUNT, account));
+            || self.policy.accepts(&EscapeRoute::scoped(ACCOUNT, account));
         if !is_accepted {
             self.report(node, Breach::Account(account));
         }
@@ -96,7 +96,7 @@ impl<'a> Checker<'_, 'a> {
                 Content::Token(audience) => {
                     self.report(node, Breach::ProjectedToken { account: self.account, audience });
                 }
-                Content::Route => self.route(node, Route::of(node)),
+                Content::EscapeRoute => self.route(node, EscapeRoute::of(node)),
                 Content::Metadata => self.fields_in_volume(node),
                 Content::ConfigMap(_) | Content::Claim(_) | Content::Harmless => {}
             }
@@ -124,7 +124,7 @@ impl<'a> Checker<'_, 'a> {
         for violation in self.violations.split_off(first) {
             let users = workload.volume_of(violation.node).and_then(|volume| users.get(volume));
             let is_accepted = match (&violation.breach, users) {
-                (Breach::Route(route), Some(users)) => {
+                (Breach::EscapeRoute(route), Some(users)) => {
                     users.iter().all(|user| self.is_sidecar(*user, Some(route)))
                 }
                 _ => false,

@@ -26,14 +26,14 @@ const HARMLESS_CAPABILITIES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETI
     SETFCAP SETGID SETPCAP SETUID SYS_CHROOT IPC_LOCK SYS_NICE SYS_RESOURCE";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Route<'a> {
+pub(super) struct EscapeRoute<'a> {
     pub kind: &'a str,
     /// The path, driver or name that the route is limited to. If `None`, only an unscoped rule accepts it.
     pub scope: Option<String>,
 }
 
 /// Writes the narrowest rule that accepts the route.
-impl fmt::Display for Route<'_> {
+impl fmt::Display for EscapeRoute<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.scope {
             Some(scope) => write!(out, "{}:{scope}", self.kind),
@@ -42,7 +42,7 @@ impl fmt::Display for Route<'_> {
     }
 }
 
-impl<'a> Route<'a> {
+impl<'a> EscapeRoute<'a> {
     pub(super) fn scoped(kind: &'a str, scope: &str) -> Self {
         Self { kind, scope: Some(scope.to_owned()) }
     }
@@ -103,12 +103,12 @@ fn normal_path(path: &str) -> Option<String> {
 
 impl Policy {
     /// Whether a rule under `routes` accepts `route`. Such a rule applies to every container.
-    pub(super) fn accepts(&self, route: &Route<'_>) -> bool {
+    pub(super) fn accepts(&self, route: &EscapeRoute<'_>) -> bool {
         self.rules(Section::Routes).iter().any(|rule| route.matches(&rule.pattern))
     }
 
     /// Whether `sidecars` has this container, and if `route` is given, has it with that route.
-    pub(super) fn has_sidecar(&self, name: &str, image: &str, route: Option<&Route<'_>>) -> bool {
+    pub(super) fn has_sidecar(&self, name: &str, image: &str, route: Option<&EscapeRoute<'_>>) -> bool {
         self.rules(Section::Sidecars).iter().any(|rule| {
             let mut fields = rule.pattern.split('=');
             let mut is_next = |text: &str| {
@@ -122,21 +122,21 @@ impl Policy {
 
     /// Whether the policy accepts `entry`, which is spelt like a rule under `routes`.
     pub(crate) fn accepts_route_entry(&self, entry: &str) -> bool {
-        self.accepts(&Route::parse(entry))
+        self.accepts(&EscapeRoute::parse(entry))
     }
 
     /// Whether the policy accepts `entry`, which is `NAME=IMAGE` or `NAME=IMAGE=ROUTE`.
     pub(crate) fn accepts_sidecar_entry(&self, entry: &str) -> bool {
         let Some((name, rest)) = entry.split_once('=') else { return false };
         let Some((image, route)) = rest.split_once('=') else { return self.has_sidecar(name, rest, None) };
-        let route = Route::parse(route);
+        let route = EscapeRoute::parse(route);
         self.accepts(&route) || self.has_sidecar(name, image, Some(&route))
     }
 }
 
 /// Why no pod could ever match the route `rule`.
 pub(crate) fn why_unmatchable(rule: &str, is_on_sidecar: bool) -> Option<String> {
-    let Route { kind, scope } = Route::parse(rule);
+    let EscapeRoute { kind, scope } = EscapeRoute::parse(rule);
     let known = || SCOPED.into_iter().chain(UNSCOPED.split(' '));
     let is_meant = |known: &str| pattern::matches(kind.as_bytes(), known.as_bytes());
     if !known().any(is_meant) {
@@ -162,7 +162,7 @@ pub(crate) fn why_unmatchable(rule: &str, is_on_sidecar: bool) -> Option<String>
             "must read csi:DRIVER or csi:DRIVER/CLASS".into()
         }
         CAPABILITIES if plain_capability(&scope) != scope => "must be in capitals, without CAP_".into(),
-        CAPABILITIES if Route::of_capability(&scope).is_none() => "needs no rule".into(),
+        CAPABILITIES if EscapeRoute::of_capability(&scope).is_none() => "needs no rule".into(),
         _ => return None,
     })
 }

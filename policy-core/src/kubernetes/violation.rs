@@ -1,7 +1,7 @@
 //! What a pod can do wrong, and how that is put into words.
 
 use super::exposure::Exposure;
-use super::route::{ACCOUNT, Route};
+use super::route::{ACCOUNT, EscapeRoute};
 use crate::decision::Reason;
 use crate::document::Node;
 use crate::interface::{Finding, FindingCode};
@@ -40,7 +40,7 @@ pub(super) enum Breach<'a> {
     Account(&'a str),
     /// A template names the account of the server that launches it.
     ServersAccount(&'a str),
-    Route(Route<'a>),
+    EscapeRoute(EscapeRoute<'a>),
 }
 
 /// A breach and where it is. Its message is costly to build, so that waits until `finding` is called.
@@ -63,7 +63,7 @@ impl Breach<'_> {
             Self::SecretVolume(_) | Self::SecretReference(_) => FindingCode::SecretVolume,
             Self::AutomountedToken(_) | Self::ProjectedToken { .. } => FindingCode::ServiceAccountToken,
             Self::Account(_) | Self::ServersAccount(_) => FindingCode::ServiceAccount,
-            Self::Route(_) => FindingCode::Route,
+            Self::EscapeRoute(_) => FindingCode::Route,
         }
     }
 
@@ -81,7 +81,7 @@ impl Breach<'_> {
             | Self::ProjectedToken { account: name, .. }
             | Self::Account(name)
             | Self::ServersAccount(name)
-            | Self::Route(Route { kind: name, .. }) => label(name),
+            | Self::EscapeRoute(EscapeRoute { kind: name, .. }) => label(name),
         }
     }
 
@@ -104,7 +104,7 @@ impl Breach<'_> {
             Self::ProjectedToken { .. } => format!("a volume holds a token of service account {name}"),
             Self::Account(_) => format!("the pod runs as service account {name}, which is not listed"),
             Self::ServersAccount(_) => format!("the template names {name}, the server's own service account"),
-            Self::Route(route) => {
+            Self::EscapeRoute(route) => {
                 format!("{} opens a way in that the policy does not accept", label(route.to_string()))
             }
         }
@@ -139,7 +139,7 @@ impl Breach<'_> {
             Self::ProjectedToken { .. } => list(&name, Section::ServiceAccounts),
             Self::Account(_) => list(&format!("{ACCOUNT}:{name}"), Section::Routes),
             Self::ServersAccount(_) => "give agents an account of their own".into(),
-            Self::Route(route) => list(&label(route.to_string()), Section::Routes),
+            Self::EscapeRoute(route) => list(&label(route.to_string()), Section::Routes),
         }
     }
 }

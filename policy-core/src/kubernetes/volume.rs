@@ -10,7 +10,7 @@ pub(super) enum Content<'a> {
     /// A projected service account token, with its audience if it names one.
     Token(Option<&'a str>),
     /// A kind that reaches outside the pod, or that is not known.
-    Route,
+    EscapeRoute,
     /// The pod's own fields.
     Metadata,
     Harmless,
@@ -55,7 +55,7 @@ pub(super) fn contents_of_source(source: Node<'_>) -> Vec<(Node<'_>, Content<'_>
         "persistentVolumeClaim" => Content::Claim(source.required("claimName")),
         "downwardAPI" => Content::Metadata,
         "emptyDir" | "image" | "ephemeral" => Content::Harmless,
-        _ => Content::Route,
+        _ => Content::EscapeRoute,
     };
     drivers_secret
         .map(Content::Secret)
@@ -72,6 +72,6 @@ fn projected(source: Node<'_>) -> Content<'_> {
         "serviceAccountToken" => Content::Token(source.word("audience")),
         "downwardAPI" => Content::Metadata,
         "clusterTrustBundle" => Content::Harmless,
-        _ => Content::Route,
+        _ => Content::EscapeRoute,
     }
 }

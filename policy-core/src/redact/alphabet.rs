@@ -1,6 +1,6 @@
 //! The *alphabet* is the set of bytes that occur in random needles. No match contains any other byte.
 //!
-//! This module also sorts bytes into the survey's classes, sixteen at once. Picture the 256 bytes as a table
+//! This module also sorts bytes into the shortlist's classes, sixteen at once. Picture the 256 bytes as a table
 //! with a row for each high nibble and a column for each low nibble. A *group* is some rows crossed with some
 //! columns and has one bit, so two shuffles and an AND tell which groups a byte is in.
 

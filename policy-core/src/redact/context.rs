@@ -11,7 +11,7 @@ use crate::secret::name;
 const BEHIND: usize = 192;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(super) enum Surrounding {
     /// After one of the secret's own names.
     Own,
     /// After another credential's name, or as a URL's password.
@@ -22,22 +22,22 @@ pub(super) enum Verdict {
 }
 
 /// Judges the weak secret at `place`, whose own names are `names`.
-pub(super) fn judge(names: &[Box<[u8]>], text: &[u8], place: Range<usize>, paused: bool) -> Verdict {
+pub(super) fn judge(names: &[Box<[u8]>], text: &[u8], place: Range<usize>, paused: bool) -> Surrounding {
     let raw = &text[place.start.saturating_sub(BEHIND)..place.start];
     // A match in the middle of a word does not count. But `m`, `K` and `B` may be the end of a colour code.
     if raw.last().is_none_or(|byte| byte.is_ascii_alphanumeric() && !b"mKB".contains(byte)) {
-        return Verdict::No;
+        return Surrounding::No;
     }
     let before = without_colours(raw);
     let after = &text[place.end..];
     let verdict = verdict_after(names, &before);
     match after {
-        [b'@', ..] if before.ends_with(b":") && verdict != Verdict::Own => Verdict::Credential,
-        [] if !paused && (verdict != Verdict::No || before.ends_with(b":")) => Verdict::Open,
-        [b'-' | b'_' | b'.' | b':'] if !paused && verdict != Verdict::No => Verdict::Open,
+        [b'@', ..] if before.ends_with(b":") && verdict != Surrounding::Own => Surrounding::Credential,
+        [] if !paused && (verdict != Surrounding::No || before.ends_with(b":")) => Surrounding::Open,
+        [b'-' | b'_' | b'.' | b':'] if !paused && verdict != Surrounding::No => Surrounding::Open,
         // The match is only the start of a longer word, a name or a URL.
-        [next, ..] | [b'-' | b'_' | b'.', next, ..] if next.is_ascii_alphanumeric() => Verdict::No,
-        [b':', b'/', ..] | [b'(', ..] => Verdict::No,
+        [next, ..] | [b'-' | b'_' | b'.', next, ..] if next.is_ascii_alphanumeric() => Surrounding::No,
+        [b':', b'/', ..] | [b'(', ..] => Surrounding::No,
         _ => verdict,
     }
 }
@@ -60,10 +60,10 @@ fn last_name(text: &[u8]) -> (&[u8], &[u8], &[u8]) {
     (rest, name, between)
 }
 
-fn verdict_after(names: &[Box<[u8]>], before: &[u8]) -> Verdict {
+fn verdict_after(names: &[Box<[u8]>], before: &[u8]) -> Surrounding {
     let (rest, mut name, between) = last_name(before);
     if between.is_empty() || between.contains(&b'\n') {
-        return Verdict::No;
+        return Surrounding::No;
     }
     let is_pair = between.contains(&b',') && between.ends_with(b"'") | between.ends_with(b"\"");
     let mut is_assigned =
@@ -77,11 +77,11 @@ fn verdict_after(names: &[Box<[u8]>], before: &[u8]) -> Verdict {
     // secret's own and be in upper case.
     let is_variable = || !name.iter().any(u8::is_ascii_lowercase);
     if names.iter().any(|own| **own == *name) && (is_assigned || is_variable()) {
-        Verdict::Own
+        Surrounding::Own
     } else if is_assigned && is_credential(name) {
-        Verdict::Credential
+        Surrounding::Credential
     } else {
-        Verdict::No
+        Surrounding::No
     }
 }
 
@@ -96,7 +96,7 @@ mod tests {
 
     fn is_masked(text: &str) -> bool {
         let start = memchr::memmem::find(text.as_bytes(), b"swordfish").unwrap_or(usize::MAX);
-        judge(&[b"WORD"[..].into()], text.as_bytes(), start..start + 9, true) != Verdict::No
+        judge(&[b"WORD"[..].into()], text.as_bytes(), start..start + 9, true) != Surrounding::No
     }
 
     #[test]

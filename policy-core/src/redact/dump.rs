@@ -9,7 +9,7 @@ use super::known::KnownFinder;
 use super::mask::{Label, Mask, Style};
 use super::recent::{Recent, Text};
 use super::rows::{self, Cell, Radix, Read};
-use super::survey::{Plain, Survey};
+use super::shortlist::{Plain, Shortlist};
 
 /// If the text ends before a dump can be recognised, that dump starts within this many bytes of the end.
 const TAIL: usize = 40;
@@ -43,13 +43,13 @@ struct Dump {
 }
 
 impl Dumps {
-    /// Reads `text` to its end, and returns the offset before which all is settled. `survey` describes the
+    /// Reads `text` to its end, and returns the offset before which all is settled. `shortlist` describes the
     /// newest chunk. With `ended`, nothing more will come.
     pub(super) fn read(
         &mut self,
         index: &Index,
         text: Text<'_>,
-        survey: &Survey,
+        shortlist: &Shortlist,
         ended: bool,
         masks: &mut Vec<Mask>,
     ) -> u64 {
@@ -66,7 +66,7 @@ impl Dumps {
                 }
                 self.current = None;
             }
-            let Some(start) = next_start(text, self.next, survey) else {
+            let Some(start) = next_start(text, self.next, shortlist) else {
                 self.next = text.end();
                 return text.end();
             };
@@ -94,18 +94,18 @@ impl Dumps {
 }
 
 /// The first offset from `from` on that is worth a closer look.
-fn next_start(text: Text<'_>, from: u64, survey: &Survey) -> Option<u64> {
+fn next_start(text: Text<'_>, from: u64, shortlist: &Shortlist) -> Option<u64> {
     let first_number = |range: Range<u64>| {
         let places = text.place(range.start)..text.place(range.end.max(range.start));
         rows::first_number(text.bytes, places).map(|at| text.offset(at))
     };
-    // The survey misses a dump that crosses the start of its chunk or the end of the text, so both edges are
+    // The shortlist misses a dump that crosses the start of its chunk or the end of the text, so both edges are
     // searched directly.
-    let end = survey.surveyed.end.min(text.end()).saturating_sub(TAIL as u64).max(from);
-    let start = (survey.surveyed.start + 1).clamp(from, end);
-    let surveyed = &survey.dump_starts[survey.dump_starts.partition_point(|&offset| offset < start)..];
+    let end = shortlist.range.end.min(text.end()).saturating_sub(TAIL as u64).max(from);
+    let start = (shortlist.range.start + 1).clamp(from, end);
+    let listed = &shortlist.dump_starts[shortlist.dump_starts.partition_point(|&offset| offset < start)..];
     first_number(from..start)
-        .or_else(|| surveyed.first().copied().filter(|&offset| offset < end))
+        .or_else(|| listed.first().copied().filter(|&offset| offset < end))
         .or_else(|| first_number(end..text.end()))
 }
 
@@ -178,7 +178,7 @@ impl Dump {
             (text.offset(place.start)..text.offset(place.end), echo.map(|echo| text.offset(echo)))
         }));
         let chunk = Text { bytes: &bytes, start: self.decoded.text().end() };
-        let mut settled = self.known.read_material(index, &mut Survey::default(), chunk, &mut self.masks);
+        let mut settled = self.known.read_material(index, &mut Shortlist::default(), chunk, &mut self.masks);
         self.decoded.keep(chunk, self.first);
         settled = settled.min(self.known.read_literals(
             index,

@@ -5,7 +5,7 @@ use super::index::Index;
 use super::mask::{Mask, Style};
 use super::matcher::Matcher;
 use super::recent::Text;
-use super::survey::{Plain, Survey};
+use super::shortlist::{Plain, Shortlist};
 use super::whole::LiteralFinder;
 use super::window::GRAM;
 
@@ -24,13 +24,13 @@ impl KnownFinder {
     pub(super) fn read_material(
         &mut self,
         index: &Index,
-        survey: &mut Survey,
+        shortlist: &mut Shortlist,
         chunk: Text<'_>,
         masks: &mut Vec<Mask>,
     ) -> u64 {
         let (matcher, bytes, base) = (&mut self.matcher, chunk.bytes, chunk.start);
         let mut position = matcher.resume(index, bytes, base);
-        if let Some(suspects) = survey.take(index, chunk) {
+        if let Some(suspects) = shortlist.take(index, chunk) {
             // Both ends of the chunk are always read. A match may cross either end, and the last bytes may be
             // the start of a secret that is added later.
             position = matcher.run(index, bytes, base, position, 0);

@@ -10,7 +10,7 @@ use super::window::{GRAM, array};
 
 /// A *span* is the 128 bytes whose marks fit in one vector.
 pub(super) const SPAN: usize = 128;
-/// A *page* is the number of bytes that each pass of the survey handles at a time.
+/// A *page* is the number of bytes that each pass that makes the shortlist handles at a time.
 pub(super) const PAGE: usize = 4096;
 /// How many words before and after a span can be read with it.
 const NEIGHBOURS: usize = 4;

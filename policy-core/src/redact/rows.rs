@@ -162,7 +162,7 @@ pub(super) fn next_cell(text: &[u8], at: usize, radix: Radix, ended: bool) -> Re
     if between == 0 && at < text.len() { Read::No } else { cell(text, at + between, radix, ended) }
 }
 
-/// Whether `byte` counts as text. In hex only ASCII does, since the survey finds only cells that start with a
+/// Whether `byte` counts as text. In hex only ASCII does, since the shortlist holds only cells that start with a
 /// digit.
 fn is_text(byte: u8, radix: Radix) -> bool {
     byte >= b' ' && (byte <= b'~' || radix == Radix::Decimal)

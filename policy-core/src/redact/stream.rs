@@ -5,14 +5,14 @@ use super::index::Index;
 use super::known::KnownFinder;
 use super::mask::{Label, Mask};
 use super::recent::{Recent, Text};
-use super::survey::Survey;
+use super::shortlist::Shortlist;
 use super::unknown::UnknownFinder;
 use super::writer::Writer;
 use crate::interface::{Output, Sighting};
 
 #[derive(Default)]
 pub(super) struct Stream {
-    survey: Survey,
+    shortlist: Shortlist,
     known: KnownFinder,
     dumps: Dumps,
     unknown: Option<UnknownFinder>,
@@ -62,11 +62,11 @@ impl Stream {
 
     /// Finds the masks in `chunk`, and returns the offset before which no more can start.
     fn read(&mut self, index: &Index, chunk: Text<'_>) -> u64 {
-        let material = self.known.read_material(index, &mut self.survey, chunk, &mut self.masks);
+        let material = self.known.read_material(index, &mut self.shortlist, chunk, &mut self.masks);
         let mut others = chunk.end();
         for text in self.recent.views(chunk) {
-            others = self.known.read_literals(index, text, self.survey.plain(), false, &mut self.masks);
-            others = others.min(self.dumps.read(index, text, &self.survey, false, &mut self.masks));
+            others = self.known.read_literals(index, text, self.shortlist.plain(), false, &mut self.masks);
+            others = others.min(self.dumps.read(index, text, &self.shortlist, false, &mut self.masks));
             if let Some(unknown) = &mut self.unknown {
                 others = others.min(unknown.read(text, false, &mut self.masks));
             }
@@ -79,7 +79,7 @@ impl Stream {
         let text = self.recent.text();
         self.known.pause(index, text, ended, &mut self.masks);
         if ended {
-            self.dumps.read(index, text, &self.survey, true, &mut self.masks);
+            self.dumps.read(index, text, &self.shortlist, true, &mut self.masks);
         }
         self.dumps.pause(index, &mut self.masks);
         if let Some(unknown) = &mut self.unknown {
@@ -133,10 +133,10 @@ impl Stream {
         self.write(index, tally, chunk, chunk.end(), true).text
     }
 
-    /// Starts a new stream, reusing the survey's buffers.
+    /// Starts a new stream, reusing the shortlist's buffers.
     pub(super) fn reset(&mut self, options: Options) {
-        *self = Self { survey: std::mem::take(&mut self.survey), ..Self::new(options) };
-        self.survey.surveyed = 0..0;
+        *self = Self { shortlist: std::mem::take(&mut self.shortlist), ..Self::new(options) };
+        self.shortlist.range = 0..0;
     }
 
     pub(super) fn scan(&mut self, index: &Index, bytes: &[u8], last: bool) -> Vec<Sighting> {

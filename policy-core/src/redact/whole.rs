@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::alphabet::ESCAPE;
-use super::context::{self, Verdict};
+use super::context::{self, Surrounding};
 use super::gap::{self, Code};
 use super::literals::{Literal, Literals, WRAPPABLE};
 use super::mask::{Label, Mask, Style};
@@ -138,15 +138,15 @@ fn follow(literals: &Literals, text: &[u8], start: usize, paused: bool) -> Walk 
             // after any name that reads as a credential.
             for literal in complete.take(16).filter(|_| !has_wrapped || depth >= WRAPPABLE) {
                 match verdict(literal, text, start..at, paused) {
-                    Verdict::Own => {
+                    Surrounding::Own => {
                         walk.found = Some((literal.secret, at));
                         break;
                     }
-                    Verdict::Credential if walk.found.is_none_or(|(_, end)| end < at) => {
+                    Surrounding::Credential if walk.found.is_none_or(|(_, end)| end < at) => {
                         walk.found = Some((literal.secret, at));
                     }
-                    Verdict::Open => walk.is_open = true,
-                    Verdict::Credential | Verdict::No => {}
+                    Surrounding::Open => walk.is_open = true,
+                    Surrounding::Credential | Surrounding::No => {}
                 }
             }
             continue;
@@ -205,8 +205,8 @@ fn follow(literals: &Literals, text: &[u8], start: usize, paused: bool) -> Walk 
     walk
 }
 
-fn verdict(literal: &Literal, text: &[u8], place: Range<usize>, paused: bool) -> Verdict {
-    literal.weak.as_ref().map_or(Verdict::Own, |names| context::judge(names, text, place, paused))
+fn verdict(literal: &Literal, text: &[u8], place: Range<usize>, paused: bool) -> Surrounding {
+    literal.weak.as_ref().map_or(Surrounding::Own, |names| context::judge(names, text, place, paused))
 }
 
 /// Reads the line break that `text` starts with, including the blanks, quotes and borders that a

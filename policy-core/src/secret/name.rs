@@ -3,7 +3,7 @@
 //! A name is a noun phrase, and its last word says what the value is: `RESET_PASSWORD` is a password,
 //! and `PASSWORD_RESET_URL` is not. Names are read word by word, so `KEYBOARD` is no `KEY`.
 
-use super::word::{Word, classify};
+use super::word::{NameWord, classify};
 
 /// What a name says about its value, ordered from most to least likely to be a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,42 +45,47 @@ fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
 struct Phrase {
     reading: Reading,
     /// The last word that named a credential.
-    noun: Option<Word>,
-    previous: Option<Word>,
+    noun: Option<NameWord>,
+    previous: Option<NameWord>,
     /// Whether the credential's word came first, and so names a topic: `TOKEN_DURATION`.
     is_topic: bool,
 }
 
 impl Phrase {
     /// The reading if `word` is the last.
-    fn ending_in(&self, word: Word) -> Reading {
+    fn ending_in(&self, word: NameWord) -> Reading {
         use Reading::*;
         let is_near = self.noun.is_some()
-            || (self.reading == NearCredential && !matches!(self.previous, Some(Word::Guards | Word::Api)));
+            || (self.reading == NearCredential
+                && !matches!(self.previous, Some(NameWord::Guards | NameWord::Api)));
         match (word, self.previous) {
-            (Word::Key | Word::Secret, Some(Word::Lookup)) | (Word::Token, Some(Word::Position)) => {
-                Identifier
+            (NameWord::Key | NameWord::Secret, Some(NameWord::Lookup))
+            | (NameWord::Token, Some(NameWord::Position)) => Identifier,
+            (NameWord::Key, Some(NameWord::Public)) if !matches!(self.noun, Some(NameWord::Secret)) => Public,
+            (NameWord::Password, _) => Password,
+            (NameWord::Secret | NameWord::Token, _) => Credential,
+            (NameWord::Key, Some(NameWord::Guards | NameWord::Api | NameWord::Secret | NameWord::Auth)) => {
+                Credential
             }
-            (Word::Key, Some(Word::Public)) if !matches!(self.noun, Some(Word::Secret)) => Public,
-            (Word::Password, _) => Password,
-            (Word::Secret | Word::Token, _) => Credential,
-            (Word::Key, Some(Word::Guards | Word::Api | Word::Secret | Word::Auth)) => Credential,
-            (Word::Key | Word::Auth | Word::Plural, _) => Ambiguous,
-            (Word::Phrase, Some(Word::Hint | Word::Secret | Word::Password | Word::Guards)) => Password,
-            (Word::Phrase, _) if is_near => NearCredential,
-            (Word::Hint, _) if !self.reading.is_credential() => NearCredential,
-            (Word::Hint, _) => self.reading,
+            (NameWord::Key | NameWord::Auth | NameWord::Plural, _) => Ambiguous,
+            (
+                NameWord::Phrase,
+                Some(NameWord::Hint | NameWord::Secret | NameWord::Password | NameWord::Guards),
+            ) => Password,
+            (NameWord::Phrase, _) if is_near => NearCredential,
+            (NameWord::Hint, _) if !self.reading.is_credential() => NearCredential,
+            (NameWord::Hint, _) => self.reading,
             // A name such as `ALGOLIA_ADMIN` may hold a key without saying `KEY`.
-            (Word::Guards | Word::Api, _) if !is_near => NearCredential,
+            (NameWord::Guards | NameWord::Api, _) if !is_near => NearCredential,
             // Vault's `SECRET_ID` and Telegram's `API_HASH` grant access, but a key's id does not.
-            (Word::Identifier, _) if matches!(self.noun, Some(Word::Password | Word::Secret)) => {
+            (NameWord::Identifier, _) if matches!(self.noun, Some(NameWord::Password | NameWord::Secret)) => {
                 NearCredential
             }
-            (Word::Hash, Some(Word::Api)) => NearCredential,
-            (Word::Hash, _) if self.noun.is_some() => NearCredential,
-            (Word::Identifier | Word::Hash, _) => Identifier,
-            (Word::Descriptor | Word::Label | Word::Setting, _) if is_near => NearCredential,
-            (Word::Label | Word::Lookup, _) if !is_near => Label,
+            (NameWord::Hash, Some(NameWord::Api)) => NearCredential,
+            (NameWord::Hash, _) if self.noun.is_some() => NearCredential,
+            (NameWord::Identifier | NameWord::Hash, _) => Identifier,
+            (NameWord::Descriptor | NameWord::Label | NameWord::Setting, _) if is_near => NearCredential,
+            (NameWord::Label | NameWord::Lookup, _) if !is_near => Label,
             // A single unknown word after a credential word usually names its owner: `API_KEY_BILLING`.
             _ if self.previous == self.noun && self.reading.is_credential() => {
                 if self.reading == Password && !self.is_topic { Password } else { Ambiguous }
@@ -99,15 +104,15 @@ pub(crate) fn read(name: &[u8]) -> Reading {
     let mut phrase = Phrase { reading: Reading::Plain, noun: None, previous: None, is_topic: false };
     let (mut is_setting, mut is_private) = (false, false);
     for word in words(name).map(classify) {
-        if word == Word::Variant && phrase.previous.is_some() {
+        if word == NameWord::Variant && phrase.previous.is_some() {
             continue;
         }
         phrase.reading = phrase.ending_in(word);
         if word.names_credential() && phrase.reading.is_credential() {
             (phrase.noun, phrase.is_topic) = (Some(word), phrase.previous.is_none());
         }
-        is_setting |= word == Word::Setting;
-        is_private |= matches!(word, Word::Password | Word::Secret);
+        is_setting |= word == NameWord::Setting;
+        is_private |= matches!(word, NameWord::Password | NameWord::Secret);
         phrase.previous = Some(word);
     }
     // Web frameworks publish variables with these prefixes in the pages that they serve.

@@ -1,7 +1,7 @@
 //! The part that one word plays in a name.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Word {
+pub(super) enum NameWord {
     Password,
     Secret,
     Token,
@@ -36,13 +36,13 @@ pub(super) enum Word {
     Other,
 }
 
-impl Word {
+impl NameWord {
     pub(super) fn names_credential(self) -> bool {
         matches!(self, Self::Password | Self::Secret | Self::Token | Self::Key | Self::Auth | Self::Plural)
     }
 }
 
-pub(super) fn classify(word: &[u8]) -> Word {
+pub(super) fn classify(word: &[u8]) -> NameWord {
     let mut buffer = [0; 32];
     let word = &word[word.len().saturating_sub(buffer.len())..];
     let upper = &mut buffer[..word.len()];
@@ -52,8 +52,8 @@ pub(super) fn classify(word: &[u8]) -> Word {
         (Some(word), _) => word,
         (None, [singular @ .., b'S']) if !singular.ends_with(b"S") => {
             match listed(singular).unwrap_or_else(|| compound(singular)) {
-                Word::Password => Word::Password,
-                Word::Secret | Word::Token | Word::Key => Word::Plural,
+                NameWord::Password => NameWord::Password,
+                NameWord::Secret | NameWord::Token | NameWord::Key => NameWord::Plural,
                 other => other,
             }
         }
@@ -61,28 +61,28 @@ pub(super) fn classify(word: &[u8]) -> Word {
     }
 }
 
-fn listed(word: &[u8]) -> Option<Word> {
+fn listed(word: &[u8]) -> Option<NameWord> {
     Some(match word {
-        b"PW" | b"PASSCODE" | b"MNEMONIC" | b"KENNWORT" | b"SENHA" | b"CONTRASENA" => Word::Password,
+        b"PW" | b"PASSCODE" | b"MNEMONIC" | b"KENNWORT" | b"SENHA" | b"CONTRASENA" => NameWord::Password,
         b"CREDENTIAL" | b"CREDENTIALS" | b"CRED" | b"CREDS" | b"AUTHORIZATION" | b"PEPPER" | b"PSK" => {
-            Word::Secret
+            NameWord::Secret
         }
         b"AUTH" | b"SALT" | b"COOKIE" | b"PAT" | b"JWT" | b"BEARER" | b"PIN" | b"TOK" | b"BASIC"
-        | b"HEADERS" | b"OAUTH" => Word::Auth,
-        b"PHRASE" | b"WORDS" => Word::Phrase,
+        | b"HEADERS" | b"OAUTH" => NameWord::Auth,
+        b"PHRASE" | b"WORDS" => NameWord::Phrase,
         b"SEED" | b"SIG" | b"SIGNATURE" | b"DSN" | b"WEBHOOK" | b"HOOK" | b"RPC" | b"SESSION" | b"PK"
         | b"SK" | b"LICENSE" | b"LICENCE" | b"HMAC" | b"KEYSTORE" | b"KEYFILE" | b"RECOVERY" | b"TOTP"
-        | b"OTP" | b"IV" | b"PFX" | b"WALLET" | b"PING" | b"UNSEAL" => Word::Hint,
+        | b"OTP" | b"IV" | b"PFX" | b"WALLET" | b"PING" | b"UNSEAL" => NameWord::Hint,
         b"ACCESS" | b"PRIVATE" | b"PRIV" | b"MASTER" | b"SIGNING" | b"ENCRYPTION" | b"ENC" | b"CRYPTO"
-        | b"APP" | b"ADMIN" | b"ACCOUNT" | b"DEPLOY" | b"SHARED" | b"SSH" | b"SECURITY" => Word::Guards,
-        b"API" => Word::Api,
+        | b"APP" | b"ADMIN" | b"ACCOUNT" | b"DEPLOY" | b"SHARED" | b"SSH" | b"SECURITY" => NameWord::Guards,
+        b"API" => NameWord::Api,
         b"SORT" | b"CACHE" | b"PARTITION" | b"FOREIGN" | b"TOPOLOGY" | b"OBJECT" | b"PROJECT"
-        | b"IDEMPOTENCY" | b"PULL" | b"EXISTING" | b"RESTORE" | b"SHARD" | b"ISSUE" => Word::Lookup,
-        b"PAD" | b"EOS" | b"BOS" | b"UNK" | b"STOP" | b"NEXT" | b"CONTINUATION" => Word::Position,
-        b"PUBLIC" | b"PUBLISHABLE" | b"PUB" | b"SITE" | b"PUBKEY" => Word::Public,
+        | b"IDEMPOTENCY" | b"PULL" | b"EXISTING" | b"RESTORE" | b"SHARD" | b"ISSUE" => NameWord::Lookup,
+        b"PAD" | b"EOS" | b"BOS" | b"UNK" | b"STOP" | b"NEXT" | b"CONTINUATION" => NameWord::Position,
+        b"PUBLIC" | b"PUBLISHABLE" | b"PUB" | b"SITE" | b"PUBKEY" => NameWord::Public,
         b"PROD" | b"PRODUCTION" | b"DEV" | b"STAGING" | b"LIVE" | b"OLD" | b"NEW" | b"PREVIOUS" | b"BASE"
         | b"VALUE" | b"DATA" | b"CONTENT" | b"JSON" | b"PEM" | b"HEX" | b"RAW" | b"ENCODED" | b"STRING" => {
-            Word::Variant
+            NameWord::Variant
         }
         b"FILE" | b"FILENAME" | b"PATH" | b"DIR" | b"DIRECTORY" | b"URL" | b"URI" | b"ENDPOINT" | b"PORT"
         | b"SOCK" | b"TTL" | b"TIMEOUT" | b"EXPIRY" | b"EXPIRES" | b"EXPIRATION" | b"LIFETIME"
@@ -92,41 +92,42 @@ fn listed(word: &[u8]) -> Option<Word> {
         | b"STORE" | b"HELPER" | b"COMMAND" | b"CMD" | b"POLICY" | b"METHOD" | b"SOURCE" | b"REF"
         | b"ARN" | b"VAULT" | b"MANAGER" | b"LOCATION" | b"VAR" | b"HASHER" | b"SUBJECT" | b"MESSAGE"
         | b"PROMPT" | b"TEMPLATE" | b"REGEX" | b"PATTERN" | b"STRATEGY" | b"FIELD" | b"PARAM" | b"ROUTE"
-        | b"CLASS" | b"ISSUER" | b"AUDIENCE" | b"SCOPE" | b"RESET" => Word::Descriptor,
+        | b"CLASS" | b"ISSUER" | b"AUDIENCE" | b"SCOPE" | b"RESET" => NameWord::Descriptor,
         b"NAME" | b"USER" | b"USERNAME" | b"EMAIL" | b"HOST" | b"HOSTNAME" | b"DOMAIN" | b"REGION"
         | b"ZONE" | b"NAMESPACE" | b"CLUSTER" | b"BUCKET" | b"ORG" | b"OWNER" | b"REPO" | b"REPOSITORY"
         | b"BRANCH" | b"MODEL" | b"ENV" | b"ENVIRONMENT" | b"PROFILE" | b"MODE" | b"TYPE" | b"PROVIDER"
-        | b"BACKEND" | b"PREFIX" | b"LABEL" | b"TITLE" | b"SLUG" | b"TAG" | b"IMAGE" => Word::Label,
+        | b"BACKEND" | b"PREFIX" | b"LABEL" | b"TITLE" | b"SLUG" | b"TAG" | b"IMAGE" => NameWord::Label,
         b"ID" | b"UUID" | b"SID" | b"SHA" | b"DIGEST" | b"CHECKSUM" | b"COMMIT" | b"REVISION"
         | b"VERSION" | b"FINGERPRINT" | b"THUMBPRINT" | b"INTEGRITY" | b"CERT" | b"CERTIFICATE" | b"CA"
-        | b"NONCE" | b"ADDRESS" | b"ETAG" => Word::Identifier,
-        b"HASH" => Word::Hash,
+        | b"NONCE" | b"ADDRESS" | b"ETAG" => NameWord::Identifier,
+        b"HASH" => NameWord::Hash,
         b"MAX" | b"MIN" | b"NUM" | b"USE" | b"ENABLE" | b"DISABLE" | b"SKIP" | b"REQUIRE" | b"ALLOW" => {
-            Word::Setting
+            NameWord::Setting
         }
-        b"BYPASS" | b"COMPASS" | b"ASKPASS" | b"OLDPWD" | b"MONKEY" | b"HOTKEY" => Word::Other,
+        b"BYPASS" | b"COMPASS" | b"ASKPASS" | b"OLDPWD" | b"MONKEY" | b"HOTKEY" => NameWord::Other,
         _ => return None,
     })
 }
 
 /// Classifies words that are run together, such as `SMTPPASS` and `PRIVKEY`, by the word that they end in.
-fn compound(word: &[u8]) -> Word {
+fn compound(word: &[u8]) -> NameWord {
     let ends = |endings: &[&str]| endings.iter().any(|ending| word.ends_with(ending.as_bytes()));
     if let Some(before) = word.strip_suffix(b"KEY") {
-        let guards = |from| matches!(listed(&before[from..]), Some(Word::Guards | Word::Api | Word::Auth));
+        let guards =
+            |from| matches!(listed(&before[from..]), Some(NameWord::Guards | NameWord::Api | NameWord::Auth));
         return match listed(before) {
-            Some(Word::Public | Word::Lookup) => Word::Identifier,
-            _ if before.ends_with(b"SECRET") || (0..before.len()).any(guards) => Word::Token,
-            _ => Word::Key,
+            Some(NameWord::Public | NameWord::Lookup) => NameWord::Identifier,
+            _ if before.ends_with(b"SECRET") || (0..before.len()).any(guards) => NameWord::Token,
+            _ => NameWord::Key,
         };
     }
     if ends(&["PASSWORD", "PASSWD", "PASSWORT", "PASSPHRASE", "PASS", "PWD", "PSW", "PSWD", "PW"]) {
-        Word::Password
+        NameWord::Password
     } else if ends(&["SECRET"]) {
-        Word::Secret
+        NameWord::Secret
     } else if ends(&["TOKEN"]) {
-        Word::Token
+        NameWord::Token
     } else {
-        Word::Other
+        NameWord::Other
     }
 }

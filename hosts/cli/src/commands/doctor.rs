@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::Stdio;
 
 use envsieve::process::{Invocation, Launcher};
-use envsieve::{Diagnosis, DoctorReport, Error, ErrorCode, Policy, Referral, Result};
+use envsieve::{Diagnosis, DoctorReport, Error, ErrorCode, ParentFacts, Policy, Result};
 
 use super::hook;
 use crate::options::{EnvFiles, PolicyOptions};
@@ -27,7 +27,7 @@ pub struct Doctor {
 #[derive(serde::Serialize, serde::Deserialize)]
 struct Request {
     snapshot: Vec<u8>,
-    referral: Referral,
+    parent_facts: ParentFacts,
     json: bool,
 }
 
@@ -40,9 +40,10 @@ impl Doctor {
             Err(error) => return Err(error),
         };
         let words = [std::env::current_exe()?.into_os_string(), "__examine".into()];
-        let (plan, referral) = policy.plan_examination(&environment, Invocation::new(words), is_trusted)?;
+        let (plan, parent_facts) =
+            policy.plan_examination(&environment, Invocation::new(words), is_trusted)?;
         shim::announce(&plan);
-        let request = Request { snapshot: policy.snapshot(), referral, json: self.json };
+        let request = Request { snapshot: policy.snapshot(), parent_facts, json: self.json };
 
         let mut launcher = Launcher::new(plan);
         launcher.connect(0, Stdio::piped());
@@ -59,7 +60,7 @@ pub fn examine() -> Result<Outcome> {
     let request: Request = serde_json::from_reader(io::stdin().lock())
         .map_err(|_| Error::new(ErrorCode::Usage, "this command is for `envsieve doctor`"))?;
     let hook_faults = hook::faults(&std::env::current_dir()?);
-    let report = Policy::restore(&request.snapshot)?.doctor(request.referral, hook_faults, show_progress);
+    let report = Policy::restore(&request.snapshot)?.doctor(request.parent_facts, hook_faults, show_progress);
     show_progress("");
     let report = report?;
     if request.json { ui::print_json(&report) } else { print(&report) }?;

@@ -37,7 +37,7 @@ impl Journal {
 
 /// The journal's reading end, which the epilogue holds, and the folder of the child's certificate bundles.
 #[derive(Debug)]
-pub(crate) struct Trail {
+pub(crate) struct JournalReader {
     journal: File,
     folder: PathBuf,
 }
@@ -50,7 +50,7 @@ pub(crate) struct Remarks {
     pub rejected: Vec<String>,
 }
 
-impl Trail {
+impl JournalReader {
     pub(super) fn new(journal: File, folder: PathBuf) -> Self {
         Self { journal, folder }
     }

@@ -9,7 +9,7 @@ use envsieve_broker::http::{HeaderMap, HeaderValue, StatusCode, response};
 use envsieve_broker::{Destination, Forwarding, Judge, Label, Notation, Replacement, Ruling};
 use wasmtime::component::ResourceAny;
 
-use super::clerk::Clerk;
+use super::recorder::Recorder;
 use crate::sandbox::wit::broker as wit;
 use crate::sandbox::{DEFAULT_MEMORY, Sandbox};
 use crate::{Error, ErrorCode, Result};
@@ -18,7 +18,7 @@ pub(super) struct ComponentJudge {
     /// A dedicated instance of the component, which holds the real keys.
     sandbox: Mutex<Sandbox>,
     session: ResourceAny,
-    clerk: Mutex<Clerk>,
+    recorder: Mutex<Recorder>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -27,18 +27,18 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl ComponentJudge {
     /// Also returns what to scrub from every response, and how that may be written.
-    pub(super) fn open(charter: &[u8], clerk: Clerk) -> Result<(Self, Vec<Replacement>, Notation)> {
+    pub(super) fn open(config: &[u8], recorder: Recorder) -> Result<(Self, Vec<Replacement>, Notation)> {
         let mut sandbox = Sandbox::new(DEFAULT_MEMORY)?;
         let (session, forms, wit::Notation { escapes, gaps }) = sandbox.call(|exports, store| {
             let guest = exports.envsieve_sieve_broker().session();
-            let session = guest.call_open(&mut *store, charter)?;
+            let session = guest.call_open(&mut *store, config)?;
             Ok((
                 session,
                 guest.call_replacements(&mut *store, session)?,
                 guest.call_notation(store, session)?,
             ))
         })?;
-        let judge = Self { sandbox: sandbox.into(), session, clerk: clerk.into() };
+        let judge = Self { sandbox: sandbox.into(), session, recorder: recorder.into() };
         Ok((judge, replacements(forms), Notation { escapes, gaps }))
     }
 
@@ -75,11 +75,11 @@ impl ComponentJudge {
 
     fn refuse(&self, refusal: wit::RequestRefusal) -> Result<Ruling> {
         let status = StatusCode::from_u16(refusal.status).map_err(io::Error::other)?;
-        let (mut clerk, label) = (locked(&self.clerk), label(refusal.label));
-        clerk.refusal(&label, &refusal.message)?;
+        let (mut recorder, label) = (locked(&self.recorder), label(refusal.label));
+        recorder.refusal(&label, &refusal.message)?;
         // git first tries without the proxy's token, so a 407 is routine and gets no notice.
         if status != StatusCode::PROXY_AUTHENTICATION_REQUIRED {
-            clerk.tell_of_refusal(&label, &refusal.message)?;
+            recorder.tell_of_refusal(&label, &refusal.message)?;
         }
         Ok(Ruling::Refuse(status, refusal.message))
     }
@@ -99,7 +99,7 @@ impl ComponentJudge {
             *place = value;
         }
         if !label.names.is_empty() {
-            locked(&self.clerk).swap(&label)?;
+            locked(&self.recorder).swap(&label)?;
         }
         let wit::Forwarding { target, is_listed, ticket, .. } = forwarding;
         let destination = destination(forwarding.destination);
@@ -147,14 +147,14 @@ impl Judge for ComponentJudge {
             head.headers.append(SET_COOKIE, HeaderValue::from_bytes(cookie).map_err(io::Error::other)?);
         }
         if reception.is_rejection {
-            let _ = locked(&self.clerk).rejection(label);
+            let _ = locked(&self.recorder).rejection(label);
         }
         Ok(replacements(reception.replacements))
     }
 
     fn failed(&self, label: &Label, why: &str) {
-        let mut clerk = locked(&self.clerk);
-        let _ = clerk.refusal(label, why);
-        let _ = clerk.tell_of_refusal(label, why);
+        let mut recorder = locked(&self.recorder);
+        let _ = recorder.refusal(label, why);
+        let _ = recorder.tell_of_refusal(label, why);
     }
 }

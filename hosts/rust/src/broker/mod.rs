@@ -2,11 +2,11 @@
 //! and started by whichever process stays with the child.
 
 mod bundles;
-mod clerk;
 mod configured;
 mod ini;
 mod journal;
 mod judge;
+mod recorder;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -22,17 +22,17 @@ use envsieve_broker::{Parent, Proxy, Roots, Settings, Stop};
 
 use crate::sandbox::pool;
 use crate::sandbox::wit::Secret;
-use crate::sandbox::wit::broker::Premises;
+use crate::sandbox::wit::broker::BrokerSetup;
 use crate::{Audit, Env, Environment, Error, ErrorCode, Policy, Result, Secrets};
 use bundles::{Folder, Trust};
-use clerk::Clerk;
-pub(crate) use journal::{Remarks, Trail};
+pub(crate) use journal::{JournalReader, Remarks};
 use judge::ComponentJudge;
+use recorder::Recorder;
 
 /// Everything needed to start a broker, apart from its descriptors.
 #[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct Terms {
-    charter: Vec<u8>,
+pub(crate) struct BrokerSettings {
+    config: Vec<u8>,
     hosts: Vec<String>,
     /// Where the `bundles` go.
     folder: OsString,
@@ -55,17 +55,17 @@ enum Log {
 
 /// A broker that has its port, and has yet to start. Until it does, the child's requests go nowhere.
 pub struct Broker {
-    terms: Terms,
+    settings: BrokerSettings,
     listener: TcpListener,
     journal: File,
-    /// The policy's audit sink. `None` if the broker was handed to another process, which uses `terms.log`.
+    /// The policy's audit sink. `None` if the broker was handed to another process, which uses `settings.log`.
     audit: Option<Audit>,
 }
 
 /// What arranging a broker gives a plan.
 pub(crate) struct Arranged {
     pub broker: Broker,
-    pub trail: Trail,
+    pub journal_reader: JournalReader,
     pub variables: Vec<(String, String)>,
     pub notices: Vec<String>,
 }
@@ -105,7 +105,7 @@ impl Policy {
         let folder = folder.join(format!("envsieve-{}", uuid::Uuid::new_v4()));
         let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
         let start = start.unwrap_or(&here);
-        let premises = Premises {
+        let setup = BrokerSetup {
             port: listener.local_addr()?.port(),
             folder: folder.to_string_lossy().into(),
             configured: configured::authorities(start).map_err(|error| cannot_start(&error))?,
@@ -114,10 +114,10 @@ impl Policy {
             parent: Environment::current().pack(),
         };
         let arrangement = self.recipe.call(|exports, store, this| {
-            exports.envsieve_sieve_broker().call_arrange(store, this, keys, &premises)
+            exports.envsieve_sieve_broker().call_arrange(store, this, keys, &setup)
         })?;
-        let terms = Terms {
-            charter: arrangement.charter,
+        let settings = BrokerSettings {
+            config: arrangement.config,
             hosts: arrangement.hosts,
             folder: folder.clone().into(),
             bundles: arrangement
@@ -135,8 +135,8 @@ impl Policy {
             },
         };
         Ok(Arranged {
-            trail: Trail::new(journal.try_clone()?, folder),
-            broker: Broker { terms, listener, journal, audit: self.audit.clone() },
+            journal_reader: JournalReader::new(journal.try_clone()?, folder),
+            broker: Broker { settings, listener, journal, audit: self.audit.clone() },
             variables: arrangement.variables,
             notices: arrangement.notices,
         })
@@ -166,40 +166,40 @@ fn scratch() -> io::Result<(PathBuf, File)> {
 impl Broker {
     /// Splits the broker into what another process needs to start it.
     #[cfg(unix)]
-    pub(crate) fn into_parts(self) -> (Terms, [OwnedFd; 2]) {
-        (self.terms, [self.listener.into(), self.journal.into()])
+    pub(crate) fn into_parts(self) -> (BrokerSettings, [OwnedFd; 2]) {
+        (self.settings, [self.listener.into(), self.journal.into()])
     }
 
     #[cfg(unix)]
-    pub(crate) fn from_parts(terms: Terms, [listener, journal]: [OwnedFd; 2]) -> Self {
-        Self { terms, listener: listener.into(), journal: journal.into(), audit: None }
+    pub(crate) fn from_parts(settings: BrokerSettings, [listener, journal]: [OwnedFd; 2]) -> Self {
+        Self { settings, listener: listener.into(), journal: journal.into(), audit: None }
     }
 
     /// Writes the child's certificate authorities, and serves on a thread of its own. Its records
     /// are masked with `secrets`.
     pub fn start(self, secrets: &Secrets) -> Result<RunningBroker> {
-        let Self { terms, listener, journal, audit } = self;
+        let Self { settings, listener, journal, audit } = self;
         let journal = Arc::new(journal::Journal::new(journal));
-        let audit = audit.or_else(|| match &terms.log {
+        let audit = audit.or_else(|| match &settings.log {
             Log::Nowhere => None,
             Log::File(path) => Some(Audit::file(path)),
             Log::Journal => Some(journal.clone().into_audit()),
         });
-        let clerk = Clerk::new(terms.run_id, terms.digest, audit, journal, secrets.clone());
-        let (judge, replacements, notation) = ComponentJudge::open(&terms.charter, clerk)?;
+        let recorder = Recorder::new(settings.run_id, settings.digest, audit, journal, secrets.clone());
+        let (judge, replacements, notation) = ComponentJudge::open(&settings.config, recorder)?;
         let mut roots = Roots::default();
-        let settings = Settings {
+        let proxy_settings = Settings {
             listener,
-            hosts: terms.hosts,
+            hosts: settings.hosts,
             replacements,
             notation,
-            roots: terms.upstream.read(&mut roots),
-            parent: Parent(terms.parent),
+            roots: settings.upstream.read(&mut roots),
+            parent: Parent(settings.parent),
             judge: Arc::new(judge),
         };
-        let (proxy, authority) = Proxy::new(settings).map_err(|error| cannot_start(&error))?;
-        let path = Path::new(&terms.folder);
-        let folder = Folder::create(path, &terms.bundles, &mut roots, &authority)
+        let (proxy, authority) = Proxy::new(proxy_settings).map_err(|error| cannot_start(&error))?;
+        let path = Path::new(&settings.folder);
+        let folder = Folder::create(path, &settings.bundles, &mut roots, &authority)
             .map_err(|error| Error::io(ErrorCode::Io, "write", path, &error))?;
         let mut running = RunningBroker { stop: proxy.stop(), thread: None, _folder: folder };
         #[cfg(unix)]
@@ -213,7 +213,7 @@ impl Broker {
 
 impl std::fmt::Debug for Broker {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Broker").field("hosts", &self.terms.hosts).finish_non_exhaustive()
+        formatter.debug_struct("Broker").field("hosts", &self.settings.hosts).finish_non_exhaustive()
     }
 }
 

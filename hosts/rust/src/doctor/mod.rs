@@ -13,7 +13,7 @@ use crate::{DoctorReport, Environment, ErrorCode, Policy, Result};
 
 /// What `doctor`'s parent process tells the examining child, which cannot find these out itself.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
-pub struct Referral {
+pub struct ParentFacts {
     /// As [`Isolation::name`](crate::process::Isolation::name) gives it.
     pub isolation: String,
     /// Whether `run` would use the policy.
@@ -32,7 +32,7 @@ impl Policy {
         environment: &Environment,
         invocation: Invocation,
         is_trusted: bool,
-    ) -> Result<(Plan, Referral)> {
+    ) -> Result<(Plan, ParentFacts)> {
         let (can_cover, mut refusals) = (can_cover()?, Vec::new());
         let (plan, _) = match self.plan(environment, invocation.clone()) {
             Err(refusal) if refusal.kind() == ErrorCode::SecretFileReadable && !can_cover => {
@@ -44,24 +44,24 @@ impl Policy {
             planned => planned?,
         };
         let isolation = plan.isolation().name().into();
-        Ok((plan, Referral { isolation, is_trusted, can_cover, refusals }))
+        Ok((plan, ParentFacts { isolation, is_trusted, can_cover, refusals }))
     }
 
     /// Examines this process's surroundings. `hook_faults` are files of settings, each with why its hook
     /// cannot run. `progress` is told each step as it begins.
     pub fn doctor(
         &self,
-        referral: Referral,
+        parent_facts: ParentFacts,
         hook_faults: Vec<(String, String)>,
         mut progress: impl FnMut(&str),
     ) -> Result<DoctorReport> {
         progress("probing");
         #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has shells and sockets to add"))]
         let mut examination = Examination {
-            isolation: referral.isolation,
-            is_trusted: referral.is_trusted,
-            can_cover: referral.can_cover,
-            refusals: referral.refusals,
+            isolation: parent_facts.isolation,
+            is_trusted: parent_facts.is_trusted,
+            can_cover: parent_facts.can_cover,
+            refusals: parent_facts.refusals,
             probe: self.probe()?,
             received: Environment::current().pack(),
             shells: Vec::new(),

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::covers::Staged;
-use crate::broker::{Remarks, Trail};
+use crate::broker::{JournalReader, Remarks};
 use crate::sandbox::pool;
 use crate::sandbox::wit::redaction::MaskingSummary;
 use crate::{Alert, Audit, Conclusion, Env, Environment, Policy, Result, Secrets};
@@ -61,7 +61,7 @@ pub struct Epilogue {
     secrets: Secrets,
     given: Env,
     report: Option<Report>,
-    broker: Option<Trail>,
+    broker: Option<JournalReader>,
     staged: Staged,
     /// The pid that made the run. A forked copy of the program must not report the run again.
     owner: u32,
@@ -73,7 +73,7 @@ impl Epilogue {
         run_id: String,
         secrets: Secrets,
         given: Env,
-        broker: Option<Trail>,
+        broker: Option<JournalReader>,
         staged: Staged,
     ) -> Self {
         let (digest, audit) = (policy.digest().to_owned(), policy.audit.clone());
@@ -110,8 +110,8 @@ impl Epilogue {
     /// signal, or if it is not known.
     pub fn conclude(mut self, outcome: Outcome, exit_code: Option<i32>) -> Result<Conclusion> {
         let Outcome { tail, masked, altered_binary } = outcome;
-        if let Some(trail) = &self.broker {
-            trail.remove_bundle();
+        if let Some(journal_reader) = &self.broker {
+            journal_reader.remove_bundle();
         }
         let notices = self.notices(&MaskingSummary { masked, altered_binary });
         let remarks = self.brokers_remarks();
@@ -129,7 +129,9 @@ impl Epilogue {
     }
 
     fn brokers_remarks(&mut self) -> Result<Remarks> {
-        self.broker.take().map_or(Ok(Remarks::default()), |trail| trail.read(self.audit.as_ref()))
+        self.broker
+            .take()
+            .map_or(Ok(Remarks::default()), |journal_reader| journal_reader.read(self.audit.as_ref()))
     }
 
     fn notices(&self, summary: &MaskingSummary) -> Result<Vec<String>> {

@@ -14,7 +14,7 @@ use rustix::net::SendFlags;
 use super::covers::Covers;
 use super::descriptors::{receive_with_descriptors, send_with_descriptors};
 use super::{Epilogue, Invocation, Isolation, Outcome, Plan, inherited_descriptors, spawn_without_signals};
-use crate::broker::{Broker, Terms};
+use crate::broker::{Broker, BrokerSettings};
 use crate::look_up::Ticket;
 use crate::sandbox::wit::Secret;
 use crate::{Conclusion, Env, Error, ErrorCode, Redactor, Result, Secrets};
@@ -36,7 +36,7 @@ struct Message {
     needs_tail: bool,
     /// The broker's settings. Its listener and journal are sent as descriptors with the message's first
     /// bytes.
-    broker: Option<Terms>,
+    broker: Option<BrokerSettings>,
 }
 
 /// The SDK's side. Keep it until the binary has ended.
@@ -170,7 +170,7 @@ impl Caller {
             secrets.into_iter().map(|(name, value, declared)| Secret { name, value, declared }).collect();
         let secrets = Secrets::new(secrets, memory).mask_assignments(invocation.mask_assignments);
         let broker =
-            broker.zip(descriptors).map(|(terms, descriptors)| Broker::from_parts(terms, descriptors));
+            broker.zip(descriptors).map(|(settings, descriptors)| Broker::from_parts(settings, descriptors));
         let plan = Plan {
             invocation,
             program,

@@ -113,13 +113,13 @@ impl Policy {
         })?;
         let ticket = Ticket::of(&own.iter().cloned().collect());
         let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
-        let (mut broker, mut trail) = (None, None);
+        let (mut broker, mut journal_reader) = (None, None);
         if !grant.brokered.is_empty() {
             let start = invocation.folder.as_deref().map(Path::new);
             let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, start, &run_id)?;
             own.extend(arranged.variables);
             grant.notices.extend(arranged.notices);
-            (broker, trail) = (Some(arranged.broker), Some(arranged.trail));
+            (broker, journal_reader) = (Some(arranged.broker), Some(arranged.journal_reader));
         }
         for (name, value) in own {
             set_own(&name, value, &mut env, &mut grant);
@@ -142,7 +142,7 @@ impl Policy {
             run_id,
             secrets.clone(),
             env.iter().chain(&files.readable).collect(),
-            trail,
+            journal_reader,
             files.staged,
         );
         Ok((

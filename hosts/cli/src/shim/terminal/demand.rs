@@ -22,7 +22,7 @@ const DECOY_INTERVAL: Duration = Duration::from_millis(150);
 
 /// How much input to pass on at once when the real terminal has line editing off.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Appetite {
+pub enum InputUnit {
     Key,
     Line,
 }
@@ -55,7 +55,7 @@ impl Demand {
         self.passed_at = None;
     }
 
-    pub fn appetite(&mut self) -> io::Result<Option<Appetite>> {
+    pub fn input_unit(&mut self) -> io::Result<Option<InputUnit>> {
         if !super::is_foreground(&self.modes.real) {
             return Ok(None);
         }
@@ -66,15 +66,15 @@ impl Demand {
         // The child may have just changed its modes, before the screen's thread has noticed.
         let _ = self.modes.publish();
         if has_blocked_reader(&self.unblocked) {
-            return Ok(Some(Appetite::Key));
+            return Ok(Some(InputUnit::Key));
         }
         let can_tell = cfg!(target_os = "linux") && self.modes.has_packets;
         if can_tell && !self.modes.wants_keys() {
-            return Ok(self.is_polled()?.then_some(Appetite::Line));
+            return Ok(self.is_polled()?.then_some(InputUnit::Line));
         }
         Ok(match self.passed_at {
-            None => Some(Appetite::Key),
-            Some(then) => (then.elapsed() >= REACTION_TIME).then_some(Appetite::Line),
+            None => Some(InputUnit::Key),
+            Some(then) => (then.elapsed() >= REACTION_TIME).then_some(InputUnit::Line),
         })
     }
 

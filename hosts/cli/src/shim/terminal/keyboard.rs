@@ -7,7 +7,7 @@ use std::time::Duration;
 use nix::sys::termios::{SpecialCharacterIndices, tcgetattr};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::demand::{Appetite, Demand};
+use super::demand::{Demand, InputUnit};
 use super::modes::edits_lines;
 
 /// While input waits, the interval between checks on the child doubles from `SHORTEST_WAIT` to
@@ -34,8 +34,8 @@ impl Keyboard {
                 is_ready(&self.keys, PollFlags::IN, stop, None)?;
                 interval = SHORTEST_WAIT;
             }
-            interval = match self.demand.appetite()? {
-                Some(appetite) if self.pass(appetite, stop)? => SHORTEST_WAIT,
+            interval = match self.demand.input_unit()? {
+                Some(input_unit) if self.pass(input_unit, stop)? => SHORTEST_WAIT,
                 _ => LONGEST_WAIT.min(interval * 2),
             };
             wait(&mut [PollFd::new(stop, PollFlags::IN)], Some(interval))?;
@@ -43,10 +43,10 @@ impl Keyboard {
     }
 
     /// Returns whether there was anything to pass.
-    fn pass(&mut self, appetite: Appetite, stop: &PipeReader) -> io::Result<bool> {
+    fn pass(&mut self, input_unit: InputUnit, stop: &PipeReader) -> io::Result<bool> {
         let modes = self.demand.modes.clone();
         let input = if tcgetattr(&self.keys).is_ok_and(|real| !edits_lines(&real)) {
-            self.read_keys(appetite)?
+            self.read_keys(input_unit)?
         } else {
             match self.read_line() {
                 Ok(line) if !line.is_empty() => line,
@@ -91,7 +91,7 @@ impl Keyboard {
     }
 
     /// A terminal has no way to put input back, so this reads one byte at a time.
-    fn read_keys(&mut self, appetite: Appetite) -> io::Result<Vec<u8>> {
+    fn read_keys(&mut self, input_unit: InputUnit) -> io::Result<Vec<u8>> {
         let waiting = rustix::io::ioctl_fionread(&self.keys)?;
         let mut available = (&self.keys).take(waiting);
         let mut input = Vec::new();
@@ -103,7 +103,7 @@ impl Keyboard {
             input.extend(byte);
             // An arrow key is several bytes, and must not arrive as Escape and then letters.
             let is_one_key = input[0] != ESCAPE && str::from_utf8(&input).is_ok();
-            if matches!(byte, [b'\r' | b'\n']) || (appetite == Appetite::Key && is_one_key) {
+            if matches!(byte, [b'\r' | b'\n']) || (input_unit == InputUnit::Key && is_one_key) {
                 return Ok(input);
             }
         }

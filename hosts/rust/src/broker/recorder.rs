@@ -12,7 +12,7 @@ use crate::{Audit, Redactor, Result, Secrets};
 /// Caps the notices about refusals, since a client may retry without end. The audit log has every refusal.
 const MOST_REFUSALS_TOLD: usize = 5;
 
-pub(super) struct Clerk {
+pub(super) struct Recorder {
     run_id: String,
     digest: String,
     audit: Option<Audit>,
@@ -24,7 +24,7 @@ pub(super) struct Clerk {
     rejected: HashSet<String>,
 }
 
-impl Clerk {
+impl Recorder {
     pub(super) fn new(
         run_id: String,
         digest: String,

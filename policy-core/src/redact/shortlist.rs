@@ -22,14 +22,14 @@ use super::marks::{Marks, PAGE, Rare};
 use super::places;
 use super::recent::Text;
 
-/// For a chunk shorter than this, running the matcher on every byte is quicker than a survey.
-const WORTH_A_SURVEY: usize = 128;
+/// For a chunk shorter than this, running the matcher on every byte is quicker than making a shortlist.
+const WORTH_A_SHORTLIST: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Shortlist {
     suspects: Vec<u32>,
-    /// The offsets of the last chunk, or an empty range if that chunk was too small to survey.
-    pub surveyed: Range<u64>,
+    /// The offsets of the last chunk, or an empty range if that chunk was too small for a shortlist.
+    pub range: Range<u64>,
     /// The offsets in that chunk where a dump may start.
     pub dump_starts: Vec<u64>,
     rare: Rare,
@@ -51,18 +51,18 @@ impl Plain {
     pub(super) const UNKNOWN: Self = Self { no_zero_from: u64::MAX, no_escape_from: u64::MAX };
 }
 
-impl Survey {
-    /// Surveys a chunk and returns its sorted *suspects*. Every match within the chunk has a suspect at most
-    /// 16 visible bytes after its start. Returns `None` if the chunk is too small to survey.
+impl Shortlist {
+    /// Reads a chunk and returns its sorted *suspects*. Every match within the chunk has a suspect at most
+    /// 16 visible bytes after its start. Returns `None` if the chunk is too small for a shortlist.
     pub(super) fn take(&mut self, index: &Index, text: Text<'_>) -> Option<&[u32]> {
         let chunk = text.bytes;
         self.dump_starts.clear();
-        if chunk.len() < WORTH_A_SURVEY {
-            self.surveyed = 0..0;
+        if chunk.len() < WORTH_A_SHORTLIST {
+            self.range = 0..0;
             return None;
         }
         self.suspects.clear();
-        self.surveyed = text.start..text.end();
+        self.range = text.start..text.end();
         self.rare = self.marks.take(&index.alphabet, chunk);
         for first in self.marks.pages() {
             places::dump_starts(&self.marks, first, text, &mut self.dump_starts);
@@ -78,7 +78,7 @@ impl Survey {
     }
 
     pub(super) fn plain(&self) -> Plain {
-        let from = |has: bool| if has || self.surveyed.is_empty() { u64::MAX } else { self.surveyed.start };
+        let from = |has: bool| if has || self.range.is_empty() { u64::MAX } else { self.range.start };
         Plain { no_zero_from: from(self.rare.zero), no_escape_from: from(self.rare.escape) }
     }
 
