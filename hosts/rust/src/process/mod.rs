@@ -7,6 +7,7 @@ mod child;
 mod command;
 mod covers;
 #[cfg(unix)]
+#[path = "../../../sys/src/descriptors.rs"]
 mod descriptors;
 mod epilogue;
 #[cfg(unix)]
@@ -16,12 +17,14 @@ mod isolation;
 mod isolation_kind;
 mod launcher;
 #[cfg(target_os = "linux")]
+#[path = "../../../sys/src/isolation.rs"]
 mod linux;
 mod plan;
 mod relay;
 mod relays;
 mod stream;
 #[cfg(unix)]
+#[path = "../../../sys/src/threads.rs"]
 mod threads;
 mod wrapper;
 

@@ -10,8 +10,10 @@ mod git_guard;
 #[cfg(target_os = "linux")]
 mod laying;
 #[cfg(target_os = "linux")]
+#[path = "../../../../sys/src/mounts.rs"]
 mod mounts;
 #[cfg(target_os = "linux")]
+#[path = "../../../../sys/src/namespace.rs"]
 mod namespace;
 #[cfg(target_os = "linux")]
 mod own_folder;
