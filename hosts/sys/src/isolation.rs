@@ -4,7 +4,6 @@
 //! right away for everything outside it, unless the reader has `CAP_SYS_ADMIN` or `CAP_PERFMON`.
 //! A user namespace takes it away from anyone.
 
-use std::ffi::{c_int, c_void};
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
@@ -14,23 +13,26 @@ use landlock::{
     AccessFs, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
     Scope,
 };
-use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, getegid, geteuid, kill_process, waitpid};
+use rustix::process::{Resource, Rlimit, getegid, geteuid};
 use rustix::thread::{self, CapabilitySet, LinkNameSpaceType};
 
-use super::isolation_kind::Kind;
-use super::threads::with_signals_blocked;
+use crate::IsolationKind as Kind;
+use crate::sharing::{NamespaceHolder, in_own_process};
 
 const SEES_THROUGH_LANDLOCK: CapabilitySet = CapabilitySet::SYS_ADMIN.union(CapabilitySet::PERFMON);
 
+/// What a child enters in order to be isolated.
 #[derive(Debug)]
-pub(super) enum Mechanism {
+pub enum Mechanism {
+    /// A ruleset.
     Landlock(OwnedFd),
+    /// A namespace whose id maps have been written.
     UserNamespace(OwnedFd),
 }
 
 /// The least intrusive kind of isolation that works, and the mechanism made to test it. A working kind is
 /// cached, and later calls return it without a mechanism.
-pub(super) fn choose(may_change_user: bool) -> io::Result<(Option<Kind>, Option<Mechanism>)> {
+pub fn choose_isolation(may_change_user: bool) -> io::Result<(Option<Kind>, Option<Mechanism>)> {
     static LAST: Mutex<Option<([Kind; 3], u32, Kind)>> = Mutex::new(None);
 
     let is_privileged = thread::capabilities(None)?.permitted.intersects(SEES_THROUGH_LANDLOCK);
@@ -51,7 +53,9 @@ pub(super) fn choose(may_change_user: bool) -> io::Result<(Option<Kind>, Option<
     }
     for kind in order {
         // Some sandboxes, such as older gVisor, make a namespace and then refuse to join it.
-        let tried = Mechanism::new(kind).and_then(|made| in_own_process(|| made.enter()).map(|()| made));
+        // SAFETY: `enter` only makes system calls.
+        let try_out = |made: Mechanism| unsafe { in_own_process(|| made.enter()) }.map(|()| made);
+        let tried = Mechanism::new(kind).and_then(try_out);
         if let Some(mechanism) = if_supported(tried)? {
             if let Some(last) = &mut last {
                 **last = Some((order, user, kind));
@@ -65,7 +69,7 @@ pub(super) fn choose(may_change_user: bool) -> io::Result<(Option<Kind>, Option<
 /// The result of a trial, or `None` if its error is one of those by which a system says that it lacks or
 /// forbids namespaces, mounts or Landlock. Any other, such as a lack of descriptors or processes, stays an
 /// error.
-pub(super) fn if_supported<T>(trial: io::Result<T>) -> io::Result<Option<T>> {
+pub fn if_supported<T>(trial: io::Result<T>) -> io::Result<Option<T>> {
     let error = match trial {
         Ok(result) => return Ok(Some(result)),
         Err(error) => error,
@@ -94,7 +98,8 @@ fn are_namespaces_switched_off() -> io::Result<bool> {
 }
 
 impl Mechanism {
-    pub(super) fn new(kind: Kind) -> io::Result<Self> {
+    /// Makes it, which restricts nobody yet.
+    pub fn new(kind: Kind) -> io::Result<Self> {
         let ruleset = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
         let landlock = match kind {
             Kind::UserNamespace => return user_namespace().map(Self::UserNamespace),
@@ -118,7 +123,7 @@ impl Mechanism {
     }
 
     /// Joins a user namespace with every capability in it, for work on the child's behalf.
-    pub(super) fn join(&self) -> io::Result<()> {
+    pub(crate) fn join(&self) -> io::Result<()> {
         match self {
             Self::UserNamespace(namespace) => {
                 Ok(thread::move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::User))?)
@@ -129,7 +134,7 @@ impl Mechanism {
 
     /// Isolates the calling process, which must have one thread, for good. It only makes system calls,
     /// so it is safe between `fork` and `exec`.
-    pub(super) fn enter(&self) -> io::Result<()> {
+    pub(crate) fn enter(&self) -> io::Result<()> {
         match self {
             Self::UserNamespace(_) => {
                 // Joining grants every capability inside, which must not undo what was dropped outside.
@@ -156,15 +161,12 @@ impl Mechanism {
                     thread::set_capabilities(None, sets)?;
                 }
                 // SAFETY: takes a descriptor and flags, and touches no memory.
-                check(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) })
-                    .map(drop)
+                let result =
+                    unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) };
+                Ok(nix::Error::result(result).map(drop)?)
             }
         }
     }
-}
-
-fn check(result: libc::c_long) -> io::Result<c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result as c_int) }
 }
 
 /// Raises the priority limits, which grant what `CAP_SYS_NICE` no longer does inside a user namespace.
@@ -177,23 +179,16 @@ fn keep_right_to_raise_priority() {
 }
 
 /// Whether a user namespace made by this process can map every id, and not only its own.
-pub(super) fn maps_every_id() -> io::Result<bool> {
+pub fn maps_every_id() -> io::Result<bool> {
     Ok(thread::capabilities(None)?.permitted.contains(CapabilitySet::SETUID | CapabilitySet::SETGID))
 }
 
 /// Makes a user namespace that maps each id that the caller could use to itself. Only a process outside the
 /// namespace can write such a map, so a short-lived process holds the namespace open while we write it.
 fn user_namespace() -> io::Result<OwnedFd> {
-    extern "C" fn wait_for_ever(_: *mut c_void) -> c_int {
-        let _ = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
-        loop {
-            rustix::event::pause();
-        }
-    }
-
     let maps_all = maps_every_id()?;
-    let holder = SharingProcess::start(wait_for_ever, libc::CLONE_NEWUSER, std::ptr::null_mut())?;
-    let folder = format!("/proc/{}", holder.pid_in_proc()?);
+    let holder = NamespaceHolder::start()?;
+    let folder = holder.folder_in_proc()?;
     if !maps_all {
         fs::write(format!("{folder}/setgroups"), "deny")?;
     }
@@ -210,67 +205,4 @@ fn user_namespace() -> io::Result<OwnedFd> {
         fs::write(format!("{folder}/{file}"), ranges.collect::<String>())?;
     }
     Ok(File::open(format!("{folder}/ns/user"))?.into())
-}
-
-/// Does `work` in a process that shares our memory and descriptors, and can enter namespaces without us.
-/// It may only make system calls.
-pub(super) fn in_own_process<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    extern "C" fn call(task: *mut c_void) -> c_int {
-        // SAFETY: the parent lends the task, and sleeps until this process has ended.
-        let task = unsafe { &mut *task.cast::<&mut dyn FnMut()>() };
-        task();
-        0
-    }
-
-    let (mut work, mut result) = (Some(work), None);
-    let mut task: &mut dyn FnMut() = &mut || result = work.take().map(|work| work());
-    SharingProcess::start(call, libc::CLONE_VFORK, (&raw mut task).cast())?.wait();
-    result.unwrap_or_else(|| Err(io::ErrorKind::Interrupted.into()))
-}
-
-/// A process that shares our memory, so that it costs no copy. Dropping it kills it.
-struct SharingProcess {
-    pid: Pid,
-    is_reaped: bool,
-    _stack: Vec<u128>,
-}
-
-impl SharingProcess {
-    /// `work` may only make system calls.
-    fn start(
-        work: extern "C" fn(*mut c_void) -> c_int,
-        flags: c_int,
-        argument: *mut c_void,
-    ) -> io::Result<Self> {
-        let mut stack = Vec::<u128>::with_capacity(4096);
-        let top = stack.spare_capacity_mut().as_mut_ptr_range().end;
-        // No exit signal, so that the program's own `wait` calls never see it.
-        let flags = flags | libc::CLONE_VM | libc::CLONE_FILES;
-        // SAFETY: the process runs on its own stack, which outlives it. It starts with every signal
-        // blocked, so none of the program's handlers runs in it.
-        let pid =
-            with_signals_blocked(|| check(unsafe { libc::clone(work, top.cast(), flags, argument) }.into()))?;
-        Ok(Self { pid: Pid::from_raw(pid).ok_or(io::ErrorKind::Other)?, is_reaped: false, _stack: stack })
-    }
-
-    fn wait(&mut self) {
-        self.is_reaped = true;
-        let any_kind = WaitOptions::from_bits_retain(libc::__WALL as u32);
-        let _ = rustix::io::retry_on_intr(|| waitpid(Some(self.pid), any_kind));
-    }
-
-    /// Fails where `/proc` belongs to another PID namespace, and so would name another process.
-    fn pid_in_proc(&self) -> io::Result<i32> {
-        let is_ours = fs::read_link("/proc/self")?.as_os_str() == &*std::process::id().to_string();
-        if is_ours { Ok(self.pid.as_raw_pid()) } else { Err(io::ErrorKind::Unsupported.into()) }
-    }
-}
-
-impl Drop for SharingProcess {
-    fn drop(&mut self) {
-        if !self.is_reaped {
-            let _ = kill_process(self.pid, Signal::KILL);
-            self.wait();
-        }
-    }
 }

@@ -13,17 +13,17 @@ use rustix::mount::{
     fsconfig_set_string, fsmount, fsopen, move_mount, open_tree, unmount,
 };
 
-use super::{Cover, Entry, View};
+use crate::{Entry, Mount, View};
 
 /// Covers with every path prepared as a C string, since the process that lays them may only make system
 /// calls.
-pub(super) struct Mounts<'a> {
-    all: Vec<Mount<'a>>,
+pub(crate) struct Mounts<'a> {
+    all: Vec<Prepared<'a>>,
     pins: Vec<Pins>,
 }
 
-struct Mount<'a> {
-    cover: &'a Cover,
+struct Prepared<'a> {
+    cover: Mount<'a>,
     target: Target,
     /// The name of this cover's file or folder on the tmpfs.
     entry: CString,
@@ -69,22 +69,22 @@ fn c_path(path: &Path) -> io::Result<CString> {
 }
 
 impl<'a> Mounts<'a> {
-    pub(super) fn new(covers: &'a [Cover], folder: Option<&Path>) -> io::Result<Self> {
+    pub(crate) fn new(covers: &[Mount<'a>], folder: Option<&Path>) -> io::Result<Self> {
         let mut all = Vec::new();
-        for (position, cover) in covers.iter().enumerate() {
-            let (path, entry) = (Path::new(&cover.path), PathBuf::from(position.to_string()));
+        for (position, &cover) in covers.iter().enumerate() {
+            let (path, entry) = (cover.path, PathBuf::from(position.to_string()));
             let relative =
                 folder.and_then(|folder| path.strip_prefix(folder).ok()).map(c_path).transpose()?;
-            let inner = match &cover.view {
+            let inner = match cover.view {
                 View::Original { is_folder } => way_to(path, *is_folder, &covers[..position])?,
                 View::Folder { entries, .. } => entries_in(&entry, entries)?,
                 _ => Vec::new(),
             };
             let target = Target { absolute: c_path(path)?, relative };
-            all.push(Mount { cover, target, entry: c_path(&entry)?, inner, original: None });
+            all.push(Prepared { cover, target, entry: c_path(&entry)?, inner, original: None });
         }
         let read_only =
-            || covers.iter().filter(|cover| cover.view == View::ReadOnly).map(|cover| Path::new(&cover.path));
+            || covers.iter().filter(|cover| *cover.view == View::ReadOnly).map(|cover| cover.path);
         let mut pins = Vec::new();
         if let Some(host) = read_only().find(|path| path.is_dir()) {
             for path in read_only() {
@@ -95,7 +95,7 @@ impl<'a> Mounts<'a> {
     }
 
     /// Lays the covers in the calling process's mount namespace. It only makes system calls.
-    pub(super) fn lay(&mut self) -> rustix::io::Result<()> {
+    pub(crate) fn lay(&mut self) -> rustix::io::Result<()> {
         rustix::process::umask(Mode::empty());
         let store = new_tmpfs()?;
         rustix::fs::mkdirat(&store, PIN, Mode::empty())?;
@@ -140,12 +140,12 @@ impl<'a> Mounts<'a> {
 }
 
 /// The tmpfs entries on the way from the emptied folder that holds `path` down to `path` itself.
-fn way_to(path: &Path, is_folder: bool, earlier: &[Cover]) -> io::Result<Vec<(CString, Inner<'static>)>> {
+fn way_to(path: &Path, is_folder: bool, earlier: &[Mount<'_>]) -> io::Result<Vec<(CString, Inner<'static>)>> {
     let around = earlier
         .iter()
         .enumerate()
         .rev()
-        .find_map(|(position, cover)| Some((position, path.strip_prefix(&cover.path).ok()?)));
+        .find_map(|(position, cover)| Some((position, path.strip_prefix(cover.path).ok()?)));
     let Some((position, rest)) = around else { return Ok(Vec::new()) };
     let (mut entry, mut way) = (PathBuf::from(position.to_string()), Vec::new());
     for name in rest {
@@ -170,11 +170,11 @@ fn entries_in<'a>(folder: &Path, entries: &'a [(OsString, Entry)]) -> io::Result
     entries.iter().map(prepare).collect()
 }
 
-impl Mount<'_> {
+impl Prepared<'_> {
     fn make_entries(&self, store: BorrowedFd<'_>) -> rustix::io::Result<()> {
-        let mark = if self.cover.is_kept_from_git { Mode::SVTX } else { Mode::empty() };
+        let mark = if self.cover.is_marked { Mode::SVTX } else { Mode::empty() };
         let mode = Mode::from_raw_mode(self.cover.mode);
-        match &self.cover.view {
+        match self.cover.view {
             View::File(content) => write_file(store, &self.entry, mode | mark, content)?,
             View::Folder { .. } => rustix::fs::mkdirat(store, &self.entry, mode)?,
             View::ReadOnly | View::Original { .. } | View::Link => {}
@@ -321,9 +321,5 @@ fn make_read_only(tree: &OwnedFd) -> rustix::io::Result<()> {
             size_of_val(&change),
         )
     };
-    if result == 0 {
-        Ok(())
-    } else {
-        Err(Errno::from_io_error(&io::Error::last_os_error()).unwrap_or(Errno::IO))
-    }
+    nix::Error::result(result).map(drop).map_err(|errno| Errno::from_raw_os_error(errno as i32))
 }

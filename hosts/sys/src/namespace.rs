@@ -18,22 +18,13 @@ use rustix::fs::{AtFlags, Mode, OFlags, StatxAttributes, StatxFlags};
 use rustix::mount::{MountPropagationFlags as Propagation, mount_change};
 use rustix::thread::{self, CapabilitySet, LinkNameSpaceType, UnshareFlags};
 
-use super::mounts::Mounts;
-use super::{Cover, View};
-use crate::process::Isolation;
-use crate::process::isolation_kind::Kind;
-use crate::process::linux::{Mechanism, if_supported, in_own_process, maps_every_id};
-use crate::survey::expand;
+use crate::mounts::Mounts;
+use crate::sharing::in_own_process;
+use crate::{IsolationKind, Mechanism, Mount};
 
-/// Files that `ssh` includes, which the child gets its own copies of. With only one id mapped, root's files
-/// appear to belong to `nobody`, and `ssh` refuses to include them.
-const READ_BY_SSH: [&str; 3] = [
-    "/etc/ssh/ssh_config.d/*",
-    "/etc/crypto-policies/back-ends/openssh.config",
-    "/usr/lib/systemd/ssh_config.d/*",
-];
-
-pub(in crate::process) struct Namespace {
+/// A mount namespace that is held open by descriptors, with no process in it yet.
+#[derive(Debug)]
+pub struct Namespace {
     /// The user namespace that owns the mount namespace. `None` if that is this process's user namespace.
     owner: Option<Mechanism>,
     mounts: OwnedFd,
@@ -49,22 +40,26 @@ fn open_folder(path: &std::ffi::CStr) -> rustix::io::Result<OwnedFd> {
 }
 
 impl Namespace {
-    pub(super) fn new(covers: &[Cover], folder: Option<&OsStr>, isolation: &Isolation) -> io::Result<Self> {
+    /// Whether the namespace of a child with this `isolation` must belong to a new user namespace.
+    pub fn needs_owner(isolation: Option<IsolationKind>) -> io::Result<bool> {
         let is_admin = thread::capabilities(None)?.effective.contains(CapabilitySet::SYS_ADMIN);
-        let owner = if is_admin && isolation.kind() == Some(Kind::UserNamespace) {
-            None
-        } else {
-            Some(Mechanism::new(Kind::UserNamespace)?)
-        };
-        let mut covers = covers.to_vec();
-        if owner.is_some() && !maps_every_id()? {
-            covers.extend(own_copies_for_ssh(&covers)?);
-        }
+        Ok(!is_admin || isolation != Some(IsolationKind::UserNamespace))
+    }
+
+    /// Lays `covers` in a new namespace, for a child that starts in `folder` or else in the current one.
+    pub fn new(
+        covers: &[Mount<'_>],
+        folder: Option<&OsStr>,
+        isolation: Option<IsolationKind>,
+    ) -> io::Result<Self> {
+        let owner = Self::needs_owner(isolation)?
+            .then(|| Mechanism::new(IsolationKind::UserNamespace))
+            .transpose()?;
         let folder = folder.map(PathBuf::from).or_else(|| std::env::current_dir().ok());
         let folder_path =
             folder.as_ref().map(|folder| CString::new(folder.as_os_str().as_bytes())).transpose()?;
-        let mut to_lay = Mounts::new(&covers, folder.as_deref())?;
-        let (mounts, root, folder) = in_own_process(|| {
+        let mut to_lay = Mounts::new(covers, folder.as_deref())?;
+        let make = || {
             if let Some(owner) = &owner {
                 owner.join()?;
             }
@@ -83,52 +78,49 @@ impl Namespace {
             let mounts =
                 rustix::fs::open(c"/proc/self/ns/mnt", OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
             Ok((mounts, open_folder(c"/")?, folder))
-        })?;
+        };
+        // SAFETY: it only makes system calls, on paths that are C strings already.
+        let (mounts, root, folder) = unsafe { in_own_process(make) }?;
         Ok(Self { owner, mounts, root, folder, folder_path })
     }
 
-    /// Tries one cover, in a namespace that is dropped again.
-    pub(super) fn is_possible(isolation: &Isolation) -> io::Result<bool> {
-        let trial =
-            Cover::plain("/dev".as_ref(), View::Folder { entries: Vec::new(), is_writable: false }, 0);
-        Ok(if_supported(Self::new(&[trial], Some("/".as_ref()), isolation))?.is_some())
-    }
-
     /// Lays more covers, while the child runs.
-    pub(super) fn lay(&self, covers: &[Cover]) -> io::Result<()> {
+    pub fn lay(&self, covers: &[Mount<'_>]) -> io::Result<()> {
         let folder = self.folder_path.as_ref().map(|path| Path::new(OsStr::from_bytes(path.as_bytes())));
         let mut to_lay = Mounts::new(covers, folder)?;
-        in_own_process(|| {
+        let lay = || {
             if let Some(owner) = &self.owner {
                 owner.join()?;
             }
             thread::move_into_link_name_space(self.mounts.as_fd(), Some(LinkNameSpaceType::Mount))?;
             let _ = rustix::process::fchdir(&self.folder);
             Ok(to_lay.lay()?)
-        })
+        };
+        // SAFETY: it only makes system calls, on paths that are C strings already.
+        unsafe { in_own_process(lay) }
     }
 
     /// Whether the child sees `file` itself, uncovered, at `path`. `path` must have its links resolved.
-    pub(super) fn shows(&self, path: &Path, file: &fs::Metadata) -> bool {
+    pub fn shows(&self, path: &Path, file: &fs::Metadata) -> bool {
         let inside = rustix::fs::statat(&self.root, from_root(path), AtFlags::empty());
         inside.is_ok_and(|inside| (inside.st_dev, inside.st_ino) == (file.dev(), file.ino()))
     }
 
     /// Whether the child finds something at `path` that no mount lies on.
-    pub(super) fn is_unmounted(&self, path: &Path) -> bool {
+    pub fn is_unmounted(&self, path: &Path) -> bool {
         let inside =
             rustix::fs::statx(&self.root, from_root(path), AtFlags::SYMLINK_NOFOLLOW, StatxFlags::empty());
         inside.is_ok_and(|inside| !inside.stx_attributes.contains(StatxAttributes::MOUNT_ROOT))
     }
 
     /// Whether entering it hides other processes, as a user namespace does.
-    pub(in crate::process) fn isolates(&self) -> bool {
+    pub fn isolates(&self) -> bool {
         self.owner.is_some()
     }
 
     /// Moves the calling process into the namespace. It only makes system calls. Enter the isolation
     /// afterwards.
-    pub(in crate::process) fn enter(&self) -> io::Result<()> {
+    pub(crate) fn enter(&self) -> io::Result<()> {
         if let Some(owner) = &self.owner {
             owner.enter()?;
             // With `SYS_ADMIN`, root could unmount a cover. With `SYS_PTRACE`, it could make us unmount one.
@@ -146,20 +138,4 @@ impl Namespace {
 
 fn from_root(path: &Path) -> &Path {
     path.strip_prefix("/").unwrap_or(path)
-}
-
-fn own_copies_for_ssh(covers: &[Cover]) -> io::Result<Vec<Cover>> {
-    let is_covered = |path: &Path| covers.iter().any(|cover| path.starts_with(&cover.path));
-    let copy = |path: PathBuf| {
-        path.metadata()
-            .ok()
-            .filter(|file| file.is_file() && file.uid() != rustix::process::geteuid().as_raw())?;
-        Some(Cover::plain(path.as_ref(), View::File(fs::read(&path).ok()?), 0o644))
-    };
-    let mut copies = Vec::new();
-    for pattern in READ_BY_SSH {
-        let paths = expand(Path::new(""), Path::new(pattern))?.into_iter();
-        copies.extend(paths.filter(|path| !is_covered(path)).filter_map(copy));
-    }
-    Ok(copies)
 }

@@ -3,10 +3,11 @@
 use std::io;
 use std::thread::{Builder, JoinHandle};
 
-use nix::sys::signal::{SigSet, SigmaskHow};
-
 /// Runs `start` with every signal blocked, so that a thread or a process which it starts has them blocked too.
-pub(super) fn with_signals_blocked<T>(start: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+#[cfg(unix)]
+pub(crate) fn with_signals_blocked<T>(start: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    use nix::sys::signal::{SigSet, SigmaskHow};
+
     let before = SigSet::all().thread_swap_mask(SigmaskHow::SIG_SETMASK)?;
     let started = start();
     before.thread_set_mask()?;
@@ -18,5 +19,9 @@ pub(super) fn with_signals_blocked<T>(start: impl FnOnce() -> io::Result<T>) -> 
 pub fn spawn_without_signals<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<JoinHandle<T>> {
-    with_signals_blocked(|| Builder::new().name("envsieve".into()).spawn(work))
+    let start = || Builder::new().name("envsieve".into()).spawn(work);
+    #[cfg(unix)]
+    return with_signals_blocked(start);
+    #[cfg(not(unix))]
+    start()
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use envsieve::Result;
-use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, spawn_without_signals};
+use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, Steps, spawn_without_signals};
 use nix::sys::signal::Signal;
 
 use super::carrier::{Carrier, Load};
@@ -188,14 +188,15 @@ impl Supervisor {
             }
             inherited.restore()
         };
-        let start = |command: &mut Command| {
+        let start = |steps: Steps, mut command: Command| {
+            // SAFETY: each step only makes system calls.
+            unsafe { command.pre_exec(first_steps) };
             // Signals pending now came before the child existed. They must be forwarded even if the group got
             // them, so they are cleared from the carrier below.
             let early = signals::pending();
-            command.spawn().map(|child| (child.id() as i32, early))
+            steps.spawn(command).map(|child| (child.id() as i32, early))
         };
-        // SAFETY: each step only makes system calls.
-        let (pid, early) = launcher.launch(|command| _ = unsafe { command.pre_exec(first_steps) }, start)?;
+        let (pid, early) = launcher.launch(start)?;
         self.session = pending_session.map(|pending| pending.attach(pid)).transpose()?;
         self.child = self.session.as_ref().map_or(pid, |session| session.child);
         for signal in early.iter() {

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, RawFd};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 
 use envsieve::process::{Launcher, Plan, inherited_descriptors};
 use envsieve::{Error, ErrorCode, Result};
@@ -40,11 +40,11 @@ fn names(word: &OsString, descriptor: RawFd) -> bool {
 /// Becomes the child. Returns only if that fails.
 pub fn exec(plan: Plan) -> Result<ExitStatus> {
     let inherited = Inherited::save()?;
-    let restore_signals = |command: &mut Command| {
+    Launcher::new(plan).launch(|steps, mut command| {
         // SAFETY: it only makes system calls.
         unsafe { command.pre_exec(move || inherited.restore()) };
-    };
-    Launcher::new(plan).launch(restore_signals, |command| Err(command.exec()))
+        Err(steps.exec(command))
+    })
 }
 
 /// Ends this process as the child ended.

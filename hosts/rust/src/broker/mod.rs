@@ -202,11 +202,7 @@ impl Broker {
         let folder = Folder::create(path, &settings.bundles, &mut roots, &authority)
             .map_err(|error| Error::io(ErrorCode::Io, "write", path, &error))?;
         let mut running = RunningBroker { stop: proxy.stop(), thread: None, _folder: folder };
-        #[cfg(unix)]
-        let thread = crate::process::spawn_without_signals(|| proxy.serve());
-        #[cfg(not(unix))]
-        let thread = std::thread::Builder::new().spawn(|| proxy.serve());
-        running.thread = Some(thread?);
+        running.thread = Some(crate::process::spawn_without_signals(|| proxy.serve())?);
         Ok(running)
     }
 }

@@ -3,12 +3,12 @@
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group, setsid};
+use rustix::process::{Pid, Signal, kill_process_group};
 
+use crate::process::Steps;
 use crate::sandbox::wit;
 use crate::{Env, Environment};
 
@@ -29,9 +29,7 @@ fn environment(shell: &OsStr, mode: &str) -> Option<Env> {
     let mut command = Command::new(shell);
     command.args([mode, "-c", SCRIPT]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     // Start a new session, or an interactive shell would take over the user's terminal.
-    // SAFETY: it only makes a system call.
-    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
-    let mut child = command.spawn().ok()?;
+    let mut child = Steps { new_session: true, ..Steps::default() }.spawn(command).ok()?;
     let output = BufReader::new(child.stdout.take()?);
     let (sender, listing) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(read_listing(output)));

@@ -2,15 +2,10 @@
 
 use std::io;
 
-use super::isolation_kind::Kind;
-#[cfg(target_os = "linux")]
-pub(super) use super::linux::Mechanism;
-#[cfg(target_os = "linux")]
-use super::linux::choose;
+use envsieve_sys::{IsolationKind as Kind, Mechanism, choose_isolation};
+
 use crate::sandbox::wit::policies::Isolate;
 use crate::{Error, ErrorCode, Result};
-#[cfg(not(target_os = "linux"))]
-pub(super) use unsupported::{Mechanism, choose};
 
 /// How a child is isolated. The kind is chosen and audited before anything starts. The process that starts
 /// the child must use that same kind, or fail.
@@ -27,7 +22,7 @@ impl Isolation {
     pub(super) fn choose(mode: Isolate, may_change_user: bool) -> Result<Self> {
         let is_wanted = mode != Isolate::Off;
         let (kind, tried) =
-            if is_wanted { choose(may_change_user).map_err(cannot_isolate)? } else { (None, None) };
+            if is_wanted { choose_isolation(may_change_user).map_err(cannot_isolate)? } else { (None, None) };
         if mode == Isolate::Required && kind.is_none() {
             let error = Error::new(
                 ErrorCode::IsolationUnavailable,
@@ -59,7 +54,7 @@ impl Isolation {
     }
 
     /// The isolation still needed by a child already in a user namespace. Only scoped Landlock adds anything.
-    #[cfg(unix)]
+    #[cfg(target_os = "linux")]
     pub(super) fn within_user_namespace(self) -> Self {
         if self.kind == Some(Kind::ScopedLandlock) { self } else { Self { kind: None, tried: None, ..self } }
     }
@@ -84,29 +79,4 @@ fn cannot_isolate(error: io::Error) -> Error {
         ErrorCode::IsolationUnavailable,
         format!("cannot isolate the child: {}", crate::error::describe(&error)),
     )
-}
-
-#[cfg(not(target_os = "linux"))]
-mod unsupported {
-    use std::io;
-
-    use super::Kind;
-
-    #[derive(Debug)]
-    pub enum Mechanism {}
-
-    pub(in crate::process) fn choose(_: bool) -> io::Result<(Option<Kind>, Option<Mechanism>)> {
-        Ok((None, None))
-    }
-
-    impl Mechanism {
-        pub(super) fn new(_: Kind) -> io::Result<Self> {
-            Err(io::ErrorKind::Unsupported.into())
-        }
-
-        #[cfg(unix)]
-        pub(in crate::process) fn enter(&self) -> io::Result<()> {
-            match *self {}
-        }
-    }
 }

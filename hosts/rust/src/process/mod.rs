@@ -7,25 +7,17 @@ mod child;
 mod command;
 mod covers;
 #[cfg(unix)]
-#[path = "../../../sys/src/descriptors.rs"]
 mod descriptors;
 mod epilogue;
 #[cfg(unix)]
 mod handoff;
 mod invocation;
 mod isolation;
-mod isolation_kind;
 mod launcher;
-#[cfg(target_os = "linux")]
-#[path = "../../../sys/src/isolation.rs"]
-mod linux;
 mod plan;
 mod relay;
 mod relays;
 mod stream;
-#[cfg(unix)]
-#[path = "../../../sys/src/threads.rs"]
-mod threads;
 mod wrapper;
 
 pub use crate::broker::{Broker, RunningBroker};
@@ -37,7 +29,10 @@ pub use child::{Child, Stdio};
 pub use command::Command;
 pub use covers::{Watch, can_cover};
 #[cfg(unix)]
-pub use descriptors::{inherited_descriptors, same_file};
+pub use descriptors::same_file;
+#[cfg(unix)]
+pub use envsieve_sys::descriptors::inherited_descriptors;
+pub use envsieve_sys::{Steps, spawn_without_signals};
 pub use epilogue::{Epilogue, Outcome};
 #[cfg(unix)]
 pub use handoff::{Caller, Handoff};
@@ -47,6 +42,4 @@ pub use launcher::Launcher;
 pub use plan::Plan;
 pub use relays::Relays;
 pub use stream::{Pipe, Stream, write_fully};
-#[cfg(unix)]
-pub use threads::spawn_without_signals;
 pub use wrapper::WrappedAgent;

@@ -57,11 +57,7 @@ impl Relays {
         let child_ended = self.child_ended.insert(Arc::new(io::pipe()?));
         for relay in self.waiting.drain(..) {
             let child_ended = child_ended.clone();
-            let work = move || relay.run(Some(&child_ended.0));
-            #[cfg(unix)]
-            super::spawn_without_signals(work)?;
-            #[cfg(not(unix))]
-            std::thread::Builder::new().spawn(work)?;
+            super::spawn_without_signals(move || relay.run(Some(&child_ended.0)))?;
         }
         Ok(())
     }

@@ -10,10 +10,6 @@ mod git_guard;
 #[cfg(target_os = "linux")]
 mod laying;
 #[cfg(target_os = "linux")]
-#[path = "../../../../sys/src/mounts.rs"]
-mod mounts;
-#[cfg(target_os = "linux")]
-#[path = "../../../../sys/src/namespace.rs"]
 mod namespace;
 #[cfg(target_os = "linux")]
 mod own_folder;
@@ -31,10 +27,11 @@ use std::fmt;
 use std::sync::Arc;
 
 #[cfg(target_os = "linux")]
-pub(super) use namespace::Namespace;
+use envsieve_sys::Entry;
+use envsieve_sys::{Namespace, View};
 pub(super) use staged::Staged;
 #[cfg(not(target_os = "linux"))]
-pub(super) use unsupported::Namespace;
+use unsupported as namespace;
 #[cfg(not(target_os = "linux"))]
 pub use unsupported::Watch;
 #[cfg(target_os = "linux")]
@@ -45,30 +42,6 @@ use crate::error::describe;
 use crate::sandbox::wit::policies::Isolate;
 use crate::survey::Version;
 use crate::{Error, ErrorCode, FileKind, Result};
-
-/// What a child finds at a path.
-#[derive(Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-enum View {
-    /// A read-only file with this content.
-    File(Vec<u8>),
-    /// A folder with only these entries, each after the folder that holds it, and what later covers show in it.
-    Folder { entries: Vec<(OsString, Entry)>, is_writable: bool },
-    /// The real file or folder, read-only. The folders above it cannot be moved.
-    ReadOnly,
-    /// The real thing, inside a folder that an earlier cover has emptied.
-    Original { is_folder: bool },
-    /// The real symbolic link, which cannot be replaced.
-    Link,
-}
-
-/// One thing in a folder that a cover shows.
-#[derive(Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-enum Entry {
-    /// A file's content and mode.
-    File(Vec<u8>, u32),
-    Folder,
-    Link(OsString),
-}
 
 /// The kinds of file that are covered with a filtered copy.
 #[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
@@ -143,7 +116,7 @@ impl Covers {
         isolation: &Isolation,
     ) -> Result<Option<Arc<Namespace>>> {
         if self.namespace.is_none() && (self.guards_secrets || !self.all.is_empty()) {
-            match Namespace::new(&self.all, invocation.folder.as_deref(), isolation) {
+            match namespace::make(&self.all, invocation.folder.as_deref(), isolation) {
                 Ok(namespace) => self.namespace = Some(Arc::new(namespace)),
                 // No cover guards a secret, so run without covers, as planning does when they cannot be made.
                 Err(_) if !self.guards_secrets && !is_possible(isolation)? => self.all.clear(),
@@ -161,7 +134,7 @@ pub fn can_cover() -> Result<bool> {
 }
 
 fn is_possible(isolation: &Isolation) -> Result<bool> {
-    Namespace::is_possible(isolation).map_err(|error| cannot_cover(&error))
+    namespace::is_possible(isolation).map_err(|error| cannot_cover(&error))
 }
 
 fn cannot_cover(error: &std::io::Error) -> Error {

@@ -4,30 +4,16 @@ use std::ffi::OsStr;
 use std::io;
 use std::sync::Arc;
 
-use super::{Cover, Covers};
+use super::{Cover, Covers, Namespace};
 use crate::process::Isolation;
 use crate::{Env, Secrets};
 
-pub enum Namespace {}
+pub(super) fn make(_: &[Cover], _: Option<&OsStr>, _: &Isolation) -> io::Result<Namespace> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
-impl Namespace {
-    pub(super) fn new(_: &[Cover], _: Option<&OsStr>, _: &Isolation) -> io::Result<Self> {
-        Err(io::ErrorKind::Unsupported.into())
-    }
-
-    pub(super) fn is_possible(_: &Isolation) -> io::Result<bool> {
-        Ok(false)
-    }
-
-    #[cfg(unix)]
-    pub(in crate::process) fn enter(&self) -> io::Result<()> {
-        match *self {}
-    }
-
-    #[cfg(unix)]
-    pub(in crate::process) fn isolates(&self) -> bool {
-        match *self {}
-    }
+pub(super) fn is_possible(_: &Isolation) -> io::Result<bool> {
+    Ok(false)
 }
 
 /// Keeps a child's files covered while it runs.

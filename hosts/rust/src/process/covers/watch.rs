@@ -187,12 +187,12 @@ impl Watch {
             }
         }
         if !bare.is_empty() {
-            self.namespace.lay(&bare)?;
+            self.namespace.lay(&Vec::from_iter(bare.iter().map(Cover::mount)))?;
         }
         for (path, cover) in saved {
             // If no new copy can be made, the old one stays.
             if let Ok(Some(cover)) = self.copier.copy_again(&path, cover) {
-                self.namespace.lay(&[cover])?;
+                self.namespace.lay(&[cover.mount()])?;
             }
         }
         Ok(())
