@@ -132,6 +132,12 @@ impl From<Failure> for Error {
     }
 }
 
+impl From<envsieve_search::Unreadable> for Error {
+    fn from(unreadable: envsieve_search::Unreadable) -> Self {
+        Self::io(ErrorCode::Unreadable, "read", &unreadable.path, &unreadable.error)
+    }
+}
+
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
         Self::other(error)

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use envsieve_search::git::Repositories;
+
 use crate::sandbox::pool;
 pub use crate::sandbox::wit::trust::Provenance;
 use crate::{Environment, Error, ErrorCode, Policy, Result, Secrets};
@@ -56,7 +58,7 @@ impl Trust {
     pub fn provenance(&self, path: &Path, is_chosen: bool) -> Result<Provenance> {
         let path = recorded_path(path)?;
         Ok(Provenance {
-            repository: name_in_repository(&path).map(|name| name.to_string_lossy().into_owned()),
+            repository: name_in_repository(&path)?.map(|name| name.to_string_lossy().into_owned()),
             path: path.to_string_lossy().into_owned(),
             is_chosen,
             records: if is_chosen { Vec::new() } else { self.records()? },
@@ -83,20 +85,10 @@ fn recorded_path(path: &Path) -> Result<PathBuf> {
 
 /// A name for `file` that is the same in every work tree: the shared git folder, joined with the file's path
 /// inside its work tree.
-fn name_in_repository(file: &Path) -> Option<PathBuf> {
-    let tree = file.ancestors().skip(1).find(|folder| folder.join(".git").exists())?;
-    let dot_git = tree.join(".git");
-    Some(shared_git_folder(tree, &dot_git).unwrap_or(dot_git).join(file.strip_prefix(tree).ok()?))
-}
-
-/// The main git folder of a linked work tree. Any folder can claim to be one, so the repository must link
-/// back.
-fn shared_git_folder(tree: &Path, dot_git: &Path) -> Option<PathBuf> {
-    let own =
-        tree.join(fs::read_to_string(dot_git).ok()?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
-    let named = own.join(fs::read_to_string(own.join("gitdir")).ok()?.trim()).canonicalize().ok()?;
-    let worktrees = own.parent().filter(|folder| folder.ends_with("worktrees") && named == dot_git)?;
-    worktrees.parent().map(Path::to_owned)
+fn name_in_repository(file: &Path) -> Result<Option<PathBuf>> {
+    let Some(repository) = Repositories::default().above(file)? else { return Ok(None) };
+    let shared = if repository.is_linked { repository.shared.clone() } else { repository.root.join(".git") };
+    Ok(file.strip_prefix(&repository.root).ok().map(|inside| shared.join(inside)))
 }
 
 impl Policy {

@@ -4,19 +4,11 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use envsieve::{Error, ErrorCode, Result};
+pub(crate) use envsieve_search::access::is_present;
 
 /// Whether `error` proves that nothing is at a path. Any other error leaves that open.
 pub(crate) fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
-}
-
-/// Whether anything is at `path`. A link that leads nowhere counts, so that reading it fails.
-pub(crate) fn is_present(path: &Path) -> Result<bool> {
-    match path.symlink_metadata() {
-        Ok(_) => Ok(true),
-        Err(error) if is_absence(&error) => Ok(false),
-        Err(error) => Err(Error::io(ErrorCode::Unreadable, "read", path, &error)),
-    }
 }
 
 /// The names of a folder's JSON files, without their ending, sorted.

@@ -51,6 +51,14 @@ pub(crate) fn real(path: &Path) -> Result<PathBuf> {
     path.canonicalize().map_err(|error| Error::io(ErrorCode::Unreadable, "find", path, &error))
 }
 
+/// The URL from which the repository around `tree` fetches `origin`, if there is one. Git is not run.
+pub fn origin_of(tree: &Path) -> Result<Option<String>> {
+    envsieve_search::git::origin_of(&real(tree)?).map_err(|unreadable| {
+        Error::from(unreadable)
+            .help("mend the repository, since its `origin` must be compared with the project's `repo`")
+    })
+}
+
 /// Makes `path` absolute. A leading `..` is resolved now, so the current folder is not on the path's route.
 pub(crate) fn anchored(path: &Path) -> Result<PathBuf> {
     let ups = path.components().take_while(|part| matches!(part, Component::ParentDir | Component::CurDir));

@@ -7,8 +7,7 @@ use envsieve::{Env, Provenance, Result};
 
 use crate::harness::Harness;
 use crate::launcher_files::LauncherFiles;
-use crate::layout::WorkTree;
-use crate::origin::origin_of;
+use crate::layout::{WorkTree, origin_of};
 
 pub(crate) struct Reviewed {
     pub manifest: Manifest,

@@ -1,4 +1,3 @@
-use policy_core::doctor;
 use policy_core::failure::Result;
 use policy_core::interface::{DoctorReport, Examination};
 use policy_core::policy::Policy;
@@ -7,10 +6,6 @@ use crate::Component;
 use crate::exports::envsieve::sieve::doctor::{Guest, PolicyBorrow};
 
 impl Guest for Component {
-    fn files_to_read(paths: Vec<String>) -> Vec<u32> {
-        doctor::files_to_read(&paths)
-    }
-
     fn diagnose(policy: PolicyBorrow<'_>, examination: Examination) -> Result<DoctorReport> {
         policy.get::<Policy>().diagnose(&examination)
     }

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::diagnosis;
 use crate::dotenv::DotenvFile;
 use crate::environment::Variable;
-use crate::files::is_dotenv_name;
 use crate::interface::{
     CoveredFile, Diagnosis, DiagnosisCode, Examination, FileKind, FilePlace, FileReason, SeenFile,
 };
@@ -28,13 +27,6 @@ pub(super) fn refusals(seen: &Examination) -> impl Iterator<Item = Diagnosis> {
     seen.refusals.iter().map(move |(why, _)| {
         diagnosis(DiagnosisCode::SecretFile, "run", format!("refuses to start: {why}"), remedy)
     })
-}
-
-/// The positions of those `paths` that may hold a project's secrets.
-pub fn files_to_read(paths: &[String]) -> Vec<u32> {
-    let is_dotenv = |path: &str| is_dotenv_name(path.rsplit_once('/').map_or(path, |(_, name)| name));
-    let wanted = (0..).zip(paths).filter(|(_, path)| is_dotenv(path) || is_git_config(path));
-    wanted.map(|(position, _)| position).collect()
 }
 
 fn is_git_config(path: &str) -> bool {

@@ -11,7 +11,6 @@ use crate::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, Expo
 use crate::pattern;
 use crate::policy::{Policy, Section};
 use crate::text::label;
-pub use files::files_to_read;
 
 /// Sockets through which an agent can get around the policy, and what each lets it do.
 const SOCKETS: [(&[&str], &str); 7] = [
@@ -238,11 +237,5 @@ mod tests {
         let shells = vec![Some(Environment::of([("NVM_DIR", "/opt/nvm"), ("NPM_TOKEN", TOKEN)]))];
         let found = findings(Examination { shells, ..Examination::default() });
         assert!(matches!(&found[..], [(DiagnosisCode::LoginShell, text)] if text.starts_with("NPM_TOKEN ")));
-    }
-
-    #[test]
-    fn examples_are_not_read() {
-        let paths = ["/a/.env.local", "/a/.env.example", "/example/prod.env", "/a/.git/config", "/a/env.rs"];
-        assert_eq!(files_to_read(&paths.map(String::from)), [0, 2, 3]);
     }
 }

@@ -24,5 +24,4 @@ mod store;
 mod tests;
 mod verdict;
 
-pub(crate) use places::is_dotenv_name;
 pub use shell::sourced;

@@ -2,9 +2,10 @@
 //! environment, and never by the child's, which an agent may have had a hand in.
 
 use std::env::{var, var_os};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+
+use envsieve_search::git::{Config, GlobalFiles, Repositories};
 
 use super::ini::{self, Entry};
 use crate::sandbox::wit::broker::ConfiguredAuthority;
@@ -43,54 +44,29 @@ fn path(value: &str, base: &Path) -> String {
     value.strip_prefix("~/").and_then(at_home).unwrap_or_else(|| base.join(value)).to_string_lossy().into()
 }
 
-/// Asks git itself, since its settings may include each other under conditions.
 fn git(folder: &Path) -> io::Result<Vec<ConfiguredAuthority>> {
-    let is_needed = |name: &str| {
-        name.starts_with("GIT_CONFIG")
-            || ["HOME", "XDG_CONFIG_HOME", "USERPROFILE", "GIT_DIR"].contains(&name)
-    };
-    let started = Command::new("git")
-        .args([
-            "config",
-            "--null",
-            "--show-scope",
-            "--type=path",
-            "--get-regexp",
-            r"^http\.(.*\.)?sslca(info|path)$",
-        ])
-        .env_clear()
-        .envs(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_needed)))
-        .env("PATH", std::env::join_paths(search_path()).map_err(io::Error::other)?)
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn();
-    let mut git = match started {
-        // The child cannot run git there either.
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) => {
-            return Ok(Vec::new());
+    let repository = Repositories::default().around(folder)?;
+    let git_folder = repository.as_ref().map(|found| &*found.folder);
+    // A config that git could not read names no authority.
+    let read = |file: &Path| Config::with_includes(file, git_folder).unwrap_or_default();
+    let globals = GlobalFiles::new(|name| var_os(name)).configs.into_iter().map(|file| (read(&file), false));
+    let own = repository.as_ref().map(|found| (read(&found.shared.join("config")), true));
+    let mut settings = Vec::new();
+    for (config, is_from_project) in globals.chain(own).chain([(Config::from_environment(), false)]) {
+        for name in ["sslCAInfo", "sslCAPath"] {
+            for (url, value) in config.values("http", name).into_iter().filter(|(_, value)| !value.is_empty())
+            {
+                let is_partial = is_from_project || url.is_some() || name != "sslCAInfo";
+                let source = path(&String::from_utf8_lossy(&value), folder);
+                settings.push(ConfiguredAuthority {
+                    is_partial,
+                    is_from_project,
+                    ..users("GIT_SSL_CAINFO", source)
+                });
+            }
         }
-        started => started?,
-    };
-    let mut listed = Vec::new();
-    let read = git.stdout.take().map(|mut output| output.read_to_end(&mut listed));
-    // The status adds nothing to an empty list, and a host that ignores SIGCHLD gets none.
-    let _ = git.wait();
-    read.transpose()?;
-    let listed = String::from_utf8_lossy(&listed);
-    let fields: Vec<_> = listed.split('\0').collect();
-    let settings = fields.as_chunks().0.iter().filter_map(|[scope, setting]| {
-        let (name, value) = setting.split_once('\n').filter(|(_, value)| !value.is_empty())?;
-        let is_from_project = !matches!(*scope, "system" | "global" | "command");
-        let is_partial = is_from_project || name != "http.sslcainfo";
-        Some(ConfiguredAuthority {
-            is_partial,
-            is_from_project,
-            ..users("GIT_SSL_CAINFO", path(value, folder))
-        })
-    });
-    Ok(settings.collect())
+    }
+    Ok(settings)
 }
 
 fn npm(folder: &Path) -> Vec<ConfiguredAuthority> {

@@ -55,7 +55,7 @@ impl Policy {
         hook_faults: Vec<(String, String)>,
         mut progress: impl FnMut(&str),
     ) -> Result<DoctorReport> {
-        progress("probing");
+        progress("looking for secrets");
         #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has shells and sockets to add"))]
         let mut examination = Examination {
             isolation: parent_facts.isolation,
@@ -65,7 +65,7 @@ impl Policy {
             probe: self.probe()?,
             received: Environment::current().pack(),
             shells: Vec::new(),
-            files: files::readable(&mut progress)?,
+            files: files::readable(self)?,
             uncovered: self.readable_files()?,
             sockets: Vec::new(),
             hook_faults,

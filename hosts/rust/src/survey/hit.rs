@@ -4,11 +4,11 @@ use std::fs::{self, Metadata};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use super::access::{self, if_there};
-use super::git::{Blobs, Repositories};
 use super::{Starts, written};
 use crate::sandbox::wit::files::{FileShape, FoundFile};
 use crate::{FileKind, Result};
+use envsieve_search::access::{self, if_there};
+use envsieve_search::git::{Blobs, Repositories};
 
 /// One byte more than the component accepts, so that it notices an oversized file and hides all of it.
 const MOST_READ: u64 = (8 << 20) + 1;
@@ -53,7 +53,7 @@ impl Hit {
         {
             return Ok(None);
         }
-        let real = if_there(&named, named.canonicalize())?.unwrap_or_else(|| named.clone());
+        let real = access::real(&named)?.unwrap_or_else(|| named.clone());
         let mut spellings = starts.spellings(&named);
         if real != named {
             spellings.extend(starts.spellings(&real));

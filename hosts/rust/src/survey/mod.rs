@@ -1,23 +1,16 @@
 //! Finds and reads the files that may hold secrets, for the component to judge.
 
-pub(crate) mod access;
-pub(crate) mod git;
-mod glob;
 mod hit;
-mod ignored;
 mod in_place;
 mod report;
 mod starts;
-mod walk;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use git::{Blobs, Repositories};
-pub(crate) use glob::expand;
-#[cfg(target_os = "linux")]
-pub(crate) use glob::matches;
+use envsieve_search::git::{Blobs, Repositories};
+use envsieve_search::{MOST_FOLDERS, Query, access, expand};
 pub(crate) use hit::{Hit, Version, is_ours};
 pub use in_place::covers_in_place;
 pub use report::{FileReport, dotenv_files_in};
@@ -79,7 +72,7 @@ impl Policy {
         Ok(survey)
     }
 
-    fn search(&self, variables: &Env) -> Result<Search> {
+    pub(crate) fn search(&self, variables: &Env) -> Result<Search> {
         let site = Site { user_id: user_id(), variables: Environment::current().overlay(variables).pack() };
         self.recipe
             .call(|exports, store, this| exports.envsieve_sieve_files().call_search_for(store, this, &site))
@@ -119,6 +112,16 @@ impl Policy {
         Ok(self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_files().call_judge(store, this, &found, known, &given, can_cover)
         })??)
+    }
+}
+
+impl Search {
+    pub(crate) fn query(&self) -> Query {
+        Query::new(
+            &Vec::from_iter(self.names.iter().map(|name| &*name.pattern)),
+            &self.examples,
+            &self.skipped,
+        )
     }
 }
 
@@ -175,15 +178,17 @@ impl Survey {
         Ok(())
     }
 
+    fn add_found(&mut self, search: &Search, files: Vec<(PathBuf, usize)>) -> Result<()> {
+        files.into_iter().try_for_each(|(path, name)| self.add(path, search.names[name].kind, None))
+    }
+
     /// Searches all of `tree`, which holds `folder`. Returns whether the search was cut short.
     fn search_tree(&mut self, search: &Search, tree: &Path, folder: &Path) -> Result<bool> {
-        let found = walk::search(search, tree, self.repositories.around(tree)?, folder)?;
+        let found = search.query().in_work_tree(tree, self.repositories.around(tree)?, folder)?;
         for repository in found.repositories {
             self.repositories.add(repository);
         }
-        for (path, kind) in found.files {
-            self.add(path, kind, None)?;
-        }
+        self.add_found(search, found.files)?;
         self.links.extend(found.links);
         Ok(found.is_cut_short)
     }
@@ -194,7 +199,7 @@ impl Survey {
             self.notices.push(format!(
                 "{} is no git repository, so only its first {} folders were searched for dotenv files",
                 tree.display(),
-                walk::MOST_FOLDERS
+                MOST_FOLDERS
             ));
         }
         Ok(())
@@ -209,11 +214,8 @@ impl Survey {
         if let Some(main) = &main {
             self.search_tree(search, main, main)?;
         }
-        for tree in &linked {
-            for (path, kind) in walk::files_in(search, tree)? {
-                self.add(path, kind, None)?;
-            }
-        }
+        let tops: Vec<_> = linked.iter().map(PathBuf::as_path).collect();
+        self.add_found(search, search.query().in_levels(&tops, 1)?.files)?;
         Ok(main.into_iter().chain(linked).collect())
     }
 
@@ -232,7 +234,7 @@ impl Survey {
                 self.add(path, FileKind::OtherProject, None)?;
             }
         }
-        let repository = self.repositories.around(&self.starts.tree)?.filter(|found| found.is_linked());
+        let repository = self.repositories.around(&self.starts.tree)?.filter(|found| found.is_linked);
         let own = [self.starts.tree.clone()].into_iter().chain(repository.map(|found| found.shared.clone()));
         for path in own.chain(workplace.own.iter().cloned()) {
             self.add(path, FileKind::Visible, None)?;
@@ -270,7 +272,7 @@ impl Survey {
 
 /// `path` as a policy writes it, with forward slashes. A byte that is not UTF-8 becomes U+FFFD and its value,
 /// and U+FFFD itself is doubled, so no two paths are written alike.
-fn written(path: &Path) -> String {
+pub(crate) fn written(path: &Path) -> String {
     let mut text = String::new();
     for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
         text += &chunk.valid().replace('\u{fffd}', "\u{fffd}\u{fffd}");

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Hit, Survey, Workplace, covers_in_place, walk};
+use super::{Hit, Survey, Workplace, covers_in_place};
 use crate::process::can_cover;
 use crate::{CoveredFile, Env, Environment, FileKind, Policy, Result, Secrets};
 
@@ -59,11 +59,10 @@ impl Policy {
 
 /// The dotenv files directly in `folder`. Examples, like `.env.example`, are skipped.
 pub fn dotenv_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
-    let found = walk::files_in(&Policy::default()?.search(&Env::default())?, folder)?.into_iter();
-    Ok(found
-        .filter(|(path, kind)| *kind == FileKind::Dotenv && !path.is_dir())
-        .map(|(path, _)| path)
-        .collect())
+    let search = Policy::default()?.search(&Env::default())?;
+    let found = search.query().in_levels(&[folder], 1)?.files.into_iter();
+    let dotenv = found.filter(|(path, name)| search.names[*name].kind == FileKind::Dotenv && !path.is_dir());
+    Ok(dotenv.map(|(path, _)| path).collect())
 }
 
 impl Env {
@@ -73,10 +72,8 @@ impl Env {
         let (policy, nothing) = (Policy::default()?, Self::default());
         let workplace = Workplace { folder: Some(Path::new(".").join(folder)), ..Workplace::default() };
         let mut survey = Survey::new(&workplace, &nothing)?;
-        for (path, kind) in walk::files_in(&policy.search(&nothing)?, &survey.starts.folder)? {
-            if kind == FileKind::Dotenv {
-                survey.add(path, kind, None)?;
-            }
+        for path in dotenv_files_in(&survey.starts.folder)? {
+            survey.add(path, FileKind::Dotenv, None)?;
         }
         Ok(Self::unpack(&policy.judge_files(&survey.hits, &[], &nothing, true)?.variables.packed))
     }

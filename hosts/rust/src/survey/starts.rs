@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::access::{exists, if_there};
-use super::git::Repositories;
 use super::{Workplace, written};
 use crate::{Env, Result};
+use envsieve_search::access::{self, exists, if_there};
+use envsieve_search::git::Repositories;
 
 pub(super) struct Starts {
     /// The home folders of this process and of the child, each as named and with links resolved.
@@ -23,11 +23,11 @@ impl Starts {
         let mut homes = Vec::new();
         let named = std::env::home_dir().into_iter().chain(variables.get("HOME").map(PathBuf::from));
         for home in named.filter(|home| home.is_absolute()) {
-            homes.extend(if_there(&home, home.canonicalize())?.map(|real| (home, real)));
+            homes.extend(access::real(&home)?.map(|real| (home, real)));
         }
         homes.dedup_by(|a, b| a.1 == b.1);
         let folder = match &workplace.folder {
-            Some(folder) => if_there(folder, folder.canonicalize())?.unwrap_or_else(|| folder.clone()),
+            Some(folder) => access::real(folder)?.unwrap_or_else(|| folder.clone()),
             None => match if_there(Path::new("."), std::env::current_dir())? {
                 Some(folder) if exists(&folder)? => folder,
                 // The path is of no use if the folder is gone, or the user cannot search one of its parents.

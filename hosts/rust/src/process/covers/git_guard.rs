@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 use super::own_folder::{make_own_file, make_own_folder};
 use super::{Cover, Covers, Entry, View};
-use crate::survey::access::{self, if_there};
-use crate::survey::git::{Config, MOST_READ, Repositories, Repository, path_of, written_from};
 use crate::{Env, Error, ErrorCode, Result};
+use envsieve_search::access;
+use envsieve_search::git::{Config, GlobalFiles, MOST_READ, Repositories, Repository, path_of, written_from};
 
 const HEADING: &str = "\n# Added by envsieve, for this run only, so that git stores no covered file.\n";
 
@@ -71,23 +71,17 @@ impl Covers {
         if !is_needed {
             return Ok(None);
         }
-        let home = env.get("HOME").map(Path::new).filter(|home| home.is_absolute());
-        let config_home = env.get("XDG_CONFIG_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let usual = config_home.or(home.map(|home| home.join(".config"))).map(|path| path.join("git"));
-        let chosen = env.get("GIT_CONFIG_GLOBAL").map(PathBuf::from);
-
+        let GlobalFiles { home, folder: usual, configs } =
+            GlobalFiles::new(|name| env.get(name).map(Into::into));
         let mut named = NamedFiles::default();
-        let globals =
-            [usual.as_ref().map(|usual| usual.join("config")), home.map(|home| home.join(".gitconfig"))];
-        let system = env.get("GIT_CONFIG_SYSTEM").map_or("/etc/gitconfig".into(), PathBuf::from);
-        let globals: Vec<_> =
-            chosen.clone().map_or_else(|| globals.into_iter().flatten().collect(), |one| vec![one]);
-        for config in globals.iter().chain([&system]).chain(&rules.configs) {
-            named.add_from(config, home, 0)?;
+        for config in configs.iter().chain(&rules.configs) {
+            named.add_from(config, home.as_deref(), 0)?;
         }
 
-        let global = match (&usual, home) {
-            (Some(usual), Some(home)) if chosen.is_none() => self.prepare_global_folder(usual, home, tree)?,
+        let global = match (&usual, &home) {
+            (Some(usual), Some(home)) if env.get("GIT_CONFIG_GLOBAL").is_none() => {
+                self.prepare_global_folder(usual, home, tree)?
+            }
             _ => None,
         };
         let folder = global.clone().map_or_else(spare_folder, Ok)?;
@@ -164,12 +158,12 @@ impl Covers {
     /// The real path of `path`, if something is there and no cover keeps it from the child. An earlier child
     /// may have left a link to a secret at any of git's paths.
     fn visible(&self, path: &Path) -> Result<Option<PathBuf>> {
-        Ok(if_there(path, path.canonicalize())?.filter(|real| !is_hidden_by(&self.all, real)))
+        Ok(access::real(path)?.filter(|real| !is_hidden_by(&self.all, real)))
     }
 
     /// What the child could read at `path` under the first `count` covers.
     fn content_of(&self, path: &Path, count: usize) -> Result<Vec<u8>> {
-        let Some(real) = if_there(path, path.canonicalize())? else { return Ok(Vec::new()) };
+        let Some(real) = access::real(path)? else { return Ok(Vec::new()) };
         let content =
             if is_hidden_by(&self.all[..count], &real) { None } else { access::read(&real, MOST_READ)? };
         Ok(content.unwrap_or_default())
@@ -332,7 +326,8 @@ impl NamedFiles {
         let named = |key| settings.last(key).map(expanded).filter(|path| path.is_absolute());
         self.ignore.extend(named("core.excludesFile"));
         self.attributes.extend(named("core.attributesFile"));
-        for included in settings.included().into_iter().filter(|_| depth < MOST_INCLUDES) {
+        let includes = [settings.values("include", "path"), settings.values("includeIf", "path")].concat();
+        for (_, included) in includes.into_iter().filter(|_| depth < MOST_INCLUDES) {
             self.add_from(&config.with_file_name("").join(expanded(included)), home, depth + 1)?;
         }
         Ok(())

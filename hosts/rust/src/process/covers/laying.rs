@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use super::own_folder::make_own_folder;
 use super::{Cover, Covers, Entry, View};
 use crate::survey::Survey;
-use crate::survey::access::if_there;
 use crate::{Env, FileKind, Result, state_dir};
+use envsieve_search::access::{self, if_there};
 
 /// The kernel follows no more links than this in one path.
 const MOST_LINKS: usize = 40;
@@ -85,7 +85,7 @@ impl Covers {
         };
         if self.all.iter().any(|cover| matches!(cover.view, View::File(_))) {
             for link in &survey.links {
-                if link.is_file() && if_there(link, link.canonicalize())?.is_some_and(is_copy) {
+                if link.is_file() && access::real(link)?.is_some_and(is_copy) {
                     add_chain(link, &mut links)?;
                 }
             }
@@ -127,7 +127,7 @@ fn add_chain(path: &Path, links: &mut BTreeSet<PathBuf>) -> Result<()> {
         if !if_there(&path, path.symlink_metadata())?.is_some_and(|found| found.is_symlink()) {
             break;
         }
-        let Some(folder) = if_there(folder, folder.canonicalize())? else { break };
+        let Some(folder) = access::real(folder)? else { break };
         let link = folder.join(name);
         path = folder.join(link.read_link()?);
         links.insert(link);

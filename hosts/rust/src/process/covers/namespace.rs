@@ -5,11 +5,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use envsieve_search::expand;
 use envsieve_sys::{Mount, Namespace, if_supported, maps_every_id};
 
 use super::{Cover, View};
 use crate::process::Isolation;
-use crate::survey::expand;
 
 /// Files that `ssh` includes, which the child gets its own copies of. With only one id mapped, root's files
 /// appear to belong to `nobody`, and `ssh` refuses to include them.

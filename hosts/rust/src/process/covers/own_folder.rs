@@ -5,9 +5,9 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
-use crate::survey::access::if_there;
 use crate::survey::is_ours;
 use crate::{Error, ErrorCode, Result};
+use envsieve_search::access::if_there;
 
 /// Makes `path`, with at most `depth` new folders, unless that would leave them in another user's home.
 /// Returns whether it is new.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Covers, View};
 use crate::Result;
-use crate::survey::git::{Blobs, Repositories};
+use envsieve_search::git::{Blobs, Repositories};
 
 /// The covered files of the work tree, each with what the child saw there and what git had stored of it.
 #[derive(Default)]

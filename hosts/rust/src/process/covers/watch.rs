@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use envsieve_search::{Glob, expand};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
@@ -17,7 +18,7 @@ use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use super::watched::Watched;
 use super::{Cover, Covers, Format, Namespace, View};
 use crate::process::spawn_without_signals;
-use crate::survey::{Hit, Version, expand, matches};
+use crate::survey::{Hit, Version};
 use crate::{Env, FileKind, FileView, Policy, Result, Secrets};
 
 /// How long to poll before using inotify. Closing an inotify descriptor delays a process's exit by several
@@ -151,7 +152,11 @@ impl Watch {
         let mut reader = inotify::Reader::new(events.as_fd(), &mut buffer);
         let is_known = |name: &[u8]| {
             self.watched.has_name(OsStr::from_bytes(name))
-                || self.awaited.iter().flat_map(Path::new).any(|pattern| matches(pattern.as_bytes(), name))
+                || self
+                    .awaited
+                    .iter()
+                    .flat_map(Path::new)
+                    .any(|pattern| Glob::new(pattern.as_bytes()).matches(name))
         };
         let mut is_concerned = false;
         while let Ok(event) = reader.next() {

@@ -65,7 +65,7 @@ impl Watched {
             return Ok(());
         }
         let opened = File::options().read(true).custom_flags(libc::O_PATH | libc::O_DIRECTORY).open(path);
-        let Some(handle) = crate::survey::access::if_there(path, opened)? else { return Ok(()) };
+        let Some(handle) = envsieve_search::access::if_there(path, opened)? else { return Ok(()) };
         self.is_local &=
             rustix::fs::fstatfs(&handle).is_ok_and(|found| LOCAL.contains(&(found.f_type as u32)));
         let found = handle.metadata()?;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use gix_ignore::glob::pattern::Case;
 
-use super::access;
-use super::git::{MOST_READ, written_from};
-use crate::Result;
+use crate::git::{MOST_READ, written_from};
+use crate::{Result, Unreadable, access};
 
 /// The patterns of one ignore file, and of those that it overrides.
+#[derive(Debug)]
 pub(super) struct Ignored {
     /// The folder that the patterns apply below.
     folder: PathBuf,
@@ -22,7 +22,9 @@ impl Ignored {
     pub(super) fn read(file: &Path, folder: &Path, above: Option<Arc<Self>>) -> Result<Option<Arc<Self>>> {
         let Some(bytes) = access::read(file, MOST_READ)? else { return Ok(above) };
         let mut patterns = gix_ignore::Search::default();
-        patterns.add_patterns_buffer(&bytes, file, None, Default::default())?;
+        patterns
+            .add_patterns_buffer(&bytes, file, None, Default::default())
+            .map_err(|error| Unreadable { path: file.to_owned(), error })?;
         Ok(Some(Arc::new(Self { folder: folder.to_owned(), patterns, above })))
     }
 

@@ -1,29 +1,38 @@
 //! Searches a work tree, and the folders above it, for files by their names.
 
-use std::ffi::OsStr;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use gix_ignore::glob::pattern::Case;
 
-use super::access::if_there;
-use super::git::Repository;
-use super::glob::matches;
-use super::ignored::Ignored;
-use crate::sandbox::wit::files::Search;
-use crate::{FileKind, Result};
+use crate::access::if_there;
+use crate::entries::{Shape, for_each_entry};
+use crate::git::Repository;
+use crate::ignored::Ignored;
+use crate::{Glob, Result};
 
 /// Caps the search outside a repository, where nothing says what to skip and the folder may be a whole disk.
-pub(super) const MOST_FOLDERS: usize = 20_000;
+pub const MOST_FOLDERS: usize = 20_000;
 /// Reading fewer folders than this takes less time than starting a thread.
 const FOLDERS_FOR_A_THREAD: usize = 32;
 
+/// What to look for.
+#[derive(Debug, Clone)]
+pub struct Query {
+    names: Vec<Glob>,
+    /// How the `names` end that do not start with a dot. Checking these first rejects most files quickly.
+    endings: Vec<String>,
+    examples: Vec<Glob>,
+    skipped: Vec<Glob>,
+    follows_git: bool,
+}
+
 /// What some folders hold.
-#[derive(Default)]
-pub(super) struct Found {
-    pub files: Vec<(PathBuf, FileKind)>,
+#[derive(Debug, Default)]
+pub struct Found {
+    /// Each file, with the position of the first of the query's names that it fits.
+    pub files: Vec<(PathBuf, usize)>,
     /// Every symbolic link, whatever its name.
     pub links: Vec<PathBuf>,
     /// The submodules and other repositories that were entered.
@@ -41,9 +50,15 @@ impl Found {
         self.repositories.extend(other.repositories);
         self.waiting.extend(other.waiting);
     }
+
+    fn sorted(mut self) -> Self {
+        self.files.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
+        self.files.dedup();
+        self
+    }
 }
 
-#[derive(Clone)]
+#[derive(Debug, Clone)]
 struct Folder {
     path: PathBuf,
     repository: Option<Arc<Repository>>,
@@ -85,87 +100,75 @@ struct Listing {
     has_git: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Shape {
-    Folder,
-    Link,
-    Other,
-}
-
-impl From<std::fs::FileType> for Shape {
-    fn from(kind: std::fs::FileType) -> Self {
-        match kind {
-            _ if kind.is_dir() => Self::Folder,
-            _ if kind.is_symlink() => Self::Link,
-            _ => Self::Other,
+impl Query {
+    /// Looks for the files that fit one of `names` and none of `examples`, in any letter case, outside the
+    /// folders that fit one of `skipped`.
+    pub fn new(names: &[&str], examples: &[String], skipped: &[String]) -> Self {
+        let others = names.iter().filter(|name| !name.starts_with('.'));
+        Self {
+            names: names.iter().map(|name| Glob::in_any_case(name)).collect(),
+            endings: others
+                .map(|name| name.rsplit_once('*').map_or(*name, |(_, ending)| ending).into())
+                .collect(),
+            examples: examples.iter().map(|name| Glob::in_any_case(name)).collect(),
+            skipped: skipped.iter().map(|name| Glob::new(name.as_bytes())).collect(),
+            follows_git: true,
         }
     }
-}
 
-/// Searches `tree`, the work tree of `repository`, and the child's `folder` in it even if that is ignored.
-pub(super) fn search(
-    search: &Search,
-    tree: &Path,
-    repository: Option<Arc<Repository>>,
-    folder: &Path,
-) -> Result<Found> {
-    let (searcher, mut found) = (Searcher::new(search), Found::default());
-    for above in folder.ancestors().skip(1) {
-        searcher.list(above, &mut found)?;
-    }
-    found.links.retain(|link| link.starts_with(tree));
-    let mut folders_left = if repository.is_some() { usize::MAX } else { MOST_FOLDERS };
-    let mut folders = vec![Folder::top(tree, repository)?];
-    let mut has_reached_folder = false;
-    while !folders.is_empty() {
-        found.is_cut_short |= folders.len() > folders_left;
-        folders.truncate(folders_left);
-        folders_left -= folders.len();
-        has_reached_folder |=
-            folders.iter().any(|one| !one.is_ignored && one.path.as_os_str() == folder.as_os_str());
-        found.add(searcher.read_level(&folders)?);
-        folders = std::mem::take(&mut found.waiting);
-        if folders.is_empty() && !has_reached_folder {
-            has_reached_folder = true;
-            folders.push(Folder::top(folder, None)?);
+    /// Searches `tree`, the work tree of `repository`, but for the folders that git ignores. It also searches
+    /// `folder` in it even if that is ignored, and lists the folders above that.
+    pub fn in_work_tree(
+        &self,
+        tree: &Path,
+        repository: Option<Arc<Repository>>,
+        folder: &Path,
+    ) -> Result<Found> {
+        let mut found = Found::default();
+        for above in folder.ancestors().skip(1) {
+            self.list(above, &mut found)?;
         }
-    }
-    found.files.sort_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
-    found.files.dedup();
-    Ok(found)
-}
-
-/// The searched-for files directly in `folder`, sorted.
-pub(super) fn files_in(search: &Search, folder: &Path) -> Result<Vec<(PathBuf, FileKind)>> {
-    let mut found = Found::default();
-    Searcher::new(search).list(folder, &mut found)?;
-    found.files.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(found.files)
-}
-
-struct Searcher<'a> {
-    search: &'a Search,
-    /// The endings of the patterns that do not start with a dot. Checking these first rejects most names
-    /// quickly.
-    endings: Vec<&'a [u8]>,
-}
-
-impl<'a> Searcher<'a> {
-    fn new(search: &'a Search) -> Self {
-        let others = search.names.iter().filter(|name| !name.pattern.starts_with('.'));
-        let endings = others.map(|name| name.pattern.rsplit('*').next().unwrap_or_default().as_bytes());
-        Self { search, endings: endings.collect() }
+        found.links.retain(|link| link.starts_with(tree));
+        let mut folders_left = if repository.is_some() { usize::MAX } else { MOST_FOLDERS };
+        let mut folders = vec![Folder::top(tree, repository)?];
+        let mut has_reached_folder = false;
+        while !folders.is_empty() {
+            found.is_cut_short |= folders.len() > folders_left;
+            folders.truncate(folders_left);
+            folders_left -= folders.len();
+            has_reached_folder |=
+                folders.iter().any(|one| !one.is_ignored && one.path.as_os_str() == folder.as_os_str());
+            found.add(self.read_level(&folders)?);
+            folders = std::mem::take(&mut found.waiting);
+            if folders.is_empty() && !has_reached_folder {
+                has_reached_folder = true;
+                folders.push(Folder::top(folder, None)?);
+            }
+        }
+        Ok(found.sorted())
     }
 
-    fn kind_of(&self, name: &[u8]) -> Option<FileKind> {
-        let ends_in =
-            |ending: &&[u8]| name[name.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending);
+    /// Searches `depth` levels of each of `tops`, ignored or not. With a depth of 1 it lists only those.
+    pub fn in_levels(&self, tops: &[&Path], depth: usize) -> Result<Found> {
+        let everything = Self { follows_git: false, ..self.clone() };
+        let waiting = tops.iter().map(|top| Folder::top(top, None)).collect::<Result<_>>()?;
+        let mut found = Found { waiting, ..Found::default() };
+        for _ in 0..depth {
+            let folders = std::mem::take(&mut found.waiting);
+            found.add(everything.read_level(&folders)?);
+        }
+        Ok(found.sorted())
+    }
+
+    fn position_of(&self, name: &[u8]) -> Option<usize> {
+        let ends_in = |ending: &String| {
+            name[name.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending.as_bytes())
+        };
         if !name.starts_with(b".") && !self.endings.iter().any(ends_in) {
             return None;
         }
-        let name = name.to_ascii_lowercase();
-        let kind = self.search.names.iter().find(|known| matches(known.pattern.as_bytes(), &name))?.kind;
-        (!self.search.examples.iter().any(|example| matches(example.as_bytes(), &name))).then_some(kind)
+        let position = self.names.iter().position(|known| known.matches(name))?;
+        (!self.examples.iter().any(|example| example.matches(name))).then_some(position)
     }
 
     /// Adds the links in `folder`, and the files that are searched for.
@@ -181,8 +184,8 @@ impl<'a> Searcher<'a> {
             if shape != Shape::Folder {
                 found
                     .files
-                    .extend(self.kind_of(name.as_encoded_bytes()).map(|kind| (folder.join(name), kind)));
-            } else if !self.search.skipped.iter().any(|skipped| name == &**skipped) {
+                    .extend(self.position_of(name.as_encoded_bytes()).map(|fit| (folder.join(name), fit)));
+            } else if !self.skipped.iter().any(|skipped| skipped.matches(name.as_encoded_bytes())) {
                 listing.folders.push(folder.join(name));
             }
         });
@@ -196,9 +199,9 @@ impl<'a> Searcher<'a> {
         if listing.has_git && folder.repository.as_ref().is_none_or(|outer| outer.root != folder.path) {
             let repository = Arc::new(Repository::at(&folder.path)?);
             found.repositories.push(repository.clone());
-            folder = Folder::top(&folder.path, Some(repository))?;
+            folder = Folder::top(&folder.path, Some(repository).filter(|_| self.follows_git))?;
         }
-        if listing.has_gitignore && !listing.folders.is_empty() {
+        if self.follows_git && listing.has_gitignore && !listing.folders.is_empty() {
             folder.ignored = Ignored::read(&folder.path.join(".gitignore"), &folder.path, folder.ignored)?;
         }
         let is_the_kernels =
@@ -235,38 +238,5 @@ impl<'a> Searcher<'a> {
     }
 }
 
-/// Calls `visit` with each name in `folder`. This avoids std's `read_dir`, which allocates twice for each entry.
-#[cfg(target_os = "linux")]
-fn for_each_entry(folder: &Path, mut visit: impl FnMut(&OsStr, Shape)) -> io::Result<()> {
-    use std::os::unix::ffi::OsStrExt;
-
-    use rustix::fs::{FileType, OFlags, RawDir};
-
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    let opened = rustix::fs::open(folder, flags, rustix::fs::Mode::empty())?;
-    let mut buffer = [std::mem::MaybeUninit::uninit(); 32 << 10];
-    let mut entries = RawDir::new(opened, &mut buffer);
-    while let Some(entry) = entries.next().transpose()? {
-        let name = OsStr::from_bytes(entry.file_name().to_bytes());
-        match entry.file_type() {
-            _ if name == "." || name == ".." => {}
-            FileType::Directory => visit(name, Shape::Folder),
-            FileType::Symlink => visit(name, Shape::Link),
-            FileType::Unknown => match folder.join(name).symlink_metadata() {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                metadata => visit(name, metadata?.file_type().into()),
-            },
-            _ => visit(name, Shape::Other),
-        }
-    }
-    Ok(())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn for_each_entry(folder: &Path, mut visit: impl FnMut(&OsStr, Shape)) -> io::Result<()> {
-    for entry in std::fs::read_dir(folder)? {
-        let entry = entry?;
-        visit(&entry.file_name(), entry.file_type()?.into());
-    }
-    Ok(())
-}
+#[cfg(test)]
+mod tests;

@@ -2,64 +2,63 @@
 
 mod config;
 mod index;
+mod origin;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use config::Config;
+pub use config::{Config, GlobalFiles};
 use gix_ignore::glob::pattern::Case;
 use gix_index::hash::Kind as Hash;
-pub(crate) use index::Blobs;
+pub use index::Blobs;
+pub use origin::origin_of;
 
-use super::access::{self, if_there};
-use crate::Result;
+use crate::{Result, access};
 
 /// No file in which git keeps a path, a setting or a pattern is read beyond this.
-pub(crate) const MOST_READ: u64 = 8 << 20;
+pub const MOST_READ: u64 = 8 << 20;
 
 /// One work tree of a repository.
-pub(crate) struct Repository {
+#[derive(Debug)]
+pub struct Repository {
     /// The top of the work tree.
     pub root: PathBuf,
     /// The git folder of this work tree, which has its index.
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// The git folder that all the work trees share, which has the objects and the config.
     pub shared: PathBuf,
+    /// Whether this is a linked work tree that its repository knows of. Any folder can claim to be one.
+    pub is_linked: bool,
     /// Whether git compares names in their letter case.
-    pub case: Case,
+    pub(crate) case: Case,
     hash: Hash,
     index: OnceLock<Option<gix_index::File>>,
 }
 
 impl Repository {
     /// The repository whose work tree starts at `root`, which has a `.git`.
-    pub(crate) fn at(root: &Path) -> Result<Self> {
+    pub fn at(root: &Path) -> Result<Self> {
         let dot_git = root.join(".git");
         let folder = path_in(&dot_git, "gitdir:")?.unwrap_or_else(|| dot_git.clone());
-        // Any folder can claim to be a linked work tree, so the repository must link back.
-        let is_linked = path_in(&folder.join("gitdir"), "")?.is_some_and(|back| back == dot_git);
-        let worktrees = folder.parent().filter(|parent| is_linked && parent.ends_with("worktrees"));
-        let shared = worktrees.and_then(Path::parent).unwrap_or(&folder).to_owned();
+        let shared = path_in(&folder.join("commondir"), "")?.unwrap_or_else(|| folder.clone());
+        let is_linked = folder.parent() == Some(&shared.join("worktrees"))
+            && path_in(&folder.join("gitdir"), "")?.is_some_and(|back| back == dot_git);
         let config = Config::read(&shared.join("config"))?;
         let is_sha256 = config.last("extensions.objectFormat").is_some_and(|format| format == b"sha256");
         Ok(Self {
             root: root.to_owned(),
             folder,
             shared,
+            is_linked,
             case: if config.is_on("core.ignoreCase") { Case::Fold } else { Case::Sensitive },
             hash: if is_sha256 { Hash::Sha256 } else { Hash::Sha1 },
             index: OnceLock::new(),
         })
     }
 
-    /// Whether this is a linked work tree, whose repository lies elsewhere.
-    pub(super) fn is_linked(&self) -> bool {
-        self.folder != self.shared
-    }
-
     /// The repository's other work trees: the main one, and the linked ones.
-    pub(super) fn other_work_trees(&self) -> Result<(Option<PathBuf>, Vec<PathBuf>)> {
+    pub fn other_work_trees(&self) -> Result<(Option<PathBuf>, Vec<PathBuf>)> {
         let main = self.shared.parent().filter(|main| self.shared.ends_with(".git") && *main != self.root);
         let mut linked = Vec::new();
         for entry in access::entries(&self.shared.join("worktrees"))? {
@@ -77,12 +76,11 @@ fn path_in(file: &Path, prefix: &str) -> Result<Option<PathBuf>> {
     let Some(named) = content.as_deref().and_then(|content| content.strip_prefix(prefix.as_bytes())) else {
         return Ok(None);
     };
-    let path = file.with_file_name("").join(path_of(named.trim_ascii()));
-    if_there(&path, path.canonicalize())
+    access::real(&file.with_file_name("").join(path_of(named.trim_ascii())))
 }
 
 /// The path that git writes as `bytes`.
-pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
+pub fn path_of(bytes: &[u8]) -> PathBuf {
     #[cfg(unix)]
     return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
     #[cfg(not(unix))]
@@ -90,7 +88,7 @@ pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
 }
 
 /// `path` as git writes it, from the `folder` that holds it.
-pub(crate) fn written_from(folder: &Path, path: &Path) -> Vec<u8> {
+pub fn written_from(folder: &Path, path: &Path) -> Vec<u8> {
     let below = &path.as_os_str().as_encoded_bytes()[folder.as_os_str().len()..];
     let is_separator = |byte: u8| char::from(byte) == std::path::MAIN_SEPARATOR;
     let bytes = below.iter().map(|&byte| if is_separator(byte) { b'/' } else { byte });
@@ -98,12 +96,12 @@ pub(crate) fn written_from(folder: &Path, path: &Path) -> Vec<u8> {
 }
 
 /// The repositories that have been opened, by each folder that was asked about.
-#[derive(Default)]
-pub(crate) struct Repositories(HashMap<PathBuf, Option<Arc<Repository>>>);
+#[derive(Debug, Default)]
+pub struct Repositories(HashMap<PathBuf, Option<Arc<Repository>>>);
 
 impl Repositories {
     /// The innermost repository whose work tree holds `folder`.
-    pub(crate) fn around(&mut self, folder: &Path) -> Result<Option<Arc<Repository>>> {
+    pub fn around(&mut self, folder: &Path) -> Result<Option<Arc<Repository>>> {
         if let Some(known) = self.0.get(folder) {
             return Ok(known.clone());
         }
@@ -117,11 +115,12 @@ impl Repositories {
     }
 
     /// The repository that could track `path`.
-    pub(crate) fn above(&mut self, path: &Path) -> Result<Option<Arc<Repository>>> {
+    pub fn above(&mut self, path: &Path) -> Result<Option<Arc<Repository>>> {
         path.parent().map_or(Ok(None), |parent| self.around(parent))
     }
 
-    pub(super) fn add(&mut self, repository: Arc<Repository>) {
+    /// Remembers a repository that a search has opened.
+    pub fn add(&mut self, repository: Arc<Repository>) {
         self.0.insert(repository.root.clone(), Some(repository));
     }
 }

@@ -47,14 +47,17 @@ impl Repository {
     }
 
     /// Whether `folder` may be a submodule, or hold a tracked file.
-    pub(in crate::survey) fn may_track(&self, folder: &Path) -> bool {
-        self.index().is_none()
-            || self.entries_of(folder).next().is_some()
-            || self.entries_below(folder).next().is_some()
+    pub(crate) fn may_track(&self, folder: &Path) -> bool {
+        self.index().is_none() || self.tracks(folder) || self.entries_below(folder).next().is_some()
+    }
+
+    /// Whether the index lists `path`.
+    pub fn tracks(&self, path: &Path) -> bool {
+        self.entries_of(path).next().is_some()
     }
 
     /// The tracked paths in `folder`, at any depth.
-    pub(crate) fn tracked_below(&self, folder: &Path) -> Vec<PathBuf> {
+    pub fn tracked_below(&self, folder: &Path) -> Vec<PathBuf> {
         let mut paths: Vec<_> = self.entries_below(folder).map(|(path, _)| path_of(path)).collect();
         paths.dedup();
         paths.retain(|path| path.components().all(|part| matches!(part, std::path::Component::Normal(_))));
@@ -64,12 +67,18 @@ impl Repository {
 
 /// Reads the blobs that the index names. It keeps the last repository's objects open.
 #[derive(Default)]
-pub(crate) struct Blobs(Option<(PathBuf, gix_odb::Handle)>);
+pub struct Blobs(Option<(PathBuf, gix_odb::Handle)>);
+
+impl std::fmt::Debug for Blobs {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Blobs")
+    }
+}
 
 impl Blobs {
     /// The blob of each stage of the file at `path`, or `None` if it is not tracked. A blob that cannot be
     /// read, as in a partial clone, is left out.
-    pub(crate) fn of(&mut self, repository: &Repository, path: &Path) -> Option<Vec<Vec<u8>>> {
+    pub fn of(&mut self, repository: &Repository, path: &Path) -> Option<Vec<Vec<u8>>> {
         let is_file = |entry: &&Entry| entry.mode == Mode::FILE || entry.mode == Mode::FILE_EXECUTABLE;
         let mut stages = repository.entries_of(path).filter(is_file).peekable();
         stages.peek()?;
