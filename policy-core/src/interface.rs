@@ -1860,3 +1860,70 @@ pub struct SandcastleVariables {
     pub agent_names: Vec<String>,
     pub sandbox_names: Vec<String>,
 }
+
+/// Which runs lock their project when they show an authentication failure. All of them alert.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum LockOn {
+    Always,
+    Failure,
+    Never,
+}
+
+impl LockOn {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Always => "always",
+            Self::Failure => "failure",
+            Self::Never => "never",
+        }
+    }
+
+    pub const ALL: [Self; 3] = [Self::Always, Self::Failure, Self::Never];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// What is known of a run that has ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EndedRun {
+    /// The names of the child's variables.
+    pub held: Vec<String>,
+    /// The ends of its output, and of its logs.
+    pub outputs: Vec<Input>,
+    /// The brokered keys that a service answered 401 to.
+    pub rejected: Vec<String>,
+    pub exited_0: bool,
+    pub lock_on: LockOn,
+}
+
+/// A sign that a service has refused one of a run's secrets.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AuthAlarm {
+    /// The names that the evidence points to, which may be none.
+    pub suspects: Vec<String>,
+    /// A sentence for the alert.
+    pub evidence: String,
+    pub locks_project: bool,
+}
+
+/// Who may clear a lock from Telegram.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Unlockers {
+    /// Its id, or `@name`.
+    pub chat: String,
+    /// Absent if everyone in the chat may.
+    pub users: Option<Vec<i64>>,
+}
+
+/// What to do about a command from Telegram.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct UnlockOrder {
+    /// The position of the lock to clear, among those given.
+    pub lock: Option<u32>,
+    pub answer: String,
+}

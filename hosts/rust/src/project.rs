@@ -12,8 +12,8 @@ use crate::sandbox::pool::{self, Recipe};
 use crate::sandbox::wit::Failure;
 use crate::sandbox::wit::policies::{Grant, Origin};
 pub use crate::sandbox::wit::projects::{
-    Coverage, Layout, Listing, Project, RefreshRequest, Refreshed, Registered, SandcastleVariables,
-    ValueAddress,
+    AuthAlarm, Coverage, EndedRun, Layout, Listing, LockOn, Project, RefreshRequest, Refreshed, Registered,
+    SandcastleVariables, UnlockOrder, Unlockers, ValueAddress,
 };
 use crate::sandbox::wit::projects::{Guest, GuestManifest, UncoveredRun};
 use crate::{Env, Environment, Error, Input, Policy, Provenance, Result, Secrets};
@@ -57,6 +57,17 @@ pub fn project_for(projects: &[Registered], layout: &Layout, is_pinned: bool) ->
 /// Fails unless the remote `origin` is the repository `repo`.
 pub fn check_origin(repo: &str, origin: &str) -> Result<()> {
     call(|guest, store| guest.call_check_origin(store, repo, origin))
+}
+
+/// What Telegram's `message` asks for. `locks` has each locked project, with the second in which its lock began.
+pub fn unlock_order_in(
+    message: &str,
+    unlockers: &Unlockers,
+    locks: &[(String, i64)],
+) -> Result<Option<UnlockOrder>> {
+    pool::call(|exports, store| {
+        exports.envsieve_sieve_projects().call_unlock_order_in(store, message, unlockers, locks)
+    })
 }
 
 impl Policy {
@@ -177,11 +188,9 @@ impl Manifest {
         })
     }
 
-    /// Returns `Some` if the end of one of a run's `outputs` shows an authentication failure. The list has
-    /// the names in `held` that the output points to, and may be empty.
-    pub fn auth_failure(&self, held: &[String], outputs: Vec<Input>) -> Result<Option<Vec<String>>> {
-        let outputs: Vec<_> = outputs.into_iter().map(Into::into).collect();
-        self.call(|guest, store, this| guest.call_auth_failure(store, this, held, &outputs))
+    /// Whether `run` met an authentication failure, and what follows from that.
+    pub fn auth_failure(&self, run: &EndedRun) -> Result<Option<AuthAlarm>> {
+        self.call(|guest, store, this| guest.call_auth_failure(store, this, run))
     }
 
     /// Fails if Sandcastle would pass on more than the grant and the base policy allow.

@@ -246,7 +246,7 @@ impl Grant {
 
     /// As [`report`](Self::report), for a sandbox that has closed while the run goes on.
     pub fn check_output(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
-        self.reporter.check_output(log_tail, exit_code)
+        self.reporter.check_output(log_tail, exit_code, &[])
     }
 
     /// Audits the end of a run, and reads its last lines and what is new in Sandcastle's logs. On an

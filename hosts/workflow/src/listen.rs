@@ -1,8 +1,10 @@
 //! Obeys `/sandcastle clear-lock SLUG` from Telegram.
 
-use envsieve::{Error, ErrorCode, Result, project};
-use serde_json::{Value, json};
+use envsieve::project::{Unlockers, unlock_order_in};
+use envsieve::{Error, ErrorCode, Result};
+use serde_json::json;
 
+use crate::locks::StoredLock;
 use crate::projects::Projects;
 
 impl Projects {
@@ -16,6 +18,7 @@ impl Projects {
             "getUpdates",
             &json!({ "offset": offset, "timeout": 15, "allowed_updates": ["message", "channel_post"] }),
         )?;
+        let unlockers = Unlockers { chat: telegram.chat.clone(), users: telegram.users.clone() };
         let mut unlocked = Vec::new();
         for update in updates.as_array().into_iter().flatten() {
             // After a quiet week Telegram starts its ids anew, so the next may be lower than the last.
@@ -23,48 +26,26 @@ impl Projects {
                 offset = id.saturating_add(1);
             }
             let message = update.get("message").unwrap_or(&update["channel_post"]);
-            let Some(slug) = slug_to_clear(message) else { continue };
-            if !telegram.is_from_our_chat(message) {
-                continue;
+            let locks = self.0.locks.all()?;
+            let began: Vec<_> =
+                locks.iter().map(|lock| (lock.project_slug.clone(), lock.since.as_second())).collect();
+            let Some(order) = unlock_order_in(&message.to_string(), &unlockers, &began)? else { continue };
+            if let Some(lock) = order.lock.map(|position| &locks[position as usize]) {
+                let slug = &lock.project_slug;
+                let fields = json!({ "project_slug": slug, "by": "telegram", "user_id": message["from"]["id"].as_i64() });
+                // Another run may have set a new lock meanwhile, which the order is not about.
+                let audit_if_same = |now: &StoredLock| match now.since == lock.since {
+                    true => self.0.audit.record("project_unlocked", fields).map(|()| true),
+                    false => Ok(false),
+                };
+                if !self.0.locks.remove(slug, audit_if_same)? {
+                    continue;
+                }
+                unlocked.push(slug.clone());
             }
-            let answer = if !telegram.may_command(message["from"]["id"].as_i64()) {
-                "You are not among the users who may clear a lock.".into()
-            } else if let Err(error) = project::check_slug(slug) {
-                error.to_string()
-            } else if self.clear_lock(slug, message)? {
-                unlocked.push(slug.to_owned());
-                format!("{slug} is unlocked.")
-            } else if self.0.locks.get(slug)?.is_none() {
-                format!("{slug} is not locked.")
-            } else {
-                continue;
-            };
             // A failed reply is ignored, since the command has been dealt with either way.
-            let _ = telegram.say(&answer);
+            let _ = telegram.say(&order.answer);
         }
         Ok((offset, unlocked))
-    }
-
-    /// Returns whether there was a lock that `message` could clear.
-    fn clear_lock(&self, slug: &str, message: &Value) -> Result<bool> {
-        self.0.locks.remove(slug, |lock| {
-            // Telegram keeps a command for a day, and an old one must not clear a new lock.
-            if message["date"].as_i64().is_some_and(|sent| sent < lock.since.as_second()) {
-                return Ok(false);
-            }
-            let fields =
-                json!({ "project_slug": slug, "by": "telegram", "user_id": message["from"]["id"].as_i64() });
-            self.0.audit.record("project_unlocked", fields)?;
-            Ok(true)
-        })
-    }
-}
-
-/// In a group, a command may be addressed to one bot, as `/sandcastle@name`.
-fn slug_to_clear(message: &Value) -> Option<&str> {
-    let words: Vec<_> = message["text"].as_str()?.split_whitespace().collect();
-    match words[..] {
-        [command, "clear-lock", slug] if command.split('@').next() == Some("/sandcastle") => Some(slug),
-        _ => None,
     }
 }

@@ -29,6 +29,16 @@ pub enum LockOn {
     Never,
 }
 
+impl From<LockOn> for envsieve::project::LockOn {
+    fn from(lock_on: LockOn) -> Self {
+        match lock_on {
+            LockOn::Always => Self::Always,
+            LockOn::Failure => Self::Failure,
+            LockOn::Never => Self::Never,
+        }
+    }
+}
+
 /// A lock's file.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct StoredLock {

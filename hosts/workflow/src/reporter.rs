@@ -3,12 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use envsieve::project::{AuthAlarm, EndedRun};
 use envsieve::{Alert, AlertType, Input, Result};
 use serde_json::json;
 
 use crate::alerts::new_alert;
 use crate::harness::Harness;
-use crate::locks::LockOn;
 use crate::reviewed::Reviewed;
 use crate::sandcastle_logs::SandcastleLogs;
 
@@ -33,7 +33,7 @@ impl Reporter {
     }
 
     /// Audits the end of the run, and acts on an authentication failure even if the audit fails. `rejected`
-    /// names the brokered keys that got a 401. If there are any, the output need not be searched.
+    /// names the brokered keys that got a 401.
     pub(crate) fn report(
         &self,
         log_tail: &[u8],
@@ -41,12 +41,7 @@ impl Reporter {
         rejected: &[String],
     ) -> Result<Option<Alert>> {
         let audited = self.audit_end(exit_code);
-        let alert = if rejected.is_empty() {
-            self.check_output(log_tail, exit_code)?
-        } else {
-            let evidence = format!("A service answered 401 to {}.", rejected.join(", "));
-            Some(self.lock_and_alert(rejected.to_vec(), &evidence, exit_code)?)
-        };
+        let alert = self.check_output(log_tail, exit_code, rejected)?;
         audited?;
         Ok(alert)
     }
@@ -62,30 +57,30 @@ impl Reporter {
         )
     }
 
-    /// Locks and alerts if `log_tail`, or what is new in Sandcastle's logs, shows an authentication failure.
-    pub(crate) fn check_output(&self, log_tail: &[u8], exit_code: Option<i32>) -> Result<Option<Alert>> {
+    /// Locks and alerts if `rejected`, `log_tail`, or what is new in Sandcastle's logs, shows an authentication
+    /// failure.
+    pub(crate) fn check_output(
+        &self,
+        log_tail: &[u8],
+        exit_code: Option<i32>,
+        rejected: &[String],
+    ) -> Result<Option<Alert>> {
         let mut outputs = self.logs().take_new();
         outputs.push(Input::new("output", &log_tail[log_tail.len().saturating_sub(MOST_READ)..]));
-        let Some(suspects) = self.reviewed.manifest.auth_failure(&self.held, outputs)? else {
-            return Ok(None);
+        let run = EndedRun {
+            held: self.held.clone(),
+            outputs: outputs.into_iter().map(Into::into).collect(),
+            rejected: rejected.to_vec(),
+            exited_0: exit_code == Some(0),
+            lock_on: self.harness.lock_on.into(),
         };
-        let evidence = if suspects.is_empty() {
-            "Its output does not show which variable failed.".to_owned()
-        } else {
-            format!("The output points to {}.", suspects.join(", "))
-        };
-        self.lock_and_alert(suspects, &evidence, exit_code).map(Some)
+        self.reviewed.manifest.auth_failure(&run)?.map(|alarm| self.lock_and_alert(alarm)).transpose()
     }
 
-    fn lock_and_alert(&self, suspects: Vec<String>, evidence: &str, exit_code: Option<i32>) -> Result<Alert> {
+    fn lock_and_alert(&self, AuthAlarm { suspects, evidence, locks_project }: AuthAlarm) -> Result<Alert> {
         let (harness, slug, run_id) = (&self.harness, &self.reviewed.project.slug, &self.run_id);
-        let is_to_lock = match harness.lock_on {
-            LockOn::Always => true,
-            LockOn::Failure => exit_code != Some(0),
-            LockOn::Never => false,
-        };
         // Lock first, so that the lock holds even if no alert gets through. Alert even if locking fails.
-        let locked = is_to_lock.then(|| harness.locks.set(slug, run_id, suspects.clone())).transpose();
+        let locked = locks_project.then(|| harness.locks.set(slug, run_id, suspects.clone())).transpose();
         let text = format!("envsieve: run {run_id} of {slug} met an authentication failure. {evidence}");
         let mut alert = new_alert(AlertType::EnvVarAuthFailed, slug, run_id, suspects, text);
         if let Ok(Some(until)) = &locked {

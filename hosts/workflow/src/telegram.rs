@@ -59,18 +59,4 @@ impl Telegram {
         )
         .map(drop)
     }
-
-    /// Whether `user` may give commands. A channel's post has no user, so it is refused if users are listed.
-    pub(crate) fn may_command(&self, user: Option<i64>) -> bool {
-        match &self.users {
-            Some(users) => user.is_some_and(|user| users.contains(&user)),
-            None => true,
-        }
-    }
-
-    pub(crate) fn is_from_our_chat(&self, message: &Value) -> bool {
-        let chat = &message["chat"];
-        chat["id"].as_i64().is_some_and(|id| id.to_string() == self.chat)
-            || chat["username"].as_str().is_some_and(|name| self.chat.strip_prefix('@') == Some(name))
-    }
 }

@@ -102,5 +102,10 @@ wit_bindgen::generate!({
         "envsieve:sieve/projects@0.1.0/layout": policy_core::interface::Layout,
         "envsieve:sieve/projects@0.1.0/uncovered-run": policy_core::interface::UncoveredRun,
         "envsieve:sieve/projects@0.1.0/sandcastle-variables": policy_core::interface::SandcastleVariables,
+        "envsieve:sieve/projects@0.1.0/lock-on": policy_core::interface::LockOn,
+        "envsieve:sieve/projects@0.1.0/ended-run": policy_core::interface::EndedRun,
+        "envsieve:sieve/projects@0.1.0/auth-alarm": policy_core::interface::AuthAlarm,
+        "envsieve:sieve/projects@0.1.0/unlockers": policy_core::interface::Unlockers,
+        "envsieve:sieve/projects@0.1.0/unlock-order": policy_core::interface::UnlockOrder,
     },
 });

@@ -43,8 +43,8 @@ impl GuestManifest for OpenManifest {
         self.decide(listing.as_ref(), &environment)
     }
 
-    fn auth_failure(&self, held: Vec<String>, outputs: Vec<Input>) -> Option<Vec<String>> {
-        self.auth_failure(&held, &outputs)
+    fn auth_failure(&self, run: EndedRun) -> Option<AuthAlarm> {
+        self.auth_failure(&run)
     }
 
     fn check_sandcastle(&self, variables: SandcastleVariables) -> Result<()> {
@@ -85,6 +85,14 @@ impl Guest for Component {
 
     fn check_origin(repo: String, origin: String) -> Result<()> {
         project::check_origin(&repo, &origin)
+    }
+
+    fn unlock_order_in(
+        message: String,
+        unlockers: Unlockers,
+        locks: Vec<(String, i64)>,
+    ) -> Option<UnlockOrder> {
+        project::unlock_order_in(&message, &unlockers, &locks)
     }
 
     fn adopt_config(

@@ -16,6 +16,7 @@ mod test_report;
 #[cfg(test)]
 mod testing;
 mod uncovered;
+mod unlock;
 mod vercel;
 mod words;
 
@@ -23,4 +24,5 @@ pub use ids::{check_run_id, check_slug};
 pub use open::OpenManifest;
 pub use refresh::refresh;
 pub use registry::{check_origin, project_for, registered};
+pub use unlock::unlock_order_in;
 pub use vercel::value_of;

@@ -6,7 +6,9 @@ use super::manifest::{Criticality, INVALID, Manifest};
 use super::vercel::is_absent;
 use super::{auth_failure, layout, suspects, vercel};
 use crate::failure::{Problem, Result};
-use crate::interface::{Environment, Input, Isolate, Layout, Listing, Located, Project, Provenance};
+use crate::interface::{
+    AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, Listing, Located, LockOn, Project, Provenance,
+};
 use crate::policy::{Policy, Section};
 use crate::text::label;
 
@@ -86,9 +88,26 @@ impl OpenManifest {
         vercel::locate(&self.manifest, listing, wanted)
     }
 
+    /// Whether `run` met an authentication failure, and what follows from that.
+    pub fn auth_failure(&self, run: &EndedRun) -> Option<AuthAlarm> {
+        let (suspects, evidence) = if run.rejected.is_empty() {
+            let suspects = self.suspects(&run.held, &run.outputs)?;
+            let evidence = match suspects.join(", ") {
+                names if names.is_empty() => "Its output does not show which variable failed.".into(),
+                names => format!("The output points to {names}."),
+            };
+            (suspects, evidence)
+        } else {
+            (run.rejected.clone(), format!("A service answered 401 to {}.", run.rejected.join(", ")))
+        };
+        let locks_project =
+            run.lock_on == LockOn::Always || (run.lock_on == LockOn::Failure && !run.exited_0);
+        Some(AuthAlarm { suspects, evidence, locks_project })
+    }
+
     /// The names among `held` that probably caused an authentication failure at the end of one of `outputs`.
     /// The list is empty if nothing points to a name. `None` if no failure shows, or the run held no blocker.
-    pub fn auth_failure(&self, held: &[String], outputs: &[Input]) -> Option<Vec<String>> {
+    pub(super) fn suspects(&self, held: &[String], outputs: &[Input]) -> Option<Vec<String>> {
         let mut blockers = self.manifest.granted().filter(|entry| entry.criticality == Criticality::Blocker);
         if !blockers.any(|entry| held.contains(&entry.name)) {
             return None;

@@ -177,7 +177,7 @@ mod tests {
     fn named(inherited: &[&str], output: &str) -> Vec<String> {
         let granted = ["DATABASE_URL", "GEMINI_API_KEY", "GH_TOKEN", "SHOP_TOKEN", "STRIPE_SECRET_KEY"];
         let held: Vec<_> = granted.iter().chain(inherited).map(|name| name.to_string()).collect();
-        open(&granted.map(|name| (name, "blocker"))).auth_failure(&held, &[input(output)]).unwrap()
+        open(&granted.map(|name| (name, "blocker"))).suspects(&held, &[input(output)]).unwrap()
     }
 
     #[test]

@@ -160,6 +160,7 @@ fn convert(resolve: &Resolve, wit_type: wit_parser::Type) -> Type {
         Wit::U16 => return Type::Integer("u16"),
         Wit::U32 => return Type::Integer("u32"),
         Wit::U64 => return Type::Integer("u64"),
+        Wit::S64 => return Type::Integer("i64"),
         Wit::String => return Type::String,
         Wit::Id(id) => &resolve.types[id],
         other => panic!("{other:?} is not supported"),

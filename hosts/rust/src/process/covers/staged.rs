@@ -8,7 +8,10 @@ use envsieve_search::git::{Blobs, Repositories};
 
 /// The covered files of the work tree, each with what the child saw there and what git had stored of it.
 #[derive(Default)]
-pub(in crate::process) struct Staged(Vec<(PathBuf, Vec<u8>, Option<Vec<Vec<u8>>>)>);
+pub(in crate::process) struct Staged(Vec<(PathBuf, Vec<u8>, Option<Stages>)>);
+
+/// The blobs of one path in the index.
+type Stages = Vec<Vec<u8>>;
 
 impl Staged {
     pub(super) fn before(covers: &Covers, survey: &mut crate::survey::Survey) -> Result<Self> {
