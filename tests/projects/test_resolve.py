@@ -150,6 +150,9 @@ def test_an_api_address_must_be_https_or_loopback(harness):
         ({"HTTPS_PROXY": "http://{}", "ALL_PROXY": "socks5://127.0.0.1:1"}, b"CONNECT vercel.test:443"),
         ({"https_proxy": "{}", "HTTP_PROXY": "http://127.0.0.1:1", "NO_PROXY": "cel.test"}, b"CONNECT vercel.test:443"),
         ({"ALL_PROXY": "socks5h://{}"}, b"\x05"),
+        ({"ALL_PROXY": "socks://{}"}, b"\x05"),
+        ({"ALL_PROXY": "socks4a://{}"}, b"\x04"),
+        ({"HTTPS_PROXY": "{}", "ALL_PROXY": "gopher://127.0.0.1:1"}, b"CONNECT vercel.test:443"),
     ],
 )
 def test_requests_take_the_proxy_for_https(harness, proxies, greeting):

@@ -24,7 +24,7 @@ use crate::head::{MOST_BYTES, Recording};
 use crate::judge::{Destination, Forwarding, Judge, Label, Ruling};
 use crate::link::{HungUp, Link};
 use crate::scrub::Needles;
-use crate::upstream::{Failure, Stream, Upstream};
+use crate::upstream::{Failure, Stream, Upstream, innermost};
 
 const MOST_HEADERS: usize = 100;
 /// The first byte of a TLS connection.
@@ -123,13 +123,9 @@ impl Shared {
         })
     }
 
-    /// A scrubbed message for `failure`. It quotes the innermost error, which says what actually happened.
+    /// A scrubbed message for `failure`.
     fn describe(&self, host: &str, failure: &Failure) -> String {
-        let mut cause: &dyn std::error::Error = &**failure;
-        while let Some(source) = cause.source() {
-            cause = source;
-        }
-        let why = format!("no answer from {host} can be passed on: {cause}");
+        let why = format!("no answer from {host} can be passed on: {}", innermost(failure));
         String::from_utf8_lossy(&self.needles.scrub(why.as_bytes())).into()
     }
 

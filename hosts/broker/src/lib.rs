@@ -1,15 +1,17 @@
 //! The proxy that carries a child's requests for envsieve's broker.
 //!
 //! It decides nothing. A [`Judge`] rules on each request, and [`Settings`] says what to scrub from responses.
-//! Programs use it through the `envsieve` crate.
+//! Programs use it through the `envsieve` crate. Its [`Client`] sends envsieve's own requests.
 
 mod authority;
 mod body;
+mod client;
 mod exchange;
 mod head;
 mod judge;
 mod link;
 mod needle;
+mod proxies;
 mod roots;
 mod scrub;
 mod sieve;
@@ -27,12 +29,14 @@ use rustls::crypto::CryptoProvider;
 use tokio::sync::Notify;
 
 use authority::Authority;
+pub use client::Client;
 use exchange::Shared;
 pub use judge::{Destination, Forwarding, Judge, Label, Ruling};
 pub use needle::{Notation, Replacement};
+pub use proxies::Parent;
 pub use roots::{Roots, Trust};
-pub use upstream::Parent;
 use upstream::Upstream;
+pub use upstream::is_loopback;
 
 /// What a proxy is made from.
 pub struct Settings {
@@ -77,7 +81,7 @@ impl Proxy {
         let Settings { listener, hosts, replacements, notation, roots, parent, judge } = settings;
         let authority = Authority::new(&hosts)?;
         let certificate = roots::pem(authority.certificate());
-        let upstream = Upstream::new(&parent, roots)?;
+        let upstream = Upstream::new(parent.proxies()?, roots);
         let needles = scrub::Needles::new(replacements, notation);
         let shared = Arc::new(Shared { judge, authority, upstream, needles });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;

@@ -6,9 +6,9 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::client::conn::http1::{Builder, SendRequest};
-use hyper::{Request, Response};
+use hyper::{Request, Response, Uri};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
@@ -55,18 +55,26 @@ impl Link {
                 None => return Err(HungUp.into()),
             };
         }
-        let stream = Lenient { stream: upstream.connect(&uri).await?, has_write_failed: false };
-        let (sender, connection) = Builder::new()
-            .max_headers(MOST_RESPONSE_HEADERS)
-            .allow_spaces_after_header_name_in_responses(true)
-            .allow_obsolete_multiline_headers_in_responses(true)
-            .ignore_invalid_headers_in_responses(true)
-            .handshake(TokioIo::new(stream))
-            .await?;
-        tokio::spawn(connection.with_upgrades());
-        let (_, sender) = self.0.insert((destination.clone(), sender));
+        let (_, sender) = self.0.insert((destination.clone(), open(upstream, &uri).await?));
         Ok(sender.send_request(request).await?)
     }
+}
+
+/// A new connection for requests to `uri`.
+pub(crate) async fn open<B>(upstream: &Upstream, uri: &Uri) -> Result<SendRequest<B>, Failure>
+where
+    B: Body<Data: Send, Error: Into<Failure>> + Send + 'static,
+{
+    let stream = Lenient { stream: upstream.connect(uri).await?, has_write_failed: false };
+    let (sender, connection) = Builder::new()
+        .max_headers(MOST_RESPONSE_HEADERS)
+        .allow_spaces_after_header_name_in_responses(true)
+        .allow_obsolete_multiline_headers_in_responses(true)
+        .ignore_invalid_headers_in_responses(true)
+        .handshake(TokioIo::new(stream))
+        .await?;
+    tokio::spawn(connection.with_upgrades());
+    Ok(sender)
 }
 
 /// A server's connection, with two failures overlooked as clients overlook them.

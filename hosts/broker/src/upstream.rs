@@ -1,19 +1,16 @@
 //! Reaches a server as the parent process would: through its proxy, and trusting its authorities.
 
 use std::error::Error;
-use std::ffi::{OsStr, OsString};
-use std::io;
 use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use hyper::body::Incoming;
 use hyper::header::PROXY_AUTHORIZATION;
 use hyper::{Request, Uri};
 use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::legacy::connect::proxy::{SocksV4, SocksV5, Tunnel};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
 use rustls::ClientConfig;
@@ -36,35 +33,18 @@ pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-/// The parent's variables that choose a proxy.
-#[derive(Clone)]
-pub struct Parent(pub Vec<(String, OsString)>);
-
-impl Parent {
-    /// Reads this process's own environment, and never a dotenv file: an agent may have written that file,
-    /// and could use it to redirect a key.
-    pub fn current() -> Self {
-        let is_wanted = |name: &str| name.to_ascii_lowercase().ends_with("_proxy");
-        let named = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-        Self(named.filter(|(name, value)| is_wanted(name) && !value.is_empty()).collect())
+/// The cause of `failure` that says what actually happened.
+pub(crate) fn innermost(failure: &Failure) -> &dyn Error {
+    let mut cause: &dyn Error = &**failure;
+    while let Some(source) = cause.source() {
+        cause = source;
     }
-
-    fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.iter().find(|(known, _)| known == name).map(|(_, value)| &**value)
-    }
-
-    /// The value of a proxy variable. As in curl, the lower-case name wins.
-    fn proxy(&self, name: &str) -> String {
-        let value = self.get(name).or_else(|| self.get(&name.to_ascii_uppercase()));
-        value.unwrap_or_default().to_string_lossy().trim().to_owned()
-    }
+    cause
 }
 
-/// Shows names only, since a proxy's address may hold a password.
-impl std::fmt::Debug for Parent {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_set().entries(self.0.iter().map(|(name, _)| name)).finish()
-    }
+/// Whether `uri` names this machine.
+pub fn is_loopback(uri: &Uri) -> bool {
+    host(uri).is_ok_and(|host| host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback()))
 }
 
 /// Connects to servers, through the parent's proxy where one applies.
@@ -75,17 +55,8 @@ pub(crate) struct Upstream {
 
 impl Upstream {
     /// `roots` holds the authorities to trust, as PEM.
-    pub(crate) fn new(parent: &Parent, roots: Vec<u8>) -> io::Result<Self> {
-        let [all, http, https, no] =
-            ["all_proxy", "http_proxy", "https_proxy", "no_proxy"].map(|name| parent.proxy(name));
-        let proxies =
-            Matcher::builder().all(all).http(http).https(https).no(no).build_strict().map_err(|_| {
-                io::Error::other(
-                    "HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not the address of an HTTP or SOCKS proxy",
-                )
-            })?;
-        let direct = Direct(Arc::new(Trust { roots, config: OnceLock::new() }));
-        Ok(Self { proxies, direct })
+    pub(crate) fn new(proxies: Matcher, roots: Vec<u8>) -> Self {
+        Self { proxies, direct: Direct(Arc::new(Trust { roots, config: OnceLock::new() })) }
     }
 
     /// Opens a raw connection, without TLS, to the host and port of `uri`.
@@ -105,7 +76,7 @@ impl Upstream {
     }
 
     /// Words `request` for the server or the proxy that will read it, and returns the absolute URI that it had.
-    pub(crate) fn address(&self, request: &mut Request<Incoming>) -> Uri {
+    pub(crate) fn address<B>(&self, request: &mut Request<B>) -> Uri {
         let uri = request.uri().clone();
         match self.plain_proxy_for(&uri) {
             Some(proxy) => {
@@ -126,14 +97,15 @@ impl Upstream {
     /// The proxy to use for `uri`. Loopback never uses one: the proxy would reach its own machine, and would
     /// see a key sent in plain HTTP.
     fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
-        let host = host(uri).ok()?;
-        let is_loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
-        if is_loopback { None } else { self.proxies.intercept(uri) }
+        if is_loopback(uri) { None } else { self.proxies.intercept(uri) }
     }
 
     async fn dial(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
         let Some(proxy) = self.proxy_for(uri) else { return tcp(uri).await };
-        let stream = if is_socks(&proxy) {
+        let stream = if let Some(version @ ("socks4" | "socks4a")) = proxy.uri().scheme_str() {
+            let socks = SocksV4::new(proxy.uri().clone(), self.direct.clone());
+            socks.local_dns(version == "socks4").call(uri.clone()).await?
+        } else if is_socks(&proxy) {
             let mut socks = SocksV5::new(proxy.uri().clone(), self.direct.clone());
             if let Some((user, password)) = proxy.raw_auth() {
                 socks = socks.with_auth(user.into(), password.into());
@@ -206,7 +178,14 @@ async fn tcp(uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
     connector.enforce_http(false);
     connector.set_nodelay(true);
     connector.set_keepalive(Some(Duration::from_secs(60)));
-    Ok(Box::new(connector.call(uri.clone()).await?.into_inner()))
+    // The connector would try port 80 for a SOCKS proxy that names no port.
+    let is_usual_socks = uri.port().is_none() && uri.scheme_str().is_some_and(|it| it.starts_with("socks"));
+    let uri = if is_usual_socks {
+        format!("socks://{}:1080", uri.host().unwrap_or_default()).parse()?
+    } else {
+        uri.clone()
+    };
+    Ok(Box::new(connector.call(uri).await?.into_inner()))
 }
 
 impl Service<Uri> for Direct {

@@ -1,22 +1,17 @@
 //! HTTP with time-outs and bounded retries. URLs and replies may hold secrets, so no error shows one.
 
-use std::net::IpAddr;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use envsieve::{Env, Error, ErrorCode, Result};
+use envsieve_broker::http::{Request, Response, Uri};
+use envsieve_broker::{Client, Parent, Roots, Trust, is_loopback};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use ureq::http::{Request, Response, Uri};
-use ureq::{Agent, Proxy};
 
-use crate::proxy;
-use crate::roots::Roots;
-
+const USER_AGENT: &str = concat!("envsieve/", env!("CARGO_PKG_VERSION"));
 const ATTEMPTS: u32 = 4;
-const TIMEOUT: Duration = Duration::from_secs(20);
 /// The longest `Retry-After` to wait for; a longer one fails at once. Vercel's rate limits are per minute.
 const LONGEST_WAIT: Duration = Duration::from_secs(65);
-const MOST_READ: u64 = 32 << 20;
 
 /// `text` as one segment of a path, or one value of a query.
 pub(crate) fn encode(text: &str) -> String {
@@ -27,11 +22,10 @@ pub(crate) fn encode(text: &str) -> String {
 pub(crate) struct Endpoint {
     name: &'static str,
     base: String,
-    /// The proxy to use, or why the configured proxy cannot be used.
-    proxy: Result<Option<Proxy>, String>,
+    proxies: Parent,
     /// The authorities to trust. `None` for plain HTTP.
-    roots: Option<Roots>,
-    agent: OnceLock<Result<Agent, String>>,
+    roots: Option<NamedRoots>,
+    client: OnceLock<Result<Client, String>>,
     /// The earliest time for the next request. It is shared, so that a `Retry-After` holds for every thread.
     not_before: Mutex<Instant>,
 }
@@ -50,18 +44,16 @@ impl Endpoint {
             )
         };
         let uri: Uri = url.parse().map_err(|_| unfit())?;
-        let host = uri.host().ok_or_else(unfit)?.trim_matches(['[', ']']);
-        let is_loopback =
-            host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
-        if !(uri.scheme_str() == Some("https") || (uri.scheme_str() == Some("http") && is_loopback)) {
+        let is_tls = uri.scheme_str() == Some("https");
+        if !(is_tls || (uri.scheme_str() == Some("http") && is_loopback(&uri))) {
             return Err(unfit());
         }
         Ok(Self {
             name,
             base: url.to_owned(),
-            proxy: if is_loopback { Ok(None) } else { proxy::for_host(host, env) },
-            roots: (uri.scheme_str() == Some("https")).then(|| Roots::of(env)),
-            agent: OnceLock::new(),
+            proxies: if is_loopback(&uri) { Parent::default() } else { Parent::among(env.iter()) },
+            roots: is_tls.then(|| NamedRoots::of(env)),
+            client: OnceLock::new(),
             not_before: Mutex::new(Instant::now()),
         })
     }
@@ -71,25 +63,9 @@ impl Endpoint {
     }
 
     /// Makes the HTTP client, or says why the environment's proxy or roots cannot be used.
-    fn new_agent(&self) -> Result<Agent, String> {
-        #[expect(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
-        )]
-        let crypto = rustls::crypto::ring::default_provider();
-        let mut tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crypto.into());
-        if let Some(roots) = &self.roots {
-            tls = tls.root_certs(roots.load()?);
-        }
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            .max_redirects(0)
-            // A connection kept for later would be shared with a process forked meanwhile.
-            .max_idle_connections(0)
-            .user_agent(concat!("envsieve/", env!("CARGO_PKG_VERSION")))
-            .timeout_global(Some(TIMEOUT));
-        Ok(config.proxy(self.proxy.clone()?).build().into())
+    fn new_client(&self) -> Result<Client, String> {
+        let roots = self.roots.as_ref().map_or(Ok(Vec::new()), NamedRoots::with_the_systems)?;
+        Client::new(&self.proxies, roots).map_err(|error| error.to_string())
     }
 
     /// Sends a GET, or a POST if there is a `body`, with retries. Returns the last reply, whatever its
@@ -102,7 +78,7 @@ impl Endpoint {
         body: Option<&serde_json::Value>,
     ) -> Result<Reply> {
         let failed = |why: &str| Error::new(code, format!("cannot reach {}: {why}", self.name));
-        let agent = self.agent.get_or_init(|| self.new_agent()).as_ref().map_err(|why| failed(why))?;
+        let client = self.client.get_or_init(|| self.new_client()).as_ref().map_err(|why| failed(why))?;
         let url = if path.is_empty() {
             self.base.clone()
         } else {
@@ -113,32 +89,25 @@ impl Endpoint {
             attempt += 1;
             let not_before = *self.not_before();
             std::thread::sleep(not_before.saturating_duration_since(Instant::now()));
-            let mut request = Request::builder().uri(&url);
+            let mut request = Request::get(&url).header("user-agent", USER_AGENT).header("accept", "*/*");
             if let Some(token) = bearer {
                 request = request.header("authorization", format!("Bearer {token}"));
             }
-            let response = match body {
-                Some(body) => request
-                    .method("POST")
-                    .header("content-type", "application/json")
-                    .body(body.to_string())
-                    .map(|request| agent.run(request)),
-                None => request.body(()).map(|request| agent.run(request)),
-            };
-            let response =
-                response.map_err(|_| failed("its token holds a character that HTTP cannot carry"))?;
+            if body.is_some() {
+                request = request.method("POST").header("content-type", "application/json");
+            }
+            let request = request
+                .body(body.map(ToString::to_string).unwrap_or_default())
+                .map_err(|_| failed("its token holds a character that HTTP cannot carry"))?;
+            let response = client.send(request);
             let asked = response.as_ref().ok().and_then(retry_after);
-            let reply = response.and_then(|mut response| {
-                Ok(Reply {
-                    status: response.status().as_u16(),
-                    body: response.body_mut().with_config().limit(MOST_READ).read_to_vec()?,
-                })
-            });
+            let reply = response
+                .map(|response| Reply { status: response.status().as_u16(), body: response.into_body() });
             let is_worth_retrying =
                 reply.as_ref().map_or(true, |reply| reply.status == 429 || reply.status >= 500);
             let wait = asked.unwrap_or(Duration::from_millis(100) * 3u32.pow(attempt - 1));
             if !is_worth_retrying || attempt == ATTEMPTS || wait > LONGEST_WAIT {
-                return reply.map_err(|error| failed(&describe(&error)));
+                return reply.map_err(|why| failed(&why));
             }
             let mut not_before = self.not_before();
             *not_before = (*not_before).max(Instant::now() + wait);
@@ -156,12 +125,29 @@ fn retry_after<T>(response: &Response<T>) -> Option<Duration> {
     header.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(until_date)
 }
 
-fn describe(error: &ureq::Error) -> String {
-    match error {
-        ureq::Error::Io(error) => error.to_string(),
-        ureq::Error::Timeout(_) => "no answer in time".into(),
-        ureq::Error::HostNotFound => "its host was not found".into(),
-        ureq::Error::BodyExceedsLimit(_) => "the reply is over the limit of 32 MiB".into(),
-        _ => "the connection failed".into(),
+/// The authorities that the environment names, as an inspecting proxy needs.
+struct NamedRoots {
+    file: Option<String>,
+    folders: Vec<String>,
+}
+
+impl NamedRoots {
+    fn of(env: &Env) -> Self {
+        let variable = |name| env.get(name).filter(|value| !value.is_empty());
+        let folders = variable("SSL_CERT_DIR").into_iter().flat_map(std::env::split_paths);
+        Self {
+            file: variable("SSL_CERT_FILE").map(|file| file.to_string_lossy().into()),
+            folders: folders.map(|folder| folder.to_string_lossy().into()).collect(),
+        }
+    }
+
+    /// All of them as PEM. A file that the user names must hold some.
+    fn with_the_systems(&self) -> Result<Vec<u8>, String> {
+        let read = |has_system_roots, sources| Roots::default().read(&Trust { has_system_roots, sources });
+        let in_file = read(false, self.file.as_slice());
+        if self.file.is_some() && in_file.is_empty() {
+            return Err("SSL_CERT_FILE is not a readable file of PEM certificates".into());
+        }
+        Ok([in_file, read(true, &self.folders)].concat())
     }
 }

@@ -25,11 +25,9 @@ mod lock_period;
 mod locks;
 mod manifests;
 mod projects;
-mod proxy;
 mod reporter;
 mod resolve;
 mod reviewed;
-mod roots;
 mod sandcastle_logs;
 #[cfg(unix)]
 mod stop;

@@ -143,7 +143,8 @@ fn off_its_routes(variable: &str, key: &str) -> String {
     format!("{variable} leads to no host among the routes of {key}, so only a stand-in would arrive there")
 }
 
-/// Whether some client could read an `entry` of `NO_PROXY` as covering `address`.
+/// Whether some client could read an `entry` of `NO_PROXY` as covering `address`. Clients disagree, so this is
+/// wider than any one matcher.
 fn may_exempt(entry: &str, address: &Address) -> bool {
     let entry = entry.to_ascii_lowercase();
     if entry.contains('/') {
