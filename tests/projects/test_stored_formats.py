@@ -1,4 +1,4 @@
-"""The files in `tests/stored` are as commit eb3e5fd wrote them. Every later release must open them whole."""
+"""The files directly in `tests/stored` are as commit eb3e5fd wrote them. Every later release must open them whole."""
 
 import json
 import lzma
