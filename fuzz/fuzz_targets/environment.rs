@@ -8,6 +8,6 @@ thread_local!(static POLICY: Policy = Policy::parse("version = 1\nenv = { allow 
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Ok(environment) = policy_core::dotenv::parse("env", data) else { return };
-    POLICY.with(|policy| policy.grant(&environment)).expect("a parsed file is an environment");
+    POLICY.with(|policy| policy_core::grant::grant(&policy, &environment)).expect("a parsed file is an environment");
     Policy::parse(&starter(&Sample::Environment(environment), &[], false).unwrap()).expect("a starter loads");
 });

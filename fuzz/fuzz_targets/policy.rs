@@ -9,5 +9,5 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let copy = Policy::from_resolved(policy.resolved().as_bytes(), false).expect("a resolved policy loads");
     assert_eq!(copy.digest(), policy.digest());
     assert!(policy.diff(&copy).is_ok_and(|diff| diff.widened.is_empty() && diff.narrowed.is_empty()));
-    let _ = policy.check();
+    let _ = policy_core::analysis::check(&policy);
 });

@@ -17,5 +17,5 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         secrets: Vec::new(),
         target: Some(data.to_vec()),
     };
-    let _ = POLICY.with(|policy| policy.hook(&call));
+    let _ = POLICY.with(|policy| policy_core::hook::hook(&policy, &call));
 });

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Result};
-use crate::interface::{Additions, Environment, Input, JobRequest, PolicyFile, Sample};
+use crate::interface::{Additions, Environment, Input, JobRequest, Origin, PolicyFile, Sample};
 use crate::policy::{Policy, extends_of};
 use crate::redact::Redactor;
 
@@ -44,12 +44,12 @@ fn load(files: &serde_json::Map<String, Value>) -> Result<Policy> {
         }
         loaded.push(PolicyFile { name, content: content.ok_or("No such file or directory".into()), extends });
     }
-    Policy::load(&loaded, false)
+    crate::read::policy(&Origin::Files(loaded), false)
 }
 
 fn redact(policy: &Policy, environment: &Environment, case: &Value) -> Result<Value> {
     let mut redactor = Redactor::new(case["assignments"] == true);
-    redactor.add(&policy.secrets(environment)?)?;
+    redactor.add(&crate::grant::secrets_of(policy, environment)?)?;
     let mut shown = Vec::new();
     for chunk in case["chunks"].as_array().unwrap() {
         match chunk.as_str().map(str::as_bytes) {
@@ -84,18 +84,26 @@ fn answer(case: &Value) -> Result<Option<Value>> {
     Ok(Some(match text(&case["call"]) {
         "digest" => json!(policy.digest()),
         "filter" => {
-            let kept = variables.iter().zip(policy.filter(&environment)?).filter(|(_, flag)| *flag == 1);
+            let kept = variables
+                .iter()
+                .zip(crate::grant::filter(&policy, &environment)?)
+                .filter(|(_, flag)| *flag == 1);
             kept.map(|((name, value), _)| (*name, (*value).clone())).collect()
         }
-        "explain" => json!(policy.explain(&environment, &[])?),
+        "explain" => json!(crate::grant::explain(&policy, &environment, &[])?),
         "redact" => redact(&policy, &environment, case)?,
-        "check" => json!(policy.check_workloads(&[input("workload")], &[])?.findings),
+        "check" => json!(crate::kubernetes::check_workloads(&policy, &[input("workload")], &[])?.findings),
         "inspect" => {
             let exempt = case["exempt"].as_array().into_iter().flatten().map(|entry| text(entry).to_owned());
-            json!(policy.check_workloads(&[input("workload")], &exempt.collect::<Vec<_>>())?)
+            json!(crate::kubernetes::check_workloads(
+                &policy,
+                &[input("workload")],
+                &exempt.collect::<Vec<_>>()
+            )?)
         }
         "inherit" => {
-            let inheritance = policy.inherit(&input("server"), case["container"].as_str())?;
+            let inheritance =
+                crate::kubernetes::inherit(&policy, &input("server"), case["container"].as_str())?;
             let mut entries = parsed(&inheritance.entries);
             entries["withheld"] = json!(inheritance.withheld);
             entries
@@ -112,9 +120,9 @@ fn answer(case: &Value) -> Result<Option<Value>> {
                     .map(|(name, value)| Input { name: name.clone(), content: text(value).into() })
                     .collect(),
             };
-            parsed(policy.job(&request)?.as_bytes())
+            parsed(crate::kubernetes::job(&policy, &request)?.as_bytes())
         }
-        "lint" => json!(policy.check()?),
+        "lint" => json!(crate::analysis::check(&policy)?),
         "diff" => json!(policy.diff(&Policy::parse(text(&case["newer"]))?)?),
         "starter" if case["pod"].is_string() => {
             json!(crate::analysis::starter(&Sample::Workloads(input("pod")), &[], false)?)

@@ -5,28 +5,9 @@ use crate::exact::needs_exact_name;
 pub use crate::interface::Reason;
 use crate::policy::{Policy, Rule, Section};
 use crate::safeguard;
-use crate::secret::taint::Taint;
 
 /// The Vercel CLI writes this in place of a value that it could not read.
 pub(crate) const PLACEHOLDER: &[u8] = b"[SENSITIVE]";
-
-impl Reason {
-    /// The reason in words, as the rest of a sentence that starts with the variable's name.
-    pub(crate) fn phrase(self) -> &'static str {
-        match self {
-            Self::Denied => "is denied",
-            Self::Unlisted => "is not listed under `allow` or `set`",
-            Self::NeedsExactName => "runs code or holds other variables, so `allow` must list its exact name",
-            Self::ShellFunction => "holds a shell function",
-            Self::CarriesDeniedValue => "carries the value of a denied secret",
-            Self::Placeholder => "holds `[SENSITIVE]` in place of its value",
-            Self::IncompleteGroup => "is part of git's GIT_CONFIG_* group, of which another part is withheld",
-            Self::Brokered => "is brokered, so only a child that envsieve starts can use it",
-            Self::Safeguard => "is a safeguard",
-            Self::Allowed => "is allowed",
-        }
-    }
-}
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Verdict<'a> {
@@ -102,12 +83,13 @@ impl Policy {
     }
 
     /// The rows of the decision table that look at the value. They apply only if the name was granted.
+    /// `carried_by` names the denied variable whose secret a value holds. That is a guess, and can only withhold.
     #[inline]
     pub(crate) fn decide_value<'a>(
         &'a self,
         so_far: Verdict<'a>,
         value: &[u8],
-        taint: &Taint<'a>,
+        carried_by: impl FnOnce(&[u8]) -> Option<&'a [u8]>,
     ) -> Verdict<'a> {
         if !so_far.is_granted() {
             return so_far;
@@ -118,7 +100,7 @@ impl Policy {
         if value.starts_with(b"()") {
             return Verdict::new(Reason::ShellFunction, so_far.rule);
         }
-        if let Some(denied) = taint.carried_by(value) {
+        if let Some(denied) = carried_by(value) {
             let rule = self.rule(Section::Deny, denied).or_else(|| self.rule(Section::Broker, denied));
             return Verdict { reason: Reason::CarriesDeniedValue, rule, carries: Some(denied) };
         }
@@ -138,35 +120,10 @@ impl Policy {
         }
     }
 
-    /// Updates `verdicts`, which were based on names alone, by checking the values of `variables`. A variable
-    /// that carries the secret of a denied one is withheld.
-    pub(crate) fn decide_values<'a>(&'a self, variables: &[Variable<'a>], verdicts: &mut [Verdict<'a>]) {
-        let judged = || variables.iter().zip(verdicts.iter());
-        let kept = judged().filter(|(_, verdict)| verdict.is_granted());
-        let longest = kept.map(|(variable, _)| variable.value.len()).max().unwrap_or(0);
-        let denied = judged().filter(|(_, verdict)| verdict.reason == Reason::Denied);
-        let taint = Taint::new(self, denied.map(|(variable, _)| *variable), longest);
-        for (variable, verdict) in variables.iter().zip(verdicts.iter_mut()) {
-            *verdict = self.decide_value(self.decide_safeguard(*verdict, *variable), variable.value, &taint);
-        }
-        if !self.rules(Section::Broker).is_empty() {
-            self.withhold_copies_of_brokered(variables, verdicts, longest);
-        }
-    }
-
-    /// Withholds each kept variable that carries a brokered key. Giving the child a stand-in would be
-    /// pointless if the real key arrived under another name.
-    fn withhold_copies_of_brokered<'a>(
-        &'a self,
-        variables: &[Variable<'a>],
-        verdicts: &mut [Verdict<'a>],
-        longest: usize,
-    ) {
-        let brokered = variables.iter().zip(verdicts.iter()).filter(|(_, verdict)| verdict.is_brokered());
-        let taint = Taint::new(self, brokered.map(|(variable, _)| *variable), longest);
-        for (variable, verdict) in variables.iter().zip(verdicts).filter(|(_, verdict)| verdict.kept()) {
-            *verdict = self.decide_value(*verdict, variable.value, &taint);
-        }
+    /// Whether a rule with this exact name lets it be set.
+    pub(crate) fn lists_exactly(&self, name: &str) -> bool {
+        let verdict = self.decide_set_name(name.as_bytes());
+        verdict.kept() && verdict.rule.is_some_and(|rule| rule.is_exact())
     }
 }
 

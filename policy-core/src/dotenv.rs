@@ -8,23 +8,20 @@ use rustc_hash::FxHashSet;
 use crate::environment::Environment;
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
-use crate::secret::shape;
 use crate::shell_word;
 use crate::text::{self, Lines};
 
 pub(crate) const MAX_BYTES: usize = 8 << 20;
 const INVALID: ErrorCode = ErrorCode::InvalidDotenv;
 
-/// The file's assignments in order, repeated names included: the last one wins.
-pub fn parse(file: &str, content: &[u8]) -> Result<Environment> {
-    parse_over(file, content, &Environment::default())
-}
+/// Whether a word that stands alone on a line is a stray value, and not a name.
+type IsValue = fn(&[u8]) -> bool;
 
-/// As [`parse`], for a file that overrides `earlier` variables. An empty value in a file from the Vercel CLI
-/// does not override one of them.
-pub fn parse_over(file: &str, content: &[u8], earlier: &Environment) -> Result<Environment> {
+/// The file's assignments in order, repeated names included: the last one wins. They override `earlier`
+/// variables, except for an empty value in a file from the Vercel CLI.
+pub fn parse(file: &str, content: &[u8], earlier: &Environment, is_value: IsValue) -> Result<Environment> {
     let known: FxHashSet<_> = earlier.unpack()?.iter().map(|variable| variable.name).collect();
-    let mut document = DotenvFile::read(file, text::decode(file, content, MAX_BYTES, INVALID)?);
+    let mut document = DotenvFile::read(file, text::decode(file, content, MAX_BYTES, INVALID)?, is_value);
     refuse(INVALID, std::mem::take(&mut document.problems))?;
     // The Vercel CLI also writes `""` for a value that it could not read.
     let is_missing = |assignment: &Assignment| {
@@ -69,7 +66,7 @@ pub(crate) struct Assignment {
 }
 
 impl DotenvFile {
-    pub(crate) fn read(file: &str, content: &str) -> Self {
+    pub(crate) fn read(file: &str, content: &str, is_value: IsValue) -> Self {
         let text = content.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let (numbers, from_vercel) = (Lines::new(text.as_bytes()), is_from_vercel(&text));
         let (mut lines, mut problems) = (Vec::new(), Vec::new());
@@ -77,7 +74,7 @@ impl DotenvFile {
         while !rest.is_empty() && problems.len() <= MAX_PROBLEMS {
             let start = text.len() - rest.len();
             let mut length = first_line(rest).len();
-            match line(rest, start, from_vercel) {
+            match line(rest, start, from_vercel, is_value) {
                 Ok((line, whole_length)) => {
                     length = whole_length;
                     lines.push((start..start + length, line));
@@ -127,7 +124,12 @@ fn after_command<'a>(text: &'a str, command: &str) -> Option<&'a str> {
 }
 
 /// The line that `text` starts with, and its length. `start` is its place in the document.
-fn line(text: &str, start: usize, from_vercel: bool) -> std::result::Result<(Line, usize), Problem> {
+fn line(
+    text: &str,
+    start: usize,
+    from_vercel: bool,
+    is_value: IsValue,
+) -> std::result::Result<(Line, usize), Problem> {
     let whole = first_line(text);
     if text.starts_with(['#', ';']) {
         return Ok((Line::Comment, whole.len()));
@@ -142,7 +144,7 @@ fn line(text: &str, start: usize, from_vercel: bool) -> std::result::Result<(Lin
     let Some((name, rest)) = exported.and_then(split_name).or_else(|| split_name(text)) else {
         let name = uncommented(first_line(exported.unwrap_or(text)));
         let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if is_name && !name.is_empty() && !shape::is_random(name.as_bytes()) {
+        if is_name && !name.is_empty() && !is_value(name.as_bytes()) {
             return Ok((Line::Name(name.into()), whole.len()));
         }
         return Err(

@@ -1,6 +1,6 @@
 //! The one error type. It names things and never holds a value.
 
-use crate::interface::ErrorCode;
+use crate::interface::{ErrorCode, Refusal};
 pub use crate::interface::{Failure, Problem, Span};
 
 /// What every call that can refuse returns.
@@ -54,4 +54,10 @@ pub(crate) fn limit(what: &str, size: usize, most: usize, unit: &str) -> Result<
         format!("{most} {unit}")
     };
     Err(Problem::new(format!("{what} is over the limit of {most}")).fail(ErrorCode::TooLarge))
+}
+
+impl From<Failure> for Refusal {
+    fn from(failure: Failure) -> Self {
+        Self { failure, missing_blockers: Vec::new() }
+    }
 }

@@ -5,204 +5,231 @@ use rustc_hash::FxHashSet;
 use crate::decision::{PLACEHOLDER, Reason, Verdict};
 use crate::environment::{Environment, Variable};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
-use crate::interface::ErrorCode;
+use crate::interface::{Additions, ErrorCode, Provenance};
 pub use crate::interface::{Decision, Explanation, Grant};
+use crate::judged::judge;
+use crate::judged::settle_names;
 use crate::judged::{Judged, Offer};
 use crate::policy::{Policy, Rule, Section};
 use crate::safeguard;
 use crate::secret::Secret;
-use crate::text::label;
+use crate::secret::as_secret;
+use crate::secret::label;
+use crate::secret::secrecy;
+use crate::trust::History;
 
-impl Policy {
-    /// For each candidate, then each of the launcher's variables: 1 if the child gets it.
-    pub fn filter(&self, environment: &Environment) -> Result<Vec<u8>> {
-        let all = self.judge(environment)?;
-        self.check_demands(&all)?;
-        self.check_without_broker(&all)?;
-        Ok(flags(&all))
-    }
+/// For each candidate, then each of the launcher's variables: 1 if the child gets it.
+pub fn filter(policy: &Policy, environment: &Environment) -> Result<Vec<u8>> {
+    let all = judge(policy, environment)?;
+    check_demands(policy, &all)?;
+    check_without_broker(policy, &all)?;
+    Ok(flags(&all))
+}
 
-    /// As [`filter`](Self::filter), but also returns the secrets, notices and brokered keys for starting a
-    /// child.
-    pub fn grant(&self, environment: &Environment) -> Result<Grant> {
-        let all = self.judge(environment)?;
-        self.check_demands(&all)?;
-        Ok(self.grant_of(all))
-    }
+/// As [`filter`](Policy::filter), but also returns the secrets, notices and brokered keys for starting a
+/// child.
+pub fn grant(policy: &Policy, environment: &Environment) -> Result<Grant> {
+    let all = judge(policy, environment)?;
+    check_demands(policy, &all)?;
+    Ok(grant_of(policy, all))
+}
 
-    /// The decision for each variable or, if `only` is not empty, for just those names. A name in `only` that
-    /// is not set is decided without a value.
-    pub fn explain(&self, environment: &Environment, only: &[String]) -> Result<Explanation> {
-        let mut all = self.judge(environment)?;
-        self.settle_names(&mut all);
-        let standing = all.iter().filter(|judged| judged.is_effective());
-        let mut decisions: Vec<_> =
-            standing.map(|judged| self.describe(judged.variable, &judged.verdict)).collect();
-        if !only.is_empty() {
-            let mut unset: FxHashSet<&str> = only.iter().map(String::as_str).collect();
-            decisions.retain(|decision| unset.remove(&*decision.name));
-            for name in unset.into_iter().map(str::as_bytes) {
-                decisions
-                    .push(self.describe(Variable { name, value: b"" }, &self.decide_inherited_name(name)));
-            }
-        }
-        decisions.sort_by(|a, b| a.name.cmp(&b.name));
-        let missing = self.missing(&all).iter().map(|rule| rule.pattern.clone()).collect();
-        Ok(Explanation { policy: self.digest(), decisions, missing })
-    }
-
-    /// Every secret of the environment, kept and withheld alike.
-    pub fn secrets(&self, environment: &Environment) -> Result<Vec<Secret>> {
-        Ok(self.secrets_among(environment.unpack()?))
-    }
-
-    fn secrets_among<'a>(&self, variables: impl IntoIterator<Item = Variable<'a>>) -> Vec<Secret> {
-        let real = variables.into_iter().filter(|variable| variable.value != PLACEHOLDER);
-        real.filter_map(|variable| self.secret(variable)).collect()
-    }
-
-    fn describe(&self, variable: Variable<'_>, verdict: &Verdict<'_>) -> Decision {
-        let unfit = self.why_unfit(variable, verdict).map(|why| format!("a safeguard, but {why}"));
-        let routes = || {
-            let entry = verdict.rule.filter(|_| verdict.is_brokered())?;
-            Some(format!("to {}", self.broker_items(Section::BrokerTo, &entry.pattern).join(", ")))
-        };
-        Decision {
-            name: label(variable.name),
-            kept: verdict.kept(),
-            reason: verdict.reason,
-            rule: verdict.rule.map(|rule| rule.pattern.clone()),
-            source: verdict.rule.map(Rule::source),
-            secret: variable.value != PLACEHOLDER && self.secrecy(variable).is_some(),
-            note: unfit.or_else(|| verdict.rule?.reason.clone()).or_else(routes),
-            carries: verdict.carries.map(label),
+/// The decision for each variable or, if `only` is not empty, for just those names. A name in `only` that
+/// is not set is decided without a value.
+pub fn explain(policy: &Policy, environment: &Environment, only: &[String]) -> Result<Explanation> {
+    let mut all = judge(policy, environment)?;
+    settle_names(policy, &mut all);
+    let standing = all.iter().filter(|judged| judged.is_effective());
+    let mut decisions: Vec<_> =
+        standing.map(|judged| describe(policy, judged.variable, &judged.verdict)).collect();
+    if !only.is_empty() {
+        let mut unset: FxHashSet<&str> = only.iter().map(String::as_str).collect();
+        decisions.retain(|decision| unset.remove(&*decision.name));
+        for name in unset.into_iter().map(str::as_bytes) {
+            decisions.push(describe(
+                policy,
+                Variable { name, value: b"" },
+                &policy.decide_inherited_name(name),
+            ));
         }
     }
+    decisions.sort_by(|a, b| a.name.cmp(&b.name));
+    let missing = missing(policy, &all).iter().map(|rule| rule.pattern.clone()).collect();
+    Ok(Explanation { policy: policy.digest(), decisions, missing })
+}
 
-    /// Why a safeguard is withheld for its value.
-    fn why_unfit(&self, variable: Variable<'_>, verdict: &Verdict<'_>) -> Option<String> {
-        if verdict.reason != Reason::Unlisted || variable.value.is_empty() {
-            return None;
+/// Every secret of the environment, kept and withheld alike.
+pub fn secrets_of(policy: &Policy, environment: &Environment) -> Result<Vec<Secret>> {
+    Ok(secrets_among(policy, environment.unpack()?))
+}
+
+/// The secrets to mask. Until an edited policy is reviewed, this includes everything that the built-in
+/// policy or the last trusted policy would mask.
+pub fn secrets_by_standing(
+    policy: &Policy,
+    provenance: &Provenance,
+    environment: &Environment,
+) -> Result<Vec<Secret>> {
+    let mut secrets = secrets_of(policy, environment)?;
+    if policy.is_trusted(provenance) {
+        return Ok(secrets);
+    }
+    secrets.extend(secrets_of(&Policy::built_in(&Additions::default(), policy.windows)?, environment)?);
+    if let Some(trusted) = History::of(provenance).last_policy(policy.windows) {
+        secrets.extend(secrets_of(&trusted, environment)?);
+    }
+    // Among duplicates, a declared secret sorts first, so it is the one that `dedup_by` keeps.
+    secrets.sort_by(|a, b| (&a.name, &a.value, b.declared).cmp(&(&b.name, &b.value, a.declared)));
+    secrets.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
+    Ok(secrets)
+}
+
+fn secrets_among<'a>(policy: &Policy, variables: impl IntoIterator<Item = Variable<'a>>) -> Vec<Secret> {
+    let real = variables.into_iter().filter(|variable| variable.value != PLACEHOLDER);
+    real.filter_map(|variable| as_secret(policy, variable)).collect()
+}
+
+fn describe(policy: &Policy, variable: Variable<'_>, verdict: &Verdict<'_>) -> Decision {
+    let unfit = why_unfit(policy, variable, verdict).map(|why| format!("a safeguard, but {why}"));
+    let routes = || {
+        let entry = verdict.rule.filter(|_| verdict.is_brokered())?;
+        Some(format!("to {}", policy.broker_items(Section::BrokerTo, &entry.pattern).join(", ")))
+    };
+    Decision {
+        name: label(variable.name),
+        kept: verdict.kept(),
+        reason: verdict.reason,
+        rule: verdict.rule.map(|rule| rule.pattern.clone()),
+        source: verdict.rule.map(Rule::source),
+        secret: variable.value != PLACEHOLDER && secrecy(policy, variable).is_some(),
+        note: unfit.or_else(|| verdict.rule?.reason.clone()).or_else(routes),
+        carries: verdict.carries.map(label),
+    }
+}
+
+/// Why a safeguard is withheld for its value.
+fn why_unfit(policy: &Policy, variable: Variable<'_>, verdict: &Verdict<'_>) -> Option<String> {
+    if verdict.reason != Reason::Unlisted || variable.value.is_empty() {
+        return None;
+    }
+    let fit = safeguard::find(variable.name, policy.windows)?;
+    if policy.lists(Section::Secret, variable.name) {
+        return Some("it is listed under `secret`".into());
+    }
+    (!fit.admits(variable.value)).then(|| format!("its value is not {}", fit.phrase()))
+}
+
+/// The `require` rules that none of the `granted` names meets.
+pub(crate) fn unmet<'a, 'p>(policy: &'p Policy, granted: impl Iterator<Item = &'a [u8]>) -> Vec<&'p Rule> {
+    let mut required: Vec<_> = policy.rules(Section::Require).iter().collect();
+    if !required.is_empty() {
+        let granted: FxHashSet<_> = granted.map(|name| policy.fold(name)).collect();
+        required.retain(|rule| !granted.contains(&policy.fold(rule.pattern.as_bytes())));
+        required.dedup_by_key(|rule| &rule.pattern);
+    }
+    required
+}
+
+fn missing<'p>(policy: &'p Policy, all: &[Judged<'_>]) -> Vec<&'p Rule> {
+    let granted = all.iter().filter(|judged| judged.is_granted() && !judged.variable.value.is_empty());
+    unmet(policy, granted.map(|judged| judged.variable.name))
+}
+
+/// Fails unless the child gets all that the launcher sets, and all that the policy requires.
+fn check_demands(policy: &Policy, all: &[Judged<'_>]) -> Result<()> {
+    let is_refused = |judged: &&Judged<'_>| {
+        judged.offer == Offer::Launcher
+            && judged.is_effective()
+            && !judged.verdict.is_granted()
+            && judged.verdict.reason != Reason::Placeholder
+    };
+    let cannot_set = |judged: &Judged<'_>| {
+        Problem::new(format!(
+            "cannot set {}: it {}",
+            label(judged.variable.name),
+            judged.verdict.reason.phrase()
+        ))
+    };
+    let mut problems: Vec<_> = all.iter().filter(is_refused).map(cannot_set).collect();
+    let code = if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::SetRefused };
+    problems.extend(unmet_requirements(policy, all));
+    refuse(code, problems)
+}
+
+/// Fails if the policy requires a brokered name, or the launcher sets one.
+fn check_without_broker(policy: &Policy, all: &[Judged<'_>]) -> Result<()> {
+    if policy.rules(Section::Broker).is_empty() {
+        return Ok(());
+    }
+    let is_needed = |judged: &&Judged<'_>| {
+        judged.offer == Offer::Launcher || policy.lists(Section::Require, judged.variable.name)
+    };
+    needs_broker(
+        all.iter()
+            .filter(|judged| judged.is_for_broker())
+            .filter(is_needed)
+            .map(|judged| judged.variable.name),
+    )
+}
+
+pub(crate) fn unmet_requirements(policy: &Policy, all: &[Judged<'_>]) -> Vec<Problem> {
+    let explain = |rule: &Rule| {
+        let is_it = |judged: &&Judged<'_>| {
+            judged.is_effective() && policy.fold(judged.variable.name) == policy.fold(rule.pattern.as_bytes())
+        };
+        let why = match all.iter().rfind(is_it).map(|judged| judged.verdict) {
+            None => "is not set",
+            Some(verdict) if verdict.is_granted() => "is empty",
+            Some(verdict) if verdict.reason == Reason::Unlisted => "is not listed under `allow`",
+            Some(verdict) => verdict.reason.phrase(),
+        };
+        Problem::new(format!("{} is required, but it {why}", rule.pattern)).at(&rule.file, rule.line)
+    };
+    missing(policy, all).into_iter().take(MAX_PROBLEMS + 1).map(explain).collect()
+}
+
+pub(crate) fn grant_of(policy: &Policy, mut all: Vec<Judged<'_>>) -> Grant {
+    settle_names(policy, &mut all);
+    let standing = || all.iter().filter(|judged| judged.is_effective());
+    let names = |kept: bool| {
+        let chosen = standing().filter(|judged| judged.verdict.kept() == kept);
+        let mut names: Vec<_> = chosen.map(|judged| label(judged.variable.name)).collect();
+        names.sort();
+        names.dedup();
+        names
+    };
+    let mut notices: Vec<_> = standing().filter_map(|judged| notice(policy, judged)).collect();
+    if standing().any(|judged| judged.verdict.reason == Reason::IncompleteGroup) {
+        notices.push("withheld all of git's GIT_CONFIG_* group, since a part of it is withheld".into());
+    }
+    let key = |judged: &Judged<'_>| {
+        let name = judged.verdict.rule?.pattern.clone();
+        Some(Secret { name, value: judged.variable.value.to_vec(), declared: false })
+    };
+    Grant {
+        brokered: all.iter().filter(|judged| judged.is_for_broker()).filter_map(key).collect(),
+        without_broker: check_without_broker(policy, &all).err(),
+        flags: flags(&all),
+        kept: names(true),
+        withheld: names(false),
+        secrets: secrets_among(policy, all.iter().map(|judged| judged.variable)),
+        notices,
+    }
+}
+
+/// The notice for a variable that is withheld because of its value, which the user would not expect.
+fn notice(policy: &Policy, judged: &Judged<'_>) -> Option<String> {
+    let why = match judged.verdict.carries {
+        Some(denied) if policy.lists(Section::Deny, denied) => {
+            format!("it carries the value of {}, which is denied", label(denied))
         }
-        let fit = safeguard::find(variable.name, self.windows)?;
-        if self.lists(Section::Secret, variable.name) {
-            return Some("it is listed under `secret`".into());
+        Some(brokered) => format!("it carries the value of {}, which is brokered", label(brokered)),
+        None if judged.verdict.reason == Reason::Placeholder => {
+            format!("it {}", Reason::Placeholder.phrase())
         }
-        (!fit.admits(variable.value)).then(|| format!("its value is not {}", fit.phrase()))
-    }
-
-    /// The `require` rules that none of the `granted` names meets.
-    pub(crate) fn unmet<'a>(&self, granted: impl Iterator<Item = &'a [u8]>) -> Vec<&Rule> {
-        let mut required: Vec<_> = self.rules(Section::Require).iter().collect();
-        if !required.is_empty() {
-            let granted: FxHashSet<_> = granted.map(|name| self.fold(name)).collect();
-            required.retain(|rule| !granted.contains(&self.fold(rule.pattern.as_bytes())));
-            required.dedup_by_key(|rule| &rule.pattern);
-        }
-        required
-    }
-
-    fn missing(&self, all: &[Judged<'_>]) -> Vec<&Rule> {
-        let granted = all.iter().filter(|judged| judged.is_granted() && !judged.variable.value.is_empty());
-        self.unmet(granted.map(|judged| judged.variable.name))
-    }
-
-    /// Fails unless the child gets all that the launcher sets, and all that the policy requires.
-    fn check_demands(&self, all: &[Judged<'_>]) -> Result<()> {
-        let is_refused = |judged: &&Judged<'_>| {
-            judged.offer == Offer::Launcher
-                && judged.is_effective()
-                && !judged.verdict.is_granted()
-                && judged.verdict.reason != Reason::Placeholder
-        };
-        let cannot_set = |judged: &Judged<'_>| {
-            Problem::new(format!(
-                "cannot set {}: it {}",
-                label(judged.variable.name),
-                judged.verdict.reason.phrase()
-            ))
-        };
-        let mut problems: Vec<_> = all.iter().filter(is_refused).map(cannot_set).collect();
-        let code = if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::SetRefused };
-        problems.extend(self.unmet_requirements(all));
-        refuse(code, problems)
-    }
-
-    /// Fails if the policy requires a brokered name, or the launcher sets one.
-    fn check_without_broker(&self, all: &[Judged<'_>]) -> Result<()> {
-        if self.rules(Section::Broker).is_empty() {
-            return Ok(());
-        }
-        let is_needed = |judged: &&Judged<'_>| {
-            judged.offer == Offer::Launcher || self.lists(Section::Require, judged.variable.name)
-        };
-        needs_broker(
-            all.iter()
-                .filter(|judged| judged.is_for_broker())
-                .filter(is_needed)
-                .map(|judged| judged.variable.name),
-        )
-    }
-
-    pub(crate) fn unmet_requirements(&self, all: &[Judged<'_>]) -> Vec<Problem> {
-        let explain = |rule: &Rule| {
-            let is_it = |judged: &&Judged<'_>| {
-                judged.is_effective() && self.fold(judged.variable.name) == self.fold(rule.pattern.as_bytes())
-            };
-            let why = match all.iter().rfind(is_it).map(|judged| judged.verdict) {
-                None => "is not set",
-                Some(verdict) if verdict.is_granted() => "is empty",
-                Some(verdict) if verdict.reason == Reason::Unlisted => "is not listed under `allow`",
-                Some(verdict) => verdict.reason.phrase(),
-            };
-            Problem::new(format!("{} is required, but it {why}", rule.pattern)).at(&rule.file, rule.line)
-        };
-        self.missing(all).into_iter().take(MAX_PROBLEMS + 1).map(explain).collect()
-    }
-
-    pub(crate) fn grant_of(&self, mut all: Vec<Judged<'_>>) -> Grant {
-        self.settle_names(&mut all);
-        let standing = || all.iter().filter(|judged| judged.is_effective());
-        let names = |kept: bool| {
-            let chosen = standing().filter(|judged| judged.verdict.kept() == kept);
-            let mut names: Vec<_> = chosen.map(|judged| label(judged.variable.name)).collect();
-            names.sort();
-            names.dedup();
-            names
-        };
-        let mut notices: Vec<_> = standing().filter_map(|judged| self.notice(judged)).collect();
-        if standing().any(|judged| judged.verdict.reason == Reason::IncompleteGroup) {
-            notices.push("withheld all of git's GIT_CONFIG_* group, since a part of it is withheld".into());
-        }
-        let key = |judged: &Judged<'_>| {
-            let name = judged.verdict.rule?.pattern.clone();
-            Some(Secret { name, value: judged.variable.value.to_vec(), declared: false })
-        };
-        Grant {
-            brokered: all.iter().filter(|judged| judged.is_for_broker()).filter_map(key).collect(),
-            without_broker: self.check_without_broker(&all).err(),
-            flags: flags(&all),
-            kept: names(true),
-            withheld: names(false),
-            secrets: self.secrets_among(all.iter().map(|judged| judged.variable)),
-            notices,
-        }
-    }
-
-    /// The notice for a variable that is withheld because of its value, which the user would not expect.
-    fn notice(&self, judged: &Judged<'_>) -> Option<String> {
-        let why = match judged.verdict.carries {
-            Some(denied) if self.lists(Section::Deny, denied) => {
-                format!("it carries the value of {}, which is denied", label(denied))
-            }
-            Some(brokered) => format!("it carries the value of {}, which is brokered", label(brokered)),
-            None if judged.verdict.reason == Reason::Placeholder => {
-                format!("it {}", Reason::Placeholder.phrase())
-            }
-            None => format!("it is a safeguard, but {}", self.why_unfit(judged.variable, &judged.verdict)?),
-        };
-        Some(format!("withheld {}: {why}", label(judged.variable.name)))
-    }
+        None => format!("it is a safeguard, but {}", why_unfit(policy, judged.variable, &judged.verdict)?),
+    };
+    Some(format!("withheld {}: {why}", label(judged.variable.name)))
 }
 
 /// Fails if there are any `names`. They are brokered variables that the child needs where no broker can run.

@@ -1,15 +1,14 @@
 //! Every variable of an environment with its verdict. When a name occurs more than once, one variable
 //! *stands* for that name and the others are replaced.
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashMap;
 
 use crate::decision::{PLACEHOLDER, Reason, Verdict};
 use crate::environment::{Environment, Variable};
 use crate::failure::Result;
 use crate::git_config;
-use crate::policy::Policy;
+use crate::policy::{Policy, Section};
+use crate::secret::taint::Taint;
 
 /// Who offers a variable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,69 +54,99 @@ impl Judged<'_> {
     }
 }
 
-impl Policy {
-    pub(crate) fn judge<'a>(&'a self, environment: &'a Environment) -> Result<Vec<Judged<'a>>> {
-        self.judge_by(environment, |offer, variable| {
-            let name = variable.name;
-            self.or_safeguard(
-                if offer == Offer::Launcher { self.decide_set_name(name) } else { self.decide_name(name) },
-                name,
-            )
-        })
-    }
+pub(crate) fn judge<'a>(policy: &'a Policy, environment: &'a Environment) -> Result<Vec<Judged<'a>>> {
+    judge_by(policy, environment, |offer, variable| {
+        let name = variable.name;
+        policy.or_safeguard(
+            if offer == Offer::Launcher { policy.decide_set_name(name) } else { policy.decide_name(name) },
+            name,
+        )
+    })
+}
 
-    /// Judges every variable, with `by_name` giving the verdict on its name. A variable that
-    /// `yields_to_duplicate` is not yet marked as replaced: only a report needs that, and calls
-    /// `settle_names` for it.
-    pub(crate) fn judge_by<'a>(
-        &'a self,
-        environment: &'a Environment,
-        by_name: impl Fn(Offer, Variable<'a>) -> Verdict<'a>,
-    ) -> Result<Vec<Judged<'a>>> {
-        let variables = environment.unpack()?;
-        let (candidates, launcher) = (environment.candidates as usize, environment.launcher as usize);
-        let offer = |position: usize| match position {
-            _ if position < candidates => Offer::Candidate,
-            _ if position < candidates + launcher => Offer::Launcher,
-            _ => Offer::Bystander,
-        };
-        let mut verdicts: Vec<_> = variables
-            .iter()
-            .enumerate()
-            .map(|(position, variable)| by_name(offer(position), *variable))
-            .collect();
-        self.decide_values(&variables, &mut verdicts);
-        let mut all = Vec::with_capacity(variables.len());
-        for (position, (variable, verdict)) in variables.into_iter().zip(verdicts).enumerate() {
-            all.push(Judged { variable, offer: offer(position), verdict, is_replaced: false });
-        }
-        self.keep_last(all.iter_mut().filter(|judged| !judged.yields_to_duplicate()));
-        withhold_broken_group(&mut all);
-        Ok(all)
+/// Judges every variable, with `by_name` giving the verdict on its name. A variable that
+/// `yields_to_duplicate` is not yet marked as replaced: only a report needs that, and calls
+/// `settle_names` for it.
+pub(crate) fn judge_by<'a>(
+    policy: &'a Policy,
+    environment: &'a Environment,
+    by_name: impl Fn(Offer, Variable<'a>) -> Verdict<'a>,
+) -> Result<Vec<Judged<'a>>> {
+    let variables = environment.unpack()?;
+    let (candidates, launcher) = (environment.candidates as usize, environment.launcher as usize);
+    let offer = |position: usize| match position {
+        _ if position < candidates => Offer::Candidate,
+        _ if position < candidates + launcher => Offer::Launcher,
+        _ => Offer::Bystander,
+    };
+    let mut verdicts: Vec<_> = variables
+        .iter()
+        .enumerate()
+        .map(|(position, variable)| by_name(offer(position), *variable))
+        .collect();
+    decide_values(policy, &variables, &mut verdicts);
+    let mut all = Vec::with_capacity(variables.len());
+    for (position, (variable, verdict)) in variables.into_iter().zip(verdicts).enumerate() {
+        all.push(Judged { variable, offer: offer(position), verdict, is_replaced: false });
     }
+    keep_last(policy, all.iter_mut().filter(|judged| !judged.yields_to_duplicate()));
+    withhold_broken_group(&mut all);
+    Ok(all)
+}
 
-    /// Leaves exactly one variable standing for each name that is offered.
-    pub(crate) fn settle_names(&self, all: &mut [Judged<'_>]) {
-        let (yielding, firm): (Vec<_>, Vec<_>) =
-            all.iter_mut().partition(|judged| judged.yields_to_duplicate());
-        let (placeholders, withheld): (Vec<_>, Vec<_>) =
-            yielding.into_iter().partition(|judged| judged.variable.value == PLACEHOLDER);
-        self.keep_last(placeholders.into_iter().chain(withheld).chain(firm));
-    }
+/// Leaves exactly one variable standing for each name that is offered.
+pub(crate) fn settle_names(policy: &Policy, all: &mut [Judged<'_>]) {
+    let (yielding, firm): (Vec<_>, Vec<_>) = all.iter_mut().partition(|judged| judged.yields_to_duplicate());
+    let (placeholders, withheld): (Vec<_>, Vec<_>) =
+        yielding.into_iter().partition(|judged| judged.variable.value == PLACEHOLDER);
+    keep_last(policy, placeholders.into_iter().chain(withheld).chain(firm));
+}
 
-    /// Marks all but the last of each name as replaced.
-    fn keep_last<'j, 'a: 'j>(&self, variables: impl Iterator<Item = &'j mut Judged<'a>>) {
-        let mut last = FxHashMap::with_capacity_and_hasher(28, Default::default());
-        for judged in variables.filter(|judged| judged.is_effective()) {
-            if let Some(earlier) = last.insert(self.fold(judged.variable.name), judged) {
-                earlier.is_replaced = true;
-            }
+/// Marks all but the last of each name as replaced.
+fn keep_last<'j, 'a: 'j>(policy: &Policy, variables: impl Iterator<Item = &'j mut Judged<'a>>) {
+    let mut last = FxHashMap::with_capacity_and_hasher(28, Default::default());
+    for judged in variables.filter(|judged| judged.is_effective()) {
+        if let Some(earlier) = last.insert(policy.fold(judged.variable.name), judged) {
+            earlier.is_replaced = true;
         }
     }
+}
 
-    /// `name` as this platform compares it.
-    pub(crate) fn fold<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
-        if self.windows { name.to_ascii_uppercase().into() } else { name.into() }
+/// Updates `verdicts`, which were based on names alone, by checking the values of `variables`. A variable
+/// that carries the secret of a denied one is withheld.
+pub(crate) fn decide_values<'a>(
+    policy: &'a Policy,
+    variables: &[Variable<'a>],
+    verdicts: &mut [Verdict<'a>],
+) {
+    let judged = || variables.iter().zip(verdicts.iter());
+    let kept = judged().filter(|(_, verdict)| verdict.is_granted());
+    let longest = kept.map(|(variable, _)| variable.value.len()).max().unwrap_or(0);
+    let denied = judged().filter(|(_, verdict)| verdict.reason == Reason::Denied);
+    let taint = Taint::new(policy, denied.map(|(variable, _)| *variable), longest);
+    for (variable, verdict) in variables.iter().zip(verdicts.iter_mut()) {
+        *verdict =
+            policy.decide_value(policy.decide_safeguard(*verdict, *variable), variable.value, |value| {
+                taint.carried_by(value)
+            });
+    }
+    if !policy.rules(Section::Broker).is_empty() {
+        withhold_copies_of_brokered(policy, variables, verdicts, longest);
+    }
+}
+
+/// Withholds each kept variable that carries a brokered key. Giving the child a stand-in would be
+/// pointless if the real key arrived under another name.
+fn withhold_copies_of_brokered<'a>(
+    policy: &'a Policy,
+    variables: &[Variable<'a>],
+    verdicts: &mut [Verdict<'a>],
+    longest: usize,
+) {
+    let brokered = variables.iter().zip(verdicts.iter()).filter(|(_, verdict)| verdict.is_brokered());
+    let taint = Taint::new(policy, brokered.map(|(variable, _)| *variable), longest);
+    for (variable, verdict) in variables.iter().zip(verdicts).filter(|(_, verdict)| verdict.kept()) {
+        *verdict = policy.decide_value(*verdict, variable.value, |value| taint.carried_by(value));
     }
 }
 

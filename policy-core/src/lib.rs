@@ -6,6 +6,7 @@
 pub mod analysis;
 mod bloom;
 pub mod broker;
+mod choices;
 #[cfg(test)]
 mod conformance;
 pub mod decision;
@@ -28,9 +29,10 @@ mod pattern;
 pub mod policy;
 pub mod probe;
 pub mod project;
+pub mod read;
 pub mod redact;
 mod safeguard;
 pub mod secret;
 mod shell_word;
 mod text;
-mod trust;
+pub mod trust;

@@ -5,14 +5,18 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 
+use crate::broker::is_from_broker;
 use crate::decision::{Reason, Verdict};
 use crate::environment::Variable;
 use crate::failure::Result;
+use crate::grant::unmet;
 use crate::interface::{CoveredFile, FileKind, FileReason};
 pub use crate::interface::{Exposure, ExposureCode, Observation, ProbeReport, Received};
+use crate::judged::decide_values;
 use crate::pattern;
 use crate::policy::{Policy, Section};
-use crate::text::label;
+use crate::secret::label;
+use crate::secret::secrecy;
 
 /// What a shell, a container runtime or the kubelet adds after any filter has run.
 const ADDED_LATER: &[&str] = &[
@@ -41,122 +45,114 @@ fn is_readable_secret(file: &CoveredFile) -> bool {
         && !matches!(file.kind, FileKind::State | FileKind::SocketFolder | FileKind::Socket)
 }
 
-impl Policy {
-    /// What a deployed agent has, or can reach, against the policy.
-    pub fn probe(&self, observation: &Observation) -> Result<ProbeReport> {
-        let mut findings = Vec::new();
-        let mut find = |code: ExposureCode, name: String, message: String| {
-            findings.push(Exposure { code, name, message })
-        };
+/// What a deployed agent has, or can reach, against the policy.
+pub fn probe(policy: &Policy, observation: &Observation) -> Result<ProbeReport> {
+    let mut findings = Vec::new();
+    let mut find =
+        |code: ExposureCode, name: String, message: String| findings.push(Exposure { code, name, message });
 
-        let own = observation.received.unpack()?;
-        let strays = self.strays(&own);
-        for (name, reason) in &strays {
+    let own = observation.received.unpack()?;
+    let strays = strays_among(policy, &own);
+    for (name, reason) in &strays {
+        find(
+            ExposureCode::Variable(*reason),
+            label(name),
+            format!("reached this process, but it {}", reason.phrase()),
+        );
+    }
+    for rule in
+        unmet(policy, own.iter().filter(|variable| !variable.value.is_empty()).map(|variable| variable.name))
+    {
+        find(
+            ExposureCode::MissingRequired,
+            rule.pattern.clone(),
+            "is required, but it is not set or is empty".into(),
+        );
+    }
+    let reported: FxHashSet<_> = strays.iter().map(|(name, _)| *name).collect();
+    for (process, environment) in &observation.processes {
+        let strays = strays_among(policy, &environment.unpack()?);
+        let names: Vec<_> =
+            strays.iter().filter(|(name, _)| !reported.contains(name)).map(|(name, _)| label(name)).collect();
+        if !names.is_empty() {
             find(
-                ExposureCode::Variable(*reason),
-                label(name),
-                format!("reached this process, but it {}", reason.phrase()),
+                ExposureCode::ReadableProcess,
+                process.clone(),
+                format!("can be read, and holds {}", names.join(", ")),
             );
         }
-        for rule in
-            self.unmet(own.iter().filter(|variable| !variable.value.is_empty()).map(|variable| variable.name))
+    }
+    for (path, token) in &observation.tokens {
+        if let Some(account) = unlisted_account(policy, token) {
+            find(
+                ExposureCode::ServiceAccountToken,
+                account,
+                format!("has a token at {path}, but is not in `service_accounts`"),
+            );
+        }
+    }
+    for file in observation.files.iter().filter(|file| is_readable_secret(file)) {
+        let holds = if file.withheld.is_empty() {
+            String::new()
+        } else {
+            format!(", and holds {}", file.withheld.join(", "))
+        };
+        find(ExposureCode::ReadableFile, file.path.clone(), format!("can be read{holds}"));
+    }
+    let received = own
+        .iter()
+        .map(|variable| Received { name: label(variable.name), length: variable.value.len() as u32 });
+    let mut received: Vec<_> = received.collect();
+    received.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(ProbeReport { received, findings })
+}
+
+/// The variables that the policy would neither pass on nor let a launcher set, sorted by name. Harmless
+/// ones that a shell, a container runtime or the broker adds are left out.
+fn strays_among<'a>(policy: &Policy, variables: &[Variable<'a>]) -> Vec<(&'a [u8], Reason)> {
+    let mut verdicts: Vec<_> = variables
+        .iter()
+        .map(|variable| policy.or_safeguard(policy.decide_set_name(variable.name), variable.name))
+        .collect();
+    decide_values(policy, variables, &mut verdicts);
+    let is_benign = |variable: &Variable<'_>, verdict: &Verdict<'_>| {
+        let is_service_link = variable.name.ends_with(b"_PORT") && variable.value.starts_with(b"tcp://");
+        if matches!(verdict.reason, Reason::Unlisted | Reason::Brokered)
+            && is_from_broker(policy, variable.name, variables)
         {
-            find(
-                ExposureCode::MissingRequired,
-                rule.pattern.clone(),
-                "is required, but it is not set or is empty".into(),
-            );
+            return true;
         }
-        let reported: FxHashSet<_> = strays.iter().map(|(name, _)| *name).collect();
-        for (process, environment) in &observation.processes {
-            let strays = self.strays(&environment.unpack()?);
-            let names: Vec<_> = strays
-                .iter()
-                .filter(|(name, _)| !reported.contains(name))
-                .map(|(name, _)| label(name))
-                .collect();
-            if !names.is_empty() {
-                find(
-                    ExposureCode::ReadableProcess,
-                    process.clone(),
-                    format!("can be read, and holds {}", names.join(", ")),
-                );
-            }
+        if crate::launch::is_own(*variable) {
+            return true;
         }
-        for (path, token) in &observation.tokens {
-            if let Some(account) = self.unlisted_account(token) {
-                find(
-                    ExposureCode::ServiceAccountToken,
-                    account,
-                    format!("has a token at {path}, but is not in `service_accounts`"),
-                );
-            }
-        }
-        for file in observation.files.iter().filter(|file| is_readable_secret(file)) {
-            let holds = if file.withheld.is_empty() {
-                String::new()
-            } else {
-                format!(", and holds {}", file.withheld.join(", "))
-            };
-            find(ExposureCode::ReadableFile, file.path.clone(), format!("can be read{holds}"));
-        }
-        let received = own
-            .iter()
-            .map(|variable| Received { name: label(variable.name), length: variable.value.len() as u32 });
-        let mut received: Vec<_> = received.collect();
-        received.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(ProbeReport { received, findings })
-    }
+        verdict.reason == Reason::Unlisted
+            && (is_service_link || pattern::listed(ADDED_LATER, variable.name))
+            && secrecy(policy, *variable).is_none()
+    };
+    let strays = variables
+        .iter()
+        .zip(&verdicts)
+        .filter(|(variable, verdict)| !verdict.kept() && !is_benign(variable, verdict));
+    let mut strays: Vec<_> = strays.map(|(variable, verdict)| (variable.name, verdict.reason)).collect();
+    strays.sort_by_key(|(name, _)| *name);
+    strays
+}
 
-    /// The variables that the policy would neither pass on nor let a launcher set, sorted by name. Harmless
-    /// ones that a shell, a container runtime or the broker adds are left out.
-    fn strays<'a>(&self, variables: &[Variable<'a>]) -> Vec<(&'a [u8], Reason)> {
-        let mut verdicts: Vec<_> = variables
-            .iter()
-            .map(|variable| self.or_safeguard(self.decide_set_name(variable.name), variable.name))
-            .collect();
-        self.decide_values(variables, &mut verdicts);
-        let is_benign = |variable: &Variable<'_>, verdict: &Verdict<'_>| {
-            let is_service_link = variable.name.ends_with(b"_PORT") && variable.value.starts_with(b"tcp://");
-            if matches!(verdict.reason, Reason::Unlisted | Reason::Brokered)
-                && self.is_from_broker(variable.name, variables)
-            {
-                return true;
-            }
-            if crate::launch::is_own(*variable) {
-                return true;
-            }
-            verdict.reason == Reason::Unlisted
-                && (is_service_link || pattern::listed(ADDED_LATER, variable.name))
-                && self.secrecy(*variable).is_none()
-        };
-        let strays = variables
-            .iter()
-            .zip(&verdicts)
-            .filter(|(variable, verdict)| !verdict.kept() && !is_benign(variable, verdict));
-        let mut strays: Vec<_> = strays.map(|(variable, verdict)| (variable.name, verdict.reason)).collect();
-        strays.sort_by_key(|(name, _)| *name);
-        strays
-    }
-
-    /// The account of a token that the policy lists neither by account nor by audience.
-    fn unlisted_account(&self, token: &[u8]) -> Option<String> {
-        let payload =
-            token.split(|&byte| byte == b'.').nth(1).and_then(|payload| URL_SAFE_NO_PAD.decode(payload).ok());
-        let claims: Value =
-            payload.and_then(|payload| serde_json::from_slice(&payload).ok()).unwrap_or_default();
-        let Some(account) =
-            claims.get("sub").and_then(Value::as_str).and_then(|subject| subject.rsplit(':').next())
-        else {
-            return Some("(unknown account)".to_owned());
-        };
-        let audiences =
-            claims.get("aud").map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
-        let is_listed = |audience: &Value| {
-            audience.as_str().is_some_and(|name| self.lists(Section::TokenAudiences, name))
-        };
-        let for_others =
-            audiences.is_some_and(|audiences| !audiences.is_empty() && audiences.iter().all(is_listed));
-        (!for_others && !self.lists(Section::ServiceAccounts, account)).then(|| label(account))
-    }
+/// The account of a token that the policy lists neither by account nor by audience.
+fn unlisted_account(policy: &Policy, token: &[u8]) -> Option<String> {
+    let payload =
+        token.split(|&byte| byte == b'.').nth(1).and_then(|payload| URL_SAFE_NO_PAD.decode(payload).ok());
+    let claims: Value = payload.and_then(|payload| serde_json::from_slice(&payload).ok()).unwrap_or_default();
+    let Some(account) =
+        claims.get("sub").and_then(Value::as_str).and_then(|subject| subject.rsplit(':').next())
+    else {
+        return Some("(unknown account)".to_owned());
+    };
+    let audiences =
+        claims.get("aud").map(|one| one.as_array().map_or(std::slice::from_ref(one), Vec::as_slice));
+    let is_listed =
+        |audience: &Value| audience.as_str().is_some_and(|name| policy.lists(Section::TokenAudiences, name));
+    let for_others =
+        audiences.is_some_and(|audiences| !audiences.is_empty() && audiences.iter().all(is_listed));
+    (!for_others && !policy.lists(Section::ServiceAccounts, account)).then(|| label(account))
 }

@@ -1,8 +1,7 @@
-//! Decodes text files, and makes text from users safe to repeat in messages.
+//! Decodes text files, and finds lines and misspelt words.
 
 use crate::failure::{Problem, Result, limit};
 use crate::interface::ErrorCode;
-use crate::secret::shape;
 
 /// The text of a file of at most `most` bytes, without its byte-order mark.
 pub(crate) fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: ErrorCode) -> Result<&'a str> {
@@ -27,17 +26,6 @@ impl Lines {
 
     pub(crate) fn number(&self, offset: usize) -> u32 {
         self.0.partition_point(|&newline| newline < offset) as u32 + 1
-    }
-}
-
-/// A name for a report. Bad input puts values where names belong, so one that looks like a
-/// credential is left out.
-pub(crate) fn label(name: impl AsRef<[u8]>) -> String {
-    let name = name.as_ref();
-    match name.iter().position(|&byte| byte == b'=').and_then(|at| name.get(..at)) {
-        Some(before) => format!("{}=…", label(before)),
-        None if shape::could_be_a_value(name) => "(hidden: looks like a secret)".to_owned(),
-        None => String::from_utf8_lossy(name).into_owned(),
     }
 }
 

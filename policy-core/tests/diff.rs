@@ -23,7 +23,7 @@ fn policy(allow: &[String], deny: &[String]) -> Policy {
 }
 
 fn keeps(policy: &Policy, name: &str) -> bool {
-    policy.filter(&Environment::of([(name, "1")])).unwrap() == [1]
+    policy_core::grant::filter(policy, &Environment::of([(name, "1")])).unwrap() == [1]
 }
 
 #[test]

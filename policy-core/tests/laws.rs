@@ -47,7 +47,7 @@ fn policy(allow: &[String], deny: &[String]) -> Policy {
 
 impl World {
     fn kept(&self, allow: &[String], deny: &[String]) -> Vec<u8> {
-        policy(allow, deny).filter(&Environment::of(self.variables.clone())).unwrap()
+        policy_core::grant::filter(&policy(allow, deny), &Environment::of(self.variables.clone())).unwrap()
     }
 
     fn plus_extra(&self, rules: &[String]) -> Vec<String> {
@@ -142,7 +142,7 @@ fn a_nul_or_an_equals_sign_cannot_smuggle_a_variable_in() {
 fn on_windows_names_match_in_any_case() {
     let policy = Policy::built_in(&Default::default(), true).unwrap();
     assert_eq!(
-        policy.filter(&Environment::of([("PATH", "x"), ("systemroot", "x"), ("HOME", "x")])).unwrap(),
+        policy_core::grant::filter(&policy, &Environment::of([("PATH", "x"), ("systemroot", "x"), ("HOME", "x")])).unwrap(),
         [1, 1, 0]
     );
 }

@@ -13,7 +13,7 @@ impl Guest for Component {
     }
 
     fn check(policy: PolicyBorrow<'_>) -> Result<Vec<Lint>> {
-        policy.get::<Policy>().check()
+        policy_core::analysis::check(policy.get::<Policy>())
     }
 
     fn compare(older: PolicyBorrow<'_>, newer: String) -> Result<Diff> {
@@ -34,6 +34,6 @@ impl Guest for Component {
     }
 
     fn discover(policy: PolicyBorrow<'_>, clues: Vec<Clue>) -> Discovery {
-        policy.get::<Policy>().discover(&clues)
+        policy_core::discover::discover(policy.get::<Policy>(), &clues)
     }
 }

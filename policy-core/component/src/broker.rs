@@ -12,7 +12,7 @@ impl Guest for Component {
     type Session = Session;
 
     fn arrange(policy: PolicyBorrow<'_>, keys: Vec<Secret>, setup: BrokerSetup) -> Arrangement {
-        policy.get::<Policy>().arrange(&keys, &setup)
+        policy_core::broker::arrange(policy.get::<Policy>(), &keys, &setup)
     }
 
     fn entries_for(names: Vec<String>, environment: Environment) -> Result<String> {

@@ -7,6 +7,6 @@ use crate::exports::envsieve::sieve::doctor::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn diagnose(policy: PolicyBorrow<'_>, examination: Examination) -> Result<DoctorReport> {
-        policy.get::<Policy>().diagnose(&examination)
+        policy_core::doctor::diagnose(policy.get::<Policy>(), &examination)
     }
 }

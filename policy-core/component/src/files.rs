@@ -7,7 +7,7 @@ use crate::exports::envsieve::sieve::files::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn search_for(policy: PolicyBorrow<'_>, site: Site) -> Search {
-        policy.get::<Policy>().search_for(&site)
+        policy_core::files::search_for(policy.get::<Policy>(), &site)
     }
 
     fn sourced(scripts: Vec<Vec<u8>>) -> Vec<Place> {
@@ -21,6 +21,6 @@ impl Guest for Component {
         given: Environment,
         can_cover: bool,
     ) -> Result<FileVerdict> {
-        policy.get::<Policy>().judge_files(&found, &known, &given, can_cover)
+        policy_core::files::judge_files(policy.get::<Policy>(), &found, &known, &given, can_cover)
     }
 }

@@ -8,7 +8,7 @@ use crate::exports::envsieve::sieve::hooks::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn claude_code(policy: PolicyBorrow<'_>, call: HookCall) -> Result<HookAnswer> {
-        policy.get::<Policy>().hook(&call)
+        policy_core::hook::hook(policy.get::<Policy>(), &call)
     }
 
     fn text_of(event: Vec<u8>) -> Vec<u8> {

@@ -8,18 +8,18 @@ use crate::exports::envsieve::sieve::kubernetes::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn check(policy: PolicyBorrow<'_>, inputs: Vec<Input>, exempt: Vec<String>) -> Result<CheckReport> {
-        policy.get::<Policy>().check_workloads(&inputs, &exempt)
+        policy_core::kubernetes::check_workloads(policy.get::<Policy>(), &inputs, &exempt)
     }
 
     fn inherit(policy: PolicyBorrow<'_>, server: Input, container: Option<String>) -> Result<Inheritance> {
-        policy.get::<Policy>().inherit(&server, container.as_deref())
+        policy_core::kubernetes::inherit(policy.get::<Policy>(), &server, container.as_deref())
     }
 
     fn job(policy: PolicyBorrow<'_>, request: JobRequest) -> Result<String> {
-        policy.get::<Policy>().job(&request)
+        policy_core::kubernetes::job(policy.get::<Policy>(), &request)
     }
 
     fn admit(policy: PolicyBorrow<'_>, body: Vec<u8>, settings: AdmissionSettings) -> Result<Review> {
-        policy.get::<Policy>().review(&body, &settings)
+        policy_core::kubernetes::review(policy.get::<Policy>(), &body, &settings)
     }
 }

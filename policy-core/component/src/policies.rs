@@ -17,13 +17,13 @@ impl Guest for Component {
     }
 
     fn parse_dotenv(file: String, content: Vec<u8>, earlier: Environment) -> Result<Environment> {
-        policy_core::dotenv::parse_over(&file, &content, &earlier)
+        policy_core::read::dotenv(&file, &content, &earlier)
     }
 }
 
 impl GuestPolicy for Policy {
     fn load(origin: Origin, windows: bool) -> Result<wit::Policy> {
-        Policy::from_origin(&origin, windows).map(wit::Policy::new)
+        policy_core::read::policy(&origin, windows).map(wit::Policy::new)
     }
 
     fn sealed(windows: bool) -> Result<wit::Policy> {
@@ -59,22 +59,22 @@ impl GuestPolicy for Policy {
     }
 
     fn filter(&self, environment: Environment) -> Result<Vec<u8>> {
-        self.filter(&environment)
+        policy_core::grant::filter(self, &environment)
     }
 
     fn grant(&self, environment: Environment) -> Result<Grant> {
-        self.grant(&environment)
+        policy_core::grant::grant(self, &environment)
     }
 
     fn explain(&self, environment: Environment, only: Vec<String>) -> Result<Explanation> {
-        self.explain(&environment, &only)
+        policy_core::grant::explain(self, &environment, &only)
     }
 
     fn secrets(&self, environment: Environment) -> Result<Vec<Secret>> {
-        self.secrets(&environment)
+        policy_core::grant::secrets_of(self, &environment)
     }
 
     fn probe(&self, observation: Observation) -> Result<ProbeReport> {
-        self.probe(&observation)
+        policy_core::probe::probe(self, &observation)
     }
 }

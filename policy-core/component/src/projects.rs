@@ -8,7 +8,7 @@ use crate::exports::envsieve::sieve::projects::{Guest, GuestManifest, Manifest, 
 
 impl GuestManifest for OpenManifest {
     fn open(base: Origin, windows: bool, slug: String, file: Input) -> Result<Manifest> {
-        Self::new(&Policy::from_origin(&base, windows)?, &slug, &file).map(Manifest::new)
+        Self::new(&policy_core::read::policy(&base, windows)?, &slug, &file).map(Manifest::new)
     }
 
     fn describe(&self, supplied: Environment) -> Result<Project> {
@@ -100,6 +100,6 @@ impl Guest for Component {
         variables: SandcastleVariables,
         environment: Environment,
     ) -> Result<Vec<Secret>> {
-        policy.get::<Policy>().adopt_config(&variables, &environment)
+        policy_core::project::adopt_config(policy.get::<Policy>(), &variables, &environment)
     }
 }

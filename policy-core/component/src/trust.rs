@@ -11,19 +11,19 @@ impl Guest for Component {
     }
 
     fn revocation(provenance: Provenance, only: Option<String>) -> String {
-        provenance.revocation(only.as_deref())
+        policy_core::trust::revocation(&provenance, only.as_deref())
     }
 
     fn digests(provenance: Provenance) -> Vec<String> {
-        provenance.trusted_digests()
+        policy_core::trust::trusted_digests(&provenance)
     }
 
     fn changes(policy: PolicyBorrow<'_>, provenance: Provenance) -> Result<Vec<String>> {
-        policy.get::<Policy>().changes(&provenance)
+        policy_core::trust::review_lines(policy.get::<Policy>(), &provenance)
     }
 
     fn check(policy: PolicyBorrow<'_>, provenance: Provenance, environment: Environment) -> Result<()> {
-        policy.get::<Policy>().check_trust(&provenance, &environment)
+        policy_core::trust::check_trust(policy.get::<Policy>(), &provenance, &environment)
     }
 
     fn secrets(
@@ -31,6 +31,6 @@ impl Guest for Component {
         provenance: Provenance,
         environment: Environment,
     ) -> Result<Vec<Secret>> {
-        policy.get::<Policy>().secrets_by_standing(&provenance, &environment)
+        policy_core::grant::secrets_by_standing(policy.get::<Policy>(), &provenance, &environment)
     }
 }

@@ -34,169 +34,162 @@ const ADMIN_CREDENTIALS: &[&str] = &[
     "NEXTAUTH_SECRET",
 ];
 
-impl Policy {
-    /// Runs `[expect]`, and looks for rules that cannot do what they seem to.
-    pub fn check(&self) -> Result<Vec<Lint>> {
-        let mut found = Vec::new();
-        let mut report = |code: LintCode, rule: &'_ Rule, message: String| {
-            let lint = Lint {
-                code,
-                is_note: code == LintCode::EnvFrom,
-                rule: rule.pattern.clone(),
-                source: rule.source(),
-                message,
-            };
-            found.push(((rule.file.clone(), rule.line), lint));
+/// Runs `[expect]`, and looks for rules that cannot do what they seem to.
+pub fn check(policy: &Policy) -> Result<Vec<Lint>> {
+    let mut found = Vec::new();
+    let mut report = |code: LintCode, rule: &'_ Rule, message: String| {
+        let lint = Lint {
+            code,
+            is_note: code == LintCode::EnvFrom,
+            rule: rule.pattern.clone(),
+            source: rule.source(),
+            message,
         };
-        for section in [Section::ExpectKept, Section::ExpectBrokered, Section::ExpectWithheld] {
-            for rule in self.rules(section) {
-                let verdict = self.decide_inherited_name(rule.pattern.as_bytes());
-                let outcome = match verdict {
-                    _ if verdict.kept() => Section::ExpectKept,
-                    _ if verdict.is_brokered() => Section::ExpectBrokered,
-                    _ => Section::ExpectWithheld,
-                };
-                if outcome != section {
-                    let by = verdict
-                        .rule
-                        .map(|by| format!(" by {} at {}", by.pattern, by.source()))
-                        .unwrap_or_default();
-                    report(
-                        LintCode::ExpectFailed,
-                        rule,
-                        format!(
-                            "expected to be {}, but it is {}{by}",
-                            section.key(),
-                            verdict.reason.as_str()
-                        ),
-                    );
-                }
-            }
-        }
-        for rule in self.rules(Section::Require) {
-            let name = rule.pattern.as_bytes();
-            let verdict = self.or_safeguard(self.decide_set_name(name), name);
-            if !verdict.is_granted() {
-                report(
-                    LintCode::UnmeetableRequire,
-                    rule,
-                    format!("can never be granted: it {}", verdict.reason.phrase()),
-                );
-            }
-        }
-        let (allows, budget) = (self.rules(Section::Allow), Budget::new());
-        let mut wildcards: Vec<_> = allows.iter().filter(|rule| !rule.is_exact()).collect();
-        wildcards.dedup_by_key(|rule| &rule.pattern);
-        let index = PatternSet::new(wildcards.iter().map(|rule| &*rule.pattern), false);
-        let wider =
-            |name: &str| index.all(name.as_bytes()).filter_map(|at| wildcards.get(at).copied()).collect();
-        let denies = PatternSet::new(self.rules(Section::Deny).iter().map(|rule| &*rule.pattern), true);
-        // Patterns made of the same few letters defeat the index, and make every look-up slow. Charging the
-        // look-ups in advance refuses such a policy as too complex.
-        for name in allows.iter().map(|rule| most_general(&rule.pattern)) {
-            budget.spend(index.cost(name.as_bytes()) + denies.cost(name.to_ascii_uppercase().as_bytes()))?;
-        }
-        // A preset's rules are not linted: denying some of them is the normal way to narrow a preset.
-        for (position, rule) in allows.iter().enumerate().filter(|(_, rule)| !rule.is_preset()) {
-            if let Some(deny) = self.rule(Section::Deny, most_general(&rule.pattern)) {
-                report(
-                    LintCode::ShadowedAllow,
-                    rule,
-                    format!("admits nothing, since {} is denied at {}", deny.pattern, deny.source()),
-                );
-            } else if let Some(other) = self.covering(position, wider, &budget)? {
-                report(
-                    LintCode::RedundantAllow,
-                    rule,
-                    format!("is covered by {} at {}", other.pattern, other.source()),
-                );
-            }
-            let is_admitted = |name: &&str| {
-                if !pattern::matches(rule.pattern.as_bytes(), name.as_bytes()) {
-                    return false;
-                }
-                let verdict = self.decide_name(name.as_bytes());
-                verdict.kept() && verdict.rule.is_some_and(|by| !by.is_exact())
+        found.push(((rule.file.clone(), rule.line), lint));
+    };
+    for section in [Section::ExpectKept, Section::ExpectBrokered, Section::ExpectWithheld] {
+        for rule in policy.rules(section) {
+            let verdict = policy.decide_inherited_name(rule.pattern.as_bytes());
+            let outcome = match verdict {
+                _ if verdict.kept() => Section::ExpectKept,
+                _ if verdict.is_brokered() => Section::ExpectBrokered,
+                _ => Section::ExpectWithheld,
             };
-            let admitted: Vec<_> = ADMIN_CREDENTIALS.iter().copied().filter(is_admitted).collect();
-            if !admitted.is_empty() {
+            if outcome != section {
+                let by = verdict
+                    .rule
+                    .map(|by| format!(" by {} at {}", by.pattern, by.source()))
+                    .unwrap_or_default();
                 report(
-                    LintCode::AdmitsAdminCredential,
+                    LintCode::ExpectFailed,
                     rule,
-                    format!("also admits {}: deny that, or allow it by name", admitted.join(", ")),
+                    format!("expected to be {}, but it is {}{by}", section.key(), verdict.reason.as_str()),
                 );
             }
         }
-        for (code, rule, message) in self.broker_lints(&budget)? {
-            report(code, rule, message);
-        }
-        for rule in self.rules(Section::Expose) {
-            if let Some(cover) = self.covering_rule(&most_general(&rule.pattern)) {
-                let (key, source) = (cover.section.key(), cover.source());
-                let message = format!("lifts nothing, since {} is under `{key}` at {source}", cover.pattern);
-                report(LintCode::ShadowedExpose, rule, message);
-            }
-        }
-        for rule in self.rules(Section::EnvFrom) {
-            report(LintCode::EnvFrom, rule, "admits names that no rule can see, denied ones too".into());
-        }
-        for rule in self.rules(Section::Routes).iter().chain(self.rules(Section::Sidecars)) {
-            let is_on_sidecar = rule.section == Section::Sidecars;
-            let route = if is_on_sidecar { rule.pattern.split('=').nth(2) } else { Some(&*rule.pattern) };
-            if let Some(why) = route.and_then(|route| why_unmatchable(route, is_on_sidecar)) {
-                report(LintCode::UnmatchableRoute, rule, why);
-            }
-        }
-        found.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(found.into_iter().map(|(_, lint)| lint).chain(self.superseded_presets()).collect())
     }
+    for rule in policy.rules(Section::Require) {
+        let name = rule.pattern.as_bytes();
+        let verdict = policy.or_safeguard(policy.decide_set_name(name), name);
+        if !verdict.is_granted() {
+            report(
+                LintCode::UnmeetableRequire,
+                rule,
+                format!("can never be granted: it {}", verdict.reason.phrase()),
+            );
+        }
+    }
+    let (allows, budget) = (policy.rules(Section::Allow), Budget::new());
+    let mut wildcards: Vec<_> = allows.iter().filter(|rule| !rule.is_exact()).collect();
+    wildcards.dedup_by_key(|rule| &rule.pattern);
+    let index = PatternSet::new(wildcards.iter().map(|rule| &*rule.pattern), false);
+    let wider = |name: &str| index.all(name.as_bytes()).filter_map(|at| wildcards.get(at).copied()).collect();
+    let denies = PatternSet::new(policy.rules(Section::Deny).iter().map(|rule| &*rule.pattern), true);
+    // Patterns made of the same few letters defeat the index, and make every look-up slow. Charging the
+    // look-ups in advance refuses such a policy as too complex.
+    for name in allows.iter().map(|rule| most_general(&rule.pattern)) {
+        budget.spend(index.cost(name.as_bytes()) + denies.cost(name.to_ascii_uppercase().as_bytes()))?;
+    }
+    // A preset's rules are not linted: denying some of them is the normal way to narrow a preset.
+    for (position, rule) in allows.iter().enumerate().filter(|(_, rule)| !rule.is_preset()) {
+        if let Some(deny) = policy.rule(Section::Deny, most_general(&rule.pattern)) {
+            report(
+                LintCode::ShadowedAllow,
+                rule,
+                format!("admits nothing, since {} is denied at {}", deny.pattern, deny.source()),
+            );
+        } else if let Some(other) = covering(policy, position, wider, &budget)? {
+            report(
+                LintCode::RedundantAllow,
+                rule,
+                format!("is covered by {} at {}", other.pattern, other.source()),
+            );
+        }
+        let is_admitted = |name: &&str| {
+            if !pattern::matches(rule.pattern.as_bytes(), name.as_bytes()) {
+                return false;
+            }
+            let verdict = policy.decide_name(name.as_bytes());
+            verdict.kept() && verdict.rule.is_some_and(|by| !by.is_exact())
+        };
+        let admitted: Vec<_> = ADMIN_CREDENTIALS.iter().copied().filter(is_admitted).collect();
+        if !admitted.is_empty() {
+            report(
+                LintCode::AdmitsAdminCredential,
+                rule,
+                format!("also admits {}: deny that, or allow it by name", admitted.join(", ")),
+            );
+        }
+    }
+    for (code, rule, message) in policy.broker_lints(&budget)? {
+        report(code, rule, message);
+    }
+    for rule in policy.rules(Section::Expose) {
+        if let Some(cover) = policy.covering_rule(&most_general(&rule.pattern)) {
+            let (key, source) = (cover.section.key(), cover.source());
+            let message = format!("lifts nothing, since {} is under `{key}` at {source}", cover.pattern);
+            report(LintCode::ShadowedExpose, rule, message);
+        }
+    }
+    for rule in policy.rules(Section::EnvFrom) {
+        report(LintCode::EnvFrom, rule, "admits names that no rule can see, denied ones too".into());
+    }
+    for rule in policy.rules(Section::Routes).iter().chain(policy.rules(Section::Sidecars)) {
+        let is_on_sidecar = rule.section == Section::Sidecars;
+        let route = if is_on_sidecar { rule.pattern.split('=').nth(2) } else { Some(&*rule.pattern) };
+        if let Some(why) = route.and_then(|route| why_unmatchable(route, is_on_sidecar)) {
+            report(LintCode::UnmatchableRoute, rule, why);
+        }
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(found.into_iter().map(|(_, lint)| lint).chain(superseded_presets(policy)).collect())
+}
 
-    /// A note on each preset in use that has a newer version, unless the newest version is in use too.
-    fn superseded_presets(&self) -> Vec<Lint> {
-        let is_in_use = |preset: &str| self.rules(Section::Allow).iter().any(|rule| *rule.file == *preset);
-        let mut notes = Vec::new();
-        for (name, _) in presets::ALL {
-            if let Some(newest) = presets::newest(name)
-                && is_in_use(name)
-                && !is_in_use(newest)
-            {
-                notes.push(Lint {
-                    code: LintCode::SupersededPreset,
-                    is_note: true,
-                    rule: name.into(),
-                    source: "presets".into(),
-                    message: format!("is superseded by {newest}, which keeps settings that it drops"),
-                });
-            }
+/// A note on each preset in use that has a newer version, unless the newest version is in use too.
+fn superseded_presets(policy: &Policy) -> Vec<Lint> {
+    let is_in_use = |preset: &str| policy.rules(Section::Allow).iter().any(|rule| *rule.file == *preset);
+    let mut notes = Vec::new();
+    for (name, _) in presets::ALL {
+        if let Some(newest) = presets::newest(name)
+            && is_in_use(name)
+            && !is_in_use(newest)
+        {
+            notes.push(Lint {
+                code: LintCode::SupersededPreset,
+                is_note: true,
+                rule: name.into(),
+                source: "presets".into(),
+                message: format!("is superseded by {newest}, which keeps settings that it drops"),
+            });
         }
-        notes
     }
+    notes
+}
 
-    /// Another `allow` rule that admits every name that the rule at `position` does. Of two equivalent rules,
-    /// only one counts as redundant. `wider` gives the wildcard rules that match a name.
-    fn covering<'a>(
-        &'a self,
-        position: usize,
-        wider: impl Fn(&str) -> Vec<&'a Rule>,
-        budget: &Budget,
-    ) -> Result<Option<&'a Rule>> {
-        let allows = self.rules(Section::Allow);
-        let Some((before, [rule, after @ ..])) = allows.split_at_checked(position) else { return Ok(None) };
-        let is_twin = |other: &&Rule| other.pattern == rule.pattern;
-        let preset = || after.iter().take_while(is_twin).take(64).find(|twin| twin.is_preset());
-        if let Some(twin) = before.last().filter(is_twin).or_else(preset) {
-            return Ok(Some(twin));
-        }
-        if rule.is_exact() && needs_exact_name(rule.pattern.as_bytes()) {
-            return Ok(None);
-        }
-        let covers = |wide: &Rule, narrow: &str| pattern::matches(wide.pattern.as_bytes(), narrow.as_bytes());
-        let name = most_general(&rule.pattern);
-        let wildcards = wider(&name);
-        budget.spend(wildcards.len())?;
-        Ok(wildcards
-            .iter()
-            .copied()
-            .find(|other| !covers(rule, &most_general(&other.pattern)) || other.pattern < rule.pattern))
+/// Another `allow` rule that admits every name that the rule at `position` does. Of two equivalent rules,
+/// only one counts as redundant. `wider` gives the wildcard rules that match a name.
+fn covering<'a>(
+    policy: &'a Policy,
+    position: usize,
+    wider: impl Fn(&str) -> Vec<&'a Rule>,
+    budget: &Budget,
+) -> Result<Option<&'a Rule>> {
+    let allows = policy.rules(Section::Allow);
+    let Some((before, [rule, after @ ..])) = allows.split_at_checked(position) else { return Ok(None) };
+    let is_twin = |other: &&Rule| other.pattern == rule.pattern;
+    let preset = || after.iter().take_while(is_twin).take(64).find(|twin| twin.is_preset());
+    if let Some(twin) = before.last().filter(is_twin).or_else(preset) {
+        return Ok(Some(twin));
     }
+    if rule.is_exact() && needs_exact_name(rule.pattern.as_bytes()) {
+        return Ok(None);
+    }
+    let covers = |wide: &Rule, narrow: &str| pattern::matches(wide.pattern.as_bytes(), narrow.as_bytes());
+    let name = most_general(&rule.pattern);
+    let wildcards = wider(&name);
+    budget.spend(wildcards.len())?;
+    Ok(wildcards
+        .iter()
+        .copied()
+        .find(|other| !covers(rule, &most_general(&other.pattern)) || other.pattern < rule.pattern))
 }

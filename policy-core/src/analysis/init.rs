@@ -9,6 +9,7 @@ pub use crate::interface::Sample;
 use crate::kubernetes::{self, with_one};
 use crate::pattern;
 use crate::policy::{Additions, Policy, Section, presets, quote};
+use crate::secret::secrecy;
 use crate::secret::taint::Taint;
 use crate::secret::{name, shape};
 
@@ -128,7 +129,7 @@ fn draft(
         Policy::built_in(&Additions { presets: presets.to_vec(), ..Additions::default() }, windows)
     };
     let (policy, asked_for) = (with(&chosen)?, with(wanted)?);
-    let is_secret = |one: &Seen<'_>| one.secret_key.is_some() || policy.secrecy(one.variable).is_some();
+    let is_secret = |one: &Seen<'_>| one.secret_key.is_some() || secrecy(&policy, one.variable).is_some();
     let users_names: BTreeSet<_> =
         seen.iter().filter(|one| !one.is_applications).map(|one| one.variable.name).collect();
     // An application's key must not pass just because an automatically chosen preset allows its name. It is

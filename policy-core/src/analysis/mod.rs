@@ -7,5 +7,6 @@ mod init;
 pub(crate) mod sets;
 
 pub use check::Lint;
+pub use check::check;
 pub use diff::{Diff, RuleChange};
 pub use init::{Sample, starter};

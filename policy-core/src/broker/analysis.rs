@@ -5,6 +5,7 @@ use crate::analysis::RuleChange;
 use crate::analysis::sets::{Budget, FRESH, most_general};
 use crate::failure::Result;
 use crate::interface::LintCode;
+use crate::policy::CREDENTIAL_HEADERS;
 use crate::policy::{Policy, Rule, Section};
 
 impl Route {
@@ -59,7 +60,7 @@ impl Policy {
             }
             let known = old.broker_items(Section::BrokerHeaders, name);
             for header in self.broker_items(Section::BrokerHeaders, name) {
-                if known.binary_search(&header).is_err() && !super::CREDENTIAL_HEADERS.contains(&header) {
+                if known.binary_search(&header).is_err() && !CREDENTIAL_HEADERS.contains(&header) {
                     add(Section::BrokerHeaders, format!("{name}={header}"), format!("{header}: {name}"));
                 }
             }

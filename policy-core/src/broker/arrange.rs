@@ -23,120 +23,113 @@ pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a s
     std::str::from_utf8(value.trim_ascii()).ok().filter(|value| !value.is_empty())
 }
 
-impl Policy {
-    /// Prepares the broker for one run. If several `keys` have the same name, the child's variable gets the
-    /// stand-in of the first.
-    pub fn arrange(&self, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
-        #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
-        let [given, parent] = [&setup.given, &setup.parent].map(|all| all.unpack().expect("an environment"));
-        let config = BrokerConfig {
-            token: token(&setup.seed),
-            port: setup.port,
-            seed: setup.seed.clone(),
-            keys: keys.iter().map(|key| self.chartered(key, &setup.seed)).collect(),
-        };
-        let routes: Vec<_> = keys.iter().flat_map(|key| self.routes_of(&key.name)).collect();
-        let mut variables = self.proxy_variables(&config, &routes, &given);
-        let bundles = trust::bundles(&given, &parent, setup);
-        variables.extend(bundles.variables);
-        let mut notices = Vec::new();
-        for key in &config.keys {
-            let routes = self.routes_of(&key.name);
-            let pointed = self.broker_items(Section::BrokerBaseUrl, &key.name);
-            for &variable in pointed.iter().filter(|variable| !self.lists(Section::Deny, variable)) {
-                let set = lookup(&given, variable).or_else(|| lookup(&parent, variable));
-                match base(variable, set, &routes) {
-                    Some(url) => {
-                        _ = variables.entry(variable.into()).or_insert_with(|| config.base_url(&url))
-                    }
-                    None => notices.push(off_its_routes(variable, &key.name)),
-                }
-            }
-            let usual = service_of(&key.name).and_then(|service| service.base_url);
-            if let Some(variable) = usual.filter(|variable| !pointed.contains(variable))
-                && let Some(set) = lookup(&given, variable)
-                && base(variable, Some(set), &routes).is_none()
-            {
-                notices.push(off_its_routes(variable, &key.name));
-            }
-            if shape::is_weak(&key.value) {
-                notices.push(format!(
-                    "{} is so short that ordinary text in a response may be taken for it",
-                    key.name
-                ));
+/// Prepares the broker for one run. If several `keys` have the same name, the child's variable gets the
+/// stand-in of the first.
+pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
+    #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
+    let [given, parent] = [&setup.given, &setup.parent].map(|all| all.unpack().expect("an environment"));
+    let config = BrokerConfig {
+        token: token(&setup.seed),
+        port: setup.port,
+        seed: setup.seed.clone(),
+        keys: keys.iter().map(|key| key_config(policy, key, &setup.seed)).collect(),
+    };
+    let routes: Vec<_> = keys.iter().flat_map(|key| policy.routes_of(&key.name)).collect();
+    let mut variables = proxy_variables(&config, &routes, &given);
+    let bundles = trust::bundles(&given, &parent, setup);
+    variables.extend(bundles.variables);
+    let mut notices = Vec::new();
+    for key in &config.keys {
+        let routes = policy.routes_of(&key.name);
+        let pointed = policy.broker_items(Section::BrokerBaseUrl, &key.name);
+        for &variable in pointed.iter().filter(|variable| !policy.lists(Section::Deny, variable)) {
+            let set = lookup(&given, variable).or_else(|| lookup(&parent, variable));
+            match base(variable, set, &routes) {
+                Some(url) => _ = variables.entry(variable.into()).or_insert_with(|| config.base_url(&url)),
+                None => notices.push(off_its_routes(variable, &key.name)),
             }
         }
-        variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
-        let mut hosts: Vec<_> = routes.into_iter().map(|route| route.address.host).collect();
-        hosts.sort();
-        hosts.dedup();
-        Arrangement {
-            variables: variables.into_iter().collect(),
-            config: config.to_bytes(),
-            hosts,
-            bundles: bundles.files,
-            upstream: trust::upstream(&parent, &setup.configured),
-            notices,
+        let usual = service_of(&key.name).and_then(|service| service.base_url);
+        if let Some(variable) = usual.filter(|variable| !pointed.contains(variable))
+            && let Some(set) = lookup(&given, variable)
+            && base(variable, Some(set), &routes).is_none()
+        {
+            notices.push(off_its_routes(variable, &key.name));
+        }
+        if shape::is_weak(&key.value) {
+            notices.push(format!(
+                "{} is so short that ordinary text in a response may be taken for it",
+                key.name
+            ));
         }
     }
+    variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
+    let mut hosts: Vec<_> = routes.into_iter().map(|route| route.address.host).collect();
+    hosts.sort();
+    hosts.dedup();
+    Arrangement {
+        variables: variables.into_iter().collect(),
+        config: config.to_bytes(),
+        hosts,
+        bundles: bundles.files,
+        upstream: trust::upstream(&parent, &setup.configured),
+        notices,
+    }
+}
 
-    fn chartered(&self, key: &Secret, seed: &[u8]) -> Key {
-        let items = |section| self.broker_items(section, &key.name).into_iter().map(String::from).collect();
-        Key {
-            name: key.name.clone(),
-            value: key.value.trim_ascii().to_vec(),
-            stand_in: stand_in(seed, &key.name, &key.value),
-            routes: items(Section::BrokerTo),
-            headers: items(Section::BrokerHeaders),
-        }
+fn key_config(policy: &Policy, key: &Secret, seed: &[u8]) -> Key {
+    let items = |section| policy.broker_items(section, &key.name).into_iter().map(String::from).collect();
+    Key {
+        name: key.name.clone(),
+        value: key.value.trim_ascii().to_vec(),
+        stand_in: stand_in(seed, &key.name, &key.value),
+        routes: items(Section::BrokerTo),
+        headers: items(Section::BrokerHeaders),
     }
+}
 
-    fn proxy_variables(
-        &self,
-        config: &BrokerConfig,
-        routes: &[Route],
-        given: &[Variable<'_>],
-    ) -> BTreeMap<String, String> {
-        let mut variables = BTreeMap::from([("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned())]);
-        let mut set_both_cases = |name: &str, value: &str| {
-            variables
-                .extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
-        };
-        let proxy = format!("http://{PROXY_USER}:{}@{LOOPBACK}:{}", config.token, config.port);
-        set_both_cases("HTTPS_PROXY", &proxy);
-        let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
-        if has_loopback_route {
-            set_both_cases("HTTP_PROXY", &proxy);
-        }
-        // Entries of `NO_PROXY` that could cover a route's host are dropped, or the child would bypass the
-        // broker there. The broker still applies the whole list to its own connections.
-        let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
-        let mut direct: Vec<_> = list.split([',', ' ']).filter(|entry| !entry.is_empty()).collect();
-        direct.retain(|entry| !routes.iter().any(|route| may_exempt(entry, &route.address)));
-        for local in ["localhost", LOOPBACK] {
-            if !has_loopback_route && !direct.contains(&local) {
-                direct.push(local);
-            }
-        }
-        set_both_cases("NO_PROXY", &direct.join(","));
-        variables
+fn proxy_variables(
+    config: &BrokerConfig,
+    routes: &[Route],
+    given: &[Variable<'_>],
+) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::from([("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned())]);
+    let mut set_both_cases = |name: &str, value: &str| {
+        variables.extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
+    };
+    let proxy = format!("http://{PROXY_USER}:{}@{LOOPBACK}:{}", config.token, config.port);
+    set_both_cases("HTTPS_PROXY", &proxy);
+    let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
+    if has_loopback_route {
+        set_both_cases("HTTP_PROXY", &proxy);
     }
+    // Entries of `NO_PROXY` that could cover a route's host are dropped, or the child would bypass the
+    // broker there. The broker still applies the whole list to its own connections.
+    let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
+    let mut direct: Vec<_> = list.split([',', ' ']).filter(|entry| !entry.is_empty()).collect();
+    direct.retain(|entry| !routes.iter().any(|route| may_exempt(entry, &route.address)));
+    for local in ["localhost", LOOPBACK] {
+        if !has_loopback_route && !direct.contains(&local) {
+            direct.push(local);
+        }
+    }
+    set_both_cases("NO_PROXY", &direct.join(","));
+    variables
+}
 
-    /// Whether a broker set the variable `name`. `variables` is the environment of a running process.
-    pub(crate) fn is_from_broker(&self, name: &[u8], variables: &[Variable<'_>]) -> bool {
-        if self.rules(Section::Broker).is_empty() {
-            return false;
-        }
-        let is_one_of = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
-        let pointed =
-            self.patterns(Section::BrokerBaseUrl).into_iter().filter_map(|rule| rule.split_once('='));
-        let is_brokers = self.decide_name(name).is_brokered()
-            || trust::is_variable(name)
-            || is_one_of(&PROXY_VARIABLES)
-            || is_one_of(&pointed.map(|(_, variable)| variable).collect::<Vec<_>>());
-        let is_ours = |proxy: &str| proxy.starts_with(&format!("http://{PROXY_USER}:"));
-        is_brokers && lookup(variables, "HTTPS_PROXY").is_some_and(is_ours)
+/// Whether a broker set the variable `name`. `variables` is the environment of a running process.
+pub(crate) fn is_from_broker(policy: &Policy, name: &[u8], variables: &[Variable<'_>]) -> bool {
+    if policy.rules(Section::Broker).is_empty() {
+        return false;
     }
+    let is_one_of = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
+    let pointed = policy.patterns(Section::BrokerBaseUrl).into_iter().filter_map(|rule| rule.split_once('='));
+    let is_brokers = policy.decide_name(name).is_brokered()
+        || trust::is_variable(name)
+        || is_one_of(&PROXY_VARIABLES)
+        || is_one_of(&pointed.map(|(_, variable)| variable).collect::<Vec<_>>());
+    let is_ours = |proxy: &str| proxy.starts_with(&format!("http://{PROXY_USER}:"));
+    is_brokers && lookup(variables, "HTTPS_PROXY").is_some_and(is_ours)
 }
 
 fn off_its_routes(variable: &str, key: &str) -> String {

@@ -7,8 +7,8 @@ use crate::environment::{Environment, Variable};
 use crate::failure::{Problem, Result};
 use crate::interface::ErrorCode;
 use crate::policy::quote;
+use crate::secret::label;
 use crate::secret::shape;
-use crate::text::label;
 
 /// What a first policy says of a well-known key.
 pub(crate) struct Drafted {

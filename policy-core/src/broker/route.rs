@@ -5,7 +5,6 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::str::FromStr;
 
 use crate::pattern;
-use crate::secret::shape;
 
 const HTTPS_PORT: u16 = 443;
 
@@ -117,6 +116,13 @@ impl FromStr for Route {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Self::parse(text, |_| false)
+    }
+}
+
+impl Route {
+    /// Reads a route, and refuses one whose host `is_secret`.
+    pub(crate) fn parse(text: &str, is_secret: impl Fn(&[u8]) -> bool) -> Result<Self, &'static str> {
         const SHAPE: &str = "a route reads [METHOD ]HOST[:PORT][/PATH]";
         if text.len() > 512 {
             return Err("a route is over the limit of 512 bytes");
@@ -138,7 +144,7 @@ impl FromStr for Route {
             return Err("a host takes `*` only as `*.` at its start");
         }
         let mut address = Address::parse(named, HTTPS_PORT).ok_or(SHAPE)?;
-        if shape::could_be_a_value(named.as_bytes()) || shape::is_known_token(named.as_bytes()) {
+        if is_secret(named.as_bytes()) {
             return Err("this route looks like a secret's value");
         }
         if is_wildcard {

@@ -2,6 +2,7 @@
 
 use super::route::{Route, Url};
 use crate::environment::Variable;
+use crate::secret::shape;
 
 /// A well-known service: the names of its keys, and the routes on which they are used.
 pub(super) struct Service {
@@ -105,7 +106,10 @@ impl Service {
         };
         let unfit = || format!("{variable} is not a plain https:// or loopback address");
         let url = std::str::from_utf8(address).ok().and_then(Url::parse).ok_or_else(unfit)?;
-        if !url.is_safe() || url.rest.contains('*') {
+        if !url.is_safe()
+            || url.rest.contains('*')
+            || shape::is_known_token(url.address.to_string().as_bytes())
+        {
             return Err(unfit());
         }
         let is_own = |route: &&str| Route::from_canonical(route).reaches(&url.address);
@@ -114,7 +118,7 @@ impl Service {
         }
         // A policy is committed, so a part of the path that could be a secret is left out of it.
         let segments = url.rest.split('/').filter(|segment| !segment.is_empty());
-        let plain = segments.take_while(|segment| !crate::secret::shape::is_random(segment.as_bytes()));
+        let plain = segments.take_while(|segment| !shape::is_random(segment.as_bytes()));
         let path: String = plain.map(|segment| format!("/{segment}")).collect();
         let route: Route = format!("{}{path}/*", url.address).parse().map_err(|_| unfit())?;
         Ok(Use { routes: vec![route.to_string()], base_url: url.address.is_loopback().then_some(variable) })

@@ -5,9 +5,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 
-use super::CREDENTIAL_HEADERS;
 use super::key::Key;
 use crate::interface::SwappedHeader;
+use crate::policy::CREDENTIAL_HEADERS;
 
 /// Each header's name, in small letters, and its value.
 pub(super) struct Headers<'a>(Vec<(&'a [u8], &'a [u8])>);

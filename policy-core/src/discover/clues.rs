@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::module_name;
 use crate::interface::{Clue, Read};
-use crate::text::{Lines, label};
+use crate::secret::label;
+use crate::text::Lines;
 
 /// A place that may read the environment.
 struct Place<'a> {

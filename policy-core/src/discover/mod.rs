@@ -43,40 +43,38 @@ pub fn reads(input: &Input) -> Result<Vec<Clue>> {
     Ok(clues.finish(&input.name, text))
 }
 
-impl Policy {
-    /// Compares the clues from all of a program's files with this policy.
-    pub fn discover(&self, clues: &[Clue]) -> Discovery {
-        let reads = clues::resolve(clues);
-        let mut discovery =
-            Discovery { withheld: Vec::new(), dynamic: Vec::new(), unused: self.unused_rules(&reads) };
-        for read in reads {
-            let Some(name) = read.name.clone() else {
-                discovery.dynamic.push(read);
-                continue;
-            };
-            let verdict = self.or_safeguard(self.decide_set_name(name.as_bytes()), name.as_bytes());
-            if !verdict.is_granted() {
-                let Read { file, line, .. } = read;
-                discovery.withheld.push(WithheldRead { name, reason: verdict.reason, file, line });
-            }
-        }
-        discovery
-    }
-
-    fn unused_rules(&self, reads: &[Read]) -> Vec<UnusedRule> {
-        let names: FxHashSet<&str> = reads.iter().filter_map(|read| read.name.as_deref()).collect();
-        let own: Vec<_> = self.rules(Section::Allow).iter().filter(|rule| !rule.is_preset()).collect();
-        let wildcards =
-            PatternSet::new(own.iter().filter(|rule| !rule.is_exact()).map(|rule| &*rule.pattern), false);
-        let under_wildcards: Vec<_> =
-            names.iter().filter(|name| wildcards.find(name.as_bytes()).is_some()).collect();
-        let is_read = |rule: &str| {
-            let matches = |name: &&&str| pattern::matches(rule.as_bytes(), name.as_bytes());
-            names.contains(rule) || (rule.contains('*') && under_wildcards.iter().any(matches))
+/// Compares the clues from all of a program's files with this policy.
+pub fn discover(policy: &Policy, clues: &[Clue]) -> Discovery {
+    let reads = clues::resolve(clues);
+    let mut discovery =
+        Discovery { withheld: Vec::new(), dynamic: Vec::new(), unused: unused_rules(policy, &reads) };
+    for read in reads {
+        let Some(name) = read.name.clone() else {
+            discovery.dynamic.push(read);
+            continue;
         };
-        let unused = own.iter().filter(|rule| !is_read(&rule.pattern));
-        unused.map(|rule| UnusedRule { rule: rule.pattern.clone(), source: rule.source() }).collect()
+        let verdict = policy.or_safeguard(policy.decide_set_name(name.as_bytes()), name.as_bytes());
+        if !verdict.is_granted() {
+            let Read { file, line, .. } = read;
+            discovery.withheld.push(WithheldRead { name, reason: verdict.reason, file, line });
+        }
     }
+    discovery
+}
+
+fn unused_rules(policy: &Policy, reads: &[Read]) -> Vec<UnusedRule> {
+    let names: FxHashSet<&str> = reads.iter().filter_map(|read| read.name.as_deref()).collect();
+    let own: Vec<_> = policy.rules(Section::Allow).iter().filter(|rule| !rule.is_preset()).collect();
+    let wildcards =
+        PatternSet::new(own.iter().filter(|rule| !rule.is_exact()).map(|rule| &*rule.pattern), false);
+    let under_wildcards: Vec<_> =
+        names.iter().filter(|name| wildcards.find(name.as_bytes()).is_some()).collect();
+    let is_read = |rule: &str| {
+        let matches = |name: &&&str| pattern::matches(rule.as_bytes(), name.as_bytes());
+        names.contains(rule) || (rule.contains('*') && under_wildcards.iter().any(matches))
+    };
+    let unused = own.iter().filter(|rule| !is_read(&rule.pattern));
+    unused.map(|rule| UnusedRule { rule: rule.pattern.clone(), source: rule.source() }).collect()
 }
 
 /// The names that some files read, sorted and with spaces between. Each file is a name and a text.
@@ -97,7 +95,7 @@ mod tests {
     fn a_safeguard_is_not_reported_as_withheld() {
         let source =
             Input { name: "a.js".into(), content: "process.env.DO_NOT_TRACK + process.env.A".into() };
-        let found = Policy::parse("version = 1").unwrap().discover(&reads(&source).unwrap());
+        let found = discover(&Policy::parse("version = 1").unwrap(), &reads(&source).unwrap());
         assert_eq!(found.withheld.iter().map(|read| &*read.name).collect::<Vec<_>>(), ["A"]);
     }
 }

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::diagnosis;
+use super::holds_secret;
 use crate::dotenv::DotenvFile;
 use crate::environment::Variable;
 use crate::interface::{
     CoveredFile, Diagnosis, DiagnosisCode, Examination, FileKind, FilePlace, FileReason, SeenFile,
 };
 use crate::policy::Policy;
-use crate::text::label;
+use crate::secret::label;
+use crate::secret::shape::is_random;
 
 const UNTRACK: &str =
     "`git rm --cached` the file and ignore it, and rotate each secret that was ever committed";
@@ -66,58 +68,65 @@ pub(super) fn left_open(seen: &Examination) -> Vec<Diagnosis> {
     uncovered(seen).filter_map(note).collect()
 }
 
-impl Policy {
-    pub(super) fn readable_files(&self, seen: &Examination, received: &[Variable<'_>]) -> Vec<Diagnosis> {
-        let mut judged: BTreeSet<_> = left_open(seen).into_iter().map(|note| note.name).collect();
-        let read = seen.files.iter().filter(|file| judged.insert(file.path.clone()));
-        let mut findings: Vec<_> = read.filter_map(|file| self.in_file(file, seen, received)).collect();
-        for file in uncovered(seen).filter(|file| !judged.contains(&file.path)) {
-            let (code, remedy) = match file.reason {
-                FileReason::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
-                _ => (DiagnosisCode::SecretFile, NEEDS_COVERS),
-            };
-            findings.push(diagnosis(code, &file.path, can_be_read(&file.withheld), remedy));
-        }
-        findings
-    }
-
-    fn in_file(&self, file: &SeenFile, seen: &Examination, received: &[Variable<'_>]) -> Option<Diagnosis> {
-        let names = if is_git_config(&file.path) {
-            git_credentials(&file.content)
-        } else {
-            self.dotenv_secrets(file, received)
+pub(super) fn readable_files(
+    policy: &Policy,
+    seen: &Examination,
+    received: &[Variable<'_>],
+) -> Vec<Diagnosis> {
+    let mut judged: BTreeSet<_> = left_open(seen).into_iter().map(|note| note.name).collect();
+    let read = seen.files.iter().filter(|file| judged.insert(file.path.clone()));
+    let mut findings: Vec<_> = read.filter_map(|file| in_file(policy, file, seen, received)).collect();
+    for file in uncovered(seen).filter(|file| !judged.contains(&file.path)) {
+        let (code, remedy) = match file.reason {
+            FileReason::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
+            _ => (DiagnosisCode::SecretFile, NEEDS_COVERS),
         };
-        let (code, remedy) = match file.place {
-            _ if names.is_empty() => return None,
-            FilePlace::Elsewhere => {
-                (DiagnosisCode::OtherProject, if_covers_work(seen, "add its folder to `hide` under [files]"))
-            }
-            _ if is_git_config(&file.path) => {
-                (DiagnosisCode::GitConfig, "take the credential out, and use a credential helper or SSH")
-            }
-            FilePlace::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
-            FilePlace::Untracked => (
-                DiagnosisCode::SecretFile,
-                if_covers_work(seen, "add it to `filter` under [files], or move it out of the work tree"),
-            ),
-        };
-        Some(diagnosis(code, &file.path, can_be_read(&Vec::from_iter(names)), remedy))
+        findings.push(diagnosis(code, &file.path, can_be_read(&file.withheld), remedy));
     }
+    findings
+}
 
-    /// The names of the secrets in a dotenv file that the agent is not meant to have. A name that the policy
-    /// keeps is the agent's own in the work tree, but not in another project.
-    fn dotenv_secrets(&self, file: &SeenFile, received: &[Variable<'_>]) -> BTreeSet<String> {
-        let mut names = BTreeSet::new();
-        for assignment in DotenvFile::read("", &String::from_utf8_lossy(&file.content)).assignments() {
-            let variable = Variable { name: assignment.name.as_bytes(), value: assignment.value.as_bytes() };
-            let is_agents = received.iter().any(|given| given.value == variable.value)
-                || (file.place != FilePlace::Elsewhere && self.decide_inherited_name(variable.name).kept());
-            if !is_agents && self.holds_secret(variable) {
-                names.insert(label(variable.name));
-            }
+fn in_file(
+    policy: &Policy,
+    file: &SeenFile,
+    seen: &Examination,
+    received: &[Variable<'_>],
+) -> Option<Diagnosis> {
+    let names = if is_git_config(&file.path) {
+        git_credentials(&file.content)
+    } else {
+        dotenv_secrets(policy, file, received)
+    };
+    let (code, remedy) = match file.place {
+        _ if names.is_empty() => return None,
+        FilePlace::Elsewhere => {
+            (DiagnosisCode::OtherProject, if_covers_work(seen, "add its folder to `hide` under [files]"))
         }
-        names
+        _ if is_git_config(&file.path) => {
+            (DiagnosisCode::GitConfig, "take the credential out, and use a credential helper or SSH")
+        }
+        FilePlace::Tracked => (DiagnosisCode::TrackedSecret, UNTRACK),
+        FilePlace::Untracked => (
+            DiagnosisCode::SecretFile,
+            if_covers_work(seen, "add it to `filter` under [files], or move it out of the work tree"),
+        ),
+    };
+    Some(diagnosis(code, &file.path, can_be_read(&Vec::from_iter(names)), remedy))
+}
+
+/// The names of the secrets in a dotenv file that the agent is not meant to have. A name that the policy
+/// keeps is the agent's own in the work tree, but not in another project.
+fn dotenv_secrets(policy: &Policy, file: &SeenFile, received: &[Variable<'_>]) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for assignment in DotenvFile::read("", &String::from_utf8_lossy(&file.content), is_random).assignments() {
+        let variable = Variable { name: assignment.name.as_bytes(), value: assignment.value.as_bytes() };
+        let is_agents = received.iter().any(|given| given.value == variable.value)
+            || (file.place != FilePlace::Elsewhere && policy.decide_inherited_name(variable.name).kept());
+        if !is_agents && holds_secret(policy, variable) {
+            names.insert(label(variable.name));
+        }
     }
+    names
 }
 
 /// The keys of a git config that hold a credential, such as a remote's `url` or an `extraheader`.

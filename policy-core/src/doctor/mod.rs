@@ -4,13 +4,16 @@ mod files;
 
 use std::collections::BTreeSet;
 
+use crate::broker::is_from_broker;
 use crate::broker::known_routes;
 use crate::environment::Variable;
 use crate::failure::Result;
 use crate::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, ExposureCode};
 use crate::pattern;
 use crate::policy::{Policy, Section};
-use crate::text::label;
+use crate::secret::label;
+use crate::secret::secrecy;
+use files::readable_files;
 
 /// Sockets through which an agent can get around the policy, and what each lets it do.
 const SOCKETS: [(&[&str], &str); 7] = [
@@ -51,101 +54,92 @@ fn diagnosis(
     Diagnosis { code, name: name.into(), message: message.into(), remedy: remedy.into() }
 }
 
-impl Policy {
-    /// Judges what a process that was started under this policy could see.
-    pub fn diagnose(&self, seen: &Examination) -> Result<DoctorReport> {
-        let received = seen.received.unpack()?;
-        let (mut findings, mut notes) = (Vec::new(), Vec::new());
-        match isolation(&seen.isolation) {
-            Ok(note) => notes.push(note),
-            Err(finding) => findings.push(finding),
-        }
-        if !seen.is_trusted {
-            let remedy = "review it, then run `envsieve policy trust`";
-            findings.push(diagnosis(
-                DiagnosisCode::UntrustedPolicy,
-                "envsieve.toml",
-                "is not trusted, so `run` refuses it",
-                remedy,
-            ));
-        }
-        findings.extend(files::refusals(seen));
-        findings.extend(self.brought_back(seen, &received)?);
-        findings.extend(self.readable_files(seen, &received));
-        notes.extend(files::left_open(seen));
-        findings.extend(from_probe(seen));
-        findings.extend(seen.sockets.iter().filter_map(|path| socket(path, seen)));
-        for (file, why) in &seen.hook_faults {
-            let remedy =
-                "mend that, or put envsieve on PATH and run `envsieve hook claude-code --install` again";
-            findings.push(diagnosis(
-                DiagnosisCode::BrokenHook,
-                file,
-                format!("has a hook, but {why}"),
-                remedy,
-            ));
-        }
-        let granted = received.iter().filter(|variable| {
-            self.holds_secret(**variable) && !self.is_from_broker(variable.name, &received)
-        });
-        notes.extend(granted.map(|variable| {
-            if let Some(routes) = known_routes(*variable, &received) {
-                let remedy =
-                    format!("add a [[broker]] entry for it, with to = {routes:?} or narrower routes");
-                let message = "is granted, so the agent can read it, and it could be brokered";
-                return diagnosis(DiagnosisCode::CouldBeBrokered, label(variable.name), message, &remedy);
-            }
-            let remedy = "give it a [[broker]] entry, or add it to `deny` if the agent does not need it";
-            diagnosis(
-                DiagnosisCode::GrantedKey,
-                label(variable.name),
-                "is granted, so the agent can read it",
-                remedy,
-            )
-        }));
-        Ok(DoctorReport { policy: self.digest(), isolation: seen.isolation.clone(), findings, notes })
+/// Judges what a process that was started under this policy could see.
+pub fn diagnose(policy: &Policy, seen: &Examination) -> Result<DoctorReport> {
+    let received = seen.received.unpack()?;
+    let (mut findings, mut notes) = (Vec::new(), Vec::new());
+    match isolation(&seen.isolation) {
+        Ok(note) => notes.push(note),
+        Err(finding) => findings.push(finding),
     }
-
-    fn holds_secret(&self, variable: Variable<'_>) -> bool {
-        !variable.value.is_empty() && self.secrecy(variable).is_some()
+    if !seen.is_trusted {
+        let remedy = "review it, then run `envsieve policy trust`";
+        findings.push(diagnosis(
+            DiagnosisCode::UntrustedPolicy,
+            "envsieve.toml",
+            "is not trusted, so `run` refuses it",
+            remedy,
+        ));
     }
+    findings.extend(files::refusals(seen));
+    findings.extend(brought_back(policy, seen, &received)?);
+    findings.extend(readable_files(policy, seen, &received));
+    notes.extend(files::left_open(seen));
+    findings.extend(from_probe(seen));
+    findings.extend(seen.sockets.iter().filter_map(|path| socket(path, seen)));
+    for (file, why) in &seen.hook_faults {
+        let remedy = "mend that, or put envsieve on PATH and run `envsieve hook claude-code --install` again";
+        findings.push(diagnosis(DiagnosisCode::BrokenHook, file, format!("has a hook, but {why}"), remedy));
+    }
+    let granted = received.iter().filter(|variable| {
+        holds_secret(policy, **variable) && !is_from_broker(policy, variable.name, &received)
+    });
+    notes.extend(granted.map(|variable| {
+        if let Some(routes) = known_routes(*variable, &received) {
+            let remedy = format!("add a [[broker]] entry for it, with to = {routes:?} or narrower routes");
+            let message = "is granted, so the agent can read it, and it could be brokered";
+            return diagnosis(DiagnosisCode::CouldBeBrokered, label(variable.name), message, &remedy);
+        }
+        let remedy = "give it a [[broker]] entry, or add it to `deny` if the agent does not need it";
+        diagnosis(
+            DiagnosisCode::GrantedKey,
+            label(variable.name),
+            "is granted, so the agent can read it",
+            remedy,
+        )
+    }));
+    Ok(DoctorReport { policy: policy.digest(), isolation: seen.isolation.clone(), findings, notes })
+}
 
-    /// Reports the withheld secrets and denied names that a shell's start-up files set again.
-    fn brought_back(&self, seen: &Examination, received: &[Variable<'_>]) -> Result<Vec<Diagnosis>> {
-        let mut names = BTreeSet::new();
-        for shell in seen.shells.iter().flatten() {
-            for variable in shell.unpack()? {
-                let is_given =
-                    received.iter().any(|given| (given.name, given.value) == (variable.name, variable.value));
-                let is_denied = !variable.value.is_empty() && self.lists(Section::Deny, variable.name);
-                let is_withheld = !self.decide_inherited_name(variable.name).kept();
-                if !is_given && is_withheld && (is_denied || self.holds_secret(variable)) {
-                    names.insert(label(variable.name));
-                }
+fn holds_secret(policy: &Policy, variable: Variable<'_>) -> bool {
+    !variable.value.is_empty() && secrecy(policy, variable).is_some()
+}
+
+/// Reports the withheld secrets and denied names that a shell's start-up files set again.
+fn brought_back(policy: &Policy, seen: &Examination, received: &[Variable<'_>]) -> Result<Vec<Diagnosis>> {
+    let mut names = BTreeSet::new();
+    for shell in seen.shells.iter().flatten() {
+        for variable in shell.unpack()? {
+            let is_given =
+                received.iter().any(|given| (given.name, given.value) == (variable.name, variable.value));
+            let is_denied = !variable.value.is_empty() && policy.lists(Section::Deny, variable.name);
+            let is_withheld = !policy.decide_inherited_name(variable.name).kept();
+            if !is_given && is_withheld && (is_denied || holds_secret(policy, variable)) {
+                names.insert(label(variable.name));
             }
         }
-        let remedy =
-            "set it by a plain assignment, which envsieve can filter, or not in your shell's start-up files";
-        let comes_back = |name| {
-            diagnosis(
-                DiagnosisCode::LoginShell,
-                name,
-                "is withheld, but comes back through your shell's start-up files",
-                remedy,
-            )
-        };
-        let mut findings: Vec<_> = names.into_iter().map(comes_back).collect();
-        if seen.shells.iter().any(Option::is_none) {
-            let remedy = "see that `$SHELL -l -c env` and `$SHELL -i -c env` end without a terminal";
-            findings.push(diagnosis(
-                DiagnosisCode::LoginShell,
-                "SHELL",
-                "did not answer, so what it brings back is not known",
-                remedy,
-            ));
-        }
-        Ok(findings)
     }
+    let remedy =
+        "set it by a plain assignment, which envsieve can filter, or not in your shell's start-up files";
+    let comes_back = |name| {
+        diagnosis(
+            DiagnosisCode::LoginShell,
+            name,
+            "is withheld, but comes back through your shell's start-up files",
+            remedy,
+        )
+    };
+    let mut findings: Vec<_> = names.into_iter().map(comes_back).collect();
+    if seen.shells.iter().any(Option::is_none) {
+        let remedy = "see that `$SHELL -l -c env` and `$SHELL -i -c env` end without a terminal";
+        findings.push(diagnosis(
+            DiagnosisCode::LoginShell,
+            "SHELL",
+            "did not answer, so what it brings back is not known",
+            remedy,
+        ));
+    }
+    Ok(findings)
 }
 
 /// A note if there is isolation, and a finding if not.
@@ -201,7 +195,8 @@ mod tests {
     fn findings(seen: Examination) -> Vec<(DiagnosisCode, String)> {
         let policy = Policy::parse("version = 1\nenv.allow = ['AGENT_KEY']").unwrap();
         let report =
-            policy.diagnose(&Examination { isolation: "landlock".into(), is_trusted: true, ..seen }).unwrap();
+            diagnose(&policy, &Examination { isolation: "landlock".into(), is_trusted: true, ..seen })
+                .unwrap();
         report
             .findings
             .into_iter()

@@ -8,7 +8,7 @@ mod yaml;
 
 use std::cell::{OnceCell, RefCell};
 
-use crate::failure::{Problem, Result, refuse};
+use crate::failure::{Failure, Problem, Result, refuse};
 use crate::interface::ErrorCode;
 pub use crate::interface::Input;
 use crate::text::{self, Lines};
@@ -22,6 +22,8 @@ pub(crate) struct DocumentFile<'a> {
     pub name: &'a str,
     text: &'a str,
     code: ErrorCode,
+    /// A key as a message may show it.
+    label: fn(&str) -> String,
     lines: OnceCell<Lines>,
     problems: RefCell<Vec<Problem>>,
 }
@@ -34,16 +36,24 @@ pub(crate) struct Document<'a> {
 
 impl<'a> DocumentFile<'a> {
     /// Decodes `content`. Any problem found in the file, now or later, is reported with `code`.
-    pub(crate) fn new(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<Self> {
+    pub(crate) fn new(
+        name: &'a str,
+        content: &'a [u8],
+        code: ErrorCode,
+        label: fn(&str) -> String,
+    ) -> Result<Self> {
         let text = text::decode(name, content, MAX_BYTES, code)?;
-        Ok(Self { name, text, code, lines: OnceCell::new(), problems: RefCell::default() })
+        Ok(Self { name, text, code, label, lines: OnceCell::new(), problems: RefCell::default() })
     }
 
     fn line(&self, offset: usize) -> u32 {
         self.lines.get_or_init(|| Lines::new(self.text.as_bytes())).number(offset)
     }
 
-    fn fail(&self, SyntaxError { offset, message }: SyntaxError) -> crate::failure::Failure {
+    fn fail(&self, SyntaxError { offset, mut message, key }: SyntaxError) -> Failure {
+        if let Some(key) = key {
+            message += &format!(" `{}`", (self.label)(&key));
+        }
         Problem::new(message).at(self.name, self.line(offset)).fail(self.code)
     }
 
@@ -90,7 +100,7 @@ impl Document<'_> {
 /// Every document of `text`, or the line and message of its first problem.
 #[cfg(test)]
 fn read_all(text: &str) -> std::result::Result<Vec<serde_json::Value>, String> {
-    let file = DocumentFile::new("test", text.as_bytes(), ErrorCode::InvalidWorkload).unwrap();
+    let file = DocumentFile::new("test", text.as_bytes(), ErrorCode::InvalidWorkload, str::to_owned).unwrap();
     let mut values = Vec::new();
     file.for_each(|document| values.push(document.root().to_json())).map_err(|failure| {
         let problem = failure.problems.first().unwrap();

@@ -5,7 +5,6 @@ use serde_json::{Map, Value};
 use super::DocumentFile;
 use super::tree::{Kind, StoredNode, children};
 use crate::failure::{MAX_PROBLEMS, Problem, Result};
-use crate::text::label;
 
 /// A place in a document. A node of the wrong type reads as absent, and is noted as a problem.
 #[derive(Clone, Copy)]
@@ -62,7 +61,7 @@ impl<'a> Node<'a> {
     pub(crate) fn path(self, top: Self) -> String {
         let step = |node: Self| match node.parent().is_some_and(Self::is_list) {
             true => format!("[{}]", node.stored().position),
-            false => format!(".{}", label(node.key())),
+            false => format!(".{}", (self.file.label)(node.key())),
         };
         self.steps(top).into_iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
     }

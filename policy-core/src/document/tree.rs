@@ -7,8 +7,6 @@ use std::borrow::Cow;
 use rustc_hash::FxHashSet;
 use serde_json::Number;
 
-use crate::text::label;
-
 const MAX_DEPTH: usize = 100;
 pub(super) const MAX_NODES: usize = 4_000_000;
 
@@ -40,11 +38,13 @@ pub(super) struct StoredNode<'a> {
 pub(super) struct SyntaxError {
     pub offset: usize,
     pub message: String,
+    /// The key that the message goes on to name.
+    pub key: Option<String>,
 }
 
 impl SyntaxError {
     pub(super) fn new(offset: usize, message: impl Into<String>) -> Self {
-        Self { offset, message: message.into() }
+        Self { offset, message: message.into(), key: None }
     }
 }
 
@@ -116,10 +116,10 @@ impl<'a> Builder<'a> {
         }
         let mut seen = FxHashSet::with_capacity_and_hasher(count as usize, Default::default());
         match entries.find(|entry| !seen.insert(&*entry.key)) {
-            Some(entry) => Err(SyntaxError::new(
-                entry.offset as usize,
-                format!("duplicate key `{}`", label(&*entry.key)),
-            )),
+            Some(entry) => Err(SyntaxError {
+                key: Some(entry.key.to_string()),
+                ..SyntaxError::new(entry.offset as usize, "duplicate key")
+            }),
             None => Ok(()),
         }
     }

@@ -10,7 +10,9 @@ use crate::dotenv::{DotenvFile, MAX_BYTES};
 use crate::environment::Variable;
 use crate::interface::{FileKind, FoundFile, Secret};
 use crate::policy::{Policy, Section};
-use crate::text::label;
+use crate::secret::label;
+use crate::secret::secrecy;
+use crate::secret::shape::is_random;
 
 enum Format {
     Dotenv(DotenvFile),
@@ -133,9 +135,9 @@ pub(super) fn stored_in(file: &FoundFile, blobs: &[Vec<u8>], sieve: &Sieve<'_>) 
 fn read_dotenv(policy: &Policy, bytes: &[u8], file_name: &str) -> (Format, Vec<Pair>) {
     // Even if the file is not valid UTF-8, the secrets that can be read from it must be masked.
     let text = String::from_utf8_lossy(bytes);
-    let document = DotenvFile::read(file_name, &text);
+    let document = DotenvFile::read(file_name, &text, is_random);
     let secrets = dotenv::variables(&document)
-        .filter(|variable| !is_reference(variable.value) && policy.secrecy(*variable).is_some());
+        .filter(|variable| !is_reference(variable.value) && secrecy(policy, *variable).is_some());
     let mut pairs: Vec<Pair> = secrets.map(|secret| (secret.name.into(), secret.value.into())).collect();
     if !document.problems.is_empty() || std::str::from_utf8(bytes).is_err() {
         pairs.extend(dotenv::secrets_in_prose(policy, bytes, file_name));

@@ -8,8 +8,8 @@ use crate::dotenv::{Assignment, DotenvFile, Line};
 use crate::environment::Variable;
 use crate::policy::Policy;
 use crate::secret::evidence::{Look, look};
+use crate::secret::label;
 use crate::secret::token;
-use crate::text::label;
 
 const WITHHELD: &str = "is withheld: see `envsieve explain`";
 

@@ -1,5 +1,6 @@
 //! Decides which view applies when several found paths lead to the same file, or one lies inside another.
 
+use super::verdict::is_among;
 use crate::interface::{FileKind, FileView, FoundFile};
 
 /// What the child is to see of one found file, unless another layer overrides it.
@@ -58,7 +59,7 @@ impl Layer<'_> {
             FileKind::Store => {
                 folder.file.kind == FileKind::Store
                     && self.view == FileView::Original
-                    && self.file.stored.as_ref().is_some_and(|blobs| self.file.is_among(blobs))
+                    && self.file.stored.as_ref().is_some_and(|blobs| is_among(&self.file, blobs))
             }
             _ => false,
         }

@@ -24,4 +24,6 @@ mod store;
 mod tests;
 mod verdict;
 
+pub use places::search_for;
 pub use shell::sourced;
+pub use verdict::judge_files;

@@ -175,54 +175,42 @@ const EXAMPLES: &str = "*.example *.example.* example.env *.sample *.sample.* sa
 /// Folders that are not searched, because they hold third-party or generated files.
 const SKIPPED: &str = ".git node_modules site-packages __pycache__ .venv .cache .npm .cargo .rustup .nvm";
 
-impl Policy {
-    /// All that a host is to look for.
-    pub fn search_for(&self, site: &Site) -> Search {
-        #[expect(clippy::expect_used, reason = "these come from a process's environment")]
-        let variables = site.variables.unpack().expect("an environment");
-        let (user_id, mut places) = (site.user_id.to_string(), Vec::new());
-        let moved = MOVED.map(|(usual, name)| (usual, paths_in(&variables, name)));
-        let may_run_claude = variables.iter().any(|variable| variable.name == CLAUDE_MESSAGING.as_bytes());
-        for group in GROUPS.iter().chain(may_run_claude.then_some(&CLAUDE_IN_TMPDIR)) {
-            let selected_by = group.selectors.iter().find(|name| self.lists_exactly(name));
-            let mut add = |start: &str, rest: &str| {
-                let path = start.to_owned() + &rest.replace('+', " ").replace('%', &user_id);
-                places.push(Place {
-                    path,
-                    kind: group.kind,
-                    selected_by: selected_by.map(|&name| name.into()),
-                });
-            };
-            for path in group.paths.split(' ') {
-                if let Some(path) = path.strip_prefix('$') {
-                    let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
-                    paths_in(&variables, name).iter().for_each(|start| add(start, rest));
-                    continue;
-                }
-                add("", path);
-                for (usual, starts) in moved.iter().filter(|(usual, _)| path.starts_with(usual)) {
-                    starts.iter().for_each(|start| add(start, &path[usual.len() - 1..]));
-                }
+/// All that a host is to look for.
+pub fn search_for(policy: &Policy, site: &Site) -> Search {
+    #[expect(clippy::expect_used, reason = "these come from a process's environment")]
+    let variables = site.variables.unpack().expect("an environment");
+    let (user_id, mut places) = (site.user_id.to_string(), Vec::new());
+    let moved = MOVED.map(|(usual, name)| (usual, paths_in(&variables, name)));
+    let may_run_claude = variables.iter().any(|variable| variable.name == CLAUDE_MESSAGING.as_bytes());
+    for group in GROUPS.iter().chain(may_run_claude.then_some(&CLAUDE_IN_TMPDIR)) {
+        let selected_by = group.selectors.iter().find(|name| policy.lists_exactly(name));
+        let mut add = |start: &str, rest: &str| {
+            let path = start.to_owned() + &rest.replace('+', " ").replace('%', &user_id);
+            places.push(Place { path, kind: group.kind, selected_by: selected_by.map(|&name| name.into()) });
+        };
+        for path in group.paths.split(' ') {
+            if let Some(path) = path.strip_prefix('$') {
+                let (name, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
+                paths_in(&variables, name).iter().for_each(|start| add(start, rest));
+                continue;
+            }
+            add("", path);
+            for (usual, starts) in moved.iter().filter(|(usual, _)| path.starts_with(usual)) {
+                starts.iter().for_each(|start| add(start, &path[usual.len() - 1..]));
             }
         }
-        for (section, kind) in
-            [(Section::Filter, Filtered), (Section::Hide, Hidden), (Section::Expose, Exposed)]
-        {
-            let paths = self.patterns(section).into_iter();
-            places.extend(paths.map(|path| Place { path: path.into(), kind, selected_by: None }));
-        }
-        let words = |list: &str| list.split(' ').map(String::from).collect();
-        Search {
-            places,
-            names: NAMES.map(|(pattern, kind)| FileName { pattern: pattern.into(), kind }).into(),
-            examples: words(EXAMPLES),
-            skipped: words(SKIPPED),
-        }
     }
-
-    pub(crate) fn lists_exactly(&self, name: &str) -> bool {
-        let verdict = self.decide_set_name(name.as_bytes());
-        verdict.kept() && verdict.rule.is_some_and(|rule| rule.is_exact())
+    for (section, kind) in [(Section::Filter, Filtered), (Section::Hide, Hidden), (Section::Expose, Exposed)]
+    {
+        let paths = policy.patterns(section).into_iter();
+        places.extend(paths.map(|path| Place { path: path.into(), kind, selected_by: None }));
+    }
+    let words = |list: &str| list.split(' ').map(String::from).collect();
+    Search {
+        places,
+        names: NAMES.map(|(pattern, kind)| FileName { pattern: pattern.into(), kind }).into(),
+        examples: words(EXAMPLES),
+        skipped: words(SKIPPED),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::sieve::taints;
 use super::sieve::{Sieve, variable_of};
 use super::spans::Pair;
 use crate::environment::Variable;
@@ -9,91 +10,88 @@ use crate::failure::{Failure, Problem, Result, refuse};
 use crate::git_config;
 use crate::interface::{ErrorCode, FoundFile, Isolate, Secret};
 use crate::policy::{Policy, Section};
+use crate::secret::label;
+use crate::secret::secrecy;
 use crate::secret::taint::Taint;
-use crate::text::label;
 
-impl Policy {
-    /// Returns the names of the child's variables that carry a denied or brokered secret from a file, a
-    /// notice for each, and a refusal if the policy requires one of them or the launcher sets one.
-    pub(super) fn tainted(
-        &self,
-        secrets: &[Secret],
-        given: &[Variable<'_>],
-    ) -> (Vec<String>, Vec<String>, Option<Failure>) {
-        let taint = Taint::of_all(
-            secrets.iter().filter(|secret| self.taints(secret.name.as_bytes())).map(variable_of),
+/// Returns the names of the child's variables that carry a denied or brokered secret from a file, a
+/// notice for each, and a refusal if the policy requires one of them or the launcher sets one.
+pub(super) fn tainted(
+    policy: &Policy,
+    secrets: &[Secret],
+    given: &[Variable<'_>],
+) -> (Vec<String>, Vec<String>, Option<Failure>) {
+    let taint = Taint::of_all(
+        secrets.iter().filter(|secret| taints(policy, secret.name.as_bytes())).map(variable_of),
+    );
+    let (mut names, mut notices, mut problems) = (Vec::new(), Vec::new(), Vec::new());
+    let mut code = ErrorCode::MissingRequired;
+    for variable in given {
+        let Some(denied) = taint.carried_by(variable.value) else { continue };
+        let (name, why) = (
+            label(variable.name),
+            format!(
+                "it carries the value of {}, which is {}",
+                label(denied),
+                policy.decide_name(denied).reason.as_str()
+            ),
         );
-        let (mut names, mut notices, mut problems) = (Vec::new(), Vec::new(), Vec::new());
-        let mut code = ErrorCode::MissingRequired;
-        for variable in given {
-            let Some(denied) = taint.carried_by(variable.value) else { continue };
-            let (name, why) = (
-                label(variable.name),
-                format!(
-                    "it carries the value of {}, which is {}",
-                    label(denied),
-                    self.decide_name(denied).reason.as_str()
-                ),
-            );
-            if !self.decide_inherited_name(variable.name).kept() && self.lists(Section::Set, variable.name) {
-                code = ErrorCode::SetRefused;
-                problems.push(Problem::new(format!("cannot set {name}: {why}")));
-            } else if self.lists(Section::Require, variable.name) {
-                problems.push(Problem::new(format!("{name} is required, but {why}")));
-            }
-            notices.push(format!("withheld {name}: {why}"));
-            names.push(variable.name);
+        if !policy.decide_inherited_name(variable.name).kept() && policy.lists(Section::Set, variable.name) {
+            code = ErrorCode::SetRefused;
+            problems.push(Problem::new(format!("cannot set {name}: {why}")));
+        } else if policy.lists(Section::Require, variable.name) {
+            problems.push(Problem::new(format!("{name} is required, but {why}")));
         }
-        if names.iter().copied().any(git_config::is_member) {
-            names.extend(
-                given.iter().map(|variable| variable.name).filter(|name| git_config::is_member(name)),
-            );
-        }
-        let names = names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned());
-        (names.collect(), notices, refuse(code, problems).err())
+        notices.push(format!("withheld {name}: {why}"));
+        names.push(variable.name);
     }
+    if names.iter().copied().any(git_config::is_member) {
+        names.extend(given.iter().map(|variable| variable.name).filter(|name| git_config::is_member(name)));
+    }
+    let names = names.into_iter().map(|name| String::from_utf8_lossy(name).into_owned());
+    (names.collect(), notices, refuse(code, problems).err())
+}
 
-    /// The refusal or the notice for a system that cannot make covers. `needed` has each file that needs a
-    /// cover, with the values that the cover would withhold.
-    pub(super) fn without_covers(
-        &self,
-        needed: Vec<(&FoundFile, &[Pair])>,
-        sieve: &Sieve<'_>,
-    ) -> Result<Option<String>> {
-        if self.isolate == Isolate::Off {
-            return Ok(None);
-        }
-        let (mut paths, mut problems) = (BTreeSet::new(), Vec::new());
-        for (file, withheld) in needed {
-            let path = &file.spellings[0];
-            let is_barred_secret = |(name, value): &&Pair| {
-                let variable = Variable { name, value };
-                sieve.is_barred(variable)
-                    && self.secrecy(variable).is_some()
-                    && value != crate::decision::PLACEHOLDER
-            };
-            let describe = |(name, _): &Pair| {
-                let how = if self.lists(Section::Broker, name) { "brokered" } else { "denied" };
-                format!("the {how} {}", label(name))
-            };
-            let barred: BTreeSet<_> = withheld.iter().filter(is_barred_secret).map(describe).collect();
-            let why = match Vec::from_iter(barred).join(", ") {
-                _ if !paths.insert(&**path) => continue,
-                names if !names.is_empty() => format!("it holds {names}"),
-                _ if self.isolate == Isolate::Required => "the policy requires isolation".to_owned(),
-                _ => continue,
-            };
-            problems.push(Problem::new(format!("{path} cannot be covered on this system, and {why}")));
-        }
-        if let Some(last) = problems.last_mut() {
-            last.help = Some(REMEDIES.into());
-        }
-        refuse(ErrorCode::SecretFileReadable, problems)?;
-        let more = if paths.len() > 3 { format!(" and {} more", paths.len() - 3) } else { String::new() };
-        let named = Vec::from_iter(paths.into_iter().take(3)).join(", ");
-        Ok((!named.is_empty())
-            .then(|| format!("files cannot be covered on this system: the child can read {named}{more}")))
+/// The refusal or the notice for a system that cannot make covers. `needed` has each file that needs a
+/// cover, with the values that the cover would withhold.
+pub(super) fn without_covers(
+    policy: &Policy,
+    needed: Vec<(&FoundFile, &[Pair])>,
+    sieve: &Sieve<'_>,
+) -> Result<Option<String>> {
+    if policy.isolate == Isolate::Off {
+        return Ok(None);
     }
+    let (mut paths, mut problems) = (BTreeSet::new(), Vec::new());
+    for (file, withheld) in needed {
+        let path = &file.spellings[0];
+        let is_barred_secret = |(name, value): &&Pair| {
+            let variable = Variable { name, value };
+            sieve.is_barred(variable)
+                && secrecy(policy, variable).is_some()
+                && value != crate::decision::PLACEHOLDER
+        };
+        let describe = |(name, _): &Pair| {
+            let how = if policy.lists(Section::Broker, name) { "brokered" } else { "denied" };
+            format!("the {how} {}", label(name))
+        };
+        let barred: BTreeSet<_> = withheld.iter().filter(is_barred_secret).map(describe).collect();
+        let why = match Vec::from_iter(barred).join(", ") {
+            _ if !paths.insert(&**path) => continue,
+            names if !names.is_empty() => format!("it holds {names}"),
+            _ if policy.isolate == Isolate::Required => "the policy requires isolation".to_owned(),
+            _ => continue,
+        };
+        problems.push(Problem::new(format!("{path} cannot be covered on this system, and {why}")));
+    }
+    if let Some(last) = problems.last_mut() {
+        last.help = Some(REMEDIES.into());
+    }
+    refuse(ErrorCode::SecretFileReadable, problems)?;
+    let more = if paths.len() > 3 { format!(" and {} more", paths.len() - 3) } else { String::new() };
+    let named = Vec::from_iter(paths.into_iter().take(3)).join(", ");
+    Ok((!named.is_empty())
+        .then(|| format!("files cannot be covered on this system: the child can read {named}{more}")))
 }
 
 const REMEDIES: &str = "move the secret out of the file, or accept it with `expose` under [files]; covering takes Linux \

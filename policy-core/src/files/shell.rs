@@ -7,6 +7,7 @@ use crate::environment::Variable;
 use crate::interface::{FileKind, Place};
 use crate::policy::Policy;
 use crate::secret::name::{self, Reading};
+use crate::secret::secrecy;
 use crate::secret::{Secrecy, shape};
 use crate::shell_word::{self, Word};
 
@@ -117,7 +118,7 @@ fn secret_span(
     replacement: Vec<u8>,
 ) -> Option<ValueRange> {
     let value = literal_part(name, &word)?;
-    let secrecy = policy.secrecy(Variable { name, value })?;
+    let secrecy = secrecy(policy, Variable { name, value })?;
     // Scripts use lower-case variables like `key` and `token` for parsing arguments. Those are not secrets.
     let is_scripts_own = secrecy == Secrecy::Inferred
         && !name.iter().any(u8::is_ascii_uppercase)

@@ -7,6 +7,7 @@ use crate::environment::Variable;
 use crate::interface::Secret;
 use crate::policy::{Policy, Section};
 use crate::secret::name::{self, Reading};
+use crate::secret::secrecy;
 use crate::secret::taint::Taint;
 use crate::secret::{parts, shape};
 
@@ -25,11 +26,9 @@ pub(super) fn variable_of(secret: &Secret) -> Variable<'_> {
     Variable { name: secret.name.as_bytes(), value: &secret.value }
 }
 
-impl Policy {
-    /// Whether a secret called `name` must not reach the child under any other name either.
-    pub(super) fn taints(&self, name: &[u8]) -> bool {
-        self.lists(Section::Deny, name) || self.lists(Section::Broker, name)
-    }
+/// Whether a secret called `name` must not reach the child under any other name either.
+pub(super) fn taints(policy: &Policy, name: &[u8]) -> bool {
+    policy.lists(Section::Deny, name) || policy.lists(Section::Broker, name)
 }
 
 impl<'a> Sieve<'a> {
@@ -40,7 +39,7 @@ impl<'a> Sieve<'a> {
     ) -> Self {
         let values: FxHashSet<_> = given.iter().map(|variable| variable.value).collect();
         let secrets: Vec<_> = secrets.map(variable_of).collect();
-        let is_denied = |secret: &Variable<'_>| policy.taints(secret.name);
+        let is_denied = |secret: &Variable<'_>| taints(policy, secret.name);
         let is_withheld = |secret: &Variable<'_>| {
             is_denied(secret) || !(values.contains(secret.value) || policy.decide_name(secret.name).kept())
         };
@@ -69,16 +68,16 @@ impl<'a> Sieve<'a> {
 
     /// Whether `secret` is denied or brokered, or carries one that is.
     pub(super) fn is_barred(&self, secret: Variable<'_>) -> bool {
-        self.policy.taints(secret.name) || self.denied.carried_by(secret.value).is_some()
+        taints(self.policy, secret.name) || self.denied.carried_by(secret.value).is_some()
     }
 
     /// Whether a variable that the policy does not keep is so plainly harmless that a copy may still show it.
     pub(super) fn is_harmless(&self, variable: Variable<'_>) -> bool {
         let Variable { name, value } = variable;
         let is_public = || self.policy.lists(Section::Public, name) || name::read(name) == Reading::Public;
-        !self.policy.taints(name)
+        !taints(self.policy, name)
             && (shape::is_harmless(value) || is_plain_setting(value) || is_public())
-            && (self.policy.secrecy(variable).is_none() || value == PLACEHOLDER)
+            && (secrecy(self.policy, variable).is_none() || value == PLACEHOLDER)
             && !self.holds_withheld(value)
     }
 

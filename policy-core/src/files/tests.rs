@@ -26,7 +26,7 @@ fn folder(kind: FileKind, path: &str) -> FoundFile {
 }
 
 fn judge(rules: &str, found: &[FoundFile]) -> FileVerdict {
-    policy(rules).judge_files(found, &[], &Environment::default(), true).unwrap()
+    crate::files::verdict::judge_files(&policy(rules), found, &[], &Environment::default(), true).unwrap()
 }
 
 /// The file's copy, or `None` if it needs no cover. Also checks that the copy would need no cover itself,
@@ -85,7 +85,7 @@ fn a_copy_shows_the_value_that_the_child_was_given() {
     let (found, given) =
         ([file(Dotenv, ".env", "export GH_TOKEN=@@")], Environment::of([("GH_TOKEN", "stand-in")]));
     assert_eq!(
-        policy("").judge_files(&found, &[], &given, true).unwrap().covers[0].content,
+        crate::files::verdict::judge_files(&policy(""), &found, &[], &given, true).unwrap().covers[0].content,
         b"export GH_TOKEN=stand-in"
     );
 }
@@ -173,7 +173,7 @@ fn the_secrets_of_a_store_are_known() {
 #[test]
 fn only_an_exact_name_selects_a_store() {
     let is_open = |rules| {
-        let places = policy(rules).search_for(&Site::default()).places;
+        let places = crate::files::places::search_for(&policy(rules), &Site::default()).places;
         places.iter().any(|place| place.path == "~/.aws" && place.selected_by.is_some())
     };
     assert!(is_open("env.allow = ['AWS_PROFILE']"));

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use super::contents::{Contents, Stored, stored_in};
 use super::layers::{self, Layer};
+use super::refusal::tainted;
+use super::refusal::without_covers;
 use super::sieve::{Sieve, variable_of};
 use super::spans::Pair;
 use super::store;
@@ -15,7 +17,7 @@ use crate::interface::{
     Isolate, Secret,
 };
 use crate::policy::{Policy, Rule, Section};
-use crate::text::label;
+use crate::secret::label;
 
 /// Limits on the values taken from files. They keep a large file from pushing the redactor past its own
 /// limits, which would stop the run.
@@ -32,162 +34,161 @@ struct Judged<'a> {
     withheld: Vec<Pair>,
 }
 
-impl FileKind {
-    /// Whether a file of this kind is covered in order to hide a secret. `State` and `SocketFolder` are
-    /// covered only to stop the child from creating a way to reach a secret.
-    fn holds_secrets(self) -> bool {
-        !matches!(self, State | SocketFolder | Visible | Exposed)
-    }
+/// Whether a file of this kind is covered in order to hide a secret. `State` and `SocketFolder` are
+/// covered only to stop the child from creating a way to reach a secret.
+fn holds_secrets(kind: FileKind) -> bool {
+    !matches!(kind, State | SocketFolder | Visible | Exposed)
 }
 
-impl FoundFile {
-    /// Whether its content is one of `blobs`.
-    pub(super) fn is_among(&self, blobs: &[Vec<u8>]) -> bool {
-        self.content.as_ref().is_some_and(|content| blobs.contains(content))
-    }
+/// Whether its content is one of `blobs`.
+pub(super) fn is_among(file: &FoundFile, blobs: &[Vec<u8>]) -> bool {
+    file.content.as_ref().is_some_and(|content| blobs.contains(content))
 }
 
-impl Policy {
-    /// Decides what the child sees of each `found` file. `known` are the secrets of the parent's environment,
-    /// and `given` is the environment that the child gets. `can_cover` only changes the report.
-    pub fn judge_files(
-        &self,
-        found: &[FoundFile],
-        known: &[Secret],
-        given: &Environment,
-        can_cover: bool,
-    ) -> Result<FileVerdict> {
-        let given = given.unpack()?;
-        let contents: Vec<_> = found.iter().map(|file| Contents::of(self, file)).collect();
-        let mut secrets: Vec<_> = contents.iter().flat_map(|contents| contents.secrets.clone()).collect();
-        secrets.sort_by(|a, b| (&a.name, &a.value).cmp(&(&b.name, &b.value)));
-        secrets.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
-        let sieve = Sieve::new(self, known.iter().chain(&secrets), &given);
-        let judged: Vec<_> = found
-            .iter()
-            .zip(&contents)
-            .map(|(file, contents)| self.judge_file(file, contents, &sieve))
-            .collect();
+/// Decides what the child sees of each `found` file. `known` are the secrets of the parent's environment,
+/// and `given` is the environment that the child gets. `can_cover` only changes the report.
+pub fn judge_files(
+    policy: &Policy,
+    found: &[FoundFile],
+    known: &[Secret],
+    given: &Environment,
+    can_cover: bool,
+) -> Result<FileVerdict> {
+    let given = given.unpack()?;
+    let contents: Vec<_> = found.iter().map(|file| Contents::of(policy, file)).collect();
+    let mut secrets: Vec<_> = contents.iter().flat_map(|contents| contents.secrets.clone()).collect();
+    secrets.sort_by(|a, b| (&a.name, &a.value).cmp(&(&b.name, &b.value)));
+    secrets.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
+    let sieve = Sieve::new(policy, known.iter().chain(&secrets), &given);
+    let judged: Vec<_> = found
+        .iter()
+        .zip(&contents)
+        .map(|(file, contents)| judge_file(policy, file, contents, &sieve))
+        .collect();
 
-        let layer = |(position, judged): (usize, &Option<Judged<'_>>)| {
-            let view = judged.as_ref()?.view;
-            let file = &found[position];
-            let reported = Some(position).filter(|_| !matches!(file.kind, Visible | Exposed));
-            Some(Layer { position, file, view, is_covered: view != FileView::Original, reported })
-        };
-        let layers = layers::settle(judged.iter().enumerate().filter_map(layer).collect());
-        let (mut covers, mut files) = (Vec::new(), Vec::new());
-        #[expect(clippy::expect_used, reason = "each layer was made from one")]
-        let judged_at = |position: usize| judged[position].as_ref().expect("a judged file");
-        for Layer { position, file, view, is_covered, reported } in layers {
-            if is_covered && self.isolate != Isolate::Off {
-                covers.push(Cover {
-                    found: position as u32,
-                    view,
-                    content: judged_at(position).copy.clone(),
-                    // Many tools do not start unless they can write to their folder.
-                    is_writable: view == FileView::OwnFolder
-                        || (file.kind, file.shape) == (Store, FileShape::Folder),
-                    is_kept_from_git: matches!(view, FileView::Copy | FileView::Nothing)
-                        && file.kind != Socket,
-                });
-            }
-            files.extend(
-                reported.map(|position| self.report(&found[position], judged_at(position), can_cover)),
-            );
+    let layer = |(position, judged): (usize, &Option<Judged<'_>>)| {
+        let view = judged.as_ref()?.view;
+        let file = &found[position];
+        let reported = Some(position).filter(|_| !matches!(file.kind, Visible | Exposed));
+        Some(Layer { position, file, view, is_covered: view != FileView::Original, reported })
+    };
+    let layers = layers::settle(judged.iter().enumerate().filter_map(layer).collect());
+    let (mut covers, mut files) = (Vec::new(), Vec::new());
+    #[expect(clippy::expect_used, reason = "each layer was made from one")]
+    let judged_at = |position: usize| judged[position].as_ref().expect("a judged file");
+    for Layer { position, file, view, is_covered, reported } in layers {
+        if is_covered && policy.isolate != Isolate::Off {
+            covers.push(Cover {
+                found: position as u32,
+                view,
+                content: judged_at(position).copy.clone(),
+                // Many tools do not start unless they can write to their folder.
+                is_writable: view == FileView::OwnFolder
+                    || (file.kind, file.shape) == (Store, FileShape::Folder),
+                is_kept_from_git: matches!(view, FileView::Copy | FileView::Nothing) && file.kind != Socket,
+            });
         }
-        files.sort_by(|a, b| a.path.cmp(&b.path));
-
-        let mut readable = Vec::new();
-        for (contents, judged) in contents.iter().zip(&judged) {
-            let covered = judged.as_ref().filter(|judged| judged.view != FileView::Original);
-            let withheld: BTreeSet<_> =
-                covered.iter().flat_map(|judged| &judged.withheld).map(|(_, value)| value).collect();
-            readable.extend(contents.secrets.iter().filter(|secret| !withheld.contains(&secret.value)));
-        }
-        let needing_cover = found.iter().zip(&judged).filter_map(|(file, judged)| {
-            let judged = judged.as_ref().filter(|judged| judged.view != FileView::Original)?;
-            file.kind.holds_secrets().then_some((file, &judged.withheld[..]))
-        });
-        let (tainted, mut notices, refusal) = self.tainted(&secrets, &given);
-        let (to_mask, is_all) = to_mask(&secrets, known);
-        if !is_all {
-            notices.push("the files hold more secrets than can be masked, so the longest are not".into());
-        }
-        Ok(FileVerdict {
-            covers,
-            files,
-            readable: environment_of(readable.into_iter().map(variable_of)),
-            variables: environment_of(contents.iter().flat_map(Contents::variables)),
-            uncovered: self.without_covers(needing_cover.collect(), &sieve),
-            tainted,
-            notices,
-            refusal,
-            secrets: to_mask,
-        })
+        files.extend(
+            reported.map(|position| report_on(policy, &found[position], judged_at(position), can_cover)),
+        );
     }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
 
-    /// `None` for a file that there is nothing to say about.
-    fn judge_file(&self, file: &FoundFile, contents: &Contents<'_>, sieve: &Sieve<'_>) -> Option<Judged<'_>> {
-        let (mut copy, mut withheld) = contents.sift(sieve, &Stored::default());
-        let (view, reason) = match (file.kind, file.shape) {
-            (Visible | Exposed, _) => (FileView::Original, FileReason::Exposed),
-            (State, FileShape::Folder | FileShape::File) => (FileView::ReadOnly, FileReason::BuiltIn),
-            (SocketFolder, FileShape::Folder) => (FileView::OwnFolder, FileReason::BuiltIn),
-            (Socket, FileShape::Socket) | (Hidden, _) => (FileView::Nothing, FileReason::BuiltIn),
-            (OtherProject, FileShape::Folder) => (FileView::Nothing, FileReason::BuiltIn),
-            (State | SocketFolder | Socket, _)
-            | (Dotenv | Filtered | Shell | Settings, FileShape::Folder) => return None,
-            _ if file.is_empty && file.kind != OtherProject => return None,
-            (Key, _) if !file.content.as_deref().is_some_and(store::is_private_key) => return None,
-            (Dotenv | Filtered | Shell | Settings, _) => match copy {
-                Some(_) if withheld.is_empty() => return None,
-                Some(_) => (FileView::Copy, FileReason::BuiltIn),
-                None => (FileView::Nothing, FileReason::Unparsable),
-            },
-            (Store | Key | Keyring | History | OtherProject, _) => (FileView::Nothing, FileReason::BuiltIn),
-        };
-        let mut is_in_history = false;
-        if let Some(blobs) = &file.stored {
-            let (new_copy, uncommitted) = contents.sift(sieve, &stored_in(file, blobs, sieve));
-            is_in_history = file.is_among(blobs) || !contents.has_uncommitted_secret(&uncommitted, sieve);
-            if !is_in_history {
-                (copy, withheld) = (new_copy, uncommitted);
-            }
-        }
-        let rule_of = |section| file.spellings.iter().find_map(|path| self.path_rule(section, path));
-        let (view, reason, rule) = match file.kind {
-            Hidden => (view, FileReason::Listed, rule_of(Section::Hide)),
-            _ if is_in_history => (FileView::Original, FileReason::Tracked, None),
-            Filtered if view == FileView::Copy => (view, FileReason::Listed, rule_of(Section::Filter)),
-            Filtered => (view, reason, rule_of(Section::Filter)),
-            _ if file.selected_by.is_some() => (FileView::Original, FileReason::Selected, None),
-            _ => match rule_of(Section::Expose) {
-                Some(rule) => (FileView::Original, FileReason::Exposed, Some(rule)),
-                None => (view, reason, None),
-            },
-        };
-        let copy = copy.filter(|_| view == FileView::Copy).unwrap_or_default();
-        Some(Judged { view, reason, rule, copy, withheld })
+    let mut readable = Vec::new();
+    for (contents, judged) in contents.iter().zip(&judged) {
+        let covered = judged.as_ref().filter(|judged| judged.view != FileView::Original);
+        let withheld: BTreeSet<_> =
+            covered.iter().flat_map(|judged| &judged.withheld).map(|(_, value)| value).collect();
+        readable.extend(contents.secrets.iter().filter(|secret| !withheld.contains(&secret.value)));
     }
+    let needing_cover = found.iter().zip(&judged).filter_map(|(file, judged)| {
+        let judged = judged.as_ref().filter(|judged| judged.view != FileView::Original)?;
+        holds_secrets(file.kind).then_some((file, &judged.withheld[..]))
+    });
+    let (tainted, mut notices, refusal) = tainted(policy, &secrets, &given);
+    let (to_mask, is_all) = to_mask(&secrets, known);
+    if !is_all {
+        notices.push("the files hold more secrets than can be masked, so the longest are not".into());
+    }
+    Ok(FileVerdict {
+        covers,
+        files,
+        readable: environment_of(readable.into_iter().map(variable_of)),
+        variables: environment_of(contents.iter().flat_map(Contents::variables)),
+        uncovered: without_covers(policy, needing_cover.collect(), &sieve),
+        tainted,
+        notices,
+        refusal,
+        secrets: to_mask,
+    })
+}
 
-    fn report(&self, file: &FoundFile, judged: &Judged<'_>, can_cover: bool) -> CoveredFile {
-        let names: BTreeSet<_> = judged.withheld.iter().map(|(name, _)| label(name)).collect();
-        let (sees, reason) = match judged.view {
-            FileView::Original => (judged.view, judged.reason),
-            _ if self.isolate == Isolate::Off => (FileView::Original, FileReason::IsolationOff),
-            _ if !can_cover => (FileView::Original, FileReason::CannotCover),
-            _ => (judged.view, judged.reason),
-        };
-        CoveredFile {
-            path: file.spellings[0].clone(),
-            kind: file.kind,
-            sees,
-            reason,
-            rule: judged.rule.map(|rule| rule.pattern.clone()).or_else(|| file.selected_by.clone()),
-            source: judged.rule.map(Rule::source),
-            withheld: names.into_iter().collect(),
+/// `None` for a file that there is nothing to say about.
+fn judge_file<'p>(
+    policy: &'p Policy,
+    file: &FoundFile,
+    contents: &Contents<'_>,
+    sieve: &Sieve<'_>,
+) -> Option<Judged<'p>> {
+    let (mut copy, mut withheld) = contents.sift(sieve, &Stored::default());
+    let (view, reason) = match (file.kind, file.shape) {
+        (Visible | Exposed, _) => (FileView::Original, FileReason::Exposed),
+        (State, FileShape::Folder | FileShape::File) => (FileView::ReadOnly, FileReason::BuiltIn),
+        (SocketFolder, FileShape::Folder) => (FileView::OwnFolder, FileReason::BuiltIn),
+        (Socket, FileShape::Socket) | (Hidden, _) => (FileView::Nothing, FileReason::BuiltIn),
+        (OtherProject, FileShape::Folder) => (FileView::Nothing, FileReason::BuiltIn),
+        (State | SocketFolder | Socket, _) | (Dotenv | Filtered | Shell | Settings, FileShape::Folder) => {
+            return None;
         }
+        _ if file.is_empty && file.kind != OtherProject => return None,
+        (Key, _) if !file.content.as_deref().is_some_and(store::is_private_key) => return None,
+        (Dotenv | Filtered | Shell | Settings, _) => match copy {
+            Some(_) if withheld.is_empty() => return None,
+            Some(_) => (FileView::Copy, FileReason::BuiltIn),
+            None => (FileView::Nothing, FileReason::Unparsable),
+        },
+        (Store | Key | Keyring | History | OtherProject, _) => (FileView::Nothing, FileReason::BuiltIn),
+    };
+    let mut is_in_history = false;
+    if let Some(blobs) = &file.stored {
+        let (new_copy, uncommitted) = contents.sift(sieve, &stored_in(file, blobs, sieve));
+        is_in_history = is_among(file, blobs) || !contents.has_uncommitted_secret(&uncommitted, sieve);
+        if !is_in_history {
+            (copy, withheld) = (new_copy, uncommitted);
+        }
+    }
+    let rule_of = |section| file.spellings.iter().find_map(|path| policy.path_rule(section, path));
+    let (view, reason, rule) = match file.kind {
+        Hidden => (view, FileReason::Listed, rule_of(Section::Hide)),
+        _ if is_in_history => (FileView::Original, FileReason::Tracked, None),
+        Filtered if view == FileView::Copy => (view, FileReason::Listed, rule_of(Section::Filter)),
+        Filtered => (view, reason, rule_of(Section::Filter)),
+        _ if file.selected_by.is_some() => (FileView::Original, FileReason::Selected, None),
+        _ => match rule_of(Section::Expose) {
+            Some(rule) => (FileView::Original, FileReason::Exposed, Some(rule)),
+            None => (view, reason, None),
+        },
+    };
+    let copy = copy.filter(|_| view == FileView::Copy).unwrap_or_default();
+    Some(Judged { view, reason, rule, copy, withheld })
+}
+
+fn report_on(policy: &Policy, file: &FoundFile, judged: &Judged<'_>, can_cover: bool) -> CoveredFile {
+    let names: BTreeSet<_> = judged.withheld.iter().map(|(name, _)| label(name)).collect();
+    let (sees, reason) = match judged.view {
+        FileView::Original => (judged.view, judged.reason),
+        _ if policy.isolate == Isolate::Off => (FileView::Original, FileReason::IsolationOff),
+        _ if !can_cover => (FileView::Original, FileReason::CannotCover),
+        _ => (judged.view, judged.reason),
+    };
+    CoveredFile {
+        path: file.spellings[0].clone(),
+        kind: file.kind,
+        sees,
+        reason,
+        rule: judged.rule.map(|rule| rule.pattern.clone()).or_else(|| file.selected_by.clone()),
+        source: judged.rule.map(Rule::source),
+        withheld: names.into_iter().collect(),
     }
 }
 

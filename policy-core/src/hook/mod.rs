@@ -8,7 +8,6 @@ mod result;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::environment::Variable;
 use crate::failure::{Problem, Result, limit};
 use crate::interface::ErrorCode;
 pub use crate::interface::{HookAnswer, HookCall};
@@ -44,50 +43,30 @@ fn parse_input(json: &str) -> Option<Value> {
     serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_surrogates())).ok()
 }
 
-impl Policy {
-    /// Answers one hook event.
-    pub fn hook(&self, call: &HookCall) -> Result<HookAnswer> {
-        limit("the hook's input", call.event.len(), MAX_BYTES, "bytes")?;
-        let text = String::from_utf8_lossy(&call.event);
-        let event: Event<'_> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|_| Problem::new("the hook's input is not JSON").fail(ErrorCode::InvalidEvent))?;
-        if let Some(response) = event.tool_response {
-            return after_call(response.get(), call);
-        }
-        let input = event.tool_input.and_then(|input| parse_input(input.get()));
-        let (Some("PreToolUse"), Some(input)) = (event.hook_event_name.as_deref(), input) else {
-            return Ok(HookAnswer::NoOpinion);
-        };
-        match (event.tool_name.as_deref(), input.get("command").and_then(Value::as_str)) {
-            (Some("Bash" | "Monitor"), Some(command)) => self.before_command(command, call),
-            (Some(tool), _) => markers::before_tool(tool, &input, call),
-            (None, _) => Ok(HookAnswer::NoOpinion),
-        }
-    }
+/// Answers one hook event.
+pub fn hook(policy: &Policy, call: &HookCall) -> Result<HookAnswer> {
+    answer(call, |command| guard::guard(policy, command, call))
+}
 
-    fn before_command(&self, command: &str, call: &HookCall) -> Result<HookAnswer> {
-        let variables = call.environment.unpack()?;
-        // The shell may have variables that the hook cannot see. Those are judged by their name alone.
-        let is_secret = |name: &str| {
-            let is_unseen = !name.contains(char::is_lowercase)
-                && variables.iter().all(|variable| variable.name != name.as_bytes());
-            call.secrets.iter().any(|secret| secret.name == name)
-                || (is_unseen
-                    && self.secrecy(Variable { name: name.as_bytes(), value: b"any-password-42" }).is_some())
-        };
-        let known = call
-            .secrets
-            .iter()
-            .map(|secret| format!("{}={}", secret.name, String::from_utf8_lossy(&secret.value)));
-        // Claude Code hides this variable from its hooks, so the shell is assumed to have it.
-        let lines = known.chain(["CLAUDE_CODE_OAUTH_TOKEN=".into()]);
-        let lines: Vec<_> = lines.map(|line| line.to_lowercase()).collect();
-        if let Some(why) = guard::objection(command, &is_secret, &lines) {
-            return Ok(HookAnswer::Block(format!(
-                "{why}. To see which variables are set, and their lengths, run `envsieve probe`."
-            )));
+/// Answers one hook event. `guard` says why a shell command must not run.
+pub fn answer(call: &HookCall, guard: impl FnOnce(&str) -> Result<Option<String>>) -> Result<HookAnswer> {
+    limit("the hook's input", call.event.len(), MAX_BYTES, "bytes")?;
+    let text = String::from_utf8_lossy(&call.event);
+    let event: Event<'_> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|_| Problem::new("the hook's input is not JSON").fail(ErrorCode::InvalidEvent))?;
+    if let Some(response) = event.tool_response {
+        return after_call(response.get(), call);
+    }
+    let input = event.tool_input.and_then(|input| parse_input(input.get()));
+    let (Some("PreToolUse"), Some(input)) = (event.hook_event_name.as_deref(), input) else {
+        return Ok(HookAnswer::NoOpinion);
+    };
+    match (event.tool_name.as_deref(), input.get("command").and_then(Value::as_str)) {
+        (Some("Bash" | "Monitor"), Some(command)) => {
+            Ok(guard(command)?.map_or_else(|| markers::before_command(command, call), HookAnswer::Block))
         }
-        Ok(markers::before_command(command, call))
+        (Some(tool), _) => markers::before_tool(tool, &input, call),
+        (None, _) => Ok(HookAnswer::NoOpinion),
     }
 }
 
@@ -112,12 +91,12 @@ mod tests {
 
     const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
 
-    fn answer(event: Value) -> HookAnswer {
+    fn reply(event: Value) -> HookAnswer {
         let (policy, environment) =
             (Policy::parse("version = 1").unwrap(), Environment::of([("API_TOKEN", TOKEN)]));
-        let secrets = policy.secrets(&environment).unwrap();
+        let secrets = crate::grant::secrets_of(&policy, &environment).unwrap();
         let call = HookCall { event: event.to_string().into(), environment, secrets, target: None };
-        policy.hook(&call).unwrap()
+        hook(&policy, &call).unwrap()
     }
 
     fn before(tool: &str, input: Value) -> Value {
@@ -127,13 +106,13 @@ mod tests {
     #[test]
     fn a_variable_that_the_hook_cannot_see_is_judged_by_its_name() {
         let is_blocked =
-            |command| answer(before("Bash", json!({ "command": command }))) != HookAnswer::NoOpinion;
+            |command| reply(before("Bash", json!({ "command": command }))) != HookAnswer::NoOpinion;
         assert_eq!(["echo $OTHER_API_KEY", "echo $OTHER_PORT"].map(is_blocked), [true, false]);
     }
 
     #[test]
     fn a_result_is_replaced_if_it_holds_a_secret_or_was_masked_on_its_way() {
-        let after = |result: &str| answer(json!({ "tool_response": result }));
+        let after = |result: &str| reply(json!({ "tool_response": result }));
         assert!(matches!(after(TOKEN), HookAnswer::Replace(json) if !json.contains(TOKEN)));
         assert!(after("[redacted:API_TOKEN]") == after(TOKEN));
         assert!(after("clean") == HookAnswer::NoOpinion);

@@ -5,13 +5,16 @@
 use serde_json::{Value, json};
 
 use super::exemption::Exemptions;
+use super::pod::violations_of;
+use super::update::added_violations;
 use super::workload::{self, Workload};
 use super::{AdmissionSettings, Finding, INVALID, Review};
-use crate::document::{DocumentFile, Node};
+use crate::document::Node;
 use crate::failure::{Result, limit};
 use crate::interface::ReviewOutcome;
 use crate::policy::Policy;
-use crate::text::label;
+use crate::read;
+use crate::secret::label;
 
 /// An object may reach 3 MiB, and the review of an update holds two: the old and the new.
 const MAX_BYTES: usize = 7 << 20;
@@ -86,87 +89,83 @@ fn refusal(object: &str, complaints: &[Complaint], total: usize) -> Value {
     json!({ "code": 403, "reason": "Forbidden", "message": text })
 }
 
-impl Policy {
-    /// Answers an AdmissionReview. Fails only if `body` is too malformed to answer, or an exemption is
-    /// invalid.
-    pub fn review(&self, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
-        limit("the review", body.len(), MAX_BYTES, "bytes")?;
-        let file = DocumentFile::new("review", body, INVALID)?;
-        let document = file.json()?;
-        let request = Request::read(document.root());
-        file.verdict()?;
+/// Answers an AdmissionReview. Fails only if `body` is too malformed to answer, or an exemption is
+/// invalid.
+pub fn review(policy: &Policy, body: &[u8], settings: &AdmissionSettings) -> Result<Review> {
+    limit("the review", body.len(), MAX_BYTES, "bytes")?;
+    let file = read::document("review", body, INVALID)?;
+    let document = file.json()?;
+    let request = Request::read(document.root());
+    file.verdict()?;
 
-        let mut new = request.workloads("object");
-        let old = if request.operation == "UPDATE" { request.workloads("oldObject") } else { Vec::new() };
-        // An update keeps the old object's Job. Deleting a Job may remove its pods' owner reference, and that
-        // must not turn their `{job}` Secrets into new violations.
-        for (new, old) in new.iter_mut().zip(&old) {
-            (new.job, new.is_batch) = (old.job, old.is_batch);
-        }
-        let exemptions = Exemptions::parse(&settings.exempt)?;
-        let is_from_server = exemptions.exempt_user(request.user);
-        let names_exempt_account =
-            |workload: &Workload<'_>| exemptions.exempt_workload(*workload, Some(request.namespace));
-        let is_exempt = |workload: &Workload<'_>| !is_from_server && names_exempt_account(workload);
-
-        let object = new.first().map_or_else(|| label(request.kind), |workload| workload.object.title());
-        let (mut findings, mut total) = (Vec::new(), 0);
-        for (position, &workload) in new.iter().enumerate().filter(|(_, workload)| !is_exempt(workload)) {
-            // An update is judged only for what it adds, unless it moves the workload to or from an exempt
-            // account. Then the whole workload is judged as new.
-            let old =
-                old.get(position).filter(|old| names_exempt_account(old) == names_exempt_account(&workload));
-            let violations = match old {
-                Some(&old) => self.added_violations(workload, old),
-                None => self.violations(workload, None),
-            };
-            total += violations.len();
-            for violation in violations.iter().take(MOST_RECORDED - findings.len()) {
-                findings.push(violation.finding(workload.object.node, &object));
-            }
-        }
-
-        let mut complaints: Vec<_> = findings.iter().map(Complaint::of).collect();
-        if let Err(failure) = file.verdict() {
-            complaints
-                .extend(failure.problems.into_iter().map(|problem| Complaint::malformed(problem.message)));
-        }
-        if new.is_empty() && request.kind == "Pod" && matches!(request.operation, "CREATE" | "UPDATE") {
-            complaints.push(Complaint::malformed("the pod has no spec".into()));
-        }
-
-        let uid = request.uid;
-        // A controller that names an exempt account is denied and not just warned, since its pods will be
-        // exempt and this is the only chance to stop them.
-        let is_enforced = |workload: &Workload<'_>| {
-            let is_new_job = workload.object.is("Job") && request.operation == "CREATE";
-            workload.is_pod() || (is_new_job && !settings.warn_on_jobs) || names_exempt_account(workload)
-        };
-        let is_enforced = !settings.warn_only && new.iter().all(is_enforced);
-        let (outcome, response) = if complaints.is_empty() {
-            let outcome =
-                if new.iter().any(is_exempt) { ReviewOutcome::Exempt } else { ReviewOutcome::Allowed };
-            (outcome, json!({ "uid": uid, "allowed": true }))
-        } else if is_enforced {
-            let status = refusal(&object, &complaints, total.max(complaints.len()));
-            (ReviewOutcome::Denied, json!({ "uid": uid, "allowed": false, "status": status }))
-        } else {
-            let warnings: Vec<_> = complaints.iter().take(MOST_SHOWN).map(Complaint::warning).collect();
-            (ReviewOutcome::Warned, json!({ "uid": uid, "allowed": true, "warnings": warnings }))
-        };
-        let version = document.root().word("apiVersion").unwrap_or("admission.k8s.io/v1");
-        let response = json!({ "apiVersion": version, "kind": "AdmissionReview", "response": response });
-        Ok(Review {
-            response: response.to_string(),
-            outcome,
-            uid: label(uid),
-            operation: label(request.operation),
-            namespace: label(request.namespace),
-            object,
-            user: label(request.user),
-            findings,
-        })
+    let mut new = request.workloads("object");
+    let old = if request.operation == "UPDATE" { request.workloads("oldObject") } else { Vec::new() };
+    // An update keeps the old object's Job. Deleting a Job may remove its pods' owner reference, and that
+    // must not turn their `{job}` Secrets into new violations.
+    for (new, old) in new.iter_mut().zip(&old) {
+        (new.job, new.is_batch) = (old.job, old.is_batch);
     }
+    let exemptions = Exemptions::parse(&settings.exempt)?;
+    let is_from_server = exemptions.exempt_user(request.user);
+    let names_exempt_account =
+        |workload: &Workload<'_>| exemptions.exempt_workload(*workload, Some(request.namespace));
+    let is_exempt = |workload: &Workload<'_>| !is_from_server && names_exempt_account(workload);
+
+    let object = new.first().map_or_else(|| label(request.kind), |workload| workload.object.title());
+    let (mut findings, mut total) = (Vec::new(), 0);
+    for (position, &workload) in new.iter().enumerate().filter(|(_, workload)| !is_exempt(workload)) {
+        // An update is judged only for what it adds, unless it moves the workload to or from an exempt
+        // account. Then the whole workload is judged as new.
+        let old =
+            old.get(position).filter(|old| names_exempt_account(old) == names_exempt_account(&workload));
+        let violations = match old {
+            Some(&old) => added_violations(policy, workload, old),
+            None => violations_of(policy, workload, None),
+        };
+        total += violations.len();
+        for violation in violations.iter().take(MOST_RECORDED - findings.len()) {
+            findings.push(violation.finding(workload.object.node, &object));
+        }
+    }
+
+    let mut complaints: Vec<_> = findings.iter().map(Complaint::of).collect();
+    if let Err(failure) = file.verdict() {
+        complaints.extend(failure.problems.into_iter().map(|problem| Complaint::malformed(problem.message)));
+    }
+    if new.is_empty() && request.kind == "Pod" && matches!(request.operation, "CREATE" | "UPDATE") {
+        complaints.push(Complaint::malformed("the pod has no spec".into()));
+    }
+
+    let uid = request.uid;
+    // A controller that names an exempt account is denied and not just warned, since its pods will be
+    // exempt and this is the only chance to stop them.
+    let is_enforced = |workload: &Workload<'_>| {
+        let is_new_job = workload.object.is("Job") && request.operation == "CREATE";
+        workload.is_pod() || (is_new_job && !settings.warn_on_jobs) || names_exempt_account(workload)
+    };
+    let is_enforced = !settings.warn_only && new.iter().all(is_enforced);
+    let (outcome, response) = if complaints.is_empty() {
+        let outcome = if new.iter().any(is_exempt) { ReviewOutcome::Exempt } else { ReviewOutcome::Allowed };
+        (outcome, json!({ "uid": uid, "allowed": true }))
+    } else if is_enforced {
+        let status = refusal(&object, &complaints, total.max(complaints.len()));
+        (ReviewOutcome::Denied, json!({ "uid": uid, "allowed": false, "status": status }))
+    } else {
+        let warnings: Vec<_> = complaints.iter().take(MOST_SHOWN).map(Complaint::warning).collect();
+        (ReviewOutcome::Warned, json!({ "uid": uid, "allowed": true, "warnings": warnings }))
+    };
+    let version = document.root().word("apiVersion").unwrap_or("admission.k8s.io/v1");
+    let response = json!({ "apiVersion": version, "kind": "AdmissionReview", "response": response });
+    Ok(Review {
+        response: response.to_string(),
+        outcome,
+        uid: label(uid),
+        operation: label(request.operation),
+        namespace: label(request.namespace),
+        object,
+        user: label(request.user),
+        findings,
+    })
 }
 
 #[cfg(test)]
@@ -187,7 +186,7 @@ mod tests {
         let settings =
             AdmissionSettings { exempt: vec!["agents/server".into()], ..AdmissionSettings::default() };
         let policy = policy("kubernetes.secret_volumes = ['{job}-env']");
-        policy.review(json!({ "request": request }).to_string().as_bytes(), &settings).unwrap()
+        super::review(&policy, json!({ "request": request }).to_string().as_bytes(), &settings).unwrap()
     }
 
     #[test]

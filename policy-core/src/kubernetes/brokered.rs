@@ -4,8 +4,10 @@
 use super::checker::Checker;
 use super::container::handlers;
 use super::exposure::Exposure;
+use super::key_sources::is_brokered;
 use super::key_sources::store_of;
 use super::literal::references;
+use super::shim_command::check_shim_command;
 use super::violation::Breach;
 use super::workload::Workload;
 use crate::document::Node;
@@ -61,16 +63,16 @@ impl<'a> Checker<'_, 'a> {
         if !command.is_empty() {
             command.extend(words(container, "args"));
         }
-        self.policy.check_shim_command(&command)?;
+        check_shim_command(self.policy, &command)?;
         for exec in handlers(container).filter_map(|handler| handler.get("exec")) {
             let probe = words(exec, "command");
-            if self.policy.check_shim_command(&probe).is_err() {
+            if check_shim_command(self.policy, &probe).is_err() {
                 return Err(Exposure::Handler);
             }
             command.extend(probe);
         }
         let mut expanded = command.into_iter().chain(texts(container, "volumeMounts", "subPathExpr"));
-        if expanded.any(|word| references(word).names.iter().any(|name| self.policy.is_brokered(name))) {
+        if expanded.any(|word| references(word).names.iter().any(|name| is_brokered(self.policy, name))) {
             return Err(Exposure::Expanded);
         }
         let mut names = texts(container, "env", "name");
@@ -83,7 +85,7 @@ impl<'a> Checker<'_, 'a> {
     /// Judges the literal `value` of a variable that is not brokered, in which a key may be spelt out or named by `$(NAME)`.
     pub(super) fn copy_in_value(&mut self, node: Node<'a>, name: &str, value: &str) {
         let spelt = self.brokered_taint.carried_by(value.as_bytes()).map(String::from_utf8_lossy);
-        let named = || references(value).names.into_iter().find(|name| self.policy.is_brokered(name));
+        let named = || references(value).names.into_iter().find(|name| is_brokered(self.policy, name));
         if let Some(brokered) = spelt.or_else(|| named().map(Into::into)).map(String::from) {
             self.expose(node, &brokered, Exposure::SecondName(name.into()));
         }
@@ -91,7 +93,7 @@ impl<'a> Checker<'_, 'a> {
 
     /// Judges the source `origin` of the variable `name`.
     pub(super) fn copy_in_origin(&mut self, entry: Node<'a>, name: &str, origin: Node<'a>) {
-        match (store_of(origin), self.policy.is_brokered(name)) {
+        match (store_of(origin), is_brokered(self.policy, name)) {
             (Some(store), false) => {
                 if let Some(key) = origin.word("key") {
                     self.copy_of_key(entry, name, &store, key);
@@ -113,7 +115,7 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn keys_in_env_from(&mut self, entry: Node<'a>, store: &str) {
         let Some(name) = self.sources.any_in(store).map(String::from) else { return };
         let prefix = entry.word("prefix").unwrap_or("");
-        let is_renamed = |(key, _): &(&str, &str)| !self.policy.is_brokered(&format!("{prefix}{key}"));
+        let is_renamed = |(key, _): &(&str, &str)| !is_brokered(self.policy, &format!("{prefix}{key}"));
         let renamed = self.sources.known_in(store).find(is_renamed).map(|(_, name)| name.to_owned());
         match (renamed, self.container) {
             (None, Some(_)) => self.hold(entry, &name),

@@ -1,9 +1,11 @@
 //! The routes by which a credential can reach one container.
 
 use super::checker::Checker;
+use super::literal::is_literal_secret;
 use super::literal::references;
 use super::route::EscapeRoute;
 use super::spelt::holds_credential;
+use super::text::is_public;
 use super::violation::Breach;
 use crate::decision::Reason;
 use crate::document::Node;
@@ -76,8 +78,9 @@ impl<'a> Checker<'_, 'a> {
             let carries = |text: &str| self.taint.carried_by(text.as_bytes()).is_some();
             if carries(value) || (value.contains("$$") && carries(&references(value).literal)) {
                 verdict.reason = Reason::CarriesDeniedValue;
-            } else if !self.policy.is_public(name) {
-                verdict = self.policy.decide_value(verdict, value.as_bytes(), &self.taint);
+            } else if !is_public(self.policy, name) {
+                verdict =
+                    self.policy.decide_value(verdict, value.as_bytes(), |value| self.taint.carried_by(value));
             }
         }
         if verdict.is_brokered() {
@@ -91,7 +94,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     pub(super) fn literal(&mut self, node: Node<'a>, name: &'a str, value: Option<&str>) {
-        if value.is_some_and(|value| self.policy.is_literal_secret(name, value)) {
+        if value.is_some_and(|value| is_literal_secret(self.policy, name, value)) {
             self.report(node, Breach::LiteralSecret(name));
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::check::judge_object;
 use super::check::{Judgement, for_each_object};
 use super::exemption::Exemptions;
 use super::object::Object;
@@ -46,7 +47,7 @@ pub(crate) fn draft(input: &Input, wanted: &[String], windows: bool) -> Result<S
     let base = Policy::built_in(&Additions { presets: wanted.to_vec(), ..Additions::default() }, windows)?;
     let (exemptions, mut draft, mut has_judged) = (Exemptions::parse(&[])?, Draft::default(), false);
     for_each_object(input, |object| {
-        if let Judgement::Judged(violations) = base.judge_object(object, &exemptions) {
+        if let Judgement::Judged(violations) = judge_object(&base, object, &exemptions) {
             has_judged = true;
             draft.add(object, &violations);
         }

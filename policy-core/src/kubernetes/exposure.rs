@@ -1,7 +1,7 @@
 //! The ways in which an agent could get the real value of a brokered key, and how each is put into words.
 
 use super::shim_command::{OPTIONS, SWITCHES};
-use crate::text::label;
+use crate::secret::label;
 
 /// Each `digest` is the judging policy's.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -18,7 +18,7 @@ use crate::failure::Result;
 use crate::git_config;
 use crate::interface::{FindingCode, Inheritance, PodField, Withheld, WithheldReason};
 use crate::policy::{Policy, Section};
-use crate::text::label;
+use crate::secret::label;
 
 const UNLISTED: WithheldReason = WithheldReason::Finding(FindingCode::Variable(Reason::Unlisted));
 
@@ -86,62 +86,60 @@ pub(super) fn carried_over(entry: Node<'_>) -> Value {
     entry
 }
 
-impl Policy {
-    /// What an agent may have of `server`'s container, which is the first unless it is named.
-    pub fn inherit(&self, server: &Input, container: Option<&str>) -> Result<Inheritance> {
-        with_one(server, |server| {
-            let selection = self.select(server, server.container(container)?);
-            let list = |nodes: &[Node<'_>]| nodes.iter().copied().map(carried_over).collect::<Value>();
-            let entries = json!({
-                "env": list(&selection.env),
-                "envFrom": list(&selection.env_from),
-                "volumes": list(&selection.volumes),
-                "volumeMounts": list(&selection.mounts),
-            });
-            let withheld = selection.left_out.into_iter().map(|LeftOut { field, objection, .. }| Withheld {
-                field,
-                name: objection.name,
-                reason: objection.reason,
-                message: objection.message,
-            });
-            Ok(Inheritance { entries: entries.to_string().into(), withheld: withheld.collect() })
-        })
-    }
+/// What an agent may have of `server`'s container, which is the first unless it is named.
+pub fn inherit(policy: &Policy, server: &Input, container: Option<&str>) -> Result<Inheritance> {
+    with_one(server, |server| {
+        let selection = select(policy, server, server.container(container)?);
+        let list = |nodes: &[Node<'_>]| nodes.iter().copied().map(carried_over).collect::<Value>();
+        let entries = json!({
+            "env": list(&selection.env),
+            "envFrom": list(&selection.env_from),
+            "volumes": list(&selection.volumes),
+            "volumeMounts": list(&selection.mounts),
+        });
+        let withheld = selection.left_out.into_iter().map(|LeftOut { field, objection, .. }| Withheld {
+            field,
+            name: objection.name,
+            reason: objection.reason,
+            message: objection.message,
+        });
+        Ok(Inheritance { entries: entries.to_string().into(), withheld: withheld.collect() })
+    })
+}
 
-    pub(super) fn select<'a>(&self, server: Workload<'a>, container: Node<'a>) -> Selection<'a> {
-        let selection = self.select_with(server, container, false);
-        // Git's `GIT_CONFIG_*` variables pass together or not at all. A gap shows only after a full pass, and
-        // other entries may refer to these variables, so the selection is made again without them.
-        if selection.breaks_git_group() { self.select_with(server, container, true) } else { selection }
-    }
+pub(super) fn select<'a>(policy: &Policy, server: Workload<'a>, container: Node<'a>) -> Selection<'a> {
+    let selection = select_with(policy, server, container, false);
+    // Git's `GIT_CONFIG_*` variables pass together or not at all. A gap shows only after a full pass, and
+    // other entries may refer to these variables, so the selection is made again without them.
+    if selection.breaks_git_group() { select_with(policy, server, container, true) } else { selection }
+}
 
-    fn select_with<'a>(
-        &self,
-        server: Workload<'a>,
-        container: Node<'a>,
-        withholds_git_group: bool,
-    ) -> Selection<'a> {
-        let literals = server.literals();
-        let mut sources = KeySources::default();
-        sources.add_known(self, server.spec);
-        let mut selector = Selector {
-            policy: self,
-            checker: Checker::new(self, None, &literals, sources),
-            arrives: FxHashMap::default(),
-            lacks_env_from: false,
-            withholds_git_group,
-            identity: Identity::of(server.spec, container),
-            selection: Selection::default(),
-        };
-        for entry in container.list("envFrom") {
-            selector.env_from(entry);
-        }
-        for entry in container.list("env") {
-            selector.variable(entry);
-        }
-        selector.mounts(server.spec, container);
-        selector.selection
+fn select_with<'a>(
+    policy: &Policy,
+    server: Workload<'a>,
+    container: Node<'a>,
+    withholds_git_group: bool,
+) -> Selection<'a> {
+    let literals = server.literals();
+    let mut sources = KeySources::default();
+    sources.add_known(policy, server.spec);
+    let mut selector = Selector {
+        policy: policy,
+        checker: Checker::new(policy, None, &literals, sources),
+        arrives: FxHashMap::default(),
+        lacks_env_from: false,
+        withholds_git_group,
+        identity: Identity::of(server.spec, container),
+        selection: Selection::default(),
+    };
+    for entry in container.list("envFrom") {
+        selector.env_from(entry);
     }
+    for entry in container.list("env") {
+        selector.variable(entry);
+    }
+    selector.mounts(server.spec, container);
+    selector.selection
 }
 
 /// Goes through the server's entries in the kubelet's order, since one may refer to an earlier one.
@@ -216,7 +214,9 @@ impl<'a> Selector<'_, 'a> {
             return Some(Objection::new(name, WithheldReason::InjectedIdentity, message));
         }
         if let Some(value) = value {
-            let by_value = self.policy.decide_value(by_name, value.as_bytes(), &self.checker.taint);
+            let by_value = self
+                .policy
+                .decide_value(by_name, value.as_bytes(), |value| self.checker.taint.carried_by(value));
             if !by_value.kept() {
                 return Some(Objection::unexpected(name, &Breach::Variable(name, by_value.reason)));
             }
@@ -303,10 +303,11 @@ impl<'a> Selector<'_, 'a> {
 #[cfg(test)]
 mod tests {
     use super::super::testing::{input, pod, policy};
+    use super::inherit;
 
     /// Each withheld entry as `NAME REASON`.
     fn withheld(rules: &str, fields: &str) -> Vec<String> {
-        let inheritance = policy(rules).inherit(&input(&pod(fields)), None).unwrap();
+        let inheritance = inherit(&policy(rules), &input(&pod(fields)), None).unwrap();
         inheritance.withheld.iter().map(|left| format!("{} {}", left.name, left.reason.as_str())).collect()
     }
 

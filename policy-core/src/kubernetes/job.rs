@@ -4,16 +4,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value};
 
 use super::JobRequest;
+use super::check::violations_beside_pods;
+use super::inherit::select;
 use super::inherit::{LeftOut, Objection, Selection, carried_over};
 use super::literal::references;
+use super::pod::violations_of;
 use super::route::ACCOUNT;
+use super::text::text_entry;
 use super::violation::{Breach, Violation};
 use super::workload::{Workload, with_one};
 use crate::document::{Input, Node};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use crate::grant::unmet;
 use crate::interface::{ErrorCode, PodField};
 use crate::policy::{Policy, Section};
-use crate::text::label;
+use crate::secret::label;
 
 fn names<'a>(entries: impl Iterator<Item = Node<'a>>, key: &str) -> FxHashSet<&'a str> {
     entries.filter_map(|entry| entry.word(key)).collect()
@@ -55,113 +60,114 @@ impl<'a> Template<'a> {
     }
 }
 
-impl Policy {
-    /// The template with the inheritance merged in, as JSON, once it has passed the check.
-    pub fn job(&self, request: &JobRequest) -> Result<String> {
-        with_one(&request.server, |server| {
-            let selection = self.select(server, server.container(request.server_container.as_deref())?);
-            with_one(&request.template, |workload| {
-                let container = workload.container(request.container.as_deref())?;
-                let template = Template { workload, container, text: &request.text };
-                let json = self.merge(&selection, &template)?.to_string();
-                // Check the exact text that will be returned, by parsing it again.
-                let built = Input { name: request.template.name.clone(), content: json.clone().into() };
-                with_one(&built, |built| {
-                    self.refuse_violations(built, server)?;
-                    self.refuse_losses(&selection, &template, built.container(request.container.as_deref())?)
-                })?;
-                Ok(json)
-            })
+/// The template with the inheritance merged in, as JSON, once it has passed the check.
+pub fn job(policy: &Policy, request: &JobRequest) -> Result<String> {
+    with_one(&request.server, |server| {
+        let selection = select(policy, server, server.container(request.server_container.as_deref())?);
+        with_one(&request.template, |workload| {
+            let container = workload.container(request.container.as_deref())?;
+            let template = Template { workload, container, text: &request.text };
+            let json = merge(policy, &selection, &template)?.to_string();
+            // Check the exact text that will be returned, by parsing it again.
+            let built = Input { name: request.template.name.clone(), content: json.clone().into() };
+            with_one(&built, |built| {
+                refuse_violations(policy, built, server)?;
+                refuse_losses(policy, &selection, &template, built.container(request.container.as_deref())?)
+            })?;
+            Ok(json)
         })
+    })
+}
+
+fn merge(policy: &Policy, selection: &Selection<'_>, template: &Template<'_>) -> Result<Value> {
+    let Template { workload, container, text } = *template;
+    refuse_volume_clashes(selection, workload)?;
+
+    let own_names = template.variable_names();
+    // An entry that the template replaces must still come first if an inherited one refers to it.
+    let values = selection.env.iter().filter_map(|entry| entry.word("value"));
+    let referred: FxHashSet<_> = values.flat_map(|value| references(value).names).collect();
+    let stays = |entry: &Node<'_>| {
+        !own_names.contains(entry.required("name")) || referred.contains(entry.required("name"))
+    };
+    let mut env: Vec<_> = selection.env.iter().copied().filter(stays).map(carried_over).collect();
+    for text in text {
+        env.push(text_entry(policy, text)?);
     }
+    env.extend(template.env().map(Node::to_json));
 
-    fn merge(&self, selection: &Selection<'_>, template: &Template<'_>) -> Result<Value> {
-        let Template { workload, container, text } = *template;
-        refuse_volume_clashes(selection, workload)?;
+    let own_paths = names(container.list("volumeMounts"), "mountPath");
+    let mut mounts = selection.mounts.clone();
+    mounts.retain(|mount| !own_paths.contains(mount.required("mountPath")));
+    let mounted = names(mounts.iter().copied(), "name");
+    let mut volumes = selection.volumes.clone();
+    volumes.retain(|volume| mounted.contains(volume.required("name")));
 
-        let own_names = template.variable_names();
-        // An entry that the template replaces must still come first if an inherited one refers to it.
-        let values = selection.env.iter().filter_map(|entry| entry.word("value"));
-        let referred: FxHashSet<_> = values.flat_map(|value| references(value).names).collect();
-        let stays = |entry: &Node<'_>| {
-            !own_names.contains(entry.required("name")) || referred.contains(entry.required("name"))
-        };
-        let mut env: Vec<_> = selection.env.iter().copied().filter(stays).map(carried_over).collect();
-        for text in text {
-            env.push(self.text_entry(text)?);
-        }
-        env.extend(template.env().map(Node::to_json));
-
-        let own_paths = names(container.list("volumeMounts"), "mountPath");
-        let mut mounts = selection.mounts.clone();
-        mounts.retain(|mount| !own_paths.contains(mount.required("mountPath")));
-        let mounted = names(mounts.iter().copied(), "name");
-        let mut volumes = selection.volumes.clone();
-        volumes.retain(|volume| mounted.contains(volume.required("name")));
-
-        let top = workload.object.node;
-        let mut built = top.to_json();
-        let built_container = container.map_within(top, &mut built)?;
-        if !env.is_empty() {
-            built_container.insert("env".into(), env.into());
-        }
-        prepend(built_container, "envFrom", carried(&selection.env_from));
-        prepend(built_container, "volumeMounts", carried(&mounts));
-        let built_spec = workload.spec.map_within(top, &mut built)?;
-        prepend(built_spec, "volumes", carried(&volumes));
-        if !self.lists(Section::ServiceAccounts, workload.account()) {
-            built_spec.insert("automountServiceAccountToken".into(), false.into());
-        }
-        Ok(built)
+    let top = workload.object.node;
+    let mut built = top.to_json();
+    let built_container = container.map_within(top, &mut built)?;
+    if !env.is_empty() {
+        built_container.insert("env".into(), env.into());
     }
-
-    /// Whether the Job runs as the server's service account without an exact rule for it. A wildcard that was
-    /// meant for agents' accounts must not hand out the server's.
-    fn borrows_servers_account(&self, built: Workload<'_>, server: Workload<'_>) -> bool {
-        let account = built.account();
-        let is_named = |section, name: &str| self.rule(section, name).is_some_and(|rule| rule.is_exact());
-        account == server.account()
-            && account != "default"
-            && !is_named(Section::ServiceAccounts, account)
-            && !is_named(Section::Routes, &format!("{ACCOUNT}:{account}"))
+    prepend(built_container, "envFrom", carried(&selection.env_from));
+    prepend(built_container, "volumeMounts", carried(&mounts));
+    let built_spec = workload.spec.map_within(top, &mut built)?;
+    prepend(built_spec, "volumes", carried(&volumes));
+    if !policy.lists(Section::ServiceAccounts, workload.account()) {
+        built_spec.insert("automountServiceAccountToken".into(), false.into());
     }
+    Ok(built)
+}
 
-    fn refuse_violations(&self, built: Workload<'_>, server: Workload<'_>) -> Result<()> {
-        let title = built.object.title();
-        let mut violations = self.violations(built, Some(server));
-        violations.extend(self.violations_beside_pods(built.object, &[built]).into_iter().flatten());
-        if self.borrows_servers_account(built, server) {
-            violations.retain(|violation| !matches!(violation.breach, Breach::Account(_)));
-            let breach = Breach::ServersAccount(built.account());
-            violations.push(Violation { breach, node: built.spec, container: None });
-        }
-        let problems = violations.iter().take(MAX_PROBLEMS + 1).map(|violation| {
-            let found = violation.finding(built.object.node, &title);
-            Problem::new(format!("{title} {}: {} [{}]", found.path, found.message, found.code.as_str()))
-                .help(found.fix)
-        });
-        refuse(ErrorCode::WorkloadRefused, problems.collect())
+/// Whether the Job runs as the server's service account without an exact rule for it. A wildcard that was
+/// meant for agents' accounts must not hand out the server's.
+fn borrows_servers_account(policy: &Policy, built: Workload<'_>, server: Workload<'_>) -> bool {
+    let account = built.account();
+    let is_named = |section, name: &str| policy.rule(section, name).is_some_and(|rule| rule.is_exact());
+    account == server.account()
+        && account != "default"
+        && !is_named(Section::ServiceAccounts, account)
+        && !is_named(Section::Routes, &format!("{ACCOUNT}:{account}"))
+}
+
+fn refuse_violations(policy: &Policy, built: Workload<'_>, server: Workload<'_>) -> Result<()> {
+    let title = built.object.title();
+    let mut violations = violations_of(policy, built, Some(server));
+    violations.extend(violations_beside_pods(policy, built.object, &[built]).into_iter().flatten());
+    if borrows_servers_account(policy, built, server) {
+        violations.retain(|violation| !matches!(violation.breach, Breach::Account(_)));
+        let breach = Breach::ServersAccount(built.account());
+        violations.push(Violation { breach, node: built.spec, container: None });
     }
+    let problems = violations.iter().take(MAX_PROBLEMS + 1).map(|violation| {
+        let found = violation.finding(built.object.node, &title);
+        Problem::new(format!("{title} {}: {} [{}]", found.path, found.message, found.code.as_str()))
+            .help(found.fix)
+    });
+    refuse(ErrorCode::WorkloadRefused, problems.collect())
+}
 
-    /// Fails if the agent would lack a variable that is allowed, referred to or required. Withholding too
-    /// much breaks every agent, so it is an error just as a leak is. `built` is the merged container.
-    fn refuse_losses(&self, selection: &Selection<'_>, own: &Template<'_>, built: Node<'_>) -> Result<()> {
-        let has_value = |entry: Node<'_>| entry.word("value").is_some() || entry.get("valueFrom").is_some();
-        let given: FxHashMap<_, _> =
-            built.list("env").map(|entry| (entry.required("name"), has_value(entry))).collect();
+/// Fails if the agent would lack a variable that is allowed, referred to or required. Withholding too
+/// much breaks every agent, so it is an error just as a leak is. `built` is the merged container.
+fn refuse_losses(
+    policy: &Policy,
+    selection: &Selection<'_>,
+    own: &Template<'_>,
+    built: Node<'_>,
+) -> Result<()> {
+    let has_value = |entry: Node<'_>| entry.word("value").is_some() || entry.get("valueFrom").is_some();
+    let given: FxHashMap<_, _> =
+        built.list("env").map(|entry| (entry.required("name"), has_value(entry))).collect();
 
-        let mut problems = allowed_but_withheld(selection, own);
-        problems.extend(broken_references(selection, own, &given));
-        let code =
-            if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::AllowedButWithheld };
-        let with_values = given.iter().filter(|(_, has_value)| **has_value);
-        for rule in self.unmet(with_values.map(|(name, _)| name.as_bytes())) {
-            let message =
-                format!("{} is required, but the container has no `env` entry for it", rule.pattern);
-            problems.push(Problem::new(message).at(&rule.file, rule.line));
-        }
-        refuse(code, problems)
+    let mut problems = allowed_but_withheld(selection, own);
+    problems.extend(broken_references(selection, own, &given));
+    let code = if problems.is_empty() { ErrorCode::MissingRequired } else { ErrorCode::AllowedButWithheld };
+    let with_values = given.iter().filter(|(_, has_value)| **has_value);
+    for rule in unmet(policy, with_values.map(|(name, _)| name.as_bytes())) {
+        let message = format!("{} is required, but the container has no `env` entry for it", rule.pattern);
+        problems.push(Problem::new(message).at(&rule.file, rule.line));
     }
+    refuse(code, problems)
 }
 
 fn refuse_volume_clashes(selection: &Selection<'_>, template: Workload<'_>) -> Result<()> {
@@ -239,7 +245,7 @@ mod tests {
             "containers: [{ env: [{ name: A, value: server }, { name: B, value: b }] }]",
             "containers: [{ env: [{ name: A, value: own }] }]",
         );
-        let job = policy("env.allow = ['A', 'B']").job(&request).unwrap();
+        let job = job(&policy("env.allow = ['A', 'B']"), &request).unwrap();
         assert_eq!(env_of(&job), json!([{ "name": "B", "value": "b" }, { "name": "A", "value": "own" }]));
     }
 
@@ -247,12 +253,12 @@ mod tests {
     fn an_argument_that_refers_to_a_withheld_name_is_an_error() {
         let request =
             request("containers: [{ env: [{ name: A, value: a }] }]", "containers: [{ args: [$(A)] }]");
-        assert_eq!(policy("").job(&request).unwrap_err().code, ErrorCode::AllowedButWithheld);
+        assert_eq!(job(&policy(""), &request).unwrap_err().code, ErrorCode::AllowedButWithheld);
     }
 
     #[test]
     fn a_container_that_is_no_map_is_an_error() {
         let request = request("containers: [{}]", "containers: [null]");
-        assert_eq!(policy("").job(&request).unwrap_err().code, ErrorCode::InvalidWorkload);
+        assert_eq!(job(&policy(""), &request).unwrap_err().code, ErrorCode::InvalidWorkload);
     }
 }

@@ -39,10 +39,8 @@ fn for_each_list<'a>(node: Node<'a>, each: &mut impl FnMut(Node<'a>)) {
     node.children().for_each(|child| for_each_list(child, each));
 }
 
-impl Policy {
-    pub(super) fn is_brokered(&self, name: &str) -> bool {
-        self.lists(Section::Broker, name) && !self.lists(Section::Deny, name)
-    }
+pub(super) fn is_brokered(policy: &Policy, name: &str) -> bool {
+    policy.lists(Section::Broker, name) && !policy.lists(Section::Deny, name)
 }
 
 impl KeySources {
@@ -66,7 +64,7 @@ impl KeySources {
             return defined;
         }
         for target in policy.patterns(Section::SecretKeys) {
-            if let Some((secret, key)) = target.split_once('/').filter(|(_, key)| policy.is_brokered(key)) {
+            if let Some((secret, key)) = target.split_once('/').filter(|(_, key)| is_brokered(policy, key)) {
                 self.known.entry(format!("secret/{secret}")).or_default().insert(key.into(), key.into());
             }
         }
@@ -79,7 +77,7 @@ impl KeySources {
         let mut parts = FxHashMap::default();
         for entry in list.children().collect::<Vec<_>>().into_iter().rev() {
             let Some(name) = text(entry, "name") else { continue };
-            let brokered = if policy.is_brokered(name) { Some(name) } else { parts.get(name).copied() };
+            let brokered = if is_brokered(policy, name) { Some(name) } else { parts.get(name).copied() };
             let Some(brokered) = brokered else { continue };
             defined.insert(brokered);
             if let Some(value) = text(entry, "value") {
@@ -113,7 +111,7 @@ impl KeySources {
     /// The brokered variable whose value is under `key` in `store`. A key of that very name counts too.
     pub(super) fn at<'s>(&'s self, policy: &Policy, store: &str, key: &'s str) -> Option<&'s str> {
         let known = self.known.get(store).and_then(|keys| keys.get(key));
-        known.map(String::as_str).or(policy.is_brokered(key).then_some(key))
+        known.map(String::as_str).or(is_brokered(policy, key).then_some(key))
     }
 
     /// Each key of `store` that is known to be brokered, with its variable.

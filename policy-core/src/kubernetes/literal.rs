@@ -3,6 +3,7 @@
 use super::spelt::{has_random_piece, holds_credential, is_expansion, is_location};
 use crate::environment::Variable;
 use crate::policy::{Policy, Section};
+use crate::secret::secrecy;
 use crate::secret::{name, parts};
 
 /// A text taken apart as the kubelet reads it.
@@ -34,27 +35,25 @@ pub(super) fn references(mut text: &str) -> References<'_> {
     References { names, literal }
 }
 
-impl Policy {
-    pub(super) fn is_literal_secret(&self, name: &str, value: &str) -> bool {
-        let variable = Variable { name: name.as_bytes(), value: value.as_bytes() };
-        if value.is_empty() || self.secrecy(variable).is_none() {
-            return false;
-        }
-        let reading = name::read(variable.name);
-        if holds_credential(reading, value) {
-            return true;
-        }
-        let is_declared = self.lists(Section::Secret, name);
-        let References { names, literal } = references(value);
-        // A value that refers to other variables is a secret only if its literal part looks random. A program
-        // may expand `${NAME}` itself, but an escaped `$$(NAME)` is no reference.
-        if !names.is_empty() || (!value.contains("$$") && value.split_whitespace().any(is_expansion)) {
-            return (reading.is_credential() || is_declared) && has_random_piece(&literal);
-        }
-        let is_only_a_mention =
-            !parts::credentials_in(reading, variable.value).is_empty() && !reading.is_credential();
-        is_declared || !(is_only_a_mention || is_location(value))
+pub(super) fn is_literal_secret(policy: &Policy, name: &str, value: &str) -> bool {
+    let variable = Variable { name: name.as_bytes(), value: value.as_bytes() };
+    if value.is_empty() || secrecy(policy, variable).is_none() {
+        return false;
     }
+    let reading = name::read(variable.name);
+    if holds_credential(reading, value) {
+        return true;
+    }
+    let is_declared = policy.lists(Section::Secret, name);
+    let References { names, literal } = references(value);
+    // A value that refers to other variables is a secret only if its literal part looks random. A program
+    // may expand `${NAME}` itself, but an escaped `$$(NAME)` is no reference.
+    if !names.is_empty() || (!value.contains("$$") && value.split_whitespace().any(is_expansion)) {
+        return (reading.is_credential() || is_declared) && has_random_piece(&literal);
+    }
+    let is_only_a_mention =
+        !parts::credentials_in(reading, variable.value).is_empty() && !reading.is_credential();
+    is_declared || !(is_only_a_mention || is_location(value))
 }
 
 #[cfg(test)]

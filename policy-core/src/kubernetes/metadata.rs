@@ -2,8 +2,10 @@
 //! written there and read through the downward API.
 
 use super::checker::Checker;
+use super::literal::is_literal_secret;
 use super::route::{ANNOTATION, EscapeRoute};
 use super::spelt::holds_credential;
+use super::text::is_public;
 use super::violation::Breach;
 use crate::document::Node;
 use crate::pattern;
@@ -92,8 +94,8 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn field_in_variable(&mut self, entry: Node<'a>, name: &'a str, reference: Node<'a>) {
         let Some((map, Some(key))) = field_path(reference) else { return };
         let Some((value, is_secret)) = self.read_entry(map, key) else { return };
-        let is_secret_by_name = value.len() <= LONGEST_VALUE && self.policy.is_literal_secret(name, value);
-        if is_secret_by_name || (is_secret && !self.policy.is_public(name)) {
+        let is_secret_by_name = value.len() <= LONGEST_VALUE && is_literal_secret(self.policy, name, value);
+        if is_secret_by_name || (is_secret && !is_public(self.policy, name)) {
             self.report(entry, Breach::SecretInMetadata { reader: name, key });
         }
     }

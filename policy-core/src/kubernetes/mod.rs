@@ -34,7 +34,11 @@ mod violation;
 mod volume;
 mod workload;
 
+pub use admission::review;
+pub use check::check_workloads;
 pub(crate) use draft::draft;
+pub use inherit::inherit;
+pub use job::job;
 pub(crate) use route::why_unmatchable;
 pub(crate) use workload::with_one;
 

@@ -1,7 +1,7 @@
 //! The objects in a manifest, and what their metadata says.
 
 use crate::document::Node;
-use crate::text::label;
+use crate::secret::label;
 
 /// API groups whose objects start no container, apart from the built-in workload kinds. A Secret that such an
 /// object names is read by a controller, as an Ingress's certificate is.

@@ -13,22 +13,20 @@ use super::workload::Workload;
 use crate::document::Node;
 use crate::policy::{Policy, Section};
 
-impl Policy {
-    /// `server` is the pod that launches this one. Its denied and brokered secrets are followed too.
-    pub(super) fn violations<'a>(
-        &self,
-        workload: Workload<'a>,
-        server: Option<Workload<'_>>,
-    ) -> Vec<Violation<'a>> {
-        let (mut literals, mut sources) = (workload.literals(), KeySources::of(self, workload.spec));
-        if let Some(server) = server {
-            literals.extend(server.literals());
-            sources.add_known(self, server.spec);
-        }
-        let mut checker = Checker::new(self, workload.job, &literals, sources);
-        checker.pod(workload);
-        checker.violations
+/// `server` is the pod that launches this one. Its denied and brokered secrets are followed too.
+pub(super) fn violations_of<'a>(
+    policy: &Policy,
+    workload: Workload<'a>,
+    server: Option<Workload<'_>>,
+) -> Vec<Violation<'a>> {
+    let (mut literals, mut sources) = (workload.literals(), KeySources::of(policy, workload.spec));
+    if let Some(server) = server {
+        literals.extend(server.literals());
+        sources.add_known(policy, server.spec);
     }
+    let mut checker = Checker::new(policy, workload.job, &literals, sources);
+    checker.pod(workload);
+    checker.violations
 }
 
 impl<'a> Checker<'_, 'a> {

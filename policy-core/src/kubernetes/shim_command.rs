@@ -64,16 +64,14 @@ fn pins<'a>(arguments: &[&'a str]) -> Result<Vec<&'a str>, Exposure> {
     Ok(pins)
 }
 
-impl Policy {
-    /// Fails unless `words` start their command under this very policy.
-    pub(super) fn check_shim_command(&self, words: &[&str]) -> Result<(), Exposure> {
-        let arguments = match without_init(words) {
-            [program, "run", arguments @ ..] if program_name(program) == Some("envsieve") => arguments,
-            _ => return Err(Exposure::NoShim { digest: self.digest() }),
-        };
-        match pins(arguments)?[..] {
-            [pin] if self.check_pin(pin).is_ok() => Ok(()),
-            _ => Err(Exposure::Unpinned { digest: self.digest() }),
-        }
+/// Fails unless `words` start their command under this very policy.
+pub(super) fn check_shim_command(policy: &Policy, words: &[&str]) -> Result<(), Exposure> {
+    let arguments = match without_init(words) {
+        [program, "run", arguments @ ..] if program_name(program) == Some("envsieve") => arguments,
+        _ => return Err(Exposure::NoShim { digest: policy.digest() }),
+    };
+    match pins(arguments)?[..] {
+        [pin] if policy.check_pin(pin).is_ok() => Ok(()),
+        _ => Err(Exposure::Unpinned { digest: policy.digest() }),
     }
 }

@@ -18,6 +18,7 @@ pub(super) fn pod(fields: &str) -> String {
 
 /// Each finding as `CODE NAME`.
 pub(super) fn findings(rules: &str, manifest: &str) -> Vec<String> {
-    let findings = policy(rules).check_workloads(&[input(manifest)], &[]).unwrap().findings;
+    let findings =
+        crate::kubernetes::check::check_workloads(&policy(rules), &[input(manifest)], &[]).unwrap().findings;
     findings.iter().map(|found| format!("{} {}", found.code.as_str(), found.name)).collect()
 }

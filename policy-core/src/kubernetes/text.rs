@@ -6,39 +6,35 @@ use crate::document::Input;
 use crate::failure::{Problem, Result, limit};
 use crate::interface::ErrorCode;
 use crate::policy::{Policy, Section};
-use crate::text::label;
+use crate::secret::label;
 
 /// Linux starts no program with a longer `NAME=VALUE`.
 const MAX_BYTES: usize = (128 << 10) - 1;
 
-impl Policy {
-    /// Whether the policy says that `name` holds no secret, whatever its value looks like.
-    pub(super) fn is_public(&self, name: &str) -> bool {
-        self.lists(Section::Public, name)
-            && !self.lists(Section::Secret, name)
-            && !self.lists(Section::Deny, name)
-    }
+/// Whether the policy says that `name` holds no secret, whatever its value looks like.
+pub(super) fn is_public(policy: &Policy, name: &str) -> bool {
+    policy.lists(Section::Public, name)
+        && !policy.lists(Section::Secret, name)
+        && !policy.lists(Section::Deny, name)
+}
 
-    /// The `env` entry that gives a container exactly `text`.
-    ///
-    /// The variable must be listed as `public`: the webhook sees only the pod, and would otherwise refuse
-    /// text that looks like a secret. Requiring that for all text shows the mistake at once, not on some rare
-    /// prompt.
-    pub(super) fn text_entry(&self, text: &Input) -> Result<Value> {
-        let name = label(&text.name);
-        limit(&format!("the variable {name}"), text.name.len() + 1 + text.content.len(), MAX_BYTES, "bytes")?;
-        let Some(value) = std::str::from_utf8(&text.content).ok().filter(|value| !value.contains('\0'))
-        else {
-            return Err(Problem::new(format!("the text for {name} must be UTF-8, without NUL"))
-                .fail(ErrorCode::Usage));
-        };
-        if !self.is_public(&text.name) {
-            return Err(Problem::new(format!(
-                "{name} is given as text, but the policy does not call it public"
-            ))
+/// The `env` entry that gives a container exactly `text`.
+///
+/// The variable must be listed as `public`: the webhook sees only the pod, and would otherwise refuse
+/// text that looks like a secret. Requiring that for all text shows the mistake at once, not on some rare
+/// prompt.
+pub(super) fn text_entry(policy: &Policy, text: &Input) -> Result<Value> {
+    let name = label(&text.name);
+    limit(&format!("the variable {name}"), text.name.len() + 1 + text.content.len(), MAX_BYTES, "bytes")?;
+    let Some(value) = std::str::from_utf8(&text.content).ok().filter(|value| !value.contains('\0')) else {
+        return Err(
+            Problem::new(format!("the text for {name} must be UTF-8, without NUL")).fail(ErrorCode::Usage)
+        );
+    };
+    if !is_public(policy, &text.name) {
+        return Err(Problem::new(format!("{name} is given as text, but the policy does not call it public"))
             .help(format!("list \"{name}\" under both env.set and env.public"))
             .fail(ErrorCode::WorkloadRefused));
-        }
-        Ok(json!({ "name": text.name, "value": value.replace('$', "$$") }))
     }
+    Ok(json!({ "name": text.name, "value": value.replace('$', "$$") }))
 }

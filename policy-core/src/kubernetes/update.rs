@@ -3,6 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::pod::violations_of;
 use super::violation::{Breach, Violation};
 use super::workload::Workload;
 use crate::document::Node;
@@ -21,24 +22,26 @@ fn gained_volumes<'a>(new: Workload<'a>, old: Workload<'a>) -> FxHashSet<&'a str
     mounts.filter_map(|mount| mount.word("name")).collect()
 }
 
-impl Policy {
-    pub(super) fn added_violations<'a>(&self, new: Workload<'a>, old: Workload<'a>) -> Vec<Violation<'a>> {
-        let mut violations = self.violations(new, None);
-        if violations.is_empty() {
-            return violations;
-        }
-        let mut before = FxHashMap::<_, usize>::default();
-        for violation in self.violations(old, None) {
-            *before.entry(identity(&violation)).or_insert(0) += 1;
-        }
-        let gained = gained_volumes(new, old);
-        violations.retain(|violation| match before.get_mut(&identity(violation)) {
-            Some(count @ 1..) => {
-                *count -= 1;
-                new.volume_of(violation.node).is_some_and(|volume| gained.contains(volume))
-            }
-            _ => true,
-        });
-        violations
+pub(super) fn added_violations<'a>(
+    policy: &Policy,
+    new: Workload<'a>,
+    old: Workload<'a>,
+) -> Vec<Violation<'a>> {
+    let mut violations = violations_of(policy, new, None);
+    if violations.is_empty() {
+        return violations;
     }
+    let mut before = FxHashMap::<_, usize>::default();
+    for violation in violations_of(policy, old, None) {
+        *before.entry(identity(&violation)).or_insert(0) += 1;
+    }
+    let gained = gained_volumes(new, old);
+    violations.retain(|violation| match before.get_mut(&identity(violation)) {
+        Some(count @ 1..) => {
+            *count -= 1;
+            new.volume_of(violation.node).is_some_and(|volume| gained.contains(volume))
+        }
+        _ => true,
+    });
+    violations
 }

@@ -6,7 +6,7 @@ use crate::decision::Reason;
 use crate::document::Node;
 use crate::interface::{Finding, FindingCode};
 use crate::policy::Section;
-use crate::text::label;
+use crate::secret::label;
 
 /// Something that the policy does not accept, with the names concerned.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -2,11 +2,12 @@
 
 use super::INVALID;
 use super::object::{self, Object};
-use crate::document::{DocumentFile, Input, Node};
+use crate::document::{Input, Node};
 use crate::environment::Variable;
 use crate::failure::{Failure, Problem, Result};
 use crate::interface::ErrorCode;
-use crate::text::label;
+use crate::read;
+use crate::secret::label;
 
 pub(super) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
@@ -153,7 +154,7 @@ pub(super) fn none_found(file: Option<&str>) -> Failure {
 
 /// Runs `work` on the one workload that `input` must hold.
 pub(crate) fn with_one<T>(input: &Input, work: impl FnOnce(Workload<'_>) -> Result<T>) -> Result<T> {
-    let file = DocumentFile::new(&input.name, &input.content, INVALID)?;
+    let file = read::document(&input.name, &input.content, INVALID)?;
     let mut documents = Vec::new();
     file.for_each(|document| documents.push(document))?;
     let workloads: Vec<_> = documents.iter().flat_map(|document| all_in(document.root(), "")).collect();

@@ -4,13 +4,50 @@
 use toml::de::DeTable;
 
 use super::file::{Reader, Value};
-use super::{Policy, Rule, Section, quote};
-use crate::broker::canonical;
+use super::{Callbacks, Policy, Rule, Section, quote};
+use crate::broker::Route;
 use crate::failure::Problem;
-use crate::secret::shape;
 
 const KEYS: [&str; 5] = ["name", "to", "base_url", "headers", "reason"];
 const EXAMPLE: &str = r#"[[broker]], then name = "OPENAI_API_KEY" and to = ["api.openai.com/v1/*"]"#;
+
+/// The headers in which a stand-in is always swapped for its key. An entry's `headers` adds to them.
+pub(crate) const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+
+/// Headers that may never carry a key: they route or frame a request, or servers tend to store them.
+const NEVER_CREDENTIALS: [&str; 10] = [
+    "host",
+    "cookie",
+    "connection",
+    "content-length",
+    "content-type",
+    "transfer-encoding",
+    "upgrade",
+    "proxy-authorization",
+    "referer",
+    "user-agent",
+];
+
+/// The canonical spelling of `item`, as the digest has it, or why it is not valid in this `section` of a
+/// `[[broker]]` entry.
+fn canonical(section: Section, item: &str, callbacks: Callbacks) -> Result<String, &'static str> {
+    let is_word = |separator: u8| {
+        (1..=512).contains(&item.len())
+            && item.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == separator || byte == b'_')
+    };
+    match section {
+        Section::BrokerTo => {
+            Route::parse(item, |host| (callbacks.is_value)(host) || (callbacks.is_token)(host))
+                .map(|route| route.to_string())
+        }
+        Section::BrokerHeaders if !is_word(b'-') => Err("a header's name is letters, digits and `-`"),
+        Section::BrokerHeaders => Some(item.to_ascii_lowercase())
+            .filter(|header| !NEVER_CREDENTIALS.contains(&header.as_str()))
+            .ok_or("this header cannot carry a key"),
+        _ if is_word(b'_') => Ok(item.to_owned()),
+        _ => Err("this takes one variable's exact name"),
+    }
+}
 
 impl Reader<'_> {
     pub(super) fn broker_entries(&mut self, value: &Value<'_>) {
@@ -62,11 +99,11 @@ impl Reader<'_> {
 
     fn broker_rule(&mut self, section: Section, item: &Value<'_>) -> Option<Rule> {
         let text = self.broker_text(section.key(), item)?;
-        let is_value = section != Section::BrokerTo && shape::could_be_a_value(text.as_bytes());
+        let is_value = section != Section::BrokerTo && (self.callbacks.is_value)(text.as_bytes());
         let checked = if is_value {
             Err("this looks like a secret's value, not a name")
         } else {
-            canonical(section, &text)
+            canonical(section, &text, self.callbacks)
         };
         let line = self.lines.number(item.span().start);
         match checked {
@@ -80,6 +117,31 @@ impl Reader<'_> {
 }
 
 impl Policy {
+    /// The names that have a `[[broker]]` entry and are not denied.
+    pub(crate) fn brokered_names(&self) -> Vec<&str> {
+        let mut names = self.patterns(Section::Broker);
+        names.retain(|name| !self.lists(Section::Deny, name));
+        names
+    }
+
+    /// The rules of `section` in the entries for `name`, each with the `ITEM` of its `NAME=ITEM` pattern.
+    pub(crate) fn broker_rules(&self, section: Section, name: &str) -> Vec<(&Rule, &str)> {
+        let (rules, prefix) = (self.rules(section), format!("{name}="));
+        let from = rules.partition_point(|rule| rule.pattern < prefix);
+        rules.iter().skip(from).map_while(|rule| Some((rule, rule.pattern.strip_prefix(&prefix)?))).collect()
+    }
+
+    /// The items of `section` in the entries for `name`, sorted, each once.
+    pub(crate) fn broker_items(&self, section: Section, name: &str) -> Vec<&str> {
+        let mut items: Vec<_> = self.broker_rules(section, name).into_iter().map(|(_, item)| item).collect();
+        items.dedup();
+        items
+    }
+
+    pub(crate) fn routes_of(&self, name: &str) -> Vec<Route> {
+        self.broker_items(Section::BrokerTo, name).into_iter().map(Route::from_canonical).collect()
+    }
+
     /// The `[[broker]]` entries of [`resolved`](Self::resolved).
     pub(crate) fn resolved_broker(&self) -> String {
         let mut text = String::new();

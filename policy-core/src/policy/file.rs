@@ -7,11 +7,9 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::section::{ROOT_KEYS, TABLES};
-use super::{Isolate, MAX_BYTES, Rule, Section, presets, seal, snippet};
+use super::{Callbacks, Isolate, MAX_BYTES, Rule, Section, presets, seal, snippet};
 use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::interface::ErrorCode;
-use crate::project::manifest::{self, Manifest};
-use crate::secret::shape;
 use crate::text::{self, Lines};
 
 pub(super) const INVALID: ErrorCode = ErrorCode::InvalidPolicy;
@@ -34,24 +32,29 @@ pub(super) struct Reader<'a> {
     text: &'a str,
     pub lines: Lines,
     pub file: File,
+    pub callbacks: Callbacks,
 }
 
 /// Fails only when nothing more can be learnt from the file; lesser problems are in the result.
-pub(super) fn read(name: &str, content: &[u8]) -> Result<File> {
+pub(super) fn read(name: &str, content: &[u8], callbacks: Callbacks) -> Result<File> {
     if seal::is_sealed(content) {
-        return read_text(name, seal::unseal(name, content)?, MAX_BYTES);
+        return read_text(name, seal::unseal(name, content)?, MAX_BYTES, callbacks);
     }
-    if manifest::is_manifest(content) {
-        let (manifest, ()) = Manifest::read_with(name, content, |_| ())?;
-        return Ok(File { rules: manifest.rules(), ..File::default() });
+    if let Some(rules) = (callbacks.manifest_rules)(name, content) {
+        return Ok(File { rules: rules?, ..File::default() });
     }
-    read_text(name, content, MAX_BYTES)
+    read_text(name, content, MAX_BYTES, callbacks)
 }
 
-pub(super) fn read_text(name: &str, content: &[u8], most: usize) -> Result<File> {
+pub(super) fn read_text(name: &str, content: &[u8], most: usize, callbacks: Callbacks) -> Result<File> {
     let text = text::decode(name, content, most, INVALID)?;
-    let mut reader =
-        Reader { name: name.into(), text, lines: Lines::new(text.as_bytes()), file: File::default() };
+    let mut reader = Reader {
+        name: name.into(),
+        text,
+        lines: Lines::new(text.as_bytes()),
+        file: File::default(),
+        callbacks,
+    };
     match DeTable::parse(text) {
         Ok(root) => {
             reader.version(root.get_ref())?;
@@ -162,7 +165,7 @@ impl Reader<'_> {
             return self.report(&item.span(), Problem::new(format!("in `{}`, {fault}", section.key())));
         }
         if matches!(section.table(), "env" | "expect")
-            && fields.iter().any(|field| shape::could_be_a_value(field.as_bytes()))
+            && fields.iter().any(|field| (self.callbacks.is_value)(field.as_bytes()))
         {
             let problem = Problem::new("this entry looks like a secret's value");
             return self

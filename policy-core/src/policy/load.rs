@@ -1,18 +1,38 @@
 //! Adds up a policy file, the files that it extends and their presets.
 
 use super::file::{self, INVALID};
-use super::{Isolate, Policy, Rule, Section, presets};
+use super::{Isolate, MAX_BYTES, Policy, Rule, Section, presets};
 use crate::failure::{Problem, Result, limit, refuse};
+use crate::interface::ErrorCode;
 pub use crate::interface::{Additions, PolicyFile};
-use crate::interface::{ErrorCode, Origin};
-use crate::text::label;
 
 const MAX_FILES: usize = 64;
+
+/// What a caller lends to [`Policy::load`]. The guesses can only refuse a file, or keep text out of a message.
+#[derive(Debug, Clone, Copy)]
+pub struct Callbacks {
+    /// Whether text that stands where a name belongs may be a secret's value.
+    pub is_value: fn(&[u8]) -> bool,
+    /// Whether text starts as an issuer's tokens do.
+    pub is_token: fn(&[u8]) -> bool,
+    /// A file's name as a message may show it.
+    pub label: fn(&str) -> String,
+    /// The rules of the file with this name and content, if it is a project's manifest.
+    pub manifest_rules: fn(&str, &[u8]) -> ManifestRules,
+}
+
+type ManifestRules = Option<Result<Vec<Rule>>>;
+
+impl Callbacks {
+    /// For text that envsieve wrote itself.
+    pub(super) const NONE: Self =
+        Self { is_value: |_| false, is_token: |_| false, label: str::to_owned, manifest_rules: |_, _| None };
+}
 
 /// The paths under `extends`, which the host must read next. A file that cannot be parsed gives none, and
 /// `Policy::load` reports its error.
 pub fn extends_of(content: &[u8]) -> Vec<String> {
-    let Ok(file) = file::read("", content) else { return Vec::new() };
+    let Ok(file) = file::read_text("", content, MAX_BYTES, Callbacks::NONE) else { return Vec::new() };
     file.extends.into_iter().map(|(path, _)| path).collect()
 }
 
@@ -28,20 +48,11 @@ struct Gathered {
 }
 
 impl Policy {
-    /// Loads the policy from files, or builds the built-in one. With `windows`, names match in any letter
-    /// case.
-    pub fn from_origin(origin: &Origin, windows: bool) -> Result<Self> {
-        match origin {
-            Origin::Files(files) => Self::load(files, windows),
-            Origin::BuiltIn(additions) => Self::built_in(additions, windows),
-        }
-    }
-
     /// The first of `sources` is the policy, and the others are those that it extends.
-    pub fn load(sources: &[PolicyFile], windows: bool) -> Result<Self> {
+    pub fn load(sources: &[PolicyFile], windows: bool, callbacks: Callbacks) -> Result<Self> {
         limit("the chain of `extends`", sources.len(), MAX_FILES, "files")?;
         let mut gathered = Gathered::default();
-        gathered.add(sources, 0, None)?;
+        gathered.add(sources, 0, None, callbacks)?;
         gathered.finish(windows)
     }
 
@@ -50,12 +61,13 @@ impl Policy {
         Self::load(
             &[PolicyFile { name: "policy".into(), content: Ok(text.into()), extends: Vec::new() }],
             false,
+            Callbacks::NONE,
         )
     }
 
     /// The inverse of [`resolved`](Self::resolved). That text merges many files, so its size limit is larger.
     pub fn from_resolved(text: &[u8], windows: bool) -> Result<Self> {
-        let file = file::read_text("policy", text, super::MAX_BYTES * MAX_FILES)?;
+        let file = file::read_text("policy", text, MAX_BYTES * MAX_FILES, Callbacks::NONE)?;
         refuse(INVALID, file.problems)?;
         Ok(Self::new(file.rules, file.isolate, windows))
     }
@@ -94,7 +106,13 @@ impl Policy {
 
 impl Gathered {
     /// `named_at` is the file and line of the `extends` entry that leads here.
-    fn add(&mut self, sources: &[PolicyFile], index: u32, named_at: Option<(&str, u32)>) -> Result<()> {
+    fn add(
+        &mut self,
+        sources: &[PolicyFile],
+        index: u32,
+        named_at: Option<(&str, u32)>,
+        callbacks: Callbacks,
+    ) -> Result<()> {
         let place = |problem: Problem| match named_at {
             Some((file, line)) => problem.at(file, line),
             None => problem,
@@ -113,10 +131,10 @@ impl Gathered {
             return Ok(());
         }
         let content = source.content.as_ref().map_err(|why| {
-            place(Problem::new(format!("cannot read {}: {why}", label(&source.name))))
+            place(Problem::new(format!("cannot read {}: {why}", (callbacks.label)(&source.name))))
                 .fail(ErrorCode::Unreadable)
         })?;
-        let file = file::read(&source.name, content)?;
+        let file = file::read(&source.name, content, callbacks)?;
         self.rules.extend(file.rules);
         self.isolate = self.isolate.max(Some(file.isolate));
         self.presets.extend(file.presets);
@@ -125,7 +143,7 @@ impl Gathered {
         self.path.push(index);
         for (position, (_, line)) in file.extends.iter().enumerate() {
             let target = source.extends.get(position).copied().unwrap_or(u32::MAX);
-            self.add(sources, target, Some((&source.name, *line)))?;
+            self.add(sources, target, Some((&source.name, *line)), callbacks)?;
         }
         self.path.pop();
         Ok(())
@@ -136,7 +154,7 @@ impl Gathered {
         self.presets.sort_unstable();
         self.presets.dedup();
         for (name, text) in self.presets {
-            let preset = file::read(name, text.as_bytes())?;
+            let preset = file::read(name, text.as_bytes(), Callbacks::NONE)?;
             refuse(INVALID, preset.problems)?;
             self.rules.extend(preset.rules);
         }

@@ -10,10 +10,13 @@ mod seal;
 mod section;
 mod snippet;
 
-pub use load::{Additions, PolicyFile, extends_of};
+pub(crate) use broker::CREDENTIAL_HEADERS;
+pub use load::{Additions, Callbacks, PolicyFile, extends_of};
 pub(crate) use render::quote;
 pub use seal::SEAL_ADDRESS;
 pub use section::Section;
+
+use std::borrow::Cow;
 
 pub use crate::interface::Isolate;
 use crate::pattern::PatternSet;
@@ -41,13 +44,6 @@ impl Rule {
 
     pub(crate) fn source(&self) -> String {
         if self.line == 0 { self.file.to_string() } else { format!("{}:{}", self.file, self.line) }
-    }
-}
-
-/// The mode of a file that does not set `isolate`.
-impl Default for Isolate {
-    fn default() -> Self {
-        Self::Auto
     }
 }
 
@@ -111,5 +107,10 @@ impl Policy {
 
     pub(crate) fn lists(&self, section: Section, name: impl AsRef<[u8]>) -> bool {
         self.rule(section, name).is_some()
+    }
+
+    /// `name` as this platform compares it.
+    pub(crate) fn fold<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.windows { name.to_ascii_uppercase().into() } else { name.into() }
     }
 }

@@ -7,19 +7,17 @@ use super::open::OpenManifest;
 use super::vercel::{Records, is_absent};
 use crate::decision::{Reason, Verdict};
 use crate::environment::Variable;
-use crate::failure::{Failure, Problem, refuse};
+use crate::failure::{Problem, refuse};
+use crate::grant::grant_of;
 use crate::grant::needs_broker;
+use crate::grant::unmet_requirements;
 use crate::interface::{Environment, ErrorCode, Grant, Listing, ProjectGrant, Refusal, Secret};
 use crate::judged::Offer;
+use crate::judged::judge_by;
 use crate::policy::{Policy, Section};
 use crate::secret::could_be_unnamed_secret;
-use crate::text::label;
-
-impl From<Failure> for Refusal {
-    fn from(failure: Failure) -> Self {
-        Self { failure, missing_blockers: Vec::new() }
-    }
-}
+use crate::secret::label;
+use crate::secret::secrecy;
 
 impl OpenManifest {
     /// Decides what a run gets. In `environment`, the `candidates` are the orchestrator's own variables, and
@@ -33,7 +31,7 @@ impl OpenManifest {
         let (manifest, policy) = (&self.manifest, &self.base);
         let spoken_of = manifest.names();
         let granted: FxHashSet<_> = manifest.granted().map(|entry| entry.name.as_bytes()).collect();
-        let judged = policy.judge_by(environment, |offer, variable| {
+        let judged = judge_by(&policy, environment, |offer, variable| {
             let name = variable.name;
             let inherited = policy.decide_inherited_name(name);
             let reason = match (offer, inherited.reason) {
@@ -65,10 +63,10 @@ impl OpenManifest {
         let blockers: Vec<_> =
             lacking_of(Criticality::Blocker).map(|entry| (*entry, verdict(entry))).collect();
         self.refuse_without(&blockers, listing)?;
-        refuse(ErrorCode::MissingRequired, policy.unmet_requirements(&judged))?;
+        refuse(ErrorCode::MissingRequired, unmet_requirements(&policy, &judged))?;
 
         let own = values().map(|given| given.variable).filter(|given| granted.contains(given.name));
-        let unmasked: Vec<_> = own.filter_map(|given| policy.secret_for_being_granted(given)).collect();
+        let unmasked: Vec<_> = own.filter_map(|given| secret_for_being_granted(&policy, given)).collect();
         let mut granted: Vec<_> = held.iter().map(|entry| entry.name.clone()).collect();
         granted.sort();
         let is_blocker = |name: &[u8]| {
@@ -78,7 +76,7 @@ impl OpenManifest {
         let brokered = judged.iter().filter(|given| given.is_for_broker()).map(|given| given.variable.name);
         let needed = brokered.filter(|name| is_blocker(name) || policy.lists(Section::Require, name));
         let without_broker = needs_broker(needed).err();
-        let mut grant = Grant { without_broker, ..policy.grant_of(judged) };
+        let mut grant = Grant { without_broker, ..grant_of(&policy, judged) };
         grant.secrets.extend(unmasked);
         grant.secrets.retain(|secret| !is_absent(&secret.value));
         let unreviewed = manifest.unreviewed();
@@ -127,18 +125,16 @@ impl OpenManifest {
     }
 }
 
-impl Policy {
-    /// Makes a granted value a secret to mask if the usual test misses it, but it looks random or like a
-    /// password and its name does not explain why. Settings such as a model's name or a domain stay unmasked.
-    pub(super) fn secret_for_being_granted(&self, variable: Variable<'_>) -> Option<Secret> {
-        let Variable { name, value } = variable;
-        let is_unremarkable = !could_be_unnamed_secret(name, value) || self.lists(Section::Public, name);
-        (self.secrecy(variable).is_none() && !is_unremarkable).then(|| Secret {
-            name: label(name),
-            value: value.to_vec(),
-            declared: false,
-        })
-    }
+/// Makes a granted value a secret to mask if the usual test misses it, but it looks random or like a
+/// password and its name does not explain why. Settings such as a model's name or a domain stay unmasked.
+pub(super) fn secret_for_being_granted(policy: &Policy, variable: Variable<'_>) -> Option<Secret> {
+    let Variable { name, value } = variable;
+    let is_unremarkable = !could_be_unnamed_secret(name, value) || policy.lists(Section::Public, name);
+    (secrecy(policy, variable).is_none() && !is_unremarkable).then(|| Secret {
+        name: label(name),
+        value: value.to_vec(),
+        declared: false,
+    })
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use crate::failure::{Failure, Problem, Result};
 use crate::interface::{ErrorCode, Layout, Provenance};
 use crate::trust::Standing;
+use crate::trust::standing;
 
 fn lies_in(folder: &str, tree: &str) -> bool {
     let is_separator = |c: char| c == '/' || c == '\\';
@@ -11,35 +12,33 @@ fn lies_in(folder: &str, tree: &str) -> bool {
         .is_some_and(|rest| rest.is_empty() || rest.starts_with(is_separator))
 }
 
-impl Layout {
-    /// Whether the path to the file passes through the work tree, or through a repository around it. An agent
-    /// can create a `.git` of its own, so every enclosing repository counts, not just the nearest.
-    pub(super) fn is_within_reach(&self) -> bool {
-        let Some(tree) = &self.tree else { return false };
-        let mut reach = self.repositories.iter().filter(|repository| lies_in(tree, repository)).chain([tree]);
-        reach.any(|root| self.route.iter().any(|folder| lies_in(folder, root)))
-    }
+/// Whether the path to the file passes through the work tree, or through a repository around it. An agent
+/// can create a `.git` of its own, so every enclosing repository counts, not just the nearest.
+pub(super) fn is_within_reach(layout: &Layout) -> bool {
+    let Some(tree) = &layout.tree else { return false };
+    let mut reach = layout.repositories.iter().filter(|repository| lies_in(tree, repository)).chain([tree]);
+    reach.any(|root| layout.route.iter().any(|folder| lies_in(folder, root)))
+}
 
-    /// Whether an agent could have changed the `workdir` in `projects.json` to make the harness seem out of
-    /// reach. Whoever can edit the manifest can edit that file too, so a work tree taken from it proves
-    /// nothing if the harness could itself be part of a work tree.
-    fn may_have_been_moved(&self) -> bool {
-        let Some(tree) = self.tree.as_ref().filter(|_| !self.is_named) else { return false };
-        let is_in_a_repository =
-            |folder: &String| self.repositories.iter().any(|repository| lies_in(folder, repository));
-        self.route.iter().any(is_in_a_repository)
-            || (lies_in(tree, &self.harness_parent) && !is_in_a_repository(tree))
-    }
+/// Whether an agent could have changed the `workdir` in `projects.json` to make the harness seem out of
+/// reach. Whoever can edit the manifest can edit that file too, so a work tree taken from it proves
+/// nothing if the harness could itself be part of a work tree.
+fn may_have_been_moved(layout: &Layout) -> bool {
+    let Some(tree) = layout.tree.as_ref().filter(|_| !layout.is_named) else { return false };
+    let is_in_a_repository =
+        |folder: &String| layout.repositories.iter().any(|repository| lies_in(folder, repository));
+    layout.route.iter().any(is_in_a_repository)
+        || (lies_in(tree, &layout.harness_parent) && !is_in_a_repository(tree))
 }
 
 /// Fails if an agent could have edited the manifest, and nobody has reviewed it since.
 pub(super) fn check_trust(file: &str, digest: &str, provenance: &Provenance, layout: &Layout) -> Result<()> {
-    let standing = provenance.standing(digest);
+    let standing = standing(provenance, digest);
     let (why, remedy) = match standing {
         Standing::Reviewed => return Ok(()),
-        _ if layout.is_within_reach() => ("lies inside the work tree, and is new or has changed", ""),
+        _ if is_within_reach(layout) => ("lies inside the work tree, and is new or has changed", ""),
         Standing::Changed => ("has changed since it was trusted", ""),
-        _ if layout.may_have_been_moved() => (
+        _ if may_have_been_moved(layout) => (
             "is new or has changed, and only the projects.json beside it says where the work tree is",
             ", or name the work tree",
         ),

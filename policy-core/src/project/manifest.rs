@@ -3,11 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::ids::check_slug;
-use crate::document::{DocumentFile, Input, Node};
+use crate::document::{Input, Node};
 use crate::failure::{Result, limit};
 use crate::interface::ErrorCode;
 use crate::pattern::PatternSet;
 use crate::policy::{Rule, Section};
+use crate::read;
 use crate::secret::name::Reading;
 use crate::secret::{parts, shape};
 
@@ -193,7 +194,7 @@ impl Manifest {
         also: impl FnOnce(Node<'_>) -> T,
     ) -> Result<(Self, T)> {
         limit(name, content.len(), MAX_BYTES, "bytes")?;
-        let file = DocumentFile::new(name, content, INVALID)?;
+        let file = read::document(name, content, INVALID)?;
         let document = file.json()?;
         let root = document.root();
         check_version(root)?;

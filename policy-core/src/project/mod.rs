@@ -25,4 +25,5 @@ pub use open::OpenManifest;
 pub use refresh::refresh;
 pub use registry::{check_origin, project_for, registered};
 pub use unlock::unlock_order_in;
+pub use sandcastle::adopt_config;
 pub use vercel::value_of;

@@ -10,7 +10,7 @@ use crate::interface::{
     AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, Listing, Located, LockOn, Project, Provenance,
 };
 use crate::policy::{Policy, Section};
-use crate::text::label;
+use crate::secret::label;
 
 /// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
 pub(super) const ORCHESTRATORS: [&str; 4] =

@@ -10,7 +10,7 @@ use super::vercel::Records;
 use crate::failure::{Problem, Result};
 use crate::interface::{Coverage, ErrorCode, RefreshRequest, Refreshed};
 use crate::policy::Section;
-use crate::text::label;
+use crate::secret::label;
 
 /// The manifest with the listing's new names, and without those that are known to be gone.
 pub fn refresh(request: &RefreshRequest) -> Result<Refreshed> {

@@ -1,15 +1,17 @@
 //! `projects.json`: which work tree belongs to which project.
 
-use crate::document::{DocumentFile, Input};
+use super::layout::is_within_reach;
+use crate::document::Input;
 use crate::failure::{Problem, Result};
 use crate::interface::Registered;
 use crate::interface::{ErrorCode, Layout};
 use crate::pattern;
-use crate::text::label;
+use crate::read;
+use crate::secret::label;
 
 /// Reads `projects.json`. A relative `workdir` is taken from `root`.
 pub fn registered(registry: &Input, root: &str) -> Result<Vec<Registered>> {
-    let file = DocumentFile::new(&registry.name, &registry.content, ErrorCode::InvalidRegistry)?;
+    let file = read::document(&registry.name, &registry.content, ErrorCode::InvalidRegistry)?;
     let document = file.json()?;
     let projects = document.root().list("projects").map(|project| {
         let word = |key: &str| project.word(key).map(str::to_owned);
@@ -58,7 +60,7 @@ pub fn project_for(projects: &[Registered], layout: &Layout, is_pinned: bool) ->
     let Some(tree) = &layout.tree else {
         return Err(Problem::new("name a project or a work tree").fail(ErrorCode::Usage));
     };
-    if layout.is_within_reach() && !is_pinned {
+    if is_within_reach(layout) && !is_pinned {
         return Err(Problem::new(
             "projects.json lies inside the work tree, so an agent could choose its own project",
         )

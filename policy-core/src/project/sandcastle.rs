@@ -4,91 +4,89 @@
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
+use super::grant::secret_for_being_granted;
 use super::manifest::ALWAYS_SKIPPED;
 use super::open::OpenManifest;
 use super::vercel::is_absent;
-use crate::document::{DocumentFile, Input};
-use crate::dotenv;
+use crate::document::Input;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
+use crate::grant::secrets_of;
 use crate::interface::ErrorCode;
 use crate::interface::{SandcastleVariables, Secret};
 use crate::pattern::PatternSet;
 use crate::policy::Policy;
-use crate::text::label;
+use crate::read;
+use crate::secret::label;
 
 const REFUSED: ErrorCode = ErrorCode::SandcastleRefused;
 
-impl Policy {
-    /// For a launcher that has only the config file: checks its variables, and returns what to mask. In
-    /// `environment`, the `launcher` variables are those from the config file.
-    pub fn adopt_config(
-        &self,
-        variables: &SandcastleVariables,
-        environment: &Environment,
-    ) -> Result<Vec<Secret>> {
-        self.check_variables(&PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true), variables)?;
-        let granted = environment.unpack()?.into_iter().skip(environment.candidates as usize);
-        let mut secrets = self.secrets(environment)?;
-        secrets.extend(granted.filter_map(|variable| self.secret_for_being_granted(variable)));
-        Ok(secrets)
-    }
+/// For a launcher that has only the config file: checks its variables, and returns what to mask. In
+/// `environment`, the `launcher` variables are those from the config file.
+pub fn adopt_config(
+    policy: &Policy,
+    variables: &SandcastleVariables,
+    environment: &Environment,
+) -> Result<Vec<Secret>> {
+    check_variables(policy, &PatternSet::new(ALWAYS_SKIPPED.iter().copied(), true), variables)?;
+    let granted = environment.unpack()?.into_iter().skip(environment.candidates as usize);
+    let mut secrets = secrets_of(policy, environment)?;
+    secrets.extend(granted.filter_map(|variable| secret_for_being_granted(policy, variable)));
+    Ok(secrets)
+}
 
-    /// Fails if Sandcastle would pass on a variable that it must not. `spoken_of` are the names that may
-    /// reach the agent only through the grant.
-    fn check_variables(&self, spoken_of: &PatternSet, variables: &SandcastleVariables) -> Result<()> {
-        let may_pass = |name: &[u8]| self.decide_set_name(name).kept() && spoken_of.find(name).is_none();
-        let granted: FxHashSet<_> = variables.granted.iter().map(String::as_bytes).collect();
-        let mut problems = Vec::new();
-        if let Some(file) = &variables.dotenv {
-            for variable in dotenv::parse(&file.name, &file.content)?.unpack()? {
-                let is_granted = granted.contains(variable.name);
-                let why = match variable.value {
-                    value if is_granted && !is_absent(value) => {
-                        "has a value on disk, beside the one that is granted"
-                    }
-                    // Sandcastle would read each of its lines as an assignment.
-                    value if value.contains(&b'\n') => "spans several lines",
-                    _ if is_granted || may_pass(variable.name) => continue,
-                    _ => "is not granted, and Sandcastle would pass it on all the same",
-                };
-                problems.push(
-                    Problem::new(format!("{} {why}", label(variable.name)))
-                        .in_file(&file.name)
-                        .help("remove its line"),
-                );
-            }
+/// Fails if Sandcastle would pass on a variable that it must not. `spoken_of` are the names that may
+/// reach the agent only through the grant.
+fn check_variables(policy: &Policy, spoken_of: &PatternSet, variables: &SandcastleVariables) -> Result<()> {
+    let may_pass = |name: &[u8]| policy.decide_set_name(name).kept() && spoken_of.find(name).is_none();
+    let granted: FxHashSet<_> = variables.granted.iter().map(String::as_bytes).collect();
+    let mut problems = Vec::new();
+    if let Some(file) = &variables.dotenv {
+        for variable in read::dotenv(&file.name, &file.content, &Environment::default())?.unpack()? {
+            let is_granted = granted.contains(variable.name);
+            let why = match variable.value {
+                value if is_granted && !is_absent(value) => {
+                    "has a value on disk, beside the one that is granted"
+                }
+                // Sandcastle would read each of its lines as an assignment.
+                value if value.contains(&b'\n') => "spans several lines",
+                _ if is_granted || may_pass(variable.name) => continue,
+                _ => "is not granted, and Sandcastle would pass it on all the same",
+            };
+            problems.push(
+                Problem::new(format!("{} {why}", label(variable.name)))
+                    .in_file(&file.name)
+                    .help("remove its line"),
+            );
         }
-        let in_sandbox: FxHashSet<_> = variables.sandbox_names.iter().collect();
-        let agent = variables.agent_names.iter().map(|name| (name, in_sandbox.contains(name)));
-        for (name, is_in_both) in agent.chain(variables.sandbox_names.iter().map(|name| (name, false))) {
-            if is_in_both || granted.contains(name.as_bytes()) {
-                let message = format!(
-                    "{} is given twice among the grant, agent.env and sandbox.env, which Sandcastle refuses",
-                    label(name)
-                );
-                problems.push(Problem::new(message).help("leave it in one place"));
-            } else if !may_pass(name.as_bytes()) {
-                let problem = Problem::new(format!(
-                    "{} is in agent.env or sandbox.env, but is not granted",
-                    label(name)
-                ));
-                problems.push(problem.help("list it under `set` in the base policy"));
-            }
-        }
-        refuse(REFUSED, problems)
     }
+    let in_sandbox: FxHashSet<_> = variables.sandbox_names.iter().collect();
+    let agent = variables.agent_names.iter().map(|name| (name, in_sandbox.contains(name)));
+    for (name, is_in_both) in agent.chain(variables.sandbox_names.iter().map(|name| (name, false))) {
+        if is_in_both || granted.contains(name.as_bytes()) {
+            let message = format!(
+                "{} is given twice among the grant, agent.env and sandbox.env, which Sandcastle refuses",
+                label(name)
+            );
+            problems.push(Problem::new(message).help("leave it in one place"));
+        } else if !may_pass(name.as_bytes()) {
+            let problem =
+                Problem::new(format!("{} is in agent.env or sandbox.env, but is not granted", label(name)));
+            problems.push(problem.help("list it under `set` in the base policy"));
+        }
+    }
+    refuse(REFUSED, problems)
 }
 
 impl OpenManifest {
     /// Fails if Sandcastle would pass on more than the grant and the base policy allow.
     pub fn check_sandcastle(&self, variables: &SandcastleVariables) -> Result<()> {
-        self.base.check_variables(&self.manifest.names(), variables)
+        check_variables(&self.base, &self.manifest.names(), variables)
     }
 
     /// The config file's text: the caller's `fields`, a JSON object, with the grant as `agent.env`.
     pub fn sandcastle_config(&self, grant: &Environment, fields: &Input) -> Result<String> {
-        let file = DocumentFile::new(&fields.name, &fields.content, REFUSED)?;
+        let file = read::document(&fields.name, &fields.content, REFUSED)?;
         let document = file.json()?;
         let root = document.root();
         let own = |part: &str| root.at(&[part, "env"]).into_iter().flat_map(|env| env.entries());

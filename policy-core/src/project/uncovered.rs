@@ -7,13 +7,14 @@ use super::open::{ORCHESTRATORS, OpenManifest};
 use crate::failure::{Problem, Result, refuse};
 use crate::interface::{ErrorCode, Isolate, Provenance, UncoveredRun};
 use crate::trust::Standing;
+use crate::trust::standing;
 
 impl OpenManifest {
     /// Fails if the agent of an earlier such run could have chosen what this one gets, or if this one could read
     /// the orchestrator's keys.
     pub fn check_uncovered(&self, provenance: &Provenance, run: &UncoveredRun) -> Result<()> {
         let digest = self.as_policy.digest();
-        if provenance.standing(&digest) != Standing::Reviewed {
+        if standing(provenance, &digest) != Standing::Reviewed {
             let why = "is new or has changed, and no cover keeps an agent from editing it here";
             return Err(layout::untrusted(&self.manifest.file, &digest, why, ""));
         }

@@ -18,7 +18,6 @@ mod word;
 use crate::environment::Variable;
 pub use crate::interface::Secret;
 use crate::policy::{Policy, Section};
-use crate::text::label;
 use evidence::{Look, is_credential, look};
 use name::Reading;
 
@@ -28,23 +27,21 @@ pub(crate) enum Secrecy {
     Inferred,
 }
 
-impl Policy {
-    pub(crate) fn secrecy(&self, variable: Variable<'_>) -> Option<Secrecy> {
-        let Variable { name, value } = variable;
-        if self.lists(Section::Secret, name) {
-            return Some(Secrecy::Declared);
-        }
-        let guarded = self.lists(Section::Deny, name) || self.lists(Section::Broker, name);
-        if !guarded && self.lists(Section::Public, name) {
-            return None;
-        }
-        ((guarded && may_be_secret(name, value)) || looks_secret(name, value)).then_some(Secrecy::Inferred)
+pub(crate) fn secrecy(policy: &Policy, variable: Variable<'_>) -> Option<Secrecy> {
+    let Variable { name, value } = variable;
+    if policy.lists(Section::Secret, name) {
+        return Some(Secrecy::Declared);
     }
+    let guarded = policy.lists(Section::Deny, name) || policy.lists(Section::Broker, name);
+    if !guarded && policy.lists(Section::Public, name) {
+        return None;
+    }
+    ((guarded && may_be_secret(name, value)) || looks_secret(name, value)).then_some(Secrecy::Inferred)
+}
 
-    pub(crate) fn secret(&self, variable: Variable<'_>) -> Option<Secret> {
-        let declared = self.secrecy(variable)? == Secrecy::Declared;
-        Some(Secret { name: label(variable.name), value: variable.value.to_vec(), declared })
-    }
+pub(crate) fn as_secret(policy: &Policy, variable: Variable<'_>) -> Option<Secret> {
+    let declared = secrecy(policy, variable)? == Secrecy::Declared;
+    Some(Secret { name: label(variable.name), value: variable.value.to_vec(), declared })
 }
 
 /// Whether the name reads like a credential or the value has a credential's shape.
@@ -79,4 +76,15 @@ pub(crate) fn could_be_unnamed_secret(name: &[u8], value: &[u8]) -> bool {
     let is_chosen =
         || look(value) == Look::Chosen && !value.contains(&b' ') && evidence::is_like_a_password(value);
     name::read(name) == Reading::Plain && (look(value) >= Look::Random || is_chosen())
+}
+
+/// A name for a report. Bad input puts values where names belong, so one that looks like a
+/// credential is left out.
+pub(crate) fn label(name: impl AsRef<[u8]>) -> String {
+    let name = name.as_ref();
+    match name.iter().position(|&byte| byte == b'=').and_then(|at| name.get(..at)) {
+        Some(before) => format!("{}=…", label(before)),
+        None if shape::could_be_a_value(name) => "(hidden: looks like a secret)".to_owned(),
+        None => String::from_utf8_lossy(name).into_owned(),
+    }
 }

@@ -10,6 +10,7 @@ use std::cell::OnceCell;
 use memchr::memmem;
 
 use super::evidence::{Look, look};
+use super::secrecy;
 use super::shape::is_weak;
 use super::{forms, name, parts};
 use crate::bloom::Bloom;
@@ -71,7 +72,7 @@ fn is_mere_words(policy: &Policy, Variable { name, value }: Variable<'_>) -> boo
 }
 
 fn is_tainting(policy: &Policy, variable: Variable<'_>) -> bool {
-    policy.secrecy(variable).is_some() && !is_mere_words(policy, variable)
+    secrecy(policy, variable).is_some() && !is_mere_words(policy, variable)
 }
 
 impl<'a> Taint<'a> {

@@ -4,127 +4,111 @@ mod records;
 
 use std::collections::BTreeSet;
 
+use crate::analysis::check;
 use crate::environment::Environment;
 use crate::failure::{Problem, Result, refuse};
-use crate::interface::{Additions, ErrorCode, Provenance, Secret};
+use crate::grant::explain;
+use crate::interface::{Additions, ErrorCode, Provenance};
 use crate::policy::{Policy, Section};
-pub(crate) use records::Standing;
+pub use records::revocation;
+pub(crate) use records::standing;
+pub use records::trusted_digests;
+pub(crate) use records::{History, Standing};
 
-impl Policy {
-    /// Fails unless this policy has been reviewed, and says what there is to review.
-    pub fn check_trust(&self, provenance: &Provenance, environment: &Environment) -> Result<()> {
-        let (digest, history) = (self.digest(), provenance.history());
-        if provenance.is_chosen || history.trusts(&digest) {
-            return Ok(());
+/// Fails unless this policy has been reviewed, and says what there is to review.
+pub fn check_trust(policy: &Policy, provenance: &Provenance, environment: &Environment) -> Result<()> {
+    if policy.is_trusted(provenance) {
+        return Ok(());
+    }
+    let (digest, history) = (policy.digest(), History::of(provenance));
+    let mut granted = granted_names(policy, environment)?;
+    let mut verb = "grant";
+    if let Some(trusted) = history.last_policy(policy.windows) {
+        let before = granted_names(&trusted, environment)?;
+        granted.retain(|name| !before.contains(name));
+        verb = "newly grant";
+    }
+    let granted = if granted.is_empty() {
+        "nothing that is set here".to_owned()
+    } else {
+        Vec::from_iter(granted).join(", ")
+    };
+    let state = if history.is_empty() { "is new" } else { "has changed" };
+    let headline = Problem::new(format!("{} {state}, and would {verb} {granted}", provenance.path));
+    let problems: Vec<_> = [headline]
+        .into_iter()
+        .chain(review_lines(policy, provenance)?.into_iter().map(Problem::new))
+        .collect();
+    let help = format!("review it, then run `envsieve policy trust`; on a server, pass --pin {digest}");
+    refuse(ErrorCode::UntrustedPolicy, problems).map_err(|mut failure| {
+        if let Some(last) = failure.problems.last_mut() {
+            last.help = Some(help);
         }
-        let mut granted = self.granted_names(environment)?;
-        let mut verb = "grant";
-        if let Some(trusted) = history.last_policy(self.windows) {
-            let before = trusted.granted_names(environment)?;
-            granted.retain(|name| !before.contains(name));
-            verb = "newly grant";
-        }
-        let granted = if granted.is_empty() {
-            "nothing that is set here".to_owned()
-        } else {
-            Vec::from_iter(granted).join(", ")
+        failure
+    })
+}
+
+fn granted_names(policy: &Policy, environment: &Environment) -> Result<BTreeSet<String>> {
+    let kept = explain(policy, environment, &[])?.decisions.into_iter().filter(|decision| decision.kept);
+    let kept = kept.map(|decision| decision.name + if decision.secret { " (secret)" } else { "" });
+    let brokered = policy.brokered_names().into_iter().map(|name| {
+        format!("{name} (brokered to {})", policy.broker_items(Section::BrokerTo, name).join(" and "))
+    });
+    Ok(kept.chain(brokered).collect())
+}
+
+/// What the user is about to trust, line by line: the difference from what they trusted last, and
+/// the findings of `check`.
+pub fn review_lines(policy: &Policy, provenance: &Provenance) -> Result<Vec<String>> {
+    let history = History::of(provenance);
+    let mut lines = Vec::new();
+    if !history.trusts(&policy.digest()) {
+        let (baseline, called) = match history.last_policy(policy.windows) {
+            Some(trusted) => (trusted, "what was trusted"),
+            None => (Policy::built_in(&Additions::default(), policy.windows)?, "the built-in policy"),
         };
-        let state = if history.is_empty() { "is new" } else { "has changed" };
-        let headline = Problem::new(format!("{} {state}, and would {verb} {granted}", provenance.path));
-        let problems: Vec<_> =
-            [headline].into_iter().chain(self.changes(provenance)?.into_iter().map(Problem::new)).collect();
-        let help = format!("review it, then run `envsieve policy trust`; on a server, pass --pin {digest}");
-        refuse(ErrorCode::UntrustedPolicy, problems).map_err(|mut failure| {
-            if let Some(last) = failure.problems.last_mut() {
-                last.help = Some(help);
-            }
-            failure
-        })
-    }
-
-    fn granted_names(&self, environment: &Environment) -> Result<BTreeSet<String>> {
-        let kept = self.explain(environment, &[])?.decisions.into_iter().filter(|decision| decision.kept);
-        let kept = kept.map(|decision| decision.name + if decision.secret { " (secret)" } else { "" });
-        let brokered = self.brokered_names().into_iter().map(|name| {
-            format!("{name} (brokered to {})", self.broker_items(Section::BrokerTo, name).join(" and "))
-        });
-        Ok(kept.chain(brokered).collect())
-    }
-
-    /// What the user is about to trust, line by line: the difference from what they trusted last, and
-    /// the findings of `check`.
-    pub fn changes(&self, provenance: &Provenance) -> Result<Vec<String>> {
-        let history = provenance.history();
-        let mut lines = Vec::new();
-        if !history.trusts(&self.digest()) {
-            let (baseline, called) = match history.last_policy(self.windows) {
-                Some(trusted) => (trusted, "what was trusted"),
-                None => (Self::built_in(&Additions::default(), self.windows)?, "the built-in policy"),
-            };
-            match self.changes_from(&baseline) {
-                Ok(changes) if changes.is_empty() => lines.push(format!("it lets in the same as {called}")),
-                Ok(changes) => lines.extend([format!("against {called}:")].into_iter().chain(changes)),
-                Err(_) => lines.push(format!("it is too complex to compare with {called}")),
-            }
+        match changes_from(policy, &baseline) {
+            Ok(changes) if changes.is_empty() => lines.push(format!("it lets in the same as {called}")),
+            Ok(changes) => lines.extend([format!("against {called}:")].into_iter().chain(changes)),
+            Err(_) => lines.push(format!("it is too complex to compare with {called}")),
         }
-        match self.check() {
-            Ok(lints) => lines.extend(lints.iter().filter(|lint| !lint.is_note).map(|lint| {
+    }
+    match check(policy) {
+        Ok(lints) => {
+            lines.extend(lints.iter().filter(|lint| !lint.is_note).map(|lint| {
                 format!("{}: {}: {} {}", lint.source, lint.code.as_str(), lint.rule, lint.message)
-            })),
-            Err(_) => lines.push("it is too complex to check".into()),
+            }))
         }
-        Ok(lines)
+        Err(_) => lines.push("it is too complex to check".into()),
     }
+    Ok(lines)
+}
 
-    /// One line for each rule of `policy diff`, but only one for all the rules of a preset.
-    fn changes_from(&self, baseline: &Self) -> Result<Vec<String>> {
-        let diff = baseline.diff(self)?;
-        let (mut lines, mut presets) = (Vec::new(), BTreeSet::new());
-        for (how, changes, owner) in
-            [("widened", &diff.widened, self), ("narrowed", &diff.narrowed, baseline)]
-        {
-            for change in changes {
-                let rule = owner
-                    .rule(Section::Allow, &change.rule)
-                    .filter(|_| change.section == Section::Allow.path());
-                match rule.filter(|rule| rule.is_preset() && rule.pattern == change.rule) {
-                    Some(rule) if presets.insert((how, &rule.file)) => {
-                        lines.push(format!("  {how} presets {}", rule.file))
-                    }
-                    Some(_) => {}
-                    None if change.example == change.rule => {
-                        lines.push(format!("  {how} {} {}", change.section, change.rule))
-                    }
-                    None => lines.push(format!(
-                        "  {how} {} {}, for example {}",
-                        change.section, change.rule, change.example
-                    )),
+/// One line for each rule of `policy diff`, but only one for all the rules of a preset.
+fn changes_from(policy: &Policy, baseline: &Policy) -> Result<Vec<String>> {
+    let diff = baseline.diff(policy)?;
+    let (mut lines, mut presets) = (Vec::new(), BTreeSet::new());
+    for (how, changes, owner) in [("widened", &diff.widened, policy), ("narrowed", &diff.narrowed, baseline)]
+    {
+        for change in changes {
+            let rule =
+                owner.rule(Section::Allow, &change.rule).filter(|_| change.section == Section::Allow.path());
+            match rule.filter(|rule| rule.is_preset() && rule.pattern == change.rule) {
+                Some(rule) if presets.insert((how, &rule.file)) => {
+                    lines.push(format!("  {how} presets {}", rule.file))
                 }
+                Some(_) => {}
+                None if change.example == change.rule => {
+                    lines.push(format!("  {how} {} {}", change.section, change.rule))
+                }
+                None => lines.push(format!(
+                    "  {how} {} {}, for example {}",
+                    change.section, change.rule, change.example
+                )),
             }
         }
-        Ok(lines)
     }
-
-    /// The secrets to mask. Until an edited policy is reviewed, this includes everything that the built-in
-    /// policy or the last trusted policy would mask.
-    pub fn secrets_by_standing(
-        &self,
-        provenance: &Provenance,
-        environment: &Environment,
-    ) -> Result<Vec<Secret>> {
-        let (mut secrets, history) = (self.secrets(environment)?, provenance.history());
-        if provenance.is_chosen || history.trusts(&self.digest()) {
-            return Ok(secrets);
-        }
-        secrets.extend(Self::built_in(&Additions::default(), self.windows)?.secrets(environment)?);
-        if let Some(trusted) = history.last_policy(self.windows) {
-            secrets.extend(trusted.secrets(environment)?);
-        }
-        // Among duplicates, a declared secret sorts first, so it is the one that `dedup_by` keeps.
-        secrets.sort_by(|a, b| (&a.name, &a.value, b.declared).cmp(&(&b.name, &b.value, a.declared)));
-        secrets.dedup_by(|a, b| (&a.name, &a.value) == (&b.name, &b.value));
-        Ok(secrets)
-    }
+    Ok(lines)
 }
 
 #[cfg(test)]
@@ -143,7 +127,7 @@ mod tests {
     }
 
     fn is_trusted(policy: &Policy, provenance: Provenance) -> bool {
-        policy.check_trust(&provenance, &Environment::default()).is_ok()
+        check_trust(policy, &provenance, &Environment::default()).is_ok()
     }
 
     #[test]
@@ -166,10 +150,10 @@ mod tests {
         };
         assert_eq!(trusted(&records), [true, true, true]);
         assert!(!is_trusted(&new, file("/blog", Some("blog"), &records)));
-        assert_eq!(file("/shop", Some("shop"), &records).standing(&old.digest()), Standing::Changed);
-        records.push(main.revocation(Some(&old.digest())));
+        assert_eq!(standing(&file("/shop", Some("shop"), &records), &old.digest()), Standing::Changed);
+        records.push(revocation(&main, Some(&old.digest())));
         assert_eq!(trusted(&records), [false, false, true]);
-        records.push(file("/copy", Some("shop"), &[]).revocation(None));
+        records.push(revocation(&file("/copy", Some("shop"), &[]), None));
         assert_eq!(trusted(&records), [false, false, false]);
     }
 
@@ -178,7 +162,7 @@ mod tests {
         let policy = allowing("A");
         let records = [json!({ "version": 1, "path": "/shop", "policy": policy.digest() }).to_string()];
         assert!(is_trusted(&policy, file("/shop", Some("shop"), &records)));
-        let review = allowing("B").changes(&file("/shop", Some("shop"), &records)).unwrap();
+        let review = review_lines(&allowing("B"), &file("/shop", Some("shop"), &records)).unwrap();
         assert_eq!(review[..2], ["against the built-in policy:", "  widened env.allow B"]);
     }
 
@@ -187,7 +171,7 @@ mod tests {
         let records = [allowing("HOME").trust_record(&file("/shop", None, &[]))];
         let environment = Environment::of([("HOME", "/home/dev"), ("STRIPE_MODE", "live")]);
         let failure =
-            allowing("STRIPE_*").check_trust(&file("/shop", None, &records), &environment).unwrap_err();
+            check_trust(&allowing("STRIPE_*"), &file("/shop", None, &records), &environment).unwrap_err();
         let lines: Vec<_> = failure.problems.iter().map(|problem| &*problem.message).collect();
         assert_eq!(lines[0], "/shop has changed, and would newly grant STRIPE_MODE");
         assert_eq!(lines[2], "  widened env.allow STRIPE_*, for example STRIPE_EXAMPLE");
@@ -200,8 +184,11 @@ mod tests {
         let edited = Policy::parse("version = 1\nenv.public = ['*']").unwrap();
         let records = [&trusted, &edited].map(|policy| policy.trust_record(&file("/shop", None, &[])));
         let environment = Environment::of([("API_TOKEN", "Zr8Kq2Lm9Xw4Tb7Yc1Vd"), ("SHOP_CODE", "north")]);
-        let masked =
-            |records| edited.secrets_by_standing(&file("/shop", None, records), &environment).unwrap().len();
+        let masked = |records| {
+            crate::grant::secrets_by_standing(&edited, &file("/shop", None, records), &environment)
+                .unwrap()
+                .len()
+        };
         assert_eq!(masked(&records[..1]), 2);
         assert_eq!(masked(&records), 0);
     }

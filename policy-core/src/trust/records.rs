@@ -37,7 +37,7 @@ pub(crate) enum Standing {
 
 /// What the records say of one file, once revocations are applied.
 #[derive(Default)]
-pub(super) struct History {
+pub(crate) struct History {
     /// The last record of this very path.
     at_path: Option<Record>,
     /// The records from any work tree of its repository, oldest first.
@@ -47,38 +47,26 @@ pub(super) struct History {
 }
 
 impl History {
-    pub(super) fn trusts(&self, digest: &str) -> bool {
-        self.at_path.iter().chain(&self.in_repository).any(|record| record.policy == digest)
-    }
-
-    /// The policy that was trusted last, if its record has the rules.
-    pub(super) fn last_policy(&self, windows: bool) -> Option<Policy> {
-        let rules = self.at_path.as_ref().or(self.in_repository.last())?.rules.as_ref()?;
-        Policy::from_resolved(rules.as_bytes(), windows).ok()
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.at_path.is_none() && self.in_repository.is_empty()
-    }
-}
-
-impl Provenance {
-    pub(super) fn history(&self) -> History {
-        let names: Vec<_> =
-            [&self.path].into_iter().chain(&self.repository).map(|name| json!(name).to_string()).collect();
+    /// Reads the records of the file.
+    pub(crate) fn of(provenance: &Provenance) -> Self {
+        let names: Vec<_> = [&provenance.path]
+            .into_iter()
+            .chain(&provenance.repository)
+            .map(|name| json!(name).to_string())
+            .collect();
         let finders: Vec<_> = names.iter().map(memchr::memmem::Finder::new).collect();
-        let lines = self.records.split(|&byte| byte == b'\n');
+        let lines = provenance.records.split(|&byte| byte == b'\n');
         let lines = lines.filter(|line| finders.iter().any(|finder| finder.find(line).is_some()));
-        let mut history = History::default();
+        let mut history = Self::default();
         for line in lines {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
             // A damaged line may have been a revocation, or the trust in a narrower version.
             let Ok(record) = serde_json::from_slice::<Record>(line) else {
-                history = History { is_damaged: true, ..History::default() };
+                history = Self { is_damaged: true, ..Self::default() };
                 continue;
             };
-            let is_of_path = record.path == self.path;
-            let is_of_repository = record.repository.is_some() && record.repository == self.repository;
+            let is_of_path = record.path == provenance.path;
+            let is_of_repository = record.repository.is_some() && record.repository == provenance.repository;
             if record.policy != REVOKED {
                 if is_of_repository {
                     history.in_repository.push(record.clone());
@@ -96,34 +84,52 @@ impl Provenance {
         history
     }
 
-    /// The standing of a manifest with this `digest`. Only the last record for its path counts, so that an
-    /// older, wider manifest cannot be restored without review.
-    pub(crate) fn standing(&self, digest: &str) -> Standing {
-        let history = self.history();
-        match history.at_path {
-            _ if self.is_chosen => Standing::Reviewed,
-            Some(record) if record.policy == digest => Standing::Reviewed,
-            Some(_) => Standing::Changed,
-            None if history.is_damaged => Standing::Changed,
-            None => Standing::New,
-        }
+    pub(crate) fn trusts(&self, digest: &str) -> bool {
+        self.at_path.iter().chain(&self.in_repository).any(|record| record.policy == digest)
     }
 
-    /// The digests that are trusted for this file, sorted.
-    pub fn trusted_digests(&self) -> Vec<String> {
-        let History { at_path, in_repository, .. } = self.history();
-        let digests: BTreeSet<_> =
-            at_path.into_iter().chain(in_repository).map(|record| record.policy).collect();
-        digests.into_iter().collect()
+    /// The policy that was trusted last, if its record has the rules.
+    pub(crate) fn last_policy(&self, windows: bool) -> Option<Policy> {
+        let rules = self.at_path.as_ref().or(self.in_repository.last())?.rules.as_ref()?;
+        Policy::from_resolved(rules.as_bytes(), windows).ok()
     }
 
-    /// The line to add to the trust records to revoke the digest `only`, or every digest if it is `None`.
-    pub fn revocation(&self, only: Option<&str>) -> String {
-        json!({ "version": 1, "path": self.path, "repository": self.repository, "policy": REVOKED, "only": only }).to_string()
+    pub(crate) fn is_empty(&self) -> bool {
+        self.at_path.is_none() && self.in_repository.is_empty()
     }
 }
 
+/// The standing of a manifest with this `digest`. Only the last record for its path counts, so that an
+/// older, wider manifest cannot be restored without review.
+pub(crate) fn standing(provenance: &Provenance, digest: &str) -> Standing {
+    let history = History::of(provenance);
+    match history.at_path {
+        _ if provenance.is_chosen => Standing::Reviewed,
+        Some(record) if record.policy == digest => Standing::Reviewed,
+        Some(_) => Standing::Changed,
+        None if history.is_damaged => Standing::Changed,
+        None => Standing::New,
+    }
+}
+
+/// The digests that are trusted for this file, sorted.
+pub fn trusted_digests(provenance: &Provenance) -> Vec<String> {
+    let History { at_path, in_repository, .. } = History::of(provenance);
+    let digests: BTreeSet<_> = at_path.into_iter().chain(in_repository).map(|record| record.policy).collect();
+    digests.into_iter().collect()
+}
+
+/// The line to add to the trust records to revoke the digest `only`, or every digest if it is `None`.
+pub fn revocation(provenance: &Provenance, only: Option<&str>) -> String {
+    json!({ "version": 1, "path": provenance.path, "repository": provenance.repository, "policy": REVOKED, "only": only }).to_string()
+}
+
 impl Policy {
+    /// Whether the user chose this policy, or has reviewed it as it is now.
+    pub fn is_trusted(&self, provenance: &Provenance) -> bool {
+        provenance.is_chosen || History::of(provenance).trusts(&self.digest())
+    }
+
     /// The line to add to the trust records.
     pub fn trust_record(&self, provenance: &Provenance) -> String {
         let Provenance { path, repository, .. } = provenance;

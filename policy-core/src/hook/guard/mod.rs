@@ -15,16 +15,41 @@ use std::collections::BTreeMap;
 use rable::{Node, NodeKind};
 use words::{Leak, unquoted};
 
+use crate::environment::Variable;
+use crate::failure::Result;
+use crate::interface::HookCall;
+use crate::policy::Policy;
+use crate::secret::secrecy;
+
 /// A command that is longer or more deeply nested than these limits is let through: parsing it could be slow.
 const MAX_BYTES: usize = 64 << 10;
 const MAX_NESTING: usize = 12;
 
+/// Why the shell `command` of a hook event must not run.
+pub fn guard(policy: &Policy, command: &str, call: &HookCall) -> Result<Option<String>> {
+    let variables = call.environment.unpack()?;
+    // The shell may have variables that the hook cannot see. Those are judged by their name alone.
+    let is_secret = |name: &str| {
+        let is_unseen = !name.contains(char::is_lowercase)
+            && variables.iter().all(|variable| variable.name != name.as_bytes());
+        call.secrets.iter().any(|secret| secret.name == name)
+            || (is_unseen
+                && secrecy(policy, Variable { name: name.as_bytes(), value: b"any-password-42" }).is_some())
+    };
+    let known = call
+        .secrets
+        .iter()
+        .map(|secret| format!("{}={}", secret.name, String::from_utf8_lossy(&secret.value)));
+    // Claude Code hides this variable from its hooks, so the shell is assumed to have it.
+    let lines = known.chain(["CLAUDE_CODE_OAUTH_TOKEN=".into()]);
+    let lines: Vec<_> = lines.map(|line| line.to_lowercase()).collect();
+    Ok(objection(command, &is_secret, &lines).map(|why| {
+        format!("{why}. To see which variables are set, and their lengths, run `envsieve probe`.")
+    }))
+}
+
 /// Why `script` must not run. `secret_lines` are the lines of `env` that hold a secret.
-pub(super) fn objection(
-    script: &str,
-    is_secret: &dyn Fn(&str) -> bool,
-    secret_lines: &[String],
-) -> Option<String> {
+fn objection(script: &str, is_secret: &dyn Fn(&str) -> bool, secret_lines: &[String]) -> Option<String> {
     let mut guard = Guard {
         is_secret,
         secret_lines,

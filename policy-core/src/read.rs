@@ -1,0 +1,35 @@
+//! Reads users' files. The rules and the parsers make no guess, so this lends them those that keep a
+//! misplaced secret out of a policy or a message.
+
+use crate::document::DocumentFile;
+use crate::failure::Result;
+use crate::interface::{Environment, ErrorCode, Origin};
+use crate::policy::{Callbacks, Policy};
+use crate::project::manifest::{Manifest, is_manifest};
+use crate::secret::label;
+use crate::secret::shape;
+
+/// Loads the policy from files, or builds the built-in one. With `windows`, names match in any letter case.
+pub fn policy(origin: &Origin, windows: bool) -> Result<Policy> {
+    let callbacks = Callbacks {
+        is_value: shape::could_be_a_value,
+        is_token: shape::is_known_token,
+        label: |name| label(name),
+        manifest_rules: |name, content| {
+            is_manifest(content).then(|| Ok(Manifest::read_with(name, content, |_| ())?.0.rules()))
+        },
+    };
+    match origin {
+        Origin::Files(files) => Policy::load(files, windows, callbacks),
+        Origin::BuiltIn(additions) => Policy::built_in(additions, windows),
+    }
+}
+
+/// The assignments of a dotenv file that overrides `earlier` variables.
+pub fn dotenv(file: &str, content: &[u8], earlier: &Environment) -> Result<Environment> {
+    crate::dotenv::parse(file, content, earlier, shape::is_random)
+}
+
+pub(crate) fn document<'a>(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<DocumentFile<'a>> {
+    DocumentFile::new(name, content, code, |key| label(key))
+}
