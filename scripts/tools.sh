@@ -9,7 +9,7 @@ python_bin=bin
 
 # Cargo's arguments for building and testing. Always the whole workspace: another set of packages means other
 # features, and Wasmtime built again. Natively only its tests link the core, so it gets a debug build's checks.
-workspace=(--workspace --config=profile.release.package.policy-core.{opt-level=1,debug-assertions=true,overflow-checks=true})
+workspace=(--workspace --config=profile.release.package.policy-{core,types,syntax,rules,secrets,apply,advice}.{opt-level=1,debug-assertions=true,overflow-checks=true})
 # No shipped program holds these.
 workspace+=(--config=profile.release.package.{envsieve-component,componentize,generate-types}.opt-level=0)
 

@@ -1,11 +1,21 @@
 """The arrows point one way. `scripts/build-component --check` guards the component itself."""
 
 import subprocess
+import tomllib
 
 import pytest
 from support import ROOT
 
 HOSTS = ["envsieve", "envsieve-workflow", "envsieve-cli", "envsieve-node", "envsieve-python"]
+# Each of the core's crates, and the others that it may depend on.
+LAYERS = {
+    "policy-types": set(),
+    "policy-syntax": {"policy-types"},
+    "policy-rules": {"policy-types", "policy-syntax"},
+    "policy-secrets": {"policy-types", "policy-syntax", "policy-rules"},
+    "policy-apply": {"policy-types", "policy-syntax", "policy-rules", "policy-secrets"},
+}
+CORE = {*LAYERS, "policy-advice", "policy-core"}
 
 
 def dependencies(package):
@@ -23,12 +33,23 @@ def dependencies(package):
 
 
 def test_the_component_is_what_links_policy_core():
-    assert "policy-core" in dependencies("envsieve-component")
+    assert dependencies("envsieve-component") >= CORE
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_the_rules_depend_on_no_guess_and_what_applies_them_on_no_advice(package):
+    assert dependencies(package) & CORE <= {package, *LAYERS[package]}
+
+
+def test_an_overflow_traps_in_every_crate_of_the_core():
+    profile = tomllib.loads((ROOT / "Cargo.toml").read_text())["profile"]["component"]["package"]
+    crates = {f"policy-{manifest.parent.name}" for manifest in ROOT.glob("policy-core/*/Cargo.toml")}
+    assert {name for name in profile if profile[name]["overflow-checks"]} == crates - {"policy-component"}
 
 
 @pytest.mark.parametrize("package", [*HOSTS, "envsieve-kubernetes"])
 def test_no_host_links_policy_core(package):
-    assert "policy-core" not in dependencies(package)
+    assert not CORE & dependencies(package)
 
 
 @pytest.mark.parametrize("package", HOSTS)
@@ -37,4 +58,4 @@ def test_kube_stays_in_the_kubernetes_host(package):
 
 
 def test_the_proxy_has_no_way_to_decide():
-    assert not {"envsieve", "policy-core", "wasmtime"} & dependencies("envsieve-broker")
+    assert not {"envsieve", "wasmtime", *CORE} & dependencies("envsieve-broker")

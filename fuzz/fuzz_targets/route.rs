@@ -1,9 +1,10 @@
 //! Routes and requests: a key goes only where its route says, and the route's one spelling says the same.
 #![no_main]
 
-use policy_core::broker::{Address, Route, Session};
+use policy_core::broker::{self, Session};
 use policy_core::interface::{BrokerSetup, Destination, Request, Ruling, Secret};
 use policy_core::policy::Policy;
+use policy_core::route::{Address, Route};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let [route, method, host, target] = text.split('\n').collect::<Vec<_>>()[..] else { return };
@@ -15,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let policy = Policy::parse(&entry).expect("a policy takes a route's own spelling");
     assert!(policy.diff(&policy).is_ok_and(|diff| diff.widened.is_empty()));
     let key = Secret { name: "KEY".into(), value: "Zr8Kq2Lm9Xw4Tb7Yc1Vd".into(), declared: false };
-    let arrangement = policy_core::broker::arrange(&policy, &[key], &BrokerSetup::default());
+    let arrangement = broker::arrange(&policy, &[key], &BrokerSetup::default());
     let (_, stand_in) = arrangement.variables.iter().find(|(name, _)| name == "KEY").expect("a stand-in");
 
     let request = Request {

@@ -1,15 +1,16 @@
 //! `discover` in each language, and the hook's input.
 #![no_main]
 
-use policy_core::document::Input;
 use policy_core::hook::HookCall;
+use policy_core::interface::Input;
 use policy_core::policy::Policy;
+use policy_core::{discover, guard};
 
 thread_local!(static POLICY: Policy = Policy::parse("version = 1").unwrap());
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     for name in ["a.js", "a.py", "a.rs", "a.go", "a.sh", "Dockerfile"] {
-        policy_core::discover::reads(&Input { name: name.into(), content: data.to_vec() }).unwrap();
+        discover::reads(&Input { name: name.into(), content: data.to_vec() }).unwrap();
     }
     let call = HookCall {
         event: data.to_vec(),
@@ -17,5 +18,5 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         secrets: Vec::new(),
         target: Some(data.to_vec()),
     };
-    let _ = POLICY.with(|policy| policy_core::hook::hook(&policy, &call));
+    let _ = POLICY.with(|policy| guard::hook(policy, &call));
 });

@@ -2,23 +2,11 @@
 
 use std::path::Path;
 
+use policy_core::failure::{Failure, Result};
+use policy_core::interface::{Additions, Environment, Input, JobRequest, Origin, PolicyFile, Sample};
+use policy_core::policy::{Policy, extends_of};
+use policy_core::redact::Redactor;
 use serde_json::{Value, json};
-
-use crate::failure::{Failure, Result};
-use crate::interface::{Additions, Environment, Input, JobRequest, Origin, PolicyFile, Sample};
-use crate::policy::{Policy, extends_of};
-use crate::redact::Redactor;
-
-macro_rules! serialize_as_str {
-    ($name:ident) => {
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
-                out.serialize_str(self.as_str())
-            }
-        }
-    };
-}
-pub(crate) use serialize_as_str;
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap()
@@ -44,12 +32,12 @@ fn load(files: &serde_json::Map<String, Value>) -> Result<Policy> {
         }
         loaded.push(PolicyFile { name, content: content.ok_or("No such file or directory".into()), extends });
     }
-    crate::read::policy(&Origin::Files(loaded), false)
+    policy_core::read::policy(&Origin::Files(loaded), false)
 }
 
 fn redact(policy: &Policy, environment: &Environment, case: &Value) -> Result<Value> {
     let mut redactor = Redactor::new(case["assignments"] == true);
-    redactor.add(&crate::grant::secrets_of(policy, environment)?)?;
+    redactor.add(&policy_core::grant::secrets_of(policy, environment)?)?;
     let mut shown = Vec::new();
     for chunk in case["chunks"].as_array().unwrap() {
         match chunk.as_str().map(str::as_bytes) {
@@ -86,16 +74,18 @@ fn answer(case: &Value) -> Result<Option<Value>> {
         "filter" => {
             let kept = variables
                 .iter()
-                .zip(crate::grant::filter(&policy, &environment)?)
+                .zip(policy_core::grant::filter(&policy, &environment)?)
                 .filter(|(_, flag)| *flag == 1);
             kept.map(|((name, value), _)| (*name, (*value).clone())).collect()
         }
-        "explain" => json!(crate::grant::explain(&policy, &environment, &[])?),
+        "explain" => json!(policy_core::grant::explain(&policy, &environment, &[])?),
         "redact" => redact(&policy, &environment, case)?,
-        "check" => json!(crate::kubernetes::check_workloads(&policy, &[input("workload")], &[])?.findings),
+        "check" => {
+            json!(policy_core::kubernetes::check_workloads(&policy, &[input("workload")], &[])?.findings)
+        }
         "inspect" => {
             let exempt = case["exempt"].as_array().into_iter().flatten().map(|entry| text(entry).to_owned());
-            json!(crate::kubernetes::check_workloads(
+            json!(policy_core::kubernetes::check_workloads(
                 &policy,
                 &[input("workload")],
                 &exempt.collect::<Vec<_>>()
@@ -103,7 +93,7 @@ fn answer(case: &Value) -> Result<Option<Value>> {
         }
         "inherit" => {
             let inheritance =
-                crate::kubernetes::inherit(&policy, &input("server"), case["container"].as_str())?;
+                policy_core::kubernetes::inherit(&policy, &input("server"), case["container"].as_str())?;
             let mut entries = parsed(&inheritance.entries);
             entries["withheld"] = json!(inheritance.withheld);
             entries
@@ -120,14 +110,14 @@ fn answer(case: &Value) -> Result<Option<Value>> {
                     .map(|(name, value)| Input { name: name.clone(), content: text(value).into() })
                     .collect(),
             };
-            parsed(crate::kubernetes::job(&policy, &request)?.as_bytes())
+            parsed(policy_core::kubernetes::job(&policy, &request)?.as_bytes())
         }
-        "lint" => json!(crate::analysis::check(&policy)?),
+        "lint" => json!(policy_core::check::check(&policy)?),
         "diff" => json!(policy.diff(&Policy::parse(text(&case["newer"]))?)?),
         "starter" if case["pod"].is_string() => {
-            json!(crate::analysis::starter(&Sample::Workloads(input("pod")), &[], false)?)
+            json!(policy_core::init::starter(&Sample::Workloads(input("pod")), &[], false)?)
         }
-        "starter" => json!(crate::analysis::starter(&Sample::Environment(environment), &[], false)?),
+        "starter" => json!(policy_core::init::starter(&Sample::Environment(environment), &[], false)?),
         _ => return Ok(None),
     }))
 }

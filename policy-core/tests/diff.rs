@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use policy_core::environment::Environment;
+use policy_core::grant::filter;
 use policy_core::policy::Policy;
 
 /// Every name of up to six letters. No pattern holds `z`, and `a` tests deny's disregard of case.
@@ -23,7 +24,7 @@ fn policy(allow: &[String], deny: &[String]) -> Policy {
 }
 
 fn keeps(policy: &Policy, name: &str) -> bool {
-    policy_core::grant::filter(policy, &Environment::of([(name, "1")])).unwrap() == [1]
+    filter(policy, &Environment::of([(name, "1")])).unwrap() == [1]
 }
 
 #[test]
@@ -42,7 +43,8 @@ fn it_finds_a_newly_admitted_name_exactly_when_brute_force_does() {
         let diff = old.diff(&new).unwrap();
         for (changes, before, after) in [(&diff.widened, &old, &new), (&diff.narrowed, &new, &old)] {
             let admitted: Vec<_> = changes.iter().filter(|change| change.section == "env.allow").collect();
-            let (kept_before, kept_after) = (before.filter(&names).unwrap(), after.filter(&names).unwrap());
+            let (kept_before, kept_after) =
+                (filter(&before, &names).unwrap(), filter(&after, &names).unwrap());
             let truly = kept_before.iter().zip(kept_after).any(|(&before, after)| after > before);
             assert_eq!(!admitted.is_empty(), truly, "seed {seed}");
             assert!(

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use policy_core::environment::Environment;
+use policy_core::grant::filter;
 use policy_core::policy::Policy;
 
 struct World {
@@ -47,7 +48,7 @@ fn policy(allow: &[String], deny: &[String]) -> Policy {
 
 impl World {
     fn kept(&self, allow: &[String], deny: &[String]) -> Vec<u8> {
-        policy_core::grant::filter(&policy(allow, deny), &Environment::of(self.variables.clone())).unwrap()
+        filter(&policy(allow, deny), &Environment::of(self.variables.clone())).unwrap()
     }
 
     fn plus_extra(&self, rules: &[String]) -> Vec<String> {
@@ -132,17 +133,17 @@ fn a_resolved_policy_has_its_sources_digest() {
 fn a_nul_or_an_equals_sign_cannot_smuggle_a_variable_in() {
     let open = Policy::parse("version = 1\nenv = { allow = ['*'], deny = ['B'] }").unwrap();
     assert_eq!(
-        open.filter(&Environment::of([("A", "x\0B\0y")])).unwrap_err().code.as_str(),
+        filter(&open, &Environment::of([("A", "x\0B\0y")])).unwrap_err().code.as_str(),
         "invalid-environment"
     );
-    assert_eq!(open.filter(&Environment::of([("B=x", "y"), ("", "z"), ("A", "")])).unwrap(), [0, 0, 1]);
+    assert_eq!(filter(&open, &Environment::of([("B=x", "y"), ("", "z"), ("A", "")])).unwrap(), [0, 0, 1]);
 }
 
 #[test]
 fn on_windows_names_match_in_any_case() {
     let policy = Policy::built_in(&Default::default(), true).unwrap();
     assert_eq!(
-        policy_core::grant::filter(&policy, &Environment::of([("PATH", "x"), ("systemroot", "x"), ("HOME", "x")])).unwrap(),
+        filter(&policy, &Environment::of([("PATH", "x"), ("systemroot", "x"), ("HOME", "x")])).unwrap(),
         [1, 1, 0]
     );
 }

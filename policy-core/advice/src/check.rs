@@ -1,12 +1,12 @@
 //! Runs a policy's own `[expect]` tests, and lints it for mistakes that those tests would not catch.
 
-use super::sets::{Budget, most_general};
-use crate::exact::needs_exact_name;
-use crate::failure::Result;
-pub use crate::interface::{Lint, LintCode};
-use crate::kubernetes::why_unmatchable;
-use crate::pattern::{self, PatternSet};
-use crate::policy::{Policy, Rule, Section, presets};
+use policy_rules::diff::sets::{Budget, most_general};
+use policy_rules::escape_route::why_unmatchable;
+use policy_rules::exact::needs_exact_name;
+use policy_rules::pattern::{self, PatternSet};
+use policy_rules::policy::{Policy, Rule, Section, presets};
+use policy_types::failure::Result;
+pub use policy_types::interface::{Lint, LintCode};
 
 /// Credentials that control a whole account, which a wildcard such as `STRIPE_*` admits by accident.
 const ADMIN_CREDENTIALS: &[&str] = &[

@@ -2,21 +2,19 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use policy_apply::broker::is_from_broker;
+use policy_apply::grant::unmet;
+use policy_apply::judged::decide_values;
+use policy_rules::decision::{Reason, Verdict};
+use policy_rules::pattern;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::{label, secrecy};
+use policy_types::environment::Variable;
+use policy_types::failure::Result;
+use policy_types::interface::{CoveredFile, FileKind, FileReason};
+pub use policy_types::interface::{Exposure, ExposureCode, Observation, ProbeReport, Received};
 use rustc_hash::FxHashSet;
 use serde_json::Value;
-
-use crate::broker::is_from_broker;
-use crate::decision::{Reason, Verdict};
-use crate::environment::Variable;
-use crate::failure::Result;
-use crate::grant::unmet;
-use crate::interface::{CoveredFile, FileKind, FileReason};
-pub use crate::interface::{Exposure, ExposureCode, Observation, ProbeReport, Received};
-use crate::judged::decide_values;
-use crate::pattern;
-use crate::policy::{Policy, Section};
-use crate::secret::label;
-use crate::secret::secrecy;
 
 /// What a shell, a container runtime or the kubelet adds after any filter has run.
 const ADDED_LATER: &[&str] = &[
@@ -122,7 +120,7 @@ fn strays_among<'a>(policy: &Policy, variables: &[Variable<'a>]) -> Vec<(&'a [u8
         {
             return true;
         }
-        if crate::launch::is_own(*variable) {
+        if policy_apply::launch::is_own(*variable) {
             return true;
         }
         verdict.reason == Reason::Unlisted

@@ -1,19 +1,15 @@
-//! Whether a policy file can be relied on, by the user's record of what they have reviewed.
-
-mod records;
+//! What the user must review before a policy file is relied on.
 
 use std::collections::BTreeSet;
 
-use crate::analysis::check;
-use crate::environment::Environment;
-use crate::failure::{Problem, Result, refuse};
-use crate::grant::explain;
-use crate::interface::{Additions, ErrorCode, Provenance};
-use crate::policy::{Policy, Section};
-pub use records::revocation;
-pub(crate) use records::standing;
-pub use records::trusted_digests;
-pub(crate) use records::{History, Standing};
+use policy_apply::grant::explain;
+use policy_rules::policy::{Policy, Section};
+use policy_rules::trust::History;
+use policy_types::environment::Environment;
+use policy_types::failure::{Problem, Result, refuse};
+use policy_types::interface::{Additions, ErrorCode, Provenance};
+
+use crate::check::check;
 
 /// Fails unless this policy has been reviewed, and says what there is to review.
 pub fn check_trust(policy: &Policy, provenance: &Provenance, environment: &Environment) -> Result<()> {
@@ -113,6 +109,7 @@ fn changes_from(policy: &Policy, baseline: &Policy) -> Result<Vec<String>> {
 
 #[cfg(test)]
 mod tests {
+    use policy_rules::trust::{Standing, revocation, standing};
     use serde_json::json;
 
     use super::*;
@@ -185,7 +182,7 @@ mod tests {
         let records = [&trusted, &edited].map(|policy| policy.trust_record(&file("/shop", None, &[])));
         let environment = Environment::of([("API_TOKEN", "Zr8Kq2Lm9Xw4Tb7Yc1Vd"), ("SHOP_CODE", "north")]);
         let masked = |records| {
-            crate::grant::secrets_by_standing(&edited, &file("/shop", None, records), &environment)
+            policy_apply::grant::secrets_by_standing(&edited, &file("/shop", None, records), &environment)
                 .unwrap()
                 .len()
         };

@@ -1,22 +1,17 @@
 //! A policy applied to a whole environment.
 
+use policy_rules::decision::{PLACEHOLDER, Reason, Verdict};
+use policy_rules::policy::{Policy, Rule, Section};
+use policy_rules::safeguard;
+use policy_rules::trust::History;
+use policy_secrets::secret::{GUESSES, Secret, as_secret, label, secrecy};
+use policy_types::environment::{Environment, Variable};
+use policy_types::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use policy_types::interface::{Additions, ErrorCode, Provenance};
+pub use policy_types::interface::{Decision, Explanation, Grant};
 use rustc_hash::FxHashSet;
 
-use crate::decision::{PLACEHOLDER, Reason, Verdict};
-use crate::environment::{Environment, Variable};
-use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
-use crate::interface::{Additions, ErrorCode, Provenance};
-pub use crate::interface::{Decision, Explanation, Grant};
-use crate::judged::judge;
-use crate::judged::settle_names;
-use crate::judged::{Judged, Offer};
-use crate::policy::{Policy, Rule, Section};
-use crate::safeguard;
-use crate::secret::Secret;
-use crate::secret::as_secret;
-use crate::secret::label;
-use crate::secret::secrecy;
-use crate::trust::History;
+use crate::judged::{Judged, Offer, judge, settle_names};
 
 /// For each candidate, then each of the launcher's variables: 1 if the child gets it.
 pub fn filter(policy: &Policy, environment: &Environment) -> Result<Vec<u8>> {
@@ -116,11 +111,11 @@ fn why_unfit(policy: &Policy, variable: Variable<'_>, verdict: &Verdict<'_>) -> 
     if policy.lists(Section::Secret, variable.name) {
         return Some("it is listed under `secret`".into());
     }
-    (!fit.admits(variable.value)).then(|| format!("its value is not {}", fit.phrase()))
+    (!fit.admits(variable.value, GUESSES)).then(|| format!("its value is not {}", fit.phrase()))
 }
 
 /// The `require` rules that none of the `granted` names meets.
-pub(crate) fn unmet<'a, 'p>(policy: &'p Policy, granted: impl Iterator<Item = &'a [u8]>) -> Vec<&'p Rule> {
+pub fn unmet<'a, 'p>(policy: &'p Policy, granted: impl Iterator<Item = &'a [u8]>) -> Vec<&'p Rule> {
     let mut required: Vec<_> = policy.rules(Section::Require).iter().collect();
     if !required.is_empty() {
         let granted: FxHashSet<_> = granted.map(|name| policy.fold(name)).collect();

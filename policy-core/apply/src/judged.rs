@@ -1,25 +1,25 @@
 //! Every variable of an environment with its verdict. When a name occurs more than once, one variable
 //! *stands* for that name and the others are replaced.
 
+use policy_rules::decision::{PLACEHOLDER, Reason, Verdict};
+use policy_rules::git_config;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::GUESSES;
+use policy_secrets::secret::taint::Taint;
+use policy_types::environment::{Environment, Variable};
+use policy_types::failure::Result;
 use rustc_hash::FxHashMap;
-
-use crate::decision::{PLACEHOLDER, Reason, Verdict};
-use crate::environment::{Environment, Variable};
-use crate::failure::Result;
-use crate::git_config;
-use crate::policy::{Policy, Section};
-use crate::secret::taint::Taint;
 
 /// Who offers a variable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Offer {
+pub enum Offer {
     Candidate,
     Launcher,
     /// Not offered to the child at all. Its secret still taints other variables and is still masked.
     Bystander,
 }
 
-pub(crate) struct Judged<'a> {
+pub struct Judged<'a> {
     pub variable: Variable<'a>,
     pub offer: Offer,
     pub verdict: Verdict<'a>,
@@ -37,7 +37,7 @@ impl Judged<'_> {
         self.is_effective() && self.verdict.kept()
     }
 
-    pub(crate) fn is_granted(&self) -> bool {
+    pub fn is_granted(&self) -> bool {
         self.is_effective() && self.verdict.is_granted()
     }
 
@@ -114,21 +114,18 @@ fn keep_last<'j, 'a: 'j>(policy: &Policy, variables: impl Iterator<Item = &'j mu
 
 /// Updates `verdicts`, which were based on names alone, by checking the values of `variables`. A variable
 /// that carries the secret of a denied one is withheld.
-pub(crate) fn decide_values<'a>(
-    policy: &'a Policy,
-    variables: &[Variable<'a>],
-    verdicts: &mut [Verdict<'a>],
-) {
+pub fn decide_values<'a>(policy: &'a Policy, variables: &[Variable<'a>], verdicts: &mut [Verdict<'a>]) {
     let judged = || variables.iter().zip(verdicts.iter());
     let kept = judged().filter(|(_, verdict)| verdict.is_granted());
     let longest = kept.map(|(variable, _)| variable.value.len()).max().unwrap_or(0);
     let denied = judged().filter(|(_, verdict)| verdict.reason == Reason::Denied);
     let taint = Taint::new(policy, denied.map(|(variable, _)| *variable), longest);
     for (variable, verdict) in variables.iter().zip(verdicts.iter_mut()) {
-        *verdict =
-            policy.decide_value(policy.decide_safeguard(*verdict, *variable), variable.value, |value| {
-                taint.carried_by(value)
-            });
+        *verdict = policy.decide_value(
+            policy.decide_safeguard(*verdict, *variable, GUESSES),
+            variable.value,
+            |value| taint.carried_by(value),
+        );
     }
     if !policy.rules(Section::Broker).is_empty() {
         withhold_copies_of_brokered(policy, variables, verdicts, longest);

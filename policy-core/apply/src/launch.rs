@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::environment::Variable;
-use crate::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
-use crate::policy::Policy;
-use crate::secret::taint::Taint;
+use policy_rules::policy::Policy;
+use policy_secrets::secret::taint::Taint;
+use policy_types::environment::Variable;
+use policy_types::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
 
 /// Leads Claude Code's hook to the run that it is in, which knows the secrets that the hook cannot see.
 const RUN: &str = "ENVSIEVE_RUN";
@@ -17,7 +17,7 @@ pub(crate) const CLAUDE_MESSAGING: &str = "CLAUDE_CODE_HARBOR_KITE";
 const CODEX_SERVER: &str = "CODEX_EXEC_SERVER_URL";
 
 /// Whether envsieve may have set this variable, although no rule lists it.
-pub(crate) fn is_own(Variable { name, value }: Variable<'_>) -> bool {
+pub fn is_own(Variable { name, value }: Variable<'_>) -> bool {
     let is = |own: &str| name == own.as_bytes();
     is(RUN) || (is(CLAUDE_MESSAGING) && value == b"0") || (is(CODEX_SERVER) && value.is_empty())
 }

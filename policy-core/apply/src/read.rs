@@ -1,13 +1,13 @@
 //! Reads users' files. The rules and the parsers make no guess, so this lends them those that keep a
 //! misplaced secret out of a policy or a message.
 
-use crate::document::DocumentFile;
-use crate::failure::Result;
-use crate::interface::{Environment, ErrorCode, Origin};
-use crate::policy::{Callbacks, Policy};
+use policy_rules::policy::{Callbacks, Policy};
+use policy_secrets::secret::{label, shape};
+use policy_syntax::document::DocumentFile;
+use policy_types::failure::Result;
+use policy_types::interface::{Environment, ErrorCode, Origin};
+
 use crate::project::manifest::{Manifest, is_manifest};
-use crate::secret::label;
-use crate::secret::shape;
 
 /// Loads the policy from files, or builds the built-in one. With `windows`, names match in any letter case.
 pub fn policy(origin: &Origin, windows: bool) -> Result<Policy> {
@@ -27,9 +27,9 @@ pub fn policy(origin: &Origin, windows: bool) -> Result<Policy> {
 
 /// The assignments of a dotenv file that overrides `earlier` variables.
 pub fn dotenv(file: &str, content: &[u8], earlier: &Environment) -> Result<Environment> {
-    crate::dotenv::parse(file, content, earlier, shape::is_random)
+    policy_syntax::dotenv::parse(file, content, earlier, shape::is_random)
 }
 
-pub(crate) fn document<'a>(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<DocumentFile<'a>> {
+pub fn document<'a>(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<DocumentFile<'a>> {
     DocumentFile::new(name, content, code, |key| label(key))
 }

@@ -1,19 +1,19 @@
-use policy_core::analysis::{self, Diff, Lint, Sample};
 use policy_core::discover::{self, Clue, Discovery};
-use policy_core::document::Input;
 use policy_core::failure::Result;
+use policy_core::interface::{Diff, Input, Lint, Sample};
 use policy_core::policy::Policy;
+use policy_core::{check, init};
 
 use crate::Component;
 use crate::exports::envsieve::sieve::analysis::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn starter(sample: Sample, presets: Vec<String>, windows: bool) -> Result<String> {
-        analysis::starter(&sample, &presets, windows)
+        init::starter(&sample, &presets, windows)
     }
 
     fn check(policy: PolicyBorrow<'_>) -> Result<Vec<Lint>> {
-        policy_core::analysis::check(policy.get::<Policy>())
+        check::check(policy.get::<Policy>())
     }
 
     fn compare(older: PolicyBorrow<'_>, newer: String) -> Result<Diff> {
@@ -34,6 +34,6 @@ impl Guest for Component {
     }
 
     fn discover(policy: PolicyBorrow<'_>, clues: Vec<Clue>) -> Discovery {
-        policy_core::discover::discover(policy.get::<Policy>(), &clues)
+        discover::discover(policy.get::<Policy>(), &clues)
     }
 }

@@ -1,5 +1,6 @@
 use policy_core::broker::{self, Session};
 use policy_core::failure::Result;
+use policy_core::init;
 use policy_core::interface::{
     Arrangement, BrokerSetup, Environment, Notation, Reception, Replacement, Request, Ruling, Secret,
 };
@@ -12,15 +13,15 @@ impl Guest for Component {
     type Session = Session;
 
     fn arrange(policy: PolicyBorrow<'_>, keys: Vec<Secret>, setup: BrokerSetup) -> Arrangement {
-        policy_core::broker::arrange(policy.get::<Policy>(), &keys, &setup)
+        broker::arrange(policy.get::<Policy>(), &keys, &setup)
     }
 
     fn entries_for(names: Vec<String>, environment: Environment) -> Result<String> {
-        broker::entries_for(&names, &environment)
+        init::entries_for(&names, &environment)
     }
 
     fn offer_for_origin(origin: String, environment: Environment) -> Result<String> {
-        broker::offer_for_origin(&origin, &environment)
+        init::offer_for_origin(&origin, &environment)
     }
 }
 

@@ -1,3 +1,4 @@
+use policy_core::doctor;
 use policy_core::failure::Result;
 use policy_core::interface::{DoctorReport, Examination};
 use policy_core::policy::Policy;
@@ -7,6 +8,6 @@ use crate::exports::envsieve::sieve::doctor::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn diagnose(policy: PolicyBorrow<'_>, examination: Examination) -> Result<DoctorReport> {
-        policy_core::doctor::diagnose(policy.get::<Policy>(), &examination)
+        doctor::diagnose(policy.get::<Policy>(), &examination)
     }
 }

@@ -1,4 +1,5 @@
 use policy_core::failure::Result;
+use policy_core::files;
 use policy_core::interface::{Environment, FileVerdict, FoundFile, Place, Search, Secret, Site};
 use policy_core::policy::Policy;
 
@@ -7,11 +8,11 @@ use crate::exports::envsieve::sieve::files::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn search_for(policy: PolicyBorrow<'_>, site: Site) -> Search {
-        policy_core::files::search_for(policy.get::<Policy>(), &site)
+        files::search_for(policy.get::<Policy>(), &site)
     }
 
     fn sourced(scripts: Vec<Vec<u8>>) -> Vec<Place> {
-        scripts.iter().flat_map(|script| policy_core::files::sourced(script)).collect()
+        scripts.iter().flat_map(|script| files::sourced(script)).collect()
     }
 
     fn judge(
@@ -21,6 +22,6 @@ impl Guest for Component {
         given: Environment,
         can_cover: bool,
     ) -> Result<FileVerdict> {
-        policy_core::files::judge_files(policy.get::<Policy>(), &found, &known, &given, can_cover)
+        files::judge_files(policy.get::<Policy>(), &found, &known, &given, can_cover)
     }
 }

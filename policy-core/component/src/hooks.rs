@@ -1,4 +1,5 @@
 use policy_core::failure::Result;
+use policy_core::guard;
 use policy_core::hook::{self, HookAnswer, HookCall};
 use policy_core::policy::Policy;
 use policy_core::secret::Secret;
@@ -8,7 +9,7 @@ use crate::exports::envsieve::sieve::hooks::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn claude_code(policy: PolicyBorrow<'_>, call: HookCall) -> Result<HookAnswer> {
-        policy_core::hook::hook(policy.get::<Policy>(), &call)
+        guard::hook(policy.get::<Policy>(), &call)
     }
 
     fn text_of(event: Vec<u8>) -> Vec<u8> {

@@ -1,6 +1,6 @@
-use policy_core::document::Input;
 use policy_core::failure::Result;
-use policy_core::kubernetes::{AdmissionSettings, CheckReport, Inheritance, JobRequest, Review};
+use policy_core::interface::Input;
+use policy_core::kubernetes::{self, AdmissionSettings, CheckReport, Inheritance, JobRequest, Review};
 use policy_core::policy::Policy;
 
 use crate::Component;
@@ -8,18 +8,18 @@ use crate::exports::envsieve::sieve::kubernetes::{Guest, PolicyBorrow};
 
 impl Guest for Component {
     fn check(policy: PolicyBorrow<'_>, inputs: Vec<Input>, exempt: Vec<String>) -> Result<CheckReport> {
-        policy_core::kubernetes::check_workloads(policy.get::<Policy>(), &inputs, &exempt)
+        kubernetes::check_workloads(policy.get::<Policy>(), &inputs, &exempt)
     }
 
     fn inherit(policy: PolicyBorrow<'_>, server: Input, container: Option<String>) -> Result<Inheritance> {
-        policy_core::kubernetes::inherit(policy.get::<Policy>(), &server, container.as_deref())
+        kubernetes::inherit(policy.get::<Policy>(), &server, container.as_deref())
     }
 
     fn job(policy: PolicyBorrow<'_>, request: JobRequest) -> Result<String> {
-        policy_core::kubernetes::job(policy.get::<Policy>(), &request)
+        kubernetes::job(policy.get::<Policy>(), &request)
     }
 
     fn admit(policy: PolicyBorrow<'_>, body: Vec<u8>, settings: AdmissionSettings) -> Result<Review> {
-        policy_core::kubernetes::review(policy.get::<Policy>(), &body, &settings)
+        kubernetes::review(policy.get::<Policy>(), &body, &settings)
     }
 }

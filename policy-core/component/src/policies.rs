@@ -1,9 +1,10 @@
 use policy_core::environment::Environment;
 use policy_core::failure::Result;
-use policy_core::grant::{Explanation, Grant};
+use policy_core::grant::{self, Explanation, Grant};
 use policy_core::interface::{Isolate, Origin};
 use policy_core::policy::{self, Policy};
-use policy_core::probe::{Observation, ProbeReport};
+use policy_core::probe::{self, Observation, ProbeReport};
+use policy_core::read;
 use policy_core::secret::Secret;
 
 use crate::Component;
@@ -17,13 +18,13 @@ impl Guest for Component {
     }
 
     fn parse_dotenv(file: String, content: Vec<u8>, earlier: Environment) -> Result<Environment> {
-        policy_core::read::dotenv(&file, &content, &earlier)
+        read::dotenv(&file, &content, &earlier)
     }
 }
 
 impl GuestPolicy for Policy {
     fn load(origin: Origin, windows: bool) -> Result<wit::Policy> {
-        policy_core::read::policy(&origin, windows).map(wit::Policy::new)
+        read::policy(&origin, windows).map(wit::Policy::new)
     }
 
     fn sealed(windows: bool) -> Result<wit::Policy> {
@@ -59,22 +60,22 @@ impl GuestPolicy for Policy {
     }
 
     fn filter(&self, environment: Environment) -> Result<Vec<u8>> {
-        policy_core::grant::filter(self, &environment)
+        grant::filter(self, &environment)
     }
 
     fn grant(&self, environment: Environment) -> Result<Grant> {
-        policy_core::grant::grant(self, &environment)
+        grant::grant(self, &environment)
     }
 
     fn explain(&self, environment: Environment, only: Vec<String>) -> Result<Explanation> {
-        policy_core::grant::explain(self, &environment, &only)
+        grant::explain(self, &environment, &only)
     }
 
     fn secrets(&self, environment: Environment) -> Result<Vec<Secret>> {
-        policy_core::grant::secrets_of(self, &environment)
+        grant::secrets_of(self, &environment)
     }
 
     fn probe(&self, observation: Observation) -> Result<ProbeReport> {
-        policy_core::probe::probe(self, &observation)
+        probe::probe(self, &observation)
     }
 }

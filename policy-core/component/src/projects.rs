@@ -2,13 +2,14 @@ use policy_core::failure::Result;
 use policy_core::interface::*;
 use policy_core::policy::Policy;
 use policy_core::project::{self, OpenManifest};
+use policy_core::read;
 
 use crate::Component;
 use crate::exports::envsieve::sieve::projects::{Guest, GuestManifest, Manifest, PolicyBorrow};
 
 impl GuestManifest for OpenManifest {
     fn open(base: Origin, windows: bool, slug: String, file: Input) -> Result<Manifest> {
-        Self::new(&policy_core::read::policy(&base, windows)?, &slug, &file).map(Manifest::new)
+        Self::new(&read::policy(&base, windows)?, &slug, &file).map(Manifest::new)
     }
 
     fn describe(&self, supplied: Environment) -> Result<Project> {
@@ -100,6 +101,6 @@ impl Guest for Component {
         variables: SandcastleVariables,
         environment: Environment,
     ) -> Result<Vec<Secret>> {
-        policy_core::project::adopt_config(policy.get::<Policy>(), &variables, &environment)
+        project::adopt_config(policy.get::<Policy>(), &variables, &environment)
     }
 }

@@ -1,6 +1,7 @@
 use policy_core::failure::Result;
 use policy_core::interface::{Environment, Provenance, Secret};
 use policy_core::policy::Policy;
+use policy_core::{grant, review, trust};
 
 use crate::Component;
 use crate::exports::envsieve::sieve::trust::{Guest, PolicyBorrow};
@@ -11,19 +12,19 @@ impl Guest for Component {
     }
 
     fn revocation(provenance: Provenance, only: Option<String>) -> String {
-        policy_core::trust::revocation(&provenance, only.as_deref())
+        trust::revocation(&provenance, only.as_deref())
     }
 
     fn digests(provenance: Provenance) -> Vec<String> {
-        policy_core::trust::trusted_digests(&provenance)
+        trust::trusted_digests(&provenance)
     }
 
     fn changes(policy: PolicyBorrow<'_>, provenance: Provenance) -> Result<Vec<String>> {
-        policy_core::trust::review_lines(policy.get::<Policy>(), &provenance)
+        review::review_lines(policy.get::<Policy>(), &provenance)
     }
 
     fn check(policy: PolicyBorrow<'_>, provenance: Provenance, environment: Environment) -> Result<()> {
-        policy_core::trust::check_trust(policy.get::<Policy>(), &provenance, &environment)
+        review::check_trust(policy.get::<Policy>(), &provenance, &environment)
     }
 
     fn secrets(
@@ -31,6 +32,6 @@ impl Guest for Component {
         provenance: Provenance,
         environment: Environment,
     ) -> Result<Vec<Secret>> {
-        policy_core::grant::secrets_by_standing(policy.get::<Policy>(), &provenance, &environment)
+        grant::secrets_by_standing(policy.get::<Policy>(), &provenance, &environment)
     }
 }

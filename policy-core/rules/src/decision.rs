@@ -1,16 +1,17 @@
 //! The decision for one variable.
 
-use crate::environment::Variable;
+use policy_types::environment::Variable;
+pub use policy_types::interface::Reason;
+
 use crate::exact::needs_exact_name;
-pub use crate::interface::Reason;
 use crate::policy::{Policy, Rule, Section};
-use crate::safeguard;
+use crate::safeguard::{self, Guesses};
 
 /// The Vercel CLI writes this in place of a value that it could not read.
-pub(crate) const PLACEHOLDER: &[u8] = b"[SENSITIVE]";
+pub const PLACEHOLDER: &[u8] = b"[SENSITIVE]";
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Verdict<'a> {
+pub struct Verdict<'a> {
     pub reason: Reason,
     pub rule: Option<&'a Rule>,
     /// The denied or brokered variable whose secret this one holds.
@@ -18,27 +19,27 @@ pub(crate) struct Verdict<'a> {
 }
 
 impl<'a> Verdict<'a> {
-    pub(crate) fn new(reason: Reason, rule: Option<&'a Rule>) -> Self {
+    pub fn new(reason: Reason, rule: Option<&'a Rule>) -> Self {
         Self { reason, rule, carries: None }
     }
 
-    pub(crate) fn kept(&self) -> bool {
+    pub fn kept(&self) -> bool {
         matches!(self.reason, Reason::Allowed | Reason::Safeguard)
     }
 
-    pub(crate) fn is_brokered(&self) -> bool {
+    pub fn is_brokered(&self) -> bool {
         self.reason == Reason::Brokered
     }
 
     /// Whether a child can use the variable, itself or through the broker.
-    pub(crate) fn is_granted(&self) -> bool {
+    pub fn is_granted(&self) -> bool {
         self.kept() || self.is_brokered()
     }
 }
 
 impl Policy {
     /// The rows of the decision table that look at the name.
-    pub(crate) fn decide_name(&self, name: &[u8]) -> Verdict<'_> {
+    pub fn decide_name(&self, name: &[u8]) -> Verdict<'_> {
         if let Some(deny) = self.rule(Section::Deny, name) {
             return Verdict::new(Reason::Denied, Some(deny));
         }
@@ -56,23 +57,29 @@ impl Policy {
     /// Turns an `Unlisted` verdict of the policy's own rules into `Safeguard` if `name` is a safeguard. That
     /// verdict is provisional until `decide_safeguard` has checked the value.
     #[inline]
-    pub(crate) fn or_safeguard<'a>(&self, by_rules: Verdict<'a>, name: &[u8]) -> Verdict<'a> {
+    pub fn or_safeguard<'a>(&self, by_rules: Verdict<'a>, name: &[u8]) -> Verdict<'a> {
         let is_safeguard =
             by_rules.reason == Reason::Unlisted && safeguard::find(name, self.windows).is_some();
         if is_safeguard && is_a_name(name) { Verdict::new(Reason::Safeguard, None) } else { by_rules }
     }
 
     /// As `decide_name`, with the safeguards.
-    pub(crate) fn decide_inherited_name(&self, name: &[u8]) -> Verdict<'_> {
+    pub fn decide_inherited_name(&self, name: &[u8]) -> Verdict<'_> {
         self.or_safeguard(self.decide_name(name), name)
     }
 
     /// Turns a `Safeguard` verdict back into `Unlisted` if the value does not fit, or is listed under
     /// `secret`.
     #[inline]
-    pub(crate) fn decide_safeguard<'a>(&self, so_far: Verdict<'a>, variable: Variable<'_>) -> Verdict<'a> {
+    pub fn decide_safeguard<'a>(
+        &self,
+        so_far: Verdict<'a>,
+        variable: Variable<'_>,
+        guesses: Guesses,
+    ) -> Verdict<'a> {
         let fits = || {
-            safeguard::find(variable.name, self.windows).is_some_and(|fit| fit.admits(variable.value))
+            safeguard::find(variable.name, self.windows)
+                .is_some_and(|fit| fit.admits(variable.value, guesses))
                 && !self.lists(Section::Secret, variable.name)
         };
         if so_far.reason == Reason::Safeguard && !fits() {
@@ -85,7 +92,7 @@ impl Policy {
     /// The rows of the decision table that look at the value. They apply only if the name was granted.
     /// `carried_by` names the denied variable whose secret a value holds. That is a guess, and can only withhold.
     #[inline]
-    pub(crate) fn decide_value<'a>(
+    pub fn decide_value<'a>(
         &'a self,
         so_far: Verdict<'a>,
         value: &[u8],
@@ -108,7 +115,7 @@ impl Policy {
     }
 
     /// As `decide_name`, for a variable that the launcher sets and does not inherit.
-    pub(crate) fn decide_set_name(&self, name: &[u8]) -> Verdict<'_> {
+    pub fn decide_set_name(&self, name: &[u8]) -> Verdict<'_> {
         let inherited = self.decide_name(name);
         match self.rule(Section::Set, name) {
             Some(set)
@@ -121,7 +128,7 @@ impl Policy {
     }
 
     /// Whether a rule with this exact name lets it be set.
-    pub(crate) fn lists_exactly(&self, name: &str) -> bool {
+    pub fn lists_exactly(&self, name: &str) -> bool {
         let verdict = self.decide_set_name(name.as_bytes());
         verdict.kept() && verdict.rule.is_some_and(|rule| rule.is_exact())
     }

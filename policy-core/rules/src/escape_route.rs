@@ -3,16 +3,16 @@
 
 use std::fmt;
 
-use crate::document::Node;
+use policy_syntax::document::Node;
+
 use crate::pattern;
 use crate::policy::{Policy, Section};
 
-pub(super) const ACCOUNT: &str = "serviceAccountName";
-pub(super) const ANNOTATION: &str = "annotation";
+pub const ACCOUNT: &str = "serviceAccountName";
+pub const ANNOTATION: &str = "annotation";
 pub(super) const CAPABILITIES: &str = "capabilities";
 /// Switches that open something to every container of a pod.
-pub(super) const SHARED_NAMESPACES: [&str; 4] =
-    ["hostPID", "hostIPC", "hostNetwork", "shareProcessNamespace"];
+pub const SHARED_NAMESPACES: [&str; 4] = ["hostPID", "hostIPC", "hostNetwork", "shareProcessNamespace"];
 
 const SCOPED: [&str; 5] = ["hostPath", "csi", CAPABILITIES, ANNOTATION, ACCOUNT];
 /// Every other route that Kubernetes 1.36 has. One that it adds later is refused until it is listed.
@@ -26,7 +26,7 @@ const HARMLESS_CAPABILITIES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETI
     SETFCAP SETGID SETPCAP SETUID SYS_CHROOT IPC_LOCK SYS_NICE SYS_RESOURCE";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct EscapeRoute<'a> {
+pub struct EscapeRoute<'a> {
     pub kind: &'a str,
     /// The path, driver or name that the route is limited to. If `None`, only an unscoped rule accepts it.
     pub scope: Option<String>,
@@ -43,12 +43,12 @@ impl fmt::Display for EscapeRoute<'_> {
 }
 
 impl<'a> EscapeRoute<'a> {
-    pub(super) fn scoped(kind: &'a str, scope: &str) -> Self {
+    pub fn scoped(kind: &'a str, scope: &str) -> Self {
         Self { kind, scope: Some(scope.to_owned()) }
     }
 
     /// The route that a switch, a volume's source or a value's origin opens.
-    pub(super) fn of(field: Node<'a>) -> Self {
+    pub fn of(field: Node<'a>) -> Self {
         let text = |node: Node<'a>, key| node.peek(key).and_then(Node::as_text);
         let scope = match field.key() {
             "hostPath" => text(field, "path").and_then(normal_path),
@@ -64,7 +64,7 @@ impl<'a> EscapeRoute<'a> {
     }
 
     /// The route that adding `capability` opens, if any. Runtimes take it in any case, and after `CAP_`.
-    pub(super) fn of_capability(capability: &str) -> Option<Self> {
+    pub fn of_capability(capability: &str) -> Option<Self> {
         let name = plain_capability(capability);
         let is_harmless = HARMLESS_CAPABILITIES.split(' ').any(|harmless| harmless == name);
         (!is_harmless).then(|| Self::scoped(CAPABILITIES, &name))
@@ -103,12 +103,12 @@ fn normal_path(path: &str) -> Option<String> {
 
 impl Policy {
     /// Whether a rule under `routes` accepts `route`. Such a rule applies to every container.
-    pub(super) fn accepts(&self, route: &EscapeRoute<'_>) -> bool {
+    pub fn accepts(&self, route: &EscapeRoute<'_>) -> bool {
         self.rules(Section::Routes).iter().any(|rule| route.matches(&rule.pattern))
     }
 
     /// Whether `sidecars` has this container, and if `route` is given, has it with that route.
-    pub(super) fn has_sidecar(&self, name: &str, image: &str, route: Option<&EscapeRoute<'_>>) -> bool {
+    pub fn has_sidecar(&self, name: &str, image: &str, route: Option<&EscapeRoute<'_>>) -> bool {
         self.rules(Section::Sidecars).iter().any(|rule| {
             let mut fields = rule.pattern.split('=');
             let mut is_next = |text: &str| {
@@ -135,12 +135,12 @@ impl Policy {
 }
 
 /// Why no pod could ever match the route `rule`.
-pub(crate) fn why_unmatchable(rule: &str, is_on_sidecar: bool) -> Option<String> {
+pub fn why_unmatchable(rule: &str, is_on_sidecar: bool) -> Option<String> {
     let EscapeRoute { kind, scope } = EscapeRoute::parse(rule);
     let known = || SCOPED.into_iter().chain(UNSCOPED.split(' '));
     let is_meant = |known: &str| pattern::matches(kind.as_bytes(), known.as_bytes());
     if !known().any(is_meant) {
-        return Some(match crate::text::closest(kind, known()) {
+        return Some(match policy_types::text::closest(kind, known()) {
             Some(meant) => format!("is no known route: did you mean {meant}?"),
             None => "is no known route".into(),
         });
@@ -169,30 +169,7 @@ pub(crate) fn why_unmatchable(rule: &str, is_on_sidecar: bool) -> Option<String>
 
 #[cfg(test)]
 mod tests {
-    use super::super::testing::{findings, pod};
     use super::*;
-
-    fn admits(rule: &str, path: &str) -> bool {
-        let manifest = pod(&format!("volumes: [{{ hostPath: {{ path: '{path}' }} }}]"));
-        findings(&format!("kubernetes.routes = ['{rule}']"), &manifest).is_empty()
-    }
-
-    #[test]
-    fn a_scope_admits_its_own_path_however_that_is_spelt() {
-        assert!(["/cache", "/cache/", "//cache/."].iter().all(|path| admits("hostPath:/cache", path)));
-        assert!(!["/cache2", "/cache/npm", "/", "cache"].iter().any(|path| admits("hostPath:/cache", path)));
-    }
-
-    #[test]
-    fn a_path_cannot_climb_out_of_a_wildcard() {
-        assert!(admits("hostPath:/cache/*", "/cache/npm"));
-        assert!(!admits("hostPath:/cache/*", "/cache/../etc") && admits("hostPath", "/cache/../etc"));
-    }
-
-    #[test]
-    fn an_unscoped_wildcard_does_not_see_scopes() {
-        assert!(!admits("*cache", "/cache") && admits("host*", "/cache"));
-    }
 
     #[test]
     fn rules_that_can_never_match_are_told_from_those_that_can() {

@@ -110,6 +110,6 @@ static NAMES: LazyLock<PatternSet> =
     LazyLock::new(|| PatternSet::new(RUNS_CODE.iter().chain(COPIES_OTHERS).copied(), true));
 
 /// Whether `name`, in any letter case, is in one of the lists above.
-pub(crate) fn needs_exact_name(name: &[u8]) -> bool {
+pub fn needs_exact_name(name: &[u8]) -> bool {
     NAMES.find(name).is_some()
 }

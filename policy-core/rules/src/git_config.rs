@@ -1,7 +1,7 @@
 //! `GIT_CONFIG_COUNT`, with its `GIT_CONFIG_KEY_n` and `GIT_CONFIG_VALUE_n`. Git dies if it gets the
 //! count without each of the others, so they are kept together or not at all.
 
-use crate::environment::Variable;
+use policy_types::environment::Variable;
 
 const COUNT: &[u8] = b"GIT_CONFIG_COUNT";
 
@@ -13,13 +13,13 @@ fn number(name: &[u8]) -> Option<u64> {
 }
 
 #[inline]
-pub(crate) fn is_member(name: &[u8]) -> bool {
+pub fn is_member(name: &[u8]) -> bool {
     name.starts_with(b"GIT_") && (name == COUNT || number(name).is_some())
 }
 
 /// Whether a variable of the group that git would read is withheld. `variables` must yield each name once,
 /// paired with whether it is kept.
-pub(crate) fn is_broken<'a>(mut variables: impl Iterator<Item = (Variable<'a>, bool)> + Clone) -> bool {
+pub fn is_broken<'a>(mut variables: impl Iterator<Item = (Variable<'a>, bool)> + Clone) -> bool {
     let Some((count, is_kept)) = variables.clone().find(|(variable, _)| variable.name == COUNT) else {
         return false;
     };

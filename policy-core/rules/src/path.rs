@@ -4,14 +4,14 @@
 use crate::pattern;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Start {
+pub enum Start {
     Home,
     Root,
     WorkTree,
 }
 
 /// Where `path` starts, and the rest of it.
-pub(crate) fn split(path: &str) -> (Start, &str) {
+pub fn split(path: &str) -> (Start, &str) {
     match path.strip_prefix('~') {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => (Start::Home, rest),
         _ if path.starts_with('/') || path.get(1..3) == Some(":/") => (Start::Root, path),
@@ -24,7 +24,7 @@ pub(crate) fn names(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether `pattern` matches `path` or a folder that contains `path`.
-pub(crate) fn is_within(pattern: &str, path: &str) -> bool {
+pub fn is_within(pattern: &str, path: &str) -> bool {
     let ((start, pattern), (path_start, path)) = (split(pattern), split(path));
     let mut actual = names(path);
     start == path_start

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
+pub fn matches(pattern: &[u8], name: &[u8]) -> bool {
     // Nearly every wildcard is a prefix.
     if let [prefix @ .., b'*'] = pattern
         && name.starts_with(prefix)
@@ -23,7 +23,7 @@ pub(crate) fn matches(pattern: &[u8], name: &[u8]) -> bool {
 }
 
 /// Whether `name` matches one of a few upper-case patterns, in any letter case.
-pub(crate) fn listed(patterns: &[&str], name: &[u8]) -> bool {
+pub fn listed(patterns: &[&str], name: &[u8]) -> bool {
     let name = upper_case(name);
     patterns.iter().map(|pattern| pattern.as_bytes()).any(|pattern| {
         (pattern.first() == name.first() || pattern.first() == Some(&b'*')) && matches(pattern, &name)
@@ -47,7 +47,7 @@ fn upper_case(name: &[u8]) -> Cow<'_, [u8]> {
 /// at its start or, if it starts with `*`, at its end. When many wildcards share that text, each is indexed
 /// by its rarest piece of literal text instead.
 #[derive(Debug, Default)]
-pub(crate) struct PatternSet {
+pub struct PatternSet {
     any_case: bool,
     /// The `outline` of each exact pattern. This set and the next two reject most names without hashing.
     exact_outlines: QuickSet,
@@ -123,7 +123,7 @@ fn outline(name: &[u8]) -> usize {
 }
 
 impl PatternSet {
-    pub(crate) fn new<'a>(patterns: impl IntoIterator<Item = &'a str>, any_case: bool) -> Self {
+    pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>, any_case: bool) -> Self {
         let mut set = Self { any_case, ..Self::default() };
         for (index, pattern) in patterns.into_iter().enumerate() {
             let pattern = if any_case { pattern.to_ascii_uppercase() } else { pattern.to_owned() };
@@ -175,7 +175,7 @@ impl PatternSet {
 
     /// The position of the exact match, or else of the first wildcard that matches.
     #[inline(always)]
-    pub(crate) fn find(&self, name: &[u8]) -> Option<usize> {
+    pub fn find(&self, name: &[u8]) -> Option<usize> {
         let may_be_exact = self.exact_outlines.may_hold(outline(name));
         let may_be_wild = self.starts.may_hold(start_of(name)) | self.ends.may_hold(end_of(name));
         if may_be_exact | may_be_wild { self.look_up(name, may_be_exact, may_be_wild) } else { None }
@@ -191,7 +191,7 @@ impl PatternSet {
     }
 
     /// The position of every wildcard that matches `name` as it is spelt.
-    pub(crate) fn all(&self, name: &[u8]) -> impl Iterator<Item = usize> {
+    pub fn all(&self, name: &[u8]) -> impl Iterator<Item = usize> {
         self.candidates(name)
             .flatten()
             .filter(move |(_, pattern)| matches(pattern, name))
@@ -199,7 +199,7 @@ impl PatternSet {
     }
 
     /// How many wildcards `all` tries for `name`.
-    pub(crate) fn cost(&self, name: &[u8]) -> usize {
+    pub fn cost(&self, name: &[u8]) -> usize {
         self.candidates(name).map(Vec::len).sum()
     }
 

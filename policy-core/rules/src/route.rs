@@ -39,11 +39,11 @@ impl Address {
             .then(|| Self { host: host.to_ascii_lowercase(), port })
     }
 
-    pub(crate) fn ip(&self) -> Option<IpAddr> {
+    pub fn ip(&self) -> Option<IpAddr> {
         self.host.trim_matches(['[', ']']).parse().ok()
     }
 
-    pub(crate) fn is_loopback(&self) -> bool {
+    pub fn is_loopback(&self) -> bool {
         self.host == "localhost" || self.ip().is_some_and(|ip| ip.is_loopback())
     }
 }
@@ -59,7 +59,7 @@ impl fmt::Display for Address {
 
 /// An `http://` or `https://` URL without a user.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Url {
+pub struct Url {
     pub is_tls: bool,
     pub address: Address,
     /// The path and the query.
@@ -67,7 +67,7 @@ pub(super) struct Url {
 }
 
 impl Url {
-    pub(super) fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let (scheme, after) = text.split_once("://")?;
         let is_tls = scheme.eq_ignore_ascii_case("https");
         (is_tls || scheme.eq_ignore_ascii_case("http")).then_some(())?;
@@ -77,7 +77,7 @@ impl Url {
     }
 
     /// Whether a key may be sent to this URL: only over TLS, or to a loopback address.
-    pub(super) fn is_safe(&self) -> bool {
+    pub fn is_safe(&self) -> bool {
         self.is_tls || self.address.is_loopback()
     }
 }
@@ -86,20 +86,20 @@ impl Url {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Route {
     /// `None` matches any method.
-    pub(crate) method: Option<String>,
+    pub method: Option<String>,
     /// Its host may start with `*.`.
-    pub(crate) address: Address,
+    pub address: Address,
     /// A pattern that starts with `/`.
-    pub(crate) path: String,
+    pub path: String,
 }
 
 impl Route {
     #[expect(clippy::expect_used, reason = "a policy holds only routes that were parsed when it was read")]
-    pub(crate) fn from_canonical(text: &str) -> Self {
+    pub fn from_canonical(text: &str) -> Self {
         text.parse().expect("a canonical route")
     }
 
-    pub(crate) fn reaches(&self, address: &Address) -> bool {
+    pub fn reaches(&self, address: &Address) -> bool {
         self.address.port == address.port
             && pattern::matches(self.address.host.as_bytes(), address.host.as_bytes())
     }
@@ -122,7 +122,7 @@ impl FromStr for Route {
 
 impl Route {
     /// Reads a route, and refuses one whose host `is_secret`.
-    pub(crate) fn parse(text: &str, is_secret: impl Fn(&[u8]) -> bool) -> Result<Self, &'static str> {
+    pub fn parse(text: &str, is_secret: impl Fn(&[u8]) -> bool) -> Result<Self, &'static str> {
         const SHAPE: &str = "a route reads [METHOD ]HOST[:PORT][/PATH]";
         if text.len() > 512 {
             return Err("a route is over the limit of 512 bytes");
@@ -175,7 +175,7 @@ impl fmt::Display for Route {
 
 /// `path` with needless percent-escapes decoded, and the other escapes in upper case. Servers disagree on
 /// what `..` and its encodings mean, so a path that some server might resolve to another path is refused.
-pub(crate) fn normalise(path: &str) -> Result<String, &'static str> {
+pub fn normalise(path: &str) -> Result<String, &'static str> {
     if !path.starts_with('/') || !path.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("a path starts with `/`, and is ASCII without spaces");
     }

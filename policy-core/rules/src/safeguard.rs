@@ -4,11 +4,10 @@
 use std::sync::LazyLock;
 
 use crate::pattern::{self, PatternSet};
-use crate::secret::shape;
 
 /// What a safeguard's value must be.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fit {
+pub enum Fit {
     /// A switch that restricts when it is on.
     On,
     /// A switch that restricts when it is off.
@@ -27,6 +26,15 @@ pub(crate) enum Fit {
 }
 
 use Fit::*;
+
+/// Guesses about a value, which the caller lends.
+#[derive(Debug, Clone, Copy)]
+pub struct Guesses {
+    /// Whether a word looks like a token.
+    pub is_random: fn(&[u8]) -> bool,
+    /// Whether text is a path, and no key that happens to start like one.
+    pub is_path: fn(&[u8]) -> bool,
+}
 
 /// A name written in lower case matches in any letter case, as npm reads its variables. Later releases may
 /// add to this list.
@@ -150,7 +158,7 @@ static NAMES: LazyLock<PatternSet> =
 
 /// What the value of `name` must be, if that is a safeguard.
 #[inline]
-pub(crate) fn find(name: &[u8], windows: bool) -> Option<Fit> {
+pub fn find(name: &[u8], windows: bool) -> Option<Fit> {
     #[expect(clippy::indexing_slicing, reason = "the set was made from this list")]
     let (pattern, fit) = SAFEGUARDS[NAMES.find(name)?];
     let is_any_case = windows || pattern.starts_with(char::is_lowercase);
@@ -158,7 +166,7 @@ pub(crate) fn find(name: &[u8], windows: bool) -> Option<Fit> {
 }
 
 impl Fit {
-    pub(crate) fn admits(self, value: &[u8]) -> bool {
+    pub fn admits(self, value: &[u8], guesses: Guesses) -> bool {
         let Ok(value) = std::str::from_utf8(value) else { return false };
         let is_one_of = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(value.trim()));
         let is_made_of = |most: usize, is_allowed: fn(char) -> bool| {
@@ -171,14 +179,14 @@ impl Fit {
             OneOf(words) => is_one_of(words),
             Age => is_made_of(32, |c| c.is_ascii_alphanumeric() || " :+-.".contains(c)) && is_age(value),
             Commit => is_made_of(64, |c| c.is_ascii_hexdigit()),
-            Path => shape::is_path(value.as_bytes()),
-            Addresses => is_list_of(value, is_address),
-            Names => is_list_of(value, is_plain_text),
+            Path => (guesses.is_path)(value.as_bytes()),
+            Addresses => is_list_of(value, |item| is_address(item, guesses)),
+            Names => is_list_of(value, |item| is_plain_text(item, guesses)),
         }
     }
 
     /// Completes "its value is not …".
-    pub(crate) fn phrase(self) -> &'static str {
+    pub fn phrase(self) -> &'static str {
         match self {
             On | Off | OneOf(_) => "one that restricts",
             Number => "a number",
@@ -200,28 +208,31 @@ fn is_age(value: &str) -> bool {
     })
 }
 
-fn is_list_of(value: &str, is_item: fn(&str) -> bool) -> bool {
+fn is_list_of(value: &str, is_item: impl Fn(&str) -> bool) -> bool {
     let mut items = value.split([',', '|', ' ', '\n']).filter(|item| !item.is_empty()).peekable();
     items.peek().is_some() && items.all(is_item)
 }
 
 /// Whether `item` is a mirror: a URL (which uv may prefix with `name=`), a folder, or Go's `direct` or `off`.
-fn is_address(item: &str) -> bool {
+fn is_address(item: &str, guesses: Guesses) -> bool {
     let Some((scheme, rest)) = item.split_once("://") else {
-        return matches!(item, "direct" | "off") || shape::is_path(item.as_bytes());
+        return matches!(item, "direct" | "off") || (guesses.is_path)(item.as_bytes());
     };
     // A host's name may look random, as that of a VPC endpoint does.
     let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
     let is_host = host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c));
     let has_port_alone =
         host.starts_with('[') || host.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
-    scheme.split('=').all(is_plain_text) && is_host && has_port_alone && is_plain_text(path)
+    scheme.split('=').all(|word| is_plain_text(word, guesses))
+        && is_host
+        && has_port_alone
+        && is_plain_text(path, guesses)
 }
 
 /// Whether `text` has no login, no query and no token.
-fn is_plain_text(text: &str) -> bool {
+fn is_plain_text(text: &str, guesses: Guesses) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+*/:~".contains(c))
-        && !text.split('/').any(|segment| shape::is_random(segment.as_bytes()))
+        && !text.split('/').any(|segment| (guesses.is_random)(segment.as_bytes()))
 }
 
 #[cfg(test)]
@@ -229,7 +240,9 @@ mod tests {
     use super::*;
 
     fn fits(name: &str, value: &str) -> bool {
-        find(name.as_bytes(), false).is_some_and(|fit| fit.admits(value.as_bytes()))
+        let guesses =
+            Guesses { is_random: |word| word.starts_with(b"Zr8"), is_path: |text| text.starts_with(b"/") };
+        find(name.as_bytes(), false).is_some_and(|fit| fit.admits(value.as_bytes(), guesses))
     }
 
     #[test]

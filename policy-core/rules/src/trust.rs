@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use policy_types::interface::Provenance;
 use serde_json::json;
 
-use crate::interface::Provenance;
 use crate::policy::Policy;
 
 /// One line of the trust records.
@@ -27,7 +27,7 @@ const REVOKED: &str = "revoked";
 
 /// Whether the user has reviewed a policy or a manifest as it is now.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Standing {
+pub enum Standing {
     /// Chosen by the user, or trusted as it is now.
     Reviewed,
     /// Trusted once, and different now.
@@ -37,7 +37,7 @@ pub(crate) enum Standing {
 
 /// What the records say of one file, once revocations are applied.
 #[derive(Default)]
-pub(crate) struct History {
+pub struct History {
     /// The last record of this very path.
     at_path: Option<Record>,
     /// The records from any work tree of its repository, oldest first.
@@ -48,7 +48,7 @@ pub(crate) struct History {
 
 impl History {
     /// Reads the records of the file.
-    pub(crate) fn of(provenance: &Provenance) -> Self {
+    pub fn of(provenance: &Provenance) -> Self {
         let names: Vec<_> = [&provenance.path]
             .into_iter()
             .chain(&provenance.repository)
@@ -84,24 +84,24 @@ impl History {
         history
     }
 
-    pub(crate) fn trusts(&self, digest: &str) -> bool {
+    pub fn trusts(&self, digest: &str) -> bool {
         self.at_path.iter().chain(&self.in_repository).any(|record| record.policy == digest)
     }
 
     /// The policy that was trusted last, if its record has the rules.
-    pub(crate) fn last_policy(&self, windows: bool) -> Option<Policy> {
+    pub fn last_policy(&self, windows: bool) -> Option<Policy> {
         let rules = self.at_path.as_ref().or(self.in_repository.last())?.rules.as_ref()?;
         Policy::from_resolved(rules.as_bytes(), windows).ok()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.at_path.is_none() && self.in_repository.is_empty()
     }
 }
 
 /// The standing of a manifest with this `digest`. Only the last record for its path counts, so that an
 /// older, wider manifest cannot be restored without review.
-pub(crate) fn standing(provenance: &Provenance, digest: &str) -> Standing {
+pub fn standing(provenance: &Provenance, digest: &str) -> Standing {
     let history = History::of(provenance);
     match history.at_path {
         _ if provenance.is_chosen => Standing::Reviewed,

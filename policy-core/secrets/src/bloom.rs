@@ -3,7 +3,7 @@
 //! Written here because the published filters hash several times and branch on each answer, and the
 //! redactor's inner loops can afford neither.
 
-pub(crate) struct Bloom {
+pub struct Bloom {
     /// A power of two in length.
     words: Vec<u64>,
 }
@@ -28,11 +28,11 @@ impl Default for Bloom {
 
 #[expect(clippy::indexing_slicing, reason = "a place is masked to the length")]
 impl Bloom {
-    pub(crate) fn new(words: usize) -> Self {
+    pub fn new(words: usize) -> Self {
         Self { words: vec![0; words.next_power_of_two()] }
     }
 
-    pub(crate) fn insert(&mut self, key: u64) {
+    pub fn insert(&mut self, key: u64) {
         let (hash, last) = (spread(key), self.words.len() - 1);
         self.words[(hash >> 42) as usize & last] |=
             1u64.wrapping_shl((hash >> 32) as u32) | 1u64.wrapping_shl(key as u32);
@@ -41,14 +41,14 @@ impl Bloom {
     /// A copy of the fields, which a hot loop can keep in registers. The slicing lets the compiler
     /// drop the bounds check from each probe.
     #[inline(always)]
-    pub(crate) fn view(&self) -> View<'_> {
+    pub fn view(&self) -> View<'_> {
         let last = self.words.len().wrapping_sub(1);
         View { words: &self.words[..=last], last }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
+pub struct View<'a> {
     words: &'a [u64],
     last: usize,
 }
@@ -57,14 +57,14 @@ impl View<'_> {
     /// The lowest bit is set if `key` may be present. Callers OR several answers and branch once.
     #[inline(always)]
     #[expect(clippy::indexing_slicing, reason = "a place is masked to the length")]
-    pub(crate) fn probe(self, key: u64) -> u64 {
+    pub fn probe(self, key: u64) -> u64 {
         let hash = spread(key);
         let word = self.words[(hash >> 42) as usize & self.last];
         word.wrapping_shr((hash >> 32) as u32) & word.wrapping_shr(key as u32)
     }
 
     #[inline(always)]
-    pub(crate) fn contains(self, key: u64) -> bool {
+    pub fn contains(self, key: u64) -> bool {
         self.probe(key) & 1 == 1
     }
 }

@@ -3,15 +3,15 @@
 
 use std::ops::Range;
 
+use policy_types::environment::Environment;
+use policy_types::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use policy_types::interface::ErrorCode;
+use policy_types::text::{self, Lines};
 use rustc_hash::FxHashSet;
 
-use crate::environment::Environment;
-use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
-use crate::interface::ErrorCode;
 use crate::shell_word;
-use crate::text::{self, Lines};
 
-pub(crate) const MAX_BYTES: usize = 8 << 20;
+pub const MAX_BYTES: usize = 8 << 20;
 const INVALID: ErrorCode = ErrorCode::InvalidDotenv;
 
 /// Whether a word that stands alone on a line is a stray value, and not a name.
@@ -34,7 +34,7 @@ pub fn parse(file: &str, content: &[u8], earlier: &Environment, is_value: IsValu
 }
 
 /// A file, line by line.
-pub(crate) struct DotenvFile {
+pub struct DotenvFile {
     /// The file's text, with every line end changed to `\n`.
     pub text: String,
     pub has_crlf: bool,
@@ -44,7 +44,7 @@ pub(crate) struct DotenvFile {
     pub problems: Vec<Problem>,
 }
 
-pub(crate) enum Line {
+pub enum Line {
     /// An assignment, which may span several lines.
     Assignment(Assignment),
     /// A name alone, which asks for the variable to be inherited.
@@ -54,7 +54,7 @@ pub(crate) enum Line {
     Comment,
 }
 
-pub(crate) struct Assignment {
+pub struct Assignment {
     pub name: String,
     pub value: String,
     /// What a shell, Compose or python-dotenv would read instead.
@@ -66,7 +66,7 @@ pub(crate) struct Assignment {
 }
 
 impl DotenvFile {
-    pub(crate) fn read(file: &str, content: &str, is_value: IsValue) -> Self {
+    pub fn read(file: &str, content: &str, is_value: IsValue) -> Self {
         let text = content.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let (numbers, from_vercel) = (Lines::new(text.as_bytes()), is_from_vercel(&text));
         let (mut lines, mut problems) = (Vec::new(), Vec::new());
@@ -86,7 +86,7 @@ impl DotenvFile {
         Self { has_crlf: content.contains("\r\n"), text, lines, problems }
     }
 
-    pub(crate) fn assignments(&self) -> impl Iterator<Item = &Assignment> {
+    pub fn assignments(&self) -> impl Iterator<Item = &Assignment> {
         self.lines.iter().filter_map(|(_, line)| match line {
             Line::Assignment(assignment) => Some(assignment),
             _ => None,
@@ -94,7 +94,7 @@ impl DotenvFile {
     }
 
     /// The text that assigns nothing: what follows each value, and every line that is not an assignment.
-    pub(crate) fn comments(&self) -> impl Iterator<Item = &str> {
+    pub fn comments(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().map(|(range, line)| match line {
             Line::Assignment(assignment) => &self.text[assignment.comment_start..range.end],
             _ => &self.text[range.clone()],

@@ -4,7 +4,7 @@
 
 /// What the shell would make of a word.
 #[derive(Default)]
-pub(crate) struct Word {
+pub struct Word {
     /// How many bytes it takes up in the script.
     pub length: usize,
     /// Without its quotes and escapes. An expansion stays as it is written.
@@ -14,7 +14,7 @@ pub(crate) struct Word {
 }
 
 /// The word that `script` starts with, unless a quote or a bracket in it is never closed.
-pub(crate) fn read(script: &[u8]) -> Option<Word> {
+pub fn read(script: &[u8]) -> Option<Word> {
     let (mut word, mut is_quoted) = (Word::default(), false);
     loop {
         let rest = &script[word.length..];

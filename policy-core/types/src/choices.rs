@@ -4,7 +4,7 @@ use crate::interface::{Isolate, Reason};
 
 impl Reason {
     /// The reason in words, as the rest of a sentence that starts with the variable's name.
-    pub(crate) fn phrase(self) -> &'static str {
+    pub fn phrase(self) -> &'static str {
         match self {
             Self::Denied => "is denied",
             Self::Unlisted => "is not listed under `allow` or `set`",
@@ -26,3 +26,16 @@ impl Default for Isolate {
         Self::Auto
     }
 }
+
+#[cfg(feature = "serde")]
+macro_rules! serialize_as_str {
+    ($name:ident) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.serialize_str(self.as_str())
+            }
+        }
+    };
+}
+#[cfg(feature = "serde")]
+pub(crate) use serialize_as_str;

@@ -8,7 +8,7 @@ const MAX_BYTES: usize = 16 << 20;
 const MAX_VARIABLES: usize = 100_000;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Variable<'a> {
+pub struct Variable<'a> {
     pub name: &'a [u8],
     pub value: &'a [u8],
 }
@@ -24,7 +24,7 @@ impl Environment {
         environment
     }
 
-    pub(crate) fn unpack(&self) -> Result<Vec<Variable<'_>>> {
+    pub fn unpack(&self) -> Result<Vec<Variable<'_>>> {
         let count =
             [self.candidates, self.launcher, self.bystanders].into_iter().fold(0, u32::saturating_add);
         limit("the environment", self.packed.len(), MAX_BYTES, "bytes")?;

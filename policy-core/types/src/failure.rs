@@ -7,32 +7,32 @@ pub use crate::interface::{Failure, Problem, Span};
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// The most problems that one error lists. More would not help the reader, and would make bad input costly.
-pub(crate) const MAX_PROBLEMS: usize = 100;
+pub const MAX_PROBLEMS: usize = 100;
 
 impl Problem {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
     }
 
-    pub(crate) fn help(self, help: impl Into<String>) -> Self {
+    pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
-    pub(crate) fn in_file(self, file: &str) -> Self {
+    pub fn in_file(self, file: &str) -> Self {
         Self { file: Some(file.to_owned()), ..self }
     }
 
-    pub(crate) fn at(self, file: &str, line: u32) -> Self {
+    pub fn at(self, file: &str, line: u32) -> Self {
         Self { line: Some(line), ..self.in_file(file) }
     }
 
-    pub(crate) fn fail(self, code: ErrorCode) -> Failure {
+    pub fn fail(self, code: ErrorCode) -> Failure {
         Failure { code, problems: vec![self] }
     }
 }
 
 /// Fails with `code` unless there is no problem.
-pub(crate) fn refuse(code: ErrorCode, mut problems: Vec<Problem>) -> Result<()> {
+pub fn refuse(code: ErrorCode, mut problems: Vec<Problem>) -> Result<()> {
     if problems.is_empty() {
         return Ok(());
     }
@@ -44,7 +44,7 @@ pub(crate) fn refuse(code: ErrorCode, mut problems: Vec<Problem>) -> Result<()> 
 }
 
 /// Fails with `too-large` when `what` is past its stated limit.
-pub(crate) fn limit(what: &str, size: usize, most: usize, unit: &str) -> Result<()> {
+pub fn limit(what: &str, size: usize, most: usize, unit: &str) -> Result<()> {
     if size <= most {
         return Ok(());
     }

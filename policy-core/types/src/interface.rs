@@ -56,12 +56,12 @@ impl Reason {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(Reason);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(Reason);
 
 /// A line of source with anything that could be a value starred out, and the place at fault.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Span {
     pub text: String,
     /// In characters of `text`, from 1.
@@ -71,7 +71,7 @@ pub struct Span {
 
 /// One thing that is wrong. It never holds a value.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Problem {
     pub message: String,
     pub file: Option<String>,
@@ -234,8 +234,8 @@ impl ErrorCode {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(ErrorCode);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(ErrorCode);
 
 /// A refusal, with every problem that led to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -362,7 +362,7 @@ impl Isolate {
 
 /// Why one variable is kept or withheld.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Decision {
     pub name: String,
     pub kept: bool,
@@ -380,7 +380,7 @@ pub struct Decision {
 
 /// Every decision with its rule: what `envsieve explain --json` prints.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Explanation {
     /// The policy's digest.
     pub policy: String,
@@ -468,8 +468,8 @@ impl FileKind {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(FileKind);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FileKind);
 
 /// What a child sees at a path.
 #[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
@@ -505,8 +505,8 @@ impl FileView {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(FileView);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FileView);
 
 /// Why a child sees that.
 #[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
@@ -559,12 +559,12 @@ impl FileReason {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(FileReason);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FileReason);
 
 /// A file that a cover would change.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct CoveredFile {
     /// As a policy would write it.
     pub path: String,
@@ -633,7 +633,7 @@ impl std::fmt::Debug for Observation {
 
 /// A variable that reached the agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Received {
     pub name: String,
     pub length: u32,
@@ -661,12 +661,12 @@ impl ExposureCode {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(ExposureCode);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(ExposureCode);
 
 /// Something that should not have reached the agent, or should have.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Exposure {
     pub code: ExposureCode,
     pub name: String,
@@ -675,7 +675,7 @@ pub struct Exposure {
 
 /// The state of a running agent.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct ProbeReport {
     pub received: Vec<Received>,
     pub findings: Vec<Exposure>,
@@ -748,12 +748,12 @@ impl LintCode {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(LintCode);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(LintCode);
 
 /// A failed expectation, or a slip in a rule.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Lint {
     pub code: LintCode,
     /// A note is worth knowing, and does not fail the check.
@@ -765,7 +765,7 @@ pub struct Lint {
 
 /// One rule that makes a difference.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct RuleChange {
     pub section: String,
     pub rule: String,
@@ -775,7 +775,7 @@ pub struct RuleChange {
 
 /// What a new policy lets in that an old one did not, and the other way round.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Diff {
     pub widened: Vec<RuleChange>,
     pub narrowed: Vec<RuleChange>,
@@ -783,7 +783,7 @@ pub struct Diff {
 
 /// One place where code reads the environment.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Read {
     /// Absent where it is only known at run time.
     pub name: Option<String>,
@@ -807,7 +807,7 @@ pub enum Clue {
 
 /// A read of a name that the policy withholds.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct WithheldRead {
     pub name: String,
     pub reason: Reason,
@@ -817,7 +817,7 @@ pub struct WithheldRead {
 
 /// One of the policy's own `allow` rules that no read matches.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct UnusedRule {
     pub rule: String,
     pub source: String,
@@ -825,7 +825,7 @@ pub struct UnusedRule {
 
 /// An agent's code held against a policy.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Discovery {
     pub withheld: Vec<WithheldRead>,
     pub dynamic: Vec<Read>,
@@ -1178,12 +1178,12 @@ impl DiagnosisCode {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(DiagnosisCode);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(DiagnosisCode);
 
 /// One thing that the agent can get. Names only.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Diagnosis {
     pub code: DiagnosisCode,
     /// The variable, file, socket or process.
@@ -1194,7 +1194,7 @@ pub struct Diagnosis {
 
 /// What `envsieve doctor --json` prints.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct DoctorReport {
     /// The policy's digest.
     pub policy: String,
@@ -1406,12 +1406,12 @@ impl FindingCode {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(FindingCode);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FindingCode);
 
 /// One way in that the policy does not accept.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Finding {
     pub file: String,
     pub line: u32,
@@ -1431,7 +1431,7 @@ pub struct Finding {
 
 /// Objects of one kind, in which nothing is known to reach a container.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct PassedOver {
     /// Empty for documents that have none.
     pub kind: String,
@@ -1440,7 +1440,7 @@ pub struct PassedOver {
 
 /// What a check of manifests found, and how much of them it read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct CheckReport {
     pub findings: Vec<Finding>,
     /// How many objects were judged.
@@ -1479,8 +1479,8 @@ impl PodField {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(PodField);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(PodField);
 
 /// Why an entry of the server's is not inherited.
 #[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
@@ -1501,12 +1501,12 @@ impl WithheldReason {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(WithheldReason);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(WithheldReason);
 
 /// Something that the server has and the agent does not get.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(test, derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Withheld {
     pub field: PodField,
     pub name: String,
@@ -1580,8 +1580,8 @@ impl ReviewOutcome {
     }
 }
 
-#[cfg(test)]
-crate::conformance::serialize_as_str!(ReviewOutcome);
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(ReviewOutcome);
 
 /// The answer to an AdmissionReview, and what to record about it.
 #[derive(Debug, Clone, PartialEq, Eq)]

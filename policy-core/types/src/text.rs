@@ -4,7 +4,7 @@ use crate::failure::{Problem, Result, limit};
 use crate::interface::ErrorCode;
 
 /// The text of a file of at most `most` bytes, without its byte-order mark.
-pub(crate) fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: ErrorCode) -> Result<&'a str> {
+pub fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: ErrorCode) -> Result<&'a str> {
     limit(file, bytes.len(), most, "bytes")?;
     let text = std::str::from_utf8(bytes).map_err(|error| {
         Problem::new("the file is not UTF-8 text")
@@ -17,20 +17,20 @@ pub(crate) fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: ErrorCo
 
 /// Finds the line of a byte offset.
 #[derive(Debug)]
-pub(crate) struct Lines(Vec<usize>);
+pub struct Lines(Vec<usize>);
 
 impl Lines {
-    pub(crate) fn new(text: &[u8]) -> Self {
+    pub fn new(text: &[u8]) -> Self {
         Self(memchr::memchr_iter(b'\n', text).collect())
     }
 
-    pub(crate) fn number(&self, offset: usize) -> u32 {
+    pub fn number(&self, offset: usize) -> u32 {
         self.0.partition_point(|&newline| newline < offset) as u32 + 1
     }
 }
 
 /// The known word that `typed` most likely meant.
-pub(crate) fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.get(..typed.len().min(64))?.to_ascii_lowercase();
     known
         .into_iter()

@@ -19,7 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let core: Vec<_> = all.iter().filter(|declared| declared.interface != model::REPORTS).collect();
     let reports: Vec<_> = all.iter().filter(|declared| declared.is_report).collect();
     let files = [
-        ("policy-core/src/interface.rs", rustfmt(&rust::core_types(&core))?),
+        ("policy-core/types/src/interface.rs", rustfmt(&rust::core_types(&core))?),
         ("policy-core/component/src/bindings.rs", rustfmt(&rust::guest_bindings(&core))?),
         ("hosts/rust/src/sandbox/reports.rs", rustfmt(&rust::host_reports(&reports))?),
         ("bindings/node/lib/reports.ts", typescript::reports(&reports)),

@@ -56,7 +56,8 @@ fn record(record: &Declaration, all: &[&Declaration]) -> String {
     let is_secret = record.fields().any(|(_, holds)| has_bytes(holds));
     let debug = if is_secret { "" } else { "Debug, " };
     let default = if record.fields().all(|(_, holds)| has_default(holds, all)) { "Default, " } else { "" };
-    let json = if record.is_report { "#[cfg_attr(test, derive(serde::Serialize))]\n" } else { "" };
+    let json =
+        if record.is_report { "#[cfg_attr(feature = \"serde\", derive(serde::Serialize))]\n" } else { "" };
     let mut code = format!("#[derive({debug}Clone, {default}PartialEq, Eq)]\n{json}pub struct {name} {{\n");
     for (field, holds) in record.fields() {
         code += &format!("{}pub {}: {},\n", docs(&field.docs), field.name.snake(), spell(holds));
@@ -89,7 +90,7 @@ fn choice(choice: &Declaration) -> String {
         code += &format!("impl {name} {{\n{}{}}}\n\n", as_str(choice), cases(choice));
     }
     if choice.is_report {
-        code += &format!("#[cfg(test)]\ncrate::conformance::serialize_as_str!({name});\n\n");
+        code += &format!("#[cfg(feature = \"serde\")]\ncrate::choices::serialize_as_str!({name});\n\n");
     }
     code
 }

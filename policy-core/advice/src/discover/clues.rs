@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
+use policy_secrets::secret::label;
+use policy_types::interface::{Clue, Read};
+use policy_types::text::Lines;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::module_name;
-use crate::interface::{Clue, Read};
-use crate::secret::label;
-use crate::text::Lines;
 
 /// A place that may read the environment.
 struct Place<'a> {

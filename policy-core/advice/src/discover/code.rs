@@ -60,7 +60,7 @@ fn mentions(language: Language) -> &'static [(&'static str, Mention)] {
 
 /// One place in the text, and what stands shortly before and after it.
 #[derive(Clone, Copy)]
-pub(super) struct Site<'a> {
+pub struct Site<'a> {
     pub at: usize,
     pub before: &'a str,
     pub after: &'a str,

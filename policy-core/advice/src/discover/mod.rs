@@ -14,13 +14,13 @@ mod schemas;
 mod shell;
 mod syntax;
 
+use policy_rules::pattern::{self, PatternSet};
+use policy_rules::policy::{Policy, Section};
+use policy_syntax::document::Input;
+use policy_types::failure::{Result, limit};
+pub use policy_types::interface::{Clue, Discovery, Read, UnusedRule, WithheldRead};
 use rustc_hash::FxHashSet;
 
-use crate::document::Input;
-use crate::failure::{Result, limit};
-pub use crate::interface::{Clue, Discovery, Read, UnusedRule, WithheldRead};
-use crate::pattern::{self, PatternSet};
-use crate::policy::{Policy, Section};
 use language::Language;
 
 const MAX_BYTES: usize = 64 << 20;

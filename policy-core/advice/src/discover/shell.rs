@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use policy_rules::pattern;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clues::FileClues;
 use super::language::Language;
 use super::syntax::{last_word, word};
-use crate::pattern;
 
 /// The shell sets these itself.
 const SET_BY_SHELL: &str = "_ BASH BASH_* BASHPID COLUMNS COMP_* COMPREPLY DIRSTACK EPOCHREALTIME EPOCHSECONDS \

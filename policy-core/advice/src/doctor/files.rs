@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::diagnosis;
-use super::holds_secret;
-use crate::dotenv::DotenvFile;
-use crate::environment::Variable;
-use crate::interface::{
+use policy_rules::policy::Policy;
+use policy_secrets::secret::label;
+use policy_secrets::secret::shape::is_random;
+use policy_syntax::dotenv::DotenvFile;
+use policy_types::environment::Variable;
+use policy_types::interface::{
     CoveredFile, Diagnosis, DiagnosisCode, Examination, FileKind, FilePlace, FileReason, SeenFile,
 };
-use crate::policy::Policy;
-use crate::secret::label;
-use crate::secret::shape::is_random;
+
+use super::{diagnosis, holds_secret};
 
 const UNTRACK: &str =
     "`git rm --cached` the file and ignore it, and rotate each secret that was ever committed";
@@ -139,7 +139,7 @@ fn git_credentials(config: &[u8]) -> BTreeSet<String> {
     let entries = entries
         .map(|(key, value)| (key.trim_matches([' ', '\t', '[']), value.trim_matches([' ', '\t', '"', ']'])));
     let is_secret = |&(key, value): &(&str, &str)| {
-        key != "signingkey" && crate::secret::looks_secret(key.as_bytes(), value.as_bytes())
+        key != "signingkey" && policy_secrets::secret::looks_secret(key.as_bytes(), value.as_bytes())
     };
     entries.filter(is_secret).map(|(key, _)| format!("a credential in `{}`", label(key))).collect()
 }

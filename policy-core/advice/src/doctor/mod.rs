@@ -4,15 +4,15 @@ mod files;
 
 use std::collections::BTreeSet;
 
-use crate::broker::is_from_broker;
-use crate::broker::known_routes;
-use crate::environment::Variable;
-use crate::failure::Result;
-use crate::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, ExposureCode};
-use crate::pattern;
-use crate::policy::{Policy, Section};
-use crate::secret::label;
-use crate::secret::secrecy;
+use policy_apply::broker::is_from_broker;
+use policy_rules::pattern;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::{label, secrecy};
+use policy_types::environment::Variable;
+use policy_types::failure::Result;
+use policy_types::interface::{Diagnosis, DiagnosisCode, DoctorReport, Examination, ExposureCode};
+
+use crate::init::known_routes;
 use files::readable_files;
 
 /// Sockets through which an agent can get around the policy, and what each lets it do.
@@ -186,9 +186,10 @@ fn socket(path: &str, seen: &Examination) -> Option<Diagnosis> {
 
 #[cfg(test)]
 mod tests {
+    use policy_types::environment::Environment;
+    use policy_types::interface::{FilePlace, SeenFile};
+
     use super::*;
-    use crate::environment::Environment;
-    use crate::interface::{FilePlace, SeenFile};
 
     const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
 

@@ -12,21 +12,27 @@ mod wrappers;
 
 use std::collections::BTreeMap;
 
+use policy_apply::hook;
+use policy_rules::policy::Policy;
+use policy_secrets::secret::secrecy;
+use policy_types::environment::Variable;
+use policy_types::failure::Result;
+use policy_types::interface::{HookAnswer, HookCall};
 use rable::{Node, NodeKind};
-use words::{Leak, unquoted};
 
-use crate::environment::Variable;
-use crate::failure::Result;
-use crate::interface::HookCall;
-use crate::policy::Policy;
-use crate::secret::secrecy;
+use words::{Leak, unquoted};
 
 /// A command that is longer or more deeply nested than these limits is let through: parsing it could be slow.
 const MAX_BYTES: usize = 64 << 10;
 const MAX_NESTING: usize = 12;
 
+/// Answers one hook event, with the guard on its shell commands.
+pub fn hook(policy: &Policy, call: &HookCall) -> Result<HookAnswer> {
+    hook::answer(call, |command| guard(policy, command, call))
+}
+
 /// Why the shell `command` of a hook event must not run.
-pub fn guard(policy: &Policy, command: &str, call: &HookCall) -> Result<Option<String>> {
+fn guard(policy: &Policy, command: &str, call: &HookCall) -> Result<Option<String>> {
     let variables = call.environment.unpack()?;
     // The shell may have variables that the hook cannot see. Those are judged by their name alone.
     let is_secret = |name: &str| {

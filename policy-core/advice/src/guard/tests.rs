@@ -1,4 +1,6 @@
-use super::objection;
+use serde_json::json;
+
+use super::*;
 
 const BLOCKED: &str = r#"
 env
@@ -169,4 +171,15 @@ fn a_here_document_counts_where_it_ends_up() {
     assert!(is_blocked("bash <<'END'\nenv\nEND"));
     assert!(!is_blocked("cat > .env <<END\nAPI_TOKEN=$API_TOKEN\nEND"));
     assert!(!is_blocked("cat <<'END'\nkey: $API_TOKEN\nEND"));
+}
+
+#[test]
+fn a_variable_that_the_hook_cannot_see_is_judged_by_its_name() {
+    let policy = Policy::parse("version = 1").unwrap();
+    let is_blocked = |command| {
+        let event = json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": { "command": command } });
+        let call = HookCall { event: event.to_string().into(), ..HookCall::default() };
+        hook(&policy, &call).unwrap() != HookAnswer::NoOpinion
+    };
+    assert_eq!(["echo $OTHER_API_KEY", "echo $OTHER_PORT"].map(is_blocked), [true, false]);
 }

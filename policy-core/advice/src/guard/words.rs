@@ -1,9 +1,9 @@
 //! The words of a command, and what they expand to.
 
+use policy_rules::pattern;
 use rable::{Node, NodeKind};
 
 use super::Guard;
-use crate::pattern;
 
 /// What some text would give away.
 #[derive(Debug, Clone)]

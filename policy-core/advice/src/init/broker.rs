@@ -1,14 +1,13 @@
 //! The `[[broker]]` entries of a first policy.
 
-use super::route::Route;
-use super::services::{GITHUB_KEYS, Purpose, SERVICES, Use, service_of};
-use crate::decision::PLACEHOLDER;
-use crate::environment::{Environment, Variable};
-use crate::failure::{Problem, Result};
-use crate::interface::ErrorCode;
-use crate::policy::quote;
-use crate::secret::label;
-use crate::secret::shape;
+use policy_apply::broker::services::{GITHUB_KEYS, Purpose, SERVICES, Use, service_of};
+use policy_rules::decision::PLACEHOLDER;
+use policy_rules::policy::quote;
+use policy_rules::route::Route;
+use policy_secrets::secret::{label, shape};
+use policy_types::environment::{Environment, Variable};
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::ErrorCode;
 
 /// What a first policy says of a well-known key.
 pub(crate) struct Drafted {

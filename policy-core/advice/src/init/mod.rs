@@ -1,17 +1,22 @@
 //! A first policy, drawn from an environment as it is today. It holds names, and never a value.
 
+mod broker;
+mod pods;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::broker::entry_for;
-use crate::environment::Variable;
-use crate::failure::Result;
-pub use crate::interface::Sample;
-use crate::kubernetes::{self, with_one};
-use crate::pattern;
-use crate::policy::{Additions, Policy, Section, presets, quote};
-use crate::secret::secrecy;
-use crate::secret::taint::Taint;
-use crate::secret::{name, shape};
+use policy_apply::kubernetes::with_one;
+use policy_rules::pattern;
+use policy_rules::policy::{Additions, Policy, Section, presets, quote};
+use policy_secrets::secret::taint::Taint;
+use policy_secrets::secret::{GUESSES, name, secrecy, shape};
+use policy_types::environment::Variable;
+use policy_types::failure::Result;
+pub use policy_types::interface::Sample;
+
+use broker::entry_for;
+pub(crate) use broker::known_routes;
+pub use broker::{entries_for, offer_for_origin};
 
 /// Each preset, and the variables that show it to be in use. A cloud's keys are not among them, since they
 /// may belong to the server and not to an agent.
@@ -78,7 +83,7 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
             });
             draft(&seen.collect::<Vec<_>>(), installed, wanted, windows, Brokering::Possible)
         }
-        Sample::Workloads(manifests) => kubernetes::draft(manifests, wanted, windows),
+        Sample::Workloads(manifests) => pods::draft(manifests, wanted, windows),
         Sample::Server((pod, container)) => with_one(pod, |workload| {
             let entries: Vec<_> = workload.container(container.as_deref())?.list("env").collect();
             let references = entries.iter().map(|entry| entry.at(&["valueFrom", "secretKeyRef"]));
@@ -137,7 +142,7 @@ fn draft(
     let is_granted = |one: &Seen<'_>| {
         let is_applications_key = is_secret(one) && !users_names.contains(one.variable.name);
         let judge = if is_applications_key { &asked_for } else { &policy };
-        judge.decide_safeguard(judge.decide_inherited_name(one.variable.name), one.variable).kept()
+        judge.decide_safeguard(judge.decide_inherited_name(one.variable.name), one.variable, GUESSES).kept()
     };
     let (brokered, entries) =
         if brokering == Brokering::Possible { broker_entries(seen, is_granted) } else { Default::default() };

@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::check::judge_object;
-use super::check::{Judgement, for_each_object};
-use super::exemption::Exemptions;
-use super::object::Object;
-use super::route::{ACCOUNT, EscapeRoute};
-use super::violation::{Breach, Violation};
-use super::workload;
-use crate::decision::Reason;
-use crate::document::{Input, Node};
-use crate::failure::Result;
-use crate::policy::{Additions, Policy, Section, presets, quote};
-use crate::secret::{name, shape};
+use policy_apply::kubernetes::check::{Judgement, for_each_object, judge_object};
+use policy_apply::kubernetes::exemption::Exemptions;
+use policy_apply::kubernetes::object::Object;
+use policy_apply::kubernetes::violation::{Breach, Violation};
+use policy_apply::kubernetes::workload;
+use policy_rules::decision::Reason;
+use policy_rules::escape_route::{ACCOUNT, EscapeRoute};
+use policy_rules::policy::{Additions, Policy, Section, presets, quote};
+use policy_secrets::secret::{name, shape};
+use policy_syntax::document::{Input, Node};
+use policy_types::failure::Result;
 
 const KUBERNETES_SECTIONS: [Section; 7] = [
     Section::SecretKeys,

@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use policy_rules::pattern;
+use policy_rules::policy::{Policy, Section};
+use policy_rules::route::{Address, Route, Url};
+use policy_secrets::secret::shape;
+use policy_types::environment::Variable;
+use policy_types::interface::{Arrangement, BrokerSetup, Secret};
+
 use super::key::Key;
-use super::route::{Address, Route, Url};
 use super::services::{UNVERSIONED_BASE_URLS, service_of};
 use super::session::{BrokerConfig, PROXY_USER};
 use super::stand_in::{stand_in, token};
 use super::trust;
-use crate::environment::Variable;
-use crate::interface::{Arrangement, BrokerSetup, Secret};
-use crate::pattern;
-use crate::policy::{Policy, Section};
-use crate::secret::shape;
 
 const PROXY_VARIABLES: [&str; 7] =
     ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "NODE_USE_ENV_PROXY"];
@@ -118,7 +119,7 @@ fn proxy_variables(
 }
 
 /// Whether a broker set the variable `name`. `variables` is the environment of a running process.
-pub(crate) fn is_from_broker(policy: &Policy, name: &[u8], variables: &[Variable<'_>]) -> bool {
+pub fn is_from_broker(policy: &Policy, name: &[u8], variables: &[Variable<'_>]) -> bool {
     if policy.rules(Section::Broker).is_empty() {
         return false;
     }

@@ -4,13 +4,13 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use percent_encoding::percent_decode;
+use policy_rules::policy::CREDENTIAL_HEADERS;
+use policy_secrets::secret::evidence::{Look, look};
+use policy_types::interface::{Replacement, SwappedHeader};
 
 use super::echo::replacements;
 use super::stand_in::stand_in;
 use super::swap::Headers;
-use crate::interface::{Replacement, SwappedHeader};
-use crate::policy::CREDENTIAL_HEADERS;
-use crate::secret::evidence::{Look, look};
 
 /// Some services set a new cookie in every response, so the one that has gone unused longest is forgotten.
 const MOST_KEPT: usize = 2048;

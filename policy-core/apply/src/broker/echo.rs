@@ -1,7 +1,7 @@
 //! What to take out of a response that echoes a secret, and what to show in its place.
 
-use crate::interface::{Notation, Replacement};
-use crate::secret::forms::{self, Encoding};
+use policy_secrets::secret::forms::{self, Encoding};
+use policy_types::interface::{Notation, Replacement};
 
 /// The hex of fewer bytes than this would match by chance.
 const LEAST_FOR_HEX: usize = 6;

@@ -1,11 +1,11 @@
 //! Well-known services, whose routes `policy init` and `--broker` can write out.
 
-use super::route::{Route, Url};
-use crate::environment::Variable;
-use crate::secret::shape;
+use policy_rules::route::{Route, Url};
+use policy_secrets::secret::shape;
+use policy_types::environment::Variable;
 
 /// A well-known service: the names of its keys, and the routes on which they are used.
-pub(super) struct Service {
+pub struct Service {
     pub keys: &'static [&'static str],
     pub routes: &'static [&'static str],
     /// The variable with which its clients are pointed at a gateway.
@@ -14,7 +14,7 @@ pub(super) struct Service {
 }
 
 /// What a key is for, which decides whether a first policy brokers it.
-pub(super) enum Purpose {
+pub enum Purpose {
     /// A model's API. The key is brokered if the agent would otherwise be handed it.
     Agent,
     /// Running the project's own code. The key is brokered.
@@ -23,9 +23,9 @@ pub(super) enum Purpose {
     Account,
 }
 
-pub(super) const GITHUB_KEYS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN"];
+pub const GITHUB_KEYS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN"];
 
-pub(super) const SERVICES: [Service; 9] = [
+pub const SERVICES: [Service; 9] = [
     Service {
         keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
         routes: &["api.anthropic.com/*"],
@@ -80,12 +80,12 @@ pub(super) const SERVICES: [Service; 9] = [
 /// The clients that read these add the API's version to the address themselves.
 pub(super) const UNVERSIONED_BASE_URLS: [&str; 2] = ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"];
 
-pub(super) fn service_of(key: &str) -> Option<&'static Service> {
+pub fn service_of(key: &str) -> Option<&'static Service> {
     SERVICES.iter().find(|service| service.keys.contains(&key))
 }
 
 /// Where a well-known key is used.
-pub(super) struct Use {
+pub struct Use {
     pub routes: Vec<String>,
     /// The base-URL variable to point at the broker. It is set only for a gateway on a loopback address,
     /// which few clients will reach through a proxy.
@@ -95,7 +95,7 @@ pub(super) struct Use {
 impl Service {
     /// The service's usual routes, or a route to the gateway that its base URL in `variables` names. Fails if
     /// no route can describe that URL.
-    pub(super) fn in_use(&self, variables: &[Variable<'_>]) -> Result<Use, String> {
+    pub fn in_use(&self, variables: &[Variable<'_>]) -> Result<Use, String> {
         let lookup = |name: &str| Some(variables.iter().rfind(|one| one.name == name.as_bytes())?.value);
         let gateway = self.base_url.and_then(|variable| Some((variable, lookup(variable)?.trim_ascii())));
         let Some((variable, address)) = gateway.filter(|(_, address)| !address.is_empty()) else {

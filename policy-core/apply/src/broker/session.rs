@@ -5,16 +5,16 @@ use std::cell::RefCell;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use policy_rules::route::{Address, Route, Url, normalise};
+use policy_secrets::secret::shape;
+use policy_types::interface::{
+    Destination, Forwarding, Reception, Replacement, Request, RequestLabel, RequestRefusal, Ruling,
+};
 
 use super::cookies::{Jar, Ticket};
 use super::echo::replacements;
 use super::key::Key;
-use super::route::{Address, Route, Url, normalise};
 use super::swap::{Headers, basic, swap};
-use crate::interface::{
-    Destination, Forwarding, Reception, Replacement, Request, RequestLabel, RequestRefusal, Ruling,
-};
-use crate::secret::shape;
 
 pub(super) const PROXY_USER: &str = "envsieve";
 /// Headers that some servers obey in place of the request's method or, for `PATH_OVERRIDES`, its path.

@@ -1,8 +1,7 @@
 //! What the child holds in place of a key.
 
+use policy_secrets::secret::token::PREFIXES;
 use sha2::{Digest, Sha256};
-
-use crate::secret::token::PREFIXES;
 
 /// Prefixes that a stand-in keeps besides `PREFIXES`, because clients use them to tell kinds of key apart.
 const LONGER_PREFIXES: [&str; 8] = [

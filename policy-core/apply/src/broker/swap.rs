@@ -4,10 +4,10 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
+use policy_rules::policy::CREDENTIAL_HEADERS;
+use policy_types::interface::SwappedHeader;
 
 use super::key::Key;
-use crate::interface::SwappedHeader;
-use crate::policy::CREDENTIAL_HEADERS;
 
 /// Each header's name, in small letters, and its value.
 pub(super) struct Headers<'a>(Vec<(&'a [u8], &'a [u8])>);

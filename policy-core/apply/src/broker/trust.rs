@@ -1,9 +1,10 @@
 //! Which certificate authorities each client in the child trusts, and which the broker does. A client's
 //! variable names one file, so each gets a bundle of what that client trusted before.
 
+use policy_types::environment::Variable;
+use policy_types::interface::{BrokerSetup, ConfiguredAuthority, Trust};
+
 use super::arrange::lookup;
-use crate::environment::Variable;
-use crate::interface::{BrokerSetup, ConfiguredAuthority, Trust};
 
 /// Variables that every child gets.
 const ALWAYS_SET: [&str; 6] = [

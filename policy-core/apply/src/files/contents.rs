@@ -1,18 +1,17 @@
 //! The contents of a file that a host found, parsed according to its format.
 
+use policy_rules::decision::PLACEHOLDER;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::shape::is_random;
+use policy_secrets::secret::{label, secrecy};
+use policy_syntax::dotenv::{DotenvFile, MAX_BYTES};
+use policy_types::environment::Variable;
+use policy_types::interface::{FileKind, FoundFile, Secret};
 use rustc_hash::FxHashSet;
 
 use super::sieve::{Sieve, is_reference};
 use super::spans::{self, Pair, ValueRange};
 use super::{dotenv, settings, shell, store};
-use crate::decision::PLACEHOLDER;
-use crate::dotenv::{DotenvFile, MAX_BYTES};
-use crate::environment::Variable;
-use crate::interface::{FileKind, FoundFile, Secret};
-use crate::policy::{Policy, Section};
-use crate::secret::label;
-use crate::secret::secrecy;
-use crate::secret::shape::is_random;
 
 enum Format {
     Dotenv(DotenvFile),

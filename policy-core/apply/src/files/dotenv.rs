@@ -1,15 +1,15 @@
 //! The copy of a dotenv file, line by line.
 
+use policy_rules::policy::Policy;
+use policy_secrets::secret::evidence::{Look, look};
+use policy_secrets::secret::{label, token};
+use policy_syntax::dotenv::{Assignment, DotenvFile, Line};
+use policy_types::environment::Variable;
+
 use super::contents::Stored;
 use super::sieve::Sieve;
 use super::spans::Pair;
 use super::{shell, spans};
-use crate::dotenv::{Assignment, DotenvFile, Line};
-use crate::environment::Variable;
-use crate::policy::Policy;
-use crate::secret::evidence::{Look, look};
-use crate::secret::label;
-use crate::secret::token;
 
 const WITHHELD: &str = "is withheld: see `envsieve explain`";
 

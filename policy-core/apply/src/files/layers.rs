@@ -1,7 +1,9 @@
 //! Decides which view applies when several found paths lead to the same file, or one lies inside another.
 
+use policy_rules::path;
+use policy_types::interface::{FileKind, FileView, FoundFile};
+
 use super::verdict::is_among;
-use crate::interface::{FileKind, FileView, FoundFile};
 
 /// What the child is to see of one found file, unless another layer overrides it.
 pub(super) struct Layer<'a> {
@@ -50,7 +52,7 @@ impl Layer<'_> {
         // in the work tree that points an `expose` rule into a credential store.
         let is_named_inside = || {
             let named = &self.file.spellings[0];
-            folder.file.spellings.iter().any(|spelling| super::path::is_within(spelling, named))
+            folder.file.spellings.iter().any(|spelling| path::is_within(spelling, named))
         };
         match self.file.kind {
             FileKind::Visible => true,

@@ -11,10 +11,8 @@
 mod contents;
 mod dotenv;
 mod layers;
-pub(crate) mod path;
 mod places;
 mod refusal;
-mod rules;
 mod settings;
 mod shell;
 mod sieve;

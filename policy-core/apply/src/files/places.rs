@@ -1,10 +1,12 @@
 //! Where secrets are kept.
 
-use crate::environment::Variable;
-use crate::interface::FileKind::{self, *};
-use crate::interface::{FileName, Place, Search, Site};
+use policy_rules::path;
+use policy_rules::policy::{Policy, Section};
+use policy_types::environment::Variable;
+use policy_types::interface::FileKind::{self, *};
+use policy_types::interface::{FileName, Place, Search, Site};
+
 use crate::launch::CLAUDE_MESSAGING;
-use crate::policy::{Policy, Section};
 
 /// Paths of one kind that the same variables select.
 struct Group {
@@ -228,7 +230,7 @@ fn paths_in(variables: &[Variable<'_>], name: &str) -> Vec<String> {
             }
             _ => vec![&value],
         };
-        let is_absolute = |path: &&str| super::path::split(path).0 == super::path::Start::Root;
+        let is_absolute = |path: &&str| path::split(path).0 == path::Start::Root;
         paths.extend(pieces.into_iter().filter(is_absolute).map(String::from));
     }
     paths.sort();

@@ -2,17 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::sieve::taints;
-use super::sieve::{Sieve, variable_of};
+use policy_rules::git_config;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::taint::Taint;
+use policy_secrets::secret::{label, secrecy};
+use policy_types::environment::Variable;
+use policy_types::failure::{Failure, Problem, Result, refuse};
+use policy_types::interface::{ErrorCode, FoundFile, Isolate, Secret};
+
+use super::sieve::{Sieve, taints, variable_of};
 use super::spans::Pair;
-use crate::environment::Variable;
-use crate::failure::{Failure, Problem, Result, refuse};
-use crate::git_config;
-use crate::interface::{ErrorCode, FoundFile, Isolate, Secret};
-use crate::policy::{Policy, Section};
-use crate::secret::label;
-use crate::secret::secrecy;
-use crate::secret::taint::Taint;
 
 /// Returns the names of the child's variables that carry a denied or brokered secret from a file, a
 /// notice for each, and a refusal if the policy requires one of them or the launcher sets one.
@@ -69,7 +68,7 @@ pub(super) fn without_covers(
             let variable = Variable { name, value };
             sieve.is_barred(variable)
                 && secrecy(policy, variable).is_some()
-                && value != crate::decision::PLACEHOLDER
+                && value != policy_rules::decision::PLACEHOLDER
         };
         let describe = |(name, _): &Pair| {
             let how = if policy.lists(Section::Broker, name) { "brokered" } else { "denied" };

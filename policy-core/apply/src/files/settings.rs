@@ -1,11 +1,11 @@
 //! Settings files that also hold tokens, such as `.npmrc`. The tokens are removed so that the copy still
 //! parses.
 
+use policy_secrets::secret::name::{self, Reading};
+use policy_secrets::secret::{fields, parts, shape};
 use serde_json::Value;
 
 use super::spans::{self, ValueRange};
-use crate::secret::name::{self, Reading};
-use crate::secret::{fields, parts, shape};
 
 /// The credentials among the `key = value` and `key: value` lines of INI, TOML or YAML, in order.
 pub(super) fn fields(text: &[u8]) -> Vec<ValueRange> {

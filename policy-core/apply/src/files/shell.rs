@@ -1,15 +1,14 @@
 //! Shell start-up files. Only a secret's value is touched, so that the copy runs as the file does.
 
 use memchr::memmem;
+use policy_rules::policy::Policy;
+use policy_secrets::secret::name::{self, Reading};
+use policy_secrets::secret::{Secrecy, secrecy, shape};
+use policy_syntax::shell_word::{self, Word};
+use policy_types::environment::Variable;
+use policy_types::interface::{FileKind, Place};
 
 use super::spans::{self, ValueRange};
-use crate::environment::Variable;
-use crate::interface::{FileKind, Place};
-use crate::policy::Policy;
-use crate::secret::name::{self, Reading};
-use crate::secret::secrecy;
-use crate::secret::{Secrecy, shape};
-use crate::shell_word::{self, Word};
 
 /// What surrounds a place in a line.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,15 +1,13 @@
 //! Which of the values in files a child may have.
 
+use policy_rules::decision::PLACEHOLDER;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::name::{self, Reading};
+use policy_secrets::secret::taint::Taint;
+use policy_secrets::secret::{GUESSES, parts, secrecy, shape};
+use policy_types::environment::Variable;
+use policy_types::interface::Secret;
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::decision::PLACEHOLDER;
-use crate::environment::Variable;
-use crate::interface::Secret;
-use crate::policy::{Policy, Section};
-use crate::secret::name::{self, Reading};
-use crate::secret::secrecy;
-use crate::secret::taint::Taint;
-use crate::secret::{parts, shape};
 
 pub(super) struct Sieve<'a> {
     pub policy: &'a Policy,
@@ -56,7 +54,7 @@ impl<'a> Sieve<'a> {
     /// Whether the child gets this variable, or would if it stood in the environment.
     pub(super) fn keeps(&self, variable: Variable<'_>) -> bool {
         let by_name =
-            self.policy.decide_safeguard(self.policy.decide_inherited_name(variable.name), variable);
+            self.policy.decide_safeguard(self.policy.decide_inherited_name(variable.name), variable, GUESSES);
         (by_name.kept() || self.given(variable.name) == Some(variable.value))
             && self.denied.carried_by(variable.value).is_none()
     }

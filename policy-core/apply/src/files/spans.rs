@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use memchr::memmem;
+use policy_secrets::secret::name::Reading;
+use policy_secrets::secret::{parts, shape, token};
+use policy_types::environment::Variable;
 
 use super::contents::Stored;
 use super::sieve::Sieve;
-use crate::environment::Variable;
-use crate::secret::name::Reading;
-use crate::secret::{parts, shape, token};
 
 /// A name and its value.
 pub(super) type Pair = (Vec<u8>, Vec<u8>);

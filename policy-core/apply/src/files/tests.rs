@@ -1,6 +1,6 @@
-use crate::interface::FileKind::{self, *};
-use crate::interface::{Environment, FileShape, FileVerdict, FileView, FoundFile, Site};
-use crate::policy::Policy;
+use policy_rules::policy::Policy;
+use policy_types::interface::FileKind::{self, *};
+use policy_types::interface::{Environment, FileShape, FileVerdict, FileView, FoundFile, Site};
 
 const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1VdHs5N";
 

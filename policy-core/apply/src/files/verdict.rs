@@ -2,22 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use super::contents::{Contents, Stored, stored_in};
-use super::layers::{self, Layer};
-use super::refusal::tainted;
-use super::refusal::without_covers;
-use super::sieve::{Sieve, variable_of};
-use super::spans::Pair;
-use super::store;
-use crate::environment::Variable;
-use crate::failure::Result;
-use crate::interface::FileKind::*;
-use crate::interface::{
+use policy_rules::policy::{Policy, Rule, Section};
+use policy_secrets::secret::label;
+use policy_types::environment::Variable;
+use policy_types::failure::Result;
+use policy_types::interface::FileKind::*;
+use policy_types::interface::{
     Cover, CoveredFile, Environment, FileKind, FileReason, FileShape, FileVerdict, FileView, FoundFile,
     Isolate, Secret,
 };
-use crate::policy::{Policy, Rule, Section};
-use crate::secret::label;
+
+use super::contents::{Contents, Stored, stored_in};
+use super::layers::{self, Layer};
+use super::refusal::{tainted, without_covers};
+use super::sieve::{Sieve, variable_of};
+use super::spans::Pair;
+use super::store;
 
 /// Limits on the values taken from files. They keep a large file from pushing the redactor past its own
 /// limits, which would stop the run.

@@ -6,10 +6,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use policy_secrets::bloom::Bloom;
+use policy_secrets::secret::shape::is_weak;
+use policy_secrets::secret::{Secret, forms, parts};
+
 use super::markers::markers;
-use crate::bloom::Bloom;
-use crate::secret::shape::is_weak;
-use crate::secret::{Secret, forms, parts};
 
 /// The whole parts of `secrets` that `text` holds, each in the form that it has there. A secret whose marker
 /// is in `text` comes with an empty value. `seed` is random, and unknown to whoever wrote `text`.

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use policy_secrets::redact::Redactor;
+use policy_secrets::secret::name;
+use policy_types::failure::Result;
+use policy_types::interface::{HookAnswer, HookCall};
 use serde_json::Value;
 
 use super::result::redact;
-use crate::failure::Result;
-use crate::interface::{HookAnswer, HookCall};
-use crate::redact::Redactor;
-use crate::secret::name;
 
 /// Programs that write nothing, whatever their arguments.
 const READERS: [&str; 12] =

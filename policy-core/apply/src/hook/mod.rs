@@ -1,19 +1,17 @@
 //! Claude Code's hook protocol: a guard before a tool call, and redaction after it.
 
-mod guard;
 mod look_up;
 mod markers;
 mod result;
 
+use policy_secrets::redact::Redactor;
+use policy_secrets::secret::Secret;
+use policy_types::failure::{Problem, Result, limit};
+use policy_types::interface::ErrorCode;
+pub use policy_types::interface::{HookAnswer, HookCall};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::failure::{Problem, Result, limit};
-use crate::interface::ErrorCode;
-pub use crate::interface::{HookAnswer, HookCall};
-use crate::policy::Policy;
-use crate::redact::Redactor;
-use crate::secret::Secret;
 pub use look_up::look_up;
 pub use result::text_of;
 
@@ -41,11 +39,6 @@ struct Event<'a> {
 fn parse_input(json: &str) -> Option<Value> {
     let without_surrogates = || json.replace("\\ud", "\\\\ud").replace("\\\\\\ud", "\\\\ud");
     serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_surrogates())).ok()
-}
-
-/// Answers one hook event.
-pub fn hook(policy: &Policy, call: &HookCall) -> Result<HookAnswer> {
-    answer(call, |command| guard::guard(policy, command, call))
 }
 
 /// Answers one hook event. `guard` says why a shell command must not run.
@@ -84,10 +77,11 @@ fn after_call(response: &str, call: &HookCall) -> Result<HookAnswer> {
 
 #[cfg(test)]
 mod tests {
+    use policy_rules::policy::Policy;
+    use policy_types::environment::Environment;
     use serde_json::json;
 
     use super::*;
-    use crate::environment::Environment;
 
     const TOKEN: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
 
@@ -96,18 +90,7 @@ mod tests {
             (Policy::parse("version = 1").unwrap(), Environment::of([("API_TOKEN", TOKEN)]));
         let secrets = crate::grant::secrets_of(&policy, &environment).unwrap();
         let call = HookCall { event: event.to_string().into(), environment, secrets, target: None };
-        hook(&policy, &call).unwrap()
-    }
-
-    fn before(tool: &str, input: Value) -> Value {
-        json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input })
-    }
-
-    #[test]
-    fn a_variable_that_the_hook_cannot_see_is_judged_by_its_name() {
-        let is_blocked =
-            |command| reply(before("Bash", json!({ "command": command }))) != HookAnswer::NoOpinion;
-        assert_eq!(["echo $OTHER_API_KEY", "echo $OTHER_PORT"].map(is_blocked), [true, false]);
+        answer(&call, |_| Ok(None)).unwrap()
     }
 
     #[test]

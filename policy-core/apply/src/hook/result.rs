@@ -1,17 +1,16 @@
 //! Masks a tool's result. It works on the JSON text and builds no tree, so nesting has no limit. Everything
 //! but the secrets stays as written, because Claude Code shows the original if the result's shape changes.
 
+use policy_secrets::redact::Redactor;
 use serde::Deserializer as _;
 use serde_json::json;
 use serde_json::value::RawValue;
-
-use crate::redact::Redactor;
 
 /// A longer string, or one with white space, is taken as prose: its key does not make it a secret.
 const LONGEST_VALUE: usize = 4096;
 
 /// Masks one whole text.
-pub(super) fn redact(redactor: &mut Redactor, text: &[u8]) -> String {
+pub fn redact(redactor: &mut Redactor, text: &[u8]) -> String {
     let mut output = redactor.push(0, text);
     #[expect(clippy::indexing_slicing, reason = "the redactor names a part of the chunk that it was given")]
     output.text.extend(&text[output.start as usize..output.end as usize]);
@@ -116,8 +115,9 @@ fn masked_string(redactor: &mut Redactor, key: &str, text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use policy_types::interface::Secret;
+
     use super::*;
-    use crate::interface::Secret;
 
     fn mask(json: &str) -> String {
         let secret =

@@ -2,6 +2,11 @@
 //! otherwise never learn why it keeps retrying. Other controllers only get a warning, so that a rollout can
 //! always be undone.
 
+use policy_rules::policy::Policy;
+use policy_secrets::secret::label;
+use policy_syntax::document::Node;
+use policy_types::failure::{Result, limit};
+use policy_types::interface::ReviewOutcome;
 use serde_json::{Value, json};
 
 use super::exemption::Exemptions;
@@ -9,12 +14,7 @@ use super::pod::violations_of;
 use super::update::added_violations;
 use super::workload::{self, Workload};
 use super::{AdmissionSettings, Finding, INVALID, Review};
-use crate::document::Node;
-use crate::failure::{Result, limit};
-use crate::interface::ReviewOutcome;
-use crate::policy::Policy;
 use crate::read;
-use crate::secret::label;
 
 /// An object may reach 3 MiB, and the review of an update holds two: the old and the new.
 const MAX_BYTES: usize = 7 << 20;

@@ -1,16 +1,16 @@
 //! Keeps the real value of a brokered key from the agent. It may reach a container only under a brokered name,
 //! and only if all that runs there is started by `envsieve run` under the judging policy.
 
+use policy_syntax::document::Node;
+
 use super::checker::Checker;
 use super::container::handlers;
 use super::exposure::Exposure;
-use super::key_sources::is_brokered;
-use super::key_sources::store_of;
+use super::key_sources::{is_brokered, store_of};
 use super::literal::references;
 use super::shim_command::check_shim_command;
 use super::violation::Breach;
 use super::workload::Workload;
-use crate::document::Node;
 
 /// Variables that make the `envsieve` binary do something other than what its command line says.
 const DIVERTING: [&str; 3] = ["ENVSIEVE_WRAPPED_AGENT", "LD_PRELOAD", "LD_AUDIT"];

@@ -2,6 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use policy_rules::policy::Policy;
+use policy_secrets::secret::label;
+use policy_syntax::document::Input;
+use policy_types::failure::{Failure, Result, limit, refuse};
+use policy_types::interface::PassedOver;
+
 use super::checker::Checker;
 use super::exemption::Exemptions;
 use super::grouping::Grouping;
@@ -11,18 +17,13 @@ use super::pod::violations_of;
 use super::violation::Violation;
 use super::workload::{self, Workload};
 use super::{CheckReport, INVALID};
-use crate::document::Input;
-use crate::failure::{Failure, Result, limit, refuse};
-use crate::interface::PassedOver;
-use crate::policy::Policy;
 use crate::read;
-use crate::secret::label;
 
 const MAX_TOTAL_BYTES: usize = 256 << 20;
 const MAX_FINDINGS: usize = 500_000;
 
 /// What became of one object.
-pub(super) enum Judgement<'a> {
+pub enum Judgement<'a> {
     Judged(Vec<Violation<'a>>),
     Exempt,
     /// Nothing in it is known to reach a container.
@@ -30,7 +31,7 @@ pub(super) enum Judgement<'a> {
 }
 
 /// Calls `each` with every object of `input`, which fails if any of them is malformed.
-pub(super) fn for_each_object(input: &Input, mut each: impl FnMut(Object<'_>)) -> Result<()> {
+pub fn for_each_object(input: &Input, mut each: impl FnMut(Object<'_>)) -> Result<()> {
     let file = read::document(&input.name, &input.content, INVALID)?;
     file.for_each(|document| object::all_in(document.root(), "").into_iter().for_each(&mut each))?;
     file.verdict()
@@ -70,11 +71,7 @@ pub fn check_workloads(policy: &Policy, inputs: &[Input], exempt: &[String]) -> 
     Ok(report)
 }
 
-pub(super) fn judge_object<'a>(
-    policy: &Policy,
-    object: Object<'a>,
-    exemptions: &Exemptions<'_>,
-) -> Judgement<'a> {
+pub fn judge_object<'a>(policy: &Policy, object: Object<'a>, exemptions: &Exemptions<'_>) -> Judgement<'a> {
     let (exempt, workloads): (Vec<_>, Vec<Workload<'a>>) = workload::all_of(object)
         .into_iter()
         .partition(|workload| exemptions.exempt_workload(*workload, object.metadata("namespace")));
@@ -111,9 +108,10 @@ pub(super) fn violations_beside_pods<'a>(
 
 #[cfg(test)]
 mod tests {
+    use policy_types::interface::ErrorCode;
+
     use super::super::testing::{input, pod, policy};
     use super::check_workloads;
-    use crate::interface::ErrorCode;
 
     #[test]
     fn one_unreadable_file_fails_the_check_though_another_is_clean() {

@@ -1,17 +1,19 @@
 //! Collects the violations of one object. The modules `pod`, `container`, `brokered`, `metadata` and `custom`
 //! add the methods that walk each part of it.
 
+use policy_rules::decision::Verdict;
+use policy_rules::escape_route::EscapeRoute;
+use policy_rules::pattern;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::GUESSES;
+use policy_secrets::secret::taint::Taint;
+use policy_syntax::document::Node;
+use policy_types::environment::Variable;
+
 use super::brokered::HeldKey;
 use super::downward::Metadata;
 use super::key_sources::KeySources;
-use super::route::EscapeRoute;
 use super::violation::{Breach, Violation};
-use crate::decision::Verdict;
-use crate::document::Node;
-use crate::environment::Variable;
-use crate::pattern;
-use crate::policy::{Policy, Section};
-use crate::secret::taint::Taint;
 
 pub(super) struct Checker<'p, 'a> {
     pub policy: &'p Policy,
@@ -82,7 +84,7 @@ impl<'p, 'a> Checker<'p, 'a> {
     pub(super) fn or_safeguard(&self, by_rules: Verdict<'p>, name: &str, value: Option<&str>) -> Verdict<'p> {
         let Some(value) = value else { return by_rules };
         let variable = Variable { name: name.as_bytes(), value: value.as_bytes() };
-        self.policy.decide_safeguard(self.policy.or_safeguard(by_rules, variable.name), variable)
+        self.policy.decide_safeguard(self.policy.or_safeguard(by_rules, variable.name), variable, GUESSES)
     }
 
     /// Whether `container` is a listed sidecar, and if `route` is given, one with that route.

@@ -1,16 +1,16 @@
 //! The routes by which a credential can reach one container.
 
+use policy_rules::decision::Reason;
+use policy_rules::escape_route::EscapeRoute;
+use policy_rules::policy::Section;
+use policy_secrets::secret::name::Reading;
+use policy_syntax::document::Node;
+
 use super::checker::Checker;
-use super::literal::is_literal_secret;
-use super::literal::references;
-use super::route::EscapeRoute;
+use super::literal::{is_literal_secret, references};
 use super::spelt::holds_credential;
 use super::text::is_public;
 use super::violation::Breach;
-use crate::decision::Reason;
-use crate::document::Node;
-use crate::policy::Section;
-use crate::secret::name::Reading;
 
 pub(super) const HOST_PROCESS: &[&str] = &["securityContext", "windowsOptions", "hostProcess"];
 pub(super) const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];

@@ -1,13 +1,14 @@
 //! Custom resources, whose containers, volumes and references to Secrets may stand anywhere. No schema
 //! is known, so each is told by its key and its shape.
 
+use policy_rules::escape_route::{ACCOUNT, EscapeRoute, SHARED_NAMESPACES};
+use policy_syntax::document::Node;
+
 use super::checker::Checker;
 use super::container::PROBES;
 use super::downward::Metadata;
-use super::route::{ACCOUNT, EscapeRoute, SHARED_NAMESPACES};
 use super::violation::Breach;
 use super::workload::{CONTAINER_LISTS, is_bookkeeping, is_pod_spec};
-use crate::document::Node;
 
 /// What kind of map is being walked. The check of a pod spec has read some fields already, which are skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,9 @@
 //! What the downward API can read of a pod.
 
+use policy_syntax::document::Node;
 use rustc_hash::FxHashMap;
 
-use crate::document::Node;
-
-pub(super) struct Entry<'a> {
+pub struct Entry<'a> {
     pub value: &'a str,
     /// Whether the value is a secret. `None` until a variable or a volume first reads it.
     pub is_secret: Option<bool>,

@@ -3,9 +3,10 @@
 //! Anyone can name an account in a template, so naming an exempt one is not enough. Agents run as Jobs,
 //! and the server creates them: neither a Job nor anything that the server asks for is exempt.
 
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::ErrorCode;
+
 use super::workload::Workload;
-use crate::failure::{Problem, Result};
-use crate::interface::ErrorCode;
 
 struct Exemption<'s> {
     namespace: &'s str,
@@ -14,10 +15,10 @@ struct Exemption<'s> {
     covers_jobs: bool,
 }
 
-pub(super) struct Exemptions<'s>(Vec<Exemption<'s>>);
+pub struct Exemptions<'s>(Vec<Exemption<'s>>);
 
 impl<'s> Exemptions<'s> {
-    pub(super) fn parse(entries: &'s [String]) -> Result<Self> {
+    pub fn parse(entries: &'s [String]) -> Result<Self> {
         let parse = |entry: &'s String| match entry.split(['/', ':']).collect::<Vec<_>>()[..] {
             [namespace, account] => Ok(Exemption { namespace, account, covers_jobs: false }),
             [namespace, account, "jobs"] => Ok(Exemption { namespace, account, covers_jobs: true }),

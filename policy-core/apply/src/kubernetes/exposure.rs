@@ -1,11 +1,12 @@
 //! The ways in which an agent could get the real value of a brokered key, and how each is put into words.
 
+use policy_secrets::secret::label;
+
 use super::shim_command::{OPTIONS, SWITCHES};
-use crate::secret::label;
 
 /// Each `digest` is the judging policy's.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Exposure {
+pub enum Exposure {
     NoShim {
         digest: String,
     },
@@ -29,7 +30,7 @@ pub(super) enum Exposure {
 
 impl Exposure {
     /// The rest of a sentence that starts with "NAME is brokered, but".
-    pub(super) fn phrase(&self) -> String {
+    pub fn phrase(&self) -> String {
         match self {
             Self::NoShim { .. } => "it may reach a container whose command is not `envsieve run`".into(),
             Self::Unpinned { .. } => "the container's `envsieve run` does not pin this policy".into(),

@@ -1,8 +1,9 @@
 //! The cloud identity that a platform injects into a pod. It belongs to the server's service account, so an
 //! agent that inherited these variables would try to assume the server's role.
 
+use policy_syntax::document::Node;
+
 use super::volume::{self, Content};
-use crate::document::Node;
 
 /// What EKS, AKS and ACK inject.
 const INJECTED: [&str; 9] = [

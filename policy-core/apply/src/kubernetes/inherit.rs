@@ -1,5 +1,14 @@
 //! What an agent may take over from a server's container.
 
+use policy_rules::decision::Reason;
+use policy_rules::escape_route::EscapeRoute;
+use policy_rules::git_config;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::label;
+use policy_syntax::document::{Input, Node};
+use policy_types::environment::Variable;
+use policy_types::failure::Result;
+use policy_types::interface::{FindingCode, Inheritance, PodField, Withheld, WithheldReason};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
@@ -7,18 +16,9 @@ use super::checker::Checker;
 use super::identity::Identity;
 use super::key_sources::{KeySources, store_of};
 use super::literal::references;
-use super::route::EscapeRoute;
 use super::violation::Breach;
 use super::volume::{self, Content};
 use super::workload::{Workload, with_one};
-use crate::decision::Reason;
-use crate::document::{Input, Node};
-use crate::environment::Variable;
-use crate::failure::Result;
-use crate::git_config;
-use crate::interface::{FindingCode, Inheritance, PodField, Withheld, WithheldReason};
-use crate::policy::{Policy, Section};
-use crate::secret::label;
 
 const UNLISTED: WithheldReason = WithheldReason::Finding(FindingCode::Variable(Reason::Unlisted));
 

@@ -1,24 +1,23 @@
 //! Builds an agent's Job from a template and a server's pod.
 
+use policy_rules::escape_route::ACCOUNT;
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::label;
+use policy_syntax::document::{Input, Node};
+use policy_types::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use policy_types::interface::{ErrorCode, PodField};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value};
 
 use super::JobRequest;
 use super::check::violations_beside_pods;
-use super::inherit::select;
-use super::inherit::{LeftOut, Objection, Selection, carried_over};
+use super::inherit::{LeftOut, Objection, Selection, carried_over, select};
 use super::literal::references;
 use super::pod::violations_of;
-use super::route::ACCOUNT;
 use super::text::text_entry;
 use super::violation::{Breach, Violation};
 use super::workload::{Workload, with_one};
-use crate::document::{Input, Node};
-use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
 use crate::grant::unmet;
-use crate::interface::{ErrorCode, PodField};
-use crate::policy::{Policy, Section};
-use crate::secret::label;
 
 fn names<'a>(entries: impl Iterator<Item = Node<'a>>, key: &str) -> FxHashSet<&'a str> {
     entries.filter_map(|entry| entry.word(key)).collect()

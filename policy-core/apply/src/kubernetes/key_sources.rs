@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use policy_rules::policy::{Policy, Section};
+use policy_syntax::document::Node;
 use rustc_hash::FxHashMap;
 
 use super::literal::references;
-use crate::document::Node;
-use crate::policy::{Policy, Section};
 
 /// A *store* is a Secret or a ConfigMap, written `secret/NAME` or `configmap/NAME`.
 #[derive(Default)]

@@ -1,16 +1,17 @@
 //! What a pod's annotations and labels can bring in: a secret that an injector fetches, or one that is
 //! written there and read through the downward API.
 
+use policy_rules::escape_route::{ANNOTATION, EscapeRoute};
+use policy_rules::pattern;
+use policy_secrets::secret::name::{self, Reading};
+use policy_secrets::secret::shape;
+use policy_syntax::document::Node;
+
 use super::checker::Checker;
 use super::literal::is_literal_secret;
-use super::route::{ANNOTATION, EscapeRoute};
 use super::spelt::holds_credential;
 use super::text::is_public;
 use super::violation::Breach;
-use crate::document::Node;
-use crate::pattern;
-use crate::secret::name::{self, Reading};
-use crate::secret::shape;
 
 /// Keys that ask an injector for secrets, or for a cloud role.
 const INJECTOR_KEYS: [&str; 21] = [

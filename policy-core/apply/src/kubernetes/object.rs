@@ -1,7 +1,7 @@
 //! The objects in a manifest, and what their metadata says.
 
-use crate::document::Node;
-use crate::secret::label;
+use policy_secrets::secret::label;
+use policy_syntax::document::Node;
 
 /// API groups whose objects start no container, apart from the built-in workload kinds. A Secret that such an
 /// object names is read by a controller, as an Ingress's certificate is.
@@ -25,7 +25,7 @@ const IDLE_KINDS: [&str; 8] = [
 ];
 
 #[derive(Clone, Copy)]
-pub(super) struct Object<'a> {
+pub struct Object<'a> {
     pub node: Node<'a>,
     /// Empty if the object has no `kind`, which is common in objects from API clients.
     pub kind: &'a str,
@@ -58,7 +58,7 @@ impl<'a> Object<'a> {
     }
 
     /// Such as `Job/agent`.
-    pub(super) fn title(self) -> String {
+    pub fn title(self) -> String {
         title(
             self.kind,
             self.metadata("name").or_else(|| self.metadata("generateName")).unwrap_or("(unnamed)"),
@@ -76,7 +76,7 @@ impl<'a> Object<'a> {
         references.into_iter().flat_map(Node::children).filter_map(owner)
     }
 
-    pub(super) fn owner_title(self) -> Option<String> {
+    pub fn owner_title(self) -> Option<String> {
         self.owners().next().map(|(kind, name)| title(kind, name))
     }
 

@@ -1,17 +1,17 @@
 //! The routes by which a credential can reach all of a pod's containers.
 
+use policy_rules::escape_route::{ACCOUNT, EscapeRoute, SHARED_NAMESPACES};
+use policy_rules::policy::{Policy, Section};
+use policy_syntax::document::Node;
 use rustc_hash::FxHashMap;
 
 use super::checker::Checker;
 use super::container::HOST_PROCESS;
 use super::downward::Metadata;
 use super::key_sources::KeySources;
-use super::route::{ACCOUNT, EscapeRoute, SHARED_NAMESPACES};
 use super::violation::{Breach, Violation};
 use super::volume::{self, Content};
 use super::workload::Workload;
-use crate::document::Node;
-use crate::policy::{Policy, Section};
 
 /// `server` is the pod that launches this one. Its denied and brokered secrets are followed too.
 pub(super) fn violations_of<'a>(

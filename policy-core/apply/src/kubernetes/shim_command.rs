@@ -1,9 +1,10 @@
 //! The command lines that keep a brokered key from the agent: `[INIT [SWITCH…] [--]] envsieve run FLAG… CMD`,
 //! with a pin of the judging policy. Anything outside this grammar is refused.
 
+use policy_rules::policy::Policy;
+
 use super::exposure::Exposure;
 use super::literal::references;
-use crate::policy::Policy;
 
 /// Programs that only start their command and reap its orphans, each with its switches.
 const INITS: [(&[&str], &[&str]); 3] = [

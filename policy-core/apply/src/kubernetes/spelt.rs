@@ -6,10 +6,9 @@
 
 use std::borrow::Cow;
 
+use policy_secrets::secret::name::{self, Reading};
+use policy_secrets::secret::{parts, shape};
 use rustc_hash::FxHashSet;
-
-use crate::secret::name::{self, Reading};
-use crate::secret::{parts, shape};
 
 /// The limit on recursion when the words after a candidate's first are searched again.
 const DEEPEST: u8 = 8;

@@ -1,9 +1,9 @@
 //! What the unit tests of this module share.
 
-use crate::document::Input;
-use crate::policy::Policy;
+use policy_rules::policy::Policy;
+use policy_syntax::document::Input;
 
-pub(super) fn policy(rules: &str) -> Policy {
+pub fn policy(rules: &str) -> Policy {
     Policy::parse(&format!("version = 1\n{rules}")).unwrap()
 }
 

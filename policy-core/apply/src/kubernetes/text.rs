@@ -1,12 +1,11 @@
 //! Users' text, such as a prompt, as the value of a Job's variable.
 
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::label;
+use policy_syntax::document::Input;
+use policy_types::failure::{Problem, Result, limit};
+use policy_types::interface::ErrorCode;
 use serde_json::{Value, json};
-
-use crate::document::Input;
-use crate::failure::{Problem, Result, limit};
-use crate::interface::ErrorCode;
-use crate::policy::{Policy, Section};
-use crate::secret::label;
 
 /// Linux starts no program with a longer `NAME=VALUE`.
 const MAX_BYTES: usize = (128 << 10) - 1;

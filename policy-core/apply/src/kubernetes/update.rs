@@ -1,13 +1,13 @@
 //! What an update adds to a workload. Denying what was there already would block the removal of a
 //! finalizer for ever.
 
+use policy_rules::policy::Policy;
+use policy_syntax::document::Node;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pod::violations_of;
 use super::violation::{Breach, Violation};
 use super::workload::Workload;
-use crate::document::Node;
-use crate::policy::Policy;
 
 /// What makes a violation the same one in the old and the new object.
 fn identity<'a>(violation: &Violation<'a>) -> (Option<&'a str>, Breach<'a>) {

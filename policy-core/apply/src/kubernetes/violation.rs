@@ -1,16 +1,17 @@
 //! What a pod can do wrong, and how that is put into words.
 
+use policy_rules::decision::Reason;
+use policy_rules::escape_route::{ACCOUNT, EscapeRoute};
+use policy_rules::policy::Section;
+use policy_secrets::secret::label;
+use policy_syntax::document::Node;
+use policy_types::interface::{Finding, FindingCode};
+
 use super::exposure::Exposure;
-use super::route::{ACCOUNT, EscapeRoute};
-use crate::decision::Reason;
-use crate::document::Node;
-use crate::interface::{Finding, FindingCode};
-use crate::policy::Section;
-use crate::secret::label;
 
 /// Something that the policy does not accept, with the names concerned.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Breach<'a> {
+pub enum Breach<'a> {
     Variable(&'a str, Reason),
     /// The agent could get the real value of this brokered variable.
     Brokered(String, Exposure),
@@ -44,14 +45,14 @@ pub(super) enum Breach<'a> {
 }
 
 /// A breach and where it is. Its message is costly to build, so that waits until `finding` is called.
-pub(super) struct Violation<'a> {
+pub struct Violation<'a> {
     pub breach: Breach<'a>,
     pub node: Node<'a>,
     pub container: Option<Node<'a>>,
 }
 
 impl Breach<'_> {
-    pub(super) fn code(&self) -> FindingCode {
+    pub fn code(&self) -> FindingCode {
         match self {
             Self::Variable(_, reason) => FindingCode::Variable(*reason),
             Self::Brokered(..) => FindingCode::Variable(Reason::Brokered),
@@ -68,7 +69,7 @@ impl Breach<'_> {
     }
 
     /// The variable, `secret/key`, Secret, account or field concerned, fit to be shown.
-    pub(super) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match self {
             Self::SecretKey(name) | Self::EnvFrom(name) | Self::Brokered(name, _) => label(name),
             Self::Variable(name, _)
@@ -85,7 +86,7 @@ impl Breach<'_> {
         }
     }
 
-    pub(super) fn message(&self) -> String {
+    pub fn message(&self) -> String {
         let name = self.name();
         match self {
             Self::Variable(_, reason) => format!("{name} {}", reason.phrase()),

@@ -1,6 +1,6 @@
 //! What a volume brings into a pod.
 
-use crate::document::Node;
+use policy_syntax::document::Node;
 
 #[derive(Clone, Copy)]
 pub(super) enum Content<'a> {
@@ -73,5 +73,32 @@ fn projected(source: Node<'_>) -> Content<'_> {
         "downwardAPI" => Content::Metadata,
         "clusterTrustBundle" => Content::Harmless,
         _ => Content::EscapeRoute,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::testing::{findings, pod};
+
+    fn admits(rule: &str, path: &str) -> bool {
+        let manifest = pod(&format!("volumes: [{{ hostPath: {{ path: '{path}' }} }}]"));
+        findings(&format!("kubernetes.routes = ['{rule}']"), &manifest).is_empty()
+    }
+
+    #[test]
+    fn a_scope_admits_its_own_path_however_that_is_spelt() {
+        assert!(["/cache", "/cache/", "//cache/."].iter().all(|path| admits("hostPath:/cache", path)));
+        assert!(!["/cache2", "/cache/npm", "/", "cache"].iter().any(|path| admits("hostPath:/cache", path)));
+    }
+
+    #[test]
+    fn a_path_cannot_climb_out_of_a_wildcard() {
+        assert!(admits("hostPath:/cache/*", "/cache/npm"));
+        assert!(!admits("hostPath:/cache/*", "/cache/../etc") && admits("hostPath", "/cache/../etc"));
+    }
+
+    #[test]
+    fn an_unscoped_wildcard_does_not_see_scopes() {
+        assert!(!admits("*cache", "/cache") && admits("host*", "/cache"));
     }
 }

@@ -1,13 +1,14 @@
 //! Finds the pod specs in a manifest.
 
+use policy_secrets::secret::label;
+use policy_syntax::document::{Input, Node};
+use policy_types::environment::Variable;
+use policy_types::failure::{Failure, Problem, Result};
+use policy_types::interface::ErrorCode;
+
 use super::INVALID;
 use super::object::{self, Object};
-use crate::document::{Input, Node};
-use crate::environment::Variable;
-use crate::failure::{Failure, Problem, Result};
-use crate::interface::ErrorCode;
 use crate::read;
-use crate::secret::label;
 
 pub(super) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
@@ -24,11 +25,11 @@ const KINDS: [(&[&str], &[&str]); 4] = [
 
 /// One pod spec, and the object that holds it.
 #[derive(Clone, Copy)]
-pub(crate) struct Workload<'a> {
-    pub(super) object: Object<'a>,
+pub struct Workload<'a> {
+    pub object: Object<'a>,
     pub(super) spec: Node<'a>,
     /// What `{job}` stands for.
-    pub(super) job: Option<&'a str>,
+    pub job: Option<&'a str>,
     /// Whether it is a Job, a CronJob or a Job's pod.
     pub(super) is_batch: bool,
 }
@@ -78,7 +79,7 @@ impl<'a> Workload<'a> {
     }
 
     /// The container with that name, or else the first regular one.
-    pub(crate) fn container(self, name: Option<&str>) -> Result<Node<'a>> {
+    pub fn container(self, name: Option<&str>) -> Result<Node<'a>> {
         let found = match name {
             Some(name) => self.containers().find(|container| container.word("name") == Some(name)),
             None => self.spec.list("containers").next(),
@@ -102,7 +103,7 @@ pub(super) fn all_in<'a>(document: Node<'a>, implied: &'a str) -> Vec<Workload<'
     object::all_in(document, implied).into_iter().flat_map(all_of).collect()
 }
 
-pub(super) fn all_of(object: Object<'_>) -> Vec<Workload<'_>> {
+pub fn all_of(object: Object<'_>) -> Vec<Workload<'_>> {
     let mut specs = Vec::new();
     match built_in_spec(object) {
         Some(spec) => specs.push(spec),
@@ -147,13 +148,13 @@ fn search<'a>(node: Node<'a>, object: Node<'a>, specs: &mut Vec<Node<'a>>) {
     }
 }
 
-pub(super) fn none_found(file: Option<&str>) -> Failure {
+pub fn none_found(file: Option<&str>) -> Failure {
     let problem = Problem { file: file.map(str::to_owned), ..Problem::new("the input holds no workload") };
     problem.help("expected a Pod, a Job or anything else with a pod spec").fail(ErrorCode::NoWorkload)
 }
 
 /// Runs `work` on the one workload that `input` must hold.
-pub(crate) fn with_one<T>(input: &Input, work: impl FnOnce(Workload<'_>) -> Result<T>) -> Result<T> {
+pub fn with_one<T>(input: &Input, work: impl FnOnce(Workload<'_>) -> Result<T>) -> Result<T> {
     let file = read::document(&input.name, &input.content, INVALID)?;
     let mut documents = Vec::new();
     file.for_each(|document| documents.push(document))?;

@@ -1,8 +1,9 @@
 //! Reads the end of a run for a sign that a service has refused one of its secrets.
 
+use policy_secrets::redact::visible;
+
 use super::test_report;
 use super::words::Words;
-use crate::redact::visible;
 
 const LINES: usize = 50;
 /// How many lines before and after a failure may say which service it came from.

@@ -1,23 +1,18 @@
 //! What one run of one project gets.
 
+use policy_rules::decision::{Reason, Verdict};
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::{could_be_unnamed_secret, label, secrecy};
+use policy_types::environment::Variable;
+use policy_types::failure::{Problem, refuse};
+use policy_types::interface::{Environment, ErrorCode, Grant, Listing, ProjectGrant, Refusal, Secret};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::manifest::{Criticality, Entry};
 use super::open::OpenManifest;
 use super::vercel::{Records, is_absent};
-use crate::decision::{Reason, Verdict};
-use crate::environment::Variable;
-use crate::failure::{Problem, refuse};
-use crate::grant::grant_of;
-use crate::grant::needs_broker;
-use crate::grant::unmet_requirements;
-use crate::interface::{Environment, ErrorCode, Grant, Listing, ProjectGrant, Refusal, Secret};
-use crate::judged::Offer;
-use crate::judged::judge_by;
-use crate::policy::{Policy, Section};
-use crate::secret::could_be_unnamed_secret;
-use crate::secret::label;
-use crate::secret::secrecy;
+use crate::grant::{grant_of, needs_broker, unmet_requirements};
+use crate::judged::{Offer, judge_by};
 
 impl OpenManifest {
     /// Decides what a run gets. In `environment`, the `candidates` are the orchestrator's own variables, and

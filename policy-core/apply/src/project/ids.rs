@@ -1,7 +1,7 @@
 //! Slugs and run ids, which become parts of files' names.
 
-use crate::failure::{Problem, Result};
-use crate::interface::ErrorCode;
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::ErrorCode;
 
 /// Fails unless `slug` is safe in a file's name.
 pub fn check_slug(slug: &str) -> Result<()> {

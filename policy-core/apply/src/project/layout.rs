@@ -1,9 +1,8 @@
 //! Whether an agent could have edited the *harness*: the folder with the manifests and `projects.json`.
 
-use crate::failure::{Failure, Problem, Result};
-use crate::interface::{ErrorCode, Layout, Provenance};
-use crate::trust::Standing;
-use crate::trust::standing;
+use policy_rules::trust::{Standing, standing};
+use policy_types::failure::{Failure, Problem, Result};
+use policy_types::interface::{ErrorCode, Layout, Provenance};
 
 fn lies_in(folder: &str, tree: &str) -> bool {
     let is_separator = |c: char| c == '/' || c == '\\';
@@ -32,7 +31,7 @@ fn may_have_been_moved(layout: &Layout) -> bool {
 }
 
 /// Fails if an agent could have edited the manifest, and nobody has reviewed it since.
-pub(super) fn check_trust(file: &str, digest: &str, provenance: &Provenance, layout: &Layout) -> Result<()> {
+pub fn check_trust(file: &str, digest: &str, provenance: &Provenance, layout: &Layout) -> Result<()> {
     let standing = standing(provenance, digest);
     let (why, remedy) = match standing {
         Standing::Reviewed => return Ok(()),

@@ -1,16 +1,16 @@
 //! A project's manifest: the names that Vercel holds, and what a review has said of each.
 
+use policy_rules::pattern::PatternSet;
+use policy_rules::policy::{Rule, Section};
+use policy_secrets::secret::name::Reading;
+use policy_secrets::secret::{parts, shape};
+use policy_syntax::document::{Input, Node};
+use policy_types::failure::{Result, limit};
+use policy_types::interface::ErrorCode;
 use rustc_hash::FxHashMap;
 
 use super::ids::check_slug;
-use crate::document::{Input, Node};
-use crate::failure::{Result, limit};
-use crate::interface::ErrorCode;
-use crate::pattern::PatternSet;
-use crate::policy::{Rule, Section};
 use crate::read;
-use crate::secret::name::Reading;
-use crate::secret::{parts, shape};
 
 pub(super) const INVALID: ErrorCode = ErrorCode::InvalidManifest;
 const MAX_BYTES: usize = 1 << 20;
@@ -33,7 +33,7 @@ pub(crate) const ALWAYS_SKIPPED: &[&str] = &[
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Criticality {
+pub enum Criticality {
     Blocker,
     Degraded,
     Optional,
@@ -50,7 +50,7 @@ const CRITICALITIES: [(&str, Criticality); 5] = [
 ];
 
 #[derive(Debug)]
-pub(super) struct Entry {
+pub struct Entry {
     pub name: String,
     pub target: &'static str,
     pub criticality: Criticality,
@@ -58,14 +58,14 @@ pub(super) struct Entry {
 }
 
 #[derive(Debug)]
-pub(crate) struct Manifest {
-    pub(super) file: String,
+pub struct Manifest {
+    pub file: String,
     pub(super) slug: String,
     pub(super) team: Option<String>,
     /// The project's id or name at Vercel. An offline run needs none.
     pub(super) project: Option<String>,
     pub(super) repo: Option<String>,
-    pub(super) entries: Vec<Entry>,
+    pub entries: Vec<Entry>,
     skipped: Vec<(String, u32)>,
     skips: PatternSet,
 }
@@ -183,7 +183,7 @@ fn read_entries(root: Node<'_>) -> Vec<Entry> {
 }
 
 impl Manifest {
-    pub(crate) fn read(input: &Input) -> Result<Self> {
+    pub fn read(input: &Input) -> Result<Self> {
         Self::read_with(&input.name, &input.content, |_| ()).map(|(manifest, ())| manifest)
     }
 
@@ -249,7 +249,7 @@ impl Manifest {
 
     /// The manifest as a policy. Where each value comes from is a rule too, or a trusted manifest
     /// could be pointed at another project without changing its digest.
-    pub(crate) fn rules(&self) -> Vec<Rule> {
+    pub fn rules(&self) -> Vec<Rule> {
         let file: std::rc::Rc<str> = self.file.as_str().into();
         let rule = |section, pattern: &str, line| Rule {
             section,

@@ -24,6 +24,6 @@ pub use ids::{check_run_id, check_slug};
 pub use open::OpenManifest;
 pub use refresh::refresh;
 pub use registry::{check_origin, project_for, registered};
-pub use unlock::unlock_order_in;
 pub use sandcastle::adopt_config;
+pub use unlock::unlock_order_in;
 pub use vercel::value_of;

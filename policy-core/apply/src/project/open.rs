@@ -1,16 +1,16 @@
 //! One project's manifest under a base policy, read once for all that a run asks of it.
 
+use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::label;
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::{
+    AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, Listing, Located, LockOn, Project, Provenance,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::manifest::{Criticality, INVALID, Manifest};
 use super::vercel::is_absent;
 use super::{auth_failure, layout, suspects, vercel};
-use crate::failure::{Problem, Result};
-use crate::interface::{
-    AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, Listing, Located, LockOn, Project, Provenance,
-};
-use crate::policy::{Policy, Section};
-use crate::secret::label;
 
 /// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
 pub(super) const ORCHESTRATORS: [&str; 4] =
@@ -19,7 +19,7 @@ pub(super) const ORCHESTRATORS: [&str; 4] =
 /// A manifest, and the base policy that limits what it can grant.
 #[derive(Debug)]
 pub struct OpenManifest {
-    pub(super) manifest: Manifest,
+    pub manifest: Manifest,
     /// The base policy, with the orchestrator's own keys denied.
     pub(super) base: Policy,
     /// The manifest taken as a policy, which gives it a digest.

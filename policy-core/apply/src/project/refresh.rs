@@ -1,5 +1,9 @@
 //! Brings a manifest up to date with Vercel's names, and leaves what a review has said alone.
 
+use policy_rules::policy::Section;
+use policy_secrets::secret::label;
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::{Coverage, ErrorCode, RefreshRequest, Refreshed};
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
@@ -7,10 +11,6 @@ use super::category::category;
 use super::edit::{self, NewEntry};
 use super::manifest::{ALWAYS_SKIPPED, Criticality, INVALID, Manifest, TARGETS, looks_secret};
 use super::vercel::Records;
-use crate::failure::{Problem, Result};
-use crate::interface::{Coverage, ErrorCode, RefreshRequest, Refreshed};
-use crate::policy::Section;
-use crate::secret::label;
 
 /// The manifest with the listing's new names, and without those that are known to be gone.
 pub fn refresh(request: &RefreshRequest) -> Result<Refreshed> {
@@ -126,9 +126,10 @@ fn first_text(identity: &str, entries: &[NewEntry<'_>], now: &str) -> serde_json
 
 #[cfg(test)]
 mod tests {
+    use policy_types::interface::Listing;
+
     use super::super::testing::{input, manifest};
     use super::*;
-    use crate::interface::Listing;
 
     /// The names that a refresh removes from a manifest with the blocker `A` and the optional `B`.
     fn removed(pages: &[Value], coverage: Coverage, drop_blockers: bool) -> String {

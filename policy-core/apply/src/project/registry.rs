@@ -1,13 +1,13 @@
 //! `projects.json`: which work tree belongs to which project.
 
+use policy_rules::pattern;
+use policy_secrets::secret::label;
+use policy_syntax::document::Input;
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::{ErrorCode, Layout, Registered};
+
 use super::layout::is_within_reach;
-use crate::document::Input;
-use crate::failure::{Problem, Result};
-use crate::interface::Registered;
-use crate::interface::{ErrorCode, Layout};
-use crate::pattern;
 use crate::read;
-use crate::secret::label;
 
 /// Reads `projects.json`. A relative `workdir` is taken from `root`.
 pub fn registered(registry: &Input, root: &str) -> Result<Vec<Registered>> {

@@ -1,6 +1,13 @@
 //! Sandcastle is a Node library that runs an agent in a sandbox. This module checks the variables that it
 //! would pass on besides the grant, and writes the config file for its launchers.
 
+use policy_rules::pattern::PatternSet;
+use policy_rules::policy::Policy;
+use policy_secrets::secret::label;
+use policy_syntax::document::Input;
+use policy_types::environment::Environment;
+use policy_types::failure::{Problem, Result, refuse};
+use policy_types::interface::{ErrorCode, SandcastleVariables, Secret};
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
@@ -8,16 +15,8 @@ use super::grant::secret_for_being_granted;
 use super::manifest::ALWAYS_SKIPPED;
 use super::open::OpenManifest;
 use super::vercel::is_absent;
-use crate::document::Input;
-use crate::environment::Environment;
-use crate::failure::{Problem, Result, refuse};
 use crate::grant::secrets_of;
-use crate::interface::ErrorCode;
-use crate::interface::{SandcastleVariables, Secret};
-use crate::pattern::PatternSet;
-use crate::policy::Policy;
 use crate::read;
-use crate::secret::label;
 
 const REFUSED: ErrorCode = ErrorCode::SandcastleRefused;
 

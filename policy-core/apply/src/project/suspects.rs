@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
+use policy_secrets::secret::name;
+
 use super::auth_failure::AuthFailure;
 use super::category::category;
 use super::manifest::{Criticality, Manifest};
 use super::words::Words;
-use crate::secret::name;
 
 const MOST_NAMED: usize = 5;
 

@@ -1,10 +1,10 @@
 //! Manifests and inputs for this module's tests.
 
+use policy_rules::policy::Policy;
+use policy_types::interface::Input;
 use serde_json::{Value, json};
 
 use super::open::OpenManifest;
-use crate::interface::Input;
-use crate::policy::Policy;
 
 pub(super) fn input(text: impl ToString) -> Input {
     Input { name: "test.json".into(), content: text.to_string().into() }
@@ -20,7 +20,7 @@ pub(super) fn manifest(entries: &[(&str, &str)]) -> Value {
 }
 
 /// That manifest, under a base policy that allows every name.
-pub(super) fn open(entries: &[(&str, &str)]) -> OpenManifest {
+pub fn open(entries: &[(&str, &str)]) -> OpenManifest {
     let base = Policy::parse("version = 1\nenv.allow = ['*']").unwrap();
     OpenManifest::new(&base, "shop", &input(manifest(entries))).unwrap()
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use policy_rules::trust::{Standing, standing};
+use policy_types::failure::{Problem, Result, refuse};
+use policy_types::interface::{ErrorCode, Isolate, Provenance, UncoveredRun};
+
 use super::layout;
 use super::open::{ORCHESTRATORS, OpenManifest};
-use crate::failure::{Problem, Result, refuse};
-use crate::interface::{ErrorCode, Isolate, Provenance, UncoveredRun};
-use crate::trust::Standing;
-use crate::trust::standing;
 
 impl OpenManifest {
     /// Fails if the agent of an earlier such run could have chosen what this one gets, or if this one could read

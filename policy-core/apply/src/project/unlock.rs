@@ -1,9 +1,9 @@
 //! Who may clear a project's lock with `/sandcastle clear-lock SLUG` in Telegram.
 
+use policy_types::interface::{UnlockOrder, Unlockers};
 use serde_json::Value;
 
 use super::check_slug;
-use crate::interface::{UnlockOrder, Unlockers};
 
 /// What `message` asks for, unless it is to be passed over. `locks` has each locked project, with the second
 /// in which its lock began.

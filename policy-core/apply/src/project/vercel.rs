@@ -1,15 +1,15 @@
 //! Vercel's replies, and its CLI's JSON listing. They hold values, so no error quotes them.
 
+use policy_rules::decision::PLACEHOLDER;
+use policy_syntax::document::Input;
+use policy_types::environment::Environment;
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::{Coverage, ErrorCode, Listing, Located, ValueAddress};
+use policy_types::text;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use super::manifest::Manifest;
-use crate::decision::PLACEHOLDER;
-use crate::document::Input;
-use crate::environment::Environment;
-use crate::failure::{Problem, Result};
-use crate::interface::{Coverage, ErrorCode, Listing, Located, ValueAddress};
-use crate::text;
 
 const MAX_BYTES: usize = 32 << 20;
 const INVALID: ErrorCode = ErrorCode::InvalidListing;

@@ -1,12 +1,11 @@
 //! `[[broker]]` entries in `policy diff` and `policy check`.
 
-use super::{Address, Route};
-use crate::analysis::RuleChange;
-use crate::analysis::sets::{Budget, FRESH, most_general};
-use crate::failure::Result;
-use crate::interface::LintCode;
-use crate::policy::CREDENTIAL_HEADERS;
-use crate::policy::{Policy, Rule, Section};
+use policy_types::failure::Result;
+use policy_types::interface::{LintCode, RuleChange};
+
+use crate::diff::sets::{Budget, FRESH, most_general};
+use crate::policy::{CREDENTIAL_HEADERS, Policy, Rule, Section};
+use crate::route::{Address, Route};
 
 impl Route {
     /// Whether this route matches every request that `other` matches.
@@ -69,7 +68,7 @@ impl Policy {
     }
 
     /// Entries and routes that do nothing.
-    pub(crate) fn broker_lints(&self, budget: &Budget) -> Result<Vec<(LintCode, &Rule, String)>> {
+    pub fn broker_lints(&self, budget: &Budget) -> Result<Vec<(LintCode, &Rule, String)>> {
         let mut lints = Vec::new();
         for rule in self.rules(Section::Broker) {
             if let Some(deny) = self.rule(Section::Deny, &rule.pattern) {

@@ -1,8 +1,12 @@
 //! Decides exactly, over the patterns, whether one policy lets in anything that another does not.
 
-use super::sets::{Budget, FRESH, most_general, search_both};
-use crate::failure::Result;
-pub use crate::interface::{Diff, RuleChange};
+mod broker;
+pub mod sets;
+
+use policy_types::failure::Result;
+pub use policy_types::interface::{Diff, RuleChange};
+
+use crate::diff::sets::{Budget, FRESH, most_general, search_both};
 use crate::pattern::matches;
 use crate::policy::{Policy, Rule, Section};
 

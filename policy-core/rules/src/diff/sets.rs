@@ -6,25 +6,25 @@
 
 use std::cell::Cell;
 
-use crate::failure::{Problem, Result};
-use crate::interface::ErrorCode;
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::ErrorCode;
 
 /// The character that replaces stars. No pattern contains it, since control characters are refused.
 pub(crate) const FRESH: &str = "\u{1}";
 
-pub(crate) fn most_general(pattern: &str) -> String {
+pub fn most_general(pattern: &str) -> String {
     pattern.replace('*', FRESH)
 }
 
 /// The steps that one check or diff may still take before it fails as too complex.
-pub(crate) struct Budget(Cell<usize>);
+pub struct Budget(Cell<usize>);
 
 impl Budget {
-    pub(crate) fn new() -> Self {
+    pub fn new() -> Self {
         Self(Cell::new(20_000_000))
     }
 
-    pub(crate) fn spend(&self, steps: usize) -> Result<()> {
+    pub fn spend(&self, steps: usize) -> Result<()> {
         self.0.set(self.0.get().checked_sub(steps).ok_or_else(|| {
             Problem::new("these patterns are too costly to compare")
                 .help("use fewer `*` in each")

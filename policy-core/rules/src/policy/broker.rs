@@ -1,18 +1,18 @@
 //! Reads `[[broker]]` entries, and writes them back. Each becomes a rule for its name, and a rule
 //! `NAME=ITEM` for each route, header and base URL, so that entries add up as lists do.
 
+use policy_types::failure::Problem;
 use toml::de::DeTable;
 
 use super::file::{Reader, Value};
 use super::{Callbacks, Policy, Rule, Section, quote};
-use crate::broker::Route;
-use crate::failure::Problem;
+use crate::route::Route;
 
 const KEYS: [&str; 5] = ["name", "to", "base_url", "headers", "reason"];
 const EXAMPLE: &str = r#"[[broker]], then name = "OPENAI_API_KEY" and to = ["api.openai.com/v1/*"]"#;
 
 /// The headers in which a stand-in is always swapped for its key. An entry's `headers` adds to them.
-pub(crate) const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
+pub const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "x-goog-api-key", "api-key"];
 
 /// Headers that may never carry a key: they route or frame a request, or servers tend to store them.
 const NEVER_CREDENTIALS: [&str; 10] = [
@@ -118,7 +118,7 @@ impl Reader<'_> {
 
 impl Policy {
     /// The names that have a `[[broker]]` entry and are not denied.
-    pub(crate) fn brokered_names(&self) -> Vec<&str> {
+    pub fn brokered_names(&self) -> Vec<&str> {
         let mut names = self.patterns(Section::Broker);
         names.retain(|name| !self.lists(Section::Deny, name));
         names
@@ -132,13 +132,13 @@ impl Policy {
     }
 
     /// The items of `section` in the entries for `name`, sorted, each once.
-    pub(crate) fn broker_items(&self, section: Section, name: &str) -> Vec<&str> {
+    pub fn broker_items(&self, section: Section, name: &str) -> Vec<&str> {
         let mut items: Vec<_> = self.broker_rules(section, name).into_iter().map(|(_, item)| item).collect();
         items.dedup();
         items
     }
 
-    pub(crate) fn routes_of(&self, name: &str) -> Vec<Route> {
+    pub fn routes_of(&self, name: &str) -> Vec<Route> {
         self.broker_items(Section::BrokerTo, name).into_iter().map(Route::from_canonical).collect()
     }
 

@@ -1,10 +1,10 @@
 //! The digest that pins and trust records hold. Its encoding never changes: see docs/policy.md.
 
+use policy_types::failure::{Problem, Result};
+use policy_types::interface::ErrorCode;
 use sha2::{Digest, Sha256};
 
 use super::{Isolate, Policy, Section};
-use crate::failure::{Problem, Result};
-use crate::interface::ErrorCode;
 
 impl Policy {
     /// `sha256:…`, over the rules alone.

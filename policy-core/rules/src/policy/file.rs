@@ -3,19 +3,19 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use policy_types::failure::{MAX_PROBLEMS, Problem, Result, refuse};
+use policy_types::interface::ErrorCode;
+use policy_types::text::{self, Lines};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::section::{ROOT_KEYS, TABLES};
 use super::{Callbacks, Isolate, MAX_BYTES, Rule, Section, presets, seal, snippet};
-use crate::failure::{MAX_PROBLEMS, Problem, Result, refuse};
-use crate::interface::ErrorCode;
-use crate::text::{self, Lines};
 
 pub(super) const INVALID: ErrorCode = ErrorCode::InvalidPolicy;
 
 #[derive(Debug, Default)]
-pub(super) struct File {
+pub struct File {
     pub rules: Vec<Rule>,
     pub isolate: Isolate,
     /// The name and text of each preset.
@@ -36,7 +36,7 @@ pub(super) struct Reader<'a> {
 }
 
 /// Fails only when nothing more can be learnt from the file; lesser problems are in the result.
-pub(super) fn read(name: &str, content: &[u8], callbacks: Callbacks) -> Result<File> {
+pub fn read(name: &str, content: &[u8], callbacks: Callbacks) -> Result<File> {
     if seal::is_sealed(content) {
         return read_text(name, seal::unseal(name, content)?, MAX_BYTES, callbacks);
     }

@@ -1,10 +1,11 @@
 //! Adds up a policy file, the files that it extends and their presets.
 
+use policy_types::failure::{Problem, Result, limit, refuse};
+use policy_types::interface::ErrorCode;
+pub use policy_types::interface::{Additions, PolicyFile};
+
 use super::file::{self, INVALID};
 use super::{Isolate, MAX_BYTES, Policy, Rule, Section, presets};
-use crate::failure::{Problem, Result, limit, refuse};
-use crate::interface::ErrorCode;
-pub use crate::interface::{Additions, PolicyFile};
 
 const MAX_FILES: usize = 64;
 
@@ -25,7 +26,7 @@ type ManifestRules = Option<Result<Vec<Rule>>>;
 
 impl Callbacks {
     /// For text that envsieve wrote itself.
-    pub(super) const NONE: Self =
+    pub const NONE: Self =
         Self { is_value: |_| false, is_token: |_| false, label: str::to_owned, manifest_rules: |_, _| None };
 }
 

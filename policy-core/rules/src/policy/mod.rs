@@ -4,28 +4,29 @@ mod broker;
 mod digest;
 mod file;
 mod load;
-pub(crate) mod presets;
+mod paths;
+pub mod presets;
 mod render;
 mod seal;
 mod section;
 mod snippet;
 
-pub(crate) use broker::CREDENTIAL_HEADERS;
-pub use load::{Additions, Callbacks, PolicyFile, extends_of};
-pub(crate) use render::quote;
-pub use seal::SEAL_ADDRESS;
-pub use section::Section;
-
 use std::borrow::Cow;
 
-pub use crate::interface::Isolate;
+pub use policy_types::interface::Isolate;
+
 use crate::pattern::PatternSet;
+pub use broker::CREDENTIAL_HEADERS;
+pub use load::{Additions, Callbacks, PolicyFile, extends_of};
+pub use render::quote;
+pub use seal::SEAL_ADDRESS;
+pub use section::Section;
 
 /// The limit for one policy file.
 const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Rule {
+pub struct Rule {
     pub section: Section,
     pub pattern: String,
     pub file: std::rc::Rc<str>,
@@ -34,15 +35,15 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
-    pub(crate) fn is_exact(&self) -> bool {
+    pub fn is_exact(&self) -> bool {
         memchr::memchr(b'*', self.pattern.as_bytes()).is_none()
     }
 
-    pub(crate) fn is_preset(&self) -> bool {
+    pub fn is_preset(&self) -> bool {
         presets::ALL.iter().any(|(name, _)| **name == *self.file)
     }
 
-    pub(crate) fn source(&self) -> String {
+    pub fn source(&self) -> String {
         if self.line == 0 { self.file.to_string() } else { format!("{}:{}", self.file, self.line) }
     }
 }
@@ -60,7 +61,7 @@ pub struct Policy {
 
 #[expect(clippy::indexing_slicing, reason = "a miss would be a bug, and must not read as \"not denied\"")]
 impl Policy {
-    pub(crate) fn new(rules: Vec<Rule>, isolate: Isolate, windows: bool) -> Self {
+    pub fn new(rules: Vec<Rule>, isolate: Isolate, windows: bool) -> Self {
         let mut sections: Vec<_> = Section::ALL.iter().map(|_| (Vec::new(), PatternSet::default())).collect();
         for rule in rules {
             sections[rule.section as usize].0.push(rule);
@@ -72,7 +73,7 @@ impl Policy {
         Self { sections, isolate, windows }
     }
 
-    pub(crate) fn also_denying<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+    pub fn also_denying<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
         let deny = |name: &str| Rule {
             section: Section::Deny,
             pattern: name.into(),
@@ -84,7 +85,7 @@ impl Policy {
         Self::new(rules.chain(names.into_iter().map(deny)).collect(), self.isolate, self.windows)
     }
 
-    pub(crate) fn rules(&self, section: Section) -> &[Rule] {
+    pub fn rules(&self, section: Section) -> &[Rule] {
         &self.sections[section as usize].0
     }
 
@@ -97,7 +98,7 @@ impl Policy {
 
     /// The rule of `section` that `name` matches; an exact one if there is one.
     #[inline(always)]
-    pub(crate) fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
+    pub fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
         let (rules, patterns) = &self.sections[section as usize];
         if rules.is_empty() {
             return None;
@@ -105,12 +106,12 @@ impl Policy {
         patterns.find(name.as_ref()).map(|position| &rules[position])
     }
 
-    pub(crate) fn lists(&self, section: Section, name: impl AsRef<[u8]>) -> bool {
+    pub fn lists(&self, section: Section, name: impl AsRef<[u8]>) -> bool {
         self.rule(section, name).is_some()
     }
 
     /// `name` as this platform compares it.
-    pub(crate) fn fold<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
+    pub fn fold<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
         if self.windows { name.to_ascii_uppercase().into() } else { name.into() }
     }
 }

@@ -1,16 +1,16 @@
 //! Finds the rule of `[files]` that applies to a path.
 
-use super::path::is_within;
+use crate::path::is_within;
 use crate::policy::{Policy, Rule, Section};
 
 impl Policy {
     /// The rule of `section` that matches `path` or a folder above it. Paths are compared as written.
-    pub(crate) fn path_rule(&self, section: Section, path: &str) -> Option<&Rule> {
+    pub fn path_rule(&self, section: Section, path: &str) -> Option<&Rule> {
         self.rules(section).iter().find(|rule| is_within(&rule.pattern, path))
     }
 
     /// The `hide` or `filter` rule that applies to `path`. No `expose` can override such a rule.
-    pub(crate) fn covering_rule(&self, path: &str) -> Option<&Rule> {
+    pub fn covering_rule(&self, path: &str) -> Option<&Rule> {
         self.path_rule(Section::Hide, path).or_else(|| self.path_rule(Section::Filter, path))
     }
 }

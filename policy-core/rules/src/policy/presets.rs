@@ -1,14 +1,14 @@
 //! Policy files that ship inside the component. A published `name@N` never changes.
 
-use crate::failure::Problem;
-use crate::text::closest;
+use policy_types::failure::Problem;
+use policy_types::text::closest;
 
 macro_rules! presets {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../presets/", $name, ".toml")))),*] };
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../presets/", $name, ".toml")))),*] };
 }
 
 /// Each preset's name and text. Versions of one preset stand oldest first.
-pub(crate) const ALL: [(&str, &str); 16] = presets![
+pub const ALL: [(&str, &str); 16] = presets![
     "posix@1",
     "posix@2",
     "windows@1",
@@ -27,22 +27,22 @@ pub(crate) const ALL: [(&str, &str); 16] = presets![
     "vertex@1"
 ];
 
-pub(crate) fn defaults(windows: bool) -> [&'static str; 2] {
+pub fn defaults(windows: bool) -> [&'static str; 2] {
     [if windows { "windows@2" } else { "posix@2" }, "network@2"]
 }
 
 /// `name` without its version.
-pub(crate) fn family(name: &str) -> &str {
+pub fn family(name: &str) -> &str {
     name.split_once('@').map_or(name, |(family, _)| family)
 }
 
 /// The newest version of the preset `name`, ignoring any version in `name` itself.
-pub(crate) fn newest(name: &str) -> Option<&'static str> {
+pub fn newest(name: &str) -> Option<&'static str> {
     ALL.into_iter().map(|(known, _)| known).rfind(|known| family(known) == family(name))
 }
 
 /// The preset's name and text.
-pub(super) fn find(name: &str) -> Result<(&'static str, &'static str), Problem> {
+pub fn find(name: &str) -> Result<(&'static str, &'static str), Problem> {
     ALL.into_iter().find(|(known, _)| *known == name).ok_or_else(|| {
         let names: Vec<_> =
             ALL.into_iter().map(|(name, _)| name).filter(|&name| newest(name) == Some(name)).collect();

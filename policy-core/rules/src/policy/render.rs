@@ -3,7 +3,7 @@
 use super::{Isolate, Policy, Section};
 
 /// A TOML string. Patterns hold no control character, so JSON's quoting is TOML's too.
-pub(crate) fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 

@@ -4,6 +4,8 @@
 //! holds their address and length. The rules' segment is the module's last, and ends in their length and
 //! `MARK`, so that a host can read them back without running or understanding the code.
 
+use policy_types::failure::{Problem, Result, limit};
+use policy_types::interface::ErrorCode;
 use wasm_encoder::{
     ComponentSectionId, ConstExpr, DataCountSection, DataSection, MemorySection, MemoryType, Module,
     RawSection, SectionId,
@@ -11,8 +13,6 @@ use wasm_encoder::{
 use wasmparser::{BinaryReader, DataSectionReader, MemorySectionReader};
 
 use super::{MAX_BYTES, Policy};
-use crate::failure::{Problem, Result, limit};
-use crate::interface::ErrorCode;
 
 /// Where a sealed component finds the address and length of its rules: the far end of its stack.
 pub const SEAL_ADDRESS: u32 = 1024;

@@ -100,11 +100,11 @@ impl Section {
         }
     }
 
-    pub(crate) fn table(self) -> &'static str {
+    pub fn table(self) -> &'static str {
         self.path().split_once('.').map_or("", |(table, _)| table)
     }
 
-    pub(crate) fn key(self) -> &'static str {
+    pub fn key(self) -> &'static str {
         self.path().split_once('.').map_or("", |(_, key)| key)
     }
 
@@ -114,7 +114,7 @@ impl Section {
     }
 
     /// The deciding sections that a file holds as plain lists, which leaves out the parts of `[[broker]]`.
-    pub(crate) fn lists() -> impl Iterator<Item = Self> {
+    pub fn lists() -> impl Iterator<Item = Self> {
         Self::deciding().filter(|section| section.table() != "broker")
     }
 
@@ -125,7 +125,7 @@ impl Section {
     }
 
     /// Why `pattern` could never do what its author meant.
-    pub(crate) fn fault(self, pattern: &str) -> Option<&'static str> {
+    pub fn fault(self, pattern: &str) -> Option<&'static str> {
         let kind_is = |kinds: [&str; 2]| {
             pattern.starts_with('*') || pattern.split_once('/').is_some_and(|(kind, _)| kinds.contains(&kind))
         };
@@ -134,7 +134,7 @@ impl Section {
             _ if pattern.is_empty() => "an entry is empty",
             _ if pattern.len() > 512 => "an entry is over the limit of 512 bytes",
             Filter | Hide | Expose if pattern.contains(invisible) => "an entry holds an invisible character",
-            Filter | Hide | Expose => return crate::files::path::fault(pattern),
+            Filter | Hide | Expose => return crate::path::fault(pattern),
             _ if pattern.contains(char::is_whitespace) || pattern.contains(invisible) => {
                 "an entry holds a space or an invisible character"
             }

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use policy_types::failure::Span;
+use policy_types::text::closest;
+
 use super::section::{ROOT_KEYS, TABLES};
 use super::{Section, presets};
-use crate::failure::Span;
-use crate::text::closest;
 
 const CONTEXT: usize = 60;
 

@@ -6,9 +6,8 @@ use super::assigned::{self, Syntax};
 use super::rows::Read;
 use super::sign::may_name_a_credential;
 use crate::secret::fields::{is_scheme, split_name};
-use crate::secret::label;
 use crate::secret::name::Reading;
-use crate::secret::shape;
+use crate::secret::{label, shape};
 
 /// A value is judged by at most this many of its first bytes, which limits how much output is held back.
 pub(super) const JUDGED: usize = 160;

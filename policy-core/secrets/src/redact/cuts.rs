@@ -3,11 +3,10 @@
 //! A run that contains gaps has a gram just before or just after its last gap, and a tail has a gram just
 //! before the gap that ends it. In both cases the gap follows a byte of the alphabet. Such a gap is a *cut*.
 
-use super::gap;
 use super::index::Index;
 use super::marks::{Marks, PAGE, SPAN, bits};
-use super::places;
 use super::window::{BLANK, GRAM, ahead, behind};
+use super::{gap, places};
 
 /// The 8 visible bytes before a cut, and the 8 bytes after it. Each side is accurate only up to the nearest
 /// byte outside the alphabet.

@@ -125,7 +125,7 @@ pub(super) fn gram_before(text: &[u8], mut at: usize, alphabet: &Alphabet) -> Op
 }
 
 /// `text` without its gaps.
-pub(crate) fn visible(text: &[u8]) -> Vec<u8> {
+pub fn visible(text: &[u8]) -> Vec<u8> {
     let mut visible = Vec::with_capacity(text.len());
     let mut at = 0;
     while let Some(&byte) = text.get(at) {

@@ -33,13 +33,13 @@ impl Mask {
     }
 }
 
-pub(super) enum Label {
+pub enum Label {
     Known(u16),
     Assigned(String),
 }
 
 impl Label {
-    pub(super) fn name<'a>(&'a self, names: &'a [String]) -> &'a str {
+    pub fn name<'a>(&'a self, names: &'a [String]) -> &'a str {
         match self {
             Self::Known(secret) => &names[usize::from(*secret)],
             Self::Assigned(name) => name,

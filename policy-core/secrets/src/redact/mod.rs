@@ -31,10 +31,11 @@ mod whole;
 mod window;
 mod writer;
 
-use crate::failure::{Result, limit};
-pub use crate::interface::{MaskingSummary, Output, Sighting};
+use policy_types::failure::{Result, limit};
+pub use policy_types::interface::{MaskingSummary, Output, Sighting};
+
 use crate::secret::Secret;
-pub(crate) use gap::visible;
+pub use gap::visible;
 use index::Index;
 use stream::{Options, Stream, Tally};
 
@@ -63,7 +64,7 @@ impl Redactor {
 
     /// Like `new(true)`, for the strings of a document. A string may change length, so every mask gets a full
     /// marker.
-    pub(crate) fn for_strings() -> Self {
+    pub fn for_strings() -> Self {
         Self { options: Options { mask_assignments: true, is_text: true }, ..Self::default() }
     }
 

@@ -15,12 +15,10 @@
 use std::ops::Range;
 
 use super::cuts::Cuts;
-use super::gap;
 use super::index::Index;
-use super::look_up;
 use super::marks::{Marks, PAGE, Rare};
-use super::places;
 use super::recent::Text;
+use super::{gap, look_up, places};
 
 /// For a chunk shorter than this, running the matcher on every byte is quicker than making a shortlist.
 const WORTH_A_SHORTLIST: usize = 128;
@@ -42,7 +40,7 @@ pub(super) struct Shortlist {
 /// The offsets after which a stream is known to have no zero byte (so no UTF-16) and no escape byte (so no
 /// colour code).
 #[derive(Clone, Copy)]
-pub(super) struct Plain {
+pub struct Plain {
     pub no_zero_from: u64,
     pub no_escape_from: u64,
 }

@@ -1,5 +1,7 @@
 //! One stream of text: runs the finders over each chunk, and writes out what they have settled.
 
+use policy_types::interface::{Output, Sighting};
+
 use super::dump::Dumps;
 use super::index::Index;
 use super::known::KnownFinder;
@@ -8,7 +10,6 @@ use super::recent::{Recent, Text};
 use super::shortlist::Shortlist;
 use super::unknown::UnknownFinder;
 use super::writer::Writer;
-use crate::interface::{Output, Sighting};
 
 #[derive(Default)]
 pub(super) struct Stream {

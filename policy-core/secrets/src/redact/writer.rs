@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
+use policy_types::interface::Output;
+
 use super::framing::{Format, Framing};
 use super::mask::{Mask, Style};
 use super::recent::{Recent, Text};
-use crate::interface::Output;
 
 /// Pads a marker to the length of what it hides.
 const PADDING: u8 = b'*';

@@ -6,7 +6,7 @@ use super::{random, shape, token};
 
 /// What a value looks like, ordered from least to most like a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Look {
+pub enum Look {
     /// A switch, an option or a path: `true`, `optional`, `/run/token`.
     Inert,
     /// A number, an address, a file's or a class's name, a list of words: `30s`, `db.test`, `a,b`.
@@ -23,7 +23,7 @@ pub(crate) enum Look {
     Token,
 }
 
-pub(crate) fn look(value: &[u8]) -> Look {
+pub fn look(value: &[u8]) -> Look {
     if shape::is_switch(value) || shape::is_option(value) || shape::is_path(value) {
         Look::Inert
     } else if token::is_known_token(value) {

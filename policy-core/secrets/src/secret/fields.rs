@@ -17,7 +17,7 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
 }
 
 /// Splits `text` into what precedes its last name, and that name. Closing quotes and spaces are dropped.
-pub(crate) fn split_name(text: &[u8]) -> (&[u8], &[u8]) {
+pub fn split_name(text: &[u8]) -> (&[u8], &[u8]) {
     let is_padding = |byte: &&u8| matches!(byte, b'"' | b'\'' | b'\\' | b' ' | b']');
     let text = &text[..text.len() - text.iter().rev().take(4).take_while(is_padding).count()];
     text.split_at(text.len() - text.iter().rev().take(64).take_while(|&&byte| is_name_byte(byte)).count())
@@ -25,7 +25,7 @@ pub(crate) fn split_name(text: &[u8]) -> (&[u8], &[u8]) {
 
 /// Calls `each` with the name and the value of each field that holds a credential. `outer` is the reading of
 /// the name of the variable whose value is `text`.
-pub(super) fn for_each<'a>(outer: Reading, text: &'a [u8], mut each: impl FnMut(&'a [u8], &'a [u8])) {
+pub fn for_each<'a>(outer: Reading, text: &'a [u8], mut each: impl FnMut(&'a [u8], &'a [u8])) {
     let mut taken = 0;
     for at in memchr::memchr2_iter(b'=', b':', text) {
         let (sign, after) = (text[at], &text[at + 1..]);

@@ -4,7 +4,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-pub(crate) struct Form<'a> {
+pub struct Form<'a> {
     pub bytes: &'a [u8],
     /// How many leading bytes stay the same whatever follows the secret. Only in base64 is that fewer than
     /// all: its last character and its padding depend on the bytes that follow.
@@ -15,7 +15,7 @@ pub(crate) struct Form<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Encoding {
+pub enum Encoding {
     /// As it is, or with some characters escaped.
     Text,
     Base64,
@@ -23,7 +23,7 @@ pub(crate) enum Encoding {
 }
 
 /// Calls `each` with every form of `part`, the raw one first. A form may come more than once.
-pub(crate) fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
+pub fn for_each(part: &[u8], mut each: impl FnMut(Form<'_>)) {
     each(Form { bytes: part, certain: part.len(), encoding: Encoding::Text, variant: 0 });
     // Every call of `filter` encodes short parts, so they use a buffer on the stack.
     let (mut small, mut large) = ([0; 64], Vec::new());
@@ -89,7 +89,7 @@ fn hex(part: &[u8], buffer: &mut [u8], each: &mut impl FnMut(Form<'_>)) {
 
 /// The lines of `part` in UTF-16. ASCII needs only one byte order, because both orders are the same once the
 /// zero byte at the start or the end is removed.
-pub(crate) fn wide(part: &[u8]) -> Vec<Vec<u8>> {
+pub fn wide(part: &[u8]) -> Vec<Vec<u8>> {
     let Ok(text) = std::str::from_utf8(part) else { return Vec::new() };
     let orders: &[fn(u16) -> [u8; 2]] =
         if text.is_ascii() { &[u16::to_le_bytes] } else { &[u16::to_le_bytes, u16::to_be_bytes] };
@@ -111,7 +111,7 @@ const ENTITIES: &str = "!excl \"quot #num $dollar %percnt &amp 'apos (lpar )rpar
 
 /// The escapes of one ASCII character, for a matcher that takes any mix of them in any form. Those that every
 /// character has come first, in one order.
-pub(crate) fn escapes(byte: u8) -> Vec<String> {
+pub fn escapes(byte: u8) -> Vec<String> {
     // An escape's first character may have been escaped in turn.
     const AMPERSANDS: [&str; 3] = ["&", "&amp;", "\\u0026"];
     let (character, hex, decimal) = (char::from(byte), format!("{byte:02x}"), byte.to_string());
@@ -139,7 +139,7 @@ pub(crate) fn escapes(byte: u8) -> Vec<String> {
 
 /// What may stand between two characters of a form: the zeros of UTF-16 and UTF-32, what wraps a line, and
 /// what separates the items of a list of bytes.
-pub(crate) const GAPS: [&str; 27] = [
+pub const GAPS: [&str; 27] = [
     "\0", "\\u0000", "\\x00", "\n", "\r", "\t", " ", "\\n", "\\r", "\\t", "\\\\n", "\\\\r", "\\u000a",
     "\\u000d", "%0a", "%0d", "%20", "&#10;", "&#13;", "&#xa;", "&#xd;", "<br>", "=", "\"", ",", ":", "-",
 ];

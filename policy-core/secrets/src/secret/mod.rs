@@ -2,32 +2,37 @@
 
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
-pub(crate) mod evidence;
-pub(crate) mod fields;
-pub(crate) mod forms;
+pub mod evidence;
+pub mod fields;
+pub mod forms;
 mod login;
-pub(crate) mod name;
-pub(crate) mod parts;
+pub mod name;
+pub mod parts;
 pub(crate) mod random;
-pub(crate) mod shape;
+pub mod shape;
 mod stock;
-pub(crate) mod taint;
-pub(crate) mod token;
+pub mod taint;
+pub mod token;
 mod word;
 
-use crate::environment::Variable;
-pub use crate::interface::Secret;
-use crate::policy::{Policy, Section};
+use policy_rules::policy::{Policy, Section};
+use policy_rules::safeguard::Guesses;
+use policy_types::environment::Variable;
+pub use policy_types::interface::Secret;
+
 use evidence::{Look, is_credential, look};
 use name::Reading;
 
+/// What may withhold a safeguard whose value fits.
+pub const GUESSES: Guesses = Guesses { is_random: shape::is_random, is_path: shape::is_path };
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Secrecy {
+pub enum Secrecy {
     Declared,
     Inferred,
 }
 
-pub(crate) fn secrecy(policy: &Policy, variable: Variable<'_>) -> Option<Secrecy> {
+pub fn secrecy(policy: &Policy, variable: Variable<'_>) -> Option<Secrecy> {
     let Variable { name, value } = variable;
     if policy.lists(Section::Secret, name) {
         return Some(Secrecy::Declared);
@@ -39,13 +44,13 @@ pub(crate) fn secrecy(policy: &Policy, variable: Variable<'_>) -> Option<Secrecy
     ((guarded && may_be_secret(name, value)) || looks_secret(name, value)).then_some(Secrecy::Inferred)
 }
 
-pub(crate) fn as_secret(policy: &Policy, variable: Variable<'_>) -> Option<Secret> {
+pub fn as_secret(policy: &Policy, variable: Variable<'_>) -> Option<Secret> {
     let declared = secrecy(policy, variable)? == Secrecy::Declared;
     Some(Secret { name: label(variable.name), value: variable.value.to_vec(), declared })
 }
 
 /// Whether the name reads like a credential or the value has a credential's shape.
-pub(crate) fn looks_secret(name: &[u8], value: &[u8]) -> bool {
+pub fn looks_secret(name: &[u8], value: &[u8]) -> bool {
     let reading = name::read(name);
     let value = value.trim_ascii();
     // Container images set `GPG_KEY` and the like to a signing key's fingerprint, which is public.
@@ -72,7 +77,7 @@ fn may_be_secret(name: &[u8], value: &[u8]) -> bool {
 }
 
 /// Whether a value that is not classed as a secret still looks like one, under a name that gives no hint.
-pub(crate) fn could_be_unnamed_secret(name: &[u8], value: &[u8]) -> bool {
+pub fn could_be_unnamed_secret(name: &[u8], value: &[u8]) -> bool {
     let is_chosen =
         || look(value) == Look::Chosen && !value.contains(&b' ') && evidence::is_like_a_password(value);
     name::read(name) == Reading::Plain && (look(value) >= Look::Random || is_chosen())
@@ -80,7 +85,7 @@ pub(crate) fn could_be_unnamed_secret(name: &[u8], value: &[u8]) -> bool {
 
 /// A name for a report. Bad input puts values where names belong, so one that looks like a
 /// credential is left out.
-pub(crate) fn label(name: impl AsRef<[u8]>) -> String {
+pub fn label(name: impl AsRef<[u8]>) -> String {
     let name = name.as_ref();
     match name.iter().position(|&byte| byte == b'=').and_then(|at| name.get(..at)) {
         Some(before) => format!("{}=…", label(before)),

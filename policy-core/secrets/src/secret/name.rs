@@ -7,7 +7,7 @@ use super::word::{NameWord, classify};
 
 /// What a name says about its value, ordered from most to least likely to be a secret.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub enum Reading {
     /// Any value at all may be the secret.
     Password,
     /// A secret, or the path of a file that holds one.
@@ -26,7 +26,7 @@ pub(crate) enum Reading {
 }
 
 impl Reading {
-    pub(crate) fn is_credential(self) -> bool {
+    pub fn is_credential(self) -> bool {
         matches!(self, Self::Password | Self::Credential | Self::Ambiguous)
     }
 }
@@ -97,7 +97,7 @@ impl Phrase {
     }
 }
 
-pub(crate) fn read(name: &[u8]) -> Reading {
+pub fn read(name: &[u8]) -> Reading {
     if name == b"PWD" {
         return Reading::Plain;
     }

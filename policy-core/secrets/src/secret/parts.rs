@@ -13,7 +13,7 @@ use super::shape::{self, is_placeholder, is_weak};
 use super::stock::is_stock;
 use super::{Secret, fields, login, token};
 
-pub(crate) struct Part<'a> {
+pub struct Part<'a> {
     pub bytes: Cow<'a, [u8]>,
     /// The name of the field that holds this part. Even a weak part is masked when it follows that name.
     pub field: Option<Vec<u8>>,
@@ -34,7 +34,7 @@ impl<'a> Part<'a> {
 }
 
 /// The parts to look for in output and in other variables, given that `value` is secret.
-pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
+pub fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
     let value = value.trim_ascii();
     let mut parts = Vec::new();
     let mut is_whole = true;
@@ -58,7 +58,7 @@ pub(crate) fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
 }
 
 /// The parts of `secret` to mask. A stock password is not one, unless the policy lists the variable.
-pub(crate) fn to_mask(secret: &Secret) -> Vec<Part<'_>> {
+pub fn to_mask(secret: &Secret) -> Vec<Part<'_>> {
     let name = secret.name.as_bytes();
     let mut parts = of(name, &secret.value);
     parts.retain(|part| {
@@ -119,7 +119,7 @@ fn long_lines(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
 }
 
 /// The credentials inside a URL, a key file, JSON, a header, a connection string or a command line.
-pub(crate) fn credentials_in(reading: Reading, value: &[u8]) -> Vec<Part<'_>> {
+pub fn credentials_in(reading: Reading, value: &[u8]) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
     gather(reading, value.trim_ascii(), 0, &mut parts);
     parts

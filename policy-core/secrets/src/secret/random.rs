@@ -95,7 +95,7 @@ fn person_cost(earlier: u8, previous: u8, byte: u8, stretch: usize) -> (i32, boo
 }
 
 /// For each byte, how much more it costs a person than a machine.
-pub(crate) fn evidence(value: &[u8]) -> impl Iterator<Item = i32> {
+pub fn evidence(value: &[u8]) -> impl Iterator<Item = i32> {
     let machine = machine_cost(value);
     let (mut earlier, mut previous, mut stretch) = (0x80, 0, 0);
     value.iter().map(move |&byte| {
@@ -117,7 +117,7 @@ fn margin(length: usize) -> i32 {
 }
 
 /// Whether a machine drew the value.
-pub(crate) fn is_random(value: &[u8]) -> bool {
+pub fn is_random(value: &[u8]) -> bool {
     // The first 256 bytes are enough to decide, and the limit bounds the work.
     let value = &value[..value.len().min(256)];
     value.len() >= MIN_LENGTH

@@ -1,8 +1,8 @@
 //! What a value looks like.
 
 use super::login;
-pub(crate) use super::random::is_random;
-pub(crate) use super::token::is_known_token;
+pub use super::random::is_random;
+pub use super::token::is_known_token;
 use super::token::{is_token_byte, lead};
 
 fn is_one_of(words: &[&str], value: &[u8]) -> bool {
@@ -10,13 +10,13 @@ fn is_one_of(words: &[&str], value: &[u8]) -> bool {
 }
 
 /// Empty, or on or off.
-pub(crate) fn is_switch(value: &[u8]) -> bool {
+pub fn is_switch(value: &[u8]) -> bool {
     value.len() <= 5
         && is_one_of(&["", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null"], value)
 }
 
 /// Whether `value` is a word that configures how credentials are handled, and is not a credential itself.
-pub(crate) fn is_option(value: &[u8]) -> bool {
+pub fn is_option(value: &[u8]) -> bool {
     is_one_of(
         &[
             "same-origin",
@@ -45,7 +45,7 @@ pub(crate) fn is_random_mixed(value: &[u8]) -> bool {
 }
 
 /// Whether text that stands where a name belongs may be a credential that slipped there.
-pub(crate) fn could_be_a_value(text: &[u8]) -> bool {
+pub fn could_be_a_value(text: &[u8]) -> bool {
     let is_drawn = |word: &[u8]| word.len() >= 16 && is_random_mixed(word);
     text.len() >= 16
         && text.iter().any(u8::is_ascii_lowercase)
@@ -53,7 +53,7 @@ pub(crate) fn could_be_a_value(text: &[u8]) -> bool {
             || login::url_password(text).is_some())
 }
 
-pub(crate) fn is_path(value: &[u8]) -> bool {
+pub fn is_path(value: &[u8]) -> bool {
     let rest = match value {
         [b'/', rest @ ..]
         | [b'~' | b'.', b'/' | b'\\', rest @ ..]
@@ -79,7 +79,7 @@ pub(crate) fn after_scheme(value: &[u8]) -> Option<&[u8]> {
     value.get(length.checked_sub(1).filter(|&length| length > 0)?..)?.strip_prefix(b"://")
 }
 
-pub(crate) fn is_url(value: &[u8]) -> bool {
+pub fn is_url(value: &[u8]) -> bool {
     after_scheme(value).is_some() && !value.iter().any(u8::is_ascii_whitespace)
 }
 
@@ -110,7 +110,7 @@ fn is_cloud_region(value: &[u8]) -> bool {
 }
 
 /// Whether `value` plainly grants no access: a switch, a number, a path, an address or a well-known setting.
-pub(crate) fn is_harmless(value: &[u8]) -> bool {
+pub fn is_harmless(value: &[u8]) -> bool {
     let settings =
         ["production", "development", "preview", "staging", "default", "debug", "info", "warn", "error"];
     let value = value.trim_ascii();
@@ -165,7 +165,7 @@ pub(super) fn is_setting(value: &[u8]) -> bool {
 }
 
 /// `$NAME`, `$(NAME)`, `${NAME}`, `{{ name }}`, `<name>`, or something already masked.
-pub(crate) fn is_placeholder(value: &[u8]) -> bool {
+pub fn is_placeholder(value: &[u8]) -> bool {
     match value {
         [b'$', b'(', .., b')'] | [b'$', b'{', .., b'}'] | [b'{', b'{', .., b'}'] | [b'<', .., b'>'] => true,
         [b'$', b'(' | b'{', rest @ ..] | [b'{', b'{', rest @ ..] => !is_random(rest),
@@ -184,7 +184,7 @@ pub(super) fn unquoted(word: &[u8]) -> &[u8] {
 }
 
 /// Too short, or too much like a word or a number, to be told from ordinary text.
-pub(crate) fn is_weak(value: &[u8]) -> bool {
+pub fn is_weak(value: &[u8]) -> bool {
     let is_word = || {
         value[0].is_ascii_alphabetic()
             && (value[1..].iter().all(u8::is_ascii_lowercase) || value.iter().all(u8::is_ascii_uppercase))

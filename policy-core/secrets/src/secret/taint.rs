@@ -8,14 +8,13 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 
 use memchr::memmem;
+use policy_rules::policy::{Isolate, Policy, Section};
+use policy_types::environment::Variable;
 
 use super::evidence::{Look, look};
-use super::secrecy;
 use super::shape::is_weak;
-use super::{forms, name, parts};
+use super::{forms, name, parts, secrecy};
 use crate::bloom::Bloom;
-use crate::environment::Variable;
-use crate::policy::{Isolate, Policy, Section};
 
 /// The length of a probe. A shorter secret is weak and does not taint, so every form is at least this long.
 const PROBE: usize = 6;
@@ -27,7 +26,7 @@ struct Denied<'a> {
     forms: OnceCell<Vec<Vec<u8>>>,
 }
 
-pub(crate) struct Taint<'a> {
+pub struct Taint<'a> {
     variables: Vec<Variable<'a>>,
     /// Whether a variable's value is a secret that taints.
     is_tainting: Box<dyn Fn(Variable<'_>) -> bool + 'a>,
@@ -77,16 +76,12 @@ fn is_tainting(policy: &Policy, variable: Variable<'_>) -> bool {
 
 impl<'a> Taint<'a> {
     /// No value longer than `longest` will be asked about.
-    pub(crate) fn new(
-        policy: &'a Policy,
-        variables: impl Iterator<Item = Variable<'a>>,
-        longest: usize,
-    ) -> Self {
+    pub fn new(policy: &'a Policy, variables: impl Iterator<Item = Variable<'a>>, longest: usize) -> Self {
         Self::judged_by(Box::new(|variable| is_tainting(policy, variable)), variables.collect(), longest)
     }
 
     /// Finds any of `secrets`, whatever a policy thinks of their names.
-    pub(crate) fn of_all(secrets: impl Iterator<Item = Variable<'a>>) -> Self {
+    pub fn of_all(secrets: impl Iterator<Item = Variable<'a>>) -> Self {
         let policy = Policy::new(Vec::new(), Isolate::default(), false).also_denying(["*"]);
         Self::judged_by(
             Box::new(move |variable| is_tainting(&policy, variable)),
@@ -131,7 +126,7 @@ impl<'a> Taint<'a> {
     }
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
-    pub(crate) fn carried_by(&self, value: &[u8]) -> Option<&'a [u8]> {
+    pub fn carried_by(&self, value: &[u8]) -> Option<&'a [u8]> {
         if self.is_clearly_free(value) { None } else { self.all_carried_by(value).into_iter().min() }
     }
 
@@ -161,7 +156,7 @@ impl<'a> Taint<'a> {
         sorted[from..].iter().take_while(move |&&(key, _)| key == wanted).map(|&(_, place)| place)
     }
 
-    pub(crate) fn all_carried_by(&self, value: &[u8]) -> Vec<&'a [u8]> {
+    pub fn all_carried_by(&self, value: &[u8]) -> Vec<&'a [u8]> {
         if self.denied.is_empty() {
             return Vec::new();
         }

@@ -3,7 +3,7 @@
 use super::random;
 
 /// How issuers start their tokens.
-pub(crate) const PREFIXES: &[&str] = &[
+pub const PREFIXES: &[&str] = &[
     "sk-",
     "sk_live_",
     "sk_test_",
@@ -82,7 +82,7 @@ const STARTS: [u64; 256] = {
     starts
 };
 
-pub(crate) fn is_token_byte(byte: u8) -> bool {
+pub fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'+' | b'/' | b'=' | b'~')
 }
 
@@ -153,7 +153,7 @@ fn has_known_format(value: &[u8]) -> bool {
 }
 
 /// Whether the format of `value` makes it a credential, whatever its variable is called.
-pub(crate) fn is_known_token(value: &[u8]) -> bool {
+pub fn is_known_token(value: &[u8]) -> bool {
     value.len() >= 20
         && (has_known_format(value)
             || has_known_prefix(value)

@@ -8,17 +8,18 @@ mod yaml;
 
 use std::cell::{OnceCell, RefCell};
 
-use crate::failure::{Failure, Problem, Result, refuse};
-use crate::interface::ErrorCode;
-pub use crate::interface::Input;
-use crate::text::{self, Lines};
-pub(crate) use node::Node;
+use policy_types::failure::{Failure, Problem, Result, refuse};
+use policy_types::interface::ErrorCode;
+pub use policy_types::interface::Input;
+use policy_types::text::{self, Lines};
+
+pub use node::Node;
 use tree::{Kind, StoredNode, SyntaxError};
 
 const MAX_BYTES: usize = 64 << 20;
 
 /// One input, and the problems found in it so far.
-pub(crate) struct DocumentFile<'a> {
+pub struct DocumentFile<'a> {
     pub name: &'a str,
     text: &'a str,
     code: ErrorCode,
@@ -29,19 +30,14 @@ pub(crate) struct DocumentFile<'a> {
 }
 
 /// One of a file's documents.
-pub(crate) struct Document<'a> {
+pub struct Document<'a> {
     file: &'a DocumentFile<'a>,
     nodes: Vec<StoredNode<'a>>,
 }
 
 impl<'a> DocumentFile<'a> {
     /// Decodes `content`. Any problem found in the file, now or later, is reported with `code`.
-    pub(crate) fn new(
-        name: &'a str,
-        content: &'a [u8],
-        code: ErrorCode,
-        label: fn(&str) -> String,
-    ) -> Result<Self> {
+    pub fn new(name: &'a str, content: &'a [u8], code: ErrorCode, label: fn(&str) -> String) -> Result<Self> {
         let text = text::decode(name, content, MAX_BYTES, code)?;
         Ok(Self { name, text, code, label, lines: OnceCell::new(), problems: RefCell::default() })
     }
@@ -58,7 +54,7 @@ impl<'a> DocumentFile<'a> {
     }
 
     /// Calls `each` with every document that is not empty.
-    pub(crate) fn for_each(&'a self, mut each: impl FnMut(Document<'a>)) -> Result<()> {
+    pub fn for_each(&'a self, mut each: impl FnMut(Document<'a>)) -> Result<()> {
         let mut emit = |nodes: Vec<StoredNode<'a>>| {
             if nodes.first().is_some_and(|root| !matches!(root.kind, Kind::Null)) {
                 each(Document { file: self, nodes });
@@ -74,7 +70,7 @@ impl<'a> DocumentFile<'a> {
     }
 
     /// The text as exactly one JSON document.
-    pub(crate) fn json(&'a self) -> Result<Document<'a>> {
+    pub fn json(&'a self) -> Result<Document<'a>> {
         let mut documents = json::parse(self.text).map_err(|error| self.fail(error))?;
         match documents.pop().filter(|_| documents.is_empty()) {
             Some(nodes) => Ok(Document { file: self, nodes }),
@@ -83,7 +79,7 @@ impl<'a> DocumentFile<'a> {
     }
 
     /// Fails if reading the nodes has shown any problem.
-    pub(crate) fn verdict(&self) -> Result<()> {
+    pub fn verdict(&self) -> Result<()> {
         let mut problems = self.problems.take();
         problems.sort_by(|a, b| (a.line, &a.message).cmp(&(b.line, &b.message)));
         problems.dedup();
@@ -92,7 +88,7 @@ impl<'a> DocumentFile<'a> {
 }
 
 impl Document<'_> {
-    pub(crate) fn root(&self) -> Node<'_> {
+    pub fn root(&self) -> Node<'_> {
         Node { file: self.file, nodes: &self.nodes, index: 0 }
     }
 }

@@ -1,17 +1,17 @@
 //! Reading a document, with the type of each node checked as it is read.
 
+use policy_types::failure::{MAX_PROBLEMS, Problem, Result};
 use serde_json::{Map, Value};
 
 use super::DocumentFile;
 use super::tree::{Kind, StoredNode, children};
-use crate::failure::{MAX_PROBLEMS, Problem, Result};
 
 /// A place in a document. A node of the wrong type reads as absent, and is noted as a problem.
 #[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
-    pub(super) file: &'a DocumentFile<'a>,
+pub struct Node<'a> {
+    pub file: &'a DocumentFile<'a>,
     pub(super) nodes: &'a [StoredNode<'a>],
-    pub(super) index: usize,
+    pub index: usize,
 }
 
 /// Whether `spelt` is `key` in another letter case or with underscores.
@@ -32,24 +32,24 @@ impl<'a> Node<'a> {
         &self.nodes[self.index]
     }
 
-    pub(crate) fn key(self) -> &'a str {
+    pub fn key(self) -> &'a str {
         &self.stored().key
     }
 
-    pub(crate) fn file(self) -> &'a str {
+    pub fn file(self) -> &'a str {
         self.file.name
     }
 
-    pub(crate) fn line(self) -> u32 {
+    pub fn line(self) -> u32 {
         self.file.line(self.stored().offset as usize)
     }
 
-    pub(crate) fn parent(self) -> Option<Self> {
+    pub fn parent(self) -> Option<Self> {
         (self.index > 0).then(|| Self { index: self.index - self.stored().parent as usize, ..self })
     }
 
     /// The keys and positions that lead from `top` down to this node.
-    pub(crate) fn steps(self, top: Self) -> Vec<Self> {
+    pub fn steps(self, top: Self) -> Vec<Self> {
         let mut steps: Vec<_> = std::iter::successors(Some(self), |node| node.parent())
             .take_while(|node| node.index > top.index)
             .collect();
@@ -58,7 +58,7 @@ impl<'a> Node<'a> {
     }
 
     /// Such as `spec.containers[0].env[2]`.
-    pub(crate) fn path(self, top: Self) -> String {
+    pub fn path(self, top: Self) -> String {
         let step = |node: Self| match node.parent().is_some_and(Self::is_list) {
             true => format!("[{}]", node.stored().position),
             false => format!(".{}", (self.file.label)(node.key())),
@@ -67,7 +67,7 @@ impl<'a> Node<'a> {
     }
 
     /// The map that corresponds to this node within `json`, which must be `top.to_json()`.
-    pub(crate) fn map_within(self, top: Self, json: &mut Value) -> Result<&mut Map<String, Value>> {
+    pub fn map_within(self, top: Self, json: &mut Value) -> Result<&mut Map<String, Value>> {
         let mut place = Some(json);
         for step in self.steps(top) {
             place = match place {
@@ -80,13 +80,13 @@ impl<'a> Node<'a> {
         place.and_then(Value::as_object_mut).ok_or_else(is_no_map)
     }
 
-    pub(crate) fn problem(self, message: impl Into<String>) -> Problem {
+    pub fn problem(self, message: impl Into<String>) -> Problem {
         Problem::new(message).at(self.file(), self.line())
     }
 
     /// Records a problem with this node. `is` ends the message after the node's path, as in "must be a map".
     #[cold]
-    pub(crate) fn complain(self, is: &str) {
+    pub fn complain(self, is: &str) {
         let mut problems = self.file.problems.borrow_mut();
         if problems.len() <= MAX_PROBLEMS {
             let path = self.path(Self { index: 0, ..self });
@@ -95,20 +95,20 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub(crate) fn is_null(self) -> bool {
+    pub fn is_null(self) -> bool {
         matches!(self.stored().kind, Kind::Null)
     }
 
-    pub(crate) fn is_list(self) -> bool {
+    pub fn is_list(self) -> bool {
         matches!(self.stored().kind, Kind::List)
     }
 
-    pub(crate) fn is_map(self) -> bool {
+    pub fn is_map(self) -> bool {
         matches!(self.stored().kind, Kind::Map)
     }
 
     /// The children of a list or a map. For any other node there are none, and no problem is recorded.
-    pub(crate) fn children(self) -> impl Iterator<Item = Self> + Clone {
+    pub fn children(self) -> impl Iterator<Item = Self> + Clone {
         children(self.nodes, self.index).map(move |index| Self { index, ..self })
     }
 
@@ -127,13 +127,13 @@ impl<'a> Node<'a> {
     }
 
     /// The entries of a map, except null ones: null counts as absent.
-    pub(crate) fn entries(self) -> impl Iterator<Item = Self> {
+    pub fn entries(self) -> impl Iterator<Item = Self> {
         self.children_if(self.is_map(), "must be a map").filter(|entry| !entry.is_null())
     }
 
     /// The entry under `key`, unless it is null. The same key in another letter case or in snake case is
     /// recorded as a problem, since some parsers would silently drop it and others would honour it.
-    pub(crate) fn get(self, key: &str) -> Option<Self> {
+    pub fn get(self, key: &str) -> Option<Self> {
         let mut found = None;
         for entry in self.children_if(self.is_map(), "must be a map") {
             let spelt = entry.key();
@@ -147,27 +147,27 @@ impl<'a> Node<'a> {
     }
 
     /// Like `get`, but returns null entries too and records no problem, even if this node is not a map.
-    pub(crate) fn peek(self, key: &str) -> Option<Self> {
+    pub fn peek(self, key: &str) -> Option<Self> {
         self.children().find(|entry| entry.key() == key)
     }
 
-    pub(crate) fn at(self, keys: &[&str]) -> Option<Self> {
+    pub fn at(self, keys: &[&str]) -> Option<Self> {
         keys.iter().try_fold(self, |node, key| node.get(key))
     }
 
     /// The items of the list under `key`.
-    pub(crate) fn list(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
+    pub fn list(self, key: &str) -> impl Iterator<Item = Self> + Clone + use<'a> {
         self.get(key).map(Self::items).into_iter().flatten()
     }
 
-    pub(crate) fn as_text(self) -> Option<&'a str> {
+    pub fn as_text(self) -> Option<&'a str> {
         match &self.stored().kind {
             Kind::Text(text) => Some(text),
             _ => None,
         }
     }
 
-    pub(crate) fn text(self) -> Option<&'a str> {
+    pub fn text(self) -> Option<&'a str> {
         if self.as_text().is_none() && !self.is_null() {
             self.complain("must be a string: put it in quotes");
         }
@@ -175,12 +175,12 @@ impl<'a> Node<'a> {
     }
 
     /// The string under `key`, unless it is empty.
-    pub(crate) fn word(self, key: &str) -> Option<&'a str> {
+    pub fn word(self, key: &str) -> Option<&'a str> {
         self.get(key)?.text().filter(|text| !text.is_empty())
     }
 
     /// The string under `key`. If it is missing or empty, this returns `""` and records a problem.
-    pub(crate) fn required(self, key: &str) -> &'a str {
+    pub fn required(self, key: &str) -> &'a str {
         if (self.is_map() || self.is_null()) && self.get(key).is_none_or(|entry| entry.as_text() == Some(""))
         {
             self.complain(&format!("has no `{key}`"));
@@ -188,18 +188,18 @@ impl<'a> Node<'a> {
         self.word(key).unwrap_or("")
     }
 
-    pub(crate) fn as_flag(self) -> Option<bool> {
+    pub fn as_flag(self) -> Option<bool> {
         if let Kind::Flag(flag) = self.stored().kind { Some(flag) } else { None }
     }
 
-    pub(crate) fn flag(self) -> Option<bool> {
+    pub fn flag(self) -> Option<bool> {
         if self.as_flag().is_none() {
             self.complain("must be true or false");
         }
         self.as_flag()
     }
 
-    pub(crate) fn to_json(self) -> Value {
+    pub fn to_json(self) -> Value {
         match &self.stored().kind {
             Kind::Null => Value::Null,
             Kind::Flag(flag) => (*flag).into(),

@@ -1,0 +1,15 @@
+//! Applies a policy to an environment, files, requests, pods, projects and a tool's result.
+
+#![forbid(unsafe_code)]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+#![allow(missing_docs, missing_debug_implementations, reason = "public only to the crates beside it")]
+
+pub mod broker;
+pub mod files;
+pub mod grant;
+pub mod hook;
+pub mod judged;
+pub mod kubernetes;
+pub mod launch;
+pub mod project;
+pub mod read;

@@ -1,0 +1,9 @@
+//! Reads dotenv files, shell words, YAML and JSON, and judges nothing.
+
+#![forbid(unsafe_code)]
+#![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+#![allow(missing_docs, missing_debug_implementations, reason = "public only to the crates beside it")]
+
+pub mod document;
+pub mod dotenv;
+pub mod shell_word;
