@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::sampler::Sampler;
+use super::sampler::{HEAD, Sampler};
 
 /// A literal of at least this length is matched across a line break. A shorter one would match by chance.
 pub(super) const WRAPPABLE: usize = 12;
@@ -63,6 +63,25 @@ impl Literals {
     pub(super) fn sample(&self, text: &[u8], from: usize, places: &mut Vec<usize>) {
         if let Some(sampler) = &self.sampler {
             sampler.find(text, from, places);
+        }
+    }
+
+    /// Calls `found` with each literal that `text` holds without a gap, and where it starts.
+    pub(super) fn find(&self, text: &[u8], mut found: impl FnMut(usize, &Literal)) {
+        let mut places = Vec::new();
+        // The sampler leaves a text that is shorter than a head to its caller.
+        places.extend(if text.len() < HEAD && !self.is_empty() { 0..text.len() } else { 0..0 });
+        self.sample(text, 0, &mut places);
+        for start in places {
+            let mut range = self.everything();
+            for (depth, &byte) in text[start..].iter().enumerate() {
+                range = self.narrow(&range, depth, byte);
+                match self.at(range.clone()).first() {
+                    Some(literal) if literal.bytes.len() == depth + 1 => found(start, literal),
+                    Some(_) => {}
+                    None => break,
+                }
+            }
         }
     }
 

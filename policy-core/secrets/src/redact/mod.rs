@@ -19,6 +19,7 @@ mod mask;
 mod matcher;
 mod needle;
 mod places;
+mod probe;
 mod recent;
 mod role;
 mod rows;
@@ -26,8 +27,10 @@ mod sampler;
 mod shortlist;
 mod sign;
 mod stream;
+mod tokens;
 mod unknown;
 mod whole;
+mod whole_parts;
 mod window;
 mod writer;
 
@@ -38,6 +41,7 @@ use crate::secret::Secret;
 pub use gap::visible;
 use index::Index;
 use stream::{Options, Stream, Tally};
+pub use whole_parts::WholeParts;
 
 const MAX_SECRETS: usize = 20_000;
 const MAX_SECRET_BYTES: usize = 2 << 20;

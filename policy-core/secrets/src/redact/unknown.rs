@@ -64,7 +64,7 @@ impl UnknownFinder {
         signs.min(tokens).min(self.read_keys(text, paused, masks))
     }
 
-    fn read_keys(&mut self, text: Text<'_>, paused: bool, masks: &mut Vec<Mask>) -> u64 {
+    pub(super) fn read_keys(&mut self, text: Text<'_>, paused: bool, masks: &mut Vec<Mask>) -> u64 {
         let bytes = text.bytes;
         let mut at = text.place(self.keys);
         let settled = loop {
@@ -109,7 +109,11 @@ impl UnknownFinder {
                 continue;
             }
             // An escape such as `\n` is no part of the next line.
-            at += if matches!(bytes[at..], [b'\\', b'n' | b'r', ..]) { 2 } else { length.clamp(1, KEY_LINE) };
+            at += if matches!(bytes[at..], [b'\\', b'n' | b'r' | b't', ..]) {
+                2
+            } else {
+                length.clamp(1, KEY_LINE)
+            };
         };
         self.keys = text.offset(at);
         text.offset(settled)

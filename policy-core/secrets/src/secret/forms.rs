@@ -278,6 +278,14 @@ const JSON_DIALECTS: [JsonDialect; 6] = [
     JsonDialect { also: "<>&'+`\"", non_ascii: true, upper: true },
 ];
 
+/// `bytes` with only the escapes that a JSON string demands.
+pub fn in_json(bytes: &[u8]) -> Vec<u8> {
+    if !bytes.iter().any(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
+        return bytes.to_vec();
+    }
+    json(&String::from_utf8_lossy(bytes), JSON_DIALECTS[0]).into_bytes()
+}
+
 fn json(text: &str, dialect: JsonDialect) -> String {
     let mut form = String::with_capacity(text.len() + 16);
     for c in text.chars() {
