@@ -30,6 +30,7 @@ mod hook;
 mod input;
 pub mod kubernetes;
 mod look_up;
+mod model;
 mod policy;
 mod probe;
 pub mod process;
@@ -49,6 +50,8 @@ pub use env::{Env, Environment};
 pub use error::{Error, Result, printable};
 pub use hook::HookAnswer;
 pub use input::Input;
+#[doc(hidden)] // For the benchmarks.
+pub use model::{Masker, ModelResponse};
 pub use policy::Policy;
 pub use redactor::{RedactingWriter, Redactor, Secrets, Shown};
 pub use sandbox::reports::*;

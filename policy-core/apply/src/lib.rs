@@ -11,5 +11,6 @@ pub mod hook;
 pub mod judged;
 pub mod kubernetes;
 pub mod launch;
+pub mod masking;
 pub mod project;
 pub mod read;

@@ -11,6 +11,7 @@ mod files;
 mod hooks;
 mod kubernetes;
 mod launch;
+mod masking;
 mod policies;
 mod projects;
 mod redaction;

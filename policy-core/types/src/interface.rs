@@ -298,6 +298,41 @@ impl std::fmt::Debug for Secret {
     }
 }
 
+/// Replaces the bytes from `start` to `end` with the text of this number.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct BodyEdit {
+    pub start: u32,
+    pub end: u32,
+    pub text: u32,
+}
+
+/// How to change a body. The edits are in order and apart. With none, the body goes as it is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct BodyEdits {
+    pub edits: Vec<BodyEdit>,
+    pub texts: Vec<String>,
+}
+
+/// A file that a tool is about to write.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct TargetFile {
+    /// As it was asked for.
+    pub path: String,
+    /// The file's own name, once links are followed.
+    pub real_name: String,
+    /// Empty if there is no such file yet.
+    pub content: Vec<u8>,
+}
+
+impl std::fmt::Debug for TargetFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("TargetFile")
+            .field("path", &self.path)
+            .field("real_name", &self.real_name)
+            .finish_non_exhaustive()
+    }
+}
+
 /// One file of a policy.
 #[derive(Clone, PartialEq, Eq)]
 pub struct PolicyFile {

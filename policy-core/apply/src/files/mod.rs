@@ -22,6 +22,7 @@ mod store;
 mod tests;
 mod verdict;
 
+pub(crate) use places::is_dotenv_name;
 pub use places::search_for;
 pub use shell::sourced;
 pub use verdict::judge_files;

@@ -177,6 +177,14 @@ const EXAMPLES: &str = "*.example *.example.* example.env *.sample *.sample.* sa
 /// Folders that are not searched, because they hold third-party or generated files.
 const SKIPPED: &str = ".git node_modules site-packages __pycache__ .venv .cache .npm .cargo .rustup .nvm";
 
+/// Whether a file with this name is taken for a dotenv file.
+pub(crate) fn is_dotenv_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let matches = |pattern: &str| policy_rules::pattern::matches(pattern.as_bytes(), name.as_bytes());
+    NAMES.iter().any(|(pattern, kind)| *kind == Dotenv && matches(pattern))
+        && !EXAMPLES.split(' ').any(matches)
+}
+
 /// All that a host is to look for.
 pub fn search_for(policy: &Policy, site: &Site) -> Search {
     #[expect(clippy::expect_used, reason = "these come from a process's environment")]

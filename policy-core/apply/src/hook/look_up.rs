@@ -10,7 +10,7 @@ use policy_secrets::bloom::Bloom;
 use policy_secrets::secret::shape::is_weak;
 use policy_secrets::secret::{Secret, forms, parts};
 
-use super::markers::markers;
+use crate::masking::marker;
 
 /// The whole parts of `secrets` that `text` holds, each in the form that it has there. A secret whose marker
 /// is in `text` comes with an empty value. `seed` is random, and unknown to whoever wrote `text`.
@@ -31,7 +31,7 @@ pub fn look_up(secrets: &[Secret], text: &[u8], seed: u64) -> Vec<Secret> {
         found.extend(find(forms, length, text, seed | 1));
     }
     let readable = String::from_utf8_lossy(text);
-    let marked: BTreeSet<_> = markers(&readable).collect();
+    let marked: BTreeSet<_> = marker::names(&readable).collect();
     let marked = secrets.iter().filter(|secret| marked.contains(&*secret.name));
     found.extend(marked.map(|secret| (&*secret.name, &[][..])));
     let secret =

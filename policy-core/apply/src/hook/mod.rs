@@ -12,6 +12,7 @@ pub use policy_types::interface::{HookAnswer, HookCall};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::masking::marker;
 pub use look_up::look_up;
 pub use result::text_of;
 
@@ -34,13 +35,6 @@ struct Event<'a> {
     tool_response: Option<&'a RawValue>,
 }
 
-/// Parses a tool's input. JavaScript leaves half a surrogate pair where it cuts a string, and serde refuses
-/// that, so a second attempt reads such escapes as plain text.
-fn parse_input(json: &str) -> Option<Value> {
-    let without_surrogates = || json.replace("\\ud", "\\\\ud").replace("\\\\\\ud", "\\\\ud");
-    serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_surrogates())).ok()
-}
-
 /// Answers one hook event. `guard` says why a shell command must not run.
 pub fn answer(call: &HookCall, guard: impl FnOnce(&str) -> Result<Option<String>>) -> Result<HookAnswer> {
     limit("the hook's input", call.event.len(), MAX_BYTES, "bytes")?;
@@ -50,7 +44,7 @@ pub fn answer(call: &HookCall, guard: impl FnOnce(&str) -> Result<Option<String>
     if let Some(response) = event.tool_response {
         return after_call(response.get(), call);
     }
-    let input = event.tool_input.and_then(|input| parse_input(input.get()));
+    let input = event.tool_input.and_then(|input| marker::parse(input.get()));
     let (Some("PreToolUse"), Some(input)) = (event.hook_event_name.as_deref(), input) else {
         return Ok(HookAnswer::NoOpinion);
     };

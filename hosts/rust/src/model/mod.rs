@@ -1,0 +1,6 @@
+//! Masking on the way to the model.
+
+mod masker;
+mod target_file;
+
+pub use masker::{Masker, ModelResponse};

@@ -1,0 +1,97 @@
+//! Masking on the way to the model: secrets in a request become markers, and a marker in a response's tool call
+//! either becomes its secret again or makes the call fail. docs/redactor.md explains both.
+
+#![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
+
+mod apis;
+mod aws_events;
+mod escapes;
+mod framing;
+mod issued;
+pub(crate) mod marker;
+mod opaque;
+mod patch;
+mod request;
+mod response;
+mod rule;
+mod scalars;
+mod tools;
+
+use std::collections::BTreeMap;
+
+use policy_secrets::redact::WholeParts;
+use policy_secrets::secret::Secret;
+use policy_types::failure::{Result, limit};
+pub use policy_types::interface::{BodyEdit, BodyEdits, TargetFile};
+
+use issued::IssuedMarkers;
+use request::{Replacement, RequestMasker};
+use response::Response;
+use rule::Rule;
+pub(crate) use tools::READING_TOOLS;
+
+const MAX_BODY: usize = 128 << 20;
+
+/// Masks the requests of one child, and judges the responses to them.
+pub struct Masker {
+    secrets: WholeParts,
+    markers: IssuedMarkers,
+    responses: BTreeMap<u64, Response>,
+}
+
+impl Masker {
+    /// A masker with no secrets yet. It never masks `stand_ins`.
+    pub fn new(stand_ins: Vec<Vec<u8>>) -> Self {
+        Self {
+            secrets: WholeParts::new(stand_ins),
+            markers: IssuedMarkers::default(),
+            responses: BTreeMap::new(),
+        }
+    }
+
+    /// Masks `secrets` from now on.
+    pub fn learn(&mut self, secrets: Vec<Secret>) -> Result<()> {
+        self.secrets.add(secrets)
+    }
+
+    /// How to change `body`, so that it holds no secret.
+    pub fn mask_request(&mut self, body: &[u8]) -> Result<BodyEdits> {
+        limit("the request", body.len(), MAX_BODY, "bytes")?;
+        self.secrets.prepare()?;
+        let found = RequestMasker { secrets: &self.secrets, markers: &mut self.markers }.in_body(body, false);
+        let (mut texts, mut numbers) = (Vec::new(), BTreeMap::new());
+        let edit = |Replacement { place, marker, quote }| {
+            let text = *numbers.entry((marker, quote)).or_insert_with(|| {
+                let (quote, label) = (quote.text(), &self.markers.all[marker as usize].label);
+                texts.push(format!("{quote}{}{label}]{quote}", marker::OPENING));
+                texts.len() as u32 - 1
+            });
+            BodyEdit { start: place.start as u32, end: place.end as u32, text }
+        };
+        Ok(BodyEdits { edits: found.into_iter().map(edit).collect(), texts })
+    }
+
+    /// Takes the next bytes of a response, and returns the paths of the files to give to `release`.
+    pub fn push(&mut self, response: u64, chunk: &[u8], is_last: bool) -> Result<Vec<String>> {
+        Ok(self.responses.entry(response).or_default().push(chunk, is_last)?.into_iter().collect())
+    }
+
+    /// The bytes of a response that may go to the child now. With `is_overdue`, the child has waited so long for
+    /// a call that is being held that it should be shown that more is coming.
+    pub fn release(&mut self, response: u64, files: &[TargetFile], is_overdue: bool) -> Result<Vec<u8>> {
+        self.secrets.prepare()?;
+        let response = self.responses.entry(response).or_default();
+        let output = response.release(&Rule { secrets: &self.secrets, markers: &self.markers, files });
+        Ok(if output.is_empty() && is_overdue { response.sign_of_life() } else { output })
+    }
+
+    /// Forgets a response.
+    pub fn close(&mut self, response: u64) {
+        self.responses.remove(&response);
+    }
+
+    /// The names of what has been masked so far, sorted.
+    pub fn masked_names(&self) -> Vec<String> {
+        self.markers.names().into_iter().cloned().collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! The rule for markers in a tool's call: one must not be saved over its secret, must not spread it, and must
+//! not bring the child a value that it did not send.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use memchr::memmem;
+use policy_secrets::redact::WholeParts;
+use policy_secrets::secret::forms;
+use serde_json::Value;
+
+use super::issued::IssuedMarkers;
+use super::tools::{Call, Passage};
+use super::{TargetFile, escapes, marker};
+use crate::files::is_dotenv_name;
+
+#[derive(Clone)]
+pub(super) enum Verdict {
+    Pass,
+    /// With the new arguments.
+    Restore(Value),
+    /// With the reason to show the model.
+    Refuse(String),
+}
+
+/// What becomes of one marker that is meant for one file.
+#[derive(Clone)]
+enum Outcome {
+    Stays,
+    Becomes(String),
+    Refused,
+}
+
+pub(super) struct Rule<'a> {
+    pub secrets: &'a WholeParts,
+    pub markers: &'a IssuedMarkers,
+    /// The files that [`files_to_read`] named, except those that could not be read.
+    pub files: &'a [TargetFile],
+}
+
+/// The paths of the files that the verdict on `call` depends on.
+pub(super) fn files_to_read(call: &Call<'_>) -> BTreeSet<String> {
+    let mut paths = BTreeSet::new();
+    call.rewritten(&mut |passage| {
+        paths.extend(marker::find(passage.text).next().and(passage.path).map(String::from));
+        String::new()
+    });
+    paths
+}
+
+fn holds(file: &TargetFile, bytes: &[u8]) -> bool {
+    // A notebook's cells are JSON strings, which its tool escapes.
+    let is_notebook = file.path.ends_with(".ipynb");
+    memmem::find(&file.content, bytes).is_some()
+        || (is_notebook && memmem::find(&file.content, &forms::in_json(bytes)).is_some())
+}
+
+impl Rule<'_> {
+    pub(super) fn judge(&self, call: &Call<'_>) -> Verdict {
+        let refuse =
+            |name| Verdict::Refuse(format!("envsieve: {}", marker::refusal(&marker::plain_label(name))));
+        if let Some(command) = call.command() {
+            return marker::saved_by(&command, |name| self.is_known(name)).map_or(Verdict::Pass, refuse);
+        }
+        let (mut outcomes, mut refused) = (BTreeMap::new(), None);
+        let arguments = call.rewritten(&mut |Passage { text, path, line_start }| {
+            let (mut output, mut copied) = (String::new(), 0);
+            for (place, label) in marker::find(text) {
+                let key = (path.map(String::from), label.to_owned());
+                match outcomes.entry(key).or_insert_with(|| self.outcome(call, path, label)) {
+                    Outcome::Stays => {}
+                    Outcome::Becomes(value) => {
+                        output += &text[copied..place.start];
+                        output += &value.replace('\n', &format!("\n{line_start}"));
+                        copied = place.end;
+                    }
+                    Outcome::Refused => refused = Some(marker::name_in(label).to_owned()),
+                }
+            }
+            output + &text[copied..]
+        });
+        match &refused {
+            Some(name) => refuse(name),
+            None if arguments == call.arguments => Verdict::Pass,
+            None => Verdict::Restore(arguments),
+        }
+    }
+
+    /// Whether this run writes markers with this name, to the model, the terminal or a hook.
+    fn is_known(&self, name: &str) -> bool {
+        self.secrets.has_name(name) || self.markers.with_label(name).is_some()
+    }
+
+    fn outcome(&self, call: &Call<'_>, path: Option<&str>, label: &str) -> Outcome {
+        let name = marker::name_in(label);
+        if !self.is_known(name) {
+            return Outcome::Stays;
+        }
+        let Some(file) = self.files.iter().find(|file| Some(&*file.path) == path) else {
+            return Outcome::Refused;
+        };
+        let hits = self.secrets.find(&file.content);
+        let same_name = hits.iter().filter(|hit| marker::plain_label(hit.name) == name);
+        let values: Vec<_> = same_name.map(|hit| &file.content[hit.place.clone()]).collect();
+        let sent = self.markers.with_label(label).map(|issued| &issued.bytes);
+        // A tool's result may itself be JSON, in which the model saw the value escaped.
+        let mut spellings = sent.into_iter().flat_map(|bytes| [bytes.clone(), escapes::decode(bytes)]);
+        let held = spellings.find(|bytes| holds(file, bytes));
+
+        // A marker that the file has literally, as documentation may, is text, unless it could be the secret too.
+        if holds(file, format!("{}{label}]", marker::OPENING).as_bytes()) {
+            return if held.is_none() && values.is_empty() { Outcome::Stays } else { Outcome::Refused };
+        }
+        // The hook and the terminal give every value of a name the plain marker. So that one may be meant for the
+        // value that the file has, and must not replace it unless the call names both.
+        let may_mean_another = || label == name && !values.iter().all(|value| self.is_named(call, value));
+        let fits_dotenv = |_: &_| is_dotenv_name(&file.real_name) && !may_mean_another();
+        match held.or_else(|| sent.filter(fits_dotenv).cloned()).map(String::from_utf8) {
+            Some(Ok(value)) if call.is_file_tool() => Outcome::Becomes(value),
+            _ => Outcome::Refused,
+        }
+    }
+
+    /// Whether `call` has the marker that replaced `bytes`.
+    fn is_named(&self, call: &Call<'_>, bytes: &[u8]) -> bool {
+        let Some(issued) = self.markers.with_bytes(bytes) else { return false };
+        marker::find(&call.arguments.to_string()).any(|(_, label)| label == issued.label)
+    }
+}

@@ -1,0 +1,41 @@
+use std::cell::RefCell;
+
+use policy_core::failure::Result;
+use policy_core::masking::{BodyEdits, Masker, TargetFile};
+use policy_core::secret::Secret;
+
+use crate::exports::envsieve::sieve::masking::Guest;
+use crate::{Component, wipe};
+
+thread_local!(static MASKER: RefCell<Masker> = RefCell::new(Masker::new(Vec::new())));
+
+impl Guest for Component {
+    fn start(stand_ins: Vec<Vec<u8>>) {
+        wipe::stop();
+        MASKER.set(Masker::new(stand_ins));
+    }
+
+    fn learn(secrets: Vec<Secret>) -> Result<()> {
+        MASKER.with_borrow_mut(|masker| masker.learn(secrets))
+    }
+
+    fn mask_request(body: Vec<u8>) -> Result<BodyEdits> {
+        MASKER.with_borrow_mut(|masker| masker.mask_request(&body))
+    }
+
+    fn push(response: u64, chunk: Vec<u8>, is_last: bool) -> Result<Vec<String>> {
+        MASKER.with_borrow_mut(|masker| masker.push(response, &chunk, is_last))
+    }
+
+    fn release(response: u64, files: Vec<TargetFile>, is_overdue: bool) -> Result<Vec<u8>> {
+        MASKER.with_borrow_mut(|masker| masker.release(response, &files, is_overdue))
+    }
+
+    fn close(response: u64) {
+        MASKER.with_borrow_mut(|masker| masker.close(response));
+    }
+
+    fn masked_names() -> Vec<String> {
+        MASKER.with_borrow(Masker::masked_names)
+    }
+}
