@@ -1,11 +1,12 @@
-//! `bench-runner filter POLICY ENV`, `redact SECRETS TEXT CHUNK` or `spawn ours|own ENV`:
+//! `bench-runner filter POLICY ENV`, `redact SECRETS TEXT CHUNK`, `mask SECRETS BODY` or `spawn ours|own ENV`:
 //! prints the median seconds, and the answer.
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
+use std::path::Path;
 use std::time::Instant;
 
-use envsieve::Policy;
+use envsieve::{Masker, Policy};
 use serde_json::json;
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
@@ -49,6 +50,19 @@ fn main() -> Fallible<()> {
                 })?,
                 json!(markers),
             )
+        }
+        ["mask", secrets, body] => {
+            let secrets = Policy::default()?.secrets(variables(secrets)?)?;
+            let (mut masker, body) = (Masker::new(&secrets, &[], Path::new("."))?, std::fs::read(body)?);
+            let (mut masked, mut rounds) = (Vec::new(), Vec::new());
+            for _ in 0..50 {
+                masked.clone_from(&body);
+                let started = Instant::now();
+                masker.mask_request(&mut masked)?;
+                rounds.push(started.elapsed().as_secs_f64());
+            }
+            rounds.sort_by(f64::total_cmp);
+            (rounds[25], json!(masked.windows(18).filter(|window| window == b"[redacted:SERVICE_").count()))
         }
         #[cfg(unix)]
         ["spawn", kind, env] => {

@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from . import everyday, files, growth, kubernetes, printers, processes, recognition, redaction, sdk
+from . import everyday, files, growth, kubernetes, masking, printers, processes, recognition, redaction, sdk
 from .measure import ROOT, WORK
 
 SECTIONS = {
@@ -11,6 +11,7 @@ SECTIONS = {
     "files": files.files,
     "filter": sdk.filtering,
     "redact": redaction.redact,
+    "mask": masking.mask,
     "pipe": processes.pipe,
     "check": kubernetes.check,
     "webhook": kubernetes.webhook,
