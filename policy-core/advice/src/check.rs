@@ -4,7 +4,7 @@ use policy_rules::diff::sets::{Budget, most_general};
 use policy_rules::escape_route::why_unmatchable;
 use policy_rules::exact::needs_exact_name;
 use policy_rules::pattern::{self, PatternSet};
-use policy_rules::policy::{Policy, Rule, Section, presets};
+use policy_rules::policy::{Mask, Policy, Rule, Section, presets};
 use policy_types::failure::Result;
 pub use policy_types::interface::{Lint, LintCode};
 
@@ -123,6 +123,9 @@ pub fn check(policy: &Policy) -> Result<Vec<Lint>> {
     }
     for (code, rule, message) in policy.broker_lints(&budget)? {
         report(code, rule, message);
+    }
+    for rule in policy.rules(Section::ModelHosts).iter().filter(|_| policy.mask() == Mask::Off) {
+        report(LintCode::ShadowedModelHost, rule, "is not masked, since `mask` is \"off\"".into());
     }
     for rule in policy.rules(Section::Expose) {
         if let Some(cover) = policy.covering_rule(&most_general(&rule.pattern)) {

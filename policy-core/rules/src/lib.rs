@@ -9,6 +9,7 @@
 
 pub mod decision;
 pub mod diff;
+pub mod endpoint;
 pub mod escape_route;
 pub mod exact;
 pub mod git_config;

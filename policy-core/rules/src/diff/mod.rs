@@ -1,6 +1,7 @@
 //! Decides exactly, over the patterns, whether one policy lets in anything that another does not.
 
 mod broker;
+mod model;
 pub mod sets;
 
 use policy_types::failure::Result;
@@ -96,6 +97,7 @@ fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChan
         }
     }
     changes.extend(new.broker_widenings(old, budget)?);
+    changes.extend(model::widenings(old, new, budget)?);
     if new.isolate < old.isolate {
         changes.push(RuleChange {
             section: "process.isolate".into(),

@@ -106,6 +106,7 @@ impl Reader<'_> {
                 }
                 "broker" => self.broker_entries(value),
                 table if TABLES.contains(&table) => match value.get_ref().as_table() {
+                    Some(entries) if table == "model" => self.model_table(entries),
                     Some(entries) => self.table(table, entries),
                     None => {
                         self.wrong_type(value, &format!("`{table}` must be a table"), &format!("[{table}]"))
@@ -208,7 +209,7 @@ impl Reader<'_> {
 
     /// Reads one entry of a list: a string, or a table with `keys` and an optional `reason`. Returns the
     /// keys' values and the reason. `lists` are further keys to accept, which the caller reads itself.
-    fn entry<const N: usize>(
+    pub(super) fn entry<const N: usize>(
         &mut self,
         item: &Value<'_>,
         keys: [&str; N],

@@ -5,7 +5,7 @@ use policy_types::interface::ErrorCode;
 pub use policy_types::interface::{Additions, PolicyFile};
 
 use super::file::{self, INVALID};
-use super::{Isolate, MAX_BYTES, Policy, Rule, Section, presets};
+use super::{Isolate, MAX_BYTES, Mask, Policy, Rule, Section, presets};
 
 const MAX_FILES: usize = 64;
 
@@ -41,6 +41,8 @@ pub fn extends_of(content: &[u8]) -> Vec<String> {
 struct Gathered {
     rules: Vec<Rule>,
     isolate: Option<Isolate>,
+    /// The strictest of the files' modes.
+    mask: Option<Mask>,
     presets: Vec<(&'static str, &'static str)>,
     problems: Vec<Problem>,
     /// The chain of `extends` down to the file being read, as indices into the sources. It detects cycles.
@@ -136,6 +138,7 @@ impl Gathered {
                 .fail(ErrorCode::Unreadable)
         })?;
         let file = file::read(&source.name, content, callbacks)?;
+        self.mask = self.mask.max(Some(Mask::of(&file.rules)));
         self.rules.extend(file.rules);
         self.isolate = self.isolate.max(Some(file.isolate));
         self.presets.extend(file.presets);
@@ -152,6 +155,8 @@ impl Gathered {
 
     fn finish(mut self, windows: bool) -> Result<Policy> {
         refuse(INVALID, self.problems)?;
+        let mask = self.mask.unwrap_or(Mask::Auto).as_str();
+        self.rules.retain(|rule| rule.section != Section::ModelMask || rule.pattern == mask);
         self.presets.sort_unstable();
         self.presets.dedup();
         for (name, text) in self.presets {

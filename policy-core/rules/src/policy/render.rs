@@ -35,6 +35,6 @@ impl Policy {
         if self.isolate != Isolate::default() {
             text += &format!("\n[process]\nisolate = \"{}\"\n", self.isolate.as_str());
         }
-        text + &self.resolved_broker()
+        text + &self.resolved_model() + &self.resolved_broker()
     }
 }

@@ -1,7 +1,7 @@
 //! The lists that a policy file can hold.
 
 pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
-pub(super) const TABLES: [&str; 7] = ["env", "files", "broker", "process", "kubernetes", "project", "expect"];
+pub(super) const TABLES: [&str; 8] = ["env", "files", "broker", "model", "process", "kubernetes", "project", "expect"];
 
 /// One list. [`path`](Self::path) says where it stands in the file.
 #[expect(missing_docs, reason = "docs/policy.md explains each list")]
@@ -32,6 +32,9 @@ pub enum Section {
     BrokerTo,
     BrokerBaseUrl,
     BrokerHeaders,
+    /// `off` or `required`. The default has no rule.
+    ModelMask,
+    ModelHosts,
     ExpectKept,
     ExpectBrokered,
     ExpectWithheld,
@@ -41,7 +44,7 @@ use Section::*;
 
 impl Section {
     /// Every section, in the order of declaration, so that `section as usize` is an index into this array.
-    pub const ALL: [Self; 25] = [
+    pub const ALL: [Self; 27] = [
         Allow,
         Deny,
         Require,
@@ -64,6 +67,8 @@ impl Section {
         BrokerTo,
         BrokerBaseUrl,
         BrokerHeaders,
+        ModelMask,
+        ModelHosts,
         ExpectKept,
         ExpectBrokered,
         ExpectWithheld,
@@ -94,6 +99,8 @@ impl Section {
             BrokerTo => "broker.to",
             BrokerBaseUrl => "broker.base_url",
             BrokerHeaders => "broker.headers",
+            ModelMask => "model.mask",
+            ModelHosts => "model.hosts",
             ExpectKept => "expect.kept",
             ExpectBrokered => "expect.brokered",
             ExpectWithheld => "expect.withheld",
@@ -113,9 +120,9 @@ impl Section {
         Self::ALL.into_iter().filter(|section| section.table() != "expect")
     }
 
-    /// The deciding sections that a file holds as plain lists, which leaves out the parts of `[[broker]]`.
+    /// The deciding sections that a file holds as plain lists, which leaves out `[[broker]]` and `[model]`.
     pub fn lists() -> impl Iterator<Item = Self> {
-        Self::deciding().filter(|section| section.table() != "broker")
+        Self::deciding().filter(|section| !matches!(section.table(), "broker" | "model"))
     }
 
     /// Whether the section's rules ignore letter case. `deny` and `secret` always do. The other `[env]` lists

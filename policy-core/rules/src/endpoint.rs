@@ -1,0 +1,31 @@
+//! The servers that one entry among a run's models stands for.
+
+use crate::pattern;
+use crate::route::Address;
+
+/// Made from `HOST[:PORT]` in its canonical spelling.
+pub struct Endpoint(
+    /// The host is a pattern, and port 0 stands for any.
+    pub Address,
+);
+
+impl Endpoint {
+    pub fn new(address: &str) -> Self {
+        let with_port = address.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
+        let (host, port) = with_port.unwrap_or((address, 0));
+        Self(Address { host: host.into(), port })
+    }
+
+    pub fn reaches(&self, address: &Address) -> bool {
+        let Self(own) = self;
+        [0, address.port].contains(&own.port)
+            && (pattern::matches(own.host.as_bytes(), address.host.as_bytes())
+                || (own.is_loopback() && address.is_loopback()))
+    }
+
+    /// The host, or `*.DOMAIN` for the domain that holds every match, since a certificate has no other wildcard.
+    pub fn certified_name(&self) -> String {
+        let domain = self.0.host.rsplit_once('*').and_then(|(_, end)| end.split_once('.'));
+        domain.map_or_else(|| self.0.host.clone(), |(_, domain)| format!("*.{domain}"))
+    }
+}
