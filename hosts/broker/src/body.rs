@@ -29,7 +29,7 @@ enum Decoder {
 
 /// Whether a `deflate` body that starts with `byte` has the zlib wrapper. In a raw body that byte would start a
 /// stored block with a bit set in its padding, which no encoder writes.
-fn is_zlib(byte: u8) -> bool {
+pub(crate) fn is_zlib(byte: u8) -> bool {
     byte & 0x8f == 8
 }
 

@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Empty, Full};
+use http_body_util::{BodyExt, Either, Empty, Full};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::ext::ReasonPhrase;
 use hyper::header::{self, HeaderMap, HeaderValue};
@@ -23,6 +23,7 @@ use crate::body::Scrubbed;
 use crate::head::{MOST_BYTES, Recording};
 use crate::judge::{Destination, Forwarding, Judge, Label, Ruling};
 use crate::link::{HungUp, Link};
+use crate::masking::{Filtered, Unmaskable};
 use crate::scrub::Needles;
 use crate::upstream::{Failure, Stream, Upstream, innermost};
 
@@ -96,9 +97,15 @@ impl Shared {
             (Ruling::Forward(forwarding), upgrade) => {
                 let Forwarding { destination, is_listed, label, .. } = &*forwarding;
                 let (host, is_listed, label) = (destination.authority(), *is_listed, label.clone());
+                let is_passing_by = !is_listed && !destination.is_tls && forwarding.model.is_none();
                 match self.forward(*forwarding, Request::from_parts(head, body), upgrade, link).await {
                     Ok(answer) => answer,
-                    Err(failure) if failure.is::<HungUp>() => return Err(HungUp),
+                    Err(ref failure) if let Some(unmaskable) = failure.downcast_ref::<Unmaskable>() => {
+                        self.judge.failed(&label, &unmaskable.to_string());
+                        answer(unmaskable.0, "application/json", unmaskable.to_json())
+                    }
+                    // To a script that waits for a local server, any answer would mean that it is up.
+                    Err(failure) if failure.is::<HungUp>() || is_passing_by => return Err(HungUp),
                     Err(failure) => {
                         let why = self.describe(&host, &failure);
                         if is_listed {
@@ -158,15 +165,23 @@ impl Shared {
     async fn forward(
         &self,
         forwarding: Forwarding,
-        mut request: Request<Incoming>,
+        request: Request<Incoming>,
         upgrade: Option<OnUpgrade>,
         link: &mut Link,
     ) -> Result<Answer, Failure> {
-        let Forwarding { destination, target, mut headers, is_listed, label, ticket } = forwarding;
+        let Forwarding { destination, target, mut headers, is_listed, model, label, ticket } = forwarding;
         let upgrade = upgrade.filter(|_| is_websocket(&headers));
         strip_hop(&mut headers, upgrade.is_some());
         headers.insert(header::HOST, destination.authority().try_into()?);
-        if is_listed {
+        let (parts, body) = request.into_parts();
+        let (body, is_changed) = match model.as_ref().filter(|_| !body.is_end_stream()) {
+            Some(model) => model.masked(body, &mut headers).await.map(|(body, is)| (Either::Right(body), is))?,
+            None => (Either::Left(body), false),
+        };
+        let mut request = Request::from_parts(parts, body);
+        // A signed request has no marker in it, and its signature may cover `Accept-Encoding`.
+        let masking = model.filter(|model| !model.is_signed).map(|model| model.masking);
+        if is_listed || masking.is_some() {
             headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         }
         (*request.version_mut(), *request.uri_mut()) = (Version::HTTP_11, destination.uri(&target)?);
@@ -178,10 +193,18 @@ impl Shared {
             head.headers.insert(header::CONTENT_LENGTH, length.into());
         }
         let mut reason = head.extensions.remove::<ReasonPhrase>();
-        let body = if is_listed {
+        if let Some(masking) = masking.as_ref().filter(|_| is_changed) {
+            masking.answered(&label, head.status);
+        }
+        let masking = masking.filter(|_| head.status.is_success() && !body.is_end_stream());
+        let body = if is_listed || masking.is_some() {
             let needles = self.needles.and(self.judge.answered(&label, &ticket, &mut head)?);
             reason = reason.and_then(|reason| needles.scrub(reason.as_bytes()).try_into().ok());
-            Scrubbed::new(body, &mut head.headers, needles)?.boxed_unsync()
+            let body = Scrubbed::new(body, &mut head.headers, needles)?;
+            match masking {
+                Some(masking) => Filtered::new(body, &mut head.headers, masking.filter(&label)?).boxed_unsync(),
+                None => body.boxed_unsync(),
+            }
         } else {
             body.map_err(Failure::from).boxed_unsync()
         };
@@ -241,14 +264,18 @@ fn empty() -> Answer {
     Response::new(Empty::new().map_err(Failure::from).boxed_unsync())
 }
 
-fn refusal(status: StatusCode, why: &str) -> Answer {
-    let mut answer =
-        Response::new(Full::from(format!("envsieve: {why}\n")).map_err(Failure::from).boxed_unsync());
+fn answer(status: StatusCode, content_type: &'static str, body: String) -> Answer {
+    let mut answer = Response::new(Full::from(body).map_err(Failure::from).boxed_unsync());
     *answer.status_mut() = status;
-    let headers = answer.headers_mut();
-    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    answer.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+    answer
+}
+
+fn refusal(status: StatusCode, why: &str) -> Answer {
+    let mut answer = answer(status, "text/plain; charset=utf-8", format!("envsieve: {why}\n"));
     if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
-        headers.insert(header::PROXY_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"envsieve\""));
+        let challenge = HeaderValue::from_static("Basic realm=\"envsieve\"");
+        answer.headers_mut().insert(header::PROXY_AUTHENTICATE, challenge);
     }
     answer
 }

@@ -3,7 +3,7 @@
 use hyper::http::request::Parts;
 use hyper::http::{HeaderMap, StatusCode, Uri, response};
 
-use crate::Replacement;
+use crate::{Replacement, ToModel};
 
 /// A server.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,6 +53,8 @@ pub struct Forwarding {
     pub headers: HeaderMap,
     /// Whether the policy lists the host. Only a listed host's response is scrubbed.
     pub is_listed: bool,
+    /// Set if the server is a model.
+    pub model: Option<ToModel>,
     /// Identifies the request in [`Judge::answered`] and [`Judge::failed`].
     pub label: Label,
     /// What the judge wants back with the response.

@@ -6,7 +6,8 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use hyper::body::{Body, Incoming};
+use http_body_util::{Either, Full};
+use hyper::body::{Body, Bytes, Incoming};
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper::{Request, Response, Uri};
 use hyper_util::rt::TokioIo;
@@ -29,8 +30,11 @@ impl std::fmt::Display for HungUp {
 
 impl std::error::Error for HungUp {}
 
+/// A request's body as it comes from the child, or as it was read whole.
+pub(crate) type Outgoing = Either<Incoming, Full<Bytes>>;
+
 #[derive(Default)]
-pub(crate) struct Link(Option<(Destination, SendRequest<Incoming>)>);
+pub(crate) struct Link(Option<(Destination, SendRequest<Outgoing>)>);
 
 impl Link {
     /// Sends `request`, whose URI is absolute, at most once.
@@ -38,7 +42,7 @@ impl Link {
         &mut self,
         upstream: &Upstream,
         destination: &Destination,
-        mut request: Request<Incoming>,
+        mut request: Request<Outgoing>,
     ) -> Result<Response<Incoming>, Failure> {
         let uri = upstream.address(&mut request);
         if let Some((_, sender)) =

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use hyper::header::PROXY_AUTHORIZATION;
+use hyper::header::{HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Request, Uri};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV4, SocksV5, Tunnel};
@@ -95,9 +95,9 @@ impl Upstream {
     }
 
     /// The proxy to use for `uri`. Loopback never uses one: the proxy would reach its own machine, and would
-    /// see a key sent in plain HTTP.
+    /// see a key sent in plain HTTP. The exception is the broker of an outer run, which has secrets to mask.
     fn proxy_for(&self, uri: &Uri) -> Option<Intercept> {
-        if is_loopback(uri) { None } else { self.proxies.intercept(uri) }
+        self.proxies.intercept(uri).filter(|proxy| !is_loopback(uri) || is_a_broker(proxy))
     }
 
     async fn dial(&self, uri: &Uri) -> Result<Box<dyn Stream>, Failure> {
@@ -128,6 +128,12 @@ async fn in_time<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T,
 
 fn is_tls(uri: &Uri) -> bool {
     uri.scheme_str() == Some("https")
+}
+
+/// Whether `proxy` is on this machine, and its user is `envsieve`.
+fn is_a_broker(proxy: &Intercept) -> bool {
+    let is_ours = |login: &HeaderValue| login.as_bytes().starts_with(b"Basic ZW52c2lldmU6");
+    is_loopback(proxy.uri()) && proxy.basic_auth().is_some_and(is_ours)
 }
 
 fn is_socks(proxy: &Intercept) -> bool {
