@@ -70,6 +70,7 @@ export type ErrorCode =
   | "audit-failed"
   | "isolation-unavailable"
   | "secret-file-readable"
+  | "masking-unavailable"
   | "unreadable"
   | "io"
   | "not-found"
@@ -193,7 +194,8 @@ export type LintCode =
   | "shadowed-broker"
   | "redundant-route"
   | "superseded-preset"
-  | "unmatchable-route";
+  | "unmatchable-route"
+  | "shadowed-model-host";
 
 /** A failed expectation, or a slip in a rule. */
 export interface Lint {
@@ -246,39 +248,6 @@ export interface Discovery {
   withheld: WithheldRead[];
   dynamic: Read[];
   unused: UnusedRule[];
-}
-
-export type DiagnosisCode =
-  | "isolation"
-  | "untrusted-policy"
-  | "probe"
-  | "login-shell"
-  | "tracked-secret"
-  | "git-config"
-  | "secret-file"
-  | "other-project"
-  | "open-socket"
-  | "granted-key"
-  | "could-be-brokered"
-  | "broken-hook";
-
-/** One thing that the agent can get. Names only. */
-export interface Diagnosis {
-  code: DiagnosisCode;
-  /** The variable, file, socket or process. */
-  name: string;
-  message: string;
-  remedy: string;
-}
-
-/** What `envsieve doctor --json` prints. */
-export interface DoctorReport {
-  /** The policy's digest. */
-  policy: string;
-  isolation: string;
-  findings: Diagnosis[];
-  /** What is as the policy means it to be, and worth knowing all the same. */
-  notes: Diagnosis[];
 }
 
 /** The kind of way in that a finding names. */
@@ -354,6 +323,69 @@ export type ReviewOutcome =
   | "denied"
   | "warned"
   | "exempt";
+
+/** A server whose requests are masked. */
+export interface ModelEndpoint {
+  /** `HOST[:PORT]`. The host may hold `*`, and no port means any. */
+  address: string;
+  /** `built-in`, the variable or the file that names it, or its place in the policy. */
+  source: string;
+  /** Whether it may be reached without TLS. */
+  is_plain: boolean;
+  /** The base-URL variable that is pointed at the broker, in place of a proxy. */
+  variable: string | null;
+}
+
+/** Why some requests cannot be masked. */
+export interface ModelObstacle {
+  message: string;
+  remedy: string;
+}
+
+/** Whether one child's requests to its model are masked. */
+export interface ModelReport {
+  /** The policy's `mask`. */
+  mask: string;
+  /** The agents that the policy's presets and the command show. */
+  agents: string[];
+  /** There are none if nothing is masked. */
+  endpoints: ModelEndpoint[];
+  obstacles: ModelObstacle[];
+}
+
+export type DiagnosisCode =
+  | "isolation"
+  | "untrusted-policy"
+  | "probe"
+  | "login-shell"
+  | "tracked-secret"
+  | "git-config"
+  | "secret-file"
+  | "other-project"
+  | "open-socket"
+  | "granted-key"
+  | "could-be-brokered"
+  | "broken-hook"
+  | "model-masking";
+
+/** One thing that the agent can get. Names only. */
+export interface Diagnosis {
+  code: DiagnosisCode;
+  /** The variable, file, socket or process. */
+  name: string;
+  message: string;
+  remedy: string;
+}
+
+/** What `envsieve doctor --json` prints. */
+export interface DoctorReport {
+  /** The policy's digest. */
+  policy: string;
+  isolation: string;
+  findings: Diagnosis[];
+  /** What is as the policy means it to be, and worth knowing all the same. */
+  notes: Diagnosis[];
+}
 
 export type LeakCode =
   | "known-secret"

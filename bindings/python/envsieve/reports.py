@@ -57,6 +57,7 @@ ErrorCode = Literal[
     "audit-failed",
     "isolation-unavailable",
     "secret-file-readable",
+    "masking-unavailable",
     "unreadable",
     "io",
     "not-found",
@@ -127,21 +128,7 @@ LintCode = Literal[
     "redundant-route",
     "superseded-preset",
     "unmatchable-route",
-]
-
-DiagnosisCode = Literal[
-    "isolation",
-    "untrusted-policy",
-    "probe",
-    "login-shell",
-    "tracked-secret",
-    "git-config",
-    "secret-file",
-    "other-project",
-    "open-socket",
-    "granted-key",
-    "could-be-brokered",
-    "broken-hook",
+    "shadowed-model-host",
 ]
 
 FindingCode = Literal[
@@ -178,6 +165,22 @@ ReviewOutcome = Literal[
     "exempt",
 ]
 """What became of a request."""
+
+DiagnosisCode = Literal[
+    "isolation",
+    "untrusted-policy",
+    "probe",
+    "login-shell",
+    "tracked-secret",
+    "git-config",
+    "secret-file",
+    "other-project",
+    "open-socket",
+    "granted-key",
+    "could-be-brokered",
+    "broken-hook",
+    "model-masking",
+]
 
 LeakCode = Literal[
     "known-secret",
@@ -335,27 +338,6 @@ class Discovery(TypedDict):
     unused: list[UnusedRule]
 
 
-class Diagnosis(TypedDict):
-    """One thing that the agent can get. Names only."""
-
-    code: DiagnosisCode
-    name: str
-    """The variable, file, socket or process."""
-    message: str
-    remedy: str
-
-
-class DoctorReport(TypedDict):
-    """What `envsieve doctor --json` prints."""
-
-    policy: str
-    """The policy's digest."""
-    isolation: str
-    findings: list[Diagnosis]
-    notes: list[Diagnosis]
-    """What is as the policy means it to be, and worth knowing all the same."""
-
-
 class Finding(TypedDict):
     """One way in that the policy does not accept."""
 
@@ -401,6 +383,59 @@ class Withheld(TypedDict):
     name: str
     reason: WithheldReason
     message: str
+
+
+class ModelEndpoint(TypedDict):
+    """A server whose requests are masked."""
+
+    address: str
+    """`HOST[:PORT]`. The host may hold `*`, and no port means any."""
+    source: str
+    """`built-in`, the variable or the file that names it, or its place in the policy."""
+    is_plain: bool
+    """Whether it may be reached without TLS."""
+    variable: str | None
+    """The base-URL variable that is pointed at the broker, in place of a proxy."""
+
+
+class ModelObstacle(TypedDict):
+    """Why some requests cannot be masked."""
+
+    message: str
+    remedy: str
+
+
+class ModelReport(TypedDict):
+    """Whether one child's requests to its model are masked."""
+
+    mask: str
+    """The policy's `mask`."""
+    agents: list[str]
+    """The agents that the policy's presets and the command show."""
+    endpoints: list[ModelEndpoint]
+    """There are none if nothing is masked."""
+    obstacles: list[ModelObstacle]
+
+
+class Diagnosis(TypedDict):
+    """One thing that the agent can get. Names only."""
+
+    code: DiagnosisCode
+    name: str
+    """The variable, file, socket or process."""
+    message: str
+    remedy: str
+
+
+class DoctorReport(TypedDict):
+    """What `envsieve doctor --json` prints."""
+
+    policy: str
+    """The policy's digest."""
+    isolation: str
+    findings: list[Diagnosis]
+    notes: list[Diagnosis]
+    """What is as the policy means it to be, and worth knowing all the same."""
 
 
 class Leak(TypedDict):

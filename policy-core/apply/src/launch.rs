@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use policy_rules::policy::Policy;
 use policy_secrets::secret::taint::Taint;
 use policy_types::environment::Variable;
-use policy_types::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
+use policy_types::interface::{Aftermath, Environment, MaskingSummary, ModelSummary, Secret, Surroundings};
+
+use crate::broker::model::{self, Exposure};
 
 /// Leads Claude Code's hook to the run that it is in, which knows the secrets that the hook cannot see.
 const RUN: &str = "ENVSIEVE_RUN";
@@ -49,10 +51,11 @@ pub fn own_variables(policy: &Policy, surroundings: &Surroundings) -> Vec<(Strin
 
 /// Reports each withheld secret that appeared in the child's output, since masking would otherwise hide the
 /// leak from the user. A secret that the child was `given`, under any name, is not a leak.
-pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environment) -> Aftermath {
+pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environment, model: &ModelSummary) -> Aftermath {
     #[expect(clippy::expect_used, reason = "these variables have been judged already")]
     let given = given.unpack().expect("a child's environment");
     let shown = secrets.iter().filter(|secret| summary.masked.binary_search(&secret.name).is_ok());
+    let Exposure { spared, notices: of_model } = model::exposure(model, &shown.clone().collect::<Vec<_>>());
     let shown: Vec<_> =
         shown.map(|secret| Variable { name: secret.name.as_bytes(), value: &secret.value }).collect();
     let taint = Taint::of_all(shown.iter().copied());
@@ -67,13 +70,18 @@ pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environme
     let leaked: Vec<_> = leaked.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
 
     let mut notices = Vec::new();
-    if !leaked.is_empty() {
-        let (is, it) = if leaked.len() == 1 { ("is", "it") } else { ("are", "them") };
-        notices.push(format!(
-            "the output showed {}, which {is} withheld: the child got {it} another way, so rotate {it}",
-            leaked.join(", ")
-        ));
+    let (harmless, to_rotate): (Vec<_>, Vec<_>) =
+        leaked.iter().map(String::as_str).partition(|name| spared.contains(name));
+    for (names, sequel) in [(to_rotate, "so rotate"), (harmless, "but its model did not get")] {
+        if !names.is_empty() {
+            let (is, it) = if names.len() == 1 { ("is", "it") } else { ("are", "them") };
+            notices.push(format!(
+                "the output showed {}, which {is} withheld: the child got {it} another way, {sequel} {it}",
+                names.join(", ")
+            ));
+        }
     }
+    notices.extend(of_model);
     if summary.altered_binary {
         notices.push(
             "binary output was altered to mask a secret: it has its length, but a checksum in it may fail"
@@ -118,7 +126,7 @@ mod tests {
         let masked = ["DATABASE_URL", "GITHUB_TOKEN", "SIGNING_KEY"].map(String::from).into();
         let given = Environment::of([("PGPASSWORD", "Wq83nfLz02xk"), ("GH_TOKEN", "Zr8Kq2Lm9Xw4Tb7Y")]);
         assert_eq!(
-            after_run(&MaskingSummary { masked, altered_binary: false }, &secrets, &given).leaked,
+            after_run(&MaskingSummary { masked, altered_binary: false }, &secrets, &given, &ModelSummary::default()).leaked,
             ["SIGNING_KEY"]
         );
     }

@@ -1,4 +1,4 @@
-use policy_core::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
+use policy_core::interface::{Aftermath, Environment, MaskingSummary, ModelSummary, Secret, Surroundings};
 use policy_core::launch;
 use policy_core::policy::Policy;
 
@@ -10,7 +10,7 @@ impl Guest for Component {
         launch::own_variables(policy.get::<Policy>(), &surroundings)
     }
 
-    fn after_run(summary: MaskingSummary, secrets: Vec<Secret>, given: Environment) -> Aftermath {
-        launch::after_run(&summary, &secrets, &given)
+    fn after_run(summary: MaskingSummary, secrets: Vec<Secret>, given: Environment, model: ModelSummary) -> Aftermath {
+        launch::after_run(&summary, &secrets, &given, &model)
     }
 }

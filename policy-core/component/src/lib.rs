@@ -12,6 +12,7 @@ mod hooks;
 mod kubernetes;
 mod launch;
 mod masking;
+mod model;
 mod policies;
 mod projects;
 mod redaction;

@@ -6,4 +6,5 @@
 
 pub mod document;
 pub mod dotenv;
+pub mod fields;
 pub mod shell_word;

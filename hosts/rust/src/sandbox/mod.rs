@@ -16,7 +16,7 @@ pub(crate) mod wit {
 
     pub use self::envsieve::sieve::types::*;
     pub use self::exports::envsieve::sieve::{
-        analysis, broker, doctor, files, hooks, kubernetes, launch, masking, policies, projects, redaction,
+        analysis, broker, doctor, files, hooks, kubernetes, launch, masking, model, policies, projects, redaction,
         trust,
     };
 }

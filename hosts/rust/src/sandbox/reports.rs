@@ -35,6 +35,9 @@ pub use super::wit::exports::envsieve::sieve::kubernetes::PodField;
 pub use super::wit::exports::envsieve::sieve::kubernetes::ReviewOutcome;
 pub use super::wit::exports::envsieve::sieve::kubernetes::Withheld;
 pub use super::wit::exports::envsieve::sieve::kubernetes::WithheldReason;
+pub use super::wit::exports::envsieve::sieve::model::ModelEndpoint;
+pub use super::wit::exports::envsieve::sieve::model::ModelObstacle;
+pub use super::wit::exports::envsieve::sieve::model::ModelReport;
 pub use super::wit::exports::envsieve::sieve::policies::CoveredFile;
 pub use super::wit::exports::envsieve::sieve::policies::Decision;
 pub use super::wit::exports::envsieve::sieve::policies::Explanation;
@@ -113,6 +116,7 @@ impl ErrorCode {
             Self::AuditFailed => "audit-failed",
             Self::IsolationUnavailable => "isolation-unavailable",
             Self::SecretFileReadable => "secret-file-readable",
+            Self::MaskingUnavailable => "masking-unavailable",
             Self::Unreadable => "unreadable",
             Self::Io => "io",
             Self::NotFound => "not-found",
@@ -226,6 +230,7 @@ impl LintCode {
             Self::RedundantRoute => "redundant-route",
             Self::SupersededPreset => "superseded-preset",
             Self::UnmatchableRoute => "unmatchable-route",
+            Self::ShadowedModelHost => "shadowed-model-host",
         }
     }
 }
@@ -243,32 +248,6 @@ record!(WithheldRead, [name, reason, file, line]);
 record!(UnusedRule, [rule, source]);
 
 record!(Discovery, [withheld, dynamic, unused]);
-
-code!(DiagnosisCode);
-
-impl DiagnosisCode {
-    /// As reports spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Isolation => "isolation",
-            Self::UntrustedPolicy => "untrusted-policy",
-            Self::Probe => "probe",
-            Self::LoginShell => "login-shell",
-            Self::TrackedSecret => "tracked-secret",
-            Self::GitConfig => "git-config",
-            Self::SecretFile => "secret-file",
-            Self::OtherProject => "other-project",
-            Self::OpenSocket => "open-socket",
-            Self::GrantedKey => "granted-key",
-            Self::CouldBeBrokered => "could-be-brokered",
-            Self::BrokenHook => "broken-hook",
-        }
-    }
-}
-
-record!(Diagnosis, [code, name, message, remedy]);
-
-record!(DoctorReport, [policy, isolation, findings, notes]);
 
 code!(FindingCode);
 
@@ -336,6 +315,39 @@ impl ReviewOutcome {
         }
     }
 }
+
+record!(ModelEndpoint, [address, source, is_plain, variable]);
+
+record!(ModelObstacle, [message, remedy]);
+
+record!(ModelReport, [mask, agents, endpoints, obstacles]);
+
+code!(DiagnosisCode);
+
+impl DiagnosisCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Isolation => "isolation",
+            Self::UntrustedPolicy => "untrusted-policy",
+            Self::Probe => "probe",
+            Self::LoginShell => "login-shell",
+            Self::TrackedSecret => "tracked-secret",
+            Self::GitConfig => "git-config",
+            Self::SecretFile => "secret-file",
+            Self::OtherProject => "other-project",
+            Self::OpenSocket => "open-socket",
+            Self::GrantedKey => "granted-key",
+            Self::CouldBeBrokered => "could-be-brokered",
+            Self::BrokenHook => "broken-hook",
+            Self::ModelMasking => "model-masking",
+        }
+    }
+}
+
+record!(Diagnosis, [code, name, message, remedy]);
+
+record!(DoctorReport, [policy, isolation, findings, notes]);
 
 code!(LeakCode);
 

@@ -1,6 +1,7 @@
 //! Reports what an agent can still reach on a machine, with remedies. The report holds names, never values.
 
 mod files;
+mod model;
 
 use std::collections::BTreeSet;
 
@@ -71,6 +72,9 @@ pub fn diagnose(policy: &Policy, seen: &Examination) -> Result<DoctorReport> {
             remedy,
         ));
     }
+    let (model_findings, model_notes) = model::diagnoses(&seen.model);
+    findings.extend(model_findings);
+    notes.extend(model_notes);
     findings.extend(files::refusals(seen));
     findings.extend(brought_back(policy, seen, &received)?);
     findings.extend(readable_files(policy, seen, &received));

@@ -1,5 +1,6 @@
 //! The `[[broker]]` entries of a first policy.
 
+use policy_apply::broker::model::codex_provider;
 use policy_apply::broker::services::{GITHUB_KEYS, Purpose, SERVICES, Use, service_of};
 use policy_rules::decision::PLACEHOLDER;
 use policy_rules::policy::quote;
@@ -44,6 +45,36 @@ pub(crate) fn entry_for(key: Variable<'_>, beside: &[Variable<'_>], is_granted: 
         text += &format!("# base_url = {}  # for clients that ignore proxies\n", quote(variable));
     }
     Some(Drafted { is_brokered: true, text })
+}
+
+/// The key that Codex's `config` sends to a gateway, if it is among the user's `variables`, and its entry.
+pub(crate) fn entry_for_codex<'a>(config: &[u8], variables: &[Variable<'a>]) -> Option<(&'a str, Drafted)> {
+    let (name, url) = codex_provider(config)?;
+    let key = variables.iter().rfind(|variable| variable.name == name.as_bytes())?;
+    let is_plain_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if shape::is_weak(key.value.trim_ascii()) || !is_plain_name {
+        return None;
+    }
+    let service = service_of("OPENAI_API_KEY")?;
+    let variable = service.base_url?.as_bytes();
+    let mut used = Use { routes: Vec::new(), base_url: None };
+    // Other programs go by the variable, which Codex ignores.
+    if service.keys.contains(&&*name) && variables.iter().any(|one| one.name == variable) {
+        used = service.in_use(variables).unwrap_or(used);
+    }
+    let as_variable = Variable { name: variable, value: url.as_bytes() };
+    let drafted = match service.in_use(&[as_variable]) {
+        Ok(Use { routes, .. }) => {
+            used.routes.extend(routes);
+            used.routes.dedup();
+            Drafted { is_brokered: true, text: entry(&name, &used) }
+        }
+        Err(_) => {
+            let why = "the base URL in Codex's config.toml is not a plain https:// or loopback address";
+            Drafted { is_brokered: false, text: format!("\n# {name} is not brokered: {why}.\n") }
+        }
+    };
+    Some((std::str::from_utf8(key.name).ok()?, drafted))
 }
 
 fn entry(name: &str, used: &Use) -> String {

@@ -14,7 +14,7 @@ use policy_types::environment::Variable;
 use policy_types::failure::Result;
 pub use policy_types::interface::Sample;
 
-use broker::entry_for;
+use broker::{entry_for, entry_for_codex};
 pub(crate) use broker::known_routes;
 pub use broker::{entries_for, offer_for_origin};
 
@@ -58,16 +58,20 @@ struct Seen<'a> {
 
 /// Whether keys can be brokered. That needs envsieve to start the agent, which in a pod it may not.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Brokering {
-    Possible,
+enum Brokering<'a> {
+    /// With the text of Codex's `config.toml`, which may name a gateway.
+    Possible(&'a [u8]),
     Impossible,
 }
 
 /// The text of a first policy. `wanted` are presets to use whatever the sample shows.
 pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<String> {
-    let installed = if let Sample::Machine((_, programs)) = sample { &programs[..] } else { &[] };
+    let (installed, codex_config) = match sample {
+        Sample::Machine((_, programs, config)) => (&programs[..], &config.content[..]),
+        _ => Default::default(),
+    };
     match sample {
-        Sample::Environment(environment) | Sample::Machine((environment, _)) => {
+        Sample::Environment(environment) | Sample::Machine((environment, ..)) => {
             let variables = environment.unpack()?;
             // A tool such as direnv may have exported a dotenv file already, so a variable also counts as the
             // application's if a file has the same name and value.
@@ -81,7 +85,7 @@ pub fn starter(sample: &Sample, wanted: &[String], windows: bool) -> Result<Stri
                 secret_key: None,
                 is_applications: in_files.contains(&(variable.name, variable.value)),
             });
-            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows, Brokering::Possible)
+            draft(&seen.collect::<Vec<_>>(), installed, wanted, windows, Brokering::Possible(codex_config))
         }
         Sample::Workloads(manifests) => pods::draft(manifests, wanted, windows),
         Sample::Server((pod, container)) => with_one(pod, |workload| {
@@ -127,7 +131,7 @@ fn draft(
     installed: &[String],
     wanted: &[String],
     windows: bool,
-    brokering: Brokering,
+    brokering: Brokering<'_>,
 ) -> Result<String> {
     let chosen = choose_presets(seen, installed, wanted, windows);
     let with = |presets: &[String]| {
@@ -144,8 +148,10 @@ fn draft(
         let judge = if is_applications_key { &asked_for } else { &policy };
         judge.decide_safeguard(judge.decide_inherited_name(one.variable.name), one.variable, GUESSES).kept()
     };
-    let (brokered, entries) =
-        if brokering == Brokering::Possible { broker_entries(seen, is_granted) } else { Default::default() };
+    let (brokered, entries) = match brokering {
+        Brokering::Possible(codex_config) => broker_entries(seen, codex_config, is_granted),
+        Brokering::Impossible => Default::default(),
+    };
     let is_brokered = |one: &Seen<'_>| brokered.iter().any(|name| name.as_bytes() == one.variable.name);
     let (granted, others): (Vec<Seen<'_>>, Vec<_>) =
         seen.iter().partition(|one| is_granted(one) || is_brokered(one));
@@ -194,9 +200,11 @@ fn draft(
 /// The names of the well-known keys to broker, and the text of their `[[broker]]` entries.
 fn broker_entries<'a>(
     seen: &[Seen<'a>],
+    codex_config: &[u8],
     is_granted: impl Fn(&Seen<'_>) -> bool,
 ) -> (BTreeSet<&'a str>, String) {
     let (applications, users): (Vec<&Seen<'_>>, Vec<_>) = seen.iter().partition(|one| one.is_applications);
+    let for_codex = entry_for_codex(codex_config, &users.iter().map(|one| one.variable).collect::<Vec<_>>());
     let mut entries = BTreeMap::new();
     // The user's entry comes last and replaces the application's, since a file in the repository must not
     // choose where the user's key is sent.
@@ -207,6 +215,7 @@ fn broker_entries<'a>(
             entries.extend(std::str::from_utf8(one.variable.name).ok().zip(entry));
         }
     }
+    entries.extend(for_codex);
     let brokered = entries.iter().filter(|(_, entry)| entry.is_brokered).map(|(name, _)| *name).collect();
     (brokered, entries.into_values().map(|entry| entry.text).collect())
 }

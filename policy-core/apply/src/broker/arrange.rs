@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use policy_rules::pattern;
-use policy_rules::policy::{Policy, Section};
+use policy_rules::endpoint::Endpoint;
+use policy_rules::policy::{Mask, Policy, Section};
 use policy_rules::route::{Address, Route, Url};
 use policy_secrets::secret::shape;
 use policy_types::environment::Variable;
-use policy_types::interface::{Arrangement, BrokerSetup, Secret};
+use policy_types::interface::{Arrangement, BrokerSetup, ModelEndpoint, Secret};
 
 use super::key::Key;
+use super::model::is_base_url;
 use super::services::{UNVERSIONED_BASE_URLS, service_of};
 use super::session::{BrokerConfig, PROXY_USER};
 use super::stand_in::{stand_in, token};
@@ -28,15 +29,16 @@ pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a s
 /// stand-in of the first.
 pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
     #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
-    let [given, parent] = [&setup.given, &setup.parent].map(|all| all.unpack().expect("an environment"));
+    let [given, parent, of_agent] = [&setup.given, &setup.parent, &setup.agent_variables].map(|all| all.unpack().expect("an environment"));
     let config = BrokerConfig {
         token: token(&setup.seed),
         port: setup.port,
         seed: setup.seed.clone(),
         keys: keys.iter().map(|key| key_config(policy, key, &setup.seed)).collect(),
+            models: setup.models.iter().map(|model| model.address.clone()).collect(),
     };
     let routes: Vec<_> = keys.iter().flat_map(|key| policy.routes_of(&key.name)).collect();
-    let mut variables = proxy_variables(&config, &routes, &given);
+    let mut variables = proxy_variables(&config, &routes, &setup.models, &given);
     let bundles = trust::bundles(&given, &parent, setup);
     variables.extend(bundles.variables);
     let mut notices = Vec::new();
@@ -64,16 +66,26 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
             ));
         }
     }
-    variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
+        for variable in setup.models.iter().filter_map(|model| model.variable.as_ref()) {
+            #[expect(clippy::expect_used, reason = "the endpoint was made from this very variable")]
+            let url = lookup(&given, variable).and_then(Url::parse).expect("a base URL");
+            variables.insert(variable.clone(), config.base_url(&url));
+        }
+        variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
     let mut hosts: Vec<_> = routes.into_iter().map(|route| route.address.host).collect();
-    hosts.sort();
+        hosts.extend(config.models.iter().map(|address| Endpoint::new(address).certified_name()));
+        hosts.sort();
     hosts.dedup();
-    Arrangement {
+        // With no key to be led astray, the broker reaches a server just as the child would have.
+        let childs_own = if keys.is_empty() { [&given[..], &of_agent].concat() } else { Vec::new() };
+        Arrangement {
         variables: variables.into_iter().collect(),
         config: config.to_bytes(),
         hosts,
         bundles: bundles.files,
-        upstream: trust::upstream(&parent, &setup.configured),
+        upstream: trust::upstream(&parent, &childs_own, &setup.configured),
+            proxies: proxies_among(&childs_own),
+            stand_ins: config.keys.iter().map(|key| key.stand_in.clone()).collect(),
         notices,
     }
 }
@@ -89,44 +101,61 @@ fn key_config(policy: &Policy, key: &Secret, seed: &[u8]) -> Key {
     }
 }
 
+/// The variables that send to the broker each request for a key's `routes` or for one of the `models`.
 fn proxy_variables(
     config: &BrokerConfig,
     routes: &[Route],
+    models: &[ModelEndpoint],
     given: &[Variable<'_>],
 ) -> BTreeMap<String, String> {
+    let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
+    let models: Vec<_> = models.iter().filter(|model| model.variable.is_none()).collect();
+    let addresses = routes.iter().map(|route| route.address.clone());
+    let addresses: Vec<_> = addresses.chain(models.iter().map(|model| Endpoint::new(&model.address).0)).collect();
+    // Entries of `NO_PROXY` that could cover one of these are dropped, or the child would bypass the broker
+    // there. The broker still applies the whole list to its own connections.
+    let is_in_the_way = |entry: &&str| addresses.iter().any(|address| may_exempt(entry, address));
+    let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
+    let (dropped, mut direct): (Vec<_>, Vec<_>) =
+        list.split([',', ' ']).filter(|entry| !entry.is_empty()).partition(is_in_the_way);
+    for local in ["localhost", LOOPBACK] {
+        if !has_loopback_route && !is_in_the_way(&local) && !direct.contains(&local) {
+            direct.push(local);
+        }
+    }
     let mut variables = BTreeMap::from([("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned())]);
     let mut set_both_cases = |name: &str, value: &str| {
         variables.extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
     };
     let proxy = format!("http://{PROXY_USER}:{}@{LOOPBACK}:{}", config.token, config.port);
     set_both_cases("HTTPS_PROXY", &proxy);
-    let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
-    if has_loopback_route {
+    set_both_cases("NO_PROXY", &direct.join(","));
+    // Without its entry, a plain request would go to the user's proxy, which it used to bypass.
+    let plain_proxies = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
+    let has_lost_entry = !dropped.is_empty() && plain_proxies.iter().any(|name| lookup(given, name).is_some());
+    if has_loopback_route || has_lost_entry || models.iter().any(|model| model.is_plain) {
         set_both_cases("HTTP_PROXY", &proxy);
     }
-    // Entries of `NO_PROXY` that could cover a route's host are dropped, or the child would bypass the
-    // broker there. The broker still applies the whole list to its own connections.
-    let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
-    let mut direct: Vec<_> = list.split([',', ' ']).filter(|entry| !entry.is_empty()).collect();
-    direct.retain(|entry| !routes.iter().any(|route| may_exempt(entry, &route.address)));
-    for local in ["localhost", LOOPBACK] {
-        if !has_loopback_route && !direct.contains(&local) {
-            direct.push(local);
-        }
-    }
-    set_both_cases("NO_PROXY", &direct.join(","));
     variables
+}
+
+/// Those of `variables` that choose a proxy.
+fn proxies_among(variables: &[Variable<'_>]) -> Vec<(String, String)> {
+    let known = ["https_proxy", "http_proxy", "all_proxy", "no_proxy"];
+    let names = known.into_iter().flat_map(|name| [name.to_owned(), name.to_ascii_uppercase()]);
+    names.filter_map(|name| Some((name.clone(), lookup(variables, &name)?.to_owned()))).collect()
 }
 
 /// Whether a broker set the variable `name`. `variables` is the environment of a running process.
 pub fn is_from_broker(policy: &Policy, name: &[u8], variables: &[Variable<'_>]) -> bool {
-    if policy.rules(Section::Broker).is_empty() {
+    if policy.rules(Section::Broker).is_empty() && policy.mask() == Mask::Off {
         return false;
     }
     let is_one_of = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
     let pointed = policy.patterns(Section::BrokerBaseUrl).into_iter().filter_map(|rule| rule.split_once('='));
     let is_brokers = policy.decide_name(name).is_brokered()
         || trust::is_variable(name)
+            || is_base_url(name)
         || is_one_of(&PROXY_VARIABLES)
         || is_one_of(&pointed.map(|(_, variable)| variable).collect::<Vec<_>>());
     let is_ours = |proxy: &str| proxy.starts_with(&format!("http://{PROXY_USER}:"));
@@ -139,7 +168,7 @@ fn off_its_routes(variable: &str, key: &str) -> String {
 
 /// Whether some client could read an `entry` of `NO_PROXY` as covering `address`. Clients disagree, so this is
 /// wider than any one matcher.
-fn may_exempt(entry: &str, address: &Address) -> bool {
+pub(super) fn may_exempt(entry: &str, address: &Address) -> bool {
     let entry = entry.to_ascii_lowercase();
     if entry.contains('/') {
         return address.ip().is_some();
@@ -148,7 +177,8 @@ fn may_exempt(entry: &str, address: &Address) -> bool {
     let Some(named) = Address::parse(domain, address.port) else {
         return domain.is_empty() || address.ip().is_some();
     };
-    address.host.ends_with(&named.host) || pattern::matches(address.host.as_bytes(), named.host.as_bytes())
+    let is_below_wildcard = address.host.rsplit_once('*').is_some_and(|(_, end)| named.host.ends_with(end));
+    address.host.ends_with(&named.host) || is_below_wildcard
 }
 
 /// The upstream URL for the base-URL `variable`: the value that it was `set` to or, if it is unset, the

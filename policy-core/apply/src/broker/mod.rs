@@ -5,6 +5,7 @@ mod arrange;
 mod cookies;
 mod echo;
 mod key;
+pub mod model;
 pub mod services;
 mod session;
 mod stand_in;

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use policy_rules::endpoint::Endpoint;
 use policy_rules::route::{Address, Route, Url, normalise};
 use policy_secrets::secret::shape;
 use policy_types::interface::{
@@ -14,6 +15,7 @@ use policy_types::interface::{
 use super::cookies::{Jar, Ticket};
 use super::echo::replacements;
 use super::key::Key;
+use super::model::body_rule;
 use super::swap::{Headers, basic, swap};
 
 pub(super) const PROXY_USER: &str = "envsieve";
@@ -29,6 +31,8 @@ pub(super) struct BrokerConfig {
     /// For the stand-ins of cookies.
     pub seed: Vec<u8>,
     pub keys: Vec<Key>,
+    /// The addresses of the servers that are models.
+    pub models: Vec<String>,
 }
 
 impl BrokerConfig {
@@ -49,6 +53,7 @@ pub struct Session {
     config: BrokerConfig,
     /// The parsed routes of each key, in the order of `config.keys`.
     routes: Vec<Vec<Route>>,
+    models: Vec<Endpoint>,
     jar: RefCell<Jar>,
 }
 
@@ -68,7 +73,8 @@ impl Session {
         )]
         let config: BrokerConfig = serde_json::from_slice(config).expect("a config");
         let parsed = |key: &Key| key.routes.iter().map(|route| Route::from_canonical(route)).collect();
-        Self { routes: config.keys.iter().map(parsed).collect(), config, jar: RefCell::default() }
+        let models = config.models.iter().map(|address| Endpoint::new(address)).collect();
+        Self { routes: config.keys.iter().map(parsed).collect(), models, config, jar: RefCell::default() }
     }
 
     /// The forms of the keys to replace with stand-ins in each response from a listed host, those of the
@@ -112,7 +118,7 @@ impl Session {
                 Address::parse(&request.target, 443).ok_or_else(|| bad("CONNECT takes HOST:PORT"))?;
             label.host = self.shown(&address.to_string());
             self.check_proxy_token(&headers)?;
-            let ruling = if self.lists(&address) { Ruling::Open } else { Ruling::Tunnel };
+            let ruling = if self.reads(&address) { Ruling::Open } else { Ruling::Tunnel };
             return Ok(ruling(Destination { host: address.host, port: address.port, is_tls: true }));
         }
         let (url, named) = self.locate(request, &headers)?;
@@ -126,6 +132,7 @@ impl Session {
         (label.host, label.path) = (self.shown(&url.address.to_string()), self.shown(path));
 
         check_head(request, &headers, &named)?;
+        let body = if self.is_model(&url.address) { body_rule(path, &headers)? } else { None };
         let normal = normalise(path);
         #[expect(clippy::indexing_slicing, reason = "these positions were counted among the config's keys")]
         let check = |key: usize| {
@@ -149,6 +156,7 @@ impl Session {
             target,
             swapped,
             is_listed,
+            body,
             ticket: serde_json::json!(ticket).to_string().into(),
             label: std::mem::take(label),
         }))
@@ -192,7 +200,7 @@ impl Session {
             };
             Url::parse(&format!("{scheme}://{rest}"))
         });
-        url.filter(|url| self.lists(&url.address)).ok_or((403, "the address leads to no listed host".into()))
+        url.filter(|url| self.reads(&url.address)).ok_or((403, "the address leads to no listed host".into()))
     }
 
     fn check_proxy_token(&self, headers: &Headers<'_>) -> Result<(), Objection> {
@@ -212,6 +220,15 @@ impl Session {
 
     fn lists(&self, address: &Address) -> bool {
         self.routes.iter().flatten().any(|route| route.reaches(address))
+    }
+
+    fn is_model(&self, address: &Address) -> bool {
+        self.models.iter().any(|model| model.reaches(address))
+    }
+
+    /// Whether the broker must read the requests to `address`.
+    fn reads(&self, address: &Address) -> bool {
+        self.lists(address) || self.is_model(address)
     }
 
     /// Makes `text` from the child safe to log: shortens it, and hides each part that could be a credential.

@@ -62,12 +62,14 @@ fn trust<'a>(has_system_roots: bool, sources: impl IntoIterator<Item = &'a str>)
 }
 
 /// The broker cannot tell which client is asking, so it believes what any of the user's would. A project's
-/// settings and the child's variables have no say, since an agent could use them to redirect a key.
-pub(super) fn upstream(parent: &[Variable<'_>], configured: &[ConfiguredAuthority]) -> Trust {
+/// settings and the child's variables have no say, since an agent could use them to redirect a key. So
+/// `childs_own` is empty if the broker holds one.
+pub(super) fn upstream(parent: &[Variable<'_>], childs_own: &[Variable<'_>], configured: &[ConfiguredAuthority]) -> Trust {
     let names = ALWAYS_SET.into_iter().chain(OVERRIDING).chain(npm_names(parent)).chain(["GIT_SSL_CAPATH"]);
     let users = configured.iter().filter(|one| !one.is_from_project).map(|one| one.source.as_str());
-    let named = names.filter_map(|name| lookup(parent, name));
-    trust(true, named.chain(folders(lookup(parent, "SSL_CERT_DIR"))).chain(users))
+    let named = names.flat_map(|name| [lookup(parent, name), lookup(childs_own, name)]).flatten();
+    let in_folders = [parent, childs_own].into_iter().flat_map(|all| folders(lookup(all, "SSL_CERT_DIR")));
+    trust(true, named.chain(in_folders).chain(users))
 }
 
 /// The variables to set, and the bundles that they name.

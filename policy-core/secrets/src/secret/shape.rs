@@ -35,7 +35,7 @@ pub fn is_option(value: &[u8]) -> bool {
 }
 
 /// Whether `value` is random after its fixed prefix, such as `sk-ant-api03-`.
-pub(crate) fn is_drawn(value: &[u8]) -> bool {
+pub fn is_drawn(value: &[u8]) -> bool {
     value.len() >= 12 && is_random(&value[lead(value)..])
 }
 

@@ -1,0 +1,64 @@
+//! Which of a child's requests go to a model, and so are masked by the broker.
+
+mod agents;
+mod endpoints;
+mod notices;
+mod obstacles;
+mod request;
+mod secrets;
+mod settings;
+
+pub use agents::{files_for_plan, files_with_secrets};
+pub(super) use endpoints::is_base_url;
+pub(crate) use notices::{Exposure, exposure};
+pub(super) use request::body_rule;
+pub use secrets::secrets_in;
+pub use settings::codex_provider;
+
+use policy_types::environment::Environment;
+use policy_types::failure::Problem;
+use policy_types::interface::{AgentFile, AgentSite, ErrorCode, ModelObstacle, ModelPlan, ModelReport};
+use policy_rules::policy::{Mask, Policy, Section};
+
+use agents::Agent;
+use settings::Setting;
+
+/// Whether the requests of a child that shows these `agents` are to be masked.
+fn is_wanted(policy: &Policy, agents: &[&Agent]) -> bool {
+    match policy.mask() {
+        Mask::Off => false,
+        Mask::Auto => !agents.is_empty() || !policy.rules(Section::ModelHosts).is_empty(),
+        Mask::Required => true,
+    }
+}
+
+/// Decides which endpoints are models for the child at `site`. `files` are those of [`files_for_plan`].
+pub fn plan(policy: &Policy, site: &AgentSite, files: &[AgentFile]) -> ModelPlan {
+    let agents = agents::shown_by(policy, site);
+    let mut plan = ModelPlan {
+        report: ModelReport {
+            mask: policy.mask().as_str().into(),
+            agents: agents.iter().map(|agent| agent.program.into()).collect(),
+            ..ModelReport::default()
+        },
+        ..ModelPlan::default()
+    };
+    if !is_wanted(policy, &agents) {
+        return plan;
+    }
+    let settings = settings::in_force(site, files);
+    let mut endpoints = endpoints::all(policy, &settings);
+    let obstacles = obstacles::all(&settings, &endpoints);
+    if obstacles::needs_own_connection(&settings) {
+        endpoints.clear();
+    }
+    if let (Mask::Required, Some(ModelObstacle { message, remedy })) = (policy.mask(), obstacles.first()) {
+        let problem = Problem::new(format!("the policy requires masking, but {message}")).help(remedy);
+        plan.refusal = Some(problem.fail(ErrorCode::MaskingUnavailable));
+    }
+    plan.notices = obstacles.iter().map(|one| format!("{}: {}", one.message, one.remedy)).collect();
+    let from_files = settings.iter().filter(|setting| setting.overrides_variable());
+    plan.variables = Environment::of(from_files.map(|Setting { name, value, .. }| (name, value)));
+    (plan.report.endpoints, plan.report.obstacles) = (endpoints, obstacles);
+    plan
+}
