@@ -19,8 +19,7 @@ impl Policy {
 
     /// As [`starter`](Self::starter), and with the preset of each agent that is installed here.
     pub fn starter_for_machine(environment: impl Into<Environment>, presets: &[String]) -> Result<String> {
-        let installed = ["claude", "codex", "gemini"].into_iter().filter(|agent| is_installed(agent));
-        let sample = (environment.into().pack(), installed.map(String::from).collect());
+        let sample = (environment.into().pack(), installed_agents(), Input::new("config.toml", codex_config()?).into());
         Self::starter_from(&Sample::Machine(sample), presets)
     }
 
@@ -101,6 +100,17 @@ impl Policy {
 
 /// Whether `agent` is on `PATH` or has a settings folder. One run through `npx` or an editor has only the
 /// folder.
+pub(crate) fn installed_agents() -> Vec<String> {
+    ["claude", "codex", "gemini"].into_iter().filter(|agent| is_installed(agent)).map(String::from).collect()
+}
+
+/// The user's own settings for Codex. A project's have no say in where a key goes.
+fn codex_config() -> Result<Vec<u8>> {
+    let moved = std::env::var_os("CODEX_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let Some(folder) = moved.or_else(|| Some(std::env::home_dir()?.join(".codex"))) else { return Ok(Vec::new()) };
+    Ok(envsieve_search::access::read(&folder.join("config.toml"), 8 << 20)?.unwrap_or_default())
+}
+
 fn is_installed(agent: &str) -> bool {
     let home = std::env::var_os(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
     crate::process::find_program(agent).is_some()

@@ -63,3 +63,8 @@ fn a_star_is_the_only_wildcard() {
     assert!(!Glob::new(b"[a]?").matches(b"ab"));
     assert!(Glob::in_any_case(".env.*").matches(b".ENV.local") && !Glob::new(b".env").matches(b".ENV"));
 }
+
+/// `pattern` up to its first component with a `*`.
+pub fn before_wildcard(pattern: &Path) -> PathBuf {
+    pattern.components().take_while(|part| !part.as_os_str().as_encoded_bytes().contains(&b'*')).collect()
+}

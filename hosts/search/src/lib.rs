@@ -14,5 +14,5 @@ mod ignored;
 mod walk;
 
 pub use access::{Result, Unreadable};
-pub use glob::{Glob, expand};
+pub use glob::{Glob, before_wildcard, expand};
 pub use walk::{Found, MOST_FOLDERS, Query};

@@ -37,6 +37,8 @@ pub struct Found {
     pub links: Vec<PathBuf>,
     /// The submodules and other repositories that were entered.
     pub repositories: Vec<Arc<Repository>>,
+    /// The folders that were searched.
+    pub folders: Vec<PathBuf>,
     /// The folders that have yet to be searched.
     waiting: Vec<Folder>,
     /// Whether the search ended at `MOST_FOLDERS`.
@@ -139,6 +141,7 @@ impl Query {
             has_reached_folder |=
                 folders.iter().any(|one| !one.is_ignored && one.path.as_os_str() == folder.as_os_str());
             found.add(self.read_level(&folders)?);
+            found.folders.extend(folders.into_iter().map(|folder| folder.path));
             folders = std::mem::take(&mut found.waiting);
             if folders.is_empty() && !has_reached_folder {
                 has_reached_folder = true;

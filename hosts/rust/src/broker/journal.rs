@@ -16,6 +16,8 @@ pub(super) enum Entry {
     Notice(String),
     /// A service answered 401 to this key.
     Rejected(String),
+    /// There have been requests to a model, and these secrets were masked in them.
+    ModelRequests(Vec<String>),
 }
 
 /// The journal's writing end, which the broker holds.
@@ -48,6 +50,8 @@ pub(crate) struct Remarks {
     pub notices: Vec<String>,
     /// The keys that a service answered 401 to.
     pub rejected: Vec<String>,
+    /// The secrets that were kept from a model, if there was a request to one.
+    pub kept_from_model: Option<Vec<String>>,
 }
 
 impl JournalReader {
@@ -71,6 +75,7 @@ impl JournalReader {
                 (Entry::Record(_), None) => {}
                 (Entry::Notice(notice), _) => remarks.notices.push(notice),
                 (Entry::Rejected(name), _) => remarks.rejected.push(name),
+                (Entry::ModelRequests(names), _) => remarks.kept_from_model = Some(names),
             }
         }
         Ok(remarks)

@@ -1,14 +1,15 @@
 //! Puts each of the proxy's questions to the component.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use envsieve_broker::http::header::SET_COOKIE;
 use envsieve_broker::http::request::Parts;
 use envsieve_broker::http::{HeaderMap, HeaderValue, StatusCode, response};
-use envsieve_broker::{Destination, Forwarding, Judge, Label, Notation, Replacement, Ruling};
+use envsieve_broker::{Destination, Forwarding, Judge, Label, Notation, Replacement, Ruling, ToModel};
 use wasmtime::component::ResourceAny;
 
+use super::model::ModelMasking;
 use super::recorder::Recorder;
 use crate::sandbox::wit::broker as wit;
 use crate::sandbox::{DEFAULT_MEMORY, Sandbox};
@@ -18,16 +19,17 @@ pub(super) struct ComponentJudge {
     /// A dedicated instance of the component, which holds the real keys.
     sandbox: Mutex<Sandbox>,
     session: ResourceAny,
-    recorder: Mutex<Recorder>,
+    recorder: Arc<Mutex<Recorder>>,
+    masking: Option<Arc<ModelMasking>>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl ComponentJudge {
     /// Also returns what to scrub from every response, and how that may be written.
-    pub(super) fn open(config: &[u8], recorder: Recorder) -> Result<(Self, Vec<Replacement>, Notation)> {
+    pub(super) fn open(config: &[u8], recorder: Arc<Mutex<Recorder>>, masking: Option<ModelMasking>) -> Result<(Self, Vec<Replacement>, Notation)> {
         let mut sandbox = Sandbox::new(DEFAULT_MEMORY)?;
         let (session, forms, wit::Notation { escapes, gaps }) = sandbox.call(|exports, store| {
             let guest = exports.envsieve_sieve_broker().session();
@@ -38,7 +40,7 @@ impl ComponentJudge {
                 guest.call_notation(store, session)?,
             ))
         })?;
-        let judge = Self { sandbox: sandbox.into(), session, recorder: recorder.into() };
+        let judge = Self { sandbox: sandbox.into(), session, recorder, masking: masking.map(Arc::new) };
         Ok((judge, replacements(forms), Notation { escapes, gaps }))
     }
 
@@ -77,8 +79,9 @@ impl ComponentJudge {
         let status = StatusCode::from_u16(refusal.status).map_err(io::Error::other)?;
         let (mut recorder, label) = (locked(&self.recorder), label(refusal.label));
         recorder.refusal(&label, &refusal.message)?;
-        // git first tries without the proxy's token, so a 407 is routine and gets no notice.
-        if status != StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+        // git first tries without the proxy's token, and Codex with a WebSocket. That is routine, and
+        // gets no notice.
+        if ![StatusCode::PROXY_AUTHENTICATION_REQUIRED, StatusCode::UPGRADE_REQUIRED].contains(&status) {
             recorder.tell_of_refusal(&label, &refusal.message)?;
         }
         Ok(Ruling::Refuse(status, refusal.message))
@@ -101,9 +104,14 @@ impl ComponentJudge {
         if !label.names.is_empty() {
             locked(&self.recorder).swap(&label)?;
         }
+        #[expect(clippy::expect_used, reason = "both come from one plan, and a panic sends nothing")]
+        let model = forwarding.body.map(|rule| ToModel {
+            masking: self.masking.clone().expect("a masker"),
+            is_signed: rule == wit::BodyRule::Signed,
+        });
         let wit::Forwarding { target, is_listed, ticket, .. } = forwarding;
         let destination = destination(forwarding.destination);
-        Ok(Ruling::Forward(Forwarding { destination, target, headers, is_listed, label, ticket }.into()))
+        Ok(Ruling::Forward(Forwarding { destination, target, headers, is_listed, model, label, ticket }.into()))
     }
 }
 

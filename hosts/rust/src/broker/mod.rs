@@ -6,6 +6,7 @@ mod configured;
 mod ini;
 mod journal;
 mod judge;
+mod model;
 mod recorder;
 
 use std::ffi::OsString;
@@ -15,7 +16,7 @@ use std::net::{Ipv4Addr, TcpListener};
 #[cfg(unix)]
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use envsieve_broker::{Parent, Proxy, Roots, Settings, Stop};
@@ -23,10 +24,13 @@ use envsieve_broker::{Parent, Proxy, Roots, Settings, Stop};
 use crate::sandbox::pool;
 use crate::sandbox::wit::Secret;
 use crate::sandbox::wit::broker::BrokerSetup;
+use crate::sandbox::wit::model::ModelPlan;
 use crate::{Audit, Env, Environment, Error, ErrorCode, Policy, Result, Secrets};
 use bundles::{Folder, Trust};
 pub(crate) use journal::{JournalReader, Remarks};
 use judge::ComponentJudge;
+pub(crate) use model::Site;
+use model::{ModelMasking, ModelSettings};
 use recorder::Recorder;
 
 /// Everything needed to start a broker, apart from its descriptors.
@@ -39,6 +43,8 @@ pub(crate) struct BrokerSettings {
     bundles: Vec<(String, Trust)>,
     upstream: Trust,
     parent: Vec<(String, OsString)>,
+    /// Set if requests to a model are masked.
+    model: Option<ModelSettings>,
     run_id: String,
     digest: String,
     log: Log,
@@ -98,6 +104,7 @@ impl Policy {
         given: &Env,
         start: Option<&Path>,
         run_id: &str,
+        (model, site): (&ModelPlan, Site),
     ) -> Result<Arranged> {
         let listener = listen().map_err(|error| cannot_start(&error))?;
         let (folder, journal) =
@@ -112,10 +119,14 @@ impl Policy {
             seed,
             given: Environment::from(given).pack(),
             parent: Environment::current().pack(),
+            models: model.report.endpoints.clone(),
+            agent_variables: model.variables.clone(),
         };
         let arrangement = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_broker().call_arrange(store, this, keys, &setup)
         })?;
+        let proxies: Vec<_> = arrangement.proxies.into_iter().map(|(name, value)| (name, value.into())).collect();
+        let stand_ins = arrangement.stand_ins.into_iter().map(String::into_bytes).collect();
         let settings = BrokerSettings {
             config: arrangement.config,
             hosts: arrangement.hosts,
@@ -126,7 +137,8 @@ impl Policy {
                 .map(|(path, trust)| (path, Trust::new(trust, start)))
                 .collect(),
             upstream: Trust::new(arrangement.upstream, &here),
-            parent: Parent::current().0,
+            parent: if proxies.is_empty() { Parent::current().0 } else { proxies },
+            model: (!setup.models.is_empty()).then(|| ModelSettings { policy: self.snapshot(), site, stand_ins }),
             run_id: run_id.into(),
             digest: self.digest().into(),
             log: match &self.audit {
@@ -186,7 +198,9 @@ impl Broker {
             Log::Journal => Some(journal.clone().into_audit()),
         });
         let recorder = Recorder::new(settings.run_id, settings.digest, audit, journal, secrets.clone());
-        let (judge, replacements, notation) = ComponentJudge::open(&settings.config, recorder)?;
+        let recorder = Arc::new(Mutex::new(recorder));
+        let masking = settings.model.map(|model| ModelMasking::new(model, secrets.clone(), recorder.clone()));
+        let (judge, replacements, notation) = ComponentJudge::open(&settings.config, recorder, masking)?;
         let mut roots = Roots::default();
         let proxy_settings = Settings {
             listener,

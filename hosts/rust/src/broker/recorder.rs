@@ -22,6 +22,8 @@ pub(super) struct Recorder {
     redactor: Option<Redactor>,
     refusals_told: HashSet<String>,
     rejected: HashSet<String>,
+    /// How many names of masked secrets the journal has, once there has been a request to a model.
+    kept_count: Option<usize>,
 }
 
 impl Recorder {
@@ -33,7 +35,7 @@ impl Recorder {
         secrets: Secrets,
     ) -> Self {
         let (refusals_told, rejected) = Default::default();
-        Self { run_id, digest, audit, journal, secrets, redactor: None, refusals_told, rejected }
+        Self { run_id, digest, audit, journal, secrets, redactor: None, refusals_told, rejected, kept_count: None }
     }
 
     /// Masks `text`. The child chooses a request's method, host and path, and may put a secret in them.
@@ -68,13 +70,35 @@ impl Recorder {
     }
 
     pub(super) fn tell_of_refusal(&mut self, label: &Label, why: &str) -> Result<()> {
-        if self.refusals_told.len() == MOST_REFUSALS_TOLD || !self.refusals_told.insert(why.into()) {
-            return Ok(());
-        }
         let request = format!("{} {}{}", label.method, label.host, label.path);
         let request = if request.trim().is_empty() { "a request" } else { request.trim() };
-        let notice = self.masked(&format!("the broker stopped {request}: {why}"))?;
+        self.tell_once(why, &format!("the broker stopped {request}: {why}"))
+    }
+
+    fn tell_once(&mut self, cause: &str, notice: &str) -> Result<()> {
+        if self.refusals_told.len() == MOST_REFUSALS_TOLD || !self.refusals_told.insert(cause.into()) {
+            return Ok(());
+        }
+        let notice = self.masked(notice)?;
         Ok(self.journal.add(&Entry::Notice(notice))?)
+    }
+
+    /// Notes a request to a model. If it was changed, `kept` names every secret that has been masked so far.
+    pub(super) fn model_request(&mut self, kept: Vec<String>) -> Result<()> {
+        if self.kept_count < Some(kept.len()) {
+            self.kept_count = Some(kept.len());
+            self.journal.add(&Entry::ModelRequests(kept))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn masked_request_refused(&mut self, label: &Label, status: u16) -> Result<()> {
+        let notice = format!(
+            "{} answered {status} to a request in which secrets were masked, and it was not sent again \
+             unmasked: the provider may check that requests arrive unchanged",
+            label.host
+        );
+        self.tell_once(&notice, &notice)
     }
 
     /// Records that a service answered 401 to this request's keys.

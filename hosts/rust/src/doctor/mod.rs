@@ -7,6 +7,7 @@ mod shells;
 #[cfg(unix)]
 mod sockets;
 
+use crate::broker::Site;
 use crate::process::{Invocation, Plan, can_cover};
 use crate::sandbox::wit::doctor::Examination;
 use crate::{DoctorReport, Environment, ErrorCode, Policy, Result};
@@ -22,6 +23,8 @@ pub struct ParentFacts {
     pub can_cover: bool,
     /// Where it cannot: each reason why `run` refuses to start, with its help.
     pub refusals: Vec<(String, Option<String>)>,
+    /// Where an agent would start, with the variables that it has before a broker changes them.
+    site: Site,
 }
 
 impl Policy {
@@ -44,7 +47,8 @@ impl Policy {
             planned => planned?,
         };
         let isolation = plan.isolation().name().into();
-        Ok((plan, ParentFacts { isolation, is_trusted, can_cover, refusals }))
+        let site = self.site_of_installed_agents(environment)?;
+        Ok((plan, ParentFacts { isolation, is_trusted, can_cover, refusals, site }))
     }
 
     /// Examines this process's surroundings. `hook_faults` are files of settings, each with why its hook
@@ -62,6 +66,7 @@ impl Policy {
             is_trusted: parent_facts.is_trusted,
             can_cover: parent_facts.can_cover,
             refusals: parent_facts.refusals,
+            model: self.plan_model(&parent_facts.site)?.report,
             probe: self.probe()?,
             received: Environment::current().pack(),
             shells: Vec::new(),

@@ -5,8 +5,9 @@ use serde_json::json;
 use super::covers::Staged;
 use crate::broker::{JournalReader, Remarks};
 use crate::sandbox::pool;
+use crate::sandbox::wit::model::ModelSummary;
 use crate::sandbox::wit::redaction::MaskingSummary;
-use crate::{Alert, Audit, Conclusion, Env, Environment, Policy, Result, Secrets};
+use crate::{Alert, Audit, Conclusion, Env, Environment, ModelReport, Policy, Result, Secrets};
 
 /// What a child's output showed.
 #[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
@@ -36,8 +37,10 @@ impl Outcome {
             MaskingSummary { masked: Vec::new(), altered_binary: true },
             Environment::from(&Env::default()).pack(),
         );
+        let report = ModelReport { mask: String::new(), agents: vec![], endpoints: vec![], obstacles: vec![] };
+        let model = ModelSummary { report, has_requests: false, kept: Vec::new() };
         Ok(pool::call(|exports, store| {
-            exports.envsieve_sieve_launch().call_after_run(store, &summary, &[], &given)
+            exports.envsieve_sieve_launch().call_after_run(store, &summary, &[], &given, &model)
         })?
         .notices)
     }
@@ -63,6 +66,7 @@ pub struct Epilogue {
     report: Option<Report>,
     broker: Option<JournalReader>,
     staged: Staged,
+    model: ModelReport,
     /// The pid that made the run. A forked copy of the program must not report the run again.
     owner: u32,
 }
@@ -75,6 +79,7 @@ impl Epilogue {
         given: Env,
         broker: Option<JournalReader>,
         staged: Staged,
+        model: ModelReport,
     ) -> Self {
         let (digest, audit) = (policy.digest().to_owned(), policy.audit.clone());
         Self {
@@ -86,6 +91,7 @@ impl Epilogue {
             report: None,
             broker,
             staged,
+            model,
             owner: std::process::id(),
         }
     }
@@ -113,8 +119,9 @@ impl Epilogue {
         if let Some(journal_reader) = &self.broker {
             journal_reader.remove_bundle();
         }
-        let notices = self.notices(&MaskingSummary { masked, altered_binary });
         let remarks = self.brokers_remarks();
+        let kept = remarks.as_ref().ok().and_then(|remarks| remarks.kept_from_model.clone());
+        let notices = self.notices(&MaskingSummary { masked, altered_binary }, kept);
         let rejected = remarks.as_ref().map_or(&[][..], |remarks| &remarks.rejected);
         let alert = match self.report.take() {
             Some(report) => report(&tail, exit_code, rejected)?,
@@ -129,18 +136,24 @@ impl Epilogue {
     }
 
     fn brokers_remarks(&mut self) -> Result<Remarks> {
-        self.broker
-            .take()
-            .map_or(Ok(Remarks::default()), |journal_reader| journal_reader.read(self.audit.as_ref()))
+        let Some(journal) = self.broker.take() else { return Ok(Remarks::default()) };
+        let remarks = journal.read(self.audit.as_ref())?;
+        if let (Some(audit), Some(names @ [_, ..])) = (&self.audit, remarks.kept_from_model.as_deref()) {
+            audit.record("model_masked", json!({ "run_id": self.run_id, "policy": self.digest, "names": names }))?;
+        }
+        Ok(remarks)
     }
 
-    fn notices(&self, summary: &MaskingSummary) -> Result<Vec<String>> {
-        if summary.masked.is_empty() && !summary.altered_binary {
+    /// `kept` names the secrets that were kept from a model, if there was a request to one.
+    fn notices(&self, summary: &MaskingSummary, kept: Option<Vec<String>>) -> Result<Vec<String>> {
+        let (report, has_requests) = (self.model.clone(), kept.is_some());
+        let model = ModelSummary { report, has_requests, kept: kept.unwrap_or_default() };
+        if summary.masked.is_empty() && !summary.altered_binary && model.kept.is_empty() {
             return Ok(Vec::new());
         }
         let given = Environment::from(&self.given).pack();
         let aftermath = pool::call(|exports, store| {
-            exports.envsieve_sieve_launch().call_after_run(store, summary, &self.secrets.all, &given)
+            exports.envsieve_sieve_launch().call_after_run(store, summary, &self.secrets.all, &given, &model)
         })?;
         if !aftermath.leaked.is_empty()
             && let Some(audit) = &self.audit

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::covers::Covers;
 use super::{Epilogue, Invocation, Isolation};
-use crate::broker::{Broker, new_seed};
+use crate::broker::{Broker, Site, new_seed};
 use crate::look_up::Ticket;
 use crate::sandbox::wit::launch::Surroundings;
 use crate::sandbox::wit::policies::{Grant, Isolate};
-use crate::{Env, Environment, Policy, Result, Secrets, new_run_id};
+use crate::{Env, Environment, ModelReport, Policy, Result, Secrets, new_run_id};
 
 /// What a child gets, and what to hide from it and from its output. It has been audited, and nothing
 /// can be added to it.
@@ -75,7 +75,7 @@ impl Plan {
         self.covers.need_watching()
     }
 
-    /// Takes the broker, if the child gets stand-ins for keys. It must be started before the child.
+    /// Takes the broker, if the child gets stand-ins for keys or has its requests masked. It must be started before the child.
     pub fn take_broker(&mut self) -> Option<Broker> {
         self.broker.take()
     }
@@ -114,9 +114,15 @@ impl Policy {
         let ticket = Ticket::of(&own.iter().cloned().collect());
         let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
         let (mut broker, mut journal_reader) = (None, None);
-        if !grant.brokered.is_empty() {
+        let site = Site::new(&invocation, &env);
+        let mut model = self.plan_model(&site)?;
+        if let Some(refusal) = model.refusal.take() {
+            return Err(refusal.into());
+        }
+        grant.notices.append(&mut model.notices);
+        if !grant.brokered.is_empty() || !model.report.endpoints.is_empty() {
             let start = invocation.folder.as_deref().map(Path::new);
-            let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, start, &run_id)?;
+            let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, start, &run_id, (&model, site))?;
             own.extend(arranged.variables);
             grant.notices.extend(arranged.notices);
             (broker, journal_reader) = (Some(arranged.broker), Some(arranged.journal_reader));
@@ -127,7 +133,7 @@ impl Policy {
         let mode = self.call(|guest, store, this| guest.call_isolate(store, this))?;
         let isolation = Isolation::choose(mode, invocation.may_change_user)?;
         let files = self.plan_covers(&mut env, &mut grant, &invocation, &isolation)?;
-        self.record("run", &run_id, &grant, Some((isolation.name(), files.record)))?;
+        self.record("run", &run_id, &grant, Some((isolation.name(), files.record, &model.report)))?;
 
         grant.notices.extend(isolation.notice());
         let secrets = Secrets::new(grant.secrets, self.recipe.memory)
@@ -144,6 +150,7 @@ impl Policy {
             env.iter().chain(&files.readable).collect(),
             journal_reader,
             files.staged,
+            model.report,
         );
         Ok((
             Plan {
@@ -161,24 +168,29 @@ impl Policy {
         ))
     }
 
-    /// Writes a grant's audit record. `confinement` is the name of the child's isolation, and its covered
-    /// files.
+    /// Writes a grant's audit record. `confinement` is the name of the child's isolation, its covered
+    /// files, and the masking of its requests.
     pub(crate) fn record(
         &self,
         event: &str,
         run_id: &str,
         grant: &Grant,
-        confinement: Option<(&str, Option<Value>)>,
+        confinement: Option<(&str, Option<Value>, &ModelReport)>,
     ) -> Result<()> {
         let Some(audit) = &self.audit else { return Ok(()) };
-        let (isolation, files) = confinement.unzip();
+        let isolation = confinement.as_ref().map(|(isolation, ..)| *isolation);
         let (policy, kept, withheld) = (self.digest(), &grant.kept, &grant.withheld);
         let mut fields = json!({ "run_id": run_id, "policy": policy, "kept": kept, "withheld": withheld, "isolation": isolation });
         if !grant.brokered.is_empty() {
             fields["brokered"] = json!(grant.brokered.iter().map(|key| &key.name).collect::<BTreeSet<_>>());
         }
-        if let Some(files) = files.flatten() {
-            fields["files"] = files;
+        if let Some((_, files, model)) = confinement {
+            if let Some(files) = files {
+                fields["files"] = files;
+            }
+            if !model.endpoints.is_empty() {
+                fields["model"] = if model.obstacles.is_empty() { "masked" } else { "partly-masked" }.into();
+            }
         }
         audit.record(event, fields)
     }

@@ -110,7 +110,7 @@ impl Hit {
     }
 }
 
-fn is_read(kind: FileKind) -> bool {
+pub(super) fn is_read(kind: FileKind) -> bool {
     use FileKind::*;
     matches!(kind, Dotenv | Filtered | Shell | Settings | Store | Key)
 }

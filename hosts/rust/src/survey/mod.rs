@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use envsieve_search::git::{Blobs, Repositories};
-use envsieve_search::{MOST_FOLDERS, Query, access, expand};
+use envsieve_search::{MOST_FOLDERS, Query, access, before_wildcard, expand};
 pub(crate) use hit::{Hit, Version, is_ours};
 pub use in_place::covers_in_place;
 pub use report::{FileReport, dotenv_files_in};
@@ -48,6 +48,8 @@ pub(crate) struct Survey {
     seen: HashSet<(OsString, &'static str, Option<String>)>,
     /// The symbolic links in the work tree.
     pub links: Vec<PathBuf>,
+    /// The folders and places whose times change when a file that is read appears.
+    pub searched: Vec<PathBuf>,
     pub repositories: Repositories,
     /// The places that have to be watched, although nothing may be there yet.
     pub awaited: Vec<(PathBuf, FileKind)>,
@@ -133,6 +135,7 @@ impl Survey {
             hits: Vec::new(),
             seen: HashSet::new(),
             links: Vec::new(),
+            searched: Vec::new(),
             repositories,
             awaited: Vec::new(),
             notices: Vec::new(),
@@ -156,6 +159,9 @@ impl Survey {
         for (start, pattern) in self.starts.of(&place.path) {
             if place.kind == FileKind::SocketFolder && place.selected_by.is_none() {
                 self.awaited.push((start.join(pattern), place.kind));
+            }
+            if hit::is_read(place.kind) {
+                self.searched.push(before_wildcard(&start.join(pattern)));
             }
             paths.extend(expand(start, pattern.as_ref())?);
         }
@@ -190,6 +196,7 @@ impl Survey {
         }
         self.add_found(search, found.files)?;
         self.links.extend(found.links);
+        self.searched.extend(found.folders);
         Ok(found.is_cut_short)
     }
 

@@ -1,7 +1,8 @@
 mod files;
+mod model;
 
 use envsieve::process::can_cover;
-use envsieve::{CoveredFile, Decision, Explanation, Reason, Result};
+use envsieve::{CoveredFile, Decision, Explanation, ModelReport, Reason, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::ui::{self, BAD, DIM, GOOD, PLAIN, Table, WARN};
@@ -53,8 +54,9 @@ impl Explain {
             |file: &CoveredFile| is_for_all || paths.iter().any(|path| files::concerns(file, path));
         let files: Vec<_> = found.files.iter().filter(|file| is_asked(file)).cloned().collect();
         let outcome = Outcome::clean_if(explanation.missing.is_empty());
+        let model = is_for_all.then(|| policy.model_report(&environment)).transpose()?;
         if self.json {
-            return ui::print_json(&WithFiles { explanation, files, can_cover: can_cover()? })
+            return ui::print_json(&WithFiles { explanation, files, can_cover: can_cover()?, model })
                 .map(|()| outcome);
         }
         files::mention_others(&paths, &files);
@@ -100,6 +102,7 @@ impl Explain {
             ui::print("\n")?;
         }
         files::print(&files)?;
+        model.iter().try_for_each(model::print)?;
         files::mention_covers_in_place();
         let brokered =
             if brokered.is_empty() { String::new() } else { format!("{} brokered, ", brokered.len()) };
@@ -120,6 +123,9 @@ struct WithFiles {
     files: Vec<CoveredFile>,
     /// Whether this system can cover files. If it cannot, a child sees every original.
     can_cover: bool,
+    /// Left out when only some names or paths are asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<ModelReport>,
 }
 
 fn notes(decision: &Decision) -> String {
