@@ -18,6 +18,7 @@ SECTIONS = {
     "scan": processes.scan,
     "import": sdk.importing,
     "broker": lambda: subprocess.run([ROOT / "benches/brokers"], check=True),
+    "model": lambda: subprocess.run([ROOT / "benches/brokers", "model"], check=True),
     "growth": growth.growth,
     "recognition": recognition.recognition,
     "printers": printers.printers,

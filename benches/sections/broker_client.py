@@ -76,7 +76,8 @@ def measure(url: urllib.parse.SplitResult) -> dict[str, float]:
     }
 
 
-if sys.argv[1] == "--serve-events":
-    serve_events(int(sys.argv[2]))
-else:
-    print(json.dumps(measure(urllib.parse.urlsplit(os.environ.get(sys.argv[1], sys.argv[1])))))
+if __name__ == "__main__":
+    if sys.argv[1] == "--serve-events":
+        serve_events(int(sys.argv[2]))
+    else:
+        print(json.dumps(measure(urllib.parse.urlsplit(os.environ.get(sys.argv[1], sys.argv[1])))))
