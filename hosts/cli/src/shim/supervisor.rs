@@ -48,7 +48,6 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         Audience::Unmasked => (false, None),
     };
     let broker = plan.take_broker().map(|broker| (broker, plan.secrets().clone()));
-    let look_up = plan.take_look_up();
     let hides_memory = plan.isolation().is_wanted() || broker.is_some();
     let mut passed_on = wiring::own_descriptors(plan.invocation());
     let mut wires = Vec::new();
@@ -81,7 +80,6 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     let (carrier, caller) =
         Carrier::start(Load { relays: Relays::new(redactor, needs_tail), wires, console, caller })?;
     let broker = broker.map(|(broker, secrets)| broker.start(&secrets)).transpose()?;
-    let _look_up = look_up.map(|look_up| look_up.start()).transpose()?;
     let mut supervisor = Supervisor {
         child: 0,
         session: None,

@@ -7,7 +7,7 @@ use std::process::{self, ChildStdin, ExitStatus, Output};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::{Epilogue, Launcher, LookUp, Pipe, Plan, Relays, same_file, spawn_without_signals};
+use super::{Epilogue, Launcher, Pipe, Plan, Relays, RunningBroker, same_file, spawn_without_signals};
 use crate::{Alert, Result};
 
 /// Where a child's output goes, once redacted.
@@ -51,19 +51,19 @@ pub struct Child {
     inner: process::Child,
     relays: Relays,
     epilogue: Option<Epilogue>,
-    /// The thread that stops the broker and the hook's look-up when the child has ended.
-    servers: Option<JoinHandle<()>>,
+    /// The thread that stops the broker when the child has ended.
+    broker: Option<JoinHandle<()>>,
 }
 
-/// Drops `servers` once `child` has ended, even if nobody waits for the child.
-fn keep_until_exit(servers: impl Send + 'static, child: &process::Child) -> io::Result<JoinHandle<()>> {
+/// Drops `broker` once `child` has ended, even if nobody waits for the child.
+fn keep_until_exit(broker: RunningBroker, child: &process::Child) -> io::Result<JoinHandle<()>> {
     use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
     let child = Pid::from_child(child);
     spawn_without_signals(move || {
         // An error means that the child has been waited for already.
         let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-        drop(servers);
+        drop(broker);
     })
 }
 
@@ -76,7 +76,6 @@ impl Child {
     ) -> Result<Self> {
         let redactor = plan.secrets.redactor()?;
         let broker = plan.take_broker().map(|broker| broker.start(&plan.secrets)).transpose()?;
-        let look_up = plan.take_look_up().map(LookUp::start).transpose()?.flatten();
         let notices = plan.notices.drain(..).chain(redactor.notice()).collect();
         let (mut relays, mut launcher) = (Relays::new(redactor, epilogue.needs_tail()), Launcher::new(plan));
         let ((out, stdout), (err, stderr)) = (out.open(io::stdout())?, err.open(io::stderr())?);
@@ -94,9 +93,8 @@ impl Child {
         }
         relays.start()?;
         let mut inner = launcher.spawn()?;
-        let has_servers = broker.is_some() || look_up.is_some();
         Ok(Self {
-            servers: has_servers.then(|| keep_until_exit((broker, look_up), &inner)).transpose()?,
+            broker: broker.map(|broker| keep_until_exit(broker, &inner)).transpose()?,
             stdin: inner.stdin.take(),
             stdout,
             stderr,
@@ -142,8 +140,8 @@ impl Child {
     }
 
     fn conclude(&mut self, status: ExitStatus) -> Result<ExitStatus> {
-        if let Some(servers) = self.servers.take() {
-            servers.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if let Some(broker) = self.broker.take() {
+            broker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
         if let Some(epilogue) = self.epilogue.take() {
             let conclusion = epilogue.conclude(self.relays.outcome()?, status.code())?;

@@ -22,8 +22,6 @@ mod wrapper;
 
 pub use crate::broker::{Broker, RunningBroker};
 #[cfg(unix)]
-pub use crate::look_up::{LookUp, RunningLookUp};
-#[cfg(unix)]
 pub use child::{Child, Stdio};
 #[cfg(unix)]
 pub use command::Command;

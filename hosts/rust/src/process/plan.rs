@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::covers::Covers;
 use super::{Epilogue, Invocation, Isolation};
 use crate::broker::{Broker, Site, new_seed};
-use crate::look_up::Ticket;
 use crate::sandbox::wit::launch::Surroundings;
 use crate::sandbox::wit::policies::{Grant, Isolate};
 use crate::{Env, Environment, ModelReport, Policy, Result, Secrets, new_run_id};
@@ -26,9 +25,6 @@ pub struct Plan {
     pub(super) isolation: Isolation,
     pub(super) broker: Option<Broker>,
     pub(super) covers: Covers,
-    /// Set if the child may run a hook that asks this run what to mask.
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix answers"))]
-    pub(super) ticket: Option<Ticket>,
     /// What the user should hear before the child starts: names only.
     pub notices: Vec<String>,
 }
@@ -44,7 +40,6 @@ impl Plan {
             isolation: Isolation::choose(Isolate::Off, false)?,
             broker: None,
             covers: Covers::default(),
-            ticket: None,
             notices: Vec::new(),
             invocation,
         })
@@ -79,12 +74,6 @@ impl Plan {
     pub fn take_broker(&mut self) -> Option<Broker> {
         self.broker.take()
     }
-
-    /// Takes what answers a hook in the child, if there may be one. It must be started before the child.
-    #[cfg(unix)]
-    pub fn take_look_up(&mut self) -> Option<super::LookUp> {
-        self.ticket.take().map(|ticket| super::LookUp::new(ticket, self.secrets.clone()))
-    }
 }
 
 impl Policy {
@@ -111,7 +100,6 @@ impl Policy {
         let mut own = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_launch().call_own_variables(store, this, &surroundings)
         })?;
-        let ticket = Ticket::of(&own.iter().cloned().collect());
         let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
         let (mut broker, mut journal_reader) = (None, None);
         let site = Site::new(&invocation, &env);
@@ -161,7 +149,6 @@ impl Policy {
                 isolation,
                 covers: files.covers,
                 broker,
-                ticket,
                 notices: grant.notices,
             },
             epilogue,
@@ -224,7 +211,6 @@ fn surroundings(invocation: &Invocation, env: &Env) -> Surroundings {
         has_claude_code: has("claude", "CLAUDE_CONFIG_DIR"),
         has_codex: has("codex", "CODEX_HOME"),
         given: Environment::from(env).pack(),
-        ticket: Ticket::new().as_str().into(),
         node_channel: invocation.node_channel.clone(),
     }
 }

@@ -1,6 +1,5 @@
 //! Claude Code's hook protocol: a guard before a tool call, and redaction after it.
 
-mod look_up;
 mod markers;
 mod result;
 
@@ -13,8 +12,6 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::masking::marker;
-pub use look_up::look_up;
-pub use result::text_of;
 
 const MAX_BYTES: usize = 64 << 20;
 

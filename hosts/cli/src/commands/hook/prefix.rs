@@ -47,7 +47,7 @@ pub fn run(command: OsString) -> Result<Outcome> {
         mask_assignments: true,
         ..Invocation::new(words)
     };
-    let plan = Plan::masking_only(invocation, secrets.and_those_of_the_run())?;
+    let plan = Plan::masking_only(invocation, secrets)?;
     masking::use_secrets(plan.secrets());
     shim::exit_as(shim::supervise(plan, Audience::User { needs_tail: false })?.0)
 }
