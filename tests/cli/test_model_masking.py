@@ -123,6 +123,7 @@ FILES = {
     "api/src/.env.local": f"A_TOKEN={OTHER}\n",
     "new/folder/.env": f"A_TOKEN={OTHER}\n",
     ".env.swp": f"b0VIM 9.0\0\0\x10\0dev\0{chr(0) * 4000}B=2\0A_TOKEN={OTHER}\0PORT=1\0",
+    ".prod.env.swo": f"b0VIM 9.0\0\0A_TOKEN={OTHER}\0",
     ".mcp.json": json.dumps({"mcpServers": {"a": {"headers": {"Authorization": f"Bearer {OTHER}"}}}}),
     ".vscode/mcp.json": f'\ufeff{{ // ours\r\n"servers": {{"a": {{"args": ["--api-key", "{OTHER}",]}}}}}}',
     "home/.claude.json": json.dumps({"projects": {"/a": {"mcpServers": {"a": {"env": {"A_TOKEN": OTHER}}}}}}),
@@ -193,7 +194,7 @@ def test_a_run_inside_a_run_keeps_the_outer_masks(site):
 
 def test_the_user_is_told_whether_the_model_got_a_secret(site):
     masked = run(site, f"cat body; {POST} @body").stderr
-    assert ("its model did not get it" in masked, "rotate" in masked) == (True, False)
+    assert ("the model got a marker for it" in masked, "rotate" in masked) == (True, False)
     unmasked = run(site, f"cat body; {POST} @body", f'{POLICY}model.mask = "off"').stderr
     assert ("the model may have got API_TOKEN" in unmasked, "rotate it" in unmasked) == (True, True)
     assert [TOKEN in body for body in bodies(site)] == [False, True]

@@ -67,9 +67,9 @@ pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environme
     let leaked: Vec<_> = leaked.into_iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect();
 
     let mut notices = Vec::new();
-    let (harmless, to_rotate): (Vec<_>, Vec<_>) =
+    let (masked, to_rotate): (Vec<_>, Vec<_>) =
         leaked.iter().map(String::as_str).partition(|name| spared.contains(name));
-    for (names, sequel) in [(to_rotate, "so rotate"), (harmless, "but its model did not get")] {
+    for (names, sequel) in [(to_rotate, "so rotate"), (masked, "but the model got a marker for")] {
         if !names.is_empty() {
             let (is, it) = if names.len() == 1 { ("is", "it") } else { ("are", "them") };
             notices.push(format!(

@@ -1,6 +1,6 @@
 use policy_core::failure::Result;
 use policy_core::guard;
-use policy_core::hook::{self, HookAnswer, HookCall};
+use policy_core::hook::{HookAnswer, HookCall};
 use policy_core::policy::Policy;
 
 use crate::Component;

@@ -139,7 +139,9 @@ fn read_dotenv(policy: &Policy, bytes: &[u8], file_name: &str) -> (Format, Vec<P
         .filter(|variable| !is_reference(variable.value) && secrecy(policy, *variable).is_some());
     let mut pairs: Vec<Pair> = secrets.map(|secret| (secret.name.into(), secret.value.into())).collect();
     if !document.problems.is_empty() || std::str::from_utf8(bytes).is_err() {
-        pairs.extend(dotenv::secrets_in_prose(policy, bytes, file_name));
+        // In Vim's swap file, each line ends with NUL.
+        let lines: Vec<_> = bytes.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect();
+        pairs.extend(dotenv::secrets_in_prose(policy, &lines, file_name));
         return (Format::Broken(document), pairs);
     }
     for comment in document.comments() {

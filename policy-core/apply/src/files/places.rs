@@ -158,12 +158,14 @@ const MOVED: [(&str, &str); 3] = [
     ("/run/user/%/", "XDG_RUNTIME_DIR"),
 ];
 
-const NAMES: [(&str, FileKind); 9] = [
+const NAMES: [(&str, FileKind); 11] = [
     (".env", Dotenv),
     (".env.*", Dotenv),
     ("*.env", Dotenv),
     (".env~", Dotenv),
     (".envrc", Dotenv),
+    (".*.env.sw*", Dotenv),
+    (".envrc.sw*", Dotenv),
     (".dev.vars*", Dotenv),
     (".npmrc", Settings),
     (".yarnrc.yml", Settings),

@@ -8,7 +8,7 @@ use policy_secrets::secret::shape::is_weak;
 
 #[derive(Default)]
 pub(crate) struct Exposure<'a> {
-    /// Those of the secrets in the output that the model is known not to have got.
+    /// Those of the secrets in the output that were masked for the model.
     pub spared: BTreeSet<&'a str>,
     pub notices: Vec<String>,
 }
@@ -21,9 +21,9 @@ pub(crate) fn exposure<'a>(summary: &ModelSummary, shown: &[&'a Secret]) -> Expo
     if !has_model {
         return Exposure::default();
     }
-    let is_spared = |secret: &Secret| is_masked && parts::to_mask(secret).iter().all(|part| !is_weak(&part.bytes));
+    let is_maskable = |secret: &Secret| is_masked && parts::to_mask(secret).iter().all(|part| !is_weak(&part.bytes));
     let names = |wanted: bool| -> BTreeSet<_> {
-        shown.iter().filter(|secret| is_spared(secret) == wanted).map(|secret| &*secret.name).collect()
+        shown.iter().filter(|secret| is_maskable(secret) == wanted).map(|secret| &*secret.name).collect()
     };
     let (exposed, mut notices) = (names(false), Vec::new());
     if !kept.is_empty() {
@@ -34,5 +34,7 @@ pub(crate) fn exposure<'a>(summary: &ModelSummary, shown: &[&'a Secret]) -> Expo
         let names = Vec::from_iter(exposed.iter().copied()).join(", ");
         notices.push(format!("the model may have got {names}, since {why}"));
     }
-    Exposure { spared: &names(true) - &exposed, notices }
+    // The redactor also finds pieces and dumps, which may have reached the model where no whole secret did.
+    let was_kept = |name: &&str| kept.iter().any(|kept| kept == name) && !exposed.contains(name);
+    Exposure { spared: names(true).into_iter().filter(was_kept).collect(), notices }
 }
