@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import select
 import shutil
 import signal
 import subprocess
@@ -49,9 +50,14 @@ def hold_config(harness):
 def kill_with_its_janitor(process):
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
     process.send_signal(signal.SIGSTOP)
+    ends = [os.pidfd_open(int(pid)) for pid in children]
     for pid in [*map(int, children), process.pid]:
         os.kill(pid, signal.SIGKILL)
     process.wait()
+    # A forked helper shares the run's lock until it has ended too.
+    for end in ends:
+        assert select.select([end], [], [], 20)[0]
+        os.close(end)
 
 
 def test_it_is_private_while_the_run_lasts_and_gone_after_a_signal(harness):

@@ -13,8 +13,9 @@ use crate::locks::Locks;
 const POLL: Duration = Duration::from_millis(250);
 /// How long a process gets between `SIGTERM` and `SIGKILL`.
 const GRACE: Duration = Duration::from_secs(10);
-/// Process names that get no signal: the supervisor and its helpers must live to mask the last output.
-const SPARED: [&str; 2] = ["envsieve", "output-carrier"];
+/// Process names that get no signal: the supervisor and its helpers keep the child's files covered
+/// and its output masked until it has ended.
+const SPARED: [&str; 3] = ["envsieve", "output-carrier", "cover-watcher"];
 
 /// Starts a thread that polls for a lock on `slug` while the process `root` lives. On a lock, it ends `root`
 /// and its descendants. `was_stopped` is set before the first signal.
