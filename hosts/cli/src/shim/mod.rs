@@ -9,6 +9,7 @@
 #[cfg(unix)]
 mod carrier;
 #[cfg(unix)]
+#[path = "../../../sys/src/signals.rs"]
 mod signals;
 #[cfg(unix)]
 mod supervisor;

@@ -7,6 +7,7 @@
 mod demand;
 mod keyboard;
 mod modes;
+#[path = "../../../../sys/src/terminal.rs"]
 mod monitor;
 mod processes;
 mod screen;
