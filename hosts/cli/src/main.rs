@@ -104,7 +104,10 @@ fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
 
 fn main() -> ExitCode {
     if let Some(planned) = WrappedAgent::plan() {
-        return exit_code(planned.and_then(|planned| shim::exit_as(shim::run(planned, || {})?)), 125);
+        return exit_code(
+            planned.and_then(|planned| shim::exit_as(shim::run(planned, || Ok(()), || {})?)),
+            125,
+        );
     }
     if let Some(command) = hook::prefix::command(|word| word == "help" || Command::has_subcommand(word)) {
         return exit_code(hook::prefix::run(command), 125);

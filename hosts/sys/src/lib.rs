@@ -3,10 +3,13 @@
 //!
 //! A process that shares our memory, or that was forked from one with threads, may only make system calls: no
 //! allocation, no lock and no panic. So no safe function here runs a caller's code in one. The caller
-//! describes the work as data, such as [`Steps`], and this crate carries it out.
+//! describes the work as data, such as [`Steps`], and this crate carries it out. A [`Helper`] may run
+//! any code, since it is forked only from a process with one thread.
 
 #[cfg(unix)]
 pub mod descriptors;
+#[cfg(unix)]
+mod helper;
 #[cfg(target_os = "linux")]
 mod isolation;
 #[cfg(target_os = "linux")]
@@ -15,13 +18,21 @@ mod mounts;
 mod namespace;
 #[cfg(target_os = "linux")]
 mod sharing;
+#[cfg(unix)]
+pub mod signals;
+#[cfg(unix)]
+pub mod start;
 #[cfg_attr(windows, path = "windows.rs")]
 mod steps;
+#[cfg(unix)]
+pub mod terminal;
 mod threads;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 mod view;
 
+#[cfg(unix)]
+pub use helper::Helper;
 pub use steps::*;
 pub use threads::spawn_without_signals;
 #[cfg(not(target_os = "linux"))]

@@ -3,9 +3,9 @@
 
 use std::ffi::c_int;
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use nix::sys::signal::{SigSet, Signal};
+use rustix::process::{Pid, WaitOptions, waitpid};
 
 /// The signals to forward: all but those that report a fault in this process itself.
 pub fn forwarded() -> SigSet {
@@ -27,6 +27,7 @@ pub fn wait(set: &SigSet) -> c_int {
     signal
 }
 
+/// The signals that are blocked, and have come.
 pub fn pending() -> SigSet {
     let mut set = *SigSet::empty().as_ref();
     // SAFETY: the set is valid before the call, and after it.
@@ -39,6 +40,13 @@ pub fn pending() -> SigSet {
 /// Takes `signal` if it is pending.
 pub fn take(signal: Signal) -> bool {
     pending().contains(signal) && wait(&signal.into()) == signal as c_int
+}
+
+/// Discards every pending signal.
+pub fn discard_pending() {
+    for signal in pending().iter() {
+        take(signal);
+    }
 }
 
 /// `target` is as for `kill(2)`.
@@ -62,6 +70,7 @@ pub fn raise_with_default_action(target: i32, signal: c_int) {
     let _ = unblocked.thread_unblock().and_then(|()| unblocked.thread_block());
 }
 
+/// Ends this process by `signal`, with no core file. Returns only if the kernel ignores that signal.
 pub fn die_by(signal: c_int) {
     // A core file of this process would hold every secret.
     let none = rustix::process::Rlimit { current: Some(0), maximum: Some(0) };
@@ -77,56 +86,44 @@ pub fn hide_memory() {
 }
 
 /// Has the kernel kill this process when its parent dies, since `kill -9` cannot be forwarded.
-pub fn die_with_parent() {
+pub(crate) fn die_with_parent() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL));
 }
 
 /// The next child that has stopped or ended, if there is one now: its pid and its raw status.
 pub fn reap() -> Option<(i32, c_int)> {
-    let mut status = 0;
-    // SAFETY: writes one number.
-    let pid = unsafe { libc::waitpid(-1, &mut status, libc::WNOHANG | libc::WUNTRACED) };
-    (pid > 0).then_some((pid, status))
+    let (pid, status) = rustix::process::wait(WaitOptions::NOHANG | WaitOptions::UNTRACED).ok()??;
+    Some((pid.as_raw_pid(), status.as_raw()))
 }
 
 /// Waits for a child to end. Returns its raw status, or -1 if there is no such child.
 pub fn wait_for(pid: i32) -> c_int {
-    let mut status = -1;
-    // SAFETY: writes one number.
-    unsafe { libc::waitpid(pid, &mut status, 0) };
-    status
+    let ended = Pid::from_raw(pid).and_then(|pid| waitpid(Some(pid), WaitOptions::empty()).ok()?);
+    ended.map_or(-1, |(_, status)| status.as_raw())
 }
 
-static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
-
-/// Records whether the caller ignored `SIGPIPE`. This runs before `main`, because Rust's runtime then ignores
-/// the signal itself.
-#[used]
-#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
-#[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
-static BEFORE_MAIN: extern "C" fn() = {
-    extern "C" fn look() {
-        IGNORED_SIGPIPE.store(set_ignored(libc::SIGPIPE, true), Relaxed);
-    }
-    look
-};
-
 /// The signals that the caller blocked and ignored. The child must inherit the same settings.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 pub struct Inherited {
+    /// The blocked ones.
     pub mask: SigSet,
+    ignored_sigpipe: bool,
     ignored_sigchld: bool,
 }
 
 impl Inherited {
     /// Saves the settings. Also stops ignoring `SIGCHLD`, since ignoring it discards the child's exit status.
     pub fn save() -> io::Result<Self> {
-        Ok(Self { mask: SigSet::thread_get_mask()?, ignored_sigchld: set_ignored(libc::SIGCHLD, false) })
+        Ok(Self {
+            mask: SigSet::thread_get_mask()?,
+            ignored_sigpipe: crate::start::ignored_sigpipe(),
+            ignored_sigchld: set_ignored(libc::SIGCHLD, false),
+        })
     }
 
-    pub fn restore(&self) -> io::Result<()> {
-        set_ignored(libc::SIGPIPE, IGNORED_SIGPIPE.load(Relaxed));
+    pub(crate) fn restore(&self) -> io::Result<()> {
+        set_ignored(libc::SIGPIPE, self.ignored_sigpipe);
         set_ignored(libc::SIGCHLD, self.ignored_sigchld);
         Ok(self.mask.thread_set_mask()?)
     }

@@ -1,13 +1,16 @@
 //! What a child does between `fork` and `exec`.
 
 use std::ffi::{CString, OsStr, OsString, c_char};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::RawFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::Arc;
 
 use crate::descriptors::keep_only;
+use crate::signals::{self, Inherited};
+use crate::terminal::Monitor;
 use crate::{Mechanism, Namespace};
 
 /// The steps to take before a program runs, in this order. By default there are none.
@@ -15,6 +18,15 @@ use crate::{Mechanism, Namespace};
 pub struct Steps {
     /// Starts a session, which has no terminal.
     pub new_session: bool,
+    /// Starts a session on the monitor's terminal. The process that is returned is then the monitor, and the
+    /// program is its child.
+    pub monitor: Option<Monitor>,
+    /// Has the kernel kill the child when its parent dies.
+    pub dies_with_parent: bool,
+    /// Writes the child's pid here.
+    pub pid_socket: Option<UnixStream>,
+    /// Blocks and ignores these signals.
+    pub signals: Option<Inherited>,
     /// Closes every descriptor above 2 but these.
     pub descriptors: Option<Vec<RawFd>>,
     /// Enters this mount namespace.
@@ -32,9 +44,11 @@ impl Steps {
         self.add_to(command)?.spawn()
     }
 
-    /// Becomes `command`. Returns only if that fails.
+    /// Becomes `command`. Returns only if that fails. There is no monitor, since that needs a forked copy.
     pub fn exec(self, command: Command) -> io::Error {
-        self.add_to(command).map_or_else(|error| error, |mut command| command.exec())
+        Self { monitor: None, ..self }
+            .add_to(command)
+            .map_or_else(|error| error, |mut command| command.exec())
     }
 
     fn add_to(self, mut command: Command) -> io::Result<Command> {
@@ -52,6 +66,17 @@ impl Steps {
         if self.new_session {
             rustix::process::setsid()?;
         }
+        if let Some(monitor) = &self.monitor {
+            // SAFETY: only `spawn` has a monitor, and it has forked.
+            unsafe { monitor.enter() }?;
+        }
+        if self.dies_with_parent {
+            signals::die_with_parent();
+        }
+        if let Some(mut socket) = self.pid_socket.as_ref() {
+            socket.write_all(&std::process::id().to_ne_bytes())?;
+        }
+        self.signals.as_ref().map_or(Ok(()), Inherited::restore)?;
         if let Some(kept) = &self.descriptors {
             keep_only(kept);
         }

@@ -6,74 +6,53 @@
 
 use std::ffi::c_int;
 use std::fs::File;
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, PipeWriter, Read, Write};
 use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{SigSet, Signal};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, getpid, getppid, ioctl_tiocsctty, setpgid, setsid};
-use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetpgrp, tcsetattr, tcsetpgrp};
+use rustix::termios::tcsetpgrp;
 
-use super::{copy_size, is_foreground};
-use crate::shim::signals;
-use crate::shim::unix::close_all_but;
+use crate::descriptors::close_all_but;
+use crate::signals;
 
-const CONTINUE_IN_FOREGROUND: Signal = Signal::SIGUSR1;
-const CONTINUE_IN_BACKGROUND: Signal = Signal::SIGUSR2;
+/// Asks the monitor to continue the child in the foreground.
+pub const CONTINUE_IN_FOREGROUND: Signal = Signal::SIGUSR1;
+/// Asks the monitor to continue the child in the background.
+pub const CONTINUE_IN_BACKGROUND: Signal = Signal::SIGUSR2;
+/// Asks the monitor whether the child wants input.
 pub const TRY_DECOY: Signal = Signal::SIGALRM;
 /// How long a decoy is left for the child to try.
 const DECOY_TIME: Duration = Duration::from_millis(10);
 
-/// A terminal that has no session yet.
-pub struct NewSession {
-    /// The child's side.
-    pub terminal: File,
-    pub(super) real: File,
-    pub(super) master: File,
-    pub(super) unblocked: File,
-    pub(super) answerer: PipeWriter,
-}
-
-impl NewSession {
-    /// Returns what the forked process needs, and what the supervisor keeps.
-    pub fn split(self) -> io::Result<(Monitor, PendingSession)> {
-        let Self { real, master, unblocked, answerer, .. } = self;
-        let (reports, reporter) = io::pipe()?;
-        let monitor = Monitor {
-            terminal: unblocked,
-            master: master.try_clone()?,
-            answerer,
-            reporter,
-            starts_in_front: is_foreground(&real),
-        };
-        // In the background, the modes are those of the shell's prompt or of another job.
-        let first_modes = monitor.starts_in_front.then(|| tcgetattr(&real)).transpose()?;
-        Ok((monitor, PendingSession { real, first_modes, master, reports }))
-    }
-}
-
+/// What the session leader needs. The signals that it waits for must be blocked before it is forked.
+#[derive(Debug)]
 pub struct Monitor {
-    terminal: File,
-    master: File,
-    answerer: PipeWriter,
-    /// The pipe on which the monitor sends the supervisor the child's pid, and then each of its statuses.
-    reporter: PipeWriter,
-    starts_in_front: bool,
+    /// The child's side, opened so that a read never blocks.
+    pub terminal: File,
+    /// The other side.
+    pub master: File,
+    /// Gets one byte for each [`TRY_DECOY`]: whether the child wants input.
+    pub answerer: PipeWriter,
+    /// Gets the child's pid, and then each of its statuses.
+    pub reporter: PipeWriter,
+    /// Whether the child starts in the foreground.
+    pub starts_in_front: bool,
 }
 
 impl Monitor {
     /// Forks again. The parent becomes the monitor and never returns; the call returns in the future child.
-    pub fn enter(&self) -> io::Result<()> {
+    ///
+    /// # Safety
+    /// The caller is a forked copy, whose descriptors nothing else will use.
+    pub(crate) unsafe fn enter(&self) -> io::Result<()> {
         signals::die_with_parent();
         setsid()?;
         ioctl_tiocsctty(&self.terminal)?;
         // SAFETY: this process has one thread, and both copies make system calls only.
-        let forked = unsafe { libc::fork() };
-        if forked < 0 {
-            return Err(io::Error::last_os_error());
-        }
-        if let Some(child) = Pid::from_raw(forked) {
+        if let Some(child) = Pid::from_raw(nix::Error::result(unsafe { libc::fork() })?) {
             self.watch(child);
         }
         setpgid(None, None)?;
@@ -158,6 +137,7 @@ impl Monitor {
     }
 }
 
+/// Whether a read would return at once.
 pub fn has_input(terminal: &File) -> bool {
     poll(&mut [PollFd::new(terminal, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
 }
@@ -168,85 +148,12 @@ pub fn has_blocked_reader(mut unblocked: &File) -> bool {
     unblocked.read(&mut []).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
 }
 
-/// The supervisor's handle on the session, before the child has started.
-pub struct PendingSession {
-    real: File,
-    first_modes: Option<Termios>,
-    master: File,
-    reports: PipeReader,
-}
-
-impl PendingSession {
-    pub fn attach(self, monitor: i32) -> io::Result<Session> {
-        let Self { real, first_modes, master, reports } = self;
-        let child = next_report(&reports).ok_or(ErrorKind::UnexpectedEof)?;
-        rustix::io::ioctl_fionbio(&reports, true)?;
-        Ok(Session { monitor, child, real, first_modes, master, reports })
-    }
-}
-
-fn next_report(mut reports: &PipeReader) -> Option<c_int> {
-    let mut bytes = [0; 4];
-    reports.read_exact(&mut bytes).ok().map(|()| c_int::from_ne_bytes(bytes))
-}
-
-/// The supervisor's handle on the child's session.
-pub struct Session {
-    pub monitor: i32,
-    pub child: i32,
-    real: File,
-    /// The real terminal's modes before the child started, if the job was in front.
-    first_modes: Option<Termios>,
-    master: File,
-    reports: PipeReader,
-}
-
-impl Session {
-    /// The child's latest status. `monitors` is the monitor's own status, if that has changed.
-    pub fn latest_status(&mut self, monitors: Option<c_int>) -> Option<c_int> {
-        let monitors_end = monitors.filter(|&status| !libc::WIFSTOPPED(status));
-        let reported = std::iter::from_fn(|| next_report(&self.reports)).last();
-        if monitors_end.is_some() && reported.is_none_or(|status| libc::WIFSTOPPED(status)) {
-            // The monitor was killed. The kernel kills the child too, unless that has changed its user.
-            signals::send(self.child, libc::SIGKILL);
-            return monitors_end;
-        }
-        let status = reported?;
-        // The monitor ends right after the child, and is ours to reap.
-        if monitors_end.is_none() && !libc::WIFSTOPPED(status) {
-            signals::wait_for(self.monitor);
-        }
-        Some(status)
-    }
-
-    /// Whether our job is in front on the real terminal.
-    pub fn is_foreground(&self) -> bool {
-        is_foreground(&self.real)
-    }
-
-    /// The process group that a key such as Ctrl-C is for.
-    pub fn group_in_front(&self) -> i32 {
-        tcgetpgrp(&self.master)
-            .map(Pid::as_raw_pid)
-            .ok()
-            .filter(|&group| group != self.monitor)
-            .unwrap_or(self.child)
-    }
-
-    /// Undoes the child's changes to the real terminal.
-    pub fn restore_modes(&self) {
-        if let Some(modes) = self.first_modes.as_ref().filter(|_| self.is_foreground()) {
-            let _ = tcsetattr(&self.real, OptionalActions::Now, modes);
-        }
-    }
-
-    pub fn resize(&self) {
-        copy_size(&self.real, &self.master);
-    }
-
-    /// Continues the child. It gets the foreground of its terminal if our job has that of the real terminal.
-    pub fn resume(&self) {
-        let request = if self.is_foreground() { CONTINUE_IN_FOREGROUND } else { CONTINUE_IN_BACKGROUND };
-        signals::send(self.monitor, request as c_int);
+/// Has `master` report each change of its terminal's modes, if the system can. Returns whether it does.
+pub fn enter_packet_mode(master: &File) -> bool {
+    // SAFETY: each request reads one number.
+    unsafe {
+        #[cfg(target_os = "macos")]
+        libc::ioctl(master.as_raw_fd(), libc::TIOCEXT.into(), &1_i32);
+        libc::ioctl(master.as_raw_fd(), libc::TIOCPKT as _, &1_i32) == 0
     }
 }

@@ -1,7 +1,11 @@
 //! Threads that leave signals to the program.
 
 use std::io;
+use std::sync::{Arc, LazyLock};
 use std::thread::{Builder, JoinHandle};
+
+/// Each thread that was started here holds a clone while it works.
+static WORKING: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
 
 /// Runs `start` with every signal blocked, so that a thread or a process which it starts has them blocked too.
 #[cfg(unix)]
@@ -19,9 +23,27 @@ pub(crate) fn with_signals_blocked<T>(start: impl FnOnce() -> io::Result<T>) -> 
 pub fn spawn_without_signals<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<JoinHandle<T>> {
+    let working = WORKING.clone();
+    let work = move || {
+        let _working = working;
+        work()
+    };
     let start = || Builder::new().name("envsieve".into()).spawn(work);
     #[cfg(unix)]
     return with_signals_blocked(start);
     #[cfg(not(unix))]
     start()
+}
+
+/// How many threads this process has, if the kernel says.
+#[cfg(unix)]
+pub(crate) fn count() -> Option<u64> {
+    // The folder has a link for each thread, beside its own two.
+    std::os::unix::fs::MetadataExt::nlink(&std::fs::metadata("/proc/self/task").ok()?).checked_sub(2)
+}
+
+/// Whether this thread is the program's only one. Without `/proc`, only those started here are known.
+#[cfg(unix)]
+pub(crate) fn is_alone() -> bool {
+    Arc::strong_count(&WORKING) == 1 && count().is_none_or(|count| count <= crate::start::threads())
 }

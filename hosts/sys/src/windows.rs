@@ -13,3 +13,16 @@ impl Steps {
         command.spawn()
     }
 }
+
+/// Makes this process ignore Ctrl-C. The child acts on it, and we must stay to pass its last output on.
+pub fn outlive_ctrl_c() {
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn SetConsoleCtrlHandler(handler: extern "system" fn(u32) -> i32, add: i32) -> i32;
+    }
+    extern "system" fn handled(_: u32) -> i32 {
+        1
+    }
+    // SAFETY: the handler does nothing.
+    unsafe { SetConsoleCtrlHandler(handled, 1) };
+}

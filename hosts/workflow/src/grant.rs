@@ -111,7 +111,8 @@ impl Grant {
     /// Writes the launchers' config file to memory, with the caller's own `fields` merged in. A
     /// second call replaces the first one's file.
     pub fn config_file(&self, fields: &Value) -> Result<PathBuf> {
-        self.write_config(fields).map_err(|error| self.refused(error))
+        let path = self.write_config(fields).map_err(|error| self.refused(error))?;
+        self.serve_config().map(|()| path)
     }
 
     fn refused(&self, error: Error) -> Error {
@@ -167,7 +168,21 @@ impl Grant {
     /// Prepares a project's run, for the host to start. The child's folder is the invocation's, else the work
     /// tree, else the current folder. The epilogue [reports](Self::report) on the run, however it ends.
     pub fn plan(&self, invocation: Invocation) -> Result<(Plan, Epilogue)> {
+        let planned = self.plan_without_threads(invocation)?;
+        self.serve_config().map(|()| planned)
+    }
+
+    /// As [`plan`](Self::plan), for a host that has yet to fork. It must call
+    /// [`serve_config`](Self::serve_config) afterwards.
+    pub fn plan_without_threads(&self, invocation: Invocation) -> Result<(Plan, Epilogue)> {
         self.prepare(invocation).map_err(|error| self.refused(error))
+    }
+
+    /// Starts the thread that feeds the config file, if that is a FIFO.
+    pub fn serve_config(&self) -> Result<()> {
+        #[cfg(unix)]
+        self.config().as_mut().map_or(Ok(()), ConfigFile::serve).map_err(|error| self.refused(error))?;
+        Ok(())
     }
 
     fn prepare(&self, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {

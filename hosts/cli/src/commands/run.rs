@@ -73,6 +73,6 @@ impl Run {
         if self.no_redact {
             shim::exit_as(shim::run_unmasked((plan, epilogue))?);
         }
-        shim::exit_as(shim::run((plan, epilogue), || {})?)
+        shim::exit_as(shim::run((plan, epilogue), || Ok(()), || {})?)
     }
 }

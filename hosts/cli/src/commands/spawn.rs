@@ -1,9 +1,6 @@
 //! The hidden `__spawn` command, which runs the plan that a Node or Python spawn helper hands over.
 
-use std::os::fd::FromRawFd;
-use std::os::unix::net::UnixStream;
-
-use envsieve::process::{Caller, can_cover, inherited_descriptors};
+use envsieve::process::{Caller, can_cover};
 use envsieve::{Error, ErrorCode, Result};
 
 use crate::shim::{self, Audience};
@@ -24,13 +21,12 @@ impl Spawn {
         if self.can_cover {
             return ui::print(&format!("{}\n", can_cover()?)).map(|()| Outcome::Clean);
         }
-        let Some(descriptor) = self.descriptor.filter(|given| inherited_descriptors().contains(given)) else {
+        let Some(socket) = self.descriptor.and_then(envsieve_sys::start::take_descriptor) else {
             return Err(Error::new(ErrorCode::Usage, "this command is for the SDKs"));
         };
-        // SAFETY: the descriptor is open and was inherited, so nothing else in this process owns it.
-        let (caller, plan) = Caller::receive(unsafe { UnixStream::from_raw_fd(descriptor) })?;
+        let (caller, plan) = Caller::receive(socket.into())?;
         masking::use_secrets(plan.secrets());
-        let (status, _) = shim::supervise(plan, Audience::Sdk(caller))?;
+        let (status, _) = shim::supervise(plan, Audience::Sdk(caller), || Ok(()))?;
         shim::exit_as(status)
     }
 }

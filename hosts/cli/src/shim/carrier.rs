@@ -8,17 +8,16 @@
 //! carrier stays in the group with its signals blocked, so any signal pending there was sent to the group.
 
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use envsieve::process::{Caller, Outcome, Relays};
 use envsieve::{Error, ErrorCode, Result};
+use envsieve_sys::{Helper, signals};
 use nix::sys::signal::{SigSet, Signal};
 
-use super::signals;
 use super::terminal::{Console, RunningConsole};
-use super::unix::{close_all_but, rename};
 use super::wiring::Wire;
 
 /// How long one `Drain` request may take. The supervisor checks for signals between requests.
@@ -59,18 +58,17 @@ impl Carrier {
     /// Forks the carrier, and returns the load's `caller` for the supervisor to use too. Signals must be
     /// blocked already.
     pub fn start(load: Load) -> io::Result<(Self, Option<Caller>)> {
-        let (socket, theirs) = UnixStream::pair()?;
+        let wires = load.wires.iter().flat_map(Wire::descriptors);
+        let needed = wires.chain(load.console.iter().flat_map(Console::descriptors));
+        let needed: Vec<_> =
+            needed.chain(load.caller.iter().map(AsFd::as_fd)).map(|one| one.as_raw_fd()).collect();
+        let carry = |load: Load, supervisor: &UnixStream| load.carry(supervisor).is_ok();
+        // If `pkill envsieve` reached the carrier too, that signal would look as if it had been sent to the
+        // group, and would not be forwarded. So it has a name of its own.
+        let (Helper { pid, socket }, load) =
+            Helper::fork(c"output-carrier", |number| needed.contains(&number), load, carry)?;
         socket.set_read_timeout(Some(Duration::from_millis(500)))?;
-        // SAFETY: any other thread is idle in a system call and holds no lock. The copy never returns.
-        match unsafe { libc::fork() } {
-            -1 => Err(io::Error::last_os_error()),
-            0 => {
-                let carried = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| load.carry(&theirs)));
-                // SAFETY: ends the copy without running the supervisor's destructors.
-                unsafe { libc::_exit(i32::from(!matches!(carried, Ok(Ok(()))))) }
-            }
-            pid => Ok((Self { pid, socket }, load.caller)),
-        }
+        Ok((Self { pid, socket }, load.caller))
     }
 
     fn ask(&mut self, request: Request, detail: u8) -> io::Result<bool> {
@@ -124,11 +122,6 @@ impl Carrier {
 
 impl Load {
     fn carry(self, mut supervisor: &UnixStream) -> Result<()> {
-        // SAFETY: this copy ends with `_exit`, and uses nothing but its load.
-        unsafe { close_all_but(&self.descriptors(supervisor)) };
-        // If `pkill envsieve` reached this process too, that signal would look as if it had been sent to the
-        // group, and would not be forwarded.
-        rename(c"output-carrier");
         let Self { mut relays, wires, console, caller } = self;
         for wire in wires {
             relays.add(wire.into_stream()?)?;
@@ -155,24 +148,11 @@ impl Load {
         let _ = supervisor.shutdown(std::net::Shutdown::Write);
         if lingers {
             // Discard the pending signals before unblocking, since they were meant for the child.
-            for signal in signals::pending().iter() {
-                signals::take(signal);
-            }
+            signals::discard_pending();
             SigSet::empty().thread_set_mask().map_err(io::Error::from)?;
             relays.linger();
         }
         Ok(())
-    }
-
-    /// The descriptors that the carrier must keep open, sorted.
-    fn descriptors(&self, supervisor: &UnixStream) -> Vec<RawFd> {
-        let mut needed: Vec<_> = self.wires.iter().flat_map(Wire::descriptors).collect();
-        needed.extend(self.console.iter().flat_map(Console::descriptors));
-        needed.extend(self.caller.as_ref().map(AsFd::as_fd));
-        let mut numbers: Vec<_> =
-            needed.iter().map(AsRawFd::as_raw_fd).chain([supervisor.as_raw_fd()]).collect();
-        numbers.sort_unstable();
-        numbers
     }
 }
 
@@ -188,8 +168,8 @@ fn serve(
         let [request, detail] = message;
         let answer = match (REQUESTS[usize::from(request)], &*console) {
             (Request::Witness, _) => Signal::try_from(i32::from(detail)).is_ok_and(signals::take),
-            (Request::PublishModes, Some(console)) => console.publish_modes().is_ok(),
-            (Request::AdoptModes, Some(console)) => console.adopt_modes().is_ok(),
+            (Request::PublishModes, Some(console)) => console.modes.publish().is_ok(),
+            (Request::AdoptModes, Some(console)) => console.modes.adopt().is_ok(),
             (Request::PublishModes | Request::AdoptModes, None) => false,
             (Request::Drain, _) => {
                 if drain(relays, console, detail == 1)? {

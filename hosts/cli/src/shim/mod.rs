@@ -9,9 +9,6 @@
 #[cfg(unix)]
 mod carrier;
 #[cfg(unix)]
-#[path = "../../../sys/src/signals.rs"]
-mod signals;
-#[cfg(unix)]
 mod supervisor;
 #[cfg(unix)]
 mod terminal;
@@ -41,9 +38,14 @@ use crate::{masking, ui};
 
 /// Runs a plan from the command line, and prints its notices before and after. `on_end` is called when the
 /// child has ended, before any alert is sent.
-pub fn run((plan, epilogue): (Plan, Epilogue), on_end: impl FnOnce()) -> Result<ExitStatus> {
+pub fn run(
+    (plan, epilogue): (Plan, Epilogue),
+    start_threads: impl FnOnce() -> Result<()>,
+    on_end: impl FnOnce(),
+) -> Result<ExitStatus> {
     announce(&plan);
-    let (status, outcome) = supervise(plan, Audience::User { needs_tail: epilogue.needs_tail() })?;
+    let (status, outcome) =
+        supervise(plan, Audience::User { needs_tail: epilogue.needs_tail() }, start_threads)?;
     on_end();
     let conclusion = epilogue.conclude(outcome, status.code())?;
     if let Some(alert) = &conclusion.alert {
@@ -59,7 +61,7 @@ pub fn run_unmasked((plan, epilogue): (Plan, Epilogue)) -> Result<ExitStatus> {
     announce(&plan);
     let status = match plan.needs_supervisor() {
         #[cfg(unix)]
-        true => supervise(plan, Audience::Unmasked)?.0,
+        true => supervise(plan, Audience::Unmasked, || Ok(()))?.0,
         _ => exec(plan)?,
     };
     ui::notices(&epilogue.conclude(Outcome::default(), status.code())?.notices);

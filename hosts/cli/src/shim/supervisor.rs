@@ -4,18 +4,20 @@
 use std::ffi::c_int;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use envsieve::Result;
 use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, Steps, spawn_without_signals};
+use envsieve_sys::signals::{self, ENDING, Inherited};
+use envsieve_sys::start::take_descriptor;
+use envsieve_sys::terminal::Monitor;
 use nix::sys::signal::Signal;
 
 use super::carrier::{Carrier, Load};
-use super::signals::{self, ENDING, Inherited};
-use super::terminal::{self, Session};
+use super::terminal::{self, Session, Terminal};
 use super::unix::{open_null, raise_descriptor_limit};
 use super::watcher::Watcher;
 use super::wiring::{self, Wire};
@@ -36,7 +38,13 @@ pub enum Audience {
 }
 
 /// Runs the child, and returns once it has ended and its output has been passed on.
-pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outcome)> {
+///
+/// This forks, so the program may have no other thread yet. `start_threads` is called once it may.
+pub fn supervise(
+    mut plan: Plan,
+    audience: Audience,
+    start_threads: impl FnOnce() -> Result<()>,
+) -> Result<(ExitStatus, Outcome)> {
     let redactor = plan.secrets().redactor()?;
     let masks = !matches!(audience, Audience::Unmasked);
     let (needs_tail, caller) = match audience {
@@ -50,11 +58,14 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     let broker = plan.take_broker().map(|broker| (broker, plan.secrets().clone()));
     let look_up = plan.take_look_up();
     let hides_memory = plan.isolation().is_wanted() || broker.is_some();
-    let mut passed_on = wiring::own_descriptors(plan.invocation());
+    // The descriptors that the child is to inherit, which can be closed once it has them.
+    let mut passed_on: Vec<_> =
+        plan.invocation().descriptors.iter().copied().filter_map(take_descriptor).collect();
     let mut wires = Vec::new();
     if caller.is_some() {
-        for (number, descriptor) in &mut passed_on {
-            wires.extend(wiring::further_stream(descriptor, plan.invocation().node_pipes.contains(number))?);
+        for descriptor in &mut passed_on {
+            let is_node_pipe = plan.invocation().node_pipes.contains(&descriptor.as_raw_fd());
+            wires.extend(wiring::further_stream(descriptor, is_node_pipe)?);
         }
     }
     let mut launcher = Launcher::new(plan);
@@ -65,26 +76,31 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     }
     let inherited = Inherited::save()?;
     signals::forwarded().thread_block().map_err(io::Error::from)?;
-    let of_child = passed_on.iter().map(|(_, descriptor)| descriptor.as_fd());
+    let of_child = passed_on.iter().map(AsFd::as_fd);
     let of_child =
         of_child.chain(wires.iter().flat_map(Wire::descriptors)).chain(caller.iter().map(AsFd::as_fd));
     let of_child: Vec<_> = of_child.map(|descriptor| descriptor.as_raw_fd()).collect();
     let watcher = watch.map(|watch| Watcher::start(watch, &of_child)).transpose()?;
-    let (console, new_session) = if masks { terminal::open()?.unzip() } else { (None, None) };
+    let terminal = if masks { terminal::open()? } else { None };
     let (standard, stderr_ended) = if masks {
-        wiring::standard_streams(&mut launcher, new_session.as_ref().map(|new| &new.terminal))?
+        wiring::standard_streams(&mut launcher, terminal.as_ref().map(|terminal| &terminal.childs))?
     } else {
         (Vec::new(), None)
     };
     wires.extend(standard);
+    let (console, monitor, session) = terminal
+        .map_or((None, None, None), |Terminal { console, monitor, session, .. }| {
+            (Some(console), Some(monitor), Some(session))
+        });
 
     let (carrier, caller) =
         Carrier::start(Load { relays: Relays::new(redactor, needs_tail), wires, console, caller })?;
+    start_threads()?;
     let broker = broker.map(|(broker, secrets)| broker.start(&secrets)).transpose()?;
     let _look_up = look_up.map(|look_up| look_up.start()).transpose()?;
     let mut supervisor = Supervisor {
         child: 0,
-        session: None,
+        session,
         carrier,
         watcher,
         was_asked_to_stop: false,
@@ -92,7 +108,7 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
         was_asked_to_end: false,
         was_cut_short: false,
     };
-    let started = supervisor.start(launcher, new_session, inherited);
+    let started = supervisor.start(launcher, monitor, inherited);
     let is_for_sdk = caller.is_some();
     match (caller, &started) {
         (Some(caller), Ok(())) => caller.send_errno(0),
@@ -136,9 +152,7 @@ pub fn supervise(mut plan: Plan, audience: Audience) -> Result<(ExitStatus, Outc
     let ended = ended?;
     // Discard the child's signals and unblock, so that later steps, such as sending an alert, can be
     // interrupted.
-    for signal in signals::pending().iter() {
-        signals::take(signal);
-    }
+    signals::discard_pending();
     inherited.mask.thread_set_mask().map_err(io::Error::from)?;
     Ok(ended)
 }
@@ -170,35 +184,17 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn start(
-        &mut self,
-        launcher: Launcher,
-        new_session: Option<terminal::NewSession>,
-        inherited: Inherited,
-    ) -> Result<()> {
-        let (entry, pending_session) = new_session.map(terminal::NewSession::split).transpose()?.unzip();
-        let registration = self.watcher.as_ref().map(Watcher::registration).transpose()?;
-        let first_steps = move || {
-            if let Some(entry) = &entry {
-                entry.enter()?;
-            }
-            signals::die_with_parent();
-            if let Some(registration) = &registration {
-                registration.register()?;
-            }
-            inherited.restore()
-        };
-        let start = |steps: Steps, mut command: Command| {
-            // SAFETY: each step only makes system calls.
-            unsafe { command.pre_exec(first_steps) };
+    fn start(&mut self, launcher: Launcher, monitor: Option<Monitor>, inherited: Inherited) -> Result<()> {
+        let pid_socket = self.watcher.as_ref().map(|watcher| watcher.socket.try_clone()).transpose()?;
+        let (pid, early) = launcher.launch(|steps, command| {
+            let steps =
+                Steps { monitor, dies_with_parent: true, pid_socket, signals: Some(inherited), ..steps };
             // Signals pending now came before the child existed. They must be forwarded even if the group got
             // them, so they are cleared from the carrier below.
             let early = signals::pending();
             steps.spawn(command).map(|child| (child.id() as i32, early))
-        };
-        let (pid, early) = launcher.launch(start)?;
-        self.session = pending_session.map(|pending| pending.attach(pid)).transpose()?;
-        self.child = self.session.as_ref().map_or(pid, |session| session.child);
+        })?;
+        self.child = self.session.as_mut().map_or(Ok(pid), |session| session.attach(pid))?;
         for signal in early.iter() {
             self.carrier.take_group_signal(signal);
         }

@@ -1,17 +1,18 @@
 //! The child's descriptors, becoming the child, and ending as it did.
 
-use std::ffi::{CStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, RawFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use envsieve::process::{Launcher, Plan, inherited_descriptors};
+use envsieve::process::{Launcher, Plan, Steps};
 use envsieve::{Error, ErrorCode, Result};
+use envsieve_sys::signals::{self, Inherited};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::signals::{self, Inherited};
+envsieve_sys::record_start!();
 
 pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
     Ok(stream.as_fd().try_clone_to_owned()?.into())
@@ -20,7 +21,7 @@ pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
 /// The descriptors to pass to the child: those in `asked`, and those that `command` names as `/dev/fd/N`, as
 /// `diff <(a) <(b)` does.
 pub fn descriptors_to_keep(asked: &[RawFd], command: &[OsString]) -> Result<Vec<RawFd>> {
-    let mut inherited = inherited_descriptors();
+    let mut inherited = envsieve_sys::start::descriptors();
     if let Some(closed) = asked.iter().find(|&&wanted| wanted > 2 && !inherited.contains(&wanted)) {
         return Err(Error::new(ErrorCode::Usage, format!("--keep-fd {closed}: that descriptor is not open")));
     }
@@ -39,12 +40,8 @@ fn names(word: &OsString, descriptor: RawFd) -> bool {
 
 /// Becomes the child. Returns only if that fails.
 pub fn exec(plan: Plan) -> Result<ExitStatus> {
-    let inherited = Inherited::save()?;
-    Launcher::new(plan).launch(|steps, mut command| {
-        // SAFETY: it only makes system calls.
-        unsafe { command.pre_exec(move || inherited.restore()) };
-        Err(steps.exec(command))
-    })
+    let signals = Some(Inherited::save()?);
+    Launcher::new(plan).launch(|steps, command| Err(Steps { signals, ..steps }.exec(command)))
 }
 
 /// Ends this process as the child ended.
@@ -67,45 +64,3 @@ pub(super) fn raise_descriptor_limit() {
 pub(super) fn open_null() -> io::Result<File> {
     File::options().read(true).write(true).open("/dev/null")
 }
-
-/// Closes every descriptor but `kept`, which is sorted. It only makes system calls.
-///
-/// # Safety
-/// The caller is a forked copy that never uses or drops the other descriptors again.
-pub(super) unsafe fn close_all_but(kept: &[RawFd]) {
-    let mut from = 0;
-    for &next in kept.iter().chain(&[RawFd::MAX]) {
-        // SAFETY: as the caller has promised.
-        unsafe {
-            #[cfg(target_os = "linux")]
-            let is_done = from >= next || libc::syscall(libc::SYS_close_range, from, next - 1, 0) == 0;
-            #[cfg(not(target_os = "linux"))]
-            let is_done = false;
-            if !is_done {
-                for descriptor in from..next.min(4096) {
-                    libc::close(descriptor);
-                }
-            }
-        }
-        from = next.saturating_add(1);
-    }
-}
-
-/// Renames a forked copy of this process, so that `pkill envsieve` misses it.
-#[cfg(target_os = "linux")]
-pub(super) fn rename(name: &CStr) {
-    unsafe extern "C" {
-        static program_invocation_name: *mut u8;
-    }
-    let _ = rustix::thread::set_name(name);
-    let length: usize = std::env::args_os().map(|argument| argument.len() + 1).sum();
-    // SAFETY: the kernel laid the arguments end to end from this address, and this copy of the
-    // process never reads them again.
-    unsafe {
-        program_invocation_name.write_bytes(0, length);
-        program_invocation_name.copy_from(name.as_ptr().cast(), name.count_bytes().min(length - 1));
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn rename(_: &CStr) {}

@@ -9,6 +9,7 @@ use std::process::ExitStatus;
 
 use envsieve::process::{Launcher, Outcome, Pipe, Plan, Relays};
 use envsieve::{Error, ErrorCode, Result};
+use envsieve_sys::outlive_ctrl_c;
 
 use crate::ui;
 
@@ -28,19 +29,6 @@ pub fn descriptors_to_keep(asked: &[i32], _: &[OsString]) -> Result<Vec<i32>> {
     Ok(Vec::new())
 }
 
-/// Makes this process ignore Ctrl-C. The child acts on it, and we must stay to pass its last output on.
-fn outlive_ctrl_c() {
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        fn SetConsoleCtrlHandler(handler: extern "system" fn(u32) -> i32, add: i32) -> i32;
-    }
-    extern "system" fn handled(_: u32) -> i32 {
-        1
-    }
-    // SAFETY: the handler does nothing.
-    unsafe { SetConsoleCtrlHandler(handled, 1) };
-}
-
 /// Runs the child with this process's own streams.
 pub fn exec(mut plan: Plan) -> Result<ExitStatus> {
     let _broker = plan.take_broker().map(|broker| broker.start(plan.secrets())).transpose()?;
@@ -48,7 +36,12 @@ pub fn exec(mut plan: Plan) -> Result<ExitStatus> {
     Ok(Launcher::new(plan).spawn()?.wait()?)
 }
 
-pub fn supervise(mut plan: Plan, Audience::User { needs_tail }: Audience) -> Result<(ExitStatus, Outcome)> {
+pub fn supervise(
+    mut plan: Plan,
+    Audience::User { needs_tail }: Audience,
+    start_threads: impl FnOnce() -> Result<()>,
+) -> Result<(ExitStatus, Outcome)> {
+    start_threads()?;
     let redactor = plan.secrets().redactor()?;
     ui::notices(redactor.notice());
     let broker = plan.take_broker().map(|broker| broker.start(plan.secrets())).transpose()?;

@@ -2,11 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, PipeWriter};
-use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::UnixStream;
 
-use envsieve::process::{Invocation, Launcher, Pipe, Stream, same_file, write_fully};
+use envsieve::process::{Launcher, Pipe, Stream, same_file, write_fully};
 use rustix::fs::OFlags;
 use rustix::net::{Shutdown, shutdown};
 
@@ -120,12 +120,6 @@ pub fn standard_streams(
     launcher.connect(1, if is_one { to_stderr.try_clone()? } else { connect(stdout, None)? });
     launcher.connect(2, to_stderr);
     Ok((wires, stderr_ended))
-}
-
-/// Takes over the descriptors that the child is to inherit, so that they can be closed once it has them.
-pub fn own_descriptors(invocation: &Invocation) -> Vec<(RawFd, OwnedFd)> {
-    // SAFETY: each was inherited, so nothing else in this process owns it.
-    invocation.descriptors.iter().map(|&number| (number, unsafe { OwnedFd::from_raw_fd(number) })).collect()
 }
 
 /// If the child can write to the SDK's program through `descriptor`, reroutes it through a masked wire.

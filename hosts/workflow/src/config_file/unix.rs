@@ -12,6 +12,7 @@ use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use envsieve::{Error, ErrorCode, Result};
+use nix::sys::stat::Mode;
 
 const MEMORY: &str = "/dev/shm";
 /// The file system types of tmpfs and ramfs, as `statfs` reports them.
@@ -24,6 +25,8 @@ pub(crate) struct ConfigFile {
     marker: PathBuf,
     _held: File,
     remover: Option<Child>,
+    /// A FIFO's text, until it is served.
+    unserved: Option<String>,
     /// Dropping this stops the thread that feeds a FIFO.
     feeder: Option<Sender<()>>,
     owner: u32,
@@ -103,15 +106,27 @@ impl ConfigFile {
             marker,
             _held: held,
             remover,
+            unserved: None,
             feeder: None,
             owner: std::process::id(),
         };
         if folder == *MEMORY && has_memory_files() {
             create_private(&path).and_then(|mut config| config.write_all(text.as_bytes())).map_err(failed)?;
         } else {
-            file.feeder = Some(fifo(&path, text).map_err(failed)?);
+            make_fifo(&path).map_err(failed)?;
+            file.unserved = Some(text);
         }
         Ok(file)
+    }
+
+    /// Starts feeding a FIFO, whose readers wait until then. Does nothing the second time.
+    pub(crate) fn serve(&mut self) -> Result<()> {
+        if let Some(text) = self.unserved.take() {
+            let feeder = feed(&self.path, text);
+            self.feeder =
+                Some(feeder.map_err(|error| Error::io(ErrorCode::Io, "write", &self.path, &error))?);
+        }
+        Ok(())
     }
 }
 
@@ -134,15 +149,12 @@ fn start_remover(path: &Path, marker: &Path) -> io::Result<Child> {
 }
 
 fn make_fifo(path: &Path) -> io::Result<()> {
-    let path = std::ffi::CString::new(path.as_os_str().as_encoded_bytes())?;
-    // SAFETY: `path` is a valid C string.
-    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    Ok(nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR)?)
 }
 
 /// Serves `text` through a FIFO to each reader in turn. Once a reader has opened it, a new FIFO takes over
 /// the path, so that the reader sees the end of the file and not the text a second time.
-fn fifo(path: &Path, text: String) -> io::Result<Sender<()>> {
-    make_fifo(path)?;
+fn feed(path: &Path, text: String) -> io::Result<Sender<()>> {
     let ((stop, stopped), path) = (channel(), path.to_owned());
     envsieve::process::spawn_without_signals(move || {
         while stopped.recv_timeout(Duration::from_millis(10)) == Err(RecvTimeoutError::Timeout) {

@@ -49,7 +49,7 @@ pub fn run(command: OsString) -> Result<Outcome> {
     };
     let plan = Plan::masking_only(invocation, secrets.and_those_of_the_run())?;
     masking::use_secrets(plan.secrets());
-    shim::exit_as(shim::supervise(plan, Audience::User { needs_tail: false })?.0)
+    shim::exit_as(shim::supervise(plan, Audience::User { needs_tail: false }, || Ok(()))?.0)
 }
 
 fn become_shell(command: OsString) -> Result<Outcome> {

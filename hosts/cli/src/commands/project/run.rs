@@ -107,14 +107,14 @@ impl Run {
         })?;
         masking::use_secrets(&grant.secrets());
         ui::notices(&grant.notices);
-        let planned = grant.plan(Invocation {
+        let planned = grant.plan_without_threads(Invocation {
             descriptors,
             workplace: env.workplace(),
             ..Invocation::new(self.command)
         })?;
-        grant.watch(std::process::id())?;
+        let start_threads = || grant.serve_config().and_then(|()| grant.watch(std::process::id()));
         // Remove the config file before any alert is sent, since the user may interrupt the sending.
-        let status = shim::run(planned, || grant.close())?;
+        let status = shim::run(planned, start_threads, || grant.close())?;
         if grant.was_stopped() {
             ui::notice(&format!("the run was stopped, since {} is locked", grant.slug));
         }

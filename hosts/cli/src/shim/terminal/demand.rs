@@ -8,12 +8,12 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use envsieve_sys::signals;
+use envsieve_sys::terminal::{TRY_DECOY, has_blocked_reader, has_input};
 use rustix::termios::{tcgetpgrp, tcgetsid};
 
 use super::modes::Modes;
-use super::monitor::{TRY_DECOY, has_blocked_reader, has_input};
 use super::processes::{Member, session_members};
-use crate::shim::signals;
 
 /// After input is passed on, how long the child gets to exit or turn line editing back on before it gets
 /// more.

@@ -7,10 +7,9 @@
 mod demand;
 mod keyboard;
 mod modes;
-#[path = "../../../../sys/src/terminal.rs"]
-mod monitor;
 mod processes;
 mod screen;
+mod session;
 
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeWriter};
@@ -20,6 +19,7 @@ use std::thread::JoinHandle;
 
 use envsieve::Result;
 use envsieve::process::Relays;
+use envsieve_sys::terminal::Monitor;
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios;
@@ -27,12 +27,21 @@ use rustix::termios;
 use self::demand::Demand;
 use self::keyboard::Keyboard;
 use self::modes::Modes;
-pub use self::monitor::{NewSession, Session};
 use self::screen::Screen;
+pub use self::session::Session;
 use super::duplicate;
 
-/// If there is a terminal, opens a new one like it: the carrier's side, and the child's.
-pub fn open() -> io::Result<Option<(Console, NewSession)>> {
+/// The child's terminal, in the parts that go to each process.
+pub struct Terminal {
+    /// For the child's standard streams.
+    pub childs: File,
+    pub console: Console,
+    pub monitor: Monitor,
+    pub session: Session,
+}
+
+/// If there is a terminal, opens a new one like it.
+pub fn open() -> io::Result<Option<Terminal>> {
     let open = |path: &std::ffi::CStr, flags| {
         rustix::fs::open(path, flags | OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())
             .map(File::from)
@@ -59,20 +68,25 @@ pub fn open() -> io::Result<Option<(Console, NewSession)>> {
     pty::grantpt(&master)?;
     pty::unlockpt(&master)?;
     let path = pty::ptsname(&master, [])?;
-    let (terminal, unblocked) = (open(&path, OFlags::empty())?, open(&path, OFlags::NONBLOCK)?);
+    let (childs, unblocked) = (open(&path, OFlags::empty())?, open(&path, OFlags::NONBLOCK)?);
     let modes = Arc::new(Modes::new(real.try_clone()?, master.try_clone()?)?);
     copy_size(real, &master);
 
-    let (answers, answerer) = io::pipe()?;
-    let session = NewSession {
-        terminal,
-        real: real.try_clone()?,
+    let ((answers, answerer), (reports, reporter)) = (io::pipe()?, io::pipe()?);
+    let starts_in_front = is_foreground(real);
+    let monitor = Monitor {
+        terminal: unblocked.try_clone()?,
         master: master.try_clone()?,
-        unblocked: unblocked.try_clone()?,
         answerer,
+        reporter,
+        starts_in_front,
     };
+    // In the background, the modes are those of the shell's prompt or of another job.
+    let first_modes = starts_in_front.then(|| termios::tcgetattr(real)).transpose()?;
+    let session = Session { monitor: 0, child: 0, real: real.try_clone()?, first_modes, master, reports };
     let keyboard = keys.map(|keys| Keyboard { keys, demand: Demand::new(modes.clone(), unblocked, answers) });
-    Ok(Some((Console { screen: Screen { real: screen, modes: modes.clone() }, keyboard, modes }, session)))
+    let console = Console { screen: Screen { real: screen, modes }, keyboard };
+    Ok(Some(Terminal { childs, console, monitor, session }))
 }
 
 fn copy_size(real: &File, master: &File) {
@@ -88,12 +102,12 @@ fn is_foreground(real: &File) -> bool {
 pub struct Console {
     screen: Screen,
     keyboard: Option<Keyboard>,
-    modes: Arc<Modes>,
 }
 
 impl Console {
     pub fn descriptors(&self) -> Vec<BorrowedFd<'_>> {
-        let mut all = vec![self.screen.real.as_fd(), self.modes.real.as_fd(), self.modes.master.as_fd()];
+        let Screen { real, modes } = &self.screen;
+        let mut all = vec![real.as_fd(), modes.real.as_fd(), modes.master.as_fd()];
         if let Some(keyboard) = &self.keyboard {
             all.push(keyboard.keys.as_fd());
             all.extend(keyboard.demand.descriptors());
@@ -102,31 +116,24 @@ impl Console {
     }
 
     pub fn start(self, relays: &mut Relays) -> Result<RunningConsole> {
+        let modes = self.screen.modes.clone();
         relays.add(Box::new(self.screen))?;
         let mut input = None;
         if let Some(keyboard) = self.keyboard {
             let (stop, keep_going) = io::pipe()?;
             input = Some((keep_going, std::thread::Builder::new().spawn(move || keyboard.run(&stop))?));
         }
-        Ok(RunningConsole { modes: self.modes, input })
+        Ok(RunningConsole { modes, input })
     }
 }
 
 pub struct RunningConsole {
-    modes: Arc<Modes>,
+    pub modes: Arc<Modes>,
     /// The keyboard's thread, which ends when the pipe is closed.
     input: Option<(PipeWriter, JoinHandle<io::Result<()>>)>,
 }
 
 impl RunningConsole {
-    pub fn publish_modes(&self) -> io::Result<()> {
-        self.modes.publish()
-    }
-
-    pub fn adopt_modes(&self) -> io::Result<()> {
-        self.modes.adopt()
-    }
-
     pub fn stop_input(&mut self) {
         if let Some((keep_going, thread)) = self.input.take() {
             drop(keep_going);

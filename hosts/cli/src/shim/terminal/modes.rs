@@ -6,7 +6,6 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -34,12 +33,7 @@ struct State {
 
 impl Modes {
     pub fn new(real: File, master: File) -> io::Result<Self> {
-        // SAFETY: each request reads one number.
-        let has_packets = unsafe {
-            #[cfg(target_os = "macos")]
-            libc::ioctl(master.as_raw_fd(), libc::TIOCEXT.into(), &1_i32);
-            libc::ioctl(master.as_raw_fd(), libc::TIOCPKT as _, &1_i32) == 0
-        };
+        let has_packets = envsieve_sys::terminal::enter_packet_mode(&master);
         let modes = Self {
             real,
             master,

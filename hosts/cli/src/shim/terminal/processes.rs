@@ -3,6 +3,8 @@
 use std::fs;
 use std::io::ErrorKind;
 
+use nix::unistd::{Pid, getsid};
+
 pub struct Member {
     pid: i32,
     pub parent: i32,
@@ -16,8 +18,7 @@ pub fn session_members(leader: i32) -> Vec<Member> {
         .flatten()
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let member = |pid: i32| {
-        // SAFETY: touches no memory.
-        if pid == leader || unsafe { libc::getsid(pid) } != leader {
+        if pid == leader || getsid(Some(Pid::from_raw(pid))) != Ok(Pid::from_raw(leader)) {
             return None;
         }
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
