@@ -4,6 +4,7 @@ mod annotations;
 mod commands;
 mod masking;
 mod options;
+#[path = "../../shim/src/lib.rs"]
 mod shim;
 mod ui;
 mod yaml;
