@@ -1,11 +1,10 @@
-//! `envsieve`: the agent shim, and the operator's commands.
+//! `envsieve`: the commands that run an agent, and the operator's.
 
 mod annotations;
 mod commands;
+mod launch;
 mod masking;
 mod options;
-#[path = "../../shim/src/lib.rs"]
-mod shim;
 mod ui;
 mod yaml;
 
@@ -15,6 +14,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use commands::{discover, doctor, explain, hook, k8s, policy, probe, project, redact, run, scan};
 use envsieve::ErrorCode;
 use envsieve::process::WrappedAgent;
+use envsieve_shim as shim;
 
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
@@ -106,7 +106,7 @@ fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
 fn main() -> ExitCode {
     if let Some(planned) = WrappedAgent::plan() {
         return exit_code(
-            planned.and_then(|planned| shim::exit_as(shim::run(planned, || Ok(()), || {})?)),
+            planned.and_then(|planned| shim::exit_as(launch::run(planned, || Ok(()), || {})?)),
             125,
         );
     }

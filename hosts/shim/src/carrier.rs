@@ -124,7 +124,7 @@ impl Load {
     fn carry(self, mut supervisor: &UnixStream) -> Result<()> {
         let Self { mut relays, wires, console, caller } = self;
         for wire in wires {
-            relays.add(wire.into_stream()?)?;
+            relays.add(Box::new(wire.into_stream()?))?;
         }
         let mut console = console.map(|console| console.start(&mut relays)).transpose()?;
         relays.start()?;

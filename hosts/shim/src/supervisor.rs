@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use envsieve::Result;
-use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, Steps, spawn_without_signals};
+use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, Servers, Steps, spawn_without_signals};
 use envsieve_sys::signals::{self, ENDING, Inherited};
 use envsieve_sys::start::take_descriptor;
 use envsieve_sys::terminal::Monitor;
@@ -21,7 +21,6 @@ use super::terminal::{self, Session, Terminal};
 use super::unix::{open_null, raise_descriptor_limit};
 use super::watcher::Watcher;
 use super::wiring::{self, Wire};
-use crate::ui;
 
 /// If a child still runs this long after closing standard error, it closed the stream on purpose and not by
 /// exiting.
@@ -29,8 +28,8 @@ const EXIT_TIME: Duration = Duration::from_millis(250);
 
 /// Whom the child is run for.
 pub enum Audience {
-    /// The user of a command, who is told things on standard error.
-    User { needs_tail: bool },
+    /// The user of a command.
+    User,
     /// An SDK, whose child's standard error is no place for our notices.
     Sdk(Caller),
     /// A user who wants the output left alone. The child gets this process's own streams and terminal.
@@ -38,26 +37,16 @@ pub enum Audience {
 }
 
 /// Runs the child, and returns once it has ended and its output has been passed on.
-///
-/// This forks, so the program may have no other thread yet. `start_threads` is called once it may.
 pub fn supervise(
-    mut plan: Plan,
+    plan: Plan,
+    relays: Relays,
     audience: Audience,
     start_threads: impl FnOnce() -> Result<()>,
 ) -> Result<(ExitStatus, Outcome)> {
-    let redactor = plan.secrets().redactor()?;
     let masks = !matches!(audience, Audience::Unmasked);
-    let (needs_tail, caller) = match audience {
-        Audience::User { needs_tail } => {
-            ui::notices(redactor.notice());
-            (needs_tail, None)
-        }
-        Audience::Sdk(caller) => (caller.needs_tail, Some(caller)),
-        Audience::Unmasked => (false, None),
-    };
-    let broker = plan.take_broker().map(|broker| (broker, plan.secrets().clone()));
-    let look_up = plan.take_look_up();
-    let hides_memory = plan.isolation().is_wanted() || broker.is_some();
+    let caller = if let Audience::Sdk(caller) = audience { Some(caller) } else { None };
+    let has_broker = plan.has_broker();
+    let hides_memory = plan.isolation().is_wanted() || has_broker;
     // The descriptors that the child is to inherit, which can be closed once it has them.
     let mut passed_on: Vec<_> =
         plan.invocation().descriptors.iter().copied().filter_map(take_descriptor).collect();
@@ -82,22 +71,16 @@ pub fn supervise(
     let of_child: Vec<_> = of_child.map(|descriptor| descriptor.as_raw_fd()).collect();
     let watcher = watch.map(|watch| Watcher::start(watch, &of_child)).transpose()?;
     let terminal = if masks { terminal::open()? } else { None };
-    let (standard, stderr_ended) = if masks {
-        wiring::standard_streams(&mut launcher, terminal.as_ref().map(|terminal| &terminal.childs))?
-    } else {
-        (Vec::new(), None)
-    };
-    wires.extend(standard);
+    let childs = terminal.as_ref().map(|terminal| &terminal.childs);
+    let stderr_ended =
+        if masks { wiring::standard_streams(&mut launcher, childs, &mut wires)? } else { None };
     let (console, monitor, session) = terminal
         .map_or((None, None, None), |Terminal { console, monitor, session, .. }| {
             (Some(console), Some(monitor), Some(session))
         });
 
-    let (carrier, caller) =
-        Carrier::start(Load { relays: Relays::new(redactor, needs_tail), wires, console, caller })?;
+    let (carrier, caller) = Carrier::start(Load { relays, wires, console, caller })?;
     start_threads()?;
-    let broker = broker.map(|(broker, secrets)| broker.start(&secrets)).transpose()?;
-    let _look_up = look_up.map(|look_up| look_up.start()).transpose()?;
     let mut supervisor = Supervisor {
         child: 0,
         session,
@@ -110,15 +93,18 @@ pub fn supervise(
     };
     let started = supervisor.start(launcher, monitor, inherited);
     let is_for_sdk = caller.is_some();
-    match (caller, &started) {
-        (Some(caller), Ok(())) => caller.send_errno(0),
-        (Some(caller), Err(error)) if let Some(errno) = error.errno() => {
-            caller.send_errno(errno);
-            supervisor.carrier.drain(true)?;
-            return Ok((ExitStatus::from_raw(127 << 8), Outcome::default()));
+    if let Some(caller) = caller {
+        match &started {
+            Ok(_) => caller.send_errno(0),
+            Err(error) if let Some(errno) = error.errno() => {
+                caller.send_errno(errno);
+                supervisor.carrier.drain(true)?;
+                return Ok((ExitStatus::from_raw(127 << 8), Outcome::default()));
+            }
+            Err(_) => {}
         }
-        _ => started?,
     }
+    let mut servers = started?;
 
     // Close our copies, so that the other end sees it when the child closes a descriptor.
     drop(passed_on);
@@ -132,13 +118,13 @@ pub fn supervise(
             (Arc::downgrade(&running), if is_for_sdk { Duration::ZERO } else { EXIT_TIME });
         spawn_without_signals(move || close_stderr_after(ended, patience, &running))?;
     }
-    if broker.is_some() {
+    if has_broker {
         // The broker needs two descriptors for each connection. The child has started, so it keeps the old
         // limit.
         raise_descriptor_limit();
     }
     let status = supervisor.wait();
-    drop(broker);
+    servers.stop_broker();
     drop(running);
     let ended = supervisor.drain(status);
     if let Some(session) = supervisor.session.as_ref().filter(|_| supervisor.was_cut_short || ended.is_err())
@@ -184,9 +170,14 @@ struct Supervisor {
 }
 
 impl Supervisor {
-    fn start(&mut self, launcher: Launcher, monitor: Option<Monitor>, inherited: Inherited) -> Result<()> {
+    fn start(
+        &mut self,
+        launcher: Launcher,
+        monitor: Option<Monitor>,
+        inherited: Inherited,
+    ) -> Result<Servers> {
         let pid_socket = self.watcher.as_ref().map(|watcher| watcher.socket.try_clone()).transpose()?;
-        let (pid, early) = launcher.launch(|steps, command| {
+        let ((pid, early), servers) = launcher.launch(|steps, command| {
             let steps =
                 Steps { monitor, dies_with_parent: true, pid_socket, signals: Some(inherited), ..steps };
             // Signals pending now came before the child existed. They must be forwarded even if the group got
@@ -198,7 +189,7 @@ impl Supervisor {
         for signal in early.iter() {
             self.carrier.take_group_signal(signal);
         }
-        Ok(())
+        Ok(servers)
     }
 
     fn wait(&mut self) -> ExitStatus {

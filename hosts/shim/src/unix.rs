@@ -1,22 +1,20 @@
-//! The child's descriptors, becoming the child, and ending as it did.
+//! The ways to run a child, its descriptors, and ending as it did.
 
 use std::ffi::OsString;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, RawFd};
+use std::os::fd::RawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-use envsieve::process::{Launcher, Plan, Steps};
+use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, Steps};
 use envsieve::{Error, ErrorCode, Result};
 use envsieve_sys::signals::{self, Inherited};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-envsieve_sys::record_start!();
+use crate::supervisor::{Audience, supervise};
 
-pub fn duplicate(stream: impl AsFd) -> io::Result<File> {
-    Ok(stream.as_fd().try_clone_to_owned()?.into())
-}
+envsieve_sys::record_start!();
 
 /// The descriptors to pass to the child: those in `asked`, and those that `command` names as `/dev/fd/N`, as
 /// `diff <(a) <(b)` does.
@@ -38,10 +36,41 @@ fn names(word: &OsString, descriptor: RawFd) -> bool {
     after_folder.any(|rest| rest.split(|c: char| !c.is_ascii_digit()).next() == Some(&number))
 }
 
-/// Becomes the child. Returns only if that fails.
-pub fn exec(plan: Plan) -> Result<ExitStatus> {
+/// Runs the child, and returns once it has ended and `relays` have passed its output on.
+///
+/// This forks, so the program may have no other thread yet. `start_threads` is called once it may.
+pub fn run_masked(
+    plan: Plan,
+    relays: Relays,
+    start_threads: impl FnOnce() -> Result<()>,
+) -> Result<(ExitStatus, Outcome)> {
+    supervise(plan, relays, Audience::User, start_threads)
+}
+
+/// Runs the child with this process's own streams. This process becomes the child, unless it must stay to run
+/// a broker or to keep files covered.
+pub fn run_unmasked(plan: Plan) -> Result<ExitStatus> {
+    if plan.needs_supervisor() {
+        let relays = Relays::new(plan.secrets().redactor()?, false);
+        return Ok(supervise(plan, relays, Audience::Unmasked, || Ok(()))?.0);
+    }
     let signals = Some(Inherited::save()?);
-    Launcher::new(plan).launch(|steps, command| Err(Steps { signals, ..steps }.exec(command)))
+    let exec = |steps, command| Err::<_, io::Error>(Steps { signals, ..steps }.exec(command));
+    Ok(Launcher::new(plan).without_servers().launch(exec)?.0)
+}
+
+/// Reads the plan that an SDK has sent over the inherited descriptor `socket`.
+pub fn receive(socket: RawFd) -> Result<(Caller, Plan)> {
+    let socket = envsieve_sys::start::take_descriptor(socket);
+    Caller::receive(
+        socket.ok_or_else(|| Error::new(ErrorCode::Usage, "this command is for the SDKs"))?.into(),
+    )
+}
+
+/// As [`run_masked`], but it is `caller` that learns whether the child started, and what its output showed.
+pub fn run_for_sdk(plan: Plan, caller: Caller) -> Result<ExitStatus> {
+    let relays = Relays::new(plan.secrets().redactor()?, caller.needs_tail);
+    Ok(supervise(plan, relays, Audience::Sdk(caller), || Ok(()))?.0)
 }
 
 /// Ends this process as the child ended.

@@ -71,5 +71,6 @@ fn keep(watch: Watch, mut supervisor: &UnixStream) -> io::Result<()> {
     rustix::stdio::dup2_stderr(supervisor)?;
     let mut child = [0; 4];
     supervisor.read_exact(&mut child)?;
-    watch.run(u32::from_ne_bytes(child))
+    let thread = watch.start(u32::from_ne_bytes(child))?;
+    thread.map_or(Ok(()), |thread| thread.join().map_err(|_| io::Error::other("the watch has failed")))
 }

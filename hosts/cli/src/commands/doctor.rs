@@ -9,7 +9,7 @@ use envsieve::{Diagnosis, DoctorReport, Error, ErrorCode, ParentFacts, Policy, R
 use super::hook;
 use crate::options::{EnvFiles, PolicyOptions};
 use crate::ui::{self, BAD, DIM, PLAIN, Table};
-use crate::{Outcome, shim};
+use crate::{Outcome, launch, shim};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  envsieve doctor")]
@@ -42,12 +42,12 @@ impl Doctor {
         let words = [std::env::current_exe()?.into_os_string(), "__examine".into()];
         let (plan, parent_facts) =
             policy.plan_examination(&environment, Invocation::new(words), is_trusted)?;
-        shim::announce(&plan);
+        launch::announce(&plan);
         let request = Request { snapshot: policy.snapshot(), parent_facts, json: self.json };
 
-        let mut launcher = Launcher::new(plan);
+        let mut launcher = Launcher::new(plan).without_servers();
         launcher.connect(0, Stdio::piped());
-        let mut copy = launcher.spawn()?;
+        let (mut copy, _) = launcher.spawn()?;
         if let Some(input) = copy.stdin.take() {
             serde_json::to_writer(io::BufWriter::new(input), &request).map_err(io::Error::from)?;
         }

@@ -1,10 +1,9 @@
 use std::io;
 
-use envsieve::process::{Pipe, Relays};
+use envsieve::process::{Pipe, Relays, duplicate};
 use envsieve::{Error, ErrorCode, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
-use crate::shim::duplicate;
 use crate::{Outcome, ui};
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use envsieve::process::Invocation;
 use envsieve::{Audit, Env, Environment, Error, ErrorCode, Policy, Result};
 
 use crate::options::{EnvFiles, PolicyOptions};
-use crate::{Outcome, masking, shim};
+use crate::{Outcome, launch, masking, shim};
 
 #[derive(clap::Args)]
 #[command(
@@ -71,8 +71,8 @@ impl Run {
         // Dropping the policy frees its Wasm instance for the redactor, which saves making a second one.
         drop(policy);
         if self.no_redact {
-            shim::exit_as(shim::run_unmasked((plan, epilogue))?);
+            shim::exit_as(launch::run_unmasked((plan, epilogue))?);
         }
-        shim::exit_as(shim::run((plan, epilogue), || Ok(()), || {})?)
+        shim::exit_as(launch::run((plan, epilogue), || Ok(()), || {})?)
     }
 }

@@ -1,10 +1,9 @@
 //! The hidden `__spawn` command, which runs the plan that a Node or Python spawn helper hands over.
 
-use envsieve::process::{Caller, can_cover};
-use envsieve::{Error, ErrorCode, Result};
+use envsieve::Result;
+use envsieve::process::can_cover;
 
-use crate::shim::{self, Audience};
-use crate::{Outcome, masking, ui};
+use crate::{Outcome, masking, shim, ui};
 
 #[derive(clap::Args)]
 pub struct Spawn {
@@ -18,15 +17,11 @@ pub struct Spawn {
 
 impl Spawn {
     pub fn execute(self) -> Result<Outcome> {
-        if self.can_cover {
+        let Some(socket) = self.descriptor.filter(|_| !self.can_cover) else {
             return ui::print(&format!("{}\n", can_cover()?)).map(|()| Outcome::Clean);
-        }
-        let Some(socket) = self.descriptor.and_then(envsieve_sys::start::take_descriptor) else {
-            return Err(Error::new(ErrorCode::Usage, "this command is for the SDKs"));
         };
-        let (caller, plan) = Caller::receive(socket.into())?;
+        let (caller, plan) = shim::receive(socket)?;
         masking::use_secrets(plan.secrets());
-        let (status, _) = shim::supervise(plan, Audience::Sdk(caller), || Ok(()))?;
-        shim::exit_as(status)
+        shim::exit_as(shim::run_for_sdk(plan, caller)?)
     }
 }

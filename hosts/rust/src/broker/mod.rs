@@ -54,7 +54,7 @@ enum Log {
 }
 
 /// A broker that has its port, and has yet to start. Until it does, the child's requests go nowhere.
-pub struct Broker {
+pub(crate) struct Broker {
     settings: BrokerSettings,
     listener: TcpListener,
     journal: File,
@@ -177,7 +177,7 @@ impl Broker {
 
     /// Writes the child's certificate authorities, and serves on a thread of its own. Its records
     /// are masked with `secrets`.
-    pub fn start(self, secrets: &Secrets) -> Result<RunningBroker> {
+    pub(crate) fn start(self, secrets: &Secrets) -> Result<RunningBroker> {
         let Self { settings, listener, journal, audit } = self;
         let journal = Arc::new(journal::Journal::new(journal));
         let audit = audit.or_else(|| match &settings.log {
@@ -215,7 +215,7 @@ impl std::fmt::Debug for Broker {
 
 /// Dropping it closes the port and every connection, after which the run's stand-ins are useless.
 #[derive(Debug)]
-pub struct RunningBroker {
+pub(crate) struct RunningBroker {
     stop: Stop,
     thread: Option<JoinHandle<()>>,
     _folder: Folder,

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 pub(crate) use client::Lookahead;
 #[cfg(unix)]
-pub use server::{LookUp, RunningLookUp};
+pub(crate) use server::{LookUp, RunningLookUp};
 
 use crate::Env;
 

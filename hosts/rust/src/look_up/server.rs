@@ -19,7 +19,7 @@ const LONGEST_TEXT: u64 = 128 << 20;
 
 /// Answers the hook of one run, until it is dropped.
 #[derive(Debug)]
-pub struct RunningLookUp {
+pub(crate) struct RunningLookUp {
     socket: PathBuf,
     /// Closing this ends the listening thread.
     _running: PipeWriter,
@@ -27,7 +27,7 @@ pub struct RunningLookUp {
 
 /// What a run needs to answer its hook.
 #[derive(Debug)]
-pub struct LookUp {
+pub(crate) struct LookUp {
     ticket: Ticket,
     secrets: Secrets,
     /// The run that this one was started in, which withholds secrets of its own.
@@ -35,25 +35,21 @@ pub struct LookUp {
 }
 
 impl LookUp {
-    pub(crate) fn new(ticket: Ticket, secrets: Secrets) -> Self {
-        Self { ticket, secrets, outer: Ticket::of(&Env::current()) }
-    }
-
     /// Starts listening. Returns `None` on a system with no `/tmp` to write in.
-    pub fn start(self) -> io::Result<Option<RunningLookUp>> {
+    pub(crate) fn start(ticket: Ticket, secrets: Secrets) -> io::Result<Option<RunningLookUp>> {
         use ErrorKind::{NotFound, PermissionDenied, ReadOnlyFilesystem};
 
         let (stopped, running) = io::pipe()?;
-        let listener = match UnixListener::bind(self.ticket.socket()) {
+        let listener = match UnixListener::bind(ticket.socket()) {
             Err(error) if matches!(error.kind(), NotFound | PermissionDenied | ReadOnlyFilesystem) => {
                 return Ok(None);
             }
             listener => listener?,
         };
-        let server = RunningLookUp { socket: self.ticket.socket(), _running: running };
+        let server = RunningLookUp { socket: ticket.socket(), _running: running };
         // The child may run as another user. The ticket keeps others out.
         fs::set_permissions(&server.socket, fs::Permissions::from_mode(0o666))?;
-        let run = Arc::new(self);
+        let run = Arc::new(Self { ticket, secrets, outer: Ticket::of(&Env::current()) });
         spawn_without_signals(move || listen(&listener, &stopped, &run))?;
         Ok(Some(server))
     }

@@ -2,12 +2,11 @@
 
 use std::fs::File;
 use std::io::{self, PipeReader, Read};
-use std::os::fd::{AsFd, OwnedFd};
 use std::process::{self, ChildStdin, ExitStatus, Output};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::{Epilogue, Launcher, LookUp, Pipe, Plan, Relays, same_file, spawn_without_signals};
+use super::stream::pipe;
+use super::{Epilogue, Launcher, Outcome, Pipe, Plan, Relays, Servers, duplicate};
 use crate::{Alert, Result};
 
 /// Where a child's output goes, once redacted.
@@ -25,12 +24,14 @@ pub enum Stdio {
 
 impl Stdio {
     /// Returns the file to write to and, for `Piped`, the pipe's reading end.
-    fn open(&self, inherited: impl AsFd) -> io::Result<(File, Option<PipeReader>)> {
+    fn open(&self, inherited: impl FnOnce() -> io::Result<File>) -> io::Result<(File, Option<PipeReader>)> {
         Ok(match self {
-            Self::Inherit => (inherited.as_fd().try_clone_to_owned()?.into(), None),
-            Self::Null => (File::options().write(true).open("/dev/null")?, None),
+            Self::Inherit => (inherited()?, None),
+            Self::Null => {
+                (File::options().write(true).open(if cfg!(windows) { "NUL" } else { "/dev/null" })?, None)
+            }
             Self::To(file) => (file.try_clone()?, None),
-            Self::Piped => io::pipe().map(|(reader, writer)| (OwnedFd::from(writer).into(), Some(reader)))?,
+            Self::Piped => pipe().map(|(reader, writer)| (writer, Some(reader)))?,
         })
     }
 }
@@ -51,16 +52,20 @@ pub struct Child {
     inner: process::Child,
     relays: Relays,
     epilogue: Option<Epilogue>,
-    /// The thread that stops the broker and the hook's look-up when the child has ended.
-    servers: Option<JoinHandle<()>>,
+    /// The thread that stops the servers when the child has ended.
+    #[cfg(unix)]
+    servers: Option<std::thread::JoinHandle<()>>,
+    #[cfg(not(unix))]
+    servers: Option<Servers>,
 }
 
 /// Drops `servers` once `child` has ended, even if nobody waits for the child.
-fn keep_until_exit(servers: impl Send + 'static, child: &process::Child) -> io::Result<JoinHandle<()>> {
+#[cfg(unix)]
+fn keep_until_exit(servers: Servers, child: &process::Child) -> io::Result<std::thread::JoinHandle<()>> {
     use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
     let child = Pid::from_child(child);
-    spawn_without_signals(move || {
+    super::spawn_without_signals(move || {
         // An error means that the child has been waited for already.
         let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
         drop(servers);
@@ -72,40 +77,52 @@ impl Child {
     pub fn start(
         (mut plan, epilogue): (Plan, Epilogue),
         stdin: Option<process::Stdio>,
-        [out, err]: [&Stdio; 2],
+        outputs: [&Stdio; 2],
     ) -> Result<Self> {
         let redactor = plan.secrets.redactor()?;
-        let broker = plan.take_broker().map(|broker| broker.start(&plan.secrets)).transpose()?;
-        let look_up = plan.take_look_up().map(LookUp::start).transpose()?.flatten();
         let notices = plan.notices.drain(..).chain(redactor.notice()).collect();
-        let (mut relays, mut launcher) = (Relays::new(redactor, epilogue.needs_tail()), Launcher::new(plan));
-        let ((out, stdout), (err, stderr)) = (out.open(io::stdout())?, err.open(io::stderr())?);
-        let is_one = same_file(&out, &err);
-        let mut relayed = |sink: File| -> Result<_> {
+        let child = Self::with_relays(plan, Relays::new(redactor, epilogue.needs_tail()), stdin, outputs)?;
+        Ok(Self { notices, epilogue: Some(epilogue), ..child })
+    }
+
+    /// As [`start`](Self::start), for a caller that concludes the run itself from its [`outcome`](Self::outcome).
+    pub fn with_relays(
+        plan: Plan,
+        mut relays: Relays,
+        stdin: Option<process::Stdio>,
+        [out, err]: [&Stdio; 2],
+    ) -> Result<Self> {
+        let mut launcher = Launcher::new(plan);
+        let (out, stdout) = out.open(|| duplicate(io::stdout()))?;
+        let (err, stderr) = err.open(|| duplicate(io::stderr()))?;
+        launcher.connect_outputs([out, err], |_, sink| {
             let (pipe, writer) = Pipe::to(sink)?;
-            relays.add(Box::new(pipe))?;
-            Ok(writer)
-        };
-        let to_out = relayed(out)?;
-        launcher.connect(2, if is_one { to_out.try_clone()? } else { relayed(err)? });
-        launcher.connect(1, to_out);
+            relays.add(Box::new(pipe)).map(|()| writer)
+        })?;
         if let Some(stdin) = stdin {
             launcher.connect(0, stdin);
         }
         relays.start()?;
-        let mut inner = launcher.spawn()?;
-        let has_servers = broker.is_some() || look_up.is_some();
+        let (mut inner, servers) = launcher.spawn()?;
         Ok(Self {
-            servers: has_servers.then(|| keep_until_exit((broker, look_up), &inner)).transpose()?,
+            #[cfg(unix)]
+            servers: (!servers.is_empty()).then(|| keep_until_exit(servers, &inner)).transpose()?,
+            #[cfg(not(unix))]
+            servers: Some(servers),
             stdin: inner.stdin.take(),
             stdout,
             stderr,
-            notices,
+            notices: Vec::new(),
             alert: None,
             inner,
             relays,
-            epilogue: Some(epilogue),
+            epilogue: None,
         })
+    }
+
+    /// What its output has shown so far.
+    pub fn outcome(&self) -> Result<Outcome> {
+        self.relays.outcome()
     }
 
     /// Its process id.
@@ -122,6 +139,8 @@ impl Child {
     pub fn wait(&mut self) -> Result<ExitStatus> {
         self.stdin = None;
         let status = self.inner.wait()?;
+        #[cfg(not(unix))]
+        drop(self.servers.take());
         self.relays.child_has_ended()?;
         // Do not wait for a stalled reader if the caller may read its pipe later, or if a signal killed the
         // child.
@@ -142,11 +161,12 @@ impl Child {
     }
 
     fn conclude(&mut self, status: ExitStatus) -> Result<ExitStatus> {
+        #[cfg(unix)]
         if let Some(servers) = self.servers.take() {
             servers.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
         if let Some(epilogue) = self.epilogue.take() {
-            let conclusion = epilogue.conclude(self.relays.outcome()?, status.code())?;
+            let conclusion = epilogue.conclude(self.outcome()?, status.code())?;
             self.notices.extend(conclusion.notices);
             self.alert = conclusion.alert;
         }

@@ -4,16 +4,10 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 
-use rustix::fs::fstat;
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
     SendFlags,
 };
-
-/// Whether two descriptors lead to one file, in which case one pipe must feed both to keep their order.
-pub fn same_file(one: impl AsFd, other: impl AsFd) -> bool {
-    matches!((fstat(one), fstat(other)), (Ok(one), Ok(other)) if (one.st_dev, one.st_ino) == (other.st_dev, other.st_ino))
-}
 
 /// Sends as much of `bytes` as the socket takes without waiting, and `pair` with them.
 pub(super) fn send_with_descriptors(

@@ -1,9 +1,13 @@
 //! The one place where a plan becomes a process.
 
+use std::fs::File;
 use std::io;
 use std::process::{Child, Command, Stdio};
 
 use super::{Plan, Steps, Watch};
+use crate::broker::RunningBroker;
+#[cfg(unix)]
+use crate::look_up::{LookUp, RunningLookUp};
 use crate::{Error, ErrorCode, Result};
 
 /// A child that is ready to start, but for its standard streams.
@@ -13,15 +17,60 @@ pub struct Launcher {
     streams: [Option<Stdio>; 3],
 }
 
+/// What answers a child while it runs: its broker, and its hook's look-up. Dropping it stops both.
+#[derive(Debug)]
+pub struct Servers {
+    broker: Option<RunningBroker>,
+    #[cfg(unix)]
+    look_up: Option<RunningLookUp>,
+}
+
+impl Servers {
+    /// Makes the child's stand-ins useless.
+    pub fn stop_broker(&mut self) {
+        self.broker = None;
+    }
+
+    #[cfg(unix)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.broker.is_none() && self.look_up.is_none()
+    }
+}
+
 impl Launcher {
     /// The child inherits each standard stream that is not replaced.
     pub fn new(plan: Plan) -> Self {
         Self { plan, streams: [None, None, None] }
     }
 
+    /// Starts no [`Servers`]: the child's requests go nowhere, and its hook gets no answer.
+    #[must_use]
+    pub fn without_servers(mut self) -> Self {
+        (self.plan.broker, self.plan.ticket) = (None, None);
+        self
+    }
+
     /// Replaces standard input, output or error: `descriptor` is 0, 1 or 2.
     pub fn connect(&mut self, descriptor: usize, stream: impl Into<Stdio>) {
         self.streams[descriptor] = Some(stream.into());
+    }
+
+    /// Replaces standard output and error, which are to end up in `sinks`. `relay` gets a descriptor and its
+    /// sink, and returns what the child is to write to. If the sinks are one file, only standard error is
+    /// relayed and both write to that, which keeps their order.
+    pub fn connect_outputs(
+        &mut self,
+        [out, err]: [File; 2],
+        mut relay: impl FnMut(usize, File) -> Result<File>,
+    ) -> Result<()> {
+        #[cfg(unix)]
+        let is_one = matches!([&out, &err].map(rustix::fs::fstat), [Ok(out), Ok(err)] if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino));
+        #[cfg(not(unix))]
+        let is_one = false;
+        let to_err = relay(2, err)?;
+        self.connect(1, if is_one { to_err.try_clone()? } else { relay(1, out)? });
+        self.connect(2, to_err);
+        Ok(())
     }
 
     /// Lays the child's covers. A caller of [`launch`](Self::launch) must start the returned watch itself.
@@ -31,23 +80,28 @@ impl Launcher {
         Ok(namespace.map(|namespace| Watch::new(covers, namespace, secrets, env)).transpose()?)
     }
 
-    /// Starts the child.
-    pub fn spawn(mut self) -> Result<Child> {
+    /// Starts the child, and keeps its files covered from a thread.
+    pub fn spawn(mut self) -> Result<(Child, Servers)> {
         let watch = self.cover()?;
-        let child = self.launch(Steps::spawn)?;
+        let (child, servers) = self.launch(Steps::spawn)?;
         if let Some(watch) = watch {
             watch.start(child.id())?;
         }
-        Ok(child)
+        Ok((child, servers))
     }
 
-    /// Builds the child's command and the steps that confine it, and has `start` run them.
-    pub fn launch<T>(self, start: impl FnOnce(Steps, Command) -> io::Result<T>) -> Result<T> {
+    /// Starts the servers, builds the child's command and the steps that confine it, and has `start` run them.
+    pub fn launch<T>(self, start: impl FnOnce(Steps, Command) -> io::Result<T>) -> Result<(T, Servers)> {
         let Self {
-            plan: Plan { invocation, program, env, secrets, isolation, mut covers, .. },
+            plan: Plan { invocation, program, env, secrets, isolation, mut covers, broker, ticket, .. },
             streams: [stdin, stdout, stderr],
         } = self;
         let namespace = covers.namespace(&invocation, &isolation)?;
+        let servers = Servers {
+            broker: broker.map(|broker| broker.start(&secrets)).transpose()?,
+            #[cfg(unix)]
+            look_up: ticket.map(|ticket| LookUp::start(ticket, secrets.clone())).transpose()?.flatten(),
+        };
         let started = program.map_err(io::Error::from_raw_os_error).and_then(|program| {
             let mut command = Command::new(&program);
             command.args(&invocation.arguments).env_clear().envs(&env);
@@ -74,10 +128,10 @@ impl Launcher {
                 }
             };
             #[cfg(not(unix))]
-            let (steps, _) = (Steps::default(), (namespace, isolation));
+            let (steps, _) = (Steps::default(), (namespace, isolation, ticket));
             start(steps, command)
         });
-        started.or_else(|error| {
+        started.map(|child| (child, servers)).or_else(|error| {
             let program = secrets.redactor()?.redact(invocation.program.as_encoded_bytes())?;
             Err(cannot_run(&String::from_utf8_lossy(&program), &error))
         })

@@ -1,7 +1,6 @@
 //! Starting children. Every host takes the same path: an [`Invocation`] and a policy give a [`Plan`], a
 //! [`Launcher`] starts it, [`Relays`] mask the output, and an [`Epilogue`] audits the end of the run.
 
-#[cfg(unix)]
 mod child;
 #[cfg(unix)]
 mod command;
@@ -20,16 +19,10 @@ mod relays;
 mod stream;
 mod wrapper;
 
-pub use crate::broker::{Broker, RunningBroker};
-#[cfg(unix)]
-pub use crate::look_up::{LookUp, RunningLookUp};
-#[cfg(unix)]
 pub use child::{Child, Stdio};
 #[cfg(unix)]
 pub use command::Command;
 pub use covers::{Watch, can_cover};
-#[cfg(unix)]
-pub use descriptors::same_file;
 #[cfg(unix)]
 pub use envsieve_sys::descriptors::inherited_descriptors;
 pub use envsieve_sys::{Steps, spawn_without_signals};
@@ -38,8 +31,8 @@ pub use epilogue::{Epilogue, Outcome};
 pub use handoff::{Caller, Handoff};
 pub use invocation::{Invocation, find_program};
 pub use isolation::Isolation;
-pub use launcher::Launcher;
+pub use launcher::{Launcher, Servers};
 pub use plan::Plan;
 pub use relays::Relays;
-pub use stream::{Pipe, Stream, write_fully};
+pub use stream::{Pipe, Stream, duplicate, write_fully};
 pub use wrapper::WrappedAgent;

@@ -27,7 +27,6 @@ pub struct Plan {
     pub(super) broker: Option<Broker>,
     pub(super) covers: Covers,
     /// Set if the child may run a hook that asks this run what to mask.
-    #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix answers"))]
     pub(super) ticket: Option<Ticket>,
     /// What the user should hear before the child starts: names only.
     pub notices: Vec<String>,
@@ -75,15 +74,9 @@ impl Plan {
         self.covers.need_watching()
     }
 
-    /// Takes the broker, if the child gets stand-ins for keys. It must be started before the child.
-    pub fn take_broker(&mut self) -> Option<Broker> {
-        self.broker.take()
-    }
-
-    /// Takes what answers a hook in the child, if there may be one. It must be started before the child.
-    #[cfg(unix)]
-    pub fn take_look_up(&mut self) -> Option<super::LookUp> {
-        self.ticket.take().map(|ticket| super::LookUp::new(ticket, self.secrets.clone()))
+    /// Whether the child gets stand-ins for keys.
+    pub fn has_broker(&self) -> bool {
+        self.broker.is_some()
     }
 }
 

@@ -1,7 +1,11 @@
 //! One stream of a child's output, from the child to its original destination.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, IoSlice, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
+#[cfg(unix)]
+use std::os::fd::{AsFd as AsHandle, OwnedFd as OwnedHandle};
+#[cfg(windows)]
+use std::os::windows::io::{AsHandle, OwnedHandle};
 
 use crate::redactor::PIECE;
 
@@ -18,28 +22,42 @@ pub trait Stream: Send {
     fn write(&mut self, parts: [&[u8]; 2]) -> io::Result<()>;
 }
 
+type OnEnd = Box<dyn FnOnce(&File, &File) + Send + Sync>;
+
 /// A stream that needs nothing but copying.
-#[derive(Debug)]
+#[expect(missing_debug_implementations, reason = "it holds a closure")]
 pub struct Pipe {
     source: File,
     sink: File,
     is_widened: bool,
+    on_end: Option<OnEnd>,
 }
 
 impl Pipe {
     /// From `source` to `sink`.
     pub fn new(source: File, sink: File) -> Self {
-        Self { source, sink, is_widened: false }
+        Self { source, sink, is_widened: false, on_end: None }
     }
 
     /// From a new pipe to `sink`. Returns the end for the child to write to as well.
-    pub fn to(sink: File) -> io::Result<(Self, PipeWriter)> {
-        let (reader, writer) = io::pipe()?;
-        #[cfg(unix)]
-        let reader = std::os::fd::OwnedFd::from(reader);
-        #[cfg(windows)]
-        let reader = std::os::windows::io::OwnedHandle::from(reader);
-        Ok((Self::new(reader.into(), sink), writer))
+    pub fn to(sink: File) -> io::Result<(Self, File)> {
+        let (reader, writer) = pipe()?;
+        Ok((Self::new(OwnedHandle::from(reader).into(), sink), writer))
+    }
+
+    /// Has `on_end` called with the source and the sink, when the stream is dropped.
+    #[must_use]
+    pub fn on_end(mut self, on_end: impl FnOnce(&File, &File) + Send + Sync + 'static) -> Self {
+        self.on_end = Some(Box::new(on_end));
+        self
+    }
+}
+
+impl Drop for Pipe {
+    fn drop(&mut self) {
+        if let Some(on_end) = self.on_end.take() {
+            on_end(&self.source, &self.sink);
+        }
     }
 }
 
@@ -68,6 +86,19 @@ impl Stream for Pipe {
     fn write(&mut self, parts: [&[u8]; 2]) -> io::Result<()> {
         write_fully(&self.sink, parts)
     }
+}
+
+/// A new pipe, with its writing end as a file.
+pub(super) fn pipe() -> io::Result<(io::PipeReader, File)> {
+    io::pipe().map(|(reader, writer)| (reader, OwnedHandle::from(writer).into()))
+}
+
+/// A second handle on `stream`, such as standard output.
+pub fn duplicate(stream: impl AsHandle) -> io::Result<File> {
+    #[cfg(unix)]
+    return Ok(stream.as_fd().try_clone_to_owned()?.into());
+    #[cfg(windows)]
+    Ok(stream.as_handle().try_clone_to_owned()?.into())
 }
 
 /// Writes both parts, and waits for `file` even if its owner made it non-blocking, as Node does.

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use envsieve::Result;
-use envsieve::process::Relays;
+use envsieve::process::{Relays, duplicate};
 use envsieve_sys::terminal::Monitor;
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
@@ -29,7 +29,6 @@ use self::keyboard::Keyboard;
 use self::modes::Modes;
 use self::screen::Screen;
 pub use self::session::Session;
-use super::duplicate;
 
 /// The child's terminal, in the parts that go to each process.
 pub struct Terminal {

@@ -9,12 +9,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use envsieve::process::{Invocation, Plan};
+use envsieve::process::{Invocation, Plan, Relays};
 use envsieve::{Error, ErrorCode, Result};
 
 use super::{ClaudeCode, OPTIONS, PROJECT, settings};
-use crate::shim::{self, Audience};
-use crate::{Outcome, masking, ui};
+use crate::{Outcome, masking, shim, ui};
 
 /// The command, if Claude Code has started this process as its prefix.
 pub fn command(is_subcommand: impl Fn(&str) -> bool) -> Option<OsString> {
@@ -49,7 +48,8 @@ pub fn run(command: OsString) -> Result<Outcome> {
     };
     let plan = Plan::masking_only(invocation, secrets.and_those_of_the_run())?;
     masking::use_secrets(plan.secrets());
-    shim::exit_as(shim::supervise(plan, Audience::User { needs_tail: false }, || Ok(()))?.0)
+    let relays = Relays::new(plan.secrets().redactor()?, false);
+    shim::exit_as(shim::run_masked(plan, relays, || Ok(()))?.0)
 }
 
 fn become_shell(command: OsString) -> Result<Outcome> {

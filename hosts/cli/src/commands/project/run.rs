@@ -9,7 +9,7 @@ use envsieve_workflow::{LockOn, LockPeriod, RunRequest, Settings};
 
 use super::harness::Harness;
 use crate::options::{EnvFiles, load_policy, pinned};
-use crate::{Outcome, masking, shim, ui};
+use crate::{Outcome, launch, masking, shim, ui};
 
 #[derive(clap::Args)]
 pub struct Run {
@@ -114,7 +114,7 @@ impl Run {
         })?;
         let start_threads = || grant.serve_config().and_then(|()| grant.watch(std::process::id()));
         // Remove the config file before any alert is sent, since the user may interrupt the sending.
-        let status = shim::run(planned, start_threads, || grant.close())?;
+        let status = launch::run(planned, start_threads, || grant.close())?;
         if grant.was_stopped() {
             ui::notice(&format!("the run was stopped, since {} is locked", grant.slug));
         }

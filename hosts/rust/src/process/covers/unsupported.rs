@@ -31,12 +31,7 @@ impl Watch {
     }
 
     /// Watches until the process `pid` has ended.
-    pub fn start(self, _pid: u32) -> io::Result<()> {
-        match self {}
-    }
-
-    /// As [`start`](Self::start), but returns only when the watch has ended.
-    pub fn run(self, _pid: u32) -> io::Result<()> {
+    pub fn start(self, _pid: u32) -> io::Result<Option<std::thread::JoinHandle<()>>> {
         match self {}
     }
 }

@@ -69,18 +69,8 @@ impl Watch {
 
     /// Watches, in a thread, until the child with this `pid` has ended. If a file cannot be covered again,
     /// or the watch cannot start, the child is killed.
-    pub fn start(self, pid: u32) -> io::Result<()> {
-        self.spawn(pid).map(drop)
-    }
-
-    /// As [`start`](Self::start), but returns only when the watch has ended.
-    pub fn run(self, pid: u32) -> io::Result<()> {
-        let Some(thread) = self.spawn(pid)? else { return Ok(()) };
-        thread.join().map_err(|_| io::Error::other("the watch has failed"))
-    }
-
     /// Returns `None` if the child has ended already.
-    fn spawn(mut self, pid: u32) -> io::Result<Option<std::thread::JoinHandle<()>>> {
+    pub fn start(mut self, pid: u32) -> io::Result<Option<std::thread::JoinHandle<()>>> {
         let pid = Pid::from_raw(pid as i32).ok_or(io::ErrorKind::InvalidInput)?;
         let started = match pidfd_open(pid, PidfdFlags::empty()) {
             Err(rustix::io::Errno::SRCH) => return Ok(None),
