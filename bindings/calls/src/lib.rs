@@ -1,6 +1,7 @@
 //! Every call that the Node and Python packages make, written once. A binding turns its language's
 //! object into a [`Call`], makes it on a [`Handle`], and turns the [`Answer`] back.
 
+#![forbid(unsafe_code)]
 #![expect(missing_debug_implementations, reason = "calls and answers hold secrets")]
 
 mod grant;

@@ -1,5 +1,6 @@
 //! The native half of the wheel. It converts values and errors, and nothing more.
 
+#![forbid(unsafe_code)]
 #![expect(missing_debug_implementations, reason = "only Python ever sees these types")]
 
 mod handle;

@@ -3,6 +3,8 @@
 //! It decides nothing. A [`Judge`] rules on each request, and [`Settings`] says what to scrub from responses.
 //! Programs use it through the `envsieve` crate. Its [`Client`] sends envsieve's own requests.
 
+#![forbid(unsafe_code)]
+
 mod authority;
 mod body;
 mod client;

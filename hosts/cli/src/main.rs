@@ -1,5 +1,7 @@
 //! `envsieve`: the commands that run an agent, and the operator's.
 
+#![forbid(unsafe_code)]
+
 mod annotations;
 mod commands;
 mod launch;

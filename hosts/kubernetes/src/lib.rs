@@ -1,6 +1,8 @@
 //! For a server that launches agents as Jobs: reads the pod that it runs in, then builds, checks
 //! and creates each Job. The server's service account needs `get` on pods and `create` on jobs.
 
+#![forbid(unsafe_code)]
+
 use envsieve::kubernetes::{Containers, Inheritance, JobOptions};
 use envsieve::{Error, ErrorCode, Policy, Result};
 use k8s_openapi::api::batch::v1::Job;

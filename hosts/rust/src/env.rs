@@ -14,6 +14,9 @@ pub struct Env {
     packed: Vec<u8>,
     /// Where each name starts, where its value starts, and where that ends.
     bounds: Vec<[usize; 3]>,
+    /// Only on Unix does safe code get an `OsStr` back from its bytes.
+    #[cfg(not(unix))]
+    unpacked: Vec<[std::ffi::OsString; 2]>,
 }
 
 impl Env {
@@ -56,13 +59,21 @@ impl Env {
         self.packed.extend_from_slice(value.as_ref().as_encoded_bytes());
         self.bounds.push([start, middle, self.packed.len()]);
         self.packed.push(0);
+        #[cfg(not(unix))]
+        self.unpacked.push([name.as_ref().into(), value.as_ref().into()]);
     }
 
     /// Each name and value, in order.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&OsStr, &OsStr)> + ExactSizeIterator {
-        // SAFETY: `push` copied each of these ranges from one whole `OsStr`.
-        let field = |from, to| unsafe { OsStr::from_encoded_bytes_unchecked(&self.packed[from..to]) };
-        self.bounds.iter().map(move |&[start, middle, end]| (field(start, middle - 1), field(middle, end)))
+        #[cfg(unix)]
+        {
+            let field = |from, to| std::os::unix::ffi::OsStrExt::from_bytes(&self.packed[from..to]);
+            self.bounds
+                .iter()
+                .map(move |&[start, middle, end]| (field(start, middle - 1), field(middle, end)))
+        }
+        #[cfg(not(unix))]
+        self.unpacked.iter().map(|[name, value]| (&**name, &**value))
     }
 
     /// Each name, in order.

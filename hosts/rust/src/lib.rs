@@ -10,6 +10,8 @@
 //! Every decision is made inside a sandboxed Wasm component. This crate embeds it, reads files,
 //! starts processes and writes the audit log.
 
+#![deny(unsafe_code)]
+
 /// The manual's Rust examples run as doctests, in a checkout only: a published crate has no manual.
 #[cfg(all(doctest, unix))]
 mod manual {

@@ -8,6 +8,8 @@
 //!
 //! Only a program may use this crate. It takes over the process's signals and standard streams.
 
+#![forbid(unsafe_code)]
+
 #[cfg(unix)]
 mod carrier;
 #[cfg(unix)]

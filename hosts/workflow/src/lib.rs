@@ -12,6 +12,8 @@
 //!
 //! The rules are the component's. This crate does the reading, fetching, locking and notifying.
 
+#![forbid(unsafe_code)]
+
 mod alerts;
 mod config_file;
 mod folder;

@@ -1,5 +1,7 @@
 //! The component's machine code, which is part of this binary.
 
+#![expect(unsafe_code, reason = "Wasmtime cannot check machine code that it is given")]
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

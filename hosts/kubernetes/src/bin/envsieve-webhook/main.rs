@@ -1,5 +1,7 @@
 //! `envsieve-webhook`: a validating admission webhook. It keeps no state, so it scales by replicas.
 
+#![forbid(unsafe_code)]
+
 mod metrics;
 mod service;
 mod tls;
