@@ -98,3 +98,28 @@ fn constraints(hosts: &[String]) -> NameConstraints {
     let permitted = hosts.iter().map(String::as_str).chain(["invalid", "0.0.0.0"]);
     NameConstraints { permitted_subtrees: permitted.map(subtree).collect(), excluded_subtrees: Vec::new() }
 }
+
+#[cfg(test)]
+mod tests {
+    use rustls::pki_types::UnixTime;
+
+    use super::*;
+
+    #[test]
+    fn the_authority_vouches_only_for_its_hosts() {
+        let authority = Authority::new(&["api.test".into(), "*.cloud.test".into()]).unwrap();
+        let anchors = [webpki::anchor_from_trusted_cert(authority.issuer.der()).unwrap()];
+        let is_trusted = |host: &str| {
+            let params = named("server", CertificateParams::new([host.to_owned()]).unwrap());
+            let signed = params.signed_by(&KeyPair::generate().unwrap(), &authority.issuer).unwrap();
+            let algorithms = crate::crypto().signature_verification_algorithms.all;
+            let (server, usage) =
+                (webpki::EndEntityCert::try_from(signed.der()).unwrap(), webpki::KeyUsage::server_auth());
+            server.verify_for_usage(algorithms, &anchors, &[], UnixTime::now(), usage, None, None).is_ok()
+        };
+        assert_eq!(
+            ["api.test", "eu.cloud.test", "other.test", "127.0.0.1"].map(is_trusted),
+            [true, true, false, false]
+        );
+    }
+}

@@ -165,3 +165,51 @@ impl Body for Scrubbed {
         self.has_ended && self.trailers.is_none()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use flate2::Compression;
+    use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
+
+    use super::*;
+
+    const TEXT: &[u8] = b"the same few words, the same few words";
+
+    fn decoder(coding: &str) -> Result<Option<Decoder>, Failure> {
+        Decoder::take_from(&mut HeaderMap::from_iter([(CONTENT_ENCODING, coding.parse().unwrap())]))
+    }
+
+    fn decode_bytewise(coding: &str, body: &[u8]) -> io::Result<Vec<u8>> {
+        let (mut decoder, mut text) = (decoder(coding).unwrap().unwrap(), Vec::new());
+        for mut input in body.chunks(1).map(Bytes::copy_from_slice) {
+            while !input.is_empty() {
+                text.extend(decoder.step(&mut input)?);
+            }
+        }
+        Ok([text, decoder.finish()?].concat())
+    }
+
+    fn filled<W: Write>(mut encoder: W) -> W {
+        encoder.write_all(TEXT).unwrap();
+        encoder
+    }
+
+    #[test]
+    fn each_coding_is_decoded_however_it_is_split() {
+        let level = Compression::default();
+        for (coding, body) in [
+            ("GZip", filled(GzEncoder::new(Vec::new(), level)).finish()),
+            ("deflate", filled(ZlibEncoder::new(Vec::new(), level)).finish()),
+            ("identity, deflate", filled(DeflateEncoder::new(Vec::new(), level)).finish()),
+        ] {
+            assert_eq!(decode_bytewise(coding, &body.unwrap()).unwrap(), TEXT, "{coding}");
+        }
+    }
+
+    #[test]
+    fn a_body_that_cannot_be_read_whole_is_refused() {
+        assert!(decoder("br").is_err() && decoder("gzip, gzip").is_err());
+        let body = filled(GzEncoder::new(Vec::new(), Compression::default())).finish().unwrap();
+        assert!(decode_bytewise("gzip", &body[..body.len() - 1]).is_err());
+    }
+}

@@ -90,3 +90,17 @@ pub(crate) fn pem(certificate: &[u8]) -> String {
 pub(crate) fn parse(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem).flatten().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_certificates_of_a_source_are_passed_on() {
+        let certificate = pem(&[7; 100]);
+        let key = pem(b"made up").replace("CERTIFICATE", "PRIVATE KEY");
+        let sources = [format!("{key}{certificate}"), "/no/such/file".into()];
+        let found = Roots::default().read(&Trust { has_system_roots: false, sources: &sources });
+        assert_eq!(found, certificate.as_bytes());
+    }
+}

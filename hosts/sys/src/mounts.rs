@@ -323,3 +323,80 @@ fn make_read_only(tree: &OwnedFd) -> rustix::io::Result<()> {
     };
     nix::Error::result(result).map(drop).map_err(|errno| Errno::from_raw_os_error(errno as i32))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::process::{Command, Stdio};
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::{Namespace, Steps, choose_isolation, if_supported};
+
+    /// Checks what `script` prints under `views`, in a folder with `file`, `link`, `folder/a` and `folder/deep/b`.
+    fn assert_prints(views: &[(&str, View)], script: &str, expected: &str) {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        fs::create_dir_all(root.join("folder/deep")).unwrap();
+        for name in ["file", "folder/a", "folder/deep/b"] {
+            fs::write(root.join(name), "real\n").unwrap();
+        }
+        std::os::unix::fs::symlink("file", root.join("link")).unwrap();
+
+        let isolation = choose_isolation(false).unwrap().0;
+        let empty = if_supported(Namespace::new(&[], Some(root.as_ref()), isolation)).unwrap();
+        let Some(namespace) = empty else { return eprintln!("skipped: this system has no mount namespaces") };
+        let paths: Vec<_> = views.iter().map(|(name, _)| root.join(name)).collect();
+        let mounts = paths.iter().zip(views).map(|(path, (_, view))| Mount {
+            path,
+            view,
+            mode: 0o755,
+            owner: None,
+            is_marked: true,
+        });
+        namespace.lay(&Vec::from_iter(mounts)).unwrap();
+
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).stdout(Stdio::piped()).stderr(Stdio::null());
+        let child =
+            Steps { namespace: Some(Arc::new(namespace)), ..Steps::default() }.spawn(command).unwrap();
+        assert_eq!(String::from_utf8_lossy(&child.wait_with_output().unwrap().stdout), expected);
+        assert_eq!(fs::read_to_string(root.join("file")).unwrap(), "real\n");
+    }
+
+    #[test]
+    fn a_file_shows_its_content_is_marked_and_cannot_be_changed() {
+        let script = "echo new > file || rm -f file || cat file; [ -k file ] && echo marked";
+        assert_prints(&[("file", View::File(b"copy\n".into()))], script, "copy\nmarked\n");
+    }
+
+    #[test]
+    fn a_folder_shows_only_its_entries_and_the_originals_laid_in_it() {
+        let entries = vec![("new".into(), Entry::File(b"made\n".into(), 0o644))];
+        let views = [
+            ("folder", View::Folder { entries, is_writable: false }),
+            ("folder/deep/b", View::Original { is_folder: false }),
+        ];
+        assert_prints(&views, "cd folder; touch more; ls; cat new deep/b", "deep\nnew\nmade\nreal\n");
+    }
+
+    #[test]
+    fn a_read_only_folder_cannot_be_moved_aside_with_its_parent() {
+        let script = "echo new > folder/deep/b || mv folder other || cat folder/deep/b";
+        assert_prints(&[("folder/deep", View::ReadOnly)], script, "real\n");
+    }
+
+    #[test]
+    fn a_link_stays_a_link() {
+        assert_prints(&[("link", View::Link)], "rm link || readlink link", "file\n");
+    }
+
+    #[test]
+    fn a_path_that_has_gone_is_passed_over() {
+        assert_prints(
+            &[("gone", View::File(Vec::new())), ("file", View::File(Vec::new()))],
+            "ls; cat file",
+            "file\nfolder\nlink\n",
+        );
+    }
+}

@@ -123,3 +123,22 @@ impl Drop for Stack {
         let _ = unsafe { munmap(self.0, Self::SIZE) };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_work_is_done_in_another_process() {
+        // SAFETY: it makes one system call.
+        let pid = unsafe { in_own_process(|| Ok(rustix::process::getpid())) };
+        assert_ne!(pid.unwrap(), rustix::process::getpid());
+    }
+
+    #[test]
+    fn a_stack_has_a_guard_below_it() {
+        let stack = Stack::new().unwrap();
+        let guards_end = format!("-{:x} ---p", stack.0.addr() + Stack::GUARD);
+        assert!(std::fs::read_to_string("/proc/self/maps").unwrap().contains(&guards_end));
+    }
+}

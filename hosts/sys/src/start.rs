@@ -54,3 +54,21 @@ pub(crate) fn ignored_sigpipe() -> bool {
 pub(crate) fn threads() -> u64 {
     THREADS.get().copied().flatten().unwrap_or(1)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::os::fd::{AsRawFd, IntoRawFd};
+
+    use super::*;
+
+    #[test]
+    fn only_a_recorded_descriptor_is_handed_out_and_only_once() {
+        let owned = File::open("/dev/null").unwrap();
+        assert!(take_descriptor(owned.as_raw_fd()).is_none());
+        let number = owned.into_raw_fd();
+        unowned().push(number);
+        let taken = [take_descriptor(number), take_descriptor(number)];
+        assert!(matches!(taken, [Some(_), None]));
+    }
+}

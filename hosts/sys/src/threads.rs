@@ -47,3 +47,13 @@ pub(crate) fn count() -> Option<u64> {
 pub(crate) fn is_alone() -> bool {
     Arc::strong_count(&WORKING) == 1 && count().is_none_or(|count| count <= crate::start::threads())
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    #[test]
+    fn a_program_is_not_alone_while_any_thread_runs() {
+        let (_running, stopped) = std::sync::mpsc::channel::<()>();
+        std::thread::spawn(move || stopped.recv());
+        assert!(!super::is_alone());
+    }
+}

@@ -92,3 +92,22 @@ fn create_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
     file.write_all(bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_holds_its_bundles_until_it_is_dropped_and_is_never_shared() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (path, bundle) = (scratch.path().join("run"), scratch.path().join("run/roots.pem"));
+        let bundles =
+            [(bundle.to_string_lossy().into(), Trust { has_system_roots: false, sources: Vec::new() })];
+        let create = || Folder::create(&path, &bundles, &mut Roots::default(), "authority");
+        let folder = create().unwrap();
+        assert_eq!(create().unwrap_err().kind(), io::ErrorKind::AlreadyExists);
+        assert_eq!(std::fs::read_to_string(bundle).unwrap(), "authority");
+        drop(folder);
+        assert!(!path.exists());
+    }
+}

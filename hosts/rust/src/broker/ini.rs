@@ -39,3 +39,25 @@ fn unquoted(value: &str) -> String {
         quoted.or_else(|| value.split_once(" #")).or_else(|| value.split_once(" ;")).unwrap_or((value, ""));
     bare.trim().into()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_read_however_it_is_quoted() {
+        for line in ["cert=/a b", "CERT : /a b # why", r#"cert = "/a\u0020b" ; why"#, "cert = '/a b'"] {
+            let text = format!("# cert = other\r\n[ global ]\r\n{line}\r\n");
+            let found: Vec<_> =
+                entries(&text).into_iter().map(|one| [one.section, one.name, one.value]).collect();
+            assert_eq!(found, [["global", "cert", "/a b"]], "{line}");
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_is_dropped_and_what_is_no_file_is_empty() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("file"), "\u{feff}a=b").unwrap();
+        assert_eq!(["file", "missing", "."].map(|name| text(&folder.path().join(name))), ["a=b", "", ""]);
+    }
+}

@@ -76,3 +76,30 @@ impl JournalReader {
         Ok(remarks)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+
+    #[test]
+    fn records_reach_the_audit_log_and_the_rest_is_returned() {
+        let file = tempfile::tempfile().unwrap();
+        let journal = Journal::new(file.try_clone().unwrap());
+        for entry in
+            [Entry::Notice("two\nlines".into()), Entry::Record("{}".into()), Entry::Rejected("KEY".into())]
+        {
+            journal.add(&entry).unwrap();
+        }
+        let log = Arc::new(Mutex::new(String::new()));
+        let writer = log.clone();
+        let audit = Audit::to(move |line| {
+            writer.lock().unwrap().push_str(line);
+            Ok(())
+        });
+        let remarks = JournalReader::new(file, PathBuf::new()).read(Some(&audit)).unwrap();
+        assert_eq!([remarks.notices, remarks.rejected], [["two\nlines"], ["KEY"]]);
+        assert_eq!(log.lock().unwrap().trim(), "{}");
+    }
+}

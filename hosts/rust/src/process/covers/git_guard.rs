@@ -338,3 +338,59 @@ impl NamedFiles {
         [(&self.ignore, &rules.ignore), (&self.attributes, &rules.attributes)]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn cover(path: impl AsRef<Path>, view: View) -> Cover {
+        Cover::plain(path.as_ref().as_ref(), view, 0o600)
+    }
+
+    fn lines(set: &BTreeSet<Vec<u8>>) -> String {
+        String::from_utf8(joined(set)).unwrap()
+    }
+
+    #[test]
+    fn a_name_never_becomes_a_wildcard_a_comment_or_a_second_line() {
+        assert_eq!(pattern(b"#a*[b]\n!c d", true), br"\#a\*\[b]?\!c\ d");
+        assert_eq!(pattern(b"c d", false), b"c?d");
+        assert_eq!(quoted("a\"\\\nb"), r#""a\"\\\nb""#);
+    }
+
+    #[test]
+    fn the_innermost_cover_says_whether_a_path_is_hidden() {
+        let covers = [
+            cover("/a", View::Folder { entries: Vec::new(), is_writable: false }),
+            cover("/a/kept", View::Original { is_folder: true }),
+            cover("/b", View::ReadOnly),
+        ];
+        let hidden = ["/a/x", "/a/kept/x", "/ab", "/b/x"].map(|path| is_hidden_by(&covers, path.as_ref()));
+        assert_eq!(hidden, [true, false, false, false]);
+    }
+
+    #[test]
+    fn the_childs_own_config_parameters_are_kept() {
+        let env = Env::from_iter([("GIT_CONFIG_PARAMETERS", "'a.b=c'")]);
+        assert_eq!(include("/it's".as_ref(), &env).1, r"'a.b=c' 'include.path=/it'\''s'");
+    }
+
+    #[test]
+    fn only_the_work_tree_is_ignored_and_a_repositorys_own_filter_is_overridden() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        let tree = root.join("tree");
+        fs::create_dir_all(tree.join(".git")).unwrap();
+        fs::write(tree.join(".gitattributes"), "* filter=lfs").unwrap();
+        let (mut rules, mut repositories) = (Rules::default(), Repositories::default());
+        let mut add =
+            |path| rules.add(&cover(path, View::File(Vec::new())), &tree, &mut repositories).unwrap();
+        assert!(add(tree.join("api/.env")));
+        add(root.join(".netrc"));
+        assert_eq!(lines(&rules.ignore), "/api/.env\n");
+        assert_eq!(lines(&rules.attributes), "**/.env filter=envsieve\n**/.netrc filter=envsieve\n");
+        assert_eq!(lines(&rules.overrides[&tree.join(".git")]), "/api/.env filter=envsieve\n");
+    }
+}

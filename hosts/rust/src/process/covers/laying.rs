@@ -134,3 +134,32 @@ fn add_chain(path: &Path, links: &mut BTreeSet<PathBuf>) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The names of the links that lead on from `a`.
+    fn chain(links: &[(&str, &str)]) -> Vec<OsString> {
+        let scratch = tempfile::tempdir().unwrap();
+        std::fs::write(scratch.path().join("file"), "").unwrap();
+        for (link, target) in links {
+            std::os::unix::fs::symlink(target, scratch.path().join(link)).unwrap();
+        }
+        let mut found = BTreeSet::new();
+        add_chain(&scratch.path().join("a"), &mut found).unwrap();
+        found.iter().map(|link| link.file_name().unwrap().into()).collect()
+    }
+
+    #[test]
+    fn each_link_on_the_way_to_a_file_is_found() {
+        assert_eq!(chain(&[("a", "b"), ("b", "./file"), ("other", "file")]), ["a", "b"]);
+    }
+
+    #[test]
+    fn a_chain_ends_at_a_missing_path_and_in_a_loop() {
+        assert!(chain(&[]).is_empty());
+        assert_eq!(chain(&[("a", "gone/file")]), ["a"]);
+        assert_eq!(chain(&[("a", "b"), ("b", "a")]), ["a", "b"]);
+    }
+}

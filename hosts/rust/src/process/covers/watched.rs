@@ -128,3 +128,47 @@ impl Watched {
         self.is_local
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::View;
+    use super::*;
+
+    /// Watches `old/.env`, which the link `linked` leads to. Returns the paths that are watched after `change`.
+    fn after(change: impl FnOnce(&Path, &mut Watched)) -> Vec<String> {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap();
+        fs::create_dir(root.join("old")).unwrap();
+        let mut cover = Cover::plain(root.join("old/.env").as_ref(), View::File(Vec::new()), 0o600);
+        cover.links.push(root.join("linked").into());
+        let mut watched = Watched::new([&cover].into_iter()).unwrap();
+        change(&root, &mut watched);
+        watched.follow_moves();
+        let names = watched.covers().map(|(path, _)| path.strip_prefix(&root).unwrap().display().to_string());
+        let mut names: Vec<_> = names.collect();
+        names.sort();
+        names
+    }
+
+    #[test]
+    fn a_moved_folder_is_watched_at_both_paths() {
+        let paths = after(|root, watched| {
+            fs::rename(root.join("old"), root.join("new")).unwrap();
+            watched.follow_moves();
+            assert!(watched.has_name("new".as_ref()) && !watched.has_name("other".as_ref()));
+        });
+        assert_eq!(paths, ["linked", "new/.env", "old/.env"]);
+    }
+
+    #[test]
+    fn a_folder_that_is_removed_and_made_again_is_followed_too() {
+        let paths = after(|root, watched| {
+            fs::remove_dir(root.join("old")).unwrap();
+            watched.follow_moves();
+            fs::create_dir(root.join("old")).unwrap();
+            watched.follow_moves();
+            fs::rename(root.join("old"), root.join("new")).unwrap();
+        });
+        assert_eq!(paths, ["linked", "new/.env", "old/.env"]);
+    }
+}
