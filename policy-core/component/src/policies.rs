@@ -1,9 +1,10 @@
 use policy_core::environment::Environment;
 use policy_core::failure::Result;
-use policy_core::grant::{Explanation, Grant};
+use policy_core::grant::{self, Explanation, Grant};
 use policy_core::interface::{Isolate, Origin};
 use policy_core::policy::{self, Policy};
-use policy_core::probe::{Observation, ProbeReport};
+use policy_core::probe::{self, Observation, ProbeReport};
+use policy_core::read;
 use policy_core::secret::Secret;
 
 use crate::Component;
@@ -17,13 +18,13 @@ impl Guest for Component {
     }
 
     fn parse_dotenv(file: String, content: Vec<u8>, earlier: Environment) -> Result<Environment> {
-        policy_core::dotenv::parse_over(&file, &content, &earlier)
+        read::dotenv(&file, &content, &earlier)
     }
 }
 
 impl GuestPolicy for Policy {
     fn load(origin: Origin, windows: bool) -> Result<wit::Policy> {
-        Policy::from_origin(&origin, windows).map(wit::Policy::new)
+        read::policy(&origin, windows).map(wit::Policy::new)
     }
 
     fn sealed(windows: bool) -> Result<wit::Policy> {
@@ -59,22 +60,22 @@ impl GuestPolicy for Policy {
     }
 
     fn filter(&self, environment: Environment) -> Result<Vec<u8>> {
-        self.filter(&environment)
+        grant::filter(self, &environment)
     }
 
     fn grant(&self, environment: Environment) -> Result<Grant> {
-        self.grant(&environment)
+        grant::grant(self, &environment)
     }
 
     fn explain(&self, environment: Environment, only: Vec<String>) -> Result<Explanation> {
-        self.explain(&environment, &only)
+        grant::explain(self, &environment, &only)
     }
 
     fn secrets(&self, environment: Environment) -> Result<Vec<Secret>> {
-        self.secrets(&environment)
+        grant::secrets_of(self, &environment)
     }
 
     fn probe(&self, observation: Observation) -> Result<ProbeReport> {
-        self.probe(&observation)
+        probe::probe(self, &observation)
     }
 }

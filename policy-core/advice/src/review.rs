@@ -1,0 +1,192 @@
+//! What the user must review before a policy file is relied on.
+
+use std::collections::BTreeSet;
+
+use policy_apply::grant::explain;
+use policy_rules::policy::{Policy, Section};
+use policy_rules::trust::History;
+use policy_types::environment::Environment;
+use policy_types::failure::{Problem, Result, refuse};
+use policy_types::interface::{Additions, ErrorCode, Provenance};
+
+use crate::check::check;
+
+/// Fails unless this policy has been reviewed, and says what there is to review.
+pub fn check_trust(policy: &Policy, provenance: &Provenance, environment: &Environment) -> Result<()> {
+    if policy.is_trusted(provenance) {
+        return Ok(());
+    }
+    let (digest, history) = (policy.digest(), History::of(provenance));
+    let mut granted = granted_names(policy, environment)?;
+    let mut verb = "grant";
+    if let Some(trusted) = history.last_policy(policy.windows) {
+        let before = granted_names(&trusted, environment)?;
+        granted.retain(|name| !before.contains(name));
+        verb = "newly grant";
+    }
+    let granted = if granted.is_empty() {
+        "nothing that is set here".to_owned()
+    } else {
+        Vec::from_iter(granted).join(", ")
+    };
+    let state = if history.is_empty() { "is new" } else { "has changed" };
+    let headline = Problem::new(format!("{} {state}, and would {verb} {granted}", provenance.path));
+    let problems: Vec<_> = [headline]
+        .into_iter()
+        .chain(review_lines(policy, provenance)?.into_iter().map(Problem::new))
+        .collect();
+    let help = format!("review it, then run `envsieve policy trust`; on a server, pass --pin {digest}");
+    refuse(ErrorCode::UntrustedPolicy, problems).map_err(|mut failure| {
+        if let Some(last) = failure.problems.last_mut() {
+            last.help = Some(help);
+        }
+        failure
+    })
+}
+
+fn granted_names(policy: &Policy, environment: &Environment) -> Result<BTreeSet<String>> {
+    let kept = explain(policy, environment, &[])?.decisions.into_iter().filter(|decision| decision.kept);
+    let kept = kept.map(|decision| decision.name + if decision.secret { " (secret)" } else { "" });
+    let brokered = policy.brokered_names().into_iter().map(|name| {
+        format!("{name} (brokered to {})", policy.broker_items(Section::BrokerTo, name).join(" and "))
+    });
+    Ok(kept.chain(brokered).collect())
+}
+
+/// What the user is about to trust, line by line: the difference from what they trusted last, and
+/// the findings of `check`.
+pub fn review_lines(policy: &Policy, provenance: &Provenance) -> Result<Vec<String>> {
+    let history = History::of(provenance);
+    let mut lines = Vec::new();
+    if !history.trusts(&policy.digest()) {
+        let (baseline, called) = match history.last_policy(policy.windows) {
+            Some(trusted) => (trusted, "what was trusted"),
+            None => (Policy::built_in(&Additions::default(), policy.windows)?, "the built-in policy"),
+        };
+        match changes_from(policy, &baseline) {
+            Ok(changes) if changes.is_empty() => lines.push(format!("it lets in the same as {called}")),
+            Ok(changes) => lines.extend([format!("against {called}:")].into_iter().chain(changes)),
+            Err(_) => lines.push(format!("it is too complex to compare with {called}")),
+        }
+    }
+    match check(policy) {
+        Ok(lints) => {
+            lines.extend(lints.iter().filter(|lint| !lint.is_note).map(|lint| {
+                format!("{}: {}: {} {}", lint.source, lint.code.as_str(), lint.rule, lint.message)
+            }))
+        }
+        Err(_) => lines.push("it is too complex to check".into()),
+    }
+    Ok(lines)
+}
+
+/// One line for each rule of `policy diff`, but only one for all the rules of a preset.
+fn changes_from(policy: &Policy, baseline: &Policy) -> Result<Vec<String>> {
+    let diff = baseline.diff(policy)?;
+    let (mut lines, mut presets) = (Vec::new(), BTreeSet::new());
+    for (how, changes, owner) in [("widened", &diff.widened, policy), ("narrowed", &diff.narrowed, baseline)]
+    {
+        for change in changes {
+            let rule =
+                owner.rule(Section::Allow, &change.rule).filter(|_| change.section == Section::Allow.path());
+            match rule.filter(|rule| rule.is_preset() && rule.pattern == change.rule) {
+                Some(rule) if presets.insert((how, &rule.file)) => {
+                    lines.push(format!("  {how} presets {}", rule.file))
+                }
+                Some(_) => {}
+                None if change.example == change.rule => {
+                    lines.push(format!("  {how} {} {}", change.section, change.rule))
+                }
+                None => lines.push(format!(
+                    "  {how} {} {}, for example {}",
+                    change.section, change.rule, change.example
+                )),
+            }
+        }
+    }
+    Ok(lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use policy_rules::trust::{Standing, revocation, standing};
+    use serde_json::json;
+
+    use super::*;
+
+    fn allowing(rule: &str) -> Policy {
+        Policy::parse(&format!("version = 1\nenv.allow = ['HOME', '{rule}']")).unwrap()
+    }
+
+    fn file(path: &str, repository: Option<&str>, records: &[String]) -> Provenance {
+        let repository = repository.map(String::from);
+        Provenance { path: path.into(), repository, is_chosen: false, records: records.join("\n").into() }
+    }
+
+    fn is_trusted(policy: &Policy, provenance: Provenance) -> bool {
+        check_trust(policy, &provenance, &Environment::default()).is_ok()
+    }
+
+    #[test]
+    fn outside_a_repository_only_the_last_record_of_the_same_path_counts() {
+        let [old, new] = ["A", "B"].map(allowing);
+        let records = [&old, &new].map(|policy| policy.trust_record(&file("/shop", None, &[])));
+        assert!(is_trusted(&new, file("/shop", None, &records)));
+        assert!(!is_trusted(&old, file("/shop", None, &records)));
+        assert!(!is_trusted(&new, file("/blog", None, &records)));
+    }
+
+    #[test]
+    fn in_a_repository_a_digest_stays_trusted_in_every_work_tree_until_it_is_revoked() {
+        let [old, new] = ["A", "B"].map(allowing);
+        let main = file("/shop", Some("shop"), &[]);
+        let mut records = vec![old.trust_record(&main), new.trust_record(&main)];
+        let trusted = |records: &[String]| {
+            [("/shop", &old), ("/copy", &old), ("/shop", &new)]
+                .map(|(path, policy)| is_trusted(policy, file(path, Some("shop"), records)))
+        };
+        assert_eq!(trusted(&records), [true, true, true]);
+        assert!(!is_trusted(&new, file("/blog", Some("blog"), &records)));
+        assert_eq!(standing(&file("/shop", Some("shop"), &records), &old.digest()), Standing::Changed);
+        records.push(revocation(&main, Some(&old.digest())));
+        assert_eq!(trusted(&records), [false, false, true]);
+        records.push(revocation(&file("/copy", Some("shop"), &[]), None));
+        assert_eq!(trusted(&records), [false, false, false]);
+    }
+
+    #[test]
+    fn a_record_without_rules_still_trusts() {
+        let policy = allowing("A");
+        let records = [json!({ "version": 1, "path": "/shop", "policy": policy.digest() }).to_string()];
+        assert!(is_trusted(&policy, file("/shop", Some("shop"), &records)));
+        let review = review_lines(&allowing("B"), &file("/shop", Some("shop"), &records)).unwrap();
+        assert_eq!(review[..2], ["against the built-in policy:", "  widened env.allow B"]);
+    }
+
+    #[test]
+    fn a_refusal_shows_the_change_and_its_findings() {
+        let records = [allowing("HOME").trust_record(&file("/shop", None, &[]))];
+        let environment = Environment::of([("HOME", "/home/dev"), ("STRIPE_MODE", "live")]);
+        let failure =
+            check_trust(&allowing("STRIPE_*"), &file("/shop", None, &records), &environment).unwrap_err();
+        let lines: Vec<_> = failure.problems.iter().map(|problem| &*problem.message).collect();
+        assert_eq!(lines[0], "/shop has changed, and would newly grant STRIPE_MODE");
+        assert_eq!(lines[2], "  widened env.allow STRIPE_*, for example STRIPE_EXAMPLE");
+        assert!(lines[3].contains("also admits STRIPE_SECRET_KEY"));
+    }
+
+    #[test]
+    fn an_edit_unmasks_nothing_until_it_is_trusted() {
+        let trusted = Policy::parse("version = 1\nenv.secret = ['SHOP_CODE']").unwrap();
+        let edited = Policy::parse("version = 1\nenv.public = ['*']").unwrap();
+        let records = [&trusted, &edited].map(|policy| policy.trust_record(&file("/shop", None, &[])));
+        let environment = Environment::of([("API_TOKEN", "Zr8Kq2Lm9Xw4Tb7Yc1Vd"), ("SHOP_CODE", "north")]);
+        let masked = |records| {
+            policy_apply::grant::secrets_by_standing(&edited, &file("/shop", None, records), &environment)
+                .unwrap()
+                .len()
+        };
+        assert_eq!(masked(&records[..1]), 2);
+        assert_eq!(masked(&records), 0);
+    }
+}

@@ -1,0 +1,210 @@
+//! The variables that give a child its stand-ins, and send its requests to the broker.
+
+use std::collections::BTreeMap;
+
+use policy_rules::pattern;
+use policy_rules::policy::{Policy, Section};
+use policy_rules::route::{Address, Route, Url};
+use policy_secrets::secret::shape;
+use policy_types::environment::Variable;
+use policy_types::interface::{Arrangement, BrokerSetup, Secret};
+
+use super::key::Key;
+use super::services::{UNVERSIONED_BASE_URLS, service_of};
+use super::session::{BrokerConfig, PROXY_USER};
+use super::stand_in::{stand_in, token};
+use super::trust;
+
+const PROXY_VARIABLES: [&str; 7] =
+    ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "NODE_USE_ENV_PROXY"];
+const LOOPBACK: &str = "127.0.0.1";
+
+pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a str> {
+    let value = variables.iter().rfind(|variable| variable.name == name.as_bytes())?.value;
+    std::str::from_utf8(value.trim_ascii()).ok().filter(|value| !value.is_empty())
+}
+
+/// Prepares the broker for one run. If several `keys` have the same name, the child's variable gets the
+/// stand-in of the first.
+pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
+    #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
+    let [given, parent] = [&setup.given, &setup.parent].map(|all| all.unpack().expect("an environment"));
+    let config = BrokerConfig {
+        token: token(&setup.seed),
+        port: setup.port,
+        seed: setup.seed.clone(),
+        keys: keys.iter().map(|key| key_config(policy, key, &setup.seed)).collect(),
+    };
+    let routes: Vec<_> = keys.iter().flat_map(|key| policy.routes_of(&key.name)).collect();
+    let mut variables = proxy_variables(&config, &routes, &given);
+    let bundles = trust::bundles(&given, &parent, setup);
+    variables.extend(bundles.variables);
+    let mut notices = Vec::new();
+    for key in &config.keys {
+        let routes = policy.routes_of(&key.name);
+        let pointed = policy.broker_items(Section::BrokerBaseUrl, &key.name);
+        for &variable in pointed.iter().filter(|variable| !policy.lists(Section::Deny, variable)) {
+            let set = lookup(&given, variable).or_else(|| lookup(&parent, variable));
+            match base(variable, set, &routes) {
+                Some(url) => _ = variables.entry(variable.into()).or_insert_with(|| config.base_url(&url)),
+                None => notices.push(off_its_routes(variable, &key.name)),
+            }
+        }
+        let usual = service_of(&key.name).and_then(|service| service.base_url);
+        if let Some(variable) = usual.filter(|variable| !pointed.contains(variable))
+            && let Some(set) = lookup(&given, variable)
+            && base(variable, Some(set), &routes).is_none()
+        {
+            notices.push(off_its_routes(variable, &key.name));
+        }
+        if shape::is_weak(&key.value) {
+            notices.push(format!(
+                "{} is so short that ordinary text in a response may be taken for it",
+                key.name
+            ));
+        }
+    }
+    variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
+    let mut hosts: Vec<_> = routes.into_iter().map(|route| route.address.host).collect();
+    hosts.sort();
+    hosts.dedup();
+    Arrangement {
+        variables: variables.into_iter().collect(),
+        config: config.to_bytes(),
+        hosts,
+        bundles: bundles.files,
+        upstream: trust::upstream(&parent, &setup.configured),
+        notices,
+    }
+}
+
+fn key_config(policy: &Policy, key: &Secret, seed: &[u8]) -> Key {
+    let items = |section| policy.broker_items(section, &key.name).into_iter().map(String::from).collect();
+    Key {
+        name: key.name.clone(),
+        value: key.value.trim_ascii().to_vec(),
+        stand_in: stand_in(seed, &key.name, &key.value),
+        routes: items(Section::BrokerTo),
+        headers: items(Section::BrokerHeaders),
+    }
+}
+
+fn proxy_variables(
+    config: &BrokerConfig,
+    routes: &[Route],
+    given: &[Variable<'_>],
+) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::from([("NODE_USE_ENV_PROXY".to_owned(), "1".to_owned())]);
+    let mut set_both_cases = |name: &str, value: &str| {
+        variables.extend([name.to_owned(), name.to_ascii_lowercase()].map(|name| (name, value.to_owned())));
+    };
+    let proxy = format!("http://{PROXY_USER}:{}@{LOOPBACK}:{}", config.token, config.port);
+    set_both_cases("HTTPS_PROXY", &proxy);
+    let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
+    if has_loopback_route {
+        set_both_cases("HTTP_PROXY", &proxy);
+    }
+    // Entries of `NO_PROXY` that could cover a route's host are dropped, or the child would bypass the
+    // broker there. The broker still applies the whole list to its own connections.
+    let list = lookup(given, "no_proxy").or_else(|| lookup(given, "NO_PROXY")).unwrap_or("");
+    let mut direct: Vec<_> = list.split([',', ' ']).filter(|entry| !entry.is_empty()).collect();
+    direct.retain(|entry| !routes.iter().any(|route| may_exempt(entry, &route.address)));
+    for local in ["localhost", LOOPBACK] {
+        if !has_loopback_route && !direct.contains(&local) {
+            direct.push(local);
+        }
+    }
+    set_both_cases("NO_PROXY", &direct.join(","));
+    variables
+}
+
+/// Whether a broker set the variable `name`. `variables` is the environment of a running process.
+pub fn is_from_broker(policy: &Policy, name: &[u8], variables: &[Variable<'_>]) -> bool {
+    if policy.rules(Section::Broker).is_empty() {
+        return false;
+    }
+    let is_one_of = |names: &[&str]| names.iter().any(|known| known.as_bytes() == name);
+    let pointed = policy.patterns(Section::BrokerBaseUrl).into_iter().filter_map(|rule| rule.split_once('='));
+    let is_brokers = policy.decide_name(name).is_brokered()
+        || trust::is_variable(name)
+        || is_one_of(&PROXY_VARIABLES)
+        || is_one_of(&pointed.map(|(_, variable)| variable).collect::<Vec<_>>());
+    let is_ours = |proxy: &str| proxy.starts_with(&format!("http://{PROXY_USER}:"));
+    is_brokers && lookup(variables, "HTTPS_PROXY").is_some_and(is_ours)
+}
+
+fn off_its_routes(variable: &str, key: &str) -> String {
+    format!("{variable} leads to no host among the routes of {key}, so only a stand-in would arrive there")
+}
+
+/// Whether some client could read an `entry` of `NO_PROXY` as covering `address`. Clients disagree, so this is
+/// wider than any one matcher.
+fn may_exempt(entry: &str, address: &Address) -> bool {
+    let entry = entry.to_ascii_lowercase();
+    if entry.contains('/') {
+        return address.ip().is_some();
+    }
+    let domain = entry.trim_start_matches(['*', '.']);
+    let Some(named) = Address::parse(domain, address.port) else {
+        return domain.is_empty() || address.ip().is_some();
+    };
+    address.host.ends_with(&named.host) || pattern::matches(address.host.as_bytes(), named.host.as_bytes())
+}
+
+/// The upstream URL for the base-URL `variable`: the value that it was `set` to or, if it is unset, the
+/// common prefix of the routes to one host. `None` if that value is unsafe or no route reaches its host.
+fn base(variable: &str, set: Option<&str>, routes: &[Route]) -> Option<Url> {
+    if let Some(set) = set {
+        return Url::parse(set)
+            .filter(|url| url.is_safe() && routes.iter().any(|route| route.reaches(&url.address)));
+    }
+    let first = routes
+        .iter()
+        .filter(|route| !route.address.host.starts_with('*'))
+        .min_by_key(|route| &route.address)?;
+    let mut folder = first.path.split('*').next()?;
+    let is_shared = |folder: &str| {
+        let mut there = routes.iter().filter(|route| route.address == first.address);
+        folder.ends_with('/') && there.all(|route| route.path.starts_with(folder))
+    };
+    while !is_shared(folder) {
+        folder = folder.get(..folder.len().checked_sub(1)?)?;
+    }
+    let before_version = ["/v1/", "/v1beta/"].into_iter().find_map(|version| folder.split_once(version));
+    if let Some((before, _)) = before_version {
+        let is_unversioned = UNVERSIONED_BASE_URLS.contains(&variable);
+        let version = folder.get(before.len() + 1..)?.split('/').next()?;
+        folder = folder.get(..before.len() + if is_unversioned { 0 } else { 1 + version.len() })?;
+    }
+    let is_tls = !first.address.is_loopback() || first.address.port == 443;
+    Some(Url { is_tls, address: first.address.clone(), rest: folder.trim_end_matches('/').into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_url_that_is_not_set_starts_where_its_clients_expect() {
+        for (variable, routes, expected) in [
+            ("OPENAI_BASE_URL", "api.openai.com/v1/*", "/v1"),
+            ("OPENAI_BASE_URL", "POST gw.test/ai/v1/chat/completions", "/ai/v1"),
+            ("ANTHROPIC_BASE_URL", "api.anthropic.com/v1/*", ""),
+            ("SHOP_URL", "shop.test/api/orders/*,shop.test/api/offers", "/api"),
+        ] {
+            let routes: Vec<_> = routes.split(',').map(Route::from_canonical).collect();
+            assert_eq!(base(variable, None, &routes).unwrap().rest, expected);
+        }
+    }
+
+    #[test]
+    fn no_proxy_cannot_lead_round_the_broker() {
+        let address = Address::parse("api.corp.test", 443).unwrap();
+        for entry in ["*", ".corp.test", "*.CORP.test", "corp.test:443", "api.corp.test"] {
+            assert!(may_exempt(entry, &address), "{entry}");
+        }
+        for entry in ["other.test", "10.0.0.0/8", "::1", "localhost"] {
+            assert!(!may_exempt(entry, &address), "{entry}");
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! A policy: the rules of a file, of the files that it extends and of their presets, added up.
+
+mod broker;
+mod digest;
+mod file;
+mod load;
+mod paths;
+pub mod presets;
+mod render;
+mod seal;
+mod section;
+mod snippet;
+
+use std::borrow::Cow;
+
+pub use policy_types::interface::Isolate;
+
+use crate::pattern::PatternSet;
+pub use broker::CREDENTIAL_HEADERS;
+pub use load::{Additions, Callbacks, PolicyFile, extends_of};
+pub use render::quote;
+pub use seal::SEAL_ADDRESS;
+pub use section::Section;
+
+/// The limit for one policy file.
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Debug, Clone)]
+pub struct Rule {
+    pub section: Section,
+    pub pattern: String,
+    pub file: std::rc::Rc<str>,
+    pub line: u32,
+    pub reason: Option<String>,
+}
+
+impl Rule {
+    pub fn is_exact(&self) -> bool {
+        memchr::memchr(b'*', self.pattern.as_bytes()).is_none()
+    }
+
+    pub fn is_preset(&self) -> bool {
+        presets::ALL.iter().any(|(name, _)| **name == *self.file)
+    }
+
+    pub fn source(&self) -> String {
+        if self.line == 0 { self.file.to_string() } else { format!("{}:{}", self.file, self.line) }
+    }
+}
+
+/// A loaded policy, with its rules indexed for matching.
+#[derive(Debug)]
+pub struct Policy {
+    /// One entry for each of `Section::ALL`, its rules sorted by pattern.
+    sections: Vec<(Vec<Rule>, PatternSet)>,
+    /// Whether the child is kept from other processes.
+    pub isolate: Isolate,
+    /// Whether names are matched in any letter case.
+    pub windows: bool,
+}
+
+#[expect(clippy::indexing_slicing, reason = "a miss would be a bug, and must not read as \"not denied\"")]
+impl Policy {
+    pub fn new(rules: Vec<Rule>, isolate: Isolate, windows: bool) -> Self {
+        let mut sections: Vec<_> = Section::ALL.iter().map(|_| (Vec::new(), PatternSet::default())).collect();
+        for rule in rules {
+            sections[rule.section as usize].0.push(rule);
+        }
+        for (section, (rules, patterns)) in Section::ALL.iter().zip(&mut sections) {
+            rules.sort_by(|a: &Rule, b| a.pattern.cmp(&b.pattern));
+            *patterns = PatternSet::new(rules.iter().map(|rule| &*rule.pattern), section.any_case(windows));
+        }
+        Self { sections, isolate, windows }
+    }
+
+    pub fn also_denying<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let deny = |name: &str| Rule {
+            section: Section::Deny,
+            pattern: name.into(),
+            file: "built-in".into(),
+            line: 0,
+            reason: None,
+        };
+        let rules = Section::deciding().flat_map(|section| self.rules(section)).cloned();
+        Self::new(rules.chain(names.into_iter().map(deny)).collect(), self.isolate, self.windows)
+    }
+
+    pub fn rules(&self, section: Section) -> &[Rule] {
+        &self.sections[section as usize].0
+    }
+
+    /// The patterns of a section, sorted, each once.
+    pub fn patterns(&self, section: Section) -> Vec<&str> {
+        let mut patterns: Vec<_> = self.rules(section).iter().map(|rule| &*rule.pattern).collect();
+        patterns.dedup();
+        patterns
+    }
+
+    /// The rule of `section` that `name` matches; an exact one if there is one.
+    #[inline(always)]
+    pub fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
+        let (rules, patterns) = &self.sections[section as usize];
+        if rules.is_empty() {
+            return None;
+        }
+        patterns.find(name.as_ref()).map(|position| &rules[position])
+    }
+
+    pub fn lists(&self, section: Section, name: impl AsRef<[u8]>) -> bool {
+        self.rule(section, name).is_some()
+    }
+
+    /// `name` as this platform compares it.
+    pub fn fold<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.windows { name.to_ascii_uppercase().into() } else { name.into() }
+    }
+}

@@ -1,0 +1,1929 @@
+//! The types that cross the component's boundary. No `Debug` shows a field of bytes.
+//!
+//! Written by scripts/generate-types from wit/. Change that, and run scripts/build-component.
+
+#![expect(missing_docs, reason = "wit/ explains what a name does not")]
+
+/// Why a variable is kept or withheld.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum Reason {
+    Denied,
+    Unlisted,
+    NeedsExactName,
+    ShellFunction,
+    CarriesDeniedValue,
+    Placeholder,
+    IncompleteGroup,
+    Brokered,
+    Safeguard,
+    Allowed,
+}
+
+impl Reason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Denied => "denied",
+            Self::Unlisted => "unlisted",
+            Self::NeedsExactName => "needs-exact-name",
+            Self::ShellFunction => "shell-function",
+            Self::CarriesDeniedValue => "carries-denied-value",
+            Self::Placeholder => "placeholder",
+            Self::IncompleteGroup => "incomplete-group",
+            Self::Brokered => "brokered",
+            Self::Safeguard => "safeguard",
+            Self::Allowed => "allowed",
+        }
+    }
+
+    pub const ALL: [Self; 10] = [
+        Self::Denied,
+        Self::Unlisted,
+        Self::NeedsExactName,
+        Self::ShellFunction,
+        Self::CarriesDeniedValue,
+        Self::Placeholder,
+        Self::IncompleteGroup,
+        Self::Brokered,
+        Self::Safeguard,
+        Self::Allowed,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(Reason);
+
+/// A line of source with anything that could be a value starred out, and the place at fault.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Span {
+    pub text: String,
+    /// In characters of `text`, from 1.
+    pub column: u32,
+    pub width: u32,
+}
+
+/// One thing that is wrong. It never holds a value.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Problem {
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub span: Option<Span>,
+    pub help: Option<String>,
+}
+
+/// Why a call failed. Stable across releases and hosts.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum ErrorCode {
+    InvalidPolicy,
+    UnsupportedVersion,
+    ExtendsCycle,
+    PinMismatch,
+    UntrustedPolicy,
+    MissingRequired,
+    NeedsBroker,
+    SetRefused,
+    InvalidDotenv,
+    InvalidEnvironment,
+    InvalidEvent,
+    NoSource,
+    InvalidWorkload,
+    NoWorkload,
+    NoSuchContainer,
+    VolumeClash,
+    WorkloadRefused,
+    AllowedButWithheld,
+    KubernetesApi,
+    InvalidManifest,
+    InvalidRegistry,
+    InvalidListing,
+    InvalidSlug,
+    InvalidRunId,
+    UnknownProject,
+    WrongRepository,
+    ProjectLocked,
+    RunIdInUse,
+    SandcastleRefused,
+    VercelFailed,
+    NotifyFailed,
+    TelegramRefused,
+    TooLarge,
+    TooComplex,
+    AuditFailed,
+    IsolationUnavailable,
+    SecretFileReadable,
+    Unreadable,
+    Io,
+    NotFound,
+    CannotRun,
+    Unsupported,
+    Usage,
+    Engine,
+}
+
+impl ErrorCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidPolicy => "invalid-policy",
+            Self::UnsupportedVersion => "unsupported-version",
+            Self::ExtendsCycle => "extends-cycle",
+            Self::PinMismatch => "pin-mismatch",
+            Self::UntrustedPolicy => "untrusted-policy",
+            Self::MissingRequired => "missing-required",
+            Self::NeedsBroker => "needs-broker",
+            Self::SetRefused => "set-refused",
+            Self::InvalidDotenv => "invalid-dotenv",
+            Self::InvalidEnvironment => "invalid-environment",
+            Self::InvalidEvent => "invalid-event",
+            Self::NoSource => "no-source",
+            Self::InvalidWorkload => "invalid-workload",
+            Self::NoWorkload => "no-workload",
+            Self::NoSuchContainer => "no-such-container",
+            Self::VolumeClash => "volume-clash",
+            Self::WorkloadRefused => "workload-refused",
+            Self::AllowedButWithheld => "allowed-but-withheld",
+            Self::KubernetesApi => "kubernetes-api",
+            Self::InvalidManifest => "invalid-manifest",
+            Self::InvalidRegistry => "invalid-registry",
+            Self::InvalidListing => "invalid-listing",
+            Self::InvalidSlug => "invalid-slug",
+            Self::InvalidRunId => "invalid-run-id",
+            Self::UnknownProject => "unknown-project",
+            Self::WrongRepository => "wrong-repository",
+            Self::ProjectLocked => "project-locked",
+            Self::RunIdInUse => "run-id-in-use",
+            Self::SandcastleRefused => "sandcastle-refused",
+            Self::VercelFailed => "vercel-failed",
+            Self::NotifyFailed => "notify-failed",
+            Self::TelegramRefused => "telegram-refused",
+            Self::TooLarge => "too-large",
+            Self::TooComplex => "too-complex",
+            Self::AuditFailed => "audit-failed",
+            Self::IsolationUnavailable => "isolation-unavailable",
+            Self::SecretFileReadable => "secret-file-readable",
+            Self::Unreadable => "unreadable",
+            Self::Io => "io",
+            Self::NotFound => "not-found",
+            Self::CannotRun => "cannot-run",
+            Self::Unsupported => "unsupported",
+            Self::Usage => "usage",
+            Self::Engine => "engine",
+        }
+    }
+
+    pub const ALL: [Self; 44] = [
+        Self::InvalidPolicy,
+        Self::UnsupportedVersion,
+        Self::ExtendsCycle,
+        Self::PinMismatch,
+        Self::UntrustedPolicy,
+        Self::MissingRequired,
+        Self::NeedsBroker,
+        Self::SetRefused,
+        Self::InvalidDotenv,
+        Self::InvalidEnvironment,
+        Self::InvalidEvent,
+        Self::NoSource,
+        Self::InvalidWorkload,
+        Self::NoWorkload,
+        Self::NoSuchContainer,
+        Self::VolumeClash,
+        Self::WorkloadRefused,
+        Self::AllowedButWithheld,
+        Self::KubernetesApi,
+        Self::InvalidManifest,
+        Self::InvalidRegistry,
+        Self::InvalidListing,
+        Self::InvalidSlug,
+        Self::InvalidRunId,
+        Self::UnknownProject,
+        Self::WrongRepository,
+        Self::ProjectLocked,
+        Self::RunIdInUse,
+        Self::SandcastleRefused,
+        Self::VercelFailed,
+        Self::NotifyFailed,
+        Self::TelegramRefused,
+        Self::TooLarge,
+        Self::TooComplex,
+        Self::AuditFailed,
+        Self::IsolationUnavailable,
+        Self::SecretFileReadable,
+        Self::Unreadable,
+        Self::Io,
+        Self::NotFound,
+        Self::CannotRun,
+        Self::Unsupported,
+        Self::Usage,
+        Self::Engine,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(ErrorCode);
+
+/// A refusal, with every problem that led to it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Failure {
+    pub code: ErrorCode,
+    pub problems: Vec<Problem>,
+}
+
+/// A whole environment in one buffer, which crosses the boundary four times faster than a list.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Environment {
+    /// `name NUL value NUL` for the candidates, then the launcher's, then the bystanders.
+    pub packed: Vec<u8>,
+    /// Variables that the policy may pass on.
+    pub candidates: u32,
+    /// Variables that the launcher sets itself.
+    pub launcher: u32,
+    /// Variables that are never passed on, but whose secrets still taint and are still masked.
+    pub bystanders: u32,
+}
+
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Environment")
+            .field("candidates", &self.candidates)
+            .field("launcher", &self.launcher)
+            .field("bystanders", &self.bystanders)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A file's name, for messages, and its bytes.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Input {
+    pub name: String,
+    pub content: Vec<u8>,
+}
+
+impl std::fmt::Debug for Input {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Input").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// A value to mask.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Secret {
+    pub name: String,
+    pub value: Vec<u8>,
+    /// Declared secret, so masked everywhere even if it is weak.
+    pub declared: bool,
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Secret")
+            .field("name", &self.name)
+            .field("declared", &self.declared)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One file of a policy.
+#[derive(Clone, PartialEq, Eq)]
+pub struct PolicyFile {
+    pub name: String,
+    /// Its bytes, or why the host could not read them.
+    pub content: Result<Vec<u8>, String>,
+    /// For each of its `extends` entries, that file's position in the list of files.
+    pub extends: Vec<u32>,
+}
+
+impl std::fmt::Debug for PolicyFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("PolicyFile")
+            .field("name", &self.name)
+            .field("extends", &self.extends)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a first try adds to the built-in default.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Additions {
+    pub allow: Vec<String>,
+    pub presets: Vec<String>,
+    pub hide: Vec<String>,
+    pub expose: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    /// The policy's own file first, then those that it extends.
+    Files(Vec<PolicyFile>),
+    BuiltIn(Additions),
+}
+
+/// Ordered from the weakest to the strictest.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum Isolate {
+    Off,
+    Auto,
+    Required,
+}
+
+impl Isolate {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Auto => "auto",
+            Self::Required => "required",
+        }
+    }
+
+    pub const ALL: [Self; 3] = [Self::Off, Self::Auto, Self::Required];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// Why one variable is kept or withheld.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Decision {
+    pub name: String,
+    pub kept: bool,
+    pub reason: Reason,
+    /// The pattern that decided.
+    pub rule: Option<String>,
+    /// Where that pattern stands, as `file:line`.
+    pub source: Option<String>,
+    pub secret: bool,
+    /// The `reason` that the policy gives for the rule.
+    pub note: Option<String>,
+    /// The denied or brokered variable whose secret this one holds.
+    pub carries: Option<String>,
+}
+
+/// Every decision with its rule: what `envsieve explain --json` prints.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Explanation {
+    /// The policy's digest.
+    pub policy: String,
+    /// Sorted by name.
+    pub decisions: Vec<Decision>,
+    /// Required names that are not granted, or are empty.
+    pub missing: Vec<String>,
+}
+
+/// Why a file is looked at.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileKind {
+    Dotenv,
+    /// A shell's start-up file, or one that it sources.
+    Shell,
+    /// Settings that also hold tokens.
+    Settings,
+    /// A tool's store of credentials.
+    Store,
+    /// A private key.
+    Key,
+    Keyring,
+    History,
+    Socket,
+    /// A folder of sockets, in which the child may make its own.
+    SocketFolder,
+    /// What decides or records runs: envsieve's state folder, the audit log or a harness.
+    State,
+    /// What belongs to another project, or to the harness.
+    OtherProject,
+    /// The work tree, and all else that stays visible in a hidden folder.
+    Visible,
+    /// Listed under `filter`.
+    Filtered,
+    /// Listed under `hide`.
+    Hidden,
+    /// Listed under `expose`.
+    Exposed,
+}
+
+impl FileKind {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Dotenv => "dotenv",
+            Self::Shell => "shell",
+            Self::Settings => "settings",
+            Self::Store => "store",
+            Self::Key => "key",
+            Self::Keyring => "keyring",
+            Self::History => "history",
+            Self::Socket => "socket",
+            Self::SocketFolder => "socket-folder",
+            Self::State => "state",
+            Self::OtherProject => "other-project",
+            Self::Visible => "visible",
+            Self::Filtered => "filtered",
+            Self::Hidden => "hidden",
+            Self::Exposed => "exposed",
+        }
+    }
+
+    pub const ALL: [Self; 15] = [
+        Self::Dotenv,
+        Self::Shell,
+        Self::Settings,
+        Self::Store,
+        Self::Key,
+        Self::Keyring,
+        Self::History,
+        Self::Socket,
+        Self::SocketFolder,
+        Self::State,
+        Self::OtherProject,
+        Self::Visible,
+        Self::Filtered,
+        Self::Hidden,
+        Self::Exposed,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FileKind);
+
+/// What a child sees at a path.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileView {
+    /// A read-only copy without the withheld secrets.
+    Copy,
+    /// An empty file or folder.
+    Nothing,
+    /// An empty folder that it may write to.
+    OwnFolder,
+    ReadOnly,
+    Original,
+}
+
+impl FileView {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::Nothing => "nothing",
+            Self::OwnFolder => "own-folder",
+            Self::ReadOnly => "read-only",
+            Self::Original => "original",
+        }
+    }
+
+    pub const ALL: [Self; 5] = [Self::Copy, Self::Nothing, Self::OwnFolder, Self::ReadOnly, Self::Original];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FileView);
+
+/// Why a child sees that.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileReason {
+    BuiltIn,
+    /// The policy lists it under `filter` or `hide`.
+    Listed,
+    /// No copy can be made of it.
+    Unparsable,
+    Exposed,
+    /// The policy lists a variable that selects it.
+    Selected,
+    /// Git has stored every secret in it.
+    Tracked,
+    IsolationOff,
+    /// This system cannot cover files.
+    CannotCover,
+}
+
+impl FileReason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::BuiltIn => "built-in",
+            Self::Listed => "listed",
+            Self::Unparsable => "unparsable",
+            Self::Exposed => "exposed",
+            Self::Selected => "selected",
+            Self::Tracked => "tracked",
+            Self::IsolationOff => "isolation-off",
+            Self::CannotCover => "cannot-cover",
+        }
+    }
+
+    pub const ALL: [Self; 8] = [
+        Self::BuiltIn,
+        Self::Listed,
+        Self::Unparsable,
+        Self::Exposed,
+        Self::Selected,
+        Self::Tracked,
+        Self::IsolationOff,
+        Self::CannotCover,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FileReason);
+
+/// A file that a cover would change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct CoveredFile {
+    /// As a policy would write it.
+    pub path: String,
+    pub kind: FileKind,
+    pub sees: FileView,
+    pub reason: FileReason,
+    /// The pattern that decided, or the variable that selects it.
+    pub rule: Option<String>,
+    /// Where that pattern stands, as `file:line`.
+    pub source: Option<String>,
+    /// The names of what a cover keeps from the child, as far as the file has been read.
+    pub withheld: Vec<String>,
+}
+
+/// All that a host needs to start a child.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Grant {
+    /// As `filter` returns them.
+    pub flags: Vec<u8>,
+    /// Sorted names, for the audit log.
+    pub kept: Vec<String>,
+    pub withheld: Vec<String>,
+    pub secrets: Vec<Secret>,
+    /// The keys for a broker to hold. They count as withheld until one does.
+    pub brokered: Vec<Secret>,
+    /// Why a host that runs no broker must refuse.
+    pub without_broker: Option<Failure>,
+    /// Allowed variables that were withheld for their value.
+    pub notices: Vec<String>,
+}
+
+impl std::fmt::Debug for Grant {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Grant")
+            .field("kept", &self.kept)
+            .field("withheld", &self.withheld)
+            .field("secrets", &self.secrets)
+            .field("brokered", &self.brokered)
+            .field("without_broker", &self.without_broker)
+            .field("notices", &self.notices)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What `probe` saw from inside an agent.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Observation {
+    pub received: Environment,
+    /// Each other process that could be read: how to name it, and its environment.
+    pub processes: Vec<(String, Environment)>,
+    /// Each mounted service-account token: its path, and its content.
+    pub tokens: Vec<(String, Vec<u8>)>,
+    /// The files around it that a cover would change.
+    pub files: Vec<CoveredFile>,
+}
+
+impl std::fmt::Debug for Observation {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Observation")
+            .field("received", &self.received)
+            .field("processes", &self.processes)
+            .field("files", &self.files)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A variable that reached the agent.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Received {
+    pub name: String,
+    pub length: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum ExposureCode {
+    Variable(Reason),
+    MissingRequired,
+    ReadableProcess,
+    ReadableFile,
+    ServiceAccountToken,
+}
+
+impl ExposureCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Variable(inner) => inner.as_str(),
+            Self::MissingRequired => "missing-required",
+            Self::ReadableProcess => "readable-process",
+            Self::ReadableFile => "readable-file",
+            Self::ServiceAccountToken => "service-account-token",
+        }
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(ExposureCode);
+
+/// Something that should not have reached the agent, or should have.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Exposure {
+    pub code: ExposureCode,
+    pub name: String,
+    pub message: String,
+}
+
+/// The state of a running agent.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct ProbeReport {
+    pub received: Vec<Received>,
+    pub findings: Vec<Exposure>,
+}
+
+/// What a first policy is drawn from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Sample {
+    /// The candidates are the user's variables, and the launcher's those of the application's dotenv files.
+    Environment(Environment),
+    /// The same, and the agents that are installed, by the names of their programs.
+    Machine((Environment, Vec<String>)),
+    /// Manifests, all of which should pass.
+    Workloads(Input),
+    /// A server's workload and the name of its container, of which agents should get little.
+    Server((Input, Option<String>)),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum LintCode {
+    ExpectFailed,
+    UnmeetableRequire,
+    ShadowedAllow,
+    ShadowedExpose,
+    RedundantAllow,
+    AdmitsAdminCredential,
+    EnvFrom,
+    ShadowedBroker,
+    RedundantRoute,
+    SupersededPreset,
+    UnmatchableRoute,
+}
+
+impl LintCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ExpectFailed => "expect-failed",
+            Self::UnmeetableRequire => "unmeetable-require",
+            Self::ShadowedAllow => "shadowed-allow",
+            Self::ShadowedExpose => "shadowed-expose",
+            Self::RedundantAllow => "redundant-allow",
+            Self::AdmitsAdminCredential => "admits-admin-credential",
+            Self::EnvFrom => "env-from",
+            Self::ShadowedBroker => "shadowed-broker",
+            Self::RedundantRoute => "redundant-route",
+            Self::SupersededPreset => "superseded-preset",
+            Self::UnmatchableRoute => "unmatchable-route",
+        }
+    }
+
+    pub const ALL: [Self; 11] = [
+        Self::ExpectFailed,
+        Self::UnmeetableRequire,
+        Self::ShadowedAllow,
+        Self::ShadowedExpose,
+        Self::RedundantAllow,
+        Self::AdmitsAdminCredential,
+        Self::EnvFrom,
+        Self::ShadowedBroker,
+        Self::RedundantRoute,
+        Self::SupersededPreset,
+        Self::UnmatchableRoute,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(LintCode);
+
+/// A failed expectation, or a slip in a rule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Lint {
+    pub code: LintCode,
+    /// A note is worth knowing, and does not fail the check.
+    pub is_note: bool,
+    pub rule: String,
+    pub source: String,
+    pub message: String,
+}
+
+/// One rule that makes a difference.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct RuleChange {
+    pub section: String,
+    pub rule: String,
+    /// A name that the two policies treat differently.
+    pub example: String,
+}
+
+/// What a new policy lets in that an old one did not, and the other way round.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Diff {
+    pub widened: Vec<RuleChange>,
+    pub narrowed: Vec<RuleChange>,
+}
+
+/// One place where code reads the environment.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Read {
+    /// Absent where it is only known at run time.
+    pub name: Option<String>,
+    pub file: String,
+    pub line: u32,
+}
+
+/// What one file shows. Some of it only has a meaning beside the clues of other files.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Clue {
+    Read(Read),
+    /// A function, object or schema that stands for the environment.
+    Offer(String),
+    /// A read, provided that some file makes this offer.
+    ReadThrough((String, Read)),
+    /// A script, and one of its own variables.
+    Assignment((String, String)),
+    /// A script, and the name of one that it sources.
+    Inclusion((String, String)),
+}
+
+/// A read of a name that the policy withholds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct WithheldRead {
+    pub name: String,
+    pub reason: Reason,
+    pub file: String,
+    pub line: u32,
+}
+
+/// One of the policy's own `allow` rules that no read matches.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct UnusedRule {
+    pub rule: String,
+    pub source: String,
+}
+
+/// An agent's code held against a policy.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Discovery {
+    pub withheld: Vec<WithheldRead>,
+    pub dynamic: Vec<Read>,
+    pub unused: Vec<UnusedRule>,
+}
+
+/// Certificate authorities that a client's own settings name.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ConfiguredAuthority {
+    /// The variable that overrides the setting.
+    pub variable: String,
+    /// The path of a file or a folder, or PEM text.
+    pub source: String,
+    /// Whether it applies only to some servers or folders, so that the client needs its others too.
+    pub is_partial: bool,
+    /// Whether the setting is a project's, which an agent may have written.
+    pub is_from_project: bool,
+}
+
+/// A set of certificate authorities.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Trust {
+    pub has_system_roots: bool,
+    /// Each is the path of a file or a folder, or PEM text.
+    pub sources: Vec<String>,
+}
+
+/// What a host has made ready for one run's broker.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct BrokerSetup {
+    /// Where it listens on 127.0.0.1.
+    pub port: u16,
+    /// The folder that will hold the child's certificate authorities.
+    pub folder: String,
+    /// A client's later settings override its earlier ones.
+    pub configured: Vec<ConfiguredAuthority>,
+    /// Random bytes, from which the run's token and stand-ins are drawn.
+    pub seed: Vec<u8>,
+    /// The child's environment so far.
+    pub given: Environment,
+    /// The host's own.
+    pub parent: Environment,
+}
+
+impl std::fmt::Debug for BrokerSetup {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("BrokerSetup")
+            .field("port", &self.port)
+            .field("folder", &self.folder)
+            .field("configured", &self.configured)
+            .field("given", &self.given)
+            .field("parent", &self.parent)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One run's broker, before it starts.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Arrangement {
+    /// To set in the child: the stand-ins, and what sends its requests to the broker.
+    pub variables: Vec<(String, String)>,
+    /// For `session.open`, perhaps in another process. It holds the keys.
+    pub config: Vec<u8>,
+    /// The hosts that the run's authority may vouch for. One may start with `*.`.
+    pub hosts: Vec<String>,
+    /// Files to write, by path. Each gets the run's authority too.
+    pub bundles: Vec<(String, Trust)>,
+    /// What the broker checks a listed host's certificate against.
+    pub upstream: Trust,
+    pub notices: Vec<String>,
+}
+
+impl std::fmt::Debug for Arrangement {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Arrangement")
+            .field("variables", &self.variables)
+            .field("hosts", &self.hosts)
+            .field("bundles", &self.bundles)
+            .field("upstream", &self.upstream)
+            .field("notices", &self.notices)
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Destination {
+    /// An IPv6 address has its brackets.
+    pub host: String,
+    pub port: u16,
+    pub is_tls: bool,
+}
+
+/// The head of one request from the child.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Request {
+    /// Where the opened tunnel that it came through leads.
+    pub tunnel: Option<Destination>,
+    pub method: String,
+    pub target: String,
+    /// `name NUL value NUL` for each, with names in small letters.
+    pub headers: Vec<u8>,
+}
+
+impl std::fmt::Debug for Request {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Request")
+            .field("tunnel", &self.tunnel)
+            .field("method", &self.method)
+            .field("target", &self.target)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A request as the audit log has it: no query, and no value.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RequestLabel {
+    /// The keys whose stand-ins it carries.
+    pub names: Vec<String>,
+    pub method: String,
+    pub host: String,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RequestRefusal {
+    pub status: u16,
+    pub message: String,
+    pub label: RequestLabel,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct SwappedHeader {
+    /// Among the request's headers.
+    pub position: u32,
+    pub value: Vec<u8>,
+}
+
+impl std::fmt::Debug for SwappedHeader {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("SwappedHeader").field("position", &self.position).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Forwarding {
+    pub destination: Destination,
+    /// The path and the query to send.
+    pub target: String,
+    pub swapped: Vec<SwappedHeader>,
+    /// Whether the response is to be scrubbed.
+    pub is_listed: bool,
+    /// For `session.receive`.
+    pub ticket: Vec<u8>,
+    pub label: RequestLabel,
+}
+
+impl std::fmt::Debug for Forwarding {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Forwarding")
+            .field("destination", &self.destination)
+            .field("target", &self.target)
+            .field("swapped", &self.swapped)
+            .field("is_listed", &self.is_listed)
+            .field("label", &self.label)
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ruling {
+    Refuse(RequestRefusal),
+    /// Carry this tunnel's bytes unread.
+    Tunnel(Destination),
+    /// Stand in for this tunnel's server, and ask about each request in it.
+    Open(Destination),
+    Forward(Forwarding),
+}
+
+/// A form of a key, and what takes its place in a response. They are equally long.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Replacement {
+    pub found: Vec<u8>,
+    pub shown: Vec<u8>,
+    /// Whether its first few bytes are too weak a sign for a stream to wait for the rest.
+    pub is_faint: bool,
+}
+
+impl std::fmt::Debug for Replacement {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Replacement").field("is_faint", &self.is_faint).finish_non_exhaustive()
+    }
+}
+
+/// How a form may be written in a response. Case does not matter.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Notation {
+    /// The escapes of each ASCII character. For letters and digits, one position has one style.
+    pub escapes: Vec<Vec<String>>,
+    /// What may stand between two characters.
+    pub gaps: Vec<String>,
+}
+
+/// What to do with a listed host's response.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Reception {
+    /// To take the place of its `Set-Cookie` values, in order.
+    pub cookies: Vec<Vec<u8>>,
+    /// To apply to this response, besides the session's own.
+    pub replacements: Vec<Replacement>,
+    /// Whether the service has refused the request's keys.
+    pub is_rejection: bool,
+}
+
+impl std::fmt::Debug for Reception {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Reception")
+            .field("replacements", &self.replacements)
+            .field("is_rejection", &self.is_rejection)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Where a file lies, which decides what can be done about it.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FilePlace {
+    /// In the work tree, and tracked by git.
+    Tracked,
+    /// In the work tree, and not tracked.
+    Untracked,
+    /// In another project.
+    Elsewhere,
+}
+
+impl FilePlace {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Tracked => "tracked",
+            Self::Untracked => "untracked",
+            Self::Elsewhere => "elsewhere",
+        }
+    }
+
+    pub const ALL: [Self; 3] = [Self::Tracked, Self::Untracked, Self::Elsewhere];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// A dotenv file or a repository's config, as the agent reads it.
+#[derive(Clone, PartialEq, Eq)]
+pub struct SeenFile {
+    /// As a policy would write it.
+    pub path: String,
+    pub place: FilePlace,
+    pub content: Vec<u8>,
+}
+
+impl std::fmt::Debug for SeenFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("SeenFile")
+            .field("path", &self.path)
+            .field("place", &self.place)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a process that was started under the policy could see.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Examination {
+    /// As the audit record names it.
+    pub isolation: String,
+    /// Whether `run` would use the policy.
+    pub is_trusted: bool,
+    /// Whether this system can cover files.
+    pub can_cover: bool,
+    /// Where it cannot: each reason why `run` refuses to start, with its help.
+    pub refusals: Vec<(String, Option<String>)>,
+    pub probe: ProbeReport,
+    pub received: Environment,
+    /// The environment of the user's shell, started in each way that reads other files. None if it did not answer.
+    pub shells: Vec<Option<Environment>>,
+    pub files: Vec<SeenFile>,
+    /// The files that a cover would still change.
+    pub uncovered: Vec<CoveredFile>,
+    /// The sockets that it has permission to connect to.
+    pub sockets: Vec<String>,
+    /// Each file of settings with a hook that cannot do its work, and why.
+    pub hook_faults: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum DiagnosisCode {
+    Isolation,
+    UntrustedPolicy,
+    /// What `probe` reports, other than a file.
+    Probe,
+    LoginShell,
+    TrackedSecret,
+    GitConfig,
+    SecretFile,
+    OtherProject,
+    OpenSocket,
+    GrantedKey,
+    CouldBeBrokered,
+    BrokenHook,
+}
+
+impl DiagnosisCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Isolation => "isolation",
+            Self::UntrustedPolicy => "untrusted-policy",
+            Self::Probe => "probe",
+            Self::LoginShell => "login-shell",
+            Self::TrackedSecret => "tracked-secret",
+            Self::GitConfig => "git-config",
+            Self::SecretFile => "secret-file",
+            Self::OtherProject => "other-project",
+            Self::OpenSocket => "open-socket",
+            Self::GrantedKey => "granted-key",
+            Self::CouldBeBrokered => "could-be-brokered",
+            Self::BrokenHook => "broken-hook",
+        }
+    }
+
+    pub const ALL: [Self; 12] = [
+        Self::Isolation,
+        Self::UntrustedPolicy,
+        Self::Probe,
+        Self::LoginShell,
+        Self::TrackedSecret,
+        Self::GitConfig,
+        Self::SecretFile,
+        Self::OtherProject,
+        Self::OpenSocket,
+        Self::GrantedKey,
+        Self::CouldBeBrokered,
+        Self::BrokenHook,
+    ];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(DiagnosisCode);
+
+/// One thing that the agent can get. Names only.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Diagnosis {
+    pub code: DiagnosisCode,
+    /// The variable, file, socket or process.
+    pub name: String,
+    pub message: String,
+    pub remedy: String,
+}
+
+/// What `envsieve doctor --json` prints.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct DoctorReport {
+    /// The policy's digest.
+    pub policy: String,
+    pub isolation: String,
+    pub findings: Vec<Diagnosis>,
+    /// What is as the policy means it to be, and worth knowing all the same.
+    pub notes: Vec<Diagnosis>,
+}
+
+/// What a host knows of the place where a child is to run.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Site {
+    pub user_id: u32,
+    /// The host's own, and the child's. Some of them say where a store or a socket is.
+    pub variables: Environment,
+}
+
+/// Where to look. The path may hold `*`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Place {
+    pub path: String,
+    pub kind: FileKind,
+    /// The variable whose listing in the policy leaves it open.
+    pub selected_by: Option<String>,
+}
+
+/// The names that make a file in the work tree of one kind, in any letter case.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileName {
+    pub pattern: String,
+    pub kind: FileKind,
+}
+
+/// All that a host is to look for.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Search {
+    pub places: Vec<Place>,
+    /// For the work tree and the folders above it.
+    pub names: Vec<FileName>,
+    /// Names that match those, and are passed over all the same.
+    pub examples: Vec<String>,
+    /// The names of folders that are not searched, beside those that git ignores.
+    pub skipped: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FileShape {
+    File,
+    Folder,
+    Socket,
+    Other,
+}
+
+impl FileShape {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::File => "file",
+            Self::Folder => "folder",
+            Self::Socket => "socket",
+            Self::Other => "other",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::File, Self::Folder, Self::Socket, Self::Other];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// What a host found at a place.
+#[derive(Clone, PartialEq, Eq)]
+pub struct FoundFile {
+    pub kind: FileKind,
+    pub selected_by: Option<String>,
+    /// Each way to write its path, with links followed and not. The first is for reports.
+    pub spellings: Vec<String>,
+    /// From the root, with no link in it. No two files have the same.
+    pub real: String,
+    pub shape: FileShape,
+    pub is_empty: bool,
+    /// For a file of the work tree that git's index lists: the blob of each stage that can be read.
+    pub stored: Option<Vec<Vec<u8>>>,
+    /// Absent for a kind that is not read, and for what cannot be.
+    pub content: Option<Vec<u8>>,
+}
+
+impl std::fmt::Debug for FoundFile {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("FoundFile")
+            .field("kind", &self.kind)
+            .field("selected_by", &self.selected_by)
+            .field("spellings", &self.spellings)
+            .field("real", &self.real)
+            .field("shape", &self.shape)
+            .field("is_empty", &self.is_empty)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One thing to lay over the file system.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Cover {
+    /// The position of its `found-file`.
+    pub found: u32,
+    /// `original` shows a path again that an earlier cover has hidden.
+    pub view: FileView,
+    /// That of a copy.
+    pub content: Vec<u8>,
+    /// Whether the child may write in an emptied folder. What it writes there ends with the run.
+    pub is_writable: bool,
+    /// Whether it stands in for something of the user's, so that git must never store it.
+    pub is_kept_from_git: bool,
+}
+
+impl std::fmt::Debug for Cover {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Cover")
+            .field("found", &self.found)
+            .field("view", &self.view)
+            .field("is_writable", &self.is_writable)
+            .field("is_kept_from_git", &self.is_kept_from_git)
+            .finish_non_exhaustive()
+    }
+}
+
+/// All that follows from the files that were found.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileVerdict {
+    /// A folder comes before what is in it.
+    pub covers: Vec<Cover>,
+    /// Sorted by path.
+    pub files: Vec<CoveredFile>,
+    /// The secrets in the files that were not known already.
+    pub secrets: Vec<Secret>,
+    /// Those of them that the child is meant to be able to read, and which are no leak.
+    pub readable: Environment,
+    /// What the files assign, for another policy to judge.
+    pub variables: Environment,
+    /// The child's variables that carry a denied secret of a file, and must be withheld.
+    pub tainted: Vec<String>,
+    pub notices: Vec<String>,
+    /// Why no child may start, covered or not.
+    pub refusal: Option<Failure>,
+    /// What a host that cannot cover must do: refuse, or go on with this notice.
+    pub uncovered: Result<Option<String>, Failure>,
+}
+
+/// One hook event, and what is known where it happened.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct HookCall {
+    pub event: Vec<u8>,
+    pub environment: Environment,
+    pub secrets: Vec<Secret>,
+    /// The file that the tool is about to write, once it has been asked for. Empty if there is none yet.
+    pub target: Option<Vec<u8>>,
+}
+
+impl std::fmt::Debug for HookCall {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("HookCall")
+            .field("environment", &self.environment)
+            .field("secrets", &self.secrets)
+            .finish_non_exhaustive()
+    }
+}
+
+/// There is no way to say "allow", which would skip the user's own permission prompt.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum HookAnswer {
+    NoOpinion,
+    /// With the reason to show the model.
+    Block(String),
+    /// With the JSON to print.
+    Replace(String),
+    /// Ask again with this file as `target`.
+    Read(String),
+}
+
+/// The kind of way in that a finding names.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum FindingCode {
+    Variable(Reason),
+    SecretKey,
+    LiteralSecret,
+    EnvFrom,
+    SecretVolume,
+    ServiceAccountToken,
+    ServiceAccount,
+    Route,
+}
+
+impl FindingCode {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Variable(inner) => inner.as_str(),
+            Self::SecretKey => "secret-key",
+            Self::LiteralSecret => "literal-secret",
+            Self::EnvFrom => "env-from",
+            Self::SecretVolume => "secret-volume",
+            Self::ServiceAccountToken => "service-account-token",
+            Self::ServiceAccount => "service-account",
+            Self::Route => "route",
+        }
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(FindingCode);
+
+/// One way in that the policy does not accept.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Finding {
+    pub file: String,
+    pub line: u32,
+    /// Such as `Job/agent`.
+    pub object: String,
+    pub path: String,
+    pub code: FindingCode,
+    /// The variable, `secret/key`, Secret, account or field concerned.
+    pub name: String,
+    pub message: String,
+    pub fix: String,
+    /// What the object belongs to, such as a pod's Job.
+    pub owner: Option<String>,
+    /// How many more objects of that owner have the same finding.
+    pub repeats: u32,
+}
+
+/// Objects of one kind, in which nothing is known to reach a container.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct PassedOver {
+    /// Empty for documents that have none.
+    pub kind: String,
+    pub count: u32,
+}
+
+/// What a check of manifests found, and how much of them it read.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct CheckReport {
+    pub findings: Vec<Finding>,
+    /// How many objects were judged.
+    pub judged: u32,
+    /// How many were not, for their service account.
+    pub exempt: u32,
+    pub passed_over: Vec<PassedOver>,
+}
+
+/// A list in a container or its pod.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum PodField {
+    Env,
+    EnvFrom,
+    Volumes,
+    VolumeMounts,
+}
+
+impl PodField {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Env => "env",
+            Self::EnvFrom => "envFrom",
+            Self::Volumes => "volumes",
+            Self::VolumeMounts => "volumeMounts",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::Env, Self::EnvFrom, Self::Volumes, Self::VolumeMounts];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(PodField);
+
+/// Why an entry of the server's is not inherited.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum WithheldReason {
+    Finding(FindingCode),
+    ReferencesWithheld,
+    InjectedIdentity,
+}
+
+impl WithheldReason {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Finding(inner) => inner.as_str(),
+            Self::ReferencesWithheld => "references-withheld",
+            Self::InjectedIdentity => "injected-identity",
+        }
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(WithheldReason);
+
+/// Something that the server has and the agent does not get.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Withheld {
+    pub field: PodField,
+    pub name: String,
+    pub reason: WithheldReason,
+    pub message: String,
+}
+
+/// What an agent may take over from a server's container.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Inheritance {
+    /// `env`, `envFrom`, `volumes` and `volumeMounts`, as one JSON object.
+    pub entries: Vec<u8>,
+    pub withheld: Vec<Withheld>,
+}
+
+impl std::fmt::Debug for Inheritance {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Inheritance").field("withheld", &self.withheld).finish_non_exhaustive()
+    }
+}
+
+/// A container that is not named is the first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct JobRequest {
+    pub server: Input,
+    pub server_container: Option<String>,
+    pub template: Input,
+    pub container: Option<String>,
+    /// Variables to set to exactly this text, such as a prompt.
+    pub text: Vec<Input>,
+}
+
+/// How a webhook treats what it finds.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AdmissionSettings {
+    /// Admit everything, with warnings.
+    pub warn_only: bool,
+    /// Admit a Job with warnings, and refuse only its pods.
+    pub warn_on_jobs: bool,
+    /// Service accounts whose pods are not judged, as `NAMESPACE/NAME`. With `/jobs` after that,
+    /// neither are their Jobs.
+    pub exempt: Vec<String>,
+}
+
+/// What became of a request.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum ReviewOutcome {
+    Allowed,
+    Denied,
+    Warned,
+    Exempt,
+}
+
+impl ReviewOutcome {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Denied => "denied",
+            Self::Warned => "warned",
+            Self::Exempt => "exempt",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::Allowed, Self::Denied, Self::Warned, Self::Exempt];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+#[cfg(feature = "serde")]
+crate::choices::serialize_as_str!(ReviewOutcome);
+
+/// The answer to an AdmissionReview, and what to record about it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Review {
+    /// The AdmissionReview to send back, with HTTP 200.
+    pub response: String,
+    pub outcome: ReviewOutcome,
+    pub uid: String,
+    pub operation: String,
+    pub namespace: String,
+    pub object: String,
+    pub user: String,
+    pub findings: Vec<Finding>,
+}
+
+/// What to write: `text`, and then the chunk from `start` to `end`.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Output {
+    pub text: Vec<u8>,
+    pub start: u32,
+    pub end: u32,
+    /// Whether bytes are held back, so that `idle` has something to do.
+    pub holding: bool,
+}
+
+impl std::fmt::Debug for Output {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Output")
+            .field("start", &self.start)
+            .field("end", &self.end)
+            .field("holding", &self.holding)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A secret that a scan came across.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Sighting {
+    pub line: u64,
+    pub name: String,
+    /// False for a credential-shaped assignment whose value was not known.
+    pub known: bool,
+}
+
+/// What a redactor has masked so far, in all lanes.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct MaskingSummary {
+    /// The names of the known secrets, sorted, each once.
+    pub masked: Vec<String>,
+    /// Whether any mask was in binary output, which keeps its length but may no longer be valid.
+    pub altered_binary: bool,
+}
+
+/// What a host knows of the child that it is about to start.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Surroundings {
+    /// The program and its arguments, each ended by NUL.
+    pub command: Vec<u8>,
+    /// Whether `claude` is on the child's `PATH`, or has a folder of settings here.
+    pub has_claude_code: bool,
+    /// The same for `codex`.
+    pub has_codex: bool,
+    /// What the policy gives the child.
+    pub given: Environment,
+    /// Random text that leads a hook to this run.
+    pub ticket: String,
+    /// The descriptor and the serialisation of Node's IPC channel, if the caller asked for one.
+    pub node_channel: Option<(u32, String)>,
+}
+
+impl std::fmt::Debug for Surroundings {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Surroundings")
+            .field("has_claude_code", &self.has_claude_code)
+            .field("has_codex", &self.has_codex)
+            .field("given", &self.given)
+            .field("ticket", &self.ticket)
+            .field("node_channel", &self.node_channel)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What to say once a child has ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Aftermath {
+    /// The withheld secrets that its output showed, sorted.
+    pub leaked: Vec<String>,
+    pub notices: Vec<String>,
+}
+
+/// How a host came by a policy or a manifest.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Provenance {
+    /// Its real folder, and its own name: a link to a file that is trusted elsewhere is not trusted here.
+    pub path: String,
+    /// If it is in a git repository: that repository's own folder, and the file's path in the work tree.
+    pub repository: Option<String>,
+    /// The user named this very policy, as a pin does.
+    pub is_chosen: bool,
+    /// The user's trust records, one line of JSON each.
+    pub records: Vec<u8>,
+}
+
+impl std::fmt::Debug for Provenance {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Provenance")
+            .field("path", &self.path)
+            .field("repository", &self.repository)
+            .field("is_chosen", &self.is_chosen)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What a manifest says of its project.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Project {
+    pub slug: String,
+    /// That of the manifest, taken as a policy.
+    pub digest: String,
+    pub team: Option<String>,
+    /// Its id or its name at Vercel, unless it has no values there.
+    pub vercel_project: Option<String>,
+    pub repo: Option<String>,
+    /// The granted names that must come from Vercel.
+    pub wanted: Vec<String>,
+    /// Withheld until someone sets their criticality.
+    pub unreviewed: Vec<String>,
+}
+
+/// What a listing was asked to hold. Its pages may still show that they are incomplete.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum Coverage {
+    /// Every target, and the shared variables too.
+    Everything,
+    /// All names of the target that is being refreshed, by the user's word.
+    OneTarget,
+    /// The shared variables could not be listed, or were not asked for.
+    WithoutShared,
+    /// The Vercel CLI's listing says neither which target it lists nor what it leaves out.
+    Unknown,
+}
+
+impl Coverage {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Everything => "everything",
+            Self::OneTarget => "one-target",
+            Self::WithoutShared => "without-shared",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub const ALL: [Self; 4] = [Self::Everything, Self::OneTarget, Self::WithoutShared, Self::Unknown];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// What is known of a project's names at Vercel.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listing {
+    /// The replies that list its own variables, in order.
+    pub pages: Vec<Input>,
+    /// Those that list the team's shared variables that are linked to it.
+    pub shared_pages: Vec<Input>,
+    pub coverage: Coverage,
+}
+
+/// A value that must be asked for by itself.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ValueAddress {
+    pub name: String,
+    pub id: String,
+    /// Whether it is the team's, and not the project's own.
+    pub is_shared: bool,
+}
+
+/// Where the wanted values are.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Located {
+    pub fetch: Vec<ValueAddress>,
+    /// Those that the listing itself spells out.
+    pub plain: Environment,
+    /// Whether the listing has a record of every wanted name.
+    pub lists_all: bool,
+}
+
+/// What one run of one project gets.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ProjectGrant {
+    pub grant: Grant,
+    /// The manifest's names that the run gets, sorted.
+    pub granted: Vec<String>,
+    /// Its `degraded` names that the run must do without.
+    pub degraded: Vec<String>,
+}
+
+/// Why a run gets nothing.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    pub failure: Failure,
+    /// The blockers that it lacks, if that is why.
+    pub missing_blockers: Vec<String>,
+}
+
+/// How a manifest is to be brought up to date.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RefreshRequest {
+    /// With `is-new`, only the fields that say which project it is.
+    pub manifest: Input,
+    pub is_new: bool,
+    pub listing: Listing,
+    /// The target whose new names are added.
+    pub target: String,
+    /// Whether a blocker that is gone is removed like any other name.
+    pub drop_blockers: bool,
+    pub now: String,
+}
+
+/// A manifest brought up to date.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Refreshed {
+    /// The file's new text, unless nothing has changed.
+    pub text: Option<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub notices: Vec<String>,
+}
+
+/// An entry of `projects.json`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Registered {
+    pub slug: String,
+    pub repo: Option<String>,
+    /// Absolute, and perhaps with `*`.
+    pub workdir: Option<String>,
+    pub team: Option<String>,
+    pub vercel_project: Option<String>,
+}
+
+/// Where a run would work, and how its harness is reached. Every path is real: it has no link and no `..`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Layout {
+    /// Absent while the caller has named none, and the registry has none.
+    pub tree: Option<String>,
+    /// Whether the caller named the tree, and not the registry.
+    pub is_named: bool,
+    /// The folder that holds the harness.
+    pub harness_parent: String,
+    /// Each folder in which a name is looked up on the way to the file that is being judged.
+    pub route: Vec<String>,
+    /// Each folder with a `.git`, among those and at or above the tree.
+    pub repositories: Vec<String>,
+}
+
+/// A run whose agent no cover keeps from the launcher's files.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct UncoveredRun {
+    /// Whether `projects.json` chose the project, and not the caller.
+    pub is_chosen_by_registry: bool,
+    /// Each of the launcher's folders, with the variables of its dotenv files.
+    pub launcher_dotenv: Vec<(String, Environment)>,
+}
+
+/// The names that a launcher hands to Sandcastle.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SandcastleVariables {
+    pub granted: Vec<String>,
+    /// The work tree's `.sandcastle/.env`.
+    pub dotenv: Option<Input>,
+    /// The names in `agent.env` and `sandbox.env`, apart from the grant.
+    pub agent_names: Vec<String>,
+    pub sandbox_names: Vec<String>,
+}
+
+/// Which runs lock their project when they show an authentication failure. All of them alert.
+#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
+pub enum LockOn {
+    Always,
+    Failure,
+    Never,
+}
+
+impl LockOn {
+    /// As reports spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Always => "always",
+            Self::Failure => "failure",
+            Self::Never => "never",
+        }
+    }
+
+    pub const ALL: [Self; 3] = [Self::Always, Self::Failure, Self::Never];
+
+    #[doc(hidden)]
+    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
+    pub fn _lift(case: u8) -> Self {
+        Self::ALL[usize::from(case)]
+    }
+}
+
+/// What is known of a run that has ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EndedRun {
+    /// The names of the child's variables.
+    pub held: Vec<String>,
+    /// The ends of its output, and of its logs.
+    pub outputs: Vec<Input>,
+    /// The brokered keys that a service answered 401 to.
+    pub rejected: Vec<String>,
+    pub exited_0: bool,
+    pub lock_on: LockOn,
+}
+
+/// A sign that a service has refused one of a run's secrets.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AuthAlarm {
+    /// The names that the evidence points to, which may be none.
+    pub suspects: Vec<String>,
+    /// A sentence for the alert.
+    pub evidence: String,
+    pub locks_project: bool,
+}
+
+/// Who may clear a lock from Telegram.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Unlockers {
+    /// Its id, or `@name`.
+    pub chat: String,
+    /// Absent if everyone in the chat may.
+    pub users: Option<Vec<i64>>,
+}
+
+/// What to do about a command from Telegram.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct UnlockOrder {
+    /// The position of the lock to clear, among those given.
+    pub lock: Option<u32>,
+    pub answer: String,
+}
