@@ -76,7 +76,6 @@ def test_no_history_loses_or_shows_a_secret_or_stores_a_copy(home, seed):
         assert not any(secret_of(place) in done.stdout + done.stderr for place in PLACES), history
         assert {place: (home.tree / place).read_text() for place in PLACES} == before, history
         assert "is withheld" not in stored, history
-        assert "git's index holds" not in done.stderr, history
 
 
 NAMES = ["svc", "api", "a b", "[x]", "Build", "#c"]

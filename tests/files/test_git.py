@@ -57,14 +57,56 @@ def test_an_attempt_to_store_a_copy_fails_and_says_why(home, attempt):
 
 def test_an_intent_to_add_commits_no_empty_file(home):
     done = home.call(*HOSTS["run"], "git add -fN .env; git commit -am work")
-    assert (done.returncode != 0, "git's index holds the child's view of" in done.stderr) == (True, True)
+    assert (done.returncode != 0, "git's index now holds another version of" in done.stderr) == (True, True)
     assert home.shell("git ls-tree --name-only HEAD") == ".gitignore\n"
 
 
 def test_a_copy_that_gets_past_git_is_reported(home):
     script = "git update-index --add --cacheinfo 100644,$(git hash-object -w --stdin < .env),.env"
-    assert "git's index holds the child's view of" in home.call(*HOSTS["run"], script).stderr
+    assert "git's index now holds another version of" in home.call(*HOSTS["run"], script).stderr
     assert home.loot("cat .env") == set()
+
+
+def test_a_checkout_that_starts_to_track_a_covered_file_is_reported(home):
+    home.shell("""mv .env ~/real; git checkout -qb other; echo A=1 > .env; git add -f .env; git commit -qm other
+        git checkout -q -; mv ~/real .env""")
+    assert "git's index now holds another version of" in home.call(*HOSTS["run"], "git checkout other").stderr
+    assert home.is_untouched()
+
+
+def test_a_file_of_the_same_name_in_another_work_tree_is_not_ignored(home):
+    home.shell("true > .gitignore; touch api/a; git add api/a; git commit -qam a; git worktree add -q ../other")
+    home.write("other/api/.env.local", REAL)
+    assert home.run("git worktree remove ../other || cat ../other/api/.env.local | wc -l") == "2\n"
+
+
+def test_a_cover_that_the_user_renames_is_not_stored(home):
+    home.shell("true > .gitignore")
+    with home.start([*HOSTS["run"], "echo ready; read go; git add -A; git commit -qm work"]) as child:
+        assert child.stdout.readline() == "ready\n"
+        home.shell("mv .env .env.local")
+        child.communicate("go\n")
+    home.shell("mv .env.local .env")
+    assert_nothing_is_lost(home)
+
+
+def test_a_bare_repository_of_dotfiles(home):
+    dots = "git --git-dir=$HOME/.dots --work-tree=$HOME"
+    home.shell(f"mkdir ~/blog; cd; git init -q --bare .dots; mv .bashrc real; touch .bashrc; {dots} add .bashrc")
+    home.shell(f"cd; {dots} commit -qm dots; mv real .bashrc; rm .env")
+    home.shell(f"cd; {dots} commit -qam work --allow-empty", ["envsieve", "run", "--", "sh", "-c"], cwd=home.path / "blog")
+    assert home.shell(f"{dots} show HEAD:.bashrc") == ""
+
+
+@pytest.mark.parametrize("setup", ["true", "git config core.excludesFile /dev/null"])
+@pytest.mark.parametrize("change", ["export HOME=/nonexistent", "git config --global core.attributesFile ~/other"])
+def test_other_settings_do_not_displace_ours(home, setup, change):
+    home.shell(f"true > .gitignore; {setup}")
+    assert home.run(f"{change}; git add -A; ! git add -f .env; git ls-files") == ".gitignore\n"
+
+
+def test_an_example_can_be_made_from_a_copy(home):
+    assert home.run("cp .env .env.example; git add -f .env.example; git ls-files") == ".env.example\n.gitignore\n"
 
 
 GLOBAL_SETTINGS = {
@@ -93,7 +135,7 @@ def test_the_users_own_settings_still_hold(home, setup, env):
 
 def test_the_childs_commit_in_the_users_dotfiles_stores_none_of_our_settings(home):
     home.shell(GLOBAL_SETTINGS["linked dotfiles"])
-    home.run("cd ~/dots; echo one > file; git add file; git commit -qam work")
+    home.run("cd ~/dots; echo one > file; git add -A; git commit -qm work")
     assert home.shell("cd ~/dots; git show --format= --name-only; git diff") == "file\n"
 
 

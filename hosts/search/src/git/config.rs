@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use gix_config::file::{Metadata, includes, init};
 use gix_config::{File, Source};
 
-use super::MOST_READ;
+use super::{MOST_READ, path_of};
 use crate::{Result, Unreadable, access};
 
 /// The settings of one config file.
@@ -109,5 +109,13 @@ impl GlobalFiles {
             }
         }
         Self { home, folder, configs }
+    }
+
+    /// The path that a setting's `value` names, which may start with `~/`.
+    pub fn expanded(&self, value: &[u8]) -> PathBuf {
+        match (value.strip_prefix(b"~/"), &self.home) {
+            (Some(rest), Some(home)) => home.join(path_of(rest)),
+            _ => path_of(value),
+        }
     }
 }

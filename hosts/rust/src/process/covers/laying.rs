@@ -1,7 +1,6 @@
 //! What mounts need beside the covers that the component has decided on.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -21,18 +20,13 @@ pub(super) fn make_state_folder() -> Result<()> {
 }
 
 impl Covers {
-    /// Adds all that keeps the covers in place, and out of git. Returns a variable that the child's git needs.
-    pub(super) fn complete(
-        &mut self,
-        survey: &mut Survey,
-        env: &Env,
-    ) -> Result<Option<(&'static str, OsString)>> {
+    /// Adds all that keeps the covers in place, and out of git. For that, `env` may get a variable.
+    pub(super) fn complete(&mut self, survey: &mut Survey, env: &mut Env) -> Result<()> {
         self.show_tracked_names(survey)?;
         let tree = survey.tree().to_owned();
-        let variable = self.guard_git(&tree, &mut survey.repositories, env)?;
+        self.guard_git(&tree, &mut survey.repositories, env)?;
         self.hold_links(survey)?;
-        self.prepare_for_newcomers(survey)?;
-        Ok(variable)
+        self.prepare_for_newcomers(survey)
     }
 
     /// Puts an empty file for each tracked one into a hidden folder. Git would take a missing one for deleted.

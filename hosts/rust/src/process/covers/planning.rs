@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 use serde_json::{Map, Value, json};
 
 use super::{Cover, Covers, Format, Source, Staged, View, can_cover, is_possible};
-use crate::process::plan::set_own;
 use crate::process::{Invocation, Isolation};
 use crate::sandbox::wit::files::{self, FileShape, FileVerdict};
 use crate::sandbox::wit::policies::Grant;
@@ -64,10 +63,10 @@ impl Policy {
         if covers.all.iter().any(|cover| cover.source.is_some()) {
             covers.rules = self.resolved()?;
         }
-        let mut for_git = None;
+        let mut with_git = env.clone();
         #[cfg(target_os = "linux")]
         if isolation.is_wanted() {
-            for_git = covers.complete(&mut survey, env)?;
+            covers.complete(&mut survey, &mut with_git)?;
         }
         let is_covered = covers.try_out(invocation, isolation)?;
         let readable = Env::unpack(&verdict.readable.packed);
@@ -77,8 +76,8 @@ impl Policy {
             if !self.is_examining {
                 grant.notices.extend(verdict.uncovered?);
             }
-        } else if let Some((name, value)) = for_git {
-            set_own(name, value, env, grant);
+        } else {
+            *env = with_git;
         }
         Ok(Planned {
             staged: Staged::before(&covers, &mut survey)?,

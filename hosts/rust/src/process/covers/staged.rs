@@ -39,10 +39,15 @@ impl Staged {
                     || blob == cover
                     || String::from_utf8_lossy(blob).contains("see `envsieve explain`")
             };
-            if now != *before && now.is_some_and(|stages| stages.iter().any(is_cover)) {
+            // A checkout of a branch that tracks the file cannot replace it, but does stage that branch's.
+            let is_foreign =
+                |blob: &Vec<u8>| before.is_none() && std::fs::read(path).is_ok_and(|real| real != *blob);
+            if now != *before
+                && now.is_some_and(|stages| stages.iter().any(|blob| is_cover(blob) || is_foreign(blob)))
+            {
                 warnings.push(format!(
-                    "git's index holds the child's view of {}, which `git reset --hard` would put in place of the \
-                     real file: save that file elsewhere, and take the other out of the index and of any commit",
+                    "git's index now holds another version of {}, which `git reset --hard` would put in place of \
+                     yours: save yours elsewhere, and take the other out of the index and of any new commit",
                     path.display()
                 ));
             }
