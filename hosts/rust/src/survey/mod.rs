@@ -11,7 +11,9 @@ use std::path::{Path, PathBuf};
 
 use envsieve_search::git::{Blobs, Repositories};
 use envsieve_search::{MOST_FOLDERS, Query, access, expand};
-pub(crate) use hit::{Hit, Version, is_ours};
+#[cfg(target_os = "linux")]
+pub(crate) use hit::is_ours;
+pub(crate) use hit::{Hit, Version};
 pub use in_place::covers_in_place;
 pub use report::{FileReport, dotenv_files_in};
 use starts::Starts;

@@ -63,6 +63,7 @@ impl Policy {
         if covers.all.iter().any(|cover| cover.source.is_some()) {
             covers.rules = self.resolved()?;
         }
+        #[cfg_attr(not(target_os = "linux"), expect(unused_mut, reason = "only Linux covers"))]
         let mut with_git = env.clone();
         #[cfg(target_os = "linux")]
         if isolation.is_wanted() {

@@ -278,3 +278,9 @@ fn in_single_quotes(text: &[u8]) -> Vec<u8> {
 fn replaced(text: &[u8], old: u8, new: &[u8]) -> Vec<u8> {
     text.split(|&byte| byte == old).collect::<Vec<_>>().join(new)
 }
+
+#[test]
+fn a_path_stays_one_value_in_a_config() {
+    assert_eq!(section(b"include", "path", "a\"\\\nb".as_ref()), b"[include]\n\tpath = \"a\\\"\\\\\\nb\"\n");
+    assert_eq!(in_single_quotes(b"it's"), br"'it'\''s'");
+}

@@ -117,3 +117,19 @@ fn a_name_stays_text_in_a_pattern() {
     assert_eq!(escaped(b"a [b]*\n!", true), br"a\ \[b]\*?\!");
     assert_eq!(escaped(b"a b", false), b"a?b");
 }
+
+#[test]
+fn a_path_is_ignored_in_its_own_work_tree_and_overrides_a_filter_there() {
+    let scratch = tempfile::tempdir().unwrap();
+    let tree = scratch.path().canonicalize().unwrap();
+    std::fs::create_dir(tree.join(".git")).unwrap();
+    std::fs::write(tree.join(".gitattributes"), "* filter=lfs").unwrap();
+    let cover = Cover::plain(tree.join("api/.env").as_ref(), View::File(Vec::new()), 0o600);
+    let mut patterns = Patterns::default();
+    patterns.add(&cover, &tree, &mut Repositories::default()).unwrap();
+
+    let only = |line: &str| Lines::from([line.into()]);
+    assert_eq!(patterns.scopes[&tree.join(".git")].ignored, only("/api/.env"));
+    assert_eq!(patterns.attributes, only("**/*.env* filter=envsieve"));
+    assert_eq!(patterns.overrides[&tree.join(".git")], only("/api/.env filter=envsieve"));
+}
