@@ -15,6 +15,7 @@ const MOST_READ: u64 = (8 << 20) + 1;
 
 pub(crate) struct Hit {
     /// The path at which it was looked for.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux covers"))]
     pub named: PathBuf,
     /// `named` with every link resolved.
     pub real: PathBuf,
