@@ -134,7 +134,7 @@ mod tests {
     use super::*;
 
     /// The names of the links that lead on from `a`.
-    fn chain(links: &[(&str, &str)]) -> Vec<OsString> {
+    fn chain(links: &[(&str, &str)]) -> Vec<std::ffi::OsString> {
         let scratch = tempfile::tempdir().unwrap();
         std::fs::write(scratch.path().join("file"), "").unwrap();
         for (link, target) in links {
