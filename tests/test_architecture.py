@@ -1,12 +1,13 @@
 """The arrows point one way. `scripts/build-component --check` guards the component itself."""
 
+import re
 import subprocess
 import tomllib
 
 import pytest
 from support import ROOT
 
-HOSTS = ["envsieve", "envsieve-workflow", "envsieve-cli", "envsieve-node", "envsieve-python"]
+HOSTS = ["envsieve", "envsieve-workflow", "envsieve-shim", "envsieve-cli", "envsieve-node", "envsieve-python"]
 # Each of the core's crates, and the others that it may depend on.
 LAYERS = {
     "policy-types": set(),
@@ -59,3 +60,16 @@ def test_kube_stays_in_the_kubernetes_host(package):
 
 def test_the_proxy_has_no_way_to_decide():
     assert not {"envsieve", "wasmtime", *CORE} & dependencies("envsieve-broker")
+
+
+def test_the_system_calls_know_no_policy():
+    assert not {"envsieve", "wasmtime", *CORE} & dependencies("envsieve-sys")
+
+
+def test_only_the_system_calls_and_the_engines_loading_are_unsafe():
+    hosts = ROOT / "hosts"
+    unsafe = re.compile(r"\bunsafe(\(| \{| fn | impl | extern )")
+    found = {
+        path.relative_to(hosts).as_posix() for path in hosts.glob("*/src/**/*.rs") if unsafe.search(path.read_text())
+    }
+    assert {path for path in found if not path.startswith("sys/")} == {"rust/src/sandbox/code.rs"}

@@ -1,10 +1,12 @@
-//! `envsieve`: the agent shim, and the operator's commands.
+//! `envsieve`: the commands that run an agent, and the operator's.
+
+#![forbid(unsafe_code)]
 
 mod annotations;
 mod commands;
+mod launch;
 mod masking;
 mod options;
-mod shim;
 mod ui;
 mod yaml;
 
@@ -14,6 +16,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use commands::{discover, doctor, explain, hook, k8s, policy, probe, project, redact, run, scan};
 use envsieve::ErrorCode;
 use envsieve::process::WrappedAgent;
+use envsieve_shim as shim;
 
 /// Run an AI agent with only the environment that its policy allows.
 #[derive(Parser)]
@@ -104,7 +107,10 @@ fn completions(shell: clap_complete::Shell) -> envsieve::Result<Outcome> {
 
 fn main() -> ExitCode {
     if let Some(planned) = WrappedAgent::plan() {
-        return exit_code(planned.and_then(|planned| shim::exit_as(shim::run(planned, || {})?)), 125);
+        return exit_code(
+            planned.and_then(|planned| shim::exit_as(launch::run(planned, || Ok(()), || {})?)),
+            125,
+        );
     }
     if let Some(command) = hook::prefix::command(|word| word == "help" || Command::has_subcommand(word)) {
         return exit_code(hook::prefix::run(command), 125);

@@ -1,13 +1,9 @@
 //! The hidden `__spawn` command, which runs the plan that a Node or Python spawn helper hands over.
 
-use std::os::fd::FromRawFd;
-use std::os::unix::net::UnixStream;
+use envsieve::Result;
+use envsieve::process::can_cover;
 
-use envsieve::process::{Caller, can_cover, inherited_descriptors};
-use envsieve::{Error, ErrorCode, Result};
-
-use crate::shim::{self, Audience};
-use crate::{Outcome, masking, ui};
+use crate::{Outcome, masking, shim, ui};
 
 #[derive(clap::Args)]
 pub struct Spawn {
@@ -21,16 +17,11 @@ pub struct Spawn {
 
 impl Spawn {
     pub fn execute(self) -> Result<Outcome> {
-        if self.can_cover {
+        let Some(socket) = self.descriptor.filter(|_| !self.can_cover) else {
             return ui::print(&format!("{}\n", can_cover()?)).map(|()| Outcome::Clean);
-        }
-        let Some(descriptor) = self.descriptor.filter(|given| inherited_descriptors().contains(given)) else {
-            return Err(Error::new(ErrorCode::Usage, "this command is for the SDKs"));
         };
-        // SAFETY: the descriptor is open and was inherited, so nothing else in this process owns it.
-        let (caller, plan) = Caller::receive(unsafe { UnixStream::from_raw_fd(descriptor) })?;
+        let (caller, plan) = shim::receive(socket)?;
         masking::use_secrets(plan.secrets());
-        let (status, _) = shim::supervise(plan, Audience::Sdk(caller))?;
-        shim::exit_as(status)
+        shim::exit_as(shim::run_for_sdk(plan, caller)?)
     }
 }

@@ -1,9 +1,11 @@
 //! The one place where a plan becomes a process.
 
+use std::fs::File;
 use std::io;
 use std::process::{Child, Command, Stdio};
 
 use super::{Plan, Steps, Watch};
+use crate::broker::RunningBroker;
 use crate::{Error, ErrorCode, Result};
 
 /// A child that is ready to start, but for its standard streams.
@@ -19,9 +21,34 @@ impl Launcher {
         Self { plan, streams: [None, None, None] }
     }
 
+    /// Starts no broker, so the child's requests go nowhere.
+    #[must_use]
+    pub fn without_broker(mut self) -> Self {
+        self.plan.broker = None;
+        self
+    }
+
     /// Replaces standard input, output or error: `descriptor` is 0, 1 or 2.
     pub fn connect(&mut self, descriptor: usize, stream: impl Into<Stdio>) {
         self.streams[descriptor] = Some(stream.into());
+    }
+
+    /// Replaces standard output and error, which are to end up in `sinks`. `relay` gets a descriptor and its
+    /// sink, and returns what the child is to write to. If the sinks are one file, only standard error is
+    /// relayed and both write to that, which keeps their order.
+    pub fn connect_outputs(
+        &mut self,
+        [out, err]: [File; 2],
+        mut relay: impl FnMut(usize, File) -> Result<File>,
+    ) -> Result<()> {
+        #[cfg(unix)]
+        let is_one = matches!([&out, &err].map(rustix::fs::fstat), [Ok(out), Ok(err)] if (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino));
+        #[cfg(not(unix))]
+        let is_one = false;
+        let to_err = relay(2, err)?;
+        self.connect(1, if is_one { to_err.try_clone()? } else { relay(1, out)? });
+        self.connect(2, to_err);
+        Ok(())
     }
 
     /// Lays the child's covers. A caller of [`launch`](Self::launch) must start the returned watch itself.
@@ -31,23 +58,24 @@ impl Launcher {
         Ok(namespace.map(|namespace| Watch::new(covers, namespace, secrets, env)).transpose()?)
     }
 
-    /// Starts the child.
-    pub fn spawn(mut self) -> Result<Child> {
+    /// Starts the child, and keeps its files covered from a thread. Dropping its broker stops that.
+    pub fn spawn(mut self) -> Result<(Child, Option<RunningBroker>)> {
         let watch = self.cover()?;
-        let child = self.launch(Steps::spawn)?;
+        let (child, broker) = self.launch(Steps::spawn)?;
         if let Some(watch) = watch {
             watch.start(child.id())?;
         }
-        Ok(child)
+        Ok((child, broker))
     }
 
-    /// Builds the child's command and the steps that confine it, and has `start` run them.
-    pub fn launch<T>(self, start: impl FnOnce(Steps, Command) -> io::Result<T>) -> Result<T> {
+    /// Starts the broker, builds the child's command and the steps that confine it, and has `start` run them.
+    pub fn launch<T>(self, start: impl FnOnce(Steps, Command) -> io::Result<T>) -> Result<(T, Option<RunningBroker>)> {
         let Self {
-            plan: Plan { invocation, program, env, secrets, isolation, mut covers, .. },
+            plan: Plan { invocation, program, env, secrets, isolation, mut covers, broker, .. },
             streams: [stdin, stdout, stderr],
         } = self;
         let namespace = covers.namespace(&invocation, &isolation)?;
+        let broker = broker.map(|broker| broker.start(&secrets)).transpose()?;
         let started = program.map_err(io::Error::from_raw_os_error).and_then(|program| {
             let mut command = Command::new(&program);
             command.args(&invocation.arguments).env_clear().envs(&env);
@@ -77,7 +105,7 @@ impl Launcher {
             let (steps, _) = (Steps::default(), (namespace, isolation));
             start(steps, command)
         });
-        started.or_else(|error| {
+        started.map(|child| (child, broker)).or_else(|error| {
             let program = secrets.redactor()?.redact(invocation.program.as_encoded_bytes())?;
             Err(cannot_run(&String::from_utf8_lossy(&program), &error))
         })

@@ -70,9 +70,9 @@ impl Plan {
         self.covers.need_watching()
     }
 
-    /// Takes the broker, if the child gets stand-ins for keys or has its requests masked. It must be started before the child.
-    pub fn take_broker(&mut self) -> Option<Broker> {
-        self.broker.take()
+    /// Whether the child gets stand-ins for keys, or has its requests masked.
+    pub fn has_broker(&self) -> bool {
+        self.broker.is_some()
     }
 }
 

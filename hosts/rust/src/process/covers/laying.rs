@@ -1,7 +1,6 @@
 //! What mounts need beside the covers that the component has decided on.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -21,18 +20,13 @@ pub(super) fn make_state_folder() -> Result<()> {
 }
 
 impl Covers {
-    /// Adds all that keeps the covers in place, and out of git. Returns a variable that the child's git needs.
-    pub(super) fn complete(
-        &mut self,
-        survey: &mut Survey,
-        env: &Env,
-    ) -> Result<Option<(&'static str, OsString)>> {
+    /// Adds all that keeps the covers in place, and out of git. For that, `env` may get a variable.
+    pub(super) fn complete(&mut self, survey: &mut Survey, env: &mut Env) -> Result<()> {
         self.show_tracked_names(survey)?;
         let tree = survey.tree().to_owned();
-        let variable = self.guard_git(&tree, &mut survey.repositories, env)?;
+        self.guard_git(&tree, &mut survey.repositories, env)?;
         self.hold_links(survey)?;
-        self.prepare_for_newcomers(survey)?;
-        Ok(variable)
+        self.prepare_for_newcomers(survey)
     }
 
     /// Puts an empty file for each tracked one into a hidden folder. Git would take a missing one for deleted.
@@ -133,4 +127,33 @@ fn add_chain(path: &Path, links: &mut BTreeSet<PathBuf>) -> Result<()> {
         links.insert(link);
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The names of the links that lead on from `a`.
+    fn chain(links: &[(&str, &str)]) -> Vec<std::ffi::OsString> {
+        let scratch = tempfile::tempdir().unwrap();
+        std::fs::write(scratch.path().join("file"), "").unwrap();
+        for (link, target) in links {
+            std::os::unix::fs::symlink(target, scratch.path().join(link)).unwrap();
+        }
+        let mut found = BTreeSet::new();
+        add_chain(&scratch.path().join("a"), &mut found).unwrap();
+        found.iter().map(|link| link.file_name().unwrap().into()).collect()
+    }
+
+    #[test]
+    fn each_link_on_the_way_to_a_file_is_found() {
+        assert_eq!(chain(&[("a", "b"), ("b", "./file"), ("other", "file")]), ["a", "b"]);
+    }
+
+    #[test]
+    fn a_chain_ends_at_a_missing_path_and_in_a_loop() {
+        assert!(chain(&[]).is_empty());
+        assert_eq!(chain(&[("a", "gone/file")]), ["a"]);
+        assert_eq!(chain(&[("a", "b"), ("b", "a")]), ["a", "b"]);
+    }
 }
