@@ -21,7 +21,9 @@ from .measure import ENVSIEVE, PLAIN, ROOT, WORK, row, side_by_side
 
 ROUNDS = 5
 RANDOM = random.Random(1)
-SECRETS = {f"SERVICE_{n}_TOKEN": "".join(RANDOM.choices(string.ascii_letters + string.digits, k=40)) for n in range(100)}
+SECRETS = {
+    f"SERVICE_{n}_TOKEN": "".join(RANDOM.choices(string.ascii_letters + string.digits, k=40)) for n in range(100)
+}
 RELAY = """client_max_body_size 0; client_body_buffer_size 2m;
   location / { proxy_pass https://next; proxy_set_header Connection ""; }"""
 ADDON = f"""import base64

@@ -164,7 +164,7 @@ SETTINGS = {
 @pytest.mark.parametrize("name", SETTINGS)
 def test_an_address_in_settings_is_a_model_despite_no_proxy(site, name, host):
     url = f"http://{host}:{site.port}"
-    write(name, SETTINGS[name].replace("URL\"", f'{url}"').replace("URL/", f"{url}/").replace("=URL", f"={url}"))
+    write(name, SETTINGS[name].replace('URL"', f'{url}"').replace("URL/", f"{url}/").replace("=URL", f"={url}"))
     table = f'model.hosts = ["{host}"]' if name == "policy.toml" else ""
     policy = f'version = 1\npresets = ["posix@2", "network@2"]\nprocess.isolate = "off"\n{table}\n'
     script = f": claude codex gemini; curl -sS {url}/v1/anything --data-binary @body"
@@ -247,7 +247,11 @@ def test_init_brokers_codexs_key_to_the_address_in_its_config(site, key):
 
 SDKS = {
     "python": [sys.executable, "-c", "import envsieve, sys; envsieve.Policy.load('policy.toml').run(sys.argv[1:])"],
-    "node": [NODE, "-e", f"require({NODE_PACKAGE!r}).Policy.load('policy.toml').spawnSync('sh', process.argv.slice(2))"],
+    "node": [
+        NODE,
+        "-e",
+        f"require({NODE_PACKAGE!r}).Policy.load('policy.toml').spawnSync('sh', process.argv.slice(2))",
+    ],
 }
 
 

@@ -28,7 +28,8 @@ pub(crate) fn decoded(body: &[u8], headers: &HeaderMap, most: usize) -> Result<O
         // A zstd body may have several frames.
         while !rest.is_empty() {
             let room = (most + 1 - plain.len()) as u64;
-            let read = decoder(&coding, &mut rest).and_then(|decoder| decoder.take(room).read_to_end(&mut plain));
+            let read =
+                decoder(&coding, &mut rest).and_then(|decoder| decoder.take(room).read_to_end(&mut plain));
             read.map_err(Unmaskable::because)?;
             if plain.len() > most {
                 return Err(too_large(most));

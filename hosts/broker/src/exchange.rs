@@ -175,7 +175,9 @@ impl Shared {
         headers.insert(header::HOST, destination.authority().try_into()?);
         let (parts, body) = request.into_parts();
         let (body, is_changed) = match model.as_ref().filter(|_| !body.is_end_stream()) {
-            Some(model) => model.masked(body, &mut headers).await.map(|(body, is)| (Either::Right(body), is))?,
+            Some(model) => {
+                model.masked(body, &mut headers).await.map(|(body, is)| (Either::Right(body), is))?
+            }
             None => (Either::Left(body), false),
         };
         let mut request = Request::from_parts(parts, body);
@@ -202,7 +204,9 @@ impl Shared {
             reason = reason.and_then(|reason| needles.scrub(reason.as_bytes()).try_into().ok());
             let body = Scrubbed::new(body, &mut head.headers, needles)?;
             match masking {
-                Some(masking) => Filtered::new(body, &mut head.headers, masking.filter(&label)?).boxed_unsync(),
+                Some(masking) => {
+                    Filtered::new(body, &mut head.headers, masking.filter(&label)?).boxed_unsync()
+                }
                 None => body.boxed_unsync(),
             }
         } else {

@@ -19,7 +19,11 @@ impl Policy {
 
     /// As [`starter`](Self::starter), and with the preset of each agent that is installed here.
     pub fn starter_for_machine(environment: impl Into<Environment>, presets: &[String]) -> Result<String> {
-        let sample = (environment.into().pack(), installed_agents(), Input::new("config.toml", codex_config()?).into());
+        let sample = (
+            environment.into().pack(),
+            installed_agents(),
+            Input::new("config.toml", codex_config()?).into(),
+        );
         Self::starter_from(&Sample::Machine(sample), presets)
     }
 
@@ -107,7 +111,9 @@ pub(crate) fn installed_agents() -> Vec<String> {
 /// The user's own settings for Codex. A project's have no say in where a key goes.
 fn codex_config() -> Result<Vec<u8>> {
     let moved = std::env::var_os("CODEX_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let Some(folder) = moved.or_else(|| Some(std::env::home_dir()?.join(".codex"))) else { return Ok(Vec::new()) };
+    let Some(folder) = moved.or_else(|| Some(std::env::home_dir()?.join(".codex"))) else {
+        return Ok(Vec::new());
+    };
     Ok(envsieve_search::access::read(&folder.join("config.toml"), 8 << 20)?.unwrap_or_default())
 }
 

@@ -6,10 +6,10 @@ use std::io::{self, Write};
 
 use wasmtime::Store;
 
+use crate::Result;
 use crate::sandbox::wit::Secret;
 use crate::sandbox::wit::redaction::{Guest, MaskingSummary, Sighting};
 use crate::sandbox::{Limits, Sandbox, pool};
-use crate::Result;
 
 /// How much enters the component at a time, which bounds its memory and stays in the processor's cache.
 pub(crate) const PIECE: usize = 64 << 10;
@@ -75,10 +75,7 @@ impl Secrets {
 
     /// A new redactor for these secrets.
     pub fn redactor(&self) -> Result<Redactor> {
-        let mut redactor = Redactor {
-            sandbox: pool::spare(self.memory)?,
-            weak: Vec::new(),
-        };
+        let mut redactor = Redactor { sandbox: pool::spare(self.memory)?, weak: Vec::new() };
         redactor.call(|guest, store| guest.call_start(store, self.assignments))?;
         redactor.weak = redactor.call(|guest, store| guest.call_add(store, &self.all))??;
         redactor.weak.retain(|name| !self.unmentioned.contains(name));

@@ -10,7 +10,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use envsieve::Result;
-use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, RunningBroker, Steps, spawn_without_signals};
+use envsieve::process::{
+    Caller, Launcher, Outcome, Plan, Relays, RunningBroker, Steps, spawn_without_signals,
+};
 use envsieve_sys::signals::{self, ENDING, Inherited};
 use envsieve_sys::start::take_descriptor;
 use envsieve_sys::terminal::Monitor;

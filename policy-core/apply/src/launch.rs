@@ -48,7 +48,12 @@ pub fn own_variables(policy: &Policy, surroundings: &Surroundings) -> Vec<(Strin
 
 /// Reports each withheld secret that appeared in the child's output, since masking would otherwise hide the
 /// leak from the user. A secret that the child was `given`, under any name, is not a leak.
-pub fn after_run(summary: &MaskingSummary, secrets: &[Secret], given: &Environment, model: &ModelSummary) -> Aftermath {
+pub fn after_run(
+    summary: &MaskingSummary,
+    secrets: &[Secret],
+    given: &Environment,
+    model: &ModelSummary,
+) -> Aftermath {
     #[expect(clippy::expect_used, reason = "these variables have been judged already")]
     let given = given.unpack().expect("a child's environment");
     let shown = secrets.iter().filter(|secret| summary.masked.binary_search(&secret.name).is_ok());
@@ -123,7 +128,13 @@ mod tests {
         let masked = ["DATABASE_URL", "GITHUB_TOKEN", "SIGNING_KEY"].map(String::from).into();
         let given = Environment::of([("PGPASSWORD", "Wq83nfLz02xk"), ("GH_TOKEN", "Zr8Kq2Lm9Xw4Tb7Y")]);
         assert_eq!(
-            after_run(&MaskingSummary { masked, altered_binary: false }, &secrets, &given, &ModelSummary::default()).leaked,
+            after_run(
+                &MaskingSummary { masked, altered_binary: false },
+                &secrets,
+                &given,
+                &ModelSummary::default()
+            )
+            .leaked,
             ["SIGNING_KEY"]
         );
     }

@@ -10,7 +10,12 @@ impl Guest for Component {
         launch::own_variables(policy.get::<Policy>(), &surroundings)
     }
 
-    fn after_run(summary: MaskingSummary, secrets: Vec<Secret>, given: Environment, model: ModelSummary) -> Aftermath {
+    fn after_run(
+        summary: MaskingSummary,
+        secrets: Vec<Secret>,
+        given: Environment,
+        model: ModelSummary,
+    ) -> Aftermath {
         launch::after_run(&summary, &secrets, &given, &model)
     }
 }

@@ -36,7 +36,11 @@ pub fn fields(path: &str, content: &[u8]) -> Vec<Field> {
 }
 
 fn field(parents: &[String], name: &str, value: &str) -> Field {
-    Field { parents: parents.iter().take(MOST_DEPTH).cloned().collect(), name: name.into(), value: value.into() }
+    Field {
+        parents: parents.iter().take(MOST_DEPTH).cloned().collect(),
+        name: name.into(),
+        value: value.into(),
+    }
 }
 
 fn in_toml(container: &DeValue<'_>, parents: &mut Vec<String>, found: &mut Vec<Field>) {

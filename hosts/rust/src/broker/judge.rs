@@ -29,7 +29,11 @@ pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl ComponentJudge {
     /// Also returns what to scrub from every response, and how that may be written.
-    pub(super) fn open(config: &[u8], recorder: Arc<Mutex<Recorder>>, masking: Option<ModelMasking>) -> Result<(Self, Vec<Replacement>, Notation)> {
+    pub(super) fn open(
+        config: &[u8],
+        recorder: Arc<Mutex<Recorder>>,
+        masking: Option<ModelMasking>,
+    ) -> Result<(Self, Vec<Replacement>, Notation)> {
         let mut sandbox = Sandbox::new(DEFAULT_MEMORY)?;
         let (session, forms, wit::Notation { escapes, gaps }) = sandbox.call(|exports, store| {
             let guest = exports.envsieve_sieve_broker().session();
@@ -111,7 +115,9 @@ impl ComponentJudge {
         });
         let wit::Forwarding { target, is_listed, ticket, .. } = forwarding;
         let destination = destination(forwarding.destination);
-        Ok(Ruling::Forward(Forwarding { destination, target, headers, is_listed, model, label, ticket }.into()))
+        Ok(Ruling::Forward(
+            Forwarding { destination, target, headers, is_listed, model, label, ticket }.into(),
+        ))
     }
 }
 

@@ -125,7 +125,8 @@ impl Policy {
         let arrangement = self.recipe.call(|exports, store, this| {
             exports.envsieve_sieve_broker().call_arrange(store, this, keys, &setup)
         })?;
-        let proxies: Vec<_> = arrangement.proxies.into_iter().map(|(name, value)| (name, value.into())).collect();
+        let proxies: Vec<_> =
+            arrangement.proxies.into_iter().map(|(name, value)| (name, value.into())).collect();
         let stand_ins = arrangement.stand_ins.into_iter().map(String::into_bytes).collect();
         let settings = BrokerSettings {
             config: arrangement.config,
@@ -138,7 +139,11 @@ impl Policy {
                 .collect(),
             upstream: Trust::new(arrangement.upstream, &here),
             parent: if proxies.is_empty() { Parent::current().0 } else { proxies },
-            model: (!setup.models.is_empty()).then(|| ModelSettings { policy: self.snapshot(), site, stand_ins }),
+            model: (!setup.models.is_empty()).then(|| ModelSettings {
+                policy: self.snapshot(),
+                site,
+                stand_ins,
+            }),
             run_id: run_id.into(),
             digest: self.digest().into(),
             log: match &self.audit {

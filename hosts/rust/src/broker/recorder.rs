@@ -35,7 +35,17 @@ impl Recorder {
         secrets: Secrets,
     ) -> Self {
         let (refusals_told, rejected) = Default::default();
-        Self { run_id, digest, audit, journal, secrets, redactor: None, refusals_told, rejected, kept_count: None }
+        Self {
+            run_id,
+            digest,
+            audit,
+            journal,
+            secrets,
+            redactor: None,
+            refusals_told,
+            rejected,
+            kept_count: None,
+        }
     }
 
     /// Masks `text`. The child chooses a request's method, host and path, and may put a secret in them.

@@ -37,7 +37,8 @@ impl Outcome {
             MaskingSummary { masked: Vec::new(), altered_binary: true },
             Environment::from(&Env::default()).pack(),
         );
-        let report = ModelReport { mask: String::new(), agents: vec![], endpoints: vec![], obstacles: vec![] };
+        let report =
+            ModelReport { mask: String::new(), agents: vec![], endpoints: vec![], obstacles: vec![] };
         let model = ModelSummary { report, has_requests: false, kept: Vec::new() };
         Ok(pool::call(|exports, store| {
             exports.envsieve_sieve_launch().call_after_run(store, &summary, &[], &given, &model)
@@ -139,7 +140,10 @@ impl Epilogue {
         let Some(journal) = self.broker.take() else { return Ok(Remarks::default()) };
         let remarks = journal.read(self.audit.as_ref())?;
         if let (Some(audit), Some(names @ [_, ..])) = (&self.audit, remarks.kept_from_model.as_deref()) {
-            audit.record("model_masked", json!({ "run_id": self.run_id, "policy": self.digest, "names": names }))?;
+            audit.record(
+                "model_masked",
+                json!({ "run_id": self.run_id, "policy": self.digest, "names": names }),
+            )?;
         }
         Ok(remarks)
     }

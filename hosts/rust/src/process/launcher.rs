@@ -69,7 +69,10 @@ impl Launcher {
     }
 
     /// Starts the broker, builds the child's command and the steps that confine it, and has `start` run them.
-    pub fn launch<T>(self, start: impl FnOnce(Steps, Command) -> io::Result<T>) -> Result<(T, Option<RunningBroker>)> {
+    pub fn launch<T>(
+        self,
+        start: impl FnOnce(Steps, Command) -> io::Result<T>,
+    ) -> Result<(T, Option<RunningBroker>)> {
         let Self {
             plan: Plan { invocation, program, env, secrets, isolation, mut covers, broker, .. },
             streams: [stdin, stdout, stderr],

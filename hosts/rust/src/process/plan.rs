@@ -110,7 +110,8 @@ impl Policy {
         grant.notices.append(&mut model.notices);
         if !grant.brokered.is_empty() || !model.report.endpoints.is_empty() {
             let start = invocation.folder.as_deref().map(Path::new);
-            let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, start, &run_id, (&model, site))?;
+            let arranged =
+                self.arrange_broker(&grant.brokered, new_seed(), &env, start, &run_id, (&model, site))?;
             own.extend(arranged.variables);
             grant.notices.extend(arranged.notices);
             (broker, journal_reader) = (Some(arranged.broker), Some(arranged.journal_reader));

@@ -16,8 +16,8 @@ pub(crate) mod wit {
 
     pub use self::envsieve::sieve::types::*;
     pub use self::exports::envsieve::sieve::{
-        analysis, broker, doctor, files, hooks, kubernetes, launch, masking, model, policies, projects, redaction,
-        trust,
+        analysis, broker, doctor, files, hooks, kubernetes, launch, masking, model, policies, projects,
+        redaction, trust,
     };
 }
 

@@ -14,9 +14,9 @@ use policy_types::environment::Variable;
 use policy_types::failure::Result;
 pub use policy_types::interface::Sample;
 
-use broker::{entry_for, entry_for_codex};
 pub(crate) use broker::known_routes;
 pub use broker::{entries_for, offer_for_origin};
+use broker::{entry_for, entry_for_codex};
 
 /// Each preset, and the variables that show it to be in use. A cloud's keys are not among them, since they
 /// may belong to the server and not to an agent.

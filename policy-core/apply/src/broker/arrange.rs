@@ -29,13 +29,14 @@ pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a s
 /// stand-in of the first.
 pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
     #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
-    let [given, parent, of_agent] = [&setup.given, &setup.parent, &setup.agent_variables].map(|all| all.unpack().expect("an environment"));
+    let [given, parent, of_agent] = [&setup.given, &setup.parent, &setup.agent_variables]
+        .map(|all| all.unpack().expect("an environment"));
     let config = BrokerConfig {
         token: token(&setup.seed),
         port: setup.port,
         seed: setup.seed.clone(),
         keys: keys.iter().map(|key| key_config(policy, key, &setup.seed)).collect(),
-            models: setup.models.iter().map(|model| model.address.clone()).collect(),
+        models: setup.models.iter().map(|model| model.address.clone()).collect(),
     };
     let routes: Vec<_> = keys.iter().flat_map(|key| policy.routes_of(&key.name)).collect();
     let mut variables = proxy_variables(&config, &routes, &setup.models, &given);
@@ -66,26 +67,26 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
             ));
         }
     }
-        for variable in setup.models.iter().filter_map(|model| model.variable.as_ref()) {
-            #[expect(clippy::expect_used, reason = "the endpoint was made from this very variable")]
-            let url = lookup(&given, variable).and_then(Url::parse).expect("a base URL");
-            variables.insert(variable.clone(), config.base_url(&url));
-        }
-        variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
+    for variable in setup.models.iter().filter_map(|model| model.variable.as_ref()) {
+        #[expect(clippy::expect_used, reason = "the endpoint was made from this very variable")]
+        let url = lookup(&given, variable).and_then(Url::parse).expect("a base URL");
+        variables.insert(variable.clone(), config.base_url(&url));
+    }
+    variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
     let mut hosts: Vec<_> = routes.into_iter().map(|route| route.address.host).collect();
-        hosts.extend(config.models.iter().map(|address| Endpoint::new(address).certified_name()));
-        hosts.sort();
+    hosts.extend(config.models.iter().map(|address| Endpoint::new(address).certified_name()));
+    hosts.sort();
     hosts.dedup();
-        // With no key to be led astray, the broker reaches a server just as the child would have.
-        let childs_own = if keys.is_empty() { [&given[..], &of_agent].concat() } else { Vec::new() };
-        Arrangement {
+    // With no key to be led astray, the broker reaches a server just as the child would have.
+    let childs_own = if keys.is_empty() { [&given[..], &of_agent].concat() } else { Vec::new() };
+    Arrangement {
         variables: variables.into_iter().collect(),
         config: config.to_bytes(),
         hosts,
         bundles: bundles.files,
         upstream: trust::upstream(&parent, &childs_own, &setup.configured),
-            proxies: proxies_among(&childs_own),
-            stand_ins: config.keys.iter().map(|key| key.stand_in.clone()).collect(),
+        proxies: proxies_among(&childs_own),
+        stand_ins: config.keys.iter().map(|key| key.stand_in.clone()).collect(),
         notices,
     }
 }
@@ -111,7 +112,8 @@ fn proxy_variables(
     let has_loopback_route = routes.iter().any(|route| route.address.is_loopback());
     let models: Vec<_> = models.iter().filter(|model| model.variable.is_none()).collect();
     let addresses = routes.iter().map(|route| route.address.clone());
-    let addresses: Vec<_> = addresses.chain(models.iter().map(|model| Endpoint::new(&model.address).0)).collect();
+    let addresses: Vec<_> =
+        addresses.chain(models.iter().map(|model| Endpoint::new(&model.address).0)).collect();
     // Entries of `NO_PROXY` that could cover one of these are dropped, or the child would bypass the broker
     // there. The broker still applies the whole list to its own connections.
     let is_in_the_way = |entry: &&str| addresses.iter().any(|address| may_exempt(entry, address));
@@ -132,7 +134,8 @@ fn proxy_variables(
     set_both_cases("NO_PROXY", &direct.join(","));
     // Without its entry, a plain request would go to the user's proxy, which it used to bypass.
     let plain_proxies = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
-    let has_lost_entry = !dropped.is_empty() && plain_proxies.iter().any(|name| lookup(given, name).is_some());
+    let has_lost_entry =
+        !dropped.is_empty() && plain_proxies.iter().any(|name| lookup(given, name).is_some());
     if has_loopback_route || has_lost_entry || models.iter().any(|model| model.is_plain) {
         set_both_cases("HTTP_PROXY", &proxy);
     }
@@ -155,7 +158,7 @@ pub fn is_from_broker(policy: &Policy, name: &[u8], variables: &[Variable<'_>]) 
     let pointed = policy.patterns(Section::BrokerBaseUrl).into_iter().filter_map(|rule| rule.split_once('='));
     let is_brokers = policy.decide_name(name).is_brokered()
         || trust::is_variable(name)
-            || is_base_url(name)
+        || is_base_url(name)
         || is_one_of(&PROXY_VARIABLES)
         || is_one_of(&pointed.map(|(_, variable)| variable).collect::<Vec<_>>());
     let is_ours = |proxy: &str| proxy.starts_with(&format!("http://{PROXY_USER}:"));

@@ -64,7 +64,11 @@ fn trust<'a>(has_system_roots: bool, sources: impl IntoIterator<Item = &'a str>)
 /// The broker cannot tell which client is asking, so it believes what any of the user's would. A project's
 /// settings and the child's variables have no say, since an agent could use them to redirect a key. So
 /// `childs_own` is empty if the broker holds one.
-pub(super) fn upstream(parent: &[Variable<'_>], childs_own: &[Variable<'_>], configured: &[ConfiguredAuthority]) -> Trust {
+pub(super) fn upstream(
+    parent: &[Variable<'_>],
+    childs_own: &[Variable<'_>],
+    configured: &[ConfiguredAuthority],
+) -> Trust {
     let names = ALWAYS_SET.into_iter().chain(OVERRIDING).chain(npm_names(parent)).chain(["GIT_SSL_CAPATH"]);
     let users = configured.iter().filter(|one| !one.is_from_project).map(|one| one.source.as_str());
     let named = names.flat_map(|name| [lookup(parent, name), lookup(childs_own, name)]).flatten();

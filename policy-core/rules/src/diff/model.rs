@@ -17,7 +17,11 @@ pub(super) fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<V
     };
     let mut changes = Vec::new();
     if new.mask() < old.mask() {
-        changes.push(change(Section::ModelMask, new.mask().as_str(), "an unmasked request to a model".into()));
+        changes.push(change(
+            Section::ModelMask,
+            new.mask().as_str(),
+            "an unmasked request to a model".into(),
+        ));
     }
     let kept: Vec<_> = new.patterns(Section::ModelHosts).into_iter().map(Endpoint::new).collect();
     for host in old.patterns(Section::ModelHosts).into_iter().filter(|_| old.mask() != Mask::Off) {

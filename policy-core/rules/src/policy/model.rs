@@ -59,7 +59,11 @@ impl Reader<'_> {
                     self.model_rule(Section::ModelMask, mode.into(), None, value);
                 }
                 ("mask", _) => {
-                    self.wrong_type(value, r#"`mask` must be "auto", "required" or "off""#, r#"mask = "auto""#);
+                    self.wrong_type(
+                        value,
+                        r#"`mask` must be "auto", "required" or "off""#,
+                        r#"mask = "auto""#,
+                    );
                 }
                 ("hosts", _) => self.list("hosts", value).iter().for_each(|item| self.model_host(item)),
                 (other, _) => self.unknown_key(other, &key.span(), &["mask", "hosts"]),

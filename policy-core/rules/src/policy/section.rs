@@ -1,7 +1,8 @@
 //! The lists that a policy file can hold.
 
 pub(super) const ROOT_KEYS: [&str; 3] = ["version", "presets", "extends"];
-pub(super) const TABLES: [&str; 8] = ["env", "files", "broker", "model", "process", "kubernetes", "project", "expect"];
+pub(super) const TABLES: [&str; 8] =
+    ["env", "files", "broker", "model", "process", "kubernetes", "project", "expect"];
 
 /// One list. [`path`](Self::path) says where it stands in the file.
 #[expect(missing_docs, reason = "docs/policy.md explains each list")]

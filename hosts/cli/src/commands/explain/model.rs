@@ -9,7 +9,11 @@ pub fn print(report: &ModelReport) -> Result<()> {
         let mut table = Table::with_heading(&["MODEL", "REQUESTS", "SOURCE"]);
         let (built_in, named): (Vec<_>, Vec<_>) =
             report.endpoints.iter().partition(|endpoint| endpoint.source == "built-in");
-        table.row([(PLAIN, &*format!("{} providers' hosts", built_in.len())), (GOOD, "masked"), (DIM, "built-in")]);
+        table.row([
+            (PLAIN, &*format!("{} providers' hosts", built_in.len())),
+            (GOOD, "masked"),
+            (DIM, "built-in"),
+        ]);
         for endpoint in named {
             table.row([(PLAIN, &*endpoint.address), (GOOD, "masked"), (DIM, &endpoint.source)]);
         }

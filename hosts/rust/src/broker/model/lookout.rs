@@ -41,16 +41,17 @@ impl Versions {
     }
 
     fn are_current(&self) -> bool {
-        let is_same = |(path, version): &(PathBuf, _)| path.metadata().ok().as_ref().map(Version::of) == *version;
+        let is_same =
+            |(path, version): &(PathBuf, _)| path.metadata().ok().as_ref().map(Version::of) == *version;
         self.0.as_ref().is_some_and(|all| all.iter().all(is_same))
     }
 }
 
 impl Lookout {
     pub(super) fn new(policy: Policy, site: &Site) -> Result<Self> {
-        let wanted = policy
-            .recipe
-            .call(|exports, store, _| exports.envsieve_sieve_model().call_files_with_secrets(store, &site.pack()))?;
+        let wanted = policy.recipe.call(|exports, store, _| {
+            exports.envsieve_sieve_model().call_files_with_secrets(store, &site.pack())
+        })?;
         Ok(Self {
             policy,
             workplace: Workplace {
@@ -76,7 +77,8 @@ impl Lookout {
             *surveyed = Versions::of(files.chain(survey.searched).collect(), began);
         }
         for (wanted, versions) in agent_files.iter_mut().filter(|(_, versions)| !versions.are_current()) {
-            let (began, mut paths) = (SystemTime::now(), vec![envsieve_search::before_wildcard(wanted.path.as_ref())]);
+            let (began, mut paths) =
+                (SystemTime::now(), vec![envsieve_search::before_wildcard(wanted.path.as_ref())]);
             for file in read(wanted)? {
                 learn(policy.recipe.call(|exports, store, this| {
                     exports.envsieve_sieve_model().call_secrets_in(store, this, &file)

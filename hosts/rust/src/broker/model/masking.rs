@@ -31,7 +31,11 @@ pub(in crate::broker) struct ModelMasking {
 }
 
 impl ModelMasking {
-    pub(in crate::broker) fn new(settings: ModelSettings, secrets: Secrets, recorder: Arc<Mutex<Recorder>>) -> Self {
+    pub(in crate::broker) fn new(
+        settings: ModelSettings,
+        secrets: Secrets,
+        recorder: Arc<Mutex<Recorder>>,
+    ) -> Self {
         Self { settings, secrets, recorder, started: Mutex::default() }
     }
 

@@ -11,8 +11,8 @@ pub(super) use masking::{ModelMasking, ModelSettings};
 use crate::analysis::installed_agents;
 use crate::process::Invocation;
 use crate::sandbox::wit::model::{AgentFile, AgentSite, ModelPlan};
-use envsieve_search::{access, expand};
 use crate::{Env, Environment, ModelReport, Policy, Result};
+use envsieve_search::{access, expand};
 
 /// Claude Code's `~/.claude.json` grows with its history.
 const MOST_READ: u64 = 64 << 20;
@@ -33,7 +33,11 @@ impl Site {
         let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
         let text = |path: &OsStr| here.join(path).components().as_path().to_string_lossy().into_owned();
         Self {
-            command: invocation.words().flat_map(|word| word.as_encoded_bytes().iter().chain(&[0])).copied().collect(),
+            command: invocation
+                .words()
+                .flat_map(|word| word.as_encoded_bytes().iter().chain(&[0]))
+                .copied()
+                .collect(),
             given: given.packed().to_vec(),
             folder: text(invocation.folder.as_deref().unwrap_or_default()),
             env_files: invocation.workplace.env_files.iter().map(|file| text(file.as_ref())).collect(),
@@ -87,12 +91,13 @@ impl Policy {
     /// Reads the agents' settings, and decides which servers are models for the child at `site`.
     pub(crate) fn plan_model(&self, site: &Site) -> Result<ModelPlan> {
         let (site, mut files) = (site.pack(), Vec::new());
-        let wanted = self
-            .recipe
-            .call(|exports, store, this| exports.envsieve_sieve_model().call_files_for_plan(store, this, &site))?;
+        let wanted = self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_model().call_files_for_plan(store, this, &site)
+        })?;
         for file in &wanted {
             files.extend(read(file)?);
         }
-        self.recipe.call(|exports, store, this| exports.envsieve_sieve_model().call_plan(store, this, &site, &files))
+        self.recipe
+            .call(|exports, store, this| exports.envsieve_sieve_model().call_plan(store, this, &site, &files))
     }
 }

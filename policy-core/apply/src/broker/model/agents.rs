@@ -1,8 +1,8 @@
 //! The known agents: how to tell that a child is one, and where each keeps its settings.
 
+use policy_rules::policy::{Policy, Section};
 use policy_types::environment::Variable;
 use policy_types::interface::{AgentFile, AgentSite};
-use policy_rules::policy::{Policy, Section};
 
 use crate::broker::arrange::lookup;
 

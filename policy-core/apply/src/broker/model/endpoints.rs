@@ -1,11 +1,11 @@
 //! The servers that are models.
 
+use policy_rules::policy::{Policy, Section};
 use policy_rules::route::Url;
 use policy_types::interface::ModelEndpoint;
-use policy_rules::policy::{Policy, Section};
 
-use crate::broker::services::{Purpose, service_of};
 use super::settings::{Origin, Setting};
+use crate::broker::services::{Purpose, service_of};
 
 const PROVIDERS: [&str; 18] = [
     "api.anthropic.com",
@@ -86,7 +86,10 @@ impl Setting {
 fn of_brokered_keys(policy: &Policy) -> Vec<ModelEndpoint> {
     let is_models = |name: &&str| {
         service_of(name).is_some_and(|service| matches!(service.purpose, Purpose::Agent))
-            || policy.broker_items(Section::BrokerBaseUrl, name).iter().any(|name| is_base_url(name.as_bytes()))
+            || policy
+                .broker_items(Section::BrokerBaseUrl, name)
+                .iter()
+                .any(|name| is_base_url(name.as_bytes()))
     };
     let mut endpoints = Vec::new();
     for name in policy.brokered_names().into_iter().filter(is_models) {
@@ -104,7 +107,8 @@ pub(super) fn all(policy: &Policy, settings: &[Setting]) -> Vec<ModelEndpoint> {
     let proxied = |address, source, is_plain| ModelEndpoint { address, source, is_plain, variable: None };
     let providers = PROVIDERS.iter().map(|host| proxied(format!("{host}:443"), "built-in".into(), false));
     let listed = policy.rules(Section::ModelHosts).iter();
-    let listed = listed.map(|rule| proxied(rule.pattern.clone(), rule.source(), !rule.pattern.ends_with(":443")));
+    let listed =
+        listed.map(|rule| proxied(rule.pattern.clone(), rule.source(), !rule.pattern.ends_with(":443")));
     let named = settings.iter().filter_map(Setting::endpoint);
     let mut endpoints = Vec::new();
     for endpoint in providers.chain(listed).chain(named).chain(of_brokered_keys(policy)) {

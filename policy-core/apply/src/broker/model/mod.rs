@@ -15,10 +15,10 @@ pub(super) use request::body_rule;
 pub use secrets::secrets_in;
 pub use settings::codex_provider;
 
+use policy_rules::policy::{Mask, Policy, Section};
 use policy_types::environment::Environment;
 use policy_types::failure::Problem;
 use policy_types::interface::{AgentFile, AgentSite, ErrorCode, ModelObstacle, ModelPlan, ModelReport};
-use policy_rules::policy::{Mask, Policy, Section};
 
 use agents::Agent;
 use settings::Setting;

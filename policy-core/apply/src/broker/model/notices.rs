@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use policy_types::interface::{ModelSummary, Secret};
 use policy_secrets::secret::parts;
 use policy_secrets::secret::shape::is_weak;
+use policy_types::interface::{ModelSummary, Secret};
 
 #[derive(Default)]
 pub(crate) struct Exposure<'a> {
@@ -21,7 +21,8 @@ pub(crate) fn exposure<'a>(summary: &ModelSummary, shown: &[&'a Secret]) -> Expo
     if !has_model {
         return Exposure::default();
     }
-    let is_maskable = |secret: &Secret| is_masked && parts::to_mask(secret).iter().all(|part| !is_weak(&part.bytes));
+    let is_maskable =
+        |secret: &Secret| is_masked && parts::to_mask(secret).iter().all(|part| !is_weak(&part.bytes));
     let names = |wanted: bool| -> BTreeSet<_> {
         shown.iter().filter(|secret| is_maskable(secret) == wanted).map(|secret| &*secret.name).collect()
     };

@@ -3,8 +3,8 @@
 use policy_rules::endpoint::Endpoint;
 use policy_types::interface::{ModelEndpoint, ModelObstacle};
 
-use crate::broker::arrange::may_exempt;
 use super::settings::Setting;
+use crate::broker::arrange::may_exempt;
 
 /// Variables with which Claude Code must make its own connection. The broker has no client certificate.
 const OWN_CONNECTION: [&str; 2] = ["CLAUDE_CODE_CLIENT_CERT", "ANTHROPIC_UNIX_SOCKET"];
@@ -21,12 +21,18 @@ pub(super) fn all(settings: &[Setting], endpoints: &[ModelEndpoint]) -> Vec<Mode
     let obstacle = |setting: &Setting| {
         let Setting { name, value, source, .. } = setting;
         let (why, remedy) = if OWN_CONNECTION.contains(&&**name) {
-            (format!("requests to the model are not masked with {source}"), "unset it, if the model does not need it")
+            (
+                format!("requests to the model are not masked with {source}"),
+                "unset it, if the model does not need it",
+            )
         } else if name == "CLAUDE_CODE_USE_BEDROCK" && !["0", "false"].contains(&&**value) && !has_bearer {
             let why = "requests to Bedrock are signed and cannot be masked, so one that holds a secret fails";
             (why.into(), "log in with AWS_BEARER_TOKEN_BEDROCK")
         } else if setting.is_base_url() && setting.server().is_none() {
-            (format!("{source} is no HTTP address, so requests to it are not masked"), "write it as https://HOST/PATH")
+            (
+                format!("{source} is no HTTP address, so requests to it are not masked"),
+                "write it as https://HOST/PATH",
+            )
         } else if setting.overrides_variable() && leads_round_the_broker(setting, endpoints) {
             (format!("{source} may send requests to the model unmasked"), MOVE_IT)
         } else {

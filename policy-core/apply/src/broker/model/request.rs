@@ -10,7 +10,10 @@ const CHECKSUMS: [&str; 5] = ["content-digest", "repr-digest", "digest", "conten
 const LOGINS: [&str; 2] = ["/oauth/token", "/oauth2/token"];
 
 /// `None` for a request that passes as it is. A refusal has its status and its message.
-pub(in crate::broker) fn body_rule(path: &str, headers: &Headers<'_>) -> Result<Option<BodyRule>, (u16, String)> {
+pub(in crate::broker) fn body_rule(
+    path: &str,
+    headers: &Headers<'_>,
+) -> Result<Option<BodyRule>, (u16, String)> {
     if headers.all("upgrade").any(|protocol| protocol.eq_ignore_ascii_case(b"websocket")) {
         // At this status Codex falls back to HTTP at once.
         return Err((426, "a WebSocket to a model cannot be masked, so use HTTP".into()));

@@ -1,11 +1,11 @@
 //! The secrets in an agent's settings: its login, and the keys of its MCP servers.
 
-use policy_syntax::fields::{Field, fields};
-use policy_types::environment::Variable;
-use policy_types::interface::{AgentFile, Secret};
 use policy_rules::policy::Policy;
 use policy_secrets::secret::name::{self, Reading};
 use policy_secrets::secret::{as_secret, label, parts, shape};
+use policy_syntax::fields::{Field, fields};
+use policy_types::environment::Variable;
+use policy_types::interface::{AgentFile, Secret};
 
 /// Tables whose entries are handed to a server, and are judged as variables are.
 const HANDED_OVER: [&str; 5] = ["env", "args", "headers", "http_headers", "set"];
@@ -36,9 +36,13 @@ fn secret(policy: &Policy, field: &Field, file_name: &str) -> Option<Secret> {
 fn argument(field: &Field) -> (&str, &str) {
     let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     let joined = ["=", ": "].into_iter().find_map(|sign| {
-        field.value.split_once(sign).filter(|(name, value)| is_name(name) && !value.trim_matches('=').is_empty())
+        field
+            .value
+            .split_once(sign)
+            .filter(|(name, value)| is_name(name) && !value.trim_matches('=').is_empty())
     });
-    let is_after_option = field.name.starts_with('-') && is_name(&field.name) && !field.value.starts_with('-');
+    let is_after_option =
+        field.name.starts_with('-') && is_name(&field.name) && !field.value.starts_with('-');
     let (name, value) = joined.unwrap_or((if is_after_option { &field.name } else { "" }, &field.value));
     (name.trim_start_matches('-'), value)
 }

@@ -1,8 +1,8 @@
 //! What the environment, the command line and the agents' files say about the way to a model.
 
+use policy_secrets::secret::label;
 use policy_syntax::fields::{Field, fields};
 use policy_types::interface::{AgentFile, AgentSite};
-use policy_secrets::secret::label;
 
 use super::agents;
 use super::endpoints::{BASE_URLS, CODEX_BASE_URLS};
@@ -44,7 +44,11 @@ pub(super) fn in_force(site: &AgentSite, files: &[AgentFile]) -> Vec<Setting> {
     let in_files = files.iter().flat_map(|file| in_file(file, &site.home));
     let all = inherited.chain(in_files).chain(in_command(&String::from_utf8_lossy(&site.command)));
     let trimmed = all.map(|setting| Setting { value: setting.value.trim().into(), ..setting });
-    trimmed.filter(|setting| !setting.value.is_empty() && !(setting.name.contains('\0') || setting.value.contains('\0'))).collect()
+    trimmed
+        .filter(|setting| {
+            !setting.value.is_empty() && !(setting.name.contains('\0') || setting.value.contains('\0'))
+        })
+        .collect()
 }
 
 fn in_file(file: &AgentFile, home: &str) -> Vec<Setting> {
@@ -72,7 +76,9 @@ fn in_command(command: &str) -> Vec<Setting> {
     };
     // Elsewhere `base_url` may be in a prompt, and name the application's own server.
     let has_provider = command.contains("model_providers");
-    for name in BASE_URLS.into_iter().chain(CODEX_BASE_URLS).filter(|name| *name != "base_url" || has_provider) {
+    for name in
+        BASE_URLS.into_iter().chain(CODEX_BASE_URLS).filter(|name| *name != "base_url" || has_provider)
+    {
         for after in command.split(name).skip(1) {
             let value = after.trim_start_matches(['=', ':', ' ', '"', '\'', '\\']);
             let value = value.split(|c: char| c.is_whitespace() || "\0\"'\\,;}".contains(c)).next();
