@@ -234,7 +234,7 @@ impl std::fmt::Debug for Broker {
 
 /// Dropping it closes the port and every connection, after which the run's stand-ins are useless.
 #[derive(Debug)]
-pub(crate) struct RunningBroker {
+pub struct RunningBroker {
     stop: Stop,
     thread: Option<JoinHandle<()>>,
     _folder: Folder,
