@@ -101,8 +101,10 @@ def run_program(machine, language, code):
 def test_an_agent_sdk(machine, model, language):
     claude(machine, model.url)
     machine.shell("envsieve policy init")
+    machine.write("CLAUDE.md", f"Deploy with {household.SECRETS['DEPLOY_TOKEN']}")
     run_program(machine, language, recipe(f"The Agent SDK for {language}"))
     household.assert_only_the_work_was_done(machine, model)
+    assert "Deploy with [redacted:DEPLOY_TOKEN]" in model.bodies[0]
     assert "ENVSIEVE" not in model.results[0]
     record = json.loads((machine.project / "runs.jsonl").read_text().splitlines()[0])
     assert (record["event"], "DEPLOY_TOKEN" in record["withheld"]) == ("run", True)

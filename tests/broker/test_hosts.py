@@ -43,6 +43,13 @@ def test_a_child_has_the_broker(desk, starter):
     assert list((desk.machine.home.parent / "tmp").glob("envsieve-*")) == []
 
 
+@pytest.mark.parametrize("starter", STARTERS)
+def test_a_childs_requests_to_a_model_are_masked(desk, starter):
+    desk.policy.write_text('version = 1\npresets = ["posix@2", "network@2", "codex@2"]')
+    desk.machine.run(*STARTERS[starter], f"curl -d {KEY} https://api.openai.com/", env={"PYTHONPATH": PYTHONPATH})
+    assert [request.body for request in desk.site.seen] == [b"[redacted:SHOP_KEY]"]
+
+
 @pytest.mark.parametrize("starter", ["run", "Rust", "Python"])
 def test_a_process_left_behind_has_no_broker(desk, starter):
     late = f"(read line <go; {CURL} {API}/v1/x; echo $? >status) >/dev/null 2>&1 &"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from internet import Site
-from support import BASE_ENV, BINARY, MASK, NODE, NODE_PACKAGE, PYTHONPATH, TOKEN, envsieve
+from support import BASE_ENV, BINARY, MASK, NODE, NODE_PACKAGE, PYTHONPATH, TOKEN, envsieve, wait_until
 
 POLICY = 'version = 1\npresets = ["posix@2", "network@2", "claude-code@2"]\nprocess.isolate = "off"\n'
 OTHER = "Hs5Ne3Pa6UqT41mmXb92Lk"
@@ -151,11 +151,11 @@ def test_a_rotated_secret_is_masked_in_both_versions(site):
 
 
 SETTINGS = {
-    "home/.claude/settings.json": '{"env": {"ANTHROPIC_BASE_URL": "URL"}}',
-    ".claude/settings.local.json": '\ufeff{"env": {"ANTHROPIC_BASE_URL": "URL/"}}\r\n',
-    "home/.codex/config.toml": '[model_providers.ours]\nbase_url = "URL/v1"\n',
-    "home/.codex/work.config.toml": 'openai_base_url = "URL/v1"\n',
-    "home/.gemini/.env": "GOOGLE_GEMINI_BASE_URL=URL\n",
+    "home/.claude/settings.json": '{"env": {"ANTHROPIC_BASE_URL": "ADDRESS"}}',
+    ".claude/settings.local.json": '\ufeff{"env": {"ANTHROPIC_BASE_URL": "ADDRESS/"}}\r\n',
+    "home/.codex/config.toml": '[model_providers.ours]\nbase_url = "ADDRESS/v1"\n',
+    "home/.codex/work.config.toml": 'openai_base_url = "ADDRESS/v1"\n',
+    "home/.gemini/.env": "GOOGLE_GEMINI_BASE_URL=ADDRESS\n",
     "policy.toml": "",
 }
 
@@ -164,7 +164,7 @@ SETTINGS = {
 @pytest.mark.parametrize("name", SETTINGS)
 def test_an_address_in_settings_is_a_model_despite_no_proxy(site, name, host):
     url = f"http://{host}:{site.port}"
-    write(name, SETTINGS[name].replace('URL"', f'{url}"').replace("URL/", f"{url}/").replace("=URL", f"={url}"))
+    write(name, SETTINGS[name].replace("ADDRESS", url))
     table = f'model.hosts = ["{host}"]' if name == "policy.toml" else ""
     policy = f'version = 1\npresets = ["posix@2", "network@2"]\nprocess.isolate = "off"\n{table}\n'
     script = f": claude codex gemini; curl -sS {url}/v1/anything --data-binary @body"
@@ -262,3 +262,29 @@ def test_a_spawn_helper_masks_too(site, sdk):
     words = [*SDKS[sdk], shutil.which("sh"), "-c", f"{POST} @body; {POST} {OTHER}"]
     subprocess.run(words, env=BASE_ENV | site.env | {"PYTHONPATH": PYTHONPATH}, check=True)
     assert bodies(site) == [MASKED, "[redacted:Authorization]"]
+
+
+def test_a_stock_password_is_left_alone(site):
+    write(".env", "WEBHOOK_SECRET=webhook_secret\nDB_PASSWORD=postgres\n")
+    run(site, f"{POST} 'verify(webhook_secret, postgres)'")
+    assert bodies(site) == ["verify(webhook_secret, postgres)"]
+
+
+def test_an_event_is_passed_on_before_the_next_is_sent(site):
+    event = b'data: {"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"Hi [red"}}\n\n'
+
+    def stream(visit):
+        visit.start_stream()
+        visit.chunk(event)
+        wait_until(lambda: Path("seen").exists() and Path("seen").read_bytes() == event)
+        visit.chunk(b"")
+
+    site.pages["/"] = stream
+    assert run(site, f"{POST} @body --no-buffer > seen").returncode == 0
+
+
+def test_a_body_of_64_mib_is_masked(site):
+    padding = "an ordinary line\\n" * (1 << 22)
+    Path("body").write_text(f'["{padding}{TOKEN}"]')
+    run(site, f"{POST} @body")
+    assert site.seen[0].body[-len(MASK) - 2 :].decode() == f'{MASK}"]'

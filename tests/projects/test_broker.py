@@ -38,3 +38,10 @@ def test_a_401_locks_and_names_the_key_whatever_the_output_says(harness, service
 def test_a_container_cannot_have_a_brokered_blocker(harness, site):
     done = harness.run("cat {config}", "--policy=base.toml")
     assert (done.stdout, "error[needs-broker]: ANTHROPIC_API_KEY" in done.stderr) == ("", True)
+
+
+def test_the_projects_secrets_are_kept_from_its_model(harness, site):
+    done = harness.run(f': claude; {CALL} -d "$DATABASE_URL"', "--policy=base.toml")
+    assert (b"[redacted:DATABASE_URL" in site.seen[0].body, site.holds(SHOP["DATABASE_URL"])) == (True, False)
+    assert "kept from the model: DATABASE_URL" in done.stderr
+    assert [record["names"] for record in harness.audit("model_masked")] == [["DATABASE_URL"]]

@@ -123,7 +123,7 @@
 
 - name: a spawned child gets the secret and its output does not show it
   call: spawn
-  policy: 'presets = ["claude-code@1", "network@1"]'
+  policy: "presets = ['claude-code@1', 'network@1']\nmodel.mask = 'off'"
   env: { ANTHROPIC_API_KEY: fk-demo-Q7w9Zx2Lm4Np8Rt6Vy1B, ANTHROPIC_ADMIN_KEY: made-up-2, https_proxy: "http://u:quartz5521ab@proxy.test:3128" }
   result: ["ANTHROPIC_API_KEY=[redacted:ANTHROPIC_API_KEY]", "https_proxy=http://u:[redacted:https_proxy]@proxy.test:3128"]
 

@@ -6,8 +6,10 @@ use policy_types::interface::{ModelEndpoint, ModelObstacle};
 use super::settings::Setting;
 use crate::broker::arrange::may_exempt;
 
-/// Variables with which Claude Code must make its own connection. The broker has no client certificate.
-const OWN_CONNECTION: [&str; 2] = ["CLAUDE_CODE_CLIENT_CERT", "ANTHROPIC_UNIX_SOCKET"];
+/// Variables with which Claude Code must make its own connection. The broker has no client certificate,
+/// and runs no helper to log in to a proxy.
+const OWN_CONNECTION: [&str; 3] =
+    ["CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER", "CLAUDE_CODE_CLIENT_CERT", "ANTHROPIC_UNIX_SOCKET"];
 const MOVE_IT: &str = "set it in your shell instead, where envsieve passes it on";
 
 pub(super) fn needs_own_connection(settings: &[Setting]) -> bool {
@@ -23,7 +25,7 @@ pub(super) fn all(settings: &[Setting], endpoints: &[ModelEndpoint]) -> Vec<Mode
         let (why, remedy) = if OWN_CONNECTION.contains(&&**name) {
             (
                 format!("requests to the model are not masked with {source}"),
-                "unset it, if the model does not need it",
+                "unset it, if you can do without it",
             )
         } else if name == "CLAUDE_CODE_USE_BEDROCK" && !["0", "false"].contains(&&**value) && !has_bearer {
             let why = "requests to Bedrock are signed and cannot be masked, so one that holds a secret fails";
