@@ -9,7 +9,7 @@ use policy_types::interface::ErrorCode;
 use policy_types::text::{self, Lines};
 use rustc_hash::FxHashSet;
 
-use crate::shell_word;
+use crate::shell::{self, Word};
 
 pub const MAX_BYTES: usize = 8 << 20;
 const INVALID: ErrorCode = ErrorCode::InvalidDotenv;
@@ -143,7 +143,7 @@ fn line(
     let exported = declared.or_else(|| after_command(text, "export"));
     let Some((name, rest)) = exported.and_then(split_name).or_else(|| split_name(text)) else {
         let name = uncommented(first_line(exported.unwrap_or(text)));
-        let is_name = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_name = name.bytes().all(shell::is_name_byte);
         if is_name && !name.is_empty() && !is_value(name.as_bytes()) {
             return Ok((Line::Name(name.into()), whole.len()));
         }
@@ -204,7 +204,7 @@ fn as_npm_reads(value: &str) -> String {
 
 /// The value as a shell would read it, or `None` if a shell would not read all of it as one word.
 fn as_a_shell_reads(value: &str) -> Option<String> {
-    let word = shell_word::read(value.as_bytes())?;
+    let word = Word::read(value.as_bytes())?;
     let rest = value.get(word.length..)?.trim();
     String::from_utf8(word.text).ok().filter(|_| rest.is_empty() || rest == ";")
 }

@@ -1,4 +1,4 @@
-//! Reads dotenv files, shell words, YAML and JSON, and judges nothing.
+//! Reads dotenv files, shell, YAML and JSON, and judges nothing.
 
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
@@ -6,4 +6,4 @@
 
 pub mod document;
 pub mod dotenv;
-pub mod shell_word;
+pub mod shell;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use policy_rules::pattern;
+use policy_syntax::shell::{Kind, Lexer, Nest, Parameter, Token};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::clues::FileClues;
@@ -20,107 +21,45 @@ struct Expansion<'a> {
     name: Option<&'a str>,
     /// Whether the script allows for the variable being unset, as in `${NAME:-default}` or `[ -z "$NAME" ]`.
     is_optional: bool,
-    is_in_function: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Quoting {
-    Single,
-    Double,
-    /// A `$(…)`, in which quoting starts afresh.
-    Command,
+impl<'a> Expansion<'a> {
+    /// The expansion that `token` starts, if any. Its range counts from `offset` in `text`.
+    fn of(text: &'a str, offset: usize, token: &Token) -> Option<Self> {
+        if !matches!(token.kind, Kind::Variable | Kind::Open(Nest::Braces | Nest::QuotedBraces)) {
+            return None;
+        }
+        let at = offset + token.range.start;
+        let Parameter { name, is_indirect, if_unset, .. } = Parameter::read(&text[at..])?;
+        let test = text[..at].trim_end_matches(['"', ' ']);
+        let is_optional = if_unset.is_some() || test.ends_with("-z") || test.ends_with("-n");
+        Some(Self { at, name: (!is_indirect).then_some(name), is_optional })
+    }
 }
 
-struct HereDocument<'a> {
-    end: &'a str,
-    expands: bool,
-}
-
-/// Follows quotes and here-documents from line to line.
-#[derive(Default)]
-struct Lexer<'a> {
-    quoting: Vec<Quoting>,
-    here_document: Option<HereDocument<'a>>,
-    is_in_function: bool,
-    expansions: Vec<Expansion<'a>>,
-}
-
-impl<'a> Lexer<'a> {
-    /// Notes the expansions of the line at `start`, and returns the part of it that may hold commands.
-    fn line(&mut self, start: usize, line: &'a str) -> &'a str {
-        if let Some(HereDocument { end, expands }) = self.here_document {
-            if line.trim() == end {
-                self.here_document = None;
-            } else if expands {
-                for (at, _) in line.match_indices('$').filter(|(at, _)| !line[..*at].ends_with('\\')) {
-                    self.expansion(start, line, at);
-                }
+/// The expansions of `text`, and the parts of it that are neither comments nor here-documents.
+fn expansions_and_code(text: &str) -> (Vec<Expansion<'_>>, Vec<Range<usize>>) {
+    let (mut expansions, mut code) = (Vec::new(), Vec::<Range<usize>>::new());
+    for token in Lexer::new(text.as_bytes()) {
+        expansions.extend(Expansion::of(text, 0, &token));
+        match (token.kind, code.last_mut()) {
+            (Kind::Comment | Kind::Body { expands: false }, _) => {}
+            (Kind::Body { expands: true }, _) => {
+                let body = Lexer::inside(Some(Nest::HereDocument), text[token.range.clone()].as_bytes());
+                expansions.extend(body.filter_map(|inner| Expansion::of(text, token.range.start, &inner)));
             }
-            return "";
+            (_, Some(last)) if last.end == token.range.start => last.end = token.range.end,
+            _ => code.push(token.range),
         }
-        let header = line.trim_end().trim_end_matches(['{', ' ']);
-        if line.starts_with("function ")
-            || (header.ends_with("()") && !header.contains([' ', '=']) || header.ends_with(" ()"))
-        {
-            self.is_in_function = true;
-        } else if line.starts_with('}') {
-            self.is_in_function = false;
-        }
-        let mut characters = line.char_indices();
-        while let Some((at, c)) = characters.next() {
-            let (before, rest) = line.split_at(at);
-            match (self.quoting.last(), c) {
-                (Some(Quoting::Single), '\'')
-                | (Some(Quoting::Double), '"')
-                | (Some(Quoting::Command), ')') => {
-                    self.quoting.pop();
-                }
-                (Some(Quoting::Single), _) => {}
-                (_, '\\') => {
-                    characters.next();
-                }
-                (_, '$') if rest.starts_with("$(") => {
-                    characters.next();
-                    self.quoting.push(Quoting::Command);
-                }
-                (_, '$') => self.expansion(start, line, at),
-                (Some(Quoting::Double), _) => {}
-                (Some(Quoting::Command), '(') => self.quoting.push(Quoting::Command),
-                (_, '\'') => self.quoting.push(Quoting::Single),
-                (_, '"') => self.quoting.push(Quoting::Double),
-                (_, '#') if before.is_empty() || before.ends_with(char::is_whitespace) => return before,
-                (_, '<') if rest.starts_with("<<") && !before.ends_with('<') => self.open_here_document(rest),
-                _ => {}
-            }
-        }
-        line
     }
+    (expansions, code)
+}
 
-    fn open_here_document(&mut self, operator: &'a str) {
-        let marker = operator.trim_start_matches("<<").trim_start_matches(['-', ' ']);
-        let (end, _) = word(marker.trim_start_matches(['\'', '"', '\\']));
-        if end.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
-            self.here_document = Some(HereDocument { end, expands: marker.starts_with(end) });
-        }
-    }
-
-    fn expansion(&mut self, start: usize, line: &'a str, at: usize) {
-        let after = &line[at + 1..];
-        let braced = after.strip_prefix('{');
-        let (name, rest) = word(braced.map_or(after, |inner| inner.trim_start_matches(['#', '!'])));
-        if !name.starts_with(|c: char| !c.is_ascii_digit()) || line[..at].ends_with('$') {
-            return;
-        }
-        let is_indirect = after.starts_with("{!") && !rest.starts_with('[');
-        let has_default = braced.is_some() && rest.trim_start_matches(':').starts_with(['-', '=', '?', '+']);
-        let test = line[..at].trim_end_matches(['"', ' ']);
-        self.expansions.push(Expansion {
-            at: start + at,
-            name: (!is_indirect).then_some(name),
-            is_optional: has_default || test.ends_with("-z") || test.ends_with("-n"),
-            is_in_function: self.is_in_function,
-        });
-    }
+fn starts_function(line: &str) -> bool {
+    let header = line.trim_end().trim_end_matches(['{', ' ']);
+    line.starts_with("function ")
+        || header.ends_with("()") && !header.contains([' ', '='])
+        || header.ends_with(" ()")
 }
 
 /// The words of a command, from its name on.
@@ -163,7 +102,12 @@ fn assigned(command: &str, language: Language) -> Vec<&str> {
 
 /// Whether `expansion` reads a value from the environment, and not one that the script set. `assignment` is
 /// the span of the first command that assigns `name`.
-fn is_inherited(expansion: &Expansion<'_>, name: &str, assignment: Option<&Range<usize>>) -> bool {
+fn is_inherited(
+    expansion: &Expansion<'_>,
+    name: &str,
+    assignment: Option<&Range<usize>>,
+    is_in_function: bool,
+) -> bool {
     let is_customary =
         !name.contains(char::is_lowercase) || name.ends_with("_proxy") || name.starts_with("npm_");
     match assignment {
@@ -172,40 +116,45 @@ fn is_inherited(expansion: &Expansion<'_>, name: &str, assignment: Option<&Range
         Some(assignment) if assignment.contains(&expansion.at) => is_customary,
         // A read before the assignment is inherited, except in a function, which may be called after it.
         Some(assignment) => {
-            is_customary
-                && expansion.at < assignment.start
-                && (expansion.is_optional || !expansion.is_in_function)
+            is_customary && expansion.at < assignment.start && (expansion.is_optional || !is_in_function)
         }
     }
 }
 
 pub(super) fn sweep(text: &str, language: Language) -> FileClues<'_> {
-    let (mut lexer, mut clues) = (Lexer::default(), FileClues::default());
+    let ((expansions, code), mut clues) = (expansions_and_code(text), FileClues::default());
     let mut assignments = FxHashMap::default();
-    let mut line_start = 0;
-    for line in text.split_inclusive('\n') {
-        let mut start = line_start;
-        for command in lexer.line(line_start, line).split([';', '|', '&']) {
-            for name in assigned(command, language) {
-                assignments.entry(name).or_insert(start..start + command.len());
+    // Where each function starts (`true`) and ends.
+    let mut functions = vec![(0, false)];
+    for Range { mut start, end } in code {
+        for line in text[start..end].split_inclusive('\n') {
+            if line.starts_with('}') || starts_function(line) {
+                functions.push((start, !line.starts_with('}')));
             }
-            if matches!(command_words(command).next(), Some("source" | ".")) {
-                let path = command_words(command).filter(|word| !word.contains('>')).last();
-                clues.sourced.extend(path.map(|path| path.trim_matches(['"', '\''])));
+            for command in line.split([';', '|', '&']) {
+                for name in assigned(command, language) {
+                    assignments.entry(name).or_insert(start..start + command.len());
+                }
+                if matches!(command_words(command).next(), Some("source" | ".")) {
+                    let path = command_words(command).filter(|word| !word.contains('>')).last();
+                    clues.sourced.extend(path.map(|path| path.trim_matches(['"', '\''])));
+                }
+                start += command.len() + 1;
             }
-            start += command.len() + 1;
+            // No separator follows a line's last command.
+            start -= 1;
         }
-        line_start += line.len();
     }
 
     let set_by_shell: Vec<_> = SET_BY_SHELL.split_whitespace().collect();
     let mut inherited = FxHashSet::default();
-    for expansion in &lexer.expansions {
+    for expansion in &expansions {
         let Some(name) = expansion.name else {
             clues.read(expansion.at, None);
             continue;
         };
-        if is_inherited(expansion, name, assignments.get(name))
+        let (_, is_in_function) = functions[functions.partition_point(|&(at, _)| at <= expansion.at) - 1];
+        if is_inherited(expansion, name, assignments.get(name), is_in_function)
             && !pattern::listed(&set_by_shell, name.as_bytes())
         {
             inherited.insert(name);

@@ -1,16 +1,13 @@
 //! Small pieces of syntax that the languages share.
 
+pub(super) use policy_syntax::shell::split_name as word;
+
 /// How many bytes of context are read on each side of a position. This keeps the time linear on minified
 /// code.
 const NEAR: usize = 2000;
 
 pub(super) fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
-}
-
-/// The identifier that `text` starts with, and the rest.
-pub(super) fn word(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c| !is_word(c)).unwrap_or(text.len()))
 }
 
 /// What comes before the identifier that `text` ends with, and that identifier.

@@ -1,7 +1,9 @@
 //! One-liners in other languages that print the environment, such as `node -p process.env.X`.
 
+use policy_syntax::shell::split_name;
+
 use super::Guard;
-use super::words::{Leak, Word, has_any, split_name};
+use super::words::{Leak, Word, has_any};
 
 /// Each interpreter, and how its code gets at the environment.
 const ACCESSORS: [(&[&str], &[&str]); 7] = [

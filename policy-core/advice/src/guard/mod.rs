@@ -15,12 +15,12 @@ use std::collections::BTreeMap;
 use policy_apply::hook;
 use policy_rules::policy::Policy;
 use policy_secrets::secret::secrecy;
+use policy_syntax::shell::{self, Command, Form, Nest, Redirection};
 use policy_types::environment::Variable;
 use policy_types::failure::Result;
 use policy_types::interface::{HookAnswer, HookCall};
-use rable::{Node, NodeKind};
 
-use words::{Leak, unquoted};
+use words::Leak;
 
 /// A command that is longer or more deeply nested than these limits is let through: parsing it could be slow.
 const MAX_BYTES: usize = 64 << 10;
@@ -87,111 +87,57 @@ struct Guard<'a> {
     depth: usize,
 }
 
-fn deepest_nesting(script: &str) -> usize {
-    let (mut open, mut deepest) = (0usize, 0);
-    for byte in script.bytes() {
-        match byte {
-            b'(' => open += 1,
-            b')' => open = open.saturating_sub(1),
-            _ => {}
-        }
-        deepest = deepest.max(open);
-    }
-    deepest
-}
-
-fn redirections(node: &Node) -> &[Node] {
-    use NodeKind::*;
-    match &node.kind {
-        Command { redirects, .. }
-        | If { redirects, .. }
-        | While { redirects, .. }
-        | Until { redirects, .. }
-        | For { redirects, .. }
-        | ForArith { redirects, .. }
-        | Select { redirects, .. }
-        | Case { redirects, .. }
-        | Subshell { redirects, .. }
-        | BraceGroup { redirects, .. } => redirects,
-        _ => &[],
-    }
-}
-
-/// The commands inside a compound one, which share its input and output.
-fn inner_commands(node: &Node) -> Vec<&Node> {
-    use NodeKind::*;
-    match &node.kind {
-        List { items } => items.iter().map(|item| &item.command).collect(),
-        If { condition, then_body, else_body, .. } => {
-            [&**condition, then_body].into_iter().chain(else_body.as_deref()).collect()
-        }
-        While { condition, body, .. } | Until { condition, body, .. } => vec![condition, body],
-        Case { patterns, .. } => patterns.iter().filter_map(|arm| arm.body.as_ref()).collect(),
-        For { body, .. }
-        | ForArith { body, .. }
-        | Select { body, .. }
-        | Subshell { body, .. }
-        | BraceGroup { body, .. }
-        | Negation { pipeline: body }
-        | Time { pipeline: body, .. } => vec![body],
-        _ => Vec::new(),
-    }
-}
-
 impl Guard<'_> {
     fn script(&mut self, script: &str, input: Option<&Leak>) -> Option<Leak> {
-        if script.len() > MAX_BYTES || self.depth + deepest_nesting(script) > MAX_NESTING {
+        if script.len() > MAX_BYTES || self.depth > MAX_NESTING {
             return None;
         }
-        let nodes = rable::parse(script, true).ok()?;
+        let commands = shell::parse(script)?;
         self.depth += 1;
-        let output = self.sequence(&nodes, input);
+        let output = self.sequence(&commands, input);
         self.depth -= 1;
         output
     }
 
-    /// The first leak of `nodes`. The rest are still visited, since a later one may leak to standard error.
-    fn sequence<'n>(
-        &mut self,
-        nodes: impl IntoIterator<Item = &'n Node>,
-        input: Option<&Leak>,
-    ) -> Option<Leak> {
+    /// The first leak of `commands`. The rest are still visited, since a later one may leak to standard error.
+    fn sequence(&mut self, commands: &[Command<'_>], input: Option<&Leak>) -> Option<Leak> {
         let mut output = None;
-        for node in nodes {
-            output = output.or(self.node(node, input));
+        for command in commands {
+            output = output.or(self.command(command, input));
         }
         output
     }
 
-    fn node(&mut self, node: &Node, input: Option<&Leak>) -> Option<Leak> {
-        let redirects = redirections(node);
-        let input = self.redirected_input(redirects, input);
-        let output = match &node.kind {
-            NodeKind::Command { assignments, words, .. } => {
-                self.simple_command(assignments, words, redirects, input.as_ref())
-            }
-            NodeKind::Pipeline { commands, .. } => {
+    fn command(
+        &mut self,
+        Command { form, redirections }: &Command<'_>,
+        input: Option<&Leak>,
+    ) -> Option<Leak> {
+        let input = self.redirected_input(redirections, input);
+        let output = match form {
+            Form::Simple(words) => self.simple_command(words, redirections, input.as_ref()),
+            Form::Pipeline(commands) => {
                 let mut passed = input;
                 for command in commands {
-                    passed = self.node(command, passed.as_ref());
+                    passed = self.command(command, passed.as_ref());
                 }
                 passed
             }
-            NodeKind::Function { name, body } => {
-                let printed = self.node(body, None);
+            Form::Function(name, body) => {
+                let printed = self.command(body, None);
                 self.stored.extend(printed.map(|leak| (format!("{name}()"), leak)));
                 None
             }
-            NodeKind::For { var, words: Some(words), .. } => {
-                self.loop_over(var, words);
-                self.sequence(inner_commands(node), input.as_ref())
+            Form::For(variable, words, body) => {
+                self.loop_over(variable, words);
+                self.sequence(body, input.as_ref())
             }
-            _ => self.sequence(inner_commands(node), input.as_ref()),
+            Form::Compound(commands) => self.sequence(commands, input.as_ref()),
         };
-        self.redirected_output(redirects, output?)
+        self.redirected_output(redirections, output?)
     }
 
-    fn loop_over(&mut self, variable: &str, words: &[Node]) {
+    fn loop_over(&mut self, variable: &str, words: &[&str]) {
         let words: Vec<_> = words.iter().map(|word| self.word(word)).collect();
         if let Some(named) = words.iter().find(|word| self.variable(&word.text).is_some()) {
             self.indirect.insert(variable.into(), named.text.clone());
@@ -199,16 +145,16 @@ impl Guard<'_> {
         self.variables.insert(variable.into(), words.into_iter().find_map(|word| word.leak));
     }
 
-    fn redirected_input(&mut self, redirects: &[Node], piped: Option<&Leak>) -> Option<Leak> {
+    fn redirected_input(&mut self, redirections: &[Redirection<'_>], piped: Option<&Leak>) -> Option<Leak> {
         let mut input = piped.cloned();
-        for redirect in redirects {
-            match &redirect.kind {
-                NodeKind::Redirect { op, target, .. } if op == "<<<" => input = self.word(target).leak,
-                NodeKind::Redirect { op, target, .. } if op == "<" => {
+        for Redirection { operator, target, body, .. } in redirections {
+            match (*operator, body) {
+                ("<<<", _) => input = self.word(target).leak,
+                ("<", _) => {
                     let file = self.word(target);
                     input = self.content_of(&file);
                 }
-                NodeKind::HereDoc { content, quoted: false, .. } => input = self.mentioned_in(content),
+                (_, Some((body, true))) => input = self.expanded(Some(Nest::HereDocument), body),
                 _ => {}
             }
         }
@@ -216,15 +162,12 @@ impl Guard<'_> {
     }
 
     /// Returns `leak` if standard output is not redirected. Otherwise records where it goes.
-    fn redirected_output(&mut self, redirects: &[Node], leak: Leak) -> Option<Leak> {
-        let last = redirects.iter().rev().find_map(|redirect| match &redirect.kind {
-            NodeKind::Redirect { op, target, fd: -1 | 1, varfd: None } if op.contains('>') => {
-                Some((op, unquoted(target)))
-            }
-            _ => None,
-        });
-        let Some((op, target)) = last else { return Some(leak) };
-        match (&**op, &*target) {
+    fn redirected_output(&mut self, redirections: &[Redirection<'_>], leak: Leak) -> Option<Leak> {
+        let last =
+            redirections.iter().rfind(|one| matches!(one.descriptor, "" | "1") && one.operator.contains('>'));
+        let Some(last) = last else { return Some(leak) };
+        let target = shell::unquoted(last.target);
+        match (last.operator, &*target) {
             (">&", "1") | (_, "/dev/stdout" | "/dev/fd/1") => return Some(leak),
             (">&", "2") | (_, "/dev/stderr" | "/dev/fd/2" | "/dev/tty") => self.on_stderr = Some(leak),
             (_, "/dev/null") => {}

@@ -1,9 +1,9 @@
 //! What one simple command prints.
 
-use rable::{Node, NodeKind};
+use policy_syntax::shell::{Redirection, split_name};
 
 use super::Guard;
-use super::words::{Leak, Word, after_options, has_any, has_letter, split_name};
+use super::words::{Leak, Word, after_options, has_any, has_letter};
 use super::wrappers::wrapped;
 
 const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ash", "ksh"];
@@ -13,9 +13,15 @@ fn base_name(program: &Word) -> &str {
     program.text.rsplit_once('/').map_or(&program.text, |(_, name)| name)
 }
 
+/// `NAME=value`, `NAME+=value` or `NAME[key]=value`.
+fn is_assignment(word: &str) -> bool {
+    let (_, rest) = split_name(word);
+    rest.starts_with('=') || rest.starts_with("+=") || (rest.starts_with('[') && rest.contains("]="))
+}
+
 fn after_assignments(mut words: &[Word]) -> &[Word] {
     while let [first, rest @ ..] = words
-        && split_name(&first.text).1.starts_with('=')
+        && is_assignment(&first.text)
     {
         words = rest;
     }
@@ -43,25 +49,21 @@ fn innermost(mut words: &[Word]) -> &[Word] {
 impl Guard<'_> {
     pub(super) fn simple_command(
         &mut self,
-        assignments: &[Node],
-        words: &[Node],
-        redirects: &[Node],
+        words: &[&str],
+        redirections: &[Redirection<'_>],
         input: Option<&Leak>,
     ) -> Option<Leak> {
-        let assignments: Vec<_> = assignments.iter().map(|node| self.word(node)).collect();
-        let words: Vec<_> = words.iter().map(|node| self.word(node)).collect();
-        let Some((program, arguments)) = innermost(&words).split_first() else {
+        let words: Vec<_> = words.iter().map(|written| self.word(written)).collect();
+        let (assignments, words) = words.split_at(words.len() - after_assignments(&words).len());
+        let Some((program, arguments)) = innermost(words).split_first() else {
             assignments.iter().for_each(|word| self.assign(word));
             return None;
         };
         let program = base_name(program);
-        let fed = redirects.iter().find_map(|redirect| match &redirect.kind {
-            NodeKind::HereDoc { content, .. } => Some(&**content),
-            _ => None,
-        });
+        let fed = redirections.iter().find_map(|redirection| Some(redirection.body?.0));
         match program {
             "read" => {
-                self.read(arguments, has_any(&assignments, &["IFS=="]), input);
+                self.read(arguments, has_any(assignments, &["IFS=="]), input);
                 None
             }
             "eval" => {

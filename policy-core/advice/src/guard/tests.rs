@@ -77,6 +77,9 @@ jq -n env | jq '., length'
 env | grep -o '^API_TOKEN=\S*'
 x+=$API_TOKEN; echo $x
 x=$API_TOKEN; x+=!; echo $x
+echo "${UNSET:-$(printenv API_TOKEN)}"
+keys=(a "$API_TOKEN"); echo "${keys[1]}"
+echo '(((((((((((((('; env
 "#;
 
 const ALLOWED: &str = r#"
@@ -169,6 +172,7 @@ fn a_here_document_counts_where_it_ends_up() {
     assert!(is_blocked("cat <<END\nkey: $API_TOKEN\nEND"));
     assert!(is_blocked("python3 - <<'END'\nimport os\nprint(os.environ)\nEND"));
     assert!(is_blocked("bash <<'END'\nenv\nEND"));
+    assert!(is_blocked("cat <<END\n$(env)\nEND"));
     assert!(!is_blocked("cat > .env <<END\nAPI_TOKEN=$API_TOKEN\nEND"));
     assert!(!is_blocked("cat <<'END'\nkey: $API_TOKEN\nEND"));
 }

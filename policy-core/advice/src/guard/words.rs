@@ -1,7 +1,7 @@
 //! The words of a command, and what they expand to.
 
 use policy_rules::pattern;
-use rable::{Node, NodeKind};
+use policy_syntax::shell::{self, Expansion, Nest, Parameter, split_name};
 
 use super::Guard;
 
@@ -19,25 +19,6 @@ pub(super) struct Word {
     /// Without quotes, and with expansions left as they are written.
     pub text: String,
     pub leak: Option<Leak>,
-}
-
-pub(super) fn unquoted(word: &Node) -> String {
-    let NodeKind::Word { value, .. } = &word.kind else { return String::new() };
-    let (mut text, mut quote, mut characters) = (String::new(), None, value.chars());
-    while let Some(c) = characters.next() {
-        match c {
-            '\\' if quote != Some('\'') => text.extend(characters.next()),
-            '\'' | '"' if quote == Some(c) => quote = None,
-            '\'' | '"' if quote.is_none() => quote = Some(c),
-            _ => text.push(c),
-        }
-    }
-    text
-}
-
-/// The name that `text` starts with, and the rest.
-pub(super) fn split_name(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len()))
 }
 
 /// Skips leading options, and the value of each one in `with_value`.
@@ -74,32 +55,23 @@ pub(super) fn option_value<'w>(words: &'w [Word], short: &str, long: &str) -> Op
 }
 
 impl Guard<'_> {
-    pub(super) fn word(&mut self, node: &Node) -> Word {
-        Word { text: unquoted(node), leak: self.expansion(node) }
+    pub(super) fn word(&mut self, written: &str) -> Word {
+        Word { text: shell::unquoted(written), leak: self.expanded(None, written) }
     }
 
-    fn expansion(&mut self, node: &Node) -> Option<Leak> {
-        match &node.kind {
-            NodeKind::Word { parts, .. } | NodeKind::Array { elements: parts } => {
-                parts.iter().find_map(|part| self.expansion(part))
+    /// The first leak among what is filled into `text`, which is a word or the inside of a `nest`.
+    pub(super) fn expanded(&mut self, nest: Option<Nest>, text: &str) -> Option<Leak> {
+        shell::expansions(nest, text).into_iter().find_map(|expansion| match expansion {
+            // `${X:+set}` shows nothing of `X`. What its alternative expands comes next in the list.
+            Expansion::Parameter(
+                Parameter { is_length: true, .. } | Parameter { if_unset: Some('+'), .. },
+            ) => None,
+            Expansion::Parameter(Parameter { name, is_indirect: true, .. }) => {
+                self.variable(self.indirect.get(name)?)
             }
-            NodeKind::ParamExpansion { param, op, arg } => {
-                self.parameter(param, op.as_deref(), arg.as_deref())
-            }
-            NodeKind::ParamIndirect { param, op, arg } => {
-                self.parameter(self.indirect.get(param)?, op.as_deref(), arg.as_deref())
-            }
-            NodeKind::CommandSubstitution { command, .. } | NodeKind::ProcessSubstitution { command, .. } => {
-                self.node(command, None)
-            }
-            _ => None,
-        }
-    }
-
-    /// What a `${…}` expansion leaks. `${X:+set}` shows nothing of `X`, but its alternative may leak.
-    fn parameter(&self, name: &str, operator: Option<&str>, alternative: Option<&str>) -> Option<Leak> {
-        let is_shown = !operator.is_some_and(|operator| operator.ends_with('+'));
-        self.variable(name).filter(|_| is_shown).or_else(|| self.mentioned_in(alternative?))
+            Expansion::Parameter(Parameter { name, .. }) => self.variable(name),
+            Expansion::Output(script) => self.script(script, None),
+        })
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<Leak> {
@@ -109,13 +81,6 @@ impl Guard<'_> {
                 (split_name(name).1.is_empty() && (self.is_secret)(name)).then(|| Leak::Secret(name.into()))
             }
         }
-    }
-
-    /// The first leak among the `$NAME`s in text that the parser does not split up, such as a here-document.
-    pub(super) fn mentioned_in(&self, text: &str) -> Option<Leak> {
-        let text = text.replace("\\$", "");
-        let names = text.split('$').skip(1).map(|rest| split_name(rest.trim_start_matches('{')));
-        names.filter(|(_, after)| !after.starts_with(":+")).find_map(|(name, _)| self.variable(name))
     }
 
     /// What a program reads from the file that `word` names.

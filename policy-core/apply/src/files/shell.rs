@@ -4,23 +4,11 @@ use memchr::memmem;
 use policy_rules::policy::Policy;
 use policy_secrets::secret::name::{self, Reading};
 use policy_secrets::secret::{Secrecy, secrecy, shape};
-use policy_syntax::shell_word::{self, Word};
+use policy_syntax::shell::{Kind, Lexer, Nest, Word, is_name_byte};
 use policy_types::environment::Variable;
 use policy_types::interface::{FileKind, Place};
 
 use super::spans::{self, ValueRange};
-
-/// What surrounds a place in a line.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Context {
-    Code,
-    Quoted(u8),
-    Comment,
-}
-
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
-}
 
 /// Every assignment of a secret, in order: in code, in an alias and in a comment.
 pub(super) fn assignments(policy: &Policy, script: &[u8]) -> Vec<ValueRange> {
@@ -32,13 +20,14 @@ pub(super) fn assignments(policy: &Policy, script: &[u8]) -> Vec<ValueRange> {
         let start = from;
         if let Some(span) = set_by_command(policy, script, start, line) {
             found.push(span);
-        } else if line.contains(&b'=') {
+        } else if memchr::memchr_iter(b'=', line).any(|sign| name_at_end(&line[..sign]).is_some()) {
             assignments_in_line(policy, script, start, line, &mut found);
         }
     }
     found
 }
 
+/// Each line is lexed afresh, so that a quote which only another shell can read hides no later line.
 fn assignments_in_line(
     policy: &Policy,
     script: &[u8],
@@ -47,33 +36,26 @@ fn assignments_in_line(
     found: &mut Vec<ValueRange>,
 ) {
     let is_alias = line.trim_ascii_start().starts_with(b"alias ");
-    let (mut context, mut at) = (Context::Code, 0);
-    while let Some(&byte) = line.get(at) {
-        let before = &line[..at];
-        at += 1;
-        match (context, byte) {
-            (Context::Code | Context::Quoted(b'"'), b'\\') => at += 1,
-            (Context::Code, b'"' | b'\'') => context = Context::Quoted(byte),
-            (Context::Quoted(quote), _) if byte == quote => context = Context::Code,
-            (Context::Code, b'#') if before.last().is_none_or(u8::is_ascii_whitespace) => {
-                context = Context::Comment
-            }
-            (Context::Code, b'=') if is_alias => {}
-            (_, b'=') => {
-                let Some(name) = name_at_end(before) else { continue };
-                let (rest, replacement) = match context {
-                    // `NAME="${NAME-}"` leaves the variable with the value that the child was given, if any.
-                    Context::Code => (&script[start + at..], [b"\"${", name, b"-}\""].concat()),
-                    Context::Quoted(quote) => (until_quote(&line[at..], quote), Vec::new()),
-                    Context::Comment => (&line[at..], Vec::new()),
-                };
-                let Some(word) = shell_word::read(rest) else { return };
-                if let Some(span) = secret_span(policy, name, start + at, word, replacement) {
-                    at += span.range.len();
-                    found.push(span);
+    let mut taken = 0;
+    for token in Lexer::new(line).filter(|token| matches!(token.kind, Kind::Literal | Kind::Comment)) {
+        for sign in memchr::memchr_iter(b'=', &line[token.range.clone()]) {
+            let at = token.range.start + sign + 1;
+            let Some(name) = name_at_end(&line[..at - 1]).filter(|_| at > taken) else { continue };
+            let (rest, replacement) = match token.within {
+                _ if token.kind == Kind::Comment => (&line[at..], Vec::new()),
+                Some(Nest::Single | Nest::Escaping | Nest::Double | Nest::QuotedBraces) => {
+                    let close = Lexer::inside(token.within, &line[at..]).close();
+                    (&line[at..close.map_or(line.len(), |close| at + close.range.start)], Vec::new())
                 }
+                None if is_alias => continue,
+                // `NAME="${NAME-}"` leaves the variable with the value that the child was given, if any.
+                _ => (&script[start + at..], [b"\"${", name, b"-}\""].concat()),
+            };
+            let Some(word) = Word::read(rest) else { return };
+            if let Some(span) = secret_span(policy, name, start + at, word, replacement) {
+                taken = at + span.range.len();
+                found.push(span);
             }
-            _ => {}
         }
     }
 }
@@ -88,11 +70,6 @@ fn name_at_end(text: &[u8]) -> Option<&[u8]> {
         .then_some(name)
 }
 
-fn until_quote(text: &[u8], quote: u8) -> &[u8] {
-    let closes = |&at: &usize| quote == b'\'' || !text[..at].ends_with(b"\\");
-    &text[..memchr::memchr_iter(quote, text).find(closes).unwrap_or(text.len())]
-}
-
 /// fish's `set -gx NAME value`, and csh's `setenv NAME value`.
 fn set_by_command(policy: &Policy, script: &[u8], start: usize, line: &[u8]) -> Option<ValueRange> {
     let command = line.trim_ascii_start();
@@ -104,7 +81,7 @@ fn set_by_command(policy: &Policy, script: &[u8], start: usize, line: &[u8]) -> 
         if !word.starts_with(b"-") {
             let at = start + line.len() - rest.len();
             let name = Some(word).filter(|name| name.iter().copied().all(is_name_byte))?;
-            return secret_span(policy, name, at, shell_word::read(&script[at..])?, b"''".into());
+            return secret_span(policy, name, at, Word::read(&script[at..])?, b"''".into());
         }
     }
 }
@@ -161,7 +138,7 @@ pub fn sourced(script: &[u8]) -> Vec<Place> {
     let word_at = |at: usize| {
         let rest = &script[at..script.len().min(at + 4096)];
         let rest = &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())];
-        String::from_utf8(shell_word::read(rest.trim_ascii_start())?.text).ok()
+        String::from_utf8(Word::read(rest.trim_ascii_start())?.text).ok()
     };
     let paths = commands.filter_map(word_at).flat_map(paths_of).filter(|path| !path.contains(['$', '`']));
     paths.map(|path| Place { path, kind: FileKind::Shell, selected_by: None }).collect()
@@ -194,4 +171,23 @@ fn an_assignment_is_found_after_a_value_of_several_lines() {
 #[test]
 fn zshs_own_folder_is_looked_for_in_its_usual_places() {
     assert!(sourced(b"source $ZDOTDIR/keys").iter().any(|place| place.path == "~/.config/zsh/keys"));
+}
+
+#[test]
+fn a_value_is_found_whole_and_after_what_bash_cannot_read() {
+    let policy = Policy::parse("version = 1").unwrap();
+    for (script, value) in [
+        ("export A_SECRET=$'Zr8Kq2\\'Lm9Xw4'", "Zr8Kq2'Lm9Xw4"),
+        ("export A_SECRET=Zr8Kq2$$Lm9Xw4", "Zr8Kq2$$Lm9Xw4"),
+        ("a=\"$(A_SECRET='Zr8Kq2 Lm9Xw4' b \"c\")\"", "Zr8Kq2 Lm9Xw4"),
+        ("echo 'it\\'s'\nset -gx A_SECRET Zr8Kq2Lm9Xw4", "Zr8Kq2Lm9Xw4"),
+        ("ls *(#q.) ${(s:':)a}\ncat <<E\nA_SECRET=Zr8Kq2Lm9Xw4", "Zr8Kq2Lm9Xw4"),
+    ] {
+        let found = assignments(&policy, script.as_bytes());
+        assert_eq!(
+            found.iter().map(|span| &span.value[..]).collect::<Vec<_>>(),
+            [value.as_bytes()],
+            "{script}"
+        );
+    }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use policy_secrets::redact::Redactor;
 use policy_secrets::secret::name;
+use policy_syntax::shell::{self, Command, Form, Redirection};
 use policy_types::failure::Result;
 use policy_types::interface::{HookAnswer, HookCall};
 use serde_json::Value;
@@ -45,19 +46,28 @@ pub(super) fn before_command(command: &str, call: &HookCall) -> HookAnswer {
     }
 }
 
-fn only_reads(command: &str) -> bool {
-    let command = command.replace("2>/dev/null", "").replace("2>&1", "");
-    let is_reader = |simple: &str| {
-        let mut words = simple.split_whitespace();
-        match words.next() {
-            Some("git") => matches!(words.next(), Some("grep" | "log" | "diff")),
-            Some(program) => READERS.contains(&program),
-            None => true,
-        }
+fn only_reads(script: &str) -> bool {
+    let runs_another = ["`", "$(", "<(", ">("].iter().any(|opener| script.contains(opener));
+    !runs_another && shell::parse(script).is_some_and(|commands| commands.iter().all(is_reader))
+}
+
+fn is_reader(Command { form, redirections }: &Command<'_>) -> bool {
+    let writes_no_file = |one: &Redirection<'_>| {
+        one.operator == "<"
+            || matches!(
+                (one.descriptor, one.operator, one.target),
+                ("2", ">", "/dev/null") | ("2", ">&", "1")
+            )
     };
-    !command.contains(['>', '`'])
-        && !command.contains("$(")
-        && command.split(['|', ';', '&', '\n']).all(is_reader)
+    let reads = match form {
+        Form::Pipeline(commands) => commands.iter().all(is_reader),
+        Form::Simple(words) => match words[..] {
+            ["git", "grep" | "log" | "diff", ..] => true,
+            _ => words.first().is_some_and(|program| READERS.contains(program)),
+        },
+        _ => false,
+    };
+    reads && redirections.iter().all(writes_no_file)
 }
 
 /// Adds to `texts` the strings in a tool's `input` that the tool may write to a file.
@@ -106,7 +116,15 @@ pub(super) fn before_tool(tool: &str, input: &Value, call: &HookCall) -> Result<
 #[test]
 fn a_command_only_reads_if_each_of_its_programs_does() {
     assert!(only_reads("cd src && grep -rn '[redacted:A]' . 2>/dev/null | head"));
-    for command in ["echo a>b", "cat <<EOF | tee b\na\nEOF", "python -c 'a'", "git apply", "echo $(cp a b)"] {
+    assert!(only_reads("grep -E 'a|b>' c"));
+    for command in [
+        "echo a>b",
+        "cat <<EOF | tee b\na\nEOF",
+        "python -c 'a'",
+        "git apply",
+        "echo $(cp a b)",
+        "cat <(cp a b)",
+    ] {
         assert!(!only_reads(command), "{command}");
     }
 }
