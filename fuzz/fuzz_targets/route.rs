@@ -4,7 +4,8 @@
 use policy_core::broker::{self, Session};
 use policy_core::interface::{BrokerSetup, Destination, Request, Ruling, Secret};
 use policy_core::policy::Policy;
-use policy_core::route::{Address, Route};
+use policy_core::route::Route;
+use policy_core::url::Address;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let [route, method, host, target] = text.split('\n').collect::<Vec<_>>()[..] else { return };

@@ -8,4 +8,5 @@ pub use policy_advice::{check, discover, doctor, guard, init, probe, review};
 pub use policy_apply::{broker, files, grant, hook, kubernetes, launch, project, read};
 pub use policy_rules::{policy, route, trust};
 pub use policy_secrets::{redact, secret};
+pub use policy_syntax::url;
 pub use policy_types::{environment, failure, interface};

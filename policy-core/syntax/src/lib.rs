@@ -1,4 +1,4 @@
-//! Reads dotenv files, shell, YAML and JSON, and judges nothing.
+//! Reads dotenv files, shell, URLs, YAML and JSON, and judges nothing.
 
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
@@ -7,3 +7,4 @@
 pub mod document;
 pub mod dotenv;
 pub mod shell;
+pub mod url;

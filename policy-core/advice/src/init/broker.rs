@@ -5,6 +5,7 @@ use policy_rules::decision::PLACEHOLDER;
 use policy_rules::policy::quote;
 use policy_rules::route::Route;
 use policy_secrets::secret::{label, shape};
+use policy_syntax::url::{self, Login};
 use policy_types::environment::{Environment, Variable};
 use policy_types::failure::{Problem, Result};
 use policy_types::interface::ErrorCode;
@@ -83,10 +84,10 @@ pub(crate) fn known_routes(key: Variable<'_>, beside: &[Variable<'_>]) -> Option
 
 /// `OWNER/NAME`, if `remote` is a repository at GitHub. The rest of the URL is dropped: it may hold a token.
 fn github_repository(remote: &str) -> Option<&str> {
-    let remote = remote.trim();
-    let after_scheme = remote.split_once("://").map_or(remote, |(_, rest)| rest);
-    let after_user = after_scheme.rsplit_once('@').map_or(after_scheme, |(_, rest)| rest);
-    let (host, path) = after_user.split_once([':', '/'])?;
+    let remote = remote.trim().as_bytes();
+    let address = url::after_scheme(remote).unwrap_or(remote);
+    let place = Login::of(address).map_or(address, |login| login.place);
+    let (host, path) = str::from_utf8(place).ok()?.split_once([':', '/'])?;
     let repository = path.trim_matches('/').trim_end_matches(".git");
     let is_plain = repository.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
     let is_one =
@@ -142,4 +143,13 @@ mod tests {
             assert_eq!(github_repository(remote), None, "{remote}");
         }
     }
+}
+
+#[test]
+fn only_a_remote_whose_host_is_github_is_offered() {
+    for remote in ["git@github.com:a/b.git", "https://x:to/ken@github.com/a/b", "ssh://git@github.com/a/b/\n"]
+    {
+        assert_eq!(github_repository(remote), Some("a/b"), "{remote}");
+    }
+    assert_eq!(github_repository("https://git.test/x@github.com/a/b"), None);
 }

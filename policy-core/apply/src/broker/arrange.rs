@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use policy_rules::pattern;
 use policy_rules::policy::{Policy, Section};
-use policy_rules::route::{Address, Route, Url};
+use policy_rules::route::Route;
 use policy_secrets::secret::shape;
+use policy_syntax::url::{Address, Url};
 use policy_types::environment::Variable;
 use policy_types::interface::{Arrangement, BrokerSetup, Secret};
 

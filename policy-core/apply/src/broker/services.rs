@@ -1,7 +1,8 @@
 //! Well-known services, whose routes `policy init` and `--broker` can write out.
 
-use policy_rules::route::{Route, Url};
+use policy_rules::route::Route;
 use policy_secrets::secret::shape;
+use policy_syntax::url::Url;
 use policy_types::environment::Variable;
 
 /// A well-known service: the names of its keys, and the routes on which they are used.

@@ -5,8 +5,9 @@ use std::cell::RefCell;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use policy_rules::route::{Address, Route, Url, normalise};
+use policy_rules::route::{Route, normalise};
 use policy_secrets::secret::shape;
+use policy_syntax::url::{Address, Url};
 use policy_types::interface::{
     Destination, Forwarding, Reception, Replacement, Request, RequestLabel, RequestRefusal, Ruling,
 };

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 
 use policy_secrets::secret::name::{self, Reading};
 use policy_secrets::secret::{parts, shape};
+use policy_syntax::url;
 use rustc_hash::FxHashSet;
 
 /// The limit on recursion when the words after a candidate's first are searched again.
@@ -146,7 +147,7 @@ pub(super) fn is_location(value: &str) -> bool {
     let value = value.trim_start_matches('@');
     let has_folder = value.matches('/').count() > 1 || files.iter().any(|ending| value.ends_with(ending));
     (shape::is_path(value.as_bytes()) && (has_folder || !value.contains(|c: char| c.is_ascii_digit())))
-        || shape::is_url(value.as_bytes())
+        || url::is_url(value.as_bytes())
         || ["file:", "env:"].iter().any(|scheme| value.starts_with(scheme))
         || files.iter().any(|ending| value.ends_with(ending))
 }

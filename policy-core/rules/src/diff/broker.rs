@@ -1,11 +1,12 @@
 //! `[[broker]]` entries in `policy diff` and `policy check`.
 
+use policy_syntax::url::Address;
 use policy_types::failure::Result;
 use policy_types::interface::{LintCode, RuleChange};
 
 use crate::diff::sets::{Budget, FRESH, most_general};
 use crate::policy::{CREDENTIAL_HEADERS, Policy, Rule, Section};
-use crate::route::{Address, Route};
+use crate::route::Route;
 
 impl Route {
     /// Whether this route matches every request that `other` matches.

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use policy_syntax::url::Login;
+
 use super::assigned::{self, Syntax};
 use super::rows::Read;
 use super::sign::may_name_a_credential;
@@ -143,9 +145,7 @@ fn login(text: &[u8], at: usize, ended: bool) -> (Read<Value>, usize) {
     if authority.len() < JUDGED && start + authority.len() == text.len() && !ended {
         return (Read::Open, start);
     }
-    let Some(end) = memchr::memrchr(b'@', authority) else { return (Read::No, at) };
-    let colon = memchr::memchr(b':', &authority[..end]);
-    let user = &authority[..colon.unwrap_or(end)];
+    let Some(Login { user, password, .. }) = Login::in_authority(authority) else { return (Read::No, at) };
     let found = |name: &str, place: Range<usize>| {
         (
             Read::Found(Value {
@@ -156,10 +156,10 @@ fn login(text: &[u8], at: usize, ended: bool) -> (Read<Value>, usize) {
             start,
         )
     };
-    if let Some(colon) = colon
-        && assigned::is_credential(b"password", Reading::Password, Syntax::Quoted, &authority[colon + 1..end])
+    if let Some(password) = password
+        && assigned::is_credential(b"password", Reading::Password, Syntax::Quoted, password)
     {
-        return found("URL_PASSWORD", colon + 1..end);
+        return found("URL_PASSWORD", user.len() + 1..user.len() + 1 + password.len());
     }
     if user.len() >= 20 && shape::is_drawn(user) && !assigned::is_sample(user) {
         return found("URL_TOKEN", 0..user.len());

@@ -1,6 +1,8 @@
 //! Decides from a name and its value whether the value is a credential. The less the name suggests a secret,
 //! the more the value must look like one.
 
+use policy_syntax::url;
+
 use super::name::{self, Reading};
 use super::{random, shape, token};
 
@@ -28,7 +30,7 @@ pub fn look(value: &[u8]) -> Look {
         Look::Inert
     } else if token::is_known_token(value) {
         Look::Token
-    } else if shape::is_url(value) || shape::is_digest(value) {
+    } else if url::is_url(value) || shape::is_digest(value) {
         Look::Setting
     } else if shape::is_drawn(value) {
         if is_key(value) { Look::Key } else { Look::Random }

@@ -1,5 +1,7 @@
 //! Credentials in the fields of a value: `password=…`, `X-Api-Key: …`, `--token …`.
 
+use policy_syntax::url;
+
 use super::evidence::{Look, is_credential, look};
 use super::name::{self, Reading};
 use super::shape::{self, is_weak};
@@ -140,7 +142,7 @@ fn starts_field(text: &[u8], separator: u8) -> bool {
     let in_name = |byte: &&u8| is_name_byte(**byte) || (**byte == b' ' && separator == b';');
     let name = &text[..text.iter().take(64).take_while(in_name).count()];
     let is_spelt = name.len() >= 2 && (name.len() < 4 || random::evidence(name).sum::<i32>() < 60);
-    let is_url = separator == b' ' && shape::after_scheme(&text[..text.len().min(40)]).is_some();
+    let is_url = separator == b' ' && url::after_scheme(&text[..text.len().min(40)]).is_some();
     (text.is_empty() && separator != b'&')
         || is_url
         || (separator == b' ' && text.starts_with(b"-"))

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem;
+use policy_syntax::url::{self, Login};
 use serde_json::Value;
 
 use super::evidence::{Look, is_credential, look};
@@ -40,18 +41,18 @@ pub fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
     let mut is_whole = true;
     if is_structured(value) || is_encoded_document(value) {
         let reading = name::read(name);
-        parts = credentials_in(if shape::is_url(value) { Reading::NearCredential } else { reading }, value);
+        parts = credentials_in(if url::is_url(value) { Reading::NearCredential } else { reading }, value);
         let is_document =
-            matches!(value.first(), Some(b'{' | b'[' | b'-')) || shape::after_scheme(value).is_some();
+            matches!(value.first(), Some(b'{' | b'[' | b'-')) || url::after_scheme(value).is_some();
         // A generated password may look like a document by chance.
-        let is_one_secret = reading == Reading::Password && shape::is_drawn(value) && !shape::is_url(value);
+        let is_one_secret = reading == Reading::Password && shape::is_drawn(value) && !url::is_url(value);
         is_whole = parts.is_empty()
             || is_one_secret
             || (!is_document && !is_settings(value) && reading.is_credential());
     }
     if is_whole {
         parts.extend(long_lines(value).chain(members(value)));
-        parts.push(Part::new(shape::after_scheme(value).unwrap_or(value)));
+        parts.push(Part::new(url::after_scheme(value).unwrap_or(value)));
     }
     parts.retain(|part| !part.bytes.is_empty());
     parts
@@ -91,7 +92,7 @@ fn base64_decoded(text: &[u8]) -> Option<Vec<u8>> {
 /// Each key of a list, and the password of `user:password` or `user/password`.
 fn members(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
     let user = value.iter().take_while(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()).count();
-    let has_user = user >= 2 && matches!(value.get(user), Some(b':' | b'/')) && !shape::is_url(value);
+    let has_user = user >= 2 && matches!(value.get(user), Some(b':' | b'/')) && !url::is_url(value);
     let listed = is_structured(value).then(|| value.split(|byte| b",;: \"'".contains(byte)));
     let pieces = listed.into_iter().flatten().chain(has_user.then(|| &value[user + 1..]));
     // A passphrase is masked whole or not at all, so one of its words counts only if it looks random.
@@ -160,10 +161,10 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
     }
     // A URL's password may even hold a space.
     if value.contains(&b' ')
-        && shape::after_scheme(value).is_some()
+        && url::after_scheme(value).is_some()
         && memchr::memchr_iter(b'/', value).count() <= 3
     {
-        push_password(login::url_password(value), parts);
+        push_password(Login::in_text(value).and_then(|login| login.password), parts);
     }
     fields::for_each(reading, value, |field, secret| {
         parts.extend(percent_decoded(secret).map(Part::new));
@@ -245,9 +246,9 @@ fn urls<'a>(reading: Reading, word: &'a [u8], parts: &mut Vec<Part<'a>>) {
     while let Some(start) = starts.next() {
         let Some(url) = word.get(start..starts.peek().copied().unwrap_or(word.len())) else { continue };
         let address = &url[3..];
-        let (user, place) = login::userinfo(address).unwrap_or((b"", address));
-        push_password(login::after(user, b':'), parts);
-        let user = user.split(|&byte| byte == b':').next().unwrap_or(user);
+        let Login { user, password, place } =
+            Login::of(address).unwrap_or(Login { user: b"", password: None, place: address });
+        push_password(password, parts);
         if user.len() >= 20 && shape::is_drawn(user) {
             parts.push(Part::new(user));
         }

@@ -1,6 +1,7 @@
 //! What a value looks like.
 
-use super::login;
+use policy_syntax::url::{Login, after_scheme, is_url};
+
 pub use super::random::is_random;
 pub use super::token::is_known_token;
 use super::token::{is_token_byte, lead};
@@ -50,7 +51,7 @@ pub fn could_be_a_value(text: &[u8]) -> bool {
     text.len() >= 16
         && text.iter().any(u8::is_ascii_lowercase)
         && (text.split(|byte| !byte.is_ascii_alphanumeric()).any(is_drawn)
-            || login::url_password(text).is_some())
+            || Login::in_text(text).is_some_and(|login| login.password.is_some()))
 }
 
 pub fn is_path(value: &[u8]) -> bool {
@@ -67,20 +68,6 @@ pub fn is_path(value: &[u8]) -> bool {
     let first = rest.split(|byte| matches!(byte, b'/' | b'\\')).next().unwrap_or(rest);
 
     !(is_random(first) || (is_base64 && is_random_mixed(rest)))
-}
-
-/// What follows `scheme://`.
-pub(crate) fn after_scheme(value: &[u8]) -> Option<&[u8]> {
-    memchr::memchr(b':', value)?;
-    let length = value
-        .iter()
-        .take(32)
-        .position(|&byte| !byte.is_ascii_alphanumeric() && !matches!(byte, b'+' | b'.' | b'-' | b':'))?;
-    value.get(length.checked_sub(1).filter(|&length| length > 0)?..)?.strip_prefix(b"://")
-}
-
-pub fn is_url(value: &[u8]) -> bool {
-    after_scheme(value).is_some() && !value.iter().any(u8::is_ascii_whitespace)
 }
 
 /// A hash that says which it is: `sha256:…`, `sha512-…`.
