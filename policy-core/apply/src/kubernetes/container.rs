@@ -4,11 +4,11 @@ use policy_rules::decision::Reason;
 use policy_rules::escape_route::EscapeRoute;
 use policy_rules::policy::Section;
 use policy_secrets::secret::name::Reading;
+use policy_secrets::secret::spelt::holds_credential;
 use policy_syntax::document::Node;
 
 use super::checker::Checker;
 use super::literal::{is_literal_secret, references};
-use super::spelt::holds_credential;
 use super::text::is_public;
 use super::violation::Breach;
 

@@ -1,10 +1,9 @@
 //! Literal values in a pod's spec, which anyone who can `GET` the pod can read.
 
 use policy_rules::policy::{Policy, Section};
+use policy_secrets::secret::spelt::{has_random_piece, holds_credential, is_expansion, is_location};
 use policy_secrets::secret::{name, parts, secrecy};
 use policy_types::environment::Variable;
-
-use super::spelt::{has_random_piece, holds_credential, is_expansion, is_location};
 
 /// A text taken apart as the kubelet reads it.
 pub(super) struct References<'a> {

@@ -5,11 +5,11 @@ use policy_rules::escape_route::{ANNOTATION, EscapeRoute};
 use policy_rules::pattern;
 use policy_secrets::secret::name::{self, Reading};
 use policy_secrets::secret::shape;
+use policy_secrets::secret::spelt::holds_credential;
 use policy_syntax::document::Node;
 
 use super::checker::Checker;
 use super::literal::is_literal_secret;
-use super::spelt::holds_credential;
 use super::text::is_public;
 use super::violation::Breach;
 

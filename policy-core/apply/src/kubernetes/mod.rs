@@ -23,7 +23,6 @@ mod metadata;
 pub mod object;
 mod pod;
 mod shim_command;
-mod spelt;
 #[cfg(test)]
 mod testing;
 mod text;

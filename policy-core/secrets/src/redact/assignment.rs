@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use policy_syntax::url::Login;
 
-use super::assigned::{self, Syntax};
 use super::rows::Read;
 use super::sign::may_name_a_credential;
+use crate::secret::assigned::{self, Syntax};
 use crate::secret::fields::{is_scheme, split_name};
-use crate::secret::name::Reading;
+use crate::secret::name::{self, Reading};
 use crate::secret::{label, shape};
 
 /// A value is judged by at most this many of its first bytes, which limits how much output is held back.
@@ -64,8 +64,8 @@ pub(super) fn examine(text: &[u8], at: usize, ended: bool) -> Examined {
     let (ahead, name) = split_name(before);
     // `AWS::IAM::AccessKey` is a type.
     let Some(reading) = (may_name_a_credential(name) && !ahead.ends_with(b"::"))
-        .then(|| assigned::credential_reading(name))
-        .flatten()
+        .then(|| name::read(name))
+        .filter(|reading| reading.is_credential())
     else {
         return (Read::No, at);
     };
@@ -113,7 +113,7 @@ fn unquoted(ahead: &[u8], name: &[u8], is_tight: bool, may_start_stream: bool) -
         let line = line.strip_suffix(b"export ").unwrap_or(line);
         line.iter().all(|byte| b" \t-+#:0123456789".contains(byte) || !byte.is_ascii())
     });
-    let is_variable = !name.iter().any(u8::is_ascii_lowercase);
+    let is_variable = name::is_variable(name);
     match ahead.last() {
         Some(b'?' | b'&') if is_tight => (Syntax::Bare, Ending::Word(b"&#<>)")),
         Some(b';') if is_tight => (Syntax::Bare, Ending::Word(b";")),
@@ -161,7 +161,7 @@ fn login(text: &[u8], at: usize, ended: bool) -> (Read<Value>, usize) {
     {
         return found("URL_PASSWORD", user.len() + 1..user.len() + 1 + password.len());
     }
-    if user.len() >= 20 && shape::is_drawn(user) && !assigned::is_sample(user) {
+    if shape::is_token_as_user(user) && !assigned::is_sample(user) {
         return found("URL_TOKEN", 0..user.len());
     }
     (Read::No, at)

@@ -75,8 +75,7 @@ fn verdict_after(names: &[Box<[u8]>], before: &[u8]) -> Surrounding {
     }
     // In a table only spaces separate a name from its value. That is weak evidence, so the name must be the
     // secret's own and be in upper case.
-    let is_variable = || !name.iter().any(u8::is_ascii_lowercase);
-    if names.iter().any(|own| **own == *name) && (is_assigned || is_variable()) {
+    if names.iter().any(|own| **own == *name) && (is_assigned || name::is_variable(name)) {
         Surrounding::Own
     } else if is_assigned && is_credential(name) {
         Surrounding::Credential

@@ -3,7 +3,6 @@
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
 mod alphabet;
-mod assigned;
 mod assignment;
 mod context;
 mod cuts;

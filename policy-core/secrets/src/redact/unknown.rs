@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::assigned::is_sample;
 use super::assignment::{self, Ending, Examined, JUDGED};
 use super::mask::{Label, Mask, Style};
 use super::recent::Text;
 use super::rows::Read;
 use super::sign;
+use crate::secret::assigned::is_sample;
 use crate::secret::{shape, token};
 
 const KEY_HEADER: &[u8] = b"PRIVATE KEY";

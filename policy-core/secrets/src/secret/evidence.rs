@@ -59,8 +59,8 @@ pub(super) fn is_like_a_password(value: &[u8]) -> bool {
         |pair: &[u8; 2]| pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic);
     // `v2` and `s3` are words.
     let mixes = |word: &[u8]| word.len() >= 6 && word.array_windows().any(is_joined);
-    let has_symbol = value.iter().any(|byte| b"!#$%&*+?@^".contains(byte));
-    value.split(|byte| !byte.is_ascii_alphanumeric()).any(mixes) || (value.len() >= 6 && has_symbol)
+    value.split(|byte| !byte.is_ascii_alphanumeric()).any(mixes)
+        || (value.len() >= 6 && shape::has_symbol(value))
 }
 
 fn is_chosen(value: &[u8]) -> bool {

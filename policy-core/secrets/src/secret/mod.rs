@@ -1,7 +1,12 @@
 //! What is secret, which parts of it matter, and the forms in which those show up.
+//!
+//! All judging of text is here, and rests on one reading of names (`name`) and of values (`evidence::look`).
+//! How much doubt is allowed depends on what a wrong guess costs: `evidence` judges a variable, `assigned`
+//! judges output, where a mask could damage code, and `spelt` judges a pod, which would be refused.
 
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
+pub(crate) mod assigned;
 pub mod evidence;
 pub mod fields;
 pub mod forms;
@@ -10,6 +15,7 @@ pub mod name;
 pub mod parts;
 pub(crate) mod random;
 pub mod shape;
+pub mod spelt;
 mod stock;
 pub mod taint;
 pub mod token;

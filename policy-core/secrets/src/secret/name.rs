@@ -31,6 +31,11 @@ impl Reading {
     }
 }
 
+/// Whether `name` is spelt as an environment variable's is, and not as a name in code.
+pub(crate) fn is_variable(name: &[u8]) -> bool {
+    !name.iter().any(u8::is_ascii_lowercase)
+}
+
 /// Splits at anything but letters, and where camelCase does.
 fn words(name: &[u8]) -> impl Iterator<Item = &[u8]> {
     name.chunk_by(|a, b| {

@@ -18,19 +18,21 @@ pub struct Part<'a> {
     pub bytes: Cow<'a, [u8]>,
     /// The name of the field that holds this part. Even a weak part is masked when it follows that name.
     pub field: Option<Vec<u8>>,
+    /// Whether it is the percent-decoded copy of another part that stands in the value as it is written.
+    pub is_copy: bool,
 }
 
 impl<'a> Part<'a> {
     fn new(bytes: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self { bytes: bytes.into(), field: None }
+        Self { bytes: bytes.into(), field: None, is_copy: false }
     }
 
     fn into_owned<'b>(self) -> Part<'b> {
-        Part { bytes: self.bytes.into_owned().into(), field: self.field }
+        Part { bytes: self.bytes.into_owned().into(), field: self.field, is_copy: false }
     }
 
     fn in_field(field: &[u8], bytes: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self { bytes: bytes.into(), field: Some(field.to_vec()) }
+        Self { bytes: bytes.into(), field: Some(field.to_vec()), is_copy: false }
     }
 }
 
@@ -167,7 +169,7 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
         push_password(Login::in_text(value).and_then(|login| login.password), parts);
     }
     fields::for_each(reading, value, |field, secret| {
-        parts.extend(percent_decoded(secret).map(Part::new));
+        parts.extend(percent_decoded(secret));
         parts.extend(basic_password(secret));
         parts.push(Part::in_field(field, secret));
     });
@@ -179,7 +181,7 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
 
 fn push_password<'a>(password: Option<&'a [u8]>, parts: &mut Vec<Part<'a>>) {
     if let Some(password) = password.filter(|password| !is_placeholder(password)) {
-        parts.extend(percent_decoded(password).map(Part::new));
+        parts.extend(percent_decoded(password));
         parts.push(Part::new(password));
     }
 }
@@ -249,7 +251,7 @@ fn urls<'a>(reading: Reading, word: &'a [u8], parts: &mut Vec<Part<'a>>) {
         let Login { user, password, place } =
             Login::of(address).unwrap_or(Login { user: b"", password: None, place: address });
         push_password(password, parts);
-        if user.len() >= 20 && shape::is_drawn(user) {
+        if shape::is_token_as_user(user) {
             parts.push(Part::new(user));
         }
         let mut previous: &[u8] = b"";
@@ -276,8 +278,9 @@ fn opens_url(reading: Reading, previous: &[u8], segment: &[u8]) -> bool {
     }
 }
 
-fn percent_decoded(text: &[u8]) -> Option<Vec<u8>> {
-    text.contains(&b'%').then(|| percent_encoding::percent_decode(text).collect())
+fn percent_decoded<'b>(text: &[u8]) -> Option<Part<'b>> {
+    let decoded = || Part::new(percent_encoding::percent_decode(text).collect::<Vec<_>>());
+    text.contains(&b'%').then(|| Part { is_copy: true, ..decoded() })
 }
 
 #[test]

@@ -40,6 +40,16 @@ pub(crate) fn is_drawn(value: &[u8]) -> bool {
     value.len() >= 12 && is_random(&value[lead(value)..])
 }
 
+/// Whether the user in a URL's login is a token, and not a name.
+pub(crate) fn is_token_as_user(user: &[u8]) -> bool {
+    user.len() >= 20 && is_drawn(user)
+}
+
+/// Whether `value` has a symbol that passwords have and names do not.
+pub(super) fn has_symbol(value: &[u8]) -> bool {
+    value.iter().any(|byte| b"!#$%&*+?@^".contains(byte))
+}
+
 /// Random, and in an alphabet that hashes and UUIDs do not use.
 pub(crate) fn is_random_mixed(value: &[u8]) -> bool {
     value.iter().any(u8::is_ascii_lowercase) && value.iter().any(u8::is_ascii_uppercase) && is_random(value)

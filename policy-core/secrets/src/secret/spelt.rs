@@ -1,15 +1,15 @@
 //! Tells a credential that is spelt out from a mention of one.
 //!
-//! Masking errs towards calling text a secret, since a wrong guess costs little there. Here a wrong guess
-//! refuses a pod, and scripts are full of `TOKEN=$(…)`. Each *candidate* that `parts::credentials_in` finds
+//! Masking errs towards calling text a secret, since a wrong guess costs little there. In a pod a wrong
+//! guess is a refusal, and scripts are full of `TOKEN=$(…)`. Each *candidate* that `parts::credentials_in` finds
 //! is therefore checked again, more strictly.
 
 use std::borrow::Cow;
 
-use policy_secrets::secret::name::{self, Reading};
-use policy_secrets::secret::{parts, shape};
 use policy_syntax::url;
-use rustc_hash::FxHashSet;
+
+use super::name::{self, Reading};
+use super::{parts, shape};
 
 /// The limit on recursion when the words after a candidate's first are searched again.
 const DEEPEST: u8 = 8;
@@ -17,7 +17,7 @@ const DEEPEST: u8 = 8;
 const INDIRECT_ENDINGS: [&str; 9] = ["stdin", "file", "path", "fd", "env", "name", "ref", "from", "prompt"];
 
 /// Whether a credential is spelt out somewhere in `text`, whose name has this `reading`.
-pub(super) fn holds_credential(reading: Reading, text: &str) -> bool {
+pub fn holds_credential(reading: Reading, text: &str) -> bool {
     // A leading dash is trimmed so that the default in `${NAME:-default}` is seen.
     let mut words =
         text.split(|c| !is_identifier(c) && !"-.+/~".contains(c)).map(|word| word.trim_start_matches('-'));
@@ -25,17 +25,8 @@ pub(super) fn holds_credential(reading: Reading, text: &str) -> bool {
 }
 
 fn search(reading: Reading, text: &str, depth: u8) -> bool {
-    let parts = parts::credentials_in(reading, text.as_bytes());
-    // A candidate with a `%` is reported twice, as written and percent-decoded. The decoded copy is skipped,
-    // since only the written one has a position in the text.
-    let decoded: FxHashSet<Vec<u8>> = parts
-        .iter()
-        .filter(|part| matches!(part.bytes, Cow::Borrowed(bytes) if bytes.contains(&b'%')))
-        .map(|part| percent_encoding::percent_decode(&part.bytes).collect())
-        .collect();
-    let is_copy =
-        |part: &&parts::Part<'_>| matches!(&part.bytes, Cow::Owned(bytes) if decoded.contains(bytes));
-    parts.iter().filter(|part| !is_copy(part)).any(|part| {
+    // A percent-decoded copy is skipped, since only the written candidate has a position in the text.
+    parts::credentials_in(reading, text.as_bytes()).iter().filter(|part| !part.is_copy).any(|part| {
         let candidate = String::from_utf8_lossy(&part.bytes);
         let place = match &part.bytes {
             Cow::Borrowed(bytes) => bytes.first().and_then(|first| text.as_bytes().element_offset(first)),
@@ -89,8 +80,8 @@ fn is_spelt_out(word: &str, field: &str, before: &str) -> bool {
     }
     // Plain words after `--secret` or `key=` are usually the name of something. They count as a credential
     // only in a password field, or after the colon of `user:password`.
-    let is_words =
-        !value.trim_end_matches(['!', '?']).contains(|c: char| c.is_ascii_digit() || "!#%&*+?@^".contains(c));
+    let is_words = !value.contains(|c: char| c.is_ascii_digit())
+        && !shape::has_symbol(value.trim_end_matches(['!', '?']).as_bytes());
     let is_password = name::read(field.as_bytes()) == Reading::Password || field == "pwd";
     let is_in_login = before.ends_with(':');
     !is_words || is_password || is_in_login
@@ -114,7 +105,7 @@ fn is_prose(value: &str, before: &str) -> bool {
 }
 
 /// Whether a shell, a template or a format string fills some of `word` in.
-pub(super) fn is_expansion(word: &str) -> bool {
+pub fn is_expansion(word: &str) -> bool {
     let is_variable = |(at, _): (usize, &str)| {
         let (before, name) = (&word[..at], &word[at + 1..]);
         // `pa$sword` is a password, while `$token` and `user:$TOKEN` are not.
@@ -130,7 +121,7 @@ pub(super) fn is_expansion(word: &str) -> bool {
 }
 
 /// Whether `text` has a long random-looking piece, such as the default in `${TOKEN:-…}`.
-pub(super) fn has_random_piece(text: &str) -> bool {
+pub fn has_random_piece(text: &str) -> bool {
     let mut pieces = text.split(|c: char| !c.is_ascii_alphanumeric());
     pieces.any(|piece| {
         piece.len() >= 16
@@ -141,7 +132,7 @@ pub(super) fn has_random_piece(text: &str) -> bool {
 
 /// Whether `value` is a path or URL that says where a credential is. A credential inside a URL is found
 /// separately, as a candidate of its own.
-pub(super) fn is_location(value: &str) -> bool {
+pub fn is_location(value: &str) -> bool {
     let files =
         [".pem", ".key", ".pub", ".crt", ".json", ".txt", ".yaml", ".yml", ".p12", ".pk8", ".jks", ".gpg"];
     let value = value.trim_start_matches('@');

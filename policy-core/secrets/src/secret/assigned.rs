@@ -2,13 +2,15 @@
 //!
 //! Agents print source code and then save it again, so a mask in `token = getToken()` does harm.
 
-use crate::secret::evidence::{Look, look};
-use crate::secret::name::{self, Reading};
-use crate::secret::{random, shape, token};
+use policy_syntax::shell::is_name_byte;
+
+use super::evidence::{Look, look};
+use super::name::{Reading, is_variable};
+use super::{random, shape, token};
 
 /// How the value is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Syntax {
+pub(crate) enum Syntax {
     Quoted,
     /// Unquoted, in a place where values are literal text: a dotenv line, a URL's query, a flag.
     Bare,
@@ -24,7 +26,7 @@ fn has_any(value: &[u8], words: &[&str]) -> bool {
 }
 
 /// Whether `value` looks like a made-up value from an example, a test or documentation.
-pub(super) fn is_sample(value: &[u8]) -> bool {
+pub(crate) fn is_sample(value: &[u8]) -> bool {
     let anywhere =
         ["example", "changeme", "placeholder", "xxxxx", "*****", "...", "redacted", "0123456789", "abcdefg"];
     let spelt = [
@@ -68,7 +70,7 @@ fn is_reference(value: &[u8]) -> bool {
 /// Whether `value` is an identifier, alone or at the start of a call, an index, a member access or a type.
 fn is_code(value: &[u8]) -> bool {
     let value = &value[value.iter().take_while(|byte| b"&*!([{<-~$@\\".contains(byte)).count()..];
-    let length = value.iter().take_while(|&&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    let length = value.iter().take_while(|&&byte| is_name_byte(byte)).count();
     let (head, rest) = value.split_at(length);
     let goes_on = match rest {
         [b'(' | b'[' | b'<' | b'{', ..]
@@ -99,7 +101,7 @@ fn is_prose(value: &[u8]) -> bool {
 }
 
 /// Whether `value`, assigned to `name`, is a credential.
-pub(super) fn is_credential(name: &[u8], reading: Reading, syntax: Syntax, value: &[u8]) -> bool {
+pub(crate) fn is_credential(name: &[u8], reading: Reading, syntax: Syntax, value: &[u8]) -> bool {
     if value.len() < 6 || value.starts_with(b"-----") || is_reference(value) || is_sample(value) {
         return false;
     }
@@ -120,10 +122,6 @@ pub(super) fn is_credential(name: &[u8], reading: Reading, syntax: Syntax, value
         }
         Look::Words | Look::Chosen => false,
     }
-}
-
-fn is_variable(name: &[u8]) -> bool {
-    !name.iter().any(u8::is_ascii_lowercase)
 }
 
 /// Whether `value` itself contains a word for a credential. It is then usually a field's name, a message or
@@ -164,7 +162,7 @@ fn is_drawn_credential(name: &[u8], reading: Reading, syntax: Syntax, value: &[u
 
 fn is_chosen_password(name: &[u8], syntax: Syntax, look: Look, value: &[u8]) -> bool {
     let has_digit = value.iter().any(u8::is_ascii_digit);
-    let has_symbol = value.iter().any(|byte| b"!#$%&*+?@^".contains(byte));
+    let has_symbol = shape::has_symbol(value);
     if names_a_credential(value) && !(has_digit && has_symbol) {
         return false;
     }
@@ -184,9 +182,4 @@ fn is_chosen_password(name: &[u8], syntax: Syntax, look: Look, value: &[u8]) -> 
         Syntax::Bare | Syntax::Line => look == Look::Chosen && !is_code(value),
         Syntax::Expression => false,
     }
-}
-
-/// The reading of `name`, if it is a credential's.
-pub(super) fn credential_reading(name: &[u8]) -> Option<Reading> {
-    Some(name::read(name)).filter(|reading| reading.is_credential())
 }
