@@ -1,7 +1,7 @@
 //! A project's manifest, and after a NUL, Vercel's listing; either as `projects.json`.
 #![no_main]
 
-use policy_core::interface::{Coverage, Input, Layout, Listing, RefreshRequest};
+use policy_core::interface::{Coverage, EndedRun, Input, Layout, Listing, LockOn, RefreshRequest};
 use policy_core::policy::Policy;
 use policy_core::project::{self, OpenManifest};
 
@@ -18,7 +18,14 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let listing = Listing { pages: vec![listing], shared_pages: Vec::new(), coverage: Coverage::Everything };
     if let Ok(open) = OpenManifest::new(&base, "shop", &manifest) {
         let _ = open.locate(&listing, &["DATABASE_URL".into()]);
-        open.auth_failure(&["DATABASE_URL".into()], &outputs);
+        let held = vec!["DATABASE_URL".into()];
+        open.auth_failure(&EndedRun {
+            held,
+            outputs: outputs.into(),
+            rejected: Vec::new(),
+            exited_0: false,
+            lock_on: LockOn::Always,
+        });
     }
     let mut request = RefreshRequest {
         manifest,

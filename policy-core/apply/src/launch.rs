@@ -5,7 +5,13 @@ use std::collections::BTreeSet;
 use policy_rules::policy::Policy;
 use policy_secrets::secret::taint::Taint;
 use policy_types::environment::Variable;
-use policy_types::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
+use policy_types::failure::Result;
+use policy_types::interface::{
+    Aftermath, Environment, Grant, LaunchPlan, MaskingSummary, Secret, Surroundings,
+};
+
+use crate::broker::arrange;
+use crate::files::judge_files;
 
 /// Leads Claude Code's hook to the run that it is in, which knows the secrets that the hook cannot see.
 const RUN: &str = "ENVSIEVE_RUN";
@@ -22,8 +28,43 @@ pub fn is_own(Variable { name, value }: Variable<'_>) -> bool {
     is(RUN) || (is(CLAUDE_MESSAGING) && value == b"0") || (is(CODEX_SERVER) && value.is_empty())
 }
 
+/// Completes `grant` with envsieve's own variables, the broker's stand-ins, and what follows from the files.
+pub fn plan(policy: &Policy, mut grant: Grant, surroundings: &Surroundings) -> Result<LaunchPlan> {
+    let given = surroundings.given.unpack()?;
+    let mut own = own_variables(policy, surroundings);
+    let broker = surroundings.broker.as_ref().map(|setup| arrange(policy, &grant.brokered, &given, setup));
+    if let Some(broker) = &broker {
+        own.extend(broker.variables.iter().cloned());
+        grant.notices.extend(broker.notices.iter().cloned());
+    }
+    let inherited = given.iter().map(|variable| (variable.name, variable.value));
+    let whole =
+        Environment::of(inherited.chain(own.iter().map(|(name, value)| (name.as_bytes(), value.as_bytes()))));
+    let mut files = judge_files(policy, &surroundings.files, &grant.secrets, &whole, true)?;
+    if let Some(refusal) = files.refusal {
+        return Err(refusal);
+    }
+    grant.notices.append(&mut files.notices);
+
+    let is_tainted = |name: &str| files.tainted.iter().any(|tainted| tainted == name);
+    grant.flags = given.iter().map(|one| u8::from(!is_tainted(&String::from_utf8_lossy(one.name)))).collect();
+    // A stand-in is audited as brokered, and so as neither kept nor withheld.
+    let is_stand_in = |name: &String| grant.brokered.iter().any(|key| key.name == *name);
+    grant.withheld.retain(|withheld| own.iter().all(|(name, _)| name != withheld));
+    grant.kept.extend(own.iter().map(|(name, _)| name.clone()).filter(|name| !is_stand_in(name)));
+    grant.withheld.extend(grant.kept.extract_if(.., |name| is_tainted(name)));
+    own.retain(|(name, _)| !is_tainted(name));
+    for names in [&mut grant.kept, &mut grant.withheld] {
+        names.sort();
+        names.dedup();
+    }
+    let has_copies = files.covers.iter().any(|cover| cover.recipe.is_some());
+    let rules = if has_copies { policy.resolved() } else { String::new() };
+    Ok(LaunchPlan { grant, added: own, broker, files, rules })
+}
+
 /// The variables that envsieve itself sets in a child, in place of any that it would inherit.
-pub fn own_variables(policy: &Policy, surroundings: &Surroundings) -> Vec<(String, String)> {
+fn own_variables(policy: &Policy, surroundings: &Surroundings) -> Vec<(String, String)> {
     #[expect(clippy::expect_used, reason = "these variables have been judged already")]
     let given = surroundings.given.unpack().expect("a child's environment");
     let is_named = |agent: &[u8]| memchr::memmem::find(&surroundings.command, agent).is_some();

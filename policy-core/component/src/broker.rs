@@ -1,20 +1,13 @@
 use policy_core::broker::{self, Session};
 use policy_core::failure::Result;
 use policy_core::init;
-use policy_core::interface::{
-    Arrangement, BrokerSetup, Environment, Notation, Reception, Replacement, Request, Ruling, Secret,
-};
-use policy_core::policy::Policy;
+use policy_core::interface::{Environment, Notation, Reception, Replacement, Request, Ruling};
 
 use crate::Component;
-use crate::exports::envsieve::sieve::broker::{self as wit, Guest, GuestSession, PolicyBorrow};
+use crate::exports::envsieve::sieve::broker::{self as wit, Guest, GuestSession};
 
 impl Guest for Component {
     type Session = Session;
-
-    fn arrange(policy: PolicyBorrow<'_>, keys: Vec<Secret>, setup: BrokerSetup) -> Arrangement {
-        broker::arrange(policy.get::<Policy>(), &keys, &setup)
-    }
 
     fn entries_for(names: Vec<String>, environment: Environment) -> Result<String> {
         init::entries_for(&names, &environment)

@@ -24,4 +24,15 @@ impl Guest for Component {
     ) -> Result<FileVerdict> {
         files::judge_files(policy.get::<Policy>(), &found, &known, &given, can_cover)
     }
+
+    fn copy_again(
+        policy: PolicyBorrow<'_>,
+        recipe: String,
+        path: String,
+        saved: FoundFile,
+        known: Vec<Secret>,
+        given: Environment,
+    ) -> Result<Option<Vec<u8>>> {
+        files::copy_again(policy.get::<Policy>(), &recipe, &path, saved, &known, &given)
+    }
 }

@@ -1,4 +1,7 @@
-use policy_core::interface::{Aftermath, Environment, MaskingSummary, Secret, Surroundings};
+use policy_core::failure::Result;
+use policy_core::interface::{
+    Aftermath, Environment, Grant, LaunchPlan, MaskingSummary, Secret, Surroundings,
+};
 use policy_core::launch;
 use policy_core::policy::Policy;
 
@@ -6,8 +9,8 @@ use crate::Component;
 use crate::exports::envsieve::sieve::launch::{Guest, PolicyBorrow};
 
 impl Guest for Component {
-    fn own_variables(policy: PolicyBorrow<'_>, surroundings: Surroundings) -> Vec<(String, String)> {
-        launch::own_variables(policy.get::<Policy>(), &surroundings)
+    fn plan(policy: PolicyBorrow<'_>, grant: Grant, surroundings: Surroundings) -> Result<LaunchPlan> {
+        launch::plan(policy.get::<Policy>(), grant, &surroundings)
     }
 
     fn after_run(summary: MaskingSummary, secrets: Vec<Secret>, given: Environment) -> Aftermath {

@@ -1,7 +1,7 @@
 use policy_core::environment::Environment;
 use policy_core::failure::Result;
 use policy_core::grant::{self, Explanation, Grant};
-use policy_core::interface::{Isolate, Origin};
+use policy_core::interface::Origin;
 use policy_core::policy::{self, Policy};
 use policy_core::probe::{self, Observation, ProbeReport};
 use policy_core::read;
@@ -45,10 +45,6 @@ impl GuestPolicy for Policy {
 
     fn digest(&self) -> String {
         self.digest()
-    }
-
-    fn isolate(&self) -> Isolate {
-        self.isolate
     }
 
     fn check_pin(&self, pin: String) -> Result<()> {

@@ -298,6 +298,219 @@ impl std::fmt::Debug for Secret {
     }
 }
 
+/// Certificate authorities that a client's own settings name.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct ConfiguredAuthority {
+    /// The variable that overrides the setting.
+    pub variable: String,
+    /// The path of a file or a folder, or PEM text.
+    pub source: String,
+    /// Whether it applies only to some servers or folders, so that the client needs its others too.
+    pub is_partial: bool,
+    /// Whether the setting is a project's, which an agent may have written.
+    pub is_from_project: bool,
+}
+
+/// A set of certificate authorities.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Trust {
+    pub has_system_roots: bool,
+    /// Each is the path of a file or a folder, or PEM text.
+    pub sources: Vec<String>,
+}
+
+/// What a host has made ready for one run's broker.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct BrokerSetup {
+    /// Where it listens on 127.0.0.1.
+    pub port: u16,
+    /// The folder that will hold the child's certificate authorities.
+    pub folder: String,
+    /// A client's later settings override its earlier ones.
+    pub configured: Vec<ConfiguredAuthority>,
+    /// Random bytes, from which the run's token and stand-ins are drawn.
+    pub seed: Vec<u8>,
+    /// The host's own.
+    pub parent: Environment,
+}
+
+impl std::fmt::Debug for BrokerSetup {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("BrokerSetup")
+            .field("port", &self.port)
+            .field("folder", &self.folder)
+            .field("configured", &self.configured)
+            .field("parent", &self.parent)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One run's broker, before it starts.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Arrangement {
+    /// To set in the child: the stand-ins, and what sends its requests to the broker.
+    pub variables: Vec<(String, String)>,
+    /// For `session.open`, perhaps in another process. It holds the keys.
+    pub config: Vec<u8>,
+    /// The hosts that the run's authority may vouch for. One may start with `*.`.
+    pub hosts: Vec<String>,
+    /// Files to write, by path. Each gets the run's authority too.
+    pub bundles: Vec<(String, Trust)>,
+    /// What the broker checks a listed host's certificate against.
+    pub upstream: Trust,
+    pub notices: Vec<String>,
+}
+
+impl std::fmt::Debug for Arrangement {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Arrangement")
+            .field("variables", &self.variables)
+            .field("hosts", &self.hosts)
+            .field("bundles", &self.bundles)
+            .field("upstream", &self.upstream)
+            .field("notices", &self.notices)
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Destination {
+    /// An IPv6 address has its brackets.
+    pub host: String,
+    pub port: u16,
+    pub is_tls: bool,
+}
+
+/// The head of one request from the child.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Request {
+    /// Where the opened tunnel that it came through leads.
+    pub tunnel: Option<Destination>,
+    pub method: String,
+    pub target: String,
+    /// `name NUL value NUL` for each, with names in small letters.
+    pub headers: Vec<u8>,
+}
+
+impl std::fmt::Debug for Request {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Request")
+            .field("tunnel", &self.tunnel)
+            .field("method", &self.method)
+            .field("target", &self.target)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A request as the audit log has it: no query, and no value.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RequestLabel {
+    /// The keys whose stand-ins it carries.
+    pub names: Vec<String>,
+    pub method: String,
+    pub host: String,
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RequestRefusal {
+    pub status: u16,
+    pub message: String,
+    pub label: RequestLabel,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct SwappedHeader {
+    /// Among the request's headers.
+    pub position: u32,
+    pub value: Vec<u8>,
+}
+
+impl std::fmt::Debug for SwappedHeader {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("SwappedHeader").field("position", &self.position).finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Forwarding {
+    pub destination: Destination,
+    /// The path and the query to send.
+    pub target: String,
+    pub swapped: Vec<SwappedHeader>,
+    /// Whether the response is to be scrubbed.
+    pub is_listed: bool,
+    /// For `session.receive`.
+    pub ticket: Vec<u8>,
+    pub label: RequestLabel,
+}
+
+impl std::fmt::Debug for Forwarding {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Forwarding")
+            .field("destination", &self.destination)
+            .field("target", &self.target)
+            .field("swapped", &self.swapped)
+            .field("is_listed", &self.is_listed)
+            .field("label", &self.label)
+            .finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ruling {
+    Refuse(RequestRefusal),
+    /// Carry this tunnel's bytes unread.
+    Tunnel(Destination),
+    /// Stand in for this tunnel's server, and ask about each request in it.
+    Open(Destination),
+    Forward(Forwarding),
+}
+
+/// A form of a key, and what takes its place in a response. They are equally long.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Replacement {
+    pub found: Vec<u8>,
+    pub shown: Vec<u8>,
+    /// Whether its first few bytes are too weak a sign for a stream to wait for the rest.
+    pub is_faint: bool,
+}
+
+impl std::fmt::Debug for Replacement {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Replacement").field("is_faint", &self.is_faint).finish_non_exhaustive()
+    }
+}
+
+/// How a form may be written in a response. Case does not matter.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Notation {
+    /// The escapes of each ASCII character. For letters and digits, one position has one style.
+    pub escapes: Vec<Vec<String>>,
+    /// What may stand between two characters.
+    pub gaps: Vec<String>,
+}
+
+/// What to do with a listed host's response.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Reception {
+    /// To take the place of its `Set-Cookie` values, in order.
+    pub cookies: Vec<Vec<u8>>,
+    /// To apply to this response, besides the session's own.
+    pub replacements: Vec<Replacement>,
+    /// Whether the service has refused the request's keys.
+    pub is_rejection: bool,
+}
+
+impl std::fmt::Debug for Reception {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Reception")
+            .field("replacements", &self.replacements)
+            .field("is_rejection", &self.is_rejection)
+            .finish_non_exhaustive()
+    }
+}
+
 /// One file of a policy.
 #[derive(Clone, PartialEq, Eq)]
 pub struct PolicyFile {
@@ -832,222 +1045,6 @@ pub struct Discovery {
     pub unused: Vec<UnusedRule>,
 }
 
-/// Certificate authorities that a client's own settings name.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ConfiguredAuthority {
-    /// The variable that overrides the setting.
-    pub variable: String,
-    /// The path of a file or a folder, or PEM text.
-    pub source: String,
-    /// Whether it applies only to some servers or folders, so that the client needs its others too.
-    pub is_partial: bool,
-    /// Whether the setting is a project's, which an agent may have written.
-    pub is_from_project: bool,
-}
-
-/// A set of certificate authorities.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Trust {
-    pub has_system_roots: bool,
-    /// Each is the path of a file or a folder, or PEM text.
-    pub sources: Vec<String>,
-}
-
-/// What a host has made ready for one run's broker.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct BrokerSetup {
-    /// Where it listens on 127.0.0.1.
-    pub port: u16,
-    /// The folder that will hold the child's certificate authorities.
-    pub folder: String,
-    /// A client's later settings override its earlier ones.
-    pub configured: Vec<ConfiguredAuthority>,
-    /// Random bytes, from which the run's token and stand-ins are drawn.
-    pub seed: Vec<u8>,
-    /// The child's environment so far.
-    pub given: Environment,
-    /// The host's own.
-    pub parent: Environment,
-}
-
-impl std::fmt::Debug for BrokerSetup {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("BrokerSetup")
-            .field("port", &self.port)
-            .field("folder", &self.folder)
-            .field("configured", &self.configured)
-            .field("given", &self.given)
-            .field("parent", &self.parent)
-            .finish_non_exhaustive()
-    }
-}
-
-/// One run's broker, before it starts.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Arrangement {
-    /// To set in the child: the stand-ins, and what sends its requests to the broker.
-    pub variables: Vec<(String, String)>,
-    /// For `session.open`, perhaps in another process. It holds the keys.
-    pub config: Vec<u8>,
-    /// The hosts that the run's authority may vouch for. One may start with `*.`.
-    pub hosts: Vec<String>,
-    /// Files to write, by path. Each gets the run's authority too.
-    pub bundles: Vec<(String, Trust)>,
-    /// What the broker checks a listed host's certificate against.
-    pub upstream: Trust,
-    pub notices: Vec<String>,
-}
-
-impl std::fmt::Debug for Arrangement {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Arrangement")
-            .field("variables", &self.variables)
-            .field("hosts", &self.hosts)
-            .field("bundles", &self.bundles)
-            .field("upstream", &self.upstream)
-            .field("notices", &self.notices)
-            .finish_non_exhaustive()
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Destination {
-    /// An IPv6 address has its brackets.
-    pub host: String,
-    pub port: u16,
-    pub is_tls: bool,
-}
-
-/// The head of one request from the child.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Request {
-    /// Where the opened tunnel that it came through leads.
-    pub tunnel: Option<Destination>,
-    pub method: String,
-    pub target: String,
-    /// `name NUL value NUL` for each, with names in small letters.
-    pub headers: Vec<u8>,
-}
-
-impl std::fmt::Debug for Request {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Request")
-            .field("tunnel", &self.tunnel)
-            .field("method", &self.method)
-            .field("target", &self.target)
-            .finish_non_exhaustive()
-    }
-}
-
-/// A request as the audit log has it: no query, and no value.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct RequestLabel {
-    /// The keys whose stand-ins it carries.
-    pub names: Vec<String>,
-    pub method: String,
-    pub host: String,
-    pub path: String,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct RequestRefusal {
-    pub status: u16,
-    pub message: String,
-    pub label: RequestLabel,
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct SwappedHeader {
-    /// Among the request's headers.
-    pub position: u32,
-    pub value: Vec<u8>,
-}
-
-impl std::fmt::Debug for SwappedHeader {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("SwappedHeader").field("position", &self.position).finish_non_exhaustive()
-    }
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Forwarding {
-    pub destination: Destination,
-    /// The path and the query to send.
-    pub target: String,
-    pub swapped: Vec<SwappedHeader>,
-    /// Whether the response is to be scrubbed.
-    pub is_listed: bool,
-    /// For `session.receive`.
-    pub ticket: Vec<u8>,
-    pub label: RequestLabel,
-}
-
-impl std::fmt::Debug for Forwarding {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Forwarding")
-            .field("destination", &self.destination)
-            .field("target", &self.target)
-            .field("swapped", &self.swapped)
-            .field("is_listed", &self.is_listed)
-            .field("label", &self.label)
-            .finish_non_exhaustive()
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ruling {
-    Refuse(RequestRefusal),
-    /// Carry this tunnel's bytes unread.
-    Tunnel(Destination),
-    /// Stand in for this tunnel's server, and ask about each request in it.
-    Open(Destination),
-    Forward(Forwarding),
-}
-
-/// A form of a key, and what takes its place in a response. They are equally long.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Replacement {
-    pub found: Vec<u8>,
-    pub shown: Vec<u8>,
-    /// Whether its first few bytes are too weak a sign for a stream to wait for the rest.
-    pub is_faint: bool,
-}
-
-impl std::fmt::Debug for Replacement {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Replacement").field("is_faint", &self.is_faint).finish_non_exhaustive()
-    }
-}
-
-/// How a form may be written in a response. Case does not matter.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Notation {
-    /// The escapes of each ASCII character. For letters and digits, one position has one style.
-    pub escapes: Vec<Vec<String>>,
-    /// What may stand between two characters.
-    pub gaps: Vec<String>,
-}
-
-/// What to do with a listed host's response.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Reception {
-    /// To take the place of its `Set-Cookie` values, in order.
-    pub cookies: Vec<Vec<u8>>,
-    /// To apply to this response, besides the session's own.
-    pub replacements: Vec<Replacement>,
-    /// Whether the service has refused the request's keys.
-    pub is_rejection: bool,
-}
-
-impl std::fmt::Debug for Reception {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Reception")
-            .field("replacements", &self.replacements)
-            .field("is_rejection", &self.is_rejection)
-            .finish_non_exhaustive()
-    }
-}
-
 /// Where a file lies, which decides what can be done about it.
 #[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
 pub enum FilePlace {
@@ -1229,7 +1226,7 @@ pub struct FileName {
 }
 
 /// All that a host is to look for.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Search {
     pub places: Vec<Place>,
     /// For the work tree and the folders above it.
@@ -1238,6 +1235,7 @@ pub struct Search {
     pub examples: Vec<String>,
     /// The names of folders that are not searched, beside those that git ignores.
     pub skipped: Vec<String>,
+    pub isolate: Isolate,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
@@ -1279,7 +1277,11 @@ pub struct FoundFile {
     pub real: String,
     pub shape: FileShape,
     pub is_empty: bool,
-    /// For a file of the work tree that git's index lists: the blob of each stage that can be read.
+    /// Whether it lies in the child's work tree, or in another of the same repository.
+    pub is_in_work_tree: bool,
+    /// Whether this user owns it, so that the child could make it readable.
+    pub is_ours: bool,
+    /// For a file that git's index lists: the blob of each stage that can be read.
     pub stored: Option<Vec<Vec<u8>>>,
     /// Absent for a kind that is not read, and for what cannot be.
     pub content: Option<Vec<u8>>,
@@ -1294,6 +1296,8 @@ impl std::fmt::Debug for FoundFile {
             .field("real", &self.real)
             .field("shape", &self.shape)
             .field("is_empty", &self.is_empty)
+            .field("is_in_work_tree", &self.is_in_work_tree)
+            .field("is_ours", &self.is_ours)
             .finish_non_exhaustive()
     }
 }
@@ -1311,6 +1315,8 @@ pub struct Cover {
     pub is_writable: bool,
     /// Whether it stands in for something of the user's, so that git must never store it.
     pub is_kept_from_git: bool,
+    /// For `copy-again`, if the file is to be read again when it is saved.
+    pub recipe: Option<String>,
 }
 
 impl std::fmt::Debug for Cover {
@@ -1320,6 +1326,7 @@ impl std::fmt::Debug for Cover {
             .field("view", &self.view)
             .field("is_writable", &self.is_writable)
             .field("is_kept_from_git", &self.is_kept_from_git)
+            .field("recipe", &self.recipe)
             .finish_non_exhaustive()
     }
 }
@@ -1650,6 +1657,9 @@ pub struct Surroundings {
     pub ticket: String,
     /// The descriptor and the serialisation of Node's IPC channel, if the caller asked for one.
     pub node_channel: Option<(u32, String)>,
+    /// Present if the grant has keys for a broker.
+    pub broker: Option<BrokerSetup>,
+    pub files: Vec<FoundFile>,
 }
 
 impl std::fmt::Debug for Surroundings {
@@ -1660,8 +1670,23 @@ impl std::fmt::Debug for Surroundings {
             .field("given", &self.given)
             .field("ticket", &self.ticket)
             .field("node_channel", &self.node_channel)
+            .field("broker", &self.broker)
+            .field("files", &self.files)
             .finish_non_exhaustive()
     }
+}
+
+/// All that is decided about a child before it starts.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LaunchPlan {
+    /// As it stands in the end. Its flags are for `given`, and it has every notice.
+    pub grant: Grant,
+    /// The variables that envsieve itself sets, in place of any that the child would inherit.
+    pub added: Vec<(String, String)>,
+    pub broker: Option<Arrangement>,
+    pub files: FileVerdict,
+    /// The policy's resolved text, if a saved file may have to be filtered again.
+    pub rules: String,
 }
 
 /// What to say once a child has ended.

@@ -21,9 +21,8 @@ use std::thread::JoinHandle;
 use envsieve_broker::{Parent, Proxy, Roots, Settings, Stop};
 
 use crate::sandbox::pool;
-use crate::sandbox::wit::Secret;
-use crate::sandbox::wit::broker::BrokerSetup;
-use crate::{Audit, Env, Environment, Error, ErrorCode, Policy, Result, Secrets};
+use crate::sandbox::wit::broker::{Arrangement, BrokerSetup};
+use crate::{Audit, Environment, Error, ErrorCode, Policy, Result, Secrets};
 use bundles::{Folder, Trust};
 pub(crate) use journal::{JournalReader, Remarks};
 use judge::ComponentJudge;
@@ -62,17 +61,15 @@ pub(crate) struct Broker {
     audit: Option<Audit>,
 }
 
-/// What arranging a broker gives a plan.
-pub(crate) struct Arranged {
-    pub broker: Broker,
-    pub journal_reader: JournalReader,
-    pub variables: Vec<(String, String)>,
-    pub notices: Vec<String>,
-}
-
-/// The random bytes that one run's stand-ins are drawn from.
-pub(crate) fn new_seed() -> Vec<u8> {
-    [uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()].concat()
+/// What a host has made ready for a broker, before the component has arranged it.
+pub(crate) struct Reserved {
+    pub setup: BrokerSetup,
+    listener: TcpListener,
+    journal: File,
+    /// Where the child's certificate authorities will be.
+    folder: PathBuf,
+    /// This process's folder and the child's, from which relative paths start.
+    starts: [PathBuf; 2],
 }
 
 fn cannot_start(error: &io::Error) -> Error {
@@ -88,34 +85,35 @@ impl Policy {
             exports.envsieve_sieve_broker().call_offer_for_origin(store, origin, &environment.pack())
         })??)
     }
+}
 
-    /// Binds the broker's port, and works out the child's broker variables. `given` is its environment so
-    /// far, and `start` the folder that it starts in, unless that is the current one.
-    pub(crate) fn arrange_broker(
-        &self,
-        keys: &[Secret],
-        seed: Vec<u8>,
-        given: &Env,
-        start: Option<&Path>,
-        run_id: &str,
-    ) -> Result<Arranged> {
+impl Reserved {
+    /// Binds the broker's port. `start` is the child's folder, unless that is the current one.
+    pub(crate) fn new(start: Option<&Path>) -> Result<Self> {
         let listener = listen().map_err(|error| cannot_start(&error))?;
         let (folder, journal) =
             scratch().map_err(|error| cannot_start(&error).help("set TMPDIR to a folder"))?;
         let folder = folder.join(format!("envsieve-{}", uuid::Uuid::new_v4()));
         let here = std::env::current_dir().unwrap_or_else(|_| ".".into());
-        let start = start.unwrap_or(&here);
+        let start = start.unwrap_or(&here).to_owned();
         let setup = BrokerSetup {
             port: listener.local_addr()?.port(),
             folder: folder.to_string_lossy().into(),
-            configured: configured::authorities(start).map_err(|error| cannot_start(&error))?,
-            seed,
-            given: Environment::from(given).pack(),
+            configured: configured::authorities(&start).map_err(|error| cannot_start(&error))?,
+            seed: [uuid::Uuid::new_v4().into_bytes(), uuid::Uuid::new_v4().into_bytes()].concat(),
             parent: Environment::current().pack(),
         };
-        let arrangement = self.recipe.call(|exports, store, this| {
-            exports.envsieve_sieve_broker().call_arrange(store, this, keys, &setup)
-        })?;
+        Ok(Self { setup, listener, journal, folder, starts: [here, start] })
+    }
+
+    /// The broker of `arrangement`, and the end of its journal that the epilogue reads.
+    pub(crate) fn arranged(
+        self,
+        arrangement: Arrangement,
+        policy: &Policy,
+        run_id: &str,
+    ) -> Result<(Broker, JournalReader)> {
+        let Self { listener, journal, folder, starts: [here, start], .. } = self;
         let settings = BrokerSettings {
             config: arrangement.config,
             hosts: arrangement.hosts,
@@ -123,23 +121,19 @@ impl Policy {
             bundles: arrangement
                 .bundles
                 .into_iter()
-                .map(|(path, trust)| (path, Trust::new(trust, start)))
+                .map(|(path, trust)| (path, Trust::new(trust, &start)))
                 .collect(),
             upstream: Trust::new(arrangement.upstream, &here),
             parent: Parent::current().0,
             run_id: run_id.into(),
-            digest: self.digest().into(),
-            log: match &self.audit {
+            digest: policy.digest().into(),
+            log: match &policy.audit {
                 None => Log::Nowhere,
                 Some(audit) => audit.path().map_or(Log::Journal, |path| Log::File(path.into())),
             },
         };
-        Ok(Arranged {
-            journal_reader: JournalReader::new(journal.try_clone()?, folder),
-            broker: Broker { settings, listener, journal, audit: self.audit.clone() },
-            variables: arrangement.variables,
-            notices: arrangement.notices,
-        })
+        let reader = JournalReader::new(journal.try_clone()?, folder);
+        Ok((Broker { settings, listener, journal, audit: policy.audit.clone() }, reader))
     }
 }
 

@@ -1,18 +1,20 @@
 //! Turns a policy, an environment and an invocation into everything needed to start a child.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::covers::Covers;
+use super::covers::{Covers, Staged};
 use super::{Epilogue, Invocation, Isolation};
-use crate::broker::{Broker, new_seed};
+use crate::broker::{Broker, Reserved};
 use crate::look_up::Ticket;
-use crate::sandbox::wit::launch::Surroundings;
+use crate::sandbox::wit::files::FileVerdict;
+use crate::sandbox::wit::launch::{LaunchPlan, Surroundings};
 use crate::sandbox::wit::policies::{Grant, Isolate};
-use crate::{Env, Environment, Policy, Result, Secrets, new_run_id};
+use crate::survey::Survey;
+use crate::{CoveredFile, Env, Environment, FileKind, FileView, Policy, Result, Secrets, new_run_id};
 
 /// What a child gets, and what to hide from it and from its output. It has been audited, and nothing
 /// can be added to it.
@@ -90,68 +92,70 @@ impl Policy {
             .map_err(|error| self.refused(Some(&run_id), error))
     }
 
-    /// As `plan`, for a grant that is already decided. `env` holds the variables that `grant` keeps.
+    /// As `plan`, for a grant that is already decided. `given` holds the variables that `grant` keeps.
     pub(crate) fn plan_for(
         &self,
-        mut env: Env,
-        mut grant: Grant,
+        given: Env,
+        grant: Grant,
         mut invocation: Invocation,
     ) -> Result<(Plan, Epilogue)> {
-        if let Some(folder) = &mut invocation.folder {
-            *folder = std::path::absolute(&folder)?.into();
-        }
-        let surroundings = surroundings(&invocation, &env);
-        let mut own = self.recipe.call(|exports, store, this| {
-            exports.envsieve_sieve_launch().call_own_variables(store, this, &surroundings)
-        })?;
-        let ticket = Ticket::of(&own.iter().cloned().collect());
         let run_id = invocation.run_id.get_or_insert_with(new_run_id).clone();
-        let (mut broker, mut journal_reader) = (None, None);
-        if !grant.brokered.is_empty() {
-            let start = invocation.folder.as_deref().map(Path::new);
-            let arranged = self.arrange_broker(&grant.brokered, new_seed(), &env, start, &run_id)?;
-            own.extend(arranged.variables);
-            grant.notices.extend(arranged.notices);
-            (broker, journal_reader) = (Some(arranged.broker), Some(arranged.journal_reader));
-        }
-        for (name, value) in own {
-            set_own(&name, value, &mut env, &mut grant);
-        }
-        let mode = self.call(|guest, store, this| guest.call_isolate(store, this))?;
-        let isolation = Isolation::choose(mode, invocation.may_change_user)?;
-        let files = self.plan_covers(&mut env, &mut grant, &invocation, &isolation)?;
-        self.record("run", &run_id, &grant, Some((isolation.name(), files.record)))?;
+        let (isolation, mut survey, reserved) = self.gather(&given, &grant, &mut invocation)?;
+        let surroundings = surroundings(&invocation, &given, &survey, reserved.as_ref());
+        let LaunchPlan { mut grant, added, broker, mut files, rules } =
+            self.recipe.call(|exports, store, this| {
+                exports.envsieve_sieve_launch().call_plan(store, this, &grant, &surroundings)
+            })??;
 
-        grant.notices.extend(isolation.notice());
+        let own: Env = added.into_iter().collect();
+        let mut env = Environment::of(given).select(&grant.flags);
+        env.extend(&own);
+        let broker = reserved.zip(broker).map(|(reserved, broker)| reserved.arranged(broker, self, &run_id));
+        let (broker, journal_reader) = broker.transpose()?.unzip();
+        let covers = Covers::plan(&mut files, rules, &mut survey, &invocation, &isolation, &mut env)?;
+        let readable = Env::unpack(&files.readable.packed);
+        let record = record_of(&files, &readable, covers.is_some());
+        let mut notices = [std::mem::take(&mut grant.notices), std::mem::take(&mut survey.notices)].concat();
+        if covers.is_none() && !self.is_examining {
+            notices.extend(files.uncovered?);
+        }
+        notices.extend(isolation.notice());
+        let covers = covers.unwrap_or_default();
+        let staged = Staged::before(&covers, &mut survey)?;
+        self.record("run", &run_id, &grant, Some((isolation.name(), record)))?;
+
         let secrets = Secrets::new(grant.secrets, self.recipe.memory)
-            .and(files.secrets)
+            .and(Secrets::new(files.secrets, self.recipe.memory).unmentioned())
             .mask_assignments(invocation.mask_assignments);
         let located = invocation.locate(&invocation.program, env.get("PATH"));
         let program = located
             .map(PathBuf::into_os_string)
             .map_err(|error| error.raw_os_error().unwrap_or(INVALID_ARGUMENT));
-        let epilogue = Epilogue::new(
-            self,
-            run_id,
-            secrets.clone(),
-            env.iter().chain(&files.readable).collect(),
-            journal_reader,
-            files.staged,
-        );
-        Ok((
-            Plan {
-                invocation,
-                program,
-                env,
-                secrets,
-                isolation,
-                covers: files.covers,
-                broker,
-                ticket,
-                notices: grant.notices,
-            },
-            epilogue,
-        ))
+        let known = env.iter().chain(&readable).collect();
+        let epilogue = Epilogue::new(self, run_id, secrets.clone(), known, journal_reader, staged);
+        let ticket = Ticket::of(&own);
+        Ok((Plan { invocation, program, env, secrets, isolation, covers, broker, ticket, notices }, epilogue))
+    }
+
+    /// Finds out all that the component needs for its decision: the files, and the broker's port if `grant` has
+    /// keys for one.
+    fn gather(
+        &self,
+        given: &Env,
+        grant: &Grant,
+        invocation: &mut Invocation,
+    ) -> Result<(Isolation, Survey, Option<Reserved>)> {
+        let folder = invocation.folder.as_ref().map(std::path::absolute).transpose()?;
+        invocation.folder = folder.clone().map(Into::into);
+        let search = self.search(given)?;
+        let isolation = Isolation::choose(search.isolate, invocation.may_change_user)?;
+        Covers::prepare(&isolation)?;
+        let reserved = (!grant.brokered.is_empty()).then(|| Reserved::new(folder.as_deref())).transpose()?;
+        invocation.workplace.folder = folder;
+        if let Some(audit) = &self.audit {
+            invocation.workplace.read_only.extend(audit.make_file()?);
+        }
+        Ok((isolation, self.survey(&search, &invocation.workplace, given)?, reserved))
     }
 
     /// Writes a grant's audit record. `confinement` is the name of the child's isolation, and its covered
@@ -177,20 +181,32 @@ impl Policy {
     }
 }
 
-/// Sets a variable of envsieve's own, in place of any that the child would inherit.
-pub(super) fn set_own(name: &str, value: impl AsRef<OsStr>, env: &mut Env, grant: &mut Grant) {
-    env.push(name, value);
-    grant.withheld.retain(|withheld| withheld != name);
-    let is_stand_in = grant.brokered.iter().any(|key| key.name == name);
-    if !is_stand_in && let Err(place) = grant.kept.binary_search_by(|kept| (**kept).cmp(name)) {
-        grant.kept.insert(place, name.to_owned());
-    }
+/// The audit record's `files`: the paths that need a cover, those that are left open, and the names of the
+/// secrets that the child is meant to read in files.
+fn record_of(verdict: &FileVerdict, readable: &Env, is_covered: bool) -> Option<Value> {
+    let paths = |is_wanted: fn(&CoveredFile) -> bool| -> BTreeSet<String> {
+        verdict.files.iter().filter(|file| is_wanted(file)).map(|file| file.path.clone()).collect()
+    };
+    let guarded = paths(|file| matches!(file.sees, FileView::Copy | FileView::Nothing));
+    let lists = [
+        (if is_covered { "covered" } else { "uncovered" }, guarded),
+        ("exposed", paths(|file| file.sees == FileView::Original && file.kind != FileKind::State)),
+        ("granted", readable.names().map(|name| name.to_string_lossy().into_owned()).collect()),
+    ];
+    let present = lists.into_iter().filter(|(_, list)| !list.is_empty());
+    let record: Map<_, _> = present.map(|(key, list)| (key.to_owned(), json!(list))).collect();
+    (!record.is_empty()).then_some(record.into())
 }
 
 /// `EINVAL`, for a program whose name holds a NUL byte.
 const INVALID_ARGUMENT: i32 = 22;
 
-fn surroundings(invocation: &Invocation, env: &Env) -> Surroundings {
+fn surroundings(
+    invocation: &Invocation,
+    env: &Env,
+    survey: &Survey,
+    broker: Option<&Reserved>,
+) -> Surroundings {
     let has = |agent: &str, variable: &str| {
         let usual = || Some(Path::new(env.get("HOME")?).join(format!(".{agent}")));
         env.get(variable).map(PathBuf::from).or_else(usual).is_some_and(|settings| settings.exists())
@@ -207,5 +223,7 @@ fn surroundings(invocation: &Invocation, env: &Env) -> Surroundings {
         given: Environment::from(env).pack(),
         ticket: Ticket::new().as_str().into(),
         node_channel: invocation.node_channel.clone(),
+        broker: broker.map(|reserved| reserved.setup.clone()),
+        files: survey.hits.iter().map(|hit| hit.file.clone()).collect(),
     }
 }

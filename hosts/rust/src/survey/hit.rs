@@ -49,11 +49,6 @@ impl Hit {
     ) -> Result<Option<Self>> {
         let Some(metadata) = if_there(&named, named.metadata())? else { return Ok(None) };
         let Some(shape) = shape_of(&metadata) else { return Ok(None) };
-        if (kind == FileKind::Socket) != (shape == FileShape::Socket)
-            && matches!(kind, FileKind::Socket | FileKind::Key)
-        {
-            return Ok(None);
-        }
         let real = access::real(&named)?.unwrap_or_else(|| named.clone());
         let mut spellings = starts.spellings(&named);
         if real != named {
@@ -65,14 +60,8 @@ impl Hit {
             FileShape::Folder => fs::read_dir(&real).is_ok_and(|mut entries| entries.next().is_none()),
             FileShape::Socket | FileShape::Other => false,
         };
-        let mut content = None;
-        if shape == FileShape::File && is_read(kind) {
-            content = access::read(&real, MOST_READ)?;
-            // Skip an unreadable file only if another user owns it. The child could `chmod` a file of ours.
-            if content.is_none() && !is_ours(&metadata) {
-                return Ok(None);
-            }
-        }
+        let content =
+            if shape == FileShape::File && is_read(kind) { access::read(&real, MOST_READ)? } else { None };
         let file = FoundFile {
             kind,
             selected_by,
@@ -80,6 +69,8 @@ impl Hit {
             real: written(&real),
             shape,
             is_empty,
+            is_in_work_tree: false,
+            is_ours: is_ours(&metadata),
             stored: None,
             content,
         };
@@ -96,18 +87,15 @@ impl Hit {
         Ok(())
     }
 
-    /// Reads a covered file again, after it has been saved. What git has stored counts only if it `was_tracked`.
+    /// Reads a covered file again, after it has been saved.
     #[cfg(target_os = "linux")]
-    pub(crate) fn again(real: &std::path::Path, kind: FileKind, was_tracked: bool) -> Result<Option<Self>> {
+    pub(crate) fn again(path: &std::path::Path) -> Result<Option<Self>> {
         let starts = Starts { homes: Vec::new(), folder: PathBuf::new(), tree: "/".into() };
-        // The file was covered at the start, so no `expose` rule may lift its cover now. `expose` does not
-        // apply to `Filtered` files.
-        let kind = if kind == FileKind::Dotenv { FileKind::Filtered } else { kind };
-        let mut hit = Self::at(real.to_owned(), kind, None, &starts)?;
-        if let Some(hit) = hit.as_mut().filter(|_| was_tracked) {
-            hit.add_stored(&mut Repositories::default(), &mut Blobs::default())?;
-        }
-        Ok(hit)
+        let Some(mut hit) = Self::at(path.to_owned(), FileKind::Filtered, None, &starts)? else {
+            return Ok(None);
+        };
+        hit.add_stored(&mut Repositories::default(), &mut Blobs::default())?;
+        Ok(Some(hit))
     }
 }
 

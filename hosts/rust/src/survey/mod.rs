@@ -18,8 +18,7 @@ pub use in_place::covers_in_place;
 pub use report::{FileReport, dotenv_files_in};
 use starts::Starts;
 
-use crate::sandbox::wit::files::{FileShape, FileVerdict, FoundFile, Place, Search, Site};
-use crate::sandbox::wit::{self, Secret};
+use crate::sandbox::wit::files::{FileShape, Place, Search, Site};
 use crate::{Env, Environment, FileKind, Policy, Result, state_dir};
 
 /// Where a child is to run, as far as that decides which files are covered.
@@ -57,16 +56,14 @@ pub(crate) struct Survey {
 }
 
 impl Policy {
-    /// Finds and reads the files. Paths that depend on a variable use both `variables` and this process's
-    /// own.
-    pub(crate) fn survey(&self, workplace: &Workplace, variables: &Env) -> Result<Survey> {
-        let search = self.search(variables)?;
+    /// Finds and reads the files that `search` asks for. `variables` are the child's.
+    pub(crate) fn survey(&self, search: &Search, workplace: &Workplace, variables: &Env) -> Result<Survey> {
         let mut survey = Survey::new(workplace, variables)?;
         for place in &search.places {
             survey.look_at(place)?;
         }
-        survey.search_work_tree(&search)?;
-        let mut trees = survey.search_other_work_trees(&search)?;
+        survey.search_work_tree(search)?;
+        let mut trees = survey.search_other_work_trees(search)?;
         survey.add_named(workplace)?;
         self.follow_sources(&mut survey)?;
         trees.push(survey.tree().to_owned());
@@ -74,6 +71,7 @@ impl Policy {
         Ok(survey)
     }
 
+    /// What to look for. Paths that depend on a variable use both `variables` and this process's own.
     pub(crate) fn search(&self, variables: &Env) -> Result<Search> {
         let site = Site { user_id: user_id(), variables: Environment::current().overlay(variables).pack() };
         self.recipe
@@ -100,20 +98,6 @@ impl Policy {
                 survey.look_at(&place)?;
             }
         }
-    }
-
-    pub(crate) fn judge_files(
-        &self,
-        hits: &[Hit],
-        known: &[Secret],
-        given: &Env,
-        can_cover: bool,
-    ) -> Result<FileVerdict> {
-        let found: Vec<FoundFile> = hits.iter().map(|hit| hit.file.clone()).collect();
-        let given: wit::Environment = Environment::from(given).pack();
-        Ok(self.recipe.call(|exports, store, this| {
-            exports.envsieve_sieve_files().call_judge(store, this, &found, known, &given, can_cover)
-        })??)
     }
 }
 
@@ -247,7 +231,7 @@ impl Survey {
         Ok(())
     }
 
-    /// Adds what git has stored of the files in `trees`. The tracked files of a credential store are read
+    /// Notes which files lie in `trees`, and what git has stored of those. The tracked files of a credential store are read
     /// too, so that each can be judged by itself.
     fn add_stored(&mut self, trees: &[PathBuf]) -> Result<()> {
         let is_in_a_tree = |hit: &Hit| trees.iter().any(|tree| hit.real.starts_with(tree));
@@ -266,6 +250,7 @@ impl Survey {
         }
         let mut blobs = Blobs::default();
         for hit in self.hits.iter_mut().filter(|hit| is_in_a_tree(hit)) {
+            hit.file.is_in_work_tree = true;
             hit.add_stored(&mut self.repositories, &mut blobs)?;
         }
         Ok(())

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::{Hit, Survey, Workplace, covers_in_place};
 use crate::process::can_cover;
+use crate::sandbox::wit::Secret;
+use crate::sandbox::wit::files::FileVerdict;
 use crate::{CoveredFile, Env, Environment, FileKind, Policy, Result, Secrets};
 
 /// What the files of a [`Workplace`] hold. `Debug` shows names only.
@@ -20,25 +22,42 @@ pub struct FileReport {
 impl Policy {
     /// What a child at `workplace` would see of each file, on this system. It starts and audits nothing.
     pub fn files(&self, environment: &Environment, workplace: &Workplace) -> Result<FileReport> {
-        self.report_on(environment, &self.survey(workplace, &environment.candidates)?.hits, can_cover()?)
+        self.report_on(environment, &self.hits(workplace, environment)?, can_cover()?)
     }
 
     /// The [`secrets`](FileReport::secrets) and [`variables`](FileReport::variables) of [`files`](Self::files).
     /// It is quicker, as it does not try whether this system can cover them.
     pub fn held_in_files(&self, environment: &Environment, workplace: &Workplace) -> Result<(Secrets, Env)> {
-        let report =
-            self.report_on(environment, &self.survey(workplace, &environment.candidates)?.hits, true)?;
+        let report = self.report_on(environment, &self.hits(workplace, environment)?, true)?;
         Ok((report.secrets, report.variables))
     }
 
     /// The files that hold secrets and that this very process can read.
     pub(crate) fn readable_files(&self) -> Result<Vec<CoveredFile>> {
         let (environment, covered) = (Environment::current(), covers_in_place());
-        let mut hits = self.survey(&Workplace::default(), &environment.candidates)?.hits;
+        let mut hits = self.hits(&Workplace::default(), &environment)?;
         // A folder or a `Hidden` file is reported whatever it holds, so drop it if it is covered already.
         // Other files are judged by their content, which a cover has cleaned.
         hits.retain(|hit| hit.file.content.is_some() || covered.binary_search(&hit.real).is_err());
         Ok(self.report_on(&environment, &hits, true)?.files)
+    }
+
+    fn hits(&self, workplace: &Workplace, environment: &Environment) -> Result<Vec<Hit>> {
+        Ok(self.survey(&self.search(&environment.candidates)?, workplace, &environment.candidates)?.hits)
+    }
+
+    fn judge_files(
+        &self,
+        hits: &[Hit],
+        known: &[Secret],
+        given: &Env,
+        can_cover: bool,
+    ) -> Result<FileVerdict> {
+        let found: Vec<_> = hits.iter().map(|hit| hit.file.clone()).collect();
+        let given = Environment::from(given).pack();
+        Ok(self.recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_files().call_judge(store, this, &found, known, &given, can_cover)
+        })??)
     }
 
     fn report_on(&self, environment: &Environment, hits: &[Hit], can_cover: bool) -> Result<FileReport> {

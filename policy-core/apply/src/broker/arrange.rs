@@ -27,9 +27,9 @@ pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a s
 
 /// Prepares the broker for one run. If several `keys` have the same name, the child's variable gets the
 /// stand-in of the first.
-pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
-    #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
-    let [given, parent] = [&setup.given, &setup.parent].map(|all| all.unpack().expect("an environment"));
+pub fn arrange(policy: &Policy, keys: &[Secret], given: &[Variable<'_>], setup: &BrokerSetup) -> Arrangement {
+    #[expect(clippy::expect_used, reason = "a host packs it from a whole environment")]
+    let parent = setup.parent.unpack().expect("an environment");
     let config = BrokerConfig {
         token: token(&setup.seed),
         port: setup.port,
@@ -37,15 +37,15 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
         keys: keys.iter().map(|key| key_config(policy, key, &setup.seed)).collect(),
     };
     let routes: Vec<_> = keys.iter().flat_map(|key| policy.routes_of(&key.name)).collect();
-    let mut variables = proxy_variables(&config, &routes, &given);
-    let bundles = trust::bundles(&given, &parent, setup);
+    let mut variables = proxy_variables(&config, &routes, given);
+    let bundles = trust::bundles(given, &parent, setup);
     variables.extend(bundles.variables);
     let mut notices = Vec::new();
     for key in &config.keys {
         let routes = policy.routes_of(&key.name);
         let pointed = policy.broker_items(Section::BrokerBaseUrl, &key.name);
         for &variable in pointed.iter().filter(|variable| !policy.lists(Section::Deny, variable)) {
-            let set = lookup(&given, variable).or_else(|| lookup(&parent, variable));
+            let set = lookup(given, variable).or_else(|| lookup(&parent, variable));
             match base(variable, set, &routes) {
                 Some(url) => _ = variables.entry(variable.into()).or_insert_with(|| config.base_url(&url)),
                 None => notices.push(off_its_routes(variable, &key.name)),
@@ -53,7 +53,7 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
         }
         let usual = service_of(&key.name).and_then(|service| service.base_url);
         if let Some(variable) = usual.filter(|variable| !pointed.contains(variable))
-            && let Some(set) = lookup(&given, variable)
+            && let Some(set) = lookup(given, variable)
             && base(variable, Some(set), &routes).is_none()
         {
             notices.push(off_its_routes(variable, &key.name));

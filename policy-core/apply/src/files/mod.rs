@@ -13,6 +13,7 @@ mod dotenv;
 mod layers;
 mod places;
 mod refusal;
+mod saved;
 mod settings;
 mod shell;
 mod sieve;
@@ -23,5 +24,6 @@ mod tests;
 mod verdict;
 
 pub use places::search_for;
+pub use saved::copy_again;
 pub use shell::sourced;
 pub use verdict::judge_files;

@@ -213,6 +213,7 @@ pub fn search_for(policy: &Policy, site: &Site) -> Search {
         names: NAMES.map(|(pattern, kind)| FileName { pattern: pattern.into(), kind }).into(),
         examples: words(EXAMPLES),
         skipped: words(SKIPPED),
+        isolate: policy.isolate,
     }
 }
 

@@ -16,6 +16,8 @@ fn file(kind: FileKind, path: &str, content: &str) -> FoundFile {
         real: path.replace('~', "/home/ann"),
         shape: FileShape::File,
         is_empty: false,
+        is_in_work_tree: true,
+        is_ours: true,
         stored: None,
         content: Some(content.replace("@@", TOKEN).into()),
     }
@@ -239,6 +241,18 @@ fn a_tracked_file_loses_only_the_secrets_that_git_has_not_stored() {
             "{content}"
         );
     }
+}
+
+#[test]
+fn a_saved_file_is_filtered_again_unless_it_has_become_a_link() {
+    let recipe = judge("", &[file(Dotenv, "/a/.env", "A_KEY=@@")]).covers.remove(0).recipe.unwrap();
+    let shown = |real, content| {
+        let (policy, saved) = (policy("files.expose = ['/a']"), file(Filtered, real, content));
+        super::copy_again(&policy, &recipe, "/a/.env", saved, &[], &Environment::default()).unwrap()
+    };
+    assert_eq!(shown("/a/.env", "PORT=1").unwrap(), b"PORT=1");
+    assert!(shown("/a/.env", "B_KEY=@@").unwrap().starts_with(b"# B_KEY is withheld"));
+    assert_eq!(shown("/hidden/notes", "PORT=1"), None);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use policy_types::interface::{
 use super::contents::{Contents, Stored, stored_in};
 use super::layers::{self, Layer};
 use super::refusal::{tainted, without_covers};
+use super::saved::recipe_for;
 use super::sieve::{Sieve, variable_of};
 use super::spans::Pair;
 use super::store;
@@ -86,6 +87,7 @@ pub fn judge_files(
                 is_writable: view == FileView::OwnFolder
                     || (file.kind, file.shape) == (Store, FileShape::Folder),
                 is_kept_from_git: matches!(view, FileView::Copy | FileView::Nothing) && file.kind != Socket,
+                recipe: recipe_for(file),
             });
         }
         files.extend(
@@ -140,6 +142,12 @@ fn judge_file<'p>(
         (State | SocketFolder | Socket, _) | (Dotenv | Filtered | Shell | Settings, FileShape::Folder) => {
             return None;
         }
+        // The child cannot read it either, nor change its mode.
+        (Dotenv | Filtered | Shell | Settings | Store | Key, FileShape::File)
+            if file.content.is_none() && !file.is_ours =>
+        {
+            return None;
+        }
         _ if file.is_empty && file.kind != OtherProject => return None,
         (Key, _) if !file.content.as_deref().is_some_and(store::is_private_key) => return None,
         (Dotenv | Filtered | Shell | Settings, _) => match copy {
@@ -150,7 +158,8 @@ fn judge_file<'p>(
         (Store | Key | Keyring | History | OtherProject, _) => (FileView::Nothing, FileReason::BuiltIn),
     };
     let mut is_in_history = false;
-    if let Some(blobs) = &file.stored {
+    // The history of another repository is not at hand, so a secret in it is withheld all the same.
+    if let Some(blobs) = file.stored.as_ref().filter(|_| file.is_in_work_tree) {
         let (new_copy, uncommitted) = contents.sift(sieve, &stored_in(file, blobs, sieve));
         is_in_history = is_among(file, blobs) || !contents.has_uncommitted_secret(&uncommitted, sieve);
         if !is_in_history {

@@ -41,26 +41,7 @@ use super::{Invocation, Isolation};
 use crate::error::describe;
 use crate::sandbox::wit::policies::Isolate;
 use crate::survey::Version;
-use crate::{Error, ErrorCode, FileKind, Result};
-
-/// The kinds of file that are covered with a filtered copy.
-#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
-enum Format {
-    Dotenv,
-    Shell,
-    Settings,
-}
-
-impl Format {
-    fn of(kind: FileKind) -> Option<Self> {
-        match kind {
-            FileKind::Dotenv | FileKind::Filtered => Some(Self::Dotenv),
-            FileKind::Shell => Some(Self::Shell),
-            FileKind::Settings => Some(Self::Settings),
-            _ => None,
-        }
-    }
-}
+use crate::{Error, ErrorCode, Result};
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 struct Cover {
@@ -72,18 +53,10 @@ struct Cover {
     mode: u32,
     /// The owning user and group. With `None`, the child owns the cover.
     owner: Option<(u32, u32)>,
-    /// For a filtered copy: what is needed to make it again.
-    source: Option<Source>,
+    /// For a filtered copy: the component's recipe for making it again, and the version that it was made from.
+    source: Option<(String, Version)>,
     /// Whether git must never store it. The files of such a cover are marked with the sticky bit.
     is_kept_from_git: bool,
-}
-
-/// The file that a copy was made from.
-#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
-struct Source {
-    format: Format,
-    version: Version,
-    is_tracked: bool,
 }
 
 /// All that is laid over one child's files. `Debug` shows paths only.

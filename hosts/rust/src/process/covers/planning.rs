@@ -1,126 +1,56 @@
-//! Works out a child's covers, and what the files of its workplace add to the rest of its plan.
+//! Turns the component's verdict on the files into covers, and tries whether they can be laid.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 
-use serde_json::{Map, Value, json};
-
-use super::{Cover, Covers, Format, Source, Staged, View, can_cover, is_possible};
+use super::{Cover, Covers, View, can_cover, is_possible};
 use crate::process::{Invocation, Isolation};
 use crate::sandbox::wit::files::{self, FileShape, FileVerdict};
-use crate::sandbox::wit::policies::Grant;
-use crate::survey::{Hit, Version};
-use crate::{CoveredFile, Env, FileView, Policy, Result, Secrets, Workplace};
+use crate::survey::{Hit, Survey, Version};
+use crate::{Env, FileView, Result};
 
-/// What a child's files add to its plan.
-pub(in crate::process) struct Planned {
-    pub covers: Covers,
-    /// The secrets found in the files, which are masked in the output.
-    pub secrets: Secrets,
-    /// Those secrets of the files that the child is meant to be able to read.
-    pub readable: Env,
-    /// For the audit record, if any file holds secrets.
-    pub record: Option<Value>,
-    pub staged: Staged,
-}
-
-impl Policy {
-    /// Decides the child's covers. Also withholds any variable in `env` that holds a denied secret from a
-    /// file.
-    pub(in crate::process) fn plan_covers(
-        &self,
-        env: &mut Env,
-        grant: &mut Grant,
-        invocation: &Invocation,
-        isolation: &Isolation,
-    ) -> Result<Planned> {
-        let mut workplace =
-            Workplace { folder: invocation.folder.clone().map(Into::into), ..invocation.workplace.clone() };
-        if let Some(audit) = &self.audit {
-            workplace.read_only.extend(audit.make_file()?);
-        }
+impl Covers {
+    /// Makes what must be there before the search, so that it is found and covered.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux covers"))]
+    pub(in crate::process) fn prepare(isolation: &Isolation) -> Result<()> {
         #[cfg(target_os = "linux")]
         if isolation.is_wanted() {
             super::laying::make_state_folder()?;
         }
-        let mut survey = self.survey(&workplace, env)?;
-        let mut verdict = self.judge_files(&survey.hits, &grant.secrets, env, true)?;
-        if let Some(refusal) = verdict.refusal {
-            return Err(refusal.into());
-        }
-        withhold(&verdict.tainted, env, grant);
-        grant.notices.extend(verdict.notices.drain(..).chain(survey.notices.drain(..)));
+        Ok(())
+    }
 
-        let mut covers = Covers {
+    /// The covers of `verdict`, unless this system has none. They may add a variable to the child's `env`.
+    pub(in crate::process) fn plan(
+        verdict: &mut FileVerdict,
+        rules: String,
+        survey: &mut Survey,
+        invocation: &Invocation,
+        isolation: &Isolation,
+        env: &mut Env,
+    ) -> Result<Option<Self>> {
+        let mut covers = Self {
             all: verdict.covers.drain(..).map(|cover| Cover::of(cover, &survey.hits)).collect(),
             guards_secrets: !matches!(verdict.uncovered, Ok(None)),
-            own: workplace.own.into_iter().map(Into::into).collect(),
-            ..Covers::default()
+            own: invocation.workplace.own.iter().map(Into::into).collect(),
+            rules,
+            ..Self::default()
         };
-        if covers.all.iter().any(|cover| cover.source.is_some()) {
-            covers.rules = self.resolved()?;
-        }
         #[cfg_attr(not(target_os = "linux"), expect(unused_mut, reason = "only Linux covers"))]
-        let mut with_git = env.clone();
+        let mut with_covers = env.clone();
         #[cfg(target_os = "linux")]
         if isolation.is_wanted() {
-            covers.complete(&mut survey, &mut with_git)?;
+            covers.complete(survey, &mut with_covers)?;
         }
-        let is_covered = covers.try_out(invocation, isolation)?;
-        let readable = Env::unpack(&verdict.readable.packed);
-        let record = record_of(&verdict, &readable, is_covered);
-        if !is_covered {
-            covers = Covers::default();
-            if !self.is_examining {
-                grant.notices.extend(verdict.uncovered?);
-            }
-        } else {
-            *env = with_git;
+        if !covers.try_out(invocation, isolation)? {
+            return Ok(None);
         }
-        Ok(Planned {
-            staged: Staged::before(&covers, &mut survey)?,
-            covers,
-            secrets: Secrets::new(verdict.secrets, self.recipe.memory).unmentioned(),
-            readable,
-            record,
-        })
+        *env = with_covers;
+        Ok(Some(covers))
     }
-}
 
-/// The audit record's `files`: the paths that need a cover, those that are left open, and the names of the
-/// secrets that the child is meant to read in files.
-fn record_of(verdict: &FileVerdict, readable: &Env, is_covered: bool) -> Option<Value> {
-    let paths = |is_wanted: fn(&CoveredFile) -> bool| -> BTreeSet<String> {
-        verdict.files.iter().filter(|file| is_wanted(file)).map(|file| file.path.clone()).collect()
-    };
-    let lists = [
-        (
-            if is_covered { "covered" } else { "uncovered" },
-            paths(|file| matches!(file.sees, FileView::Copy | FileView::Nothing)),
-        ),
-        ("exposed", paths(|file| file.sees == FileView::Original && file.kind != crate::FileKind::State)),
-        ("granted", readable.names().map(|name| name.to_string_lossy().into_owned()).collect()),
-    ];
-    let present = lists.into_iter().filter(|(_, list)| !list.is_empty());
-    let record: Map<_, _> = present.map(|(key, list)| (key.to_owned(), json!(list))).collect();
-    (!record.is_empty()).then_some(record.into())
-}
-
-fn withhold(names: &[String], env: &mut Env, grant: &mut Grant) {
-    if !names.is_empty() {
-        *env = env
-            .iter()
-            .filter(|(name, _)| !names.iter().any(|tainted| **tainted == *name.to_string_lossy()))
-            .collect();
-        grant.withheld.extend(grant.kept.extract_if(.., |name| names.contains(name)));
-        grant.withheld.sort();
-    }
-}
-
-impl Covers {
     /// Whether the covers can be laid. If this process will start the child, the trial's namespace is kept.
     fn try_out(&mut self, invocation: &Invocation, isolation: &Isolation) -> Result<bool> {
         if self.all.is_empty() && !self.guards_secrets {
@@ -201,11 +131,9 @@ impl Cover {
         };
         #[cfg(not(unix))]
         let (mode, owner) = (0, None);
-        let format = Format::of(hit.file.kind).filter(|_| hit.file.shape == FileShape::File);
-        let (version, is_tracked) = (Version::of(&hit.metadata), hit.file.stored.is_some());
         Self {
             owner,
-            source: format.map(|format| Source { format, version, is_tracked }),
+            source: cover.recipe.map(|recipe| (recipe, Version::of(&hit.metadata))),
             is_kept_from_git: cover.is_kept_from_git,
             ..Self::plain(hit.real.as_ref(), view, mode)
         }

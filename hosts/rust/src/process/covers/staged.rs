@@ -14,7 +14,7 @@ pub(in crate::process) struct Staged(Vec<(PathBuf, Vec<u8>, Option<Stages>)>);
 type Stages = Vec<Vec<u8>>;
 
 impl Staged {
-    pub(super) fn before(covers: &Covers, survey: &mut crate::survey::Survey) -> Result<Self> {
+    pub(in crate::process) fn before(covers: &Covers, survey: &mut crate::survey::Survey) -> Result<Self> {
         let (mut files, mut blobs) = (Vec::new(), Blobs::default());
         for cover in covers.all.iter().filter(|cover| cover.is_kept_from_git) {
             let path = PathBuf::from(&cover.path);

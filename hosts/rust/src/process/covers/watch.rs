@@ -16,10 +16,10 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 
 use super::watched::Watched;
-use super::{Cover, Covers, Format, Namespace, View};
+use super::{Cover, Covers, Namespace, View};
 use crate::process::spawn_without_signals;
-use crate::survey::{Hit, Version};
-use crate::{Env, FileKind, FileView, Policy, Result, Secrets};
+use crate::survey::{Hit, Version, written};
+use crate::{Env, Environment, Policy, Result, Secrets};
 
 /// How long to poll before using inotify. Closing an inotify descriptor delays a process's exit by several
 /// milliseconds, which is longer than a short command takes.
@@ -167,7 +167,7 @@ impl Watch {
         for (path, cover) in self.watched.covers() {
             let Ok(file) = path.metadata() else { continue };
             bare.extend(cover_if_bare(&self.namespace, &path, &file, Some(cover)));
-            if cover.source.is_some_and(|source| source.version != Version::of(&file)) {
+            if cover.source.as_ref().is_some_and(|(_, version)| *version != Version::of(&file)) {
                 saved.push((path, cover));
             }
         }
@@ -226,29 +226,19 @@ fn cover_if_bare(
 impl Copier {
     /// Filters the saved file at `path` again, and updates its `cover`. Returns a cover to lay, if it differs.
     fn copy_again(&self, path: &Path, cover: &mut Cover) -> Result<Option<Cover>> {
-        let Some(source) = &mut cover.source else { return Ok(None) };
-        let kind = match source.format {
-            Format::Dotenv => FileKind::Dotenv,
-            Format::Shell => FileKind::Shell,
-            Format::Settings => FileKind::Settings,
-        };
-        let Some(hit) = Hit::again(path, kind, source.is_tracked)? else { return Ok(None) };
-        source.version = Version::of(&hit.metadata);
-        // Do not follow a new link. The child may have made it, to get a copy of a file that is hidden from
-        // it.
-        if !hit.metadata.is_file() || (hit.real != *path && hit.real != cover.path) {
+        let (Some((recipe, version)), Some(hit)) = (&mut cover.source, Hit::again(path)?) else {
             return Ok(None);
-        }
-        let (real, content) = (hit.real.clone(), hit.file.content.clone());
-        let verdict =
-            Policy::parse(&self.rules)?.judge_files(&[hit], &self.secrets.all, &self.given, true)?;
-        let view = match verdict.covers.into_iter().next() {
-            Some(new) if new.view == FileView::Copy => View::File(new.content),
-            Some(_) => View::File(Vec::new()),
-            None => View::File(content.unwrap_or_default()),
         };
+        *version = Version::of(&hit.metadata);
+        let (path, known, given) = (written(path), &self.secrets.all, Environment::from(&self.given).pack());
+        let content = Policy::parse(&self.rules)?.recipe.call(|exports, store, this| {
+            exports
+                .envsieve_sieve_files()
+                .call_copy_again(store, this, recipe, &path, &hit.file, known, &given)
+        })??;
+        let Some(view) = content.map(View::File) else { return Ok(None) };
         let has_changed = std::mem::replace(&mut cover.view, view) != cover.view;
-        Ok(has_changed.then(|| Cover { path: real.into(), ..cover.clone() }))
+        Ok(has_changed.then(|| Cover { path: hit.real.into(), ..cover.clone() }))
     }
 }
 
