@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Gid, Mode, OFlags, Uid};
 use rustix::io::Errno;
 use rustix::mount::{
-    FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags, UnmountFlags, fsconfig_create,
-    fsconfig_set_string, fsmount, fsopen, move_mount, open_tree, unmount,
+    FsMountFlags, FsOpenFlags, MountAttrFlags, MountPropagationFlags, MoveMountFlags, OpenTreeFlags,
+    UnmountFlags, fsconfig_create, fsconfig_set_string, fsmount, fsopen, move_mount, open_tree, unmount,
 };
 
 use crate::{Entry, Mount, View};
@@ -106,7 +106,9 @@ impl<'a> Mounts<'a> {
             }
         }
         for pins in &mut self.pins {
-            pins.view = Some(clone_tree(CWD, &pins.top)?);
+            let view = pins.view.insert(clone_tree(CWD, &pins.top)?);
+            // Once the child runs, its mounts are shared, and each pin would also land on the real folder.
+            set_attributes(view, 0, MountPropagationFlags::PRIVATE)?;
         }
         let mut is_attached = false;
         let mut clone_entry = |entry: &CStr| match clone_tree(store.as_fd(), entry) {
@@ -217,7 +219,7 @@ impl Prepared<'_> {
         };
         let Some(tree) = tree else { return Ok(()) };
         if is_read_only {
-            make_read_only(&tree)?;
+            set_attributes(&tree, libc::MOUNT_ATTR_RDONLY, MountPropagationFlags::empty())?;
         }
         self.target.with(|path| attach(&tree, path)).map(drop)
     }
@@ -306,9 +308,13 @@ fn attach(tree: &OwnedFd, target: &CStr) -> rustix::io::Result<()> {
     )
 }
 
-fn make_read_only(tree: &OwnedFd) -> rustix::io::Result<()> {
+fn set_attributes(
+    tree: &OwnedFd,
+    attr_set: u64,
+    propagation: MountPropagationFlags,
+) -> rustix::io::Result<()> {
     let change =
-        libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+        libc::mount_attr { attr_set, attr_clr: 0, propagation: propagation.bits().into(), userns_fd: 0 };
     let flags = libc::AT_EMPTY_PATH | libc::AT_RECURSIVE;
     // SAFETY: reads an empty path, and `change` at its own size.
     let result = unsafe {
