@@ -94,7 +94,9 @@ def test_a_bare_repository_of_dotfiles(home):
     dots = "git --git-dir=$HOME/.dots --work-tree=$HOME"
     home.shell(f"mkdir ~/blog; cd; git init -q --bare .dots; mv .bashrc real; touch .bashrc; {dots} add .bashrc")
     home.shell(f"cd; {dots} commit -qm dots; mv real .bashrc; rm .env")
-    home.shell(f"cd; {dots} commit -qam work --allow-empty", ["envsieve", "run", "--", "sh", "-c"], cwd=home.path / "blog")
+    home.shell(
+        f"cd; {dots} commit -qam work --allow-empty", ["envsieve", "run", "--", "sh", "-c"], cwd=home.path / "blog"
+    )
     assert home.shell(f"{dots} show HEAD:.bashrc") == ""
 
 

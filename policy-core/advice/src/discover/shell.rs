@@ -153,6 +153,10 @@ pub(super) fn sweep(text: &str, language: Language) -> FileClues<'_> {
             clues.read(expansion.at, None);
             continue;
         };
+        #[expect(
+            clippy::indexing_slicing,
+            reason = "the first entry is at 0, and so never after an expansion"
+        )]
         let (_, is_in_function) = functions[functions.partition_point(|&(at, _)| at <= expansion.at) - 1];
         if is_inherited(expansion, name, assignments.get(name), is_in_function)
             && !pattern::listed(&set_by_shell, name.as_bytes())
