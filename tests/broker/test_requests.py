@@ -2,6 +2,8 @@
 
 import base64
 import json
+import os
+import threading
 
 import pytest
 from desk import API, CURL, KEY
@@ -181,7 +183,17 @@ def test_a_proxy_that_cannot_be_used_is_no_reason_to_go_direct(desk):
 
 
 def test_a_swap_that_cannot_be_audited_is_not_made(desk):
-    answer = desk.output(f"rm {desk.log}; mkdir {desk.log}; {CURL} -w %{{http_code}} {API}/v1/x")
+    # The child cannot spoil the log, so the test does, when the child opens a pipe.
+    pipe = desk.log.with_name("pipe")
+    os.mkfifo(pipe)
+
+    def spoil():
+        with pipe.open("w"):
+            desk.log.unlink()
+            desk.log.mkdir()
+
+    threading.Thread(target=spoil, daemon=True).start()
+    answer = desk.output(f"cat {pipe}; {CURL} -w %{{http_code}} {API}/v1/x")
     assert ("audit log" in answer, answer[-3:], desk.site.seen) == (True, "503", [])
 
 
