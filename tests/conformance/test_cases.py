@@ -66,8 +66,9 @@ def test_the_paperclip_policy_keeps_26_of_57_names(runner):
     env = {entry["name"]: entry.get("value", f"made-up-{index}-Xk3f9Qa1") for index, entry in enumerate(entries)}
     request = {"policy": str(example / "envsieve.toml"), "env": env}
     assert (len(env), len(expected["kept"])) == (57, 26)
-    assert runner.ask({**request, "call": "filter"})["result"] == {name: env[name] for name in expected["kept"]}
-    # The child also gets the variables of the broker, which masks its requests.
+    # A child also gets the variables of the broker, which masks its requests. The command filters by running one.
+    filtered = runner.ask({**request, "call": "filter"})["result"]
+    assert {name: filtered[name] for name in env if name in filtered} == {name: env[name] for name in expected["kept"]}
     spawned = {line.split("=")[0] for line in runner.ask({**request, "call": "spawn"})["result"]}
     assert ("HTTPS_PROXY" in spawned, spawned & set(env)) == (True, set(expected["kept"]))
     digest = runner.ask({**request, "call": "digest"})["result"]

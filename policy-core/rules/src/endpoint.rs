@@ -1,7 +1,8 @@
 //! The servers that one entry among a run's models stands for.
 
+use policy_syntax::url::Address;
+
 use crate::pattern;
-use crate::route::Address;
 
 /// Made from `HOST[:PORT]` in its canonical spelling.
 pub struct Endpoint(

@@ -1,4 +1,4 @@
-//! Reads dotenv files, shell words, YAML and JSON, and judges nothing.
+//! Reads dotenv files, shell, URLs, YAML and JSON, and judges nothing.
 
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
@@ -7,4 +7,5 @@
 pub mod document;
 pub mod dotenv;
 pub mod fields;
-pub mod shell_word;
+pub mod shell;
+pub mod url;

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use policy_rules::endpoint::Endpoint;
 use policy_rules::policy::{Mask, Policy, Section};
-use policy_rules::route::{Address, Route, Url};
+use policy_rules::route::Route;
 use policy_secrets::secret::shape;
+use policy_syntax::url::{Address, Url};
 use policy_types::environment::Variable;
 use policy_types::interface::{Arrangement, BrokerSetup, ModelEndpoint, Secret};
 
@@ -27,10 +28,10 @@ pub(super) fn lookup<'a>(variables: &[Variable<'a>], name: &str) -> Option<&'a s
 
 /// Prepares the broker for one run. If several `keys` have the same name, the child's variable gets the
 /// stand-in of the first.
-pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrangement {
+pub fn arrange(policy: &Policy, keys: &[Secret], given: &[Variable<'_>], setup: &BrokerSetup) -> Arrangement {
     #[expect(clippy::expect_used, reason = "a host packs these from whole environments")]
-    let [given, parent, of_agent] = [&setup.given, &setup.parent, &setup.agent_variables]
-        .map(|all| all.unpack().expect("an environment"));
+    let [parent, of_agent] =
+        [&setup.parent, &setup.agent_variables].map(|all| all.unpack().expect("an environment"));
     let config = BrokerConfig {
         token: token(&setup.seed),
         port: setup.port,
@@ -39,15 +40,15 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
         models: setup.models.iter().map(|model| model.address.clone()).collect(),
     };
     let routes: Vec<_> = keys.iter().flat_map(|key| policy.routes_of(&key.name)).collect();
-    let mut variables = proxy_variables(&config, &routes, &setup.models, &given);
-    let bundles = trust::bundles(&given, &parent, setup);
+    let mut variables = proxy_variables(&config, &routes, &setup.models, given);
+    let bundles = trust::bundles(given, &parent, setup);
     variables.extend(bundles.variables);
     let mut notices = Vec::new();
     for key in &config.keys {
         let routes = policy.routes_of(&key.name);
         let pointed = policy.broker_items(Section::BrokerBaseUrl, &key.name);
         for &variable in pointed.iter().filter(|variable| !policy.lists(Section::Deny, variable)) {
-            let set = lookup(&given, variable).or_else(|| lookup(&parent, variable));
+            let set = lookup(given, variable).or_else(|| lookup(&parent, variable));
             match base(variable, set, &routes) {
                 Some(url) => _ = variables.entry(variable.into()).or_insert_with(|| config.base_url(&url)),
                 None => notices.push(off_its_routes(variable, &key.name)),
@@ -55,7 +56,7 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
         }
         let usual = service_of(&key.name).and_then(|service| service.base_url);
         if let Some(variable) = usual.filter(|variable| !pointed.contains(variable))
-            && let Some(set) = lookup(&given, variable)
+            && let Some(set) = lookup(given, variable)
             && base(variable, Some(set), &routes).is_none()
         {
             notices.push(off_its_routes(variable, &key.name));
@@ -69,7 +70,7 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
     }
     for variable in setup.models.iter().filter_map(|model| model.variable.as_ref()) {
         #[expect(clippy::expect_used, reason = "the endpoint was made from this very variable")]
-        let url = lookup(&given, variable).and_then(Url::parse).expect("a base URL");
+        let url = lookup(given, variable).and_then(Url::parse).expect("a base URL");
         variables.insert(variable.clone(), config.base_url(&url));
     }
     variables.extend(config.keys.iter().rev().map(|key| (key.name.clone(), key.stand_in.clone())));
@@ -78,7 +79,7 @@ pub fn arrange(policy: &Policy, keys: &[Secret], setup: &BrokerSetup) -> Arrange
     hosts.sort();
     hosts.dedup();
     // With no key to be led astray, the broker reaches a server just as the child would have.
-    let childs_own = if keys.is_empty() { [&given[..], &of_agent].concat() } else { Vec::new() };
+    let childs_own = if keys.is_empty() { [given, &of_agent].concat() } else { Vec::new() };
     Arrangement {
         variables: variables.into_iter().collect(),
         config: config.to_bytes(),

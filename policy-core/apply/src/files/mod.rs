@@ -13,6 +13,7 @@ mod dotenv;
 mod layers;
 mod places;
 mod refusal;
+mod saved;
 mod settings;
 mod shell;
 mod sieve;
@@ -24,5 +25,6 @@ mod verdict;
 
 pub(crate) use places::is_dotenv_name;
 pub use places::search_for;
+pub use saved::copy_again;
 pub use shell::sourced;
 pub use verdict::judge_files;

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use policy_secrets::secret::name;
+use policy_syntax::shell::{self, Command, Form, Redirection};
 use serde_json::Value;
 
 pub(crate) const OPENING: &str = "[redacted:";
@@ -56,19 +57,28 @@ pub(crate) fn saved_by(command: &str, is_known: impl Fn(&str) -> bool) -> Option
     names(command).find(|name| stands_for_a_value(name, &is_known)).filter(|_| !only_reads(command))
 }
 
-fn only_reads(command: &str) -> bool {
-    let command = command.replace("2>/dev/null", "").replace("2>&1", "");
-    let is_reader = |simple: &str| {
-        let mut words = simple.split_whitespace();
-        match words.next() {
-            Some("git") => matches!(words.next(), Some("grep" | "log" | "diff")),
-            Some(program) => READERS.contains(&program),
-            None => true,
-        }
+fn only_reads(script: &str) -> bool {
+    let runs_another = ["`", "$(", "<(", ">("].iter().any(|opener| script.contains(opener));
+    !runs_another && shell::parse(script).is_some_and(|commands| commands.iter().all(is_reader))
+}
+
+fn is_reader(Command { form, redirections }: &Command<'_>) -> bool {
+    let writes_no_file = |one: &Redirection<'_>| {
+        one.operator == "<"
+            || matches!(
+                (one.descriptor, one.operator, one.target),
+                ("2", ">", "/dev/null") | ("2", ">&", "1")
+            )
     };
-    !command.contains(['>', '`'])
-        && !command.contains("$(")
-        && command.split(['|', ';', '&', '\n']).all(is_reader)
+    let reads = match form {
+        Form::Pipeline(commands) => commands.iter().all(is_reader),
+        Form::Simple(words) => match words[..] {
+            ["git", "grep" | "log" | "diff", ..] => true,
+            _ => words.first().is_some_and(|program| READERS.contains(program)),
+        },
+        _ => false,
+    };
+    reads && redirections.iter().all(writes_no_file)
 }
 
 /// What a tool does with one of its arguments.
@@ -106,7 +116,15 @@ pub(crate) fn parse(json: &str) -> Option<Value> {
 #[test]
 fn a_command_only_reads_if_each_of_its_programs_does() {
     assert!(only_reads("cd src && grep -rn '[redacted:A]' . 2>/dev/null | head"));
-    for command in ["echo a>b", "cat <<EOF | tee b\na\nEOF", "python -c 'a'", "git apply", "echo $(cp a b)"] {
+    assert!(only_reads("grep -E 'a|b>' c"));
+    for command in [
+        "echo a>b",
+        "cat <<EOF | tee b\na\nEOF",
+        "python -c 'a'",
+        "git apply",
+        "echo $(cp a b)",
+        "cat <(cp a b)",
+    ] {
         assert!(!only_reads(command), "{command}");
     }
 }

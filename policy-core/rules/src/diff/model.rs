@@ -1,12 +1,12 @@
 //! The `[model]` table in `policy diff`.
 
+use policy_syntax::url::Address;
 use policy_types::failure::Result;
 
 use super::RuleChange;
 use super::sets::{Budget, most_general};
 use crate::endpoint::Endpoint;
 use crate::policy::{Mask, Policy, Section};
-use crate::route::Address;
 
 /// The changes that let a request reach a model unmasked, where `old` did not.
 pub(super) fn widenings(old: &Policy, new: &Policy, budget: &Budget) -> Result<Vec<RuleChange>> {

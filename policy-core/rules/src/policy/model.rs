@@ -1,11 +1,11 @@
 //! Reads the `[model]` table, and writes it back. A `mask` other than the default is a rule like any other.
 
+use policy_syntax::url::Address;
 use policy_types::failure::Problem;
 use toml::de::DeTable;
 
 use super::file::{Reader, Value};
 use super::{Callbacks, Policy, Rule, Section, quote};
-use crate::route::Address;
 
 /// Whether requests to a model are masked, from the laxest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

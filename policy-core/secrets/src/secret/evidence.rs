@@ -1,6 +1,8 @@
 //! Decides from a name and its value whether the value is a credential. The less the name suggests a secret,
 //! the more the value must look like one.
 
+use policy_syntax::url;
+
 use super::name::{self, Reading};
 use super::{random, shape, token};
 
@@ -28,7 +30,7 @@ pub fn look(value: &[u8]) -> Look {
         Look::Inert
     } else if token::is_known_token(value) {
         Look::Token
-    } else if shape::is_url(value) || shape::is_digest(value) {
+    } else if url::is_url(value) || shape::is_digest(value) {
         Look::Setting
     } else if shape::is_drawn(value) {
         if is_key(value) { Look::Key } else { Look::Random }
@@ -57,8 +59,8 @@ pub(super) fn is_like_a_password(value: &[u8]) -> bool {
         |pair: &[u8; 2]| pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic);
     // `v2` and `s3` are words.
     let mixes = |word: &[u8]| word.len() >= 6 && word.array_windows().any(is_joined);
-    let has_symbol = value.iter().any(|byte| b"!#$%&*+?@^".contains(byte));
-    value.split(|byte| !byte.is_ascii_alphanumeric()).any(mixes) || (value.len() >= 6 && has_symbol)
+    value.split(|byte| !byte.is_ascii_alphanumeric()).any(mixes)
+        || (value.len() >= 6 && shape::has_symbol(value))
 }
 
 fn is_chosen(value: &[u8]) -> bool {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use memchr::memmem;
+use policy_syntax::url::{self, Login};
 use serde_json::Value;
 
 use super::evidence::{Look, is_credential, look};
@@ -17,19 +18,21 @@ pub struct Part<'a> {
     pub bytes: Cow<'a, [u8]>,
     /// The name of the field that holds this part. Even a weak part is masked when it follows that name.
     pub field: Option<Vec<u8>>,
+    /// Whether it is the percent-decoded copy of another part that stands in the value as it is written.
+    pub is_copy: bool,
 }
 
 impl<'a> Part<'a> {
     fn new(bytes: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self { bytes: bytes.into(), field: None }
+        Self { bytes: bytes.into(), field: None, is_copy: false }
     }
 
     fn into_owned<'b>(self) -> Part<'b> {
-        Part { bytes: self.bytes.into_owned().into(), field: self.field }
+        Part { bytes: self.bytes.into_owned().into(), field: self.field, is_copy: false }
     }
 
     fn in_field(field: &[u8], bytes: impl Into<Cow<'a, [u8]>>) -> Self {
-        Self { bytes: bytes.into(), field: Some(field.to_vec()) }
+        Self { bytes: bytes.into(), field: Some(field.to_vec()), is_copy: false }
     }
 }
 
@@ -40,18 +43,18 @@ pub fn of<'a>(name: &[u8], value: &'a [u8]) -> Vec<Part<'a>> {
     let mut is_whole = true;
     if is_structured(value) || is_encoded_document(value) {
         let reading = name::read(name);
-        parts = credentials_in(if shape::is_url(value) { Reading::NearCredential } else { reading }, value);
+        parts = credentials_in(if url::is_url(value) { Reading::NearCredential } else { reading }, value);
         let is_document =
-            matches!(value.first(), Some(b'{' | b'[' | b'-')) || shape::after_scheme(value).is_some();
+            matches!(value.first(), Some(b'{' | b'[' | b'-')) || url::after_scheme(value).is_some();
         // A generated password may look like a document by chance.
-        let is_one_secret = reading == Reading::Password && shape::is_drawn(value) && !shape::is_url(value);
+        let is_one_secret = reading == Reading::Password && shape::is_drawn(value) && !url::is_url(value);
         is_whole = parts.is_empty()
             || is_one_secret
             || (!is_document && !is_settings(value) && reading.is_credential());
     }
     if is_whole {
         parts.extend(long_lines(value).chain(members(value)));
-        parts.push(Part::new(shape::after_scheme(value).unwrap_or(value)));
+        parts.push(Part::new(url::after_scheme(value).unwrap_or(value)));
     }
     parts.retain(|part| !part.bytes.is_empty());
     parts
@@ -91,7 +94,7 @@ fn base64_decoded(text: &[u8]) -> Option<Vec<u8>> {
 /// Each key of a list, and the password of `user:password` or `user/password`.
 fn members(value: &[u8]) -> impl Iterator<Item = Part<'_>> {
     let user = value.iter().take_while(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()).count();
-    let has_user = user >= 2 && matches!(value.get(user), Some(b':' | b'/')) && !shape::is_url(value);
+    let has_user = user >= 2 && matches!(value.get(user), Some(b':' | b'/')) && !url::is_url(value);
     let listed = is_structured(value).then(|| value.split(|byte| b",;: \"'".contains(byte)));
     let pieces = listed.into_iter().flatten().chain(has_user.then(|| &value[user + 1..]));
     // A passphrase is masked whole or not at all, so one of its words counts only if it looks random.
@@ -160,13 +163,13 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
     }
     // A URL's password may even hold a space.
     if value.contains(&b' ')
-        && shape::after_scheme(value).is_some()
+        && url::after_scheme(value).is_some()
         && memchr::memchr_iter(b'/', value).count() <= 3
     {
-        push_password(login::url_password(value), parts);
+        push_password(Login::in_text(value).and_then(|login| login.password), parts);
     }
     fields::for_each(reading, value, |field, secret| {
-        parts.extend(percent_decoded(secret).map(Part::new));
+        parts.extend(percent_decoded(secret));
         parts.extend(basic_password(secret));
         parts.push(Part::in_field(field, secret));
     });
@@ -178,7 +181,7 @@ fn gather<'a>(reading: Reading, value: &'a [u8], depth: u8, parts: &mut Vec<Part
 
 fn push_password<'a>(password: Option<&'a [u8]>, parts: &mut Vec<Part<'a>>) {
     if let Some(password) = password.filter(|password| !is_placeholder(password)) {
-        parts.extend(percent_decoded(password).map(Part::new));
+        parts.extend(percent_decoded(password));
         parts.push(Part::new(password));
     }
 }
@@ -245,10 +248,10 @@ fn urls<'a>(reading: Reading, word: &'a [u8], parts: &mut Vec<Part<'a>>) {
     while let Some(start) = starts.next() {
         let Some(url) = word.get(start..starts.peek().copied().unwrap_or(word.len())) else { continue };
         let address = &url[3..];
-        let (user, place) = login::userinfo(address).unwrap_or((b"", address));
-        push_password(login::after(user, b':'), parts);
-        let user = user.split(|&byte| byte == b':').next().unwrap_or(user);
-        if user.len() >= 20 && shape::is_drawn(user) {
+        let Login { user, password, place } =
+            Login::of(address).unwrap_or(Login { user: b"", password: None, place: address });
+        push_password(password, parts);
+        if shape::is_token_as_user(user) {
             parts.push(Part::new(user));
         }
         let mut previous: &[u8] = b"";
@@ -275,8 +278,9 @@ fn opens_url(reading: Reading, previous: &[u8], segment: &[u8]) -> bool {
     }
 }
 
-fn percent_decoded(text: &[u8]) -> Option<Vec<u8>> {
-    text.contains(&b'%').then(|| percent_encoding::percent_decode(text).collect())
+fn percent_decoded<'b>(text: &[u8]) -> Option<Part<'b>> {
+    let decoded = || Part::new(percent_encoding::percent_decode(text).collect::<Vec<_>>());
+    text.contains(&b'%').then(|| Part { is_copy: true, ..decoded() })
 }
 
 #[test]

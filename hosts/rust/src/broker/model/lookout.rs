@@ -71,7 +71,7 @@ impl Lookout {
         let mut learn = |found| learn(&Secrets::new(found, policy.recipe.memory));
         if !surveyed.are_current() {
             let began = SystemTime::now();
-            let survey = policy.survey(workplace, given)?;
+            let survey = policy.survey(&policy.search(given)?, workplace, given)?;
             learn(policy.judge_files(&survey.hits, &[], given, true)?.secrets)?;
             let files = survey.hits.into_iter().filter(|hit| hit.file.content.is_some()).map(|hit| hit.named);
             *surveyed = Versions::of(files.chain(survey.searched).collect(), began);

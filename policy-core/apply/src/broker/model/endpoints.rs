@@ -1,7 +1,7 @@
 //! The servers that are models.
 
 use policy_rules::policy::{Policy, Section};
-use policy_rules::route::Url;
+use policy_syntax::url::Url;
 use policy_types::interface::ModelEndpoint;
 
 use super::settings::{Origin, Setting};
@@ -125,7 +125,8 @@ pub(super) fn all(policy: &Policy, settings: &[Setting]) -> Vec<ModelEndpoint> {
 
 #[test]
 fn a_providers_other_services_are_no_models() {
-    use policy_rules::{endpoint::Endpoint, route::Address};
+    use policy_rules::endpoint::Endpoint;
+    use policy_syntax::url::Address;
 
     let is_model = |host| {
         let address = Address::parse(host, 443).unwrap();
