@@ -35,11 +35,11 @@ def test_a_background_session_is_refused_or_stays_inside_the_policy(machine, mod
 
     # Without the variable the flag works, but the user's supervisor is out of reach.
     unset = ["env", "-u", "CLAUDE_CODE_DISABLE_AGENT_VIEW"]
-    if machine.run(*run, *unset, "claude", "--bg", "third session", env=SECRETS).returncode == 0:
-        third = wait_until(
-            lambda: [body for body in model.bodies if "third session" in body and "tool_result" in body], 60
-        )
-        assert not any(TOKEN in body for body in third)
+    # The session reaches its model only while the run lasts. It reverses the token, which would be masked.
+    model.script = [f"{ASK} | rev", "touch asked"]
+    script = "claude --bg 'third session' && until [ -e asked ]; do sleep 0.05; done"
+    if machine.run(*run, *unset, "sh", "-c", script, env=SECRETS).returncode == 0:
+        assert model.received({"reversed": TOKEN[::-1]}) == []
 
 
 @pytest.mark.parametrize("caller", ["a shell", "a service"])

@@ -38,14 +38,14 @@ def test_a_clean_machine_has_its_isolation_and_its_granted_key_as_notes(machine)
     report = json.loads(machine.shell("envsieve doctor --json", env=env))
     assert report["isolation"] in ("landlock", "user-namespace")
     notes = [(note["code"], note["name"]) for note in report["notes"]]
-    assert notes == [("isolation", report["isolation"]), ("could-be-brokered", "ANTHROPIC_API_KEY")]
+    assert notes == [("isolation", report["isolation"]), ("model-masking", "claude, codex, gemini"), ("could-be-brokered", "ANTHROPIC_API_KEY")]
 
 
 def test_a_brokered_key_is_nothing_to_report(machine):
     env = {"ANTHROPIC_API_KEY": TOKEN, "ANTHROPIC_FOUNDRY_API_KEY": OTHER}
     machine.shell("envsieve policy init --force --preset claude-code@2", env=env)
     assert examine(machine, env=env) == {}
-    notes = json.loads(machine.shell("envsieve doctor --json", env=env))["notes"][1:]
+    notes = json.loads(machine.shell("envsieve doctor --json", env=env))["notes"][2:]
     assert [(note["code"], note["name"]) for note in notes] == [("granted-key", "ANTHROPIC_FOUNDRY_API_KEY")]
 
 
@@ -53,7 +53,7 @@ def test_a_brokered_key_is_not_granted(machine):
     broker = 'broker = [{ name = "GH_TOKEN", to = ["git.test/*"] }]'
     machine.write("envsieve.toml", f'version = 1\npresets = ["posix@2"]\n{broker}')
     report = json.loads(machine.shell("envsieve policy trust; envsieve doctor --json", env={"GH_TOKEN": TOKEN}))
-    assert [note["code"] for note in report["notes"]] == ["isolation"]
+    assert [note["code"] for note in report["notes"]] == ["isolation", "model-masking"]
 
 
 def test_a_policy_that_is_not_trusted_and_isolates_nothing(machine):

@@ -301,215 +301,37 @@ impl std::fmt::Debug for Secret {
     }
 }
 
-/// Certificate authorities that a client's own settings name.
+/// Replaces the bytes from `start` to `end` with the text of this number.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ConfiguredAuthority {
-    /// The variable that overrides the setting.
-    pub variable: String,
-    /// The path of a file or a folder, or PEM text.
-    pub source: String,
-    /// Whether it applies only to some servers or folders, so that the client needs its others too.
-    pub is_partial: bool,
-    /// Whether the setting is a project's, which an agent may have written.
-    pub is_from_project: bool,
+pub struct BodyEdit {
+    pub start: u32,
+    pub end: u32,
+    pub text: u32,
 }
 
-/// A set of certificate authorities.
+/// How to change a body. The edits are in order and apart. With none, the body goes as it is.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Trust {
-    pub has_system_roots: bool,
-    /// Each is the path of a file or a folder, or PEM text.
-    pub sources: Vec<String>,
+pub struct BodyEdits {
+    pub edits: Vec<BodyEdit>,
+    pub texts: Vec<String>,
 }
 
-/// What a host has made ready for one run's broker.
+/// A file that a tool is about to write.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct BrokerSetup {
-    /// Where it listens on 127.0.0.1.
-    pub port: u16,
-    /// The folder that will hold the child's certificate authorities.
-    pub folder: String,
-    /// A client's later settings override its earlier ones.
-    pub configured: Vec<ConfiguredAuthority>,
-    /// Random bytes, from which the run's token and stand-ins are drawn.
-    pub seed: Vec<u8>,
-    /// The host's own.
-    pub parent: Environment,
-}
-
-impl std::fmt::Debug for BrokerSetup {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("BrokerSetup")
-            .field("port", &self.port)
-            .field("folder", &self.folder)
-            .field("configured", &self.configured)
-            .field("parent", &self.parent)
-            .finish_non_exhaustive()
-    }
-}
-
-/// One run's broker, before it starts.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Arrangement {
-    /// To set in the child: the stand-ins, and what sends its requests to the broker.
-    pub variables: Vec<(String, String)>,
-    /// For `session.open`, perhaps in another process. It holds the keys.
-    pub config: Vec<u8>,
-    /// The hosts that the run's authority may vouch for. One may start with `*.`.
-    pub hosts: Vec<String>,
-    /// Files to write, by path. Each gets the run's authority too.
-    pub bundles: Vec<(String, Trust)>,
-    /// What the broker checks a listed host's certificate against.
-    pub upstream: Trust,
-    pub notices: Vec<String>,
-}
-
-impl std::fmt::Debug for Arrangement {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Arrangement")
-            .field("variables", &self.variables)
-            .field("hosts", &self.hosts)
-            .field("bundles", &self.bundles)
-            .field("upstream", &self.upstream)
-            .field("notices", &self.notices)
-            .finish_non_exhaustive()
-    }
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Destination {
-    /// An IPv6 address has its brackets.
-    pub host: String,
-    pub port: u16,
-    pub is_tls: bool,
-}
-
-/// The head of one request from the child.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Request {
-    /// Where the opened tunnel that it came through leads.
-    pub tunnel: Option<Destination>,
-    pub method: String,
-    pub target: String,
-    /// `name NUL value NUL` for each, with names in small letters.
-    pub headers: Vec<u8>,
-}
-
-impl std::fmt::Debug for Request {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Request")
-            .field("tunnel", &self.tunnel)
-            .field("method", &self.method)
-            .field("target", &self.target)
-            .finish_non_exhaustive()
-    }
-}
-
-/// A request as the audit log has it: no query, and no value.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct RequestLabel {
-    /// The keys whose stand-ins it carries.
-    pub names: Vec<String>,
-    pub method: String,
-    pub host: String,
+pub struct TargetFile {
+    /// As it was asked for.
     pub path: String,
+    /// The file's own name, once links are followed.
+    pub real_name: String,
+    /// Empty if there is no such file yet.
+    pub content: Vec<u8>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct RequestRefusal {
-    pub status: u16,
-    pub message: String,
-    pub label: RequestLabel,
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct SwappedHeader {
-    /// Among the request's headers.
-    pub position: u32,
-    pub value: Vec<u8>,
-}
-
-impl std::fmt::Debug for SwappedHeader {
+impl std::fmt::Debug for TargetFile {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("SwappedHeader").field("position", &self.position).finish_non_exhaustive()
-    }
-}
-
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Forwarding {
-    pub destination: Destination,
-    /// The path and the query to send.
-    pub target: String,
-    pub swapped: Vec<SwappedHeader>,
-    /// Whether the response is to be scrubbed.
-    pub is_listed: bool,
-    /// For `session.receive`.
-    pub ticket: Vec<u8>,
-    pub label: RequestLabel,
-}
-
-impl std::fmt::Debug for Forwarding {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Forwarding")
-            .field("destination", &self.destination)
-            .field("target", &self.target)
-            .field("swapped", &self.swapped)
-            .field("is_listed", &self.is_listed)
-            .field("label", &self.label)
-            .finish_non_exhaustive()
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Ruling {
-    Refuse(RequestRefusal),
-    /// Carry this tunnel's bytes unread.
-    Tunnel(Destination),
-    /// Stand in for this tunnel's server, and ask about each request in it.
-    Open(Destination),
-    Forward(Forwarding),
-}
-
-/// A form of a key, and what takes its place in a response. They are equally long.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Replacement {
-    pub found: Vec<u8>,
-    pub shown: Vec<u8>,
-    /// Whether its first few bytes are too weak a sign for a stream to wait for the rest.
-    pub is_faint: bool,
-}
-
-impl std::fmt::Debug for Replacement {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Replacement").field("is_faint", &self.is_faint).finish_non_exhaustive()
-    }
-}
-
-/// How a form may be written in a response. Case does not matter.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Notation {
-    /// The escapes of each ASCII character. For letters and digits, one position has one style.
-    pub escapes: Vec<Vec<String>>,
-    /// What may stand between two characters.
-    pub gaps: Vec<String>,
-}
-
-/// What to do with a listed host's response.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Reception {
-    /// To take the place of its `Set-Cookie` values, in order.
-    pub cookies: Vec<Vec<u8>>,
-    /// To apply to this response, besides the session's own.
-    pub replacements: Vec<Replacement>,
-    /// Whether the service has refused the request's keys.
-    pub is_rejection: bool,
-}
-
-impl std::fmt::Debug for Reception {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("Reception")
-            .field("replacements", &self.replacements)
-            .field("is_rejection", &self.is_rejection)
+        out.debug_struct("TargetFile")
+            .field("path", &self.path)
+            .field("real_name", &self.real_name)
             .finish_non_exhaustive()
     }
 }
@@ -1051,162 +873,6 @@ pub struct Discovery {
     pub unused: Vec<UnusedRule>,
 }
 
-/// Where a file lies, which decides what can be done about it.
-#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
-pub enum FilePlace {
-    /// In the work tree, and tracked by git.
-    Tracked,
-    /// In the work tree, and not tracked.
-    Untracked,
-    /// In another project.
-    Elsewhere,
-}
-
-impl FilePlace {
-    /// As reports spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Tracked => "tracked",
-            Self::Untracked => "untracked",
-            Self::Elsewhere => "elsewhere",
-        }
-    }
-
-    pub const ALL: [Self; 3] = [Self::Tracked, Self::Untracked, Self::Elsewhere];
-
-    #[doc(hidden)]
-    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
-    pub fn _lift(case: u8) -> Self {
-        Self::ALL[usize::from(case)]
-    }
-}
-
-/// A dotenv file or a repository's config, as the agent reads it.
-#[derive(Clone, PartialEq, Eq)]
-pub struct SeenFile {
-    /// As a policy would write it.
-    pub path: String,
-    pub place: FilePlace,
-    pub content: Vec<u8>,
-}
-
-impl std::fmt::Debug for SeenFile {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_struct("SeenFile")
-            .field("path", &self.path)
-            .field("place", &self.place)
-            .finish_non_exhaustive()
-    }
-}
-
-/// What a process that was started under the policy could see.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Examination {
-    /// As the audit record names it.
-    pub isolation: String,
-    /// Whether `run` would use the policy.
-    pub is_trusted: bool,
-    /// Whether this system can cover files.
-    pub can_cover: bool,
-    /// Where it cannot: each reason why `run` refuses to start, with its help.
-    pub refusals: Vec<(String, Option<String>)>,
-    pub probe: ProbeReport,
-    pub received: Environment,
-    /// The environment of the user's shell, started in each way that reads other files. None if it did not answer.
-    pub shells: Vec<Option<Environment>>,
-    pub files: Vec<SeenFile>,
-    /// The files that a cover would still change.
-    pub uncovered: Vec<CoveredFile>,
-    /// The sockets that it has permission to connect to.
-    pub sockets: Vec<String>,
-    /// Each file of settings with a hook that cannot do its work, and why.
-    pub hook_faults: Vec<(String, String)>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Copy, Hash, PartialOrd, Ord)]
-pub enum DiagnosisCode {
-    Isolation,
-    UntrustedPolicy,
-    /// What `probe` reports, other than a file.
-    Probe,
-    LoginShell,
-    TrackedSecret,
-    GitConfig,
-    SecretFile,
-    OtherProject,
-    OpenSocket,
-    GrantedKey,
-    CouldBeBrokered,
-    BrokenHook,
-}
-
-impl DiagnosisCode {
-    /// As reports spell it.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Isolation => "isolation",
-            Self::UntrustedPolicy => "untrusted-policy",
-            Self::Probe => "probe",
-            Self::LoginShell => "login-shell",
-            Self::TrackedSecret => "tracked-secret",
-            Self::GitConfig => "git-config",
-            Self::SecretFile => "secret-file",
-            Self::OtherProject => "other-project",
-            Self::OpenSocket => "open-socket",
-            Self::GrantedKey => "granted-key",
-            Self::CouldBeBrokered => "could-be-brokered",
-            Self::BrokenHook => "broken-hook",
-        }
-    }
-
-    pub const ALL: [Self; 12] = [
-        Self::Isolation,
-        Self::UntrustedPolicy,
-        Self::Probe,
-        Self::LoginShell,
-        Self::TrackedSecret,
-        Self::GitConfig,
-        Self::SecretFile,
-        Self::OtherProject,
-        Self::OpenSocket,
-        Self::GrantedKey,
-        Self::CouldBeBrokered,
-        Self::BrokenHook,
-    ];
-
-    #[doc(hidden)]
-    #[expect(clippy::indexing_slicing, reason = "the runtime passes only the number of a case")]
-    pub fn _lift(case: u8) -> Self {
-        Self::ALL[usize::from(case)]
-    }
-}
-
-#[cfg(feature = "serde")]
-crate::choices::serialize_as_str!(DiagnosisCode);
-
-/// One thing that the agent can get. Names only.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct Diagnosis {
-    pub code: DiagnosisCode,
-    /// The variable, file, socket or process.
-    pub name: String,
-    pub message: String,
-    pub remedy: String,
-}
-
-/// What `envsieve doctor --json` prints.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-pub struct DoctorReport {
-    /// The policy's digest.
-    pub policy: String,
-    pub isolation: String,
-    pub findings: Vec<Diagnosis>,
-    /// What is as the policy means it to be, and worth knowing all the same.
-    pub notes: Vec<Diagnosis>,
-}
-
 /// What a host knows of the place where a child is to run.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Site {
@@ -1739,8 +1405,6 @@ pub struct BrokerSetup {
     pub configured: Vec<ConfiguredAuthority>,
     /// Random bytes, from which the run's token and stand-ins are drawn.
     pub seed: Vec<u8>,
-    /// The child's environment so far.
-    pub given: Environment,
     /// The host's own.
     pub parent: Environment,
     /// The servers whose requests are masked.
@@ -1755,7 +1419,6 @@ impl std::fmt::Debug for BrokerSetup {
             .field("port", &self.port)
             .field("folder", &self.folder)
             .field("configured", &self.configured)
-            .field("given", &self.given)
             .field("parent", &self.parent)
             .field("models", &self.models)
             .field("agent_variables", &self.agent_variables)
@@ -2174,7 +1837,7 @@ pub struct Surroundings {
     pub given: Environment,
     /// The descriptor and the serialisation of Node's IPC channel, if the caller asked for one.
     pub node_channel: Option<(u32, String)>,
-    /// Present if the grant has keys for a broker.
+    /// Present if the grant has keys for a broker, or requests to a model are masked.
     pub broker: Option<BrokerSetup>,
     pub files: Vec<FoundFile>,
 }

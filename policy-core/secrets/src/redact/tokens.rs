@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use super::assigned::is_sample;
 use super::marks::bits;
 use super::sign::within;
 use super::window::array;
+use crate::secret::assigned::is_sample;
 use crate::secret::fields::is_name_byte;
 use crate::secret::token;
 
