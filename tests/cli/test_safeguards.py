@@ -37,6 +37,17 @@ def test_a_safeguard_that_is_withheld_is_reported_without_its_value():
     )
 
 
+def test_a_mirror_that_may_hold_a_token_is_withheld_with_a_warning_or_stops_a_run_that_requires_it():
+    env = {"PIP_INDEX_URL": "https://pypi.fury.io/swordfish/acme/"}
+    done = envsieve("run", "--", "env", env=env)
+    assert "swordfish" not in done.stdout + done.stderr
+    assert "the public service may be used in its place: list it under `allow`" in done.stderr
+    Path("p.toml").write_text('version = 1\nenv.require = ["PIP_INDEX_URL"]')
+    run = ["run", "--policy=p.toml", "--", "/usr/bin/env"]
+    assert "missing-required" in envsieve(*run, env=env).stderr
+    assert envsieve(*run, env={"PIP_INDEX_URL": "https://nexus.test/repository/acme/simple"}).returncode == 0
+
+
 def test_a_dotenv_file_cannot_switch_a_safeguard_off():
     done = envsieve("run", "--env-file=-", "--", "env", env={"GEMINI_SANDBOX": "docker"}, input="GEMINI_SANDBOX=false")
     assert "GEMINI_SANDBOX=docker\n" in done.stdout

@@ -111,7 +111,7 @@ fn why_unfit(policy: &Policy, variable: Variable<'_>, verdict: &Verdict<'_>) -> 
     if policy.lists(Section::Secret, variable.name) {
         return Some("it is listed under `secret`".into());
     }
-    (!fit.admits(variable.value, GUESSES)).then(|| format!("its value is not {}", fit.phrase()))
+    (!fit.admits(variable.value, GUESSES)).then(|| format!("its value is not {}", fit.phrase(variable.value)))
 }
 
 /// The `require` rules that none of the `granted` names meets.

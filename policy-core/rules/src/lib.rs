@@ -12,6 +12,7 @@ pub mod diff;
 pub mod escape_route;
 pub mod exact;
 pub mod git_config;
+mod mirror;
 pub mod path;
 pub mod pattern;
 pub mod policy;

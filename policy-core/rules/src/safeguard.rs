@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use crate::mirror::is_mirror;
 use crate::pattern::{self, PatternSet};
 
 /// What a safeguard's value must be.
@@ -19,7 +20,7 @@ pub enum Fit {
     Age,
     Commit,
     Path,
-    /// One URL or several, without a credential.
+    /// One mirror or several.
     Addresses,
     /// Names or patterns of packages and hosts.
     Names,
@@ -27,7 +28,7 @@ pub enum Fit {
 
 use Fit::*;
 
-/// Guesses about a value, which the caller lends.
+/// Guesses about a value, which the caller lends. They can only withhold one that fits otherwise.
 #[derive(Debug, Clone, Copy)]
 pub struct Guesses {
     /// Whether a word looks like a token.
@@ -166,6 +167,7 @@ pub fn find(name: &[u8], windows: bool) -> Option<Fit> {
 }
 
 impl Fit {
+    /// Whether `value` fits.
     pub fn admits(self, value: &[u8], guesses: Guesses) -> bool {
         let Ok(value) = std::str::from_utf8(value) else { return false };
         let is_one_of = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(value.trim()));
@@ -179,21 +181,25 @@ impl Fit {
             OneOf(words) => is_one_of(words),
             Age => is_made_of(32, |c| c.is_ascii_alphanumeric() || " :+-.".contains(c)) && is_age(value),
             Commit => is_made_of(64, |c| c.is_ascii_hexdigit()),
-            Path => (guesses.is_path)(value.as_bytes()),
+            Path => is_path(value, guesses),
             Addresses => is_list_of(value, |item| is_address(item, guesses)),
             Names => is_list_of(value, |item| is_plain_text(item, guesses)),
         }
     }
 
     /// Completes "its value is not …".
-    pub fn phrase(self) -> &'static str {
+    pub fn phrase(self, value: &[u8]) -> &'static str {
         match self {
             On | Off | OneOf(_) => "one that restricts",
             Number => "a number",
             Age => "a date or a duration",
             Commit => "a commit",
             Path => "a path",
-            Addresses => "a URL without a credential",
+            Addresses if value.contains(&b'@') || value.contains(&b'?') => "a URL without a credential",
+            Addresses => {
+                "the URL of a known kind of mirror, so the public service may be used in its place: \
+                 list it under `allow` if it holds no token"
+            }
             Names => "a list of names",
         }
     }
@@ -215,21 +221,25 @@ fn is_list_of(value: &str, is_item: impl Fn(&str) -> bool) -> bool {
 
 /// Whether `item` is a mirror: a URL (which uv may prefix with `name=`), a folder, or Go's `direct` or `off`.
 fn is_address(item: &str, guesses: Guesses) -> bool {
-    let Some((scheme, rest)) = item.split_once("://") else {
-        return matches!(item, "direct" | "off") || (guesses.is_path)(item.as_bytes());
-    };
-    // A host's name may look random, as that of a VPC endpoint does.
-    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
-    let is_host = host.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c));
-    let has_port_alone =
-        host.starts_with('[') || host.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
-    scheme.split('=').all(|word| is_plain_text(word, guesses))
-        && is_host
-        && has_port_alone
-        && is_plain_text(path, guesses)
+    let (name, url) = item.split_once('=').filter(|(name, _)| !name.contains('/')).unwrap_or(("", item));
+    if let Some(folder) = url.strip_prefix("file://") {
+        return is_plain_text(name, guesses) && is_plain_text(folder, guesses) && folder.starts_with('/');
+    }
+    // Only the folders are guessed at: a host's name may look random, as that of a VPC endpoint does.
+    let has_random_folder = || url.split('/').skip(3).any(|folder| (guesses.is_random)(folder.as_bytes()));
+    matches!(item, "direct" | "off")
+        || is_path(item, guesses)
+        || (is_plain_text(name, guesses) && is_mirror(url) && !has_random_folder())
 }
 
-/// Whether `text` has no login, no query and no token.
+fn is_path(text: &str, guesses: Guesses) -> bool {
+    let has_drive = matches!(text.as_bytes(), [_, b':', b'/' | b'\\', ..]);
+    (text.starts_with(['/', '~', '.']) || has_drive)
+        && !text.contains("://")
+        && (guesses.is_path)(text.as_bytes())
+}
+
+/// Whether `text` has no login and no query, and nothing in it looks like a token.
 fn is_plain_text(text: &str, guesses: Guesses) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+*/:~".contains(c))
         && !text.split('/').any(|segment| (guesses.is_random)(segment.as_bytes()))
@@ -275,7 +285,8 @@ mod tests {
             "https://bob:sword/fish@mirror.test/simple",
             "https://swordfish@mirror.test",
             "https://mirror.test/simple?key=swordfish",
-            "https://mirror.test/Zr8Kq2Lm9Xw4Tb7Yc1Vd/simple",
+            "https://mirror.test/swordfish/simple",
+            "https://mirror.test/repository/Zr8Kq2Lm9Xw4Tb7Yc1Vd/simple",
             "https://mirror.test,https://bob:swordfish@other.test",
             "swordfish",
             "",
