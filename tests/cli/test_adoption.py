@@ -62,6 +62,12 @@ def test_an_agent_cannot_switch_its_hooks_masking_off_by_editing_the_policy(flag
     assert "[redacted:API_TOKEN] [redacted:SHOP_CODE]" in done.stdout
 
 
+def test_init_takes_a_container_only_for_a_server():
+    pod = ROOT / "examples/paperclip/server-pod.yaml"
+    assert "--container" in envsieve("policy", "init", "--pod", pod, "--container=server").stderr
+    assert not Path("envsieve.toml").exists()
+
+
 def test_init_from_a_server_lists_the_keys_that_the_agent_needs():
     pod = ROOT / "examples/paperclip/server-pod.yaml"
     envsieve("policy", "init", "--from", pod)

@@ -1,6 +1,6 @@
 //! The calls that need no policy yet.
 
-use envsieve::{Audit, Policy, Result};
+use envsieve::{Audit, Error, ErrorCode, Policy, Result};
 use envsieve_workflow::{Projects, Settings};
 
 use crate::values::{Text, Variables};
@@ -61,8 +61,11 @@ impl PackageCall {
             Self::Starter { server: Some(server), container, presets, .. } => {
                 Answer::data(Policy::starter_for_server(server.named("server"), container, &presets)?)
             }
-            Self::Starter { pod: Some(pod), container, presets, .. } => {
-                Answer::data(Policy::starter_for_pod(pod.named("pod"), container, &presets)?)
+            Self::Starter { pod: Some(_), container: Some(_), .. } => {
+                Err(Error::new(ErrorCode::Usage, "`container` goes with `server`, and not with `pod`"))
+            }
+            Self::Starter { pod: Some(pod), presets, .. } => {
+                Answer::data(Policy::starter_for_workloads(pod.named("pod"), &presets)?)
             }
             Self::Starter { env, presets, .. } => Answer::data(Policy::starter(&env.0, &presets)?),
             Self::Projects { folder, settings, env, audit_file } => {

@@ -25,12 +25,9 @@ impl Policy {
     }
 
     /// The text of a first policy that the workloads in `pods` pass, with credentials marked for
-    /// review. With a `container`, it is [`starter_for_server`](Self::starter_for_server).
-    pub fn starter_for_pod(pods: Input, container: Option<String>, presets: &[String]) -> Result<String> {
-        match container {
-            Some(_) => Self::starter_for_server(pods, container, presets),
-            None => Self::starter_from(&Sample::Workloads(pods.into()), presets),
-        }
+    /// review.
+    pub fn starter_for_workloads(pods: Input, presets: &[String]) -> Result<String> {
+        Self::starter_from(&Sample::Workloads(pods.into()), presets)
     }
 
     /// As [`starter`](Self::starter), for the variables of a server's container.

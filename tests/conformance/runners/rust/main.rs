@@ -90,7 +90,7 @@ fn answer(request: &Value) -> Result<Value> {
         "starter" if request["server"].is_string() => {
             json!(Policy::starter_for_server(input("server"), None, &[])?)
         }
-        "starter" if request["pod"].is_string() => json!(Policy::starter_for_pod(input("pod"), None, &[])?),
+        "starter" if request["pod"].is_string() => json!(Policy::starter_for_workloads(input("pod"), &[])?),
         "starter" => json!(Policy::starter(&env, &[])?),
         "lint" => json!(policy.check()?),
         "diff" => json!(policy.diff(&Policy::parse(text(&request["newer"]))?)?),

@@ -19,7 +19,7 @@ pub struct Init {
     #[arg(long, value_name = "SERVER", group = "cluster", conflicts_with = "env_file")]
     from: Option<PathBuf>,
     /// The server's container [default: the first]
-    #[arg(long, value_name = "NAME", requires = "cluster")]
+    #[arg(long, value_name = "NAME", requires = "from", conflicts_with = "pod")]
     container: Option<String>,
     /// Use this preset whatever the environment shows
     #[arg(long, value_name = "NAME@N", value_delimiter = ',')]
@@ -42,7 +42,7 @@ impl Init {
         dotenv.extend(&self.env.variables()?);
         let text = match (&self.pod, &self.from) {
             (_, Some(server)) => Policy::starter_for_server(read(server)?, self.container, &self.preset)?,
-            (Some(pod), None) => Policy::starter_for_pod(read(pod)?, self.container, &self.preset)?,
+            (Some(pod), None) => Policy::starter_for_workloads(read(pod)?, &self.preset)?,
             (None, None) => {
                 let environment = Environment::current().set(&dotenv);
                 // The offer is a convenience, so a repository that cannot be read only goes without it.
