@@ -79,7 +79,7 @@ pub fn check(policy: &Policy) -> Result<Vec<Lint>> {
             );
         }
     }
-    let (allows, budget) = (policy.rules(Section::Allow), Budget::new());
+    let (allows, budget) = (policy.rules(Section::Allow), Budget::default());
     let mut wildcards: Vec<_> = allows.iter().filter(|rule| !rule.is_exact()).collect();
     wildcards.dedup_by_key(|rule| &rule.pattern);
     let index = PatternSet::new(wildcards.iter().map(|rule| &*rule.pattern), false);

@@ -12,14 +12,14 @@ use rustc_hash::FxHashMap;
 
 /// Who offers a variable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Offer {
+pub(crate) enum Offer {
     Candidate,
     Launcher,
     /// Not offered to the child at all. Its secret still taints other variables and is still masked.
     Bystander,
 }
 
-pub struct Judged<'a> {
+pub(crate) struct Judged<'a> {
     pub variable: Variable<'a>,
     pub offer: Offer,
     pub verdict: Verdict<'a>,
@@ -37,7 +37,7 @@ impl Judged<'_> {
         self.is_effective() && self.verdict.kept()
     }
 
-    pub fn is_granted(&self) -> bool {
+    pub(crate) fn is_granted(&self) -> bool {
         self.is_effective() && self.verdict.is_granted()
     }
 

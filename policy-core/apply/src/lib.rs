@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
-#![allow(missing_docs, missing_debug_implementations, reason = "public only to the crates beside it")]
+#![expect(missing_debug_implementations, reason = "a type that holds a value has no `Debug`")]
 
 pub mod broker;
 pub mod files;

@@ -30,6 +30,6 @@ pub fn dotenv(file: &str, content: &[u8], earlier: &Environment) -> Result<Envir
     policy_syntax::dotenv::parse(file, content, earlier, shape::is_random)
 }
 
-pub fn document<'a>(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<DocumentFile<'a>> {
+pub(crate) fn document<'a>(name: &'a str, content: &'a [u8], code: ErrorCode) -> Result<DocumentFile<'a>> {
     DocumentFile::new(name, content, code, |key| label(key))
 }

@@ -10,23 +10,29 @@ use crate::safeguard::{self, Guesses};
 /// The Vercel CLI writes this in place of a value that it could not read.
 pub const PLACEHOLDER: &[u8] = b"[SENSITIVE]";
 
+/// What a policy says of one variable.
 #[derive(Debug, Clone, Copy)]
 pub struct Verdict<'a> {
+    /// The row of the decision table that applied.
     pub reason: Reason,
+    /// The rule behind it, if there is one.
     pub rule: Option<&'a Rule>,
     /// The denied or brokered variable whose secret this one holds.
     pub carries: Option<&'a [u8]>,
 }
 
 impl<'a> Verdict<'a> {
+    /// A verdict on a variable that carries no other's secret.
     pub fn new(reason: Reason, rule: Option<&'a Rule>) -> Self {
         Self { reason, rule, carries: None }
     }
 
+    /// Whether a child gets the real value.
     pub fn kept(&self) -> bool {
         matches!(self.reason, Reason::Allowed | Reason::Safeguard)
     }
 
+    /// Whether a child gets a stand-in.
     pub fn is_brokered(&self) -> bool {
         self.reason == Reason::Brokered
     }

@@ -8,7 +8,9 @@ use policy_syntax::document::Node;
 use crate::pattern;
 use crate::policy::{Policy, Section};
 
+/// The kind of route that a service account is.
 pub const ACCOUNT: &str = "serviceAccountName";
+/// The kind of route that an annotation is.
 pub const ANNOTATION: &str = "annotation";
 pub(super) const CAPABILITIES: &str = "capabilities";
 /// Switches that open something to every container of a pod.
@@ -25,8 +27,10 @@ const UNSCOPED: &str = "hostPID hostIPC hostNetwork shareProcessNamespace privil
 const HARMLESS_CAPABILITIES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE \
     SETFCAP SETGID SETPCAP SETUID SYS_CHROOT IPC_LOCK SYS_NICE SYS_RESOURCE";
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+/// One route that a pod opens.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct EscapeRoute<'a> {
+    /// Such as `hostPath`.
     pub kind: &'a str,
     /// The path, driver or name that the route is limited to. If `None`, only an unscoped rule accepts it.
     pub scope: Option<String>,
@@ -43,6 +47,7 @@ impl fmt::Display for EscapeRoute<'_> {
 }
 
 impl<'a> EscapeRoute<'a> {
+    /// A route of `kind` that is limited to `scope`.
     pub fn scoped(kind: &'a str, scope: &str) -> Self {
         Self { kind, scope: Some(scope.to_owned()) }
     }

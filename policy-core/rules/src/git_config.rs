@@ -12,6 +12,7 @@ fn number(name: &[u8]) -> Option<u64> {
     std::str::from_utf8(digits).ok()?.parse().ok()
 }
 
+/// Whether `name` is the count, a key or a value.
 #[inline]
 pub fn is_member(name: &[u8]) -> bool {
     name.starts_with(b"GIT_") && (name == COUNT || number(name).is_some())

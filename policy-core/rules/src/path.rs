@@ -3,10 +3,14 @@
 
 use crate::pattern;
 
+/// What a path is relative to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Start {
+    /// `~`.
     Home,
+    /// `/`, or a drive.
     Root,
+    /// The top of the work tree.
     WorkTree,
 }
 

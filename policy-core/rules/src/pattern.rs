@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+/// Whether all of `name` matches, in the same letter case.
 pub fn matches(pattern: &[u8], name: &[u8]) -> bool {
     // Nearly every wildcard is a prefix.
     if let [prefix @ .., b'*'] = pattern
@@ -123,6 +124,7 @@ fn outline(name: &[u8]) -> usize {
 }
 
 impl PatternSet {
+    /// Indexes `patterns`, each of which is then known by its position.
     pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>, any_case: bool) -> Self {
         let mut set = Self { any_case, ..Self::default() };
         for (index, pattern) in patterns.into_iter().enumerate() {

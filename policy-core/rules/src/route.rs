@@ -19,11 +19,13 @@ pub struct Route {
 }
 
 impl Route {
+    /// Reads a route that a policy holds.
     #[expect(clippy::expect_used, reason = "a policy holds only routes that were parsed when it was read")]
     pub fn from_canonical(text: &str) -> Self {
         text.parse().expect("a canonical route")
     }
 
+    /// Whether the route leads to `address`, by some method and path.
     pub fn reaches(&self, address: &Address) -> bool {
         self.address.port == address.port
             && pattern::matches(self.address.host.as_bytes(), address.host.as_bytes())

@@ -13,12 +13,15 @@ pub enum Fit {
     On,
     /// A switch that restricts when it is off.
     Off,
+    /// Up to four digits.
     Number,
     /// One of these words, each of which restricts.
     OneOf(&'static [&'static str]),
     /// A date, a duration or a number.
     Age,
+    /// A hash in hex.
     Commit,
+    /// The path of a file.
     Path,
     /// One mirror or several.
     Addresses,

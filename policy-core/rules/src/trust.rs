@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::policy::Policy;
 
 /// One line of the trust records.
-#[derive(Clone, serde::Deserialize)]
+#[derive(Debug, Clone, serde::Deserialize)]
 struct Record {
     path: String,
     /// Identifies the file across all work trees of its repository, if it is in one.
@@ -32,11 +32,12 @@ pub enum Standing {
     Reviewed,
     /// Trusted once, and different now.
     Changed,
+    /// Never trusted.
     New,
 }
 
 /// What the records say of one file, once revocations are applied.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct History {
     /// The last record of this very path.
     at_path: Option<Record>,
@@ -84,6 +85,7 @@ impl History {
         history
     }
 
+    /// Whether the policy with `digest` is trusted.
     pub fn trusts(&self, digest: &str) -> bool {
         self.at_path.iter().chain(&self.in_repository).any(|record| record.policy == digest)
     }
@@ -94,6 +96,7 @@ impl History {
         Policy::from_resolved(rules.as_bytes(), windows).ok()
     }
 
+    /// Whether no record of the file stands.
     pub fn is_empty(&self) -> bool {
         self.at_path.is_none() && self.in_repository.is_empty()
     }

@@ -7,9 +7,13 @@ use crate::interface::ErrorCode;
 const MAX_BYTES: usize = 16 << 20;
 const MAX_VARIABLES: usize = 100_000;
 
+/// A name and its value.
 #[derive(Clone, Copy)]
+#[expect(missing_debug_implementations, reason = "a type that holds a value has no `Debug`")]
 pub struct Variable<'a> {
+    /// Any bytes but NUL.
     pub name: &'a [u8],
+    /// Any bytes but NUL.
     pub value: &'a [u8],
 }
 
@@ -24,6 +28,7 @@ impl Environment {
         environment
     }
 
+    /// The candidates, then the launcher's variables, then the bystanders.
     pub fn unpack(&self) -> Result<Vec<Variable<'_>>> {
         let count =
             [self.candidates, self.launcher, self.bystanders].into_iter().fold(0, u32::saturating_add);

@@ -10,22 +10,27 @@ pub type Result<T> = std::result::Result<T, Failure>;
 pub const MAX_PROBLEMS: usize = 100;
 
 impl Problem {
+    /// A problem with no place. `message` must hold no value.
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), ..Self::default() }
     }
 
+    /// Adds what to do about it.
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// Names the file that it is in.
     pub fn in_file(self, file: &str) -> Self {
         Self { file: Some(file.to_owned()), ..self }
     }
 
+    /// Names the file and the line.
     pub fn at(self, file: &str, line: u32) -> Self {
         Self { line: Some(line), ..self.in_file(file) }
     }
 
+    /// An error of this one problem.
     pub fn fail(self, code: ErrorCode) -> Failure {
         Failure { code, problems: vec![self] }
     }

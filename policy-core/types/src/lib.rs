@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 #![deny(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
-#![allow(missing_docs, missing_debug_implementations, reason = "public only to the crates beside it")]
 
 mod choices;
 pub mod environment;

@@ -20,10 +20,12 @@ pub fn decode<'a>(file: &str, bytes: &'a [u8], most: usize, code: ErrorCode) -> 
 pub struct Lines(Vec<usize>);
 
 impl Lines {
+    /// Finds the line ends of `text`.
     pub fn new(text: &[u8]) -> Self {
         Self(memchr::memchr_iter(b'\n', text).collect())
     }
 
+    /// The line that `offset` is on, counted from 1.
     pub fn number(&self, offset: usize) -> u32 {
         self.0.partition_point(|&newline| newline < offset) as u32 + 1
     }

@@ -7,10 +7,13 @@ use policy_types::environment::Variable;
 
 /// A well-known service: the names of its keys, and the routes on which they are used.
 pub struct Service {
+    /// The variables that hold its key.
     pub keys: &'static [&'static str],
+    /// Where the key goes by default.
     pub routes: &'static [&'static str],
     /// The variable with which its clients are pointed at a gateway.
     pub base_url: Option<&'static str>,
+    /// What an agent needs it for.
     pub purpose: Purpose,
 }
 
@@ -24,8 +27,10 @@ pub enum Purpose {
     Account,
 }
 
+/// The variables that hold a token for GitHub.
 pub const GITHUB_KEYS: &[&str] = &["GH_TOKEN", "GITHUB_TOKEN"];
 
+/// Every well-known service.
 pub const SERVICES: [Service; 9] = [
     Service {
         keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
@@ -81,12 +86,14 @@ pub const SERVICES: [Service; 9] = [
 /// The clients that read these add the API's version to the address themselves.
 pub(super) const UNVERSIONED_BASE_URLS: [&str; 2] = ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"];
 
+/// The service whose key the variable `key` holds.
 pub fn service_of(key: &str) -> Option<&'static Service> {
     SERVICES.iter().find(|service| service.keys.contains(&key))
 }
 
 /// Where a well-known key is used.
 pub struct Use {
+    /// Where the key goes here.
     pub routes: Vec<String>,
     /// The base-URL variable to point at the broker. It is set only for a gateway on a loopback address,
     /// which few clients will reach through a proxy.

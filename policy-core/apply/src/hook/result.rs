@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 const LONGEST_VALUE: usize = 4096;
 
 /// Masks one whole text.
-pub fn redact(redactor: &mut Redactor, text: &[u8]) -> String {
+pub(super) fn redact(redactor: &mut Redactor, text: &[u8]) -> String {
     let mut output = redactor.push(0, text);
     #[expect(clippy::indexing_slicing, reason = "the redactor names a part of the chunk that it was given")]
     output.text.extend(&text[output.start as usize..output.end as usize]);

@@ -24,7 +24,9 @@ const MAX_FINDINGS: usize = 500_000;
 
 /// What became of one object.
 pub enum Judgement<'a> {
+    /// Judged, with these violations.
     Judged(Vec<Violation<'a>>),
+    /// An exemption covers it.
     Exempt,
     /// Nothing in it is known to reach a container.
     PassedOver,
@@ -71,6 +73,7 @@ pub fn check_workloads(policy: &Policy, inputs: &[Input], exempt: &[String]) -> 
     Ok(report)
 }
 
+/// Finds the violations of one object, unless it is exempt.
 pub fn judge_object<'a>(policy: &Policy, object: Object<'a>, exemptions: &Exemptions<'_>) -> Judgement<'a> {
     let (exempt, workloads): (Vec<_>, Vec<Workload<'a>>) = workload::all_of(object)
         .into_iter()

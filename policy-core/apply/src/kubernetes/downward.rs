@@ -3,7 +3,7 @@
 use policy_syntax::document::Node;
 use rustc_hash::FxHashMap;
 
-pub struct Entry<'a> {
+pub(super) struct Entry<'a> {
     pub value: &'a str,
     /// Whether the value is a secret. `None` until a variable or a volume first reads it.
     pub is_secret: Option<bool>,

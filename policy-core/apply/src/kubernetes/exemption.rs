@@ -15,9 +15,11 @@ struct Exemption<'s> {
     covers_jobs: bool,
 }
 
+/// The objects that are not judged.
 pub struct Exemptions<'s>(Vec<Exemption<'s>>);
 
 impl<'s> Exemptions<'s> {
+    /// Reads the entries of `--exempt`.
     pub fn parse(entries: &'s [String]) -> Result<Self> {
         let parse = |entry: &'s String| match entry.split(['/', ':']).collect::<Vec<_>>()[..] {
             [namespace, account] => Ok(Exemption { namespace, account, covers_jobs: false }),

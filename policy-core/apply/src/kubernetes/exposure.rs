@@ -30,7 +30,7 @@ pub enum Exposure {
 
 impl Exposure {
     /// The rest of a sentence that starts with "NAME is brokered, but".
-    pub fn phrase(&self) -> String {
+    pub(super) fn phrase(&self) -> String {
         match self {
             Self::NoShim { .. } => "it may reach a container whose command is not `envsieve run`".into(),
             Self::Unpinned { .. } => "the container's `envsieve run` does not pin this policy".into(),

@@ -124,7 +124,7 @@ fn select_with<'a>(
     let mut sources = KeySources::default();
     sources.add_known(policy, server.spec);
     let mut selector = Selector {
-        policy: policy,
+        policy,
         checker: Checker::new(policy, None, &literals, sources),
         arrives: FxHashMap::default(),
         lacks_env_from: false,

@@ -24,8 +24,10 @@ const IDLE_KINDS: [&str; 8] = [
     "TriggerAuthentication",
 ];
 
+/// One object of a manifest.
 #[derive(Clone, Copy)]
 pub struct Object<'a> {
+    /// Its top.
     pub node: Node<'a>,
     /// Empty if the object has no `kind`, which is common in objects from API clients.
     pub kind: &'a str,
@@ -76,6 +78,7 @@ impl<'a> Object<'a> {
         references.into_iter().flat_map(Node::children).filter_map(owner)
     }
 
+    /// The title of the object that owns this one.
     pub fn owner_title(self) -> Option<String> {
         self.owners().next().map(|(kind, name)| title(kind, name))
     }

@@ -3,7 +3,7 @@
 use policy_rules::policy::Policy;
 use policy_syntax::document::Input;
 
-pub fn policy(rules: &str) -> Policy {
+pub(super) fn policy(rules: &str) -> Policy {
     Policy::parse(&format!("version = 1\n{rules}")).unwrap()
 }
 

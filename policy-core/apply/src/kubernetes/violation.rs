@@ -11,7 +11,9 @@ use super::exposure::Exposure;
 
 /// Something that the policy does not accept, with the names concerned.
 #[derive(Clone, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the comment on a case explains its fields")]
 pub enum Breach<'a> {
+    /// A variable that the policy withholds, and why.
     Variable(&'a str, Reason),
     /// The agent could get the real value of this brokered variable.
     Brokered(String, Exposure),
@@ -22,37 +24,37 @@ pub enum Breach<'a> {
     /// The field with this name, such as `args`, holds a secret as a literal.
     SecretInCommand(&'a str),
     /// A variable or volume reads the annotation or label `key`.
-    SecretInMetadata {
-        reader: &'a str,
-        key: &'a str,
-    },
+    SecretInMetadata { reader: &'a str, key: &'a str },
     /// An unlisted `envFrom` source, as `secret/NAME` or `configmap/NAME`.
     EnvFrom(String),
+    /// The name of a mounted Secret.
     SecretVolume(&'a str),
     /// A field of a custom resource names this Secret.
     SecretReference(&'a str),
     /// The token of this service account may be mounted automatically.
     AutomountedToken(&'a str),
-    ProjectedToken {
-        account: &'a str,
-        audience: Option<&'a str>,
-    },
+    /// A token of a service account, in a volume.
+    ProjectedToken { account: &'a str, audience: Option<&'a str> },
     /// The pod runs as this account, whose name alone may bring a cloud or Vault identity.
     Account(&'a str),
     /// A template names the account of the server that launches it.
     ServersAccount(&'a str),
+    /// A route that no rule accepts.
     EscapeRoute(EscapeRoute<'a>),
 }
 
 /// A breach and where it is. Its message is costly to build, so that waits until `finding` is called.
 pub struct Violation<'a> {
+    /// What is wrong.
     pub breach: Breach<'a>,
+    /// Where it is.
     pub node: Node<'a>,
+    /// The container that it concerns, if only one.
     pub container: Option<Node<'a>>,
 }
 
 impl Breach<'_> {
-    pub fn code(&self) -> FindingCode {
+    pub(super) fn code(&self) -> FindingCode {
         match self {
             Self::Variable(_, reason) => FindingCode::Variable(*reason),
             Self::Brokered(..) => FindingCode::Variable(Reason::Brokered),
@@ -69,7 +71,7 @@ impl Breach<'_> {
     }
 
     /// The variable, `secret/key`, Secret, account or field concerned, fit to be shown.
-    pub fn name(&self) -> String {
+    pub(super) fn name(&self) -> String {
         match self {
             Self::SecretKey(name) | Self::EnvFrom(name) | Self::Brokered(name, _) => label(name),
             Self::Variable(name, _)
@@ -86,6 +88,7 @@ impl Breach<'_> {
         }
     }
 
+    /// The breach in words, with no value.
     pub fn message(&self) -> String {
         let name = self.name();
         match self {

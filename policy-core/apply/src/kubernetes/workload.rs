@@ -26,6 +26,7 @@ const KINDS: [(&[&str], &[&str]); 4] = [
 /// One pod spec, and the object that holds it.
 #[derive(Clone, Copy)]
 pub struct Workload<'a> {
+    /// The object that has this pod.
     pub object: Object<'a>,
     pub(super) spec: Node<'a>,
     /// What `{job}` stands for.
@@ -103,6 +104,7 @@ pub(super) fn all_in<'a>(document: Node<'a>, implied: &'a str) -> Vec<Workload<'
     object::all_in(document, implied).into_iter().flat_map(all_of).collect()
 }
 
+/// Every pod that `object` describes.
 pub fn all_of(object: Object<'_>) -> Vec<Workload<'_>> {
     let mut specs = Vec::new();
     match built_in_spec(object) {
@@ -148,6 +150,7 @@ fn search<'a>(node: Node<'a>, object: Node<'a>, specs: &mut Vec<Node<'a>>) {
     }
 }
 
+/// The error for an input without a workload.
 pub fn none_found(file: Option<&str>) -> Failure {
     let problem = Problem { file: file.map(str::to_owned), ..Problem::new("the input holds no workload") };
     problem.help("expected a Pod, a Job or anything else with a pod spec").fail(ErrorCode::NoWorkload)

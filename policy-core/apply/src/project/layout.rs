@@ -31,7 +31,7 @@ fn may_have_been_moved(layout: &Layout) -> bool {
 }
 
 /// Fails if an agent could have edited the manifest, and nobody has reviewed it since.
-pub fn check_trust(file: &str, digest: &str, provenance: &Provenance, layout: &Layout) -> Result<()> {
+pub(super) fn check_trust(file: &str, digest: &str, provenance: &Provenance, layout: &Layout) -> Result<()> {
     let standing = standing(provenance, digest);
     let (why, remedy) = match standing {
         Standing::Reviewed => return Ok(()),

@@ -33,7 +33,7 @@ pub(crate) const ALWAYS_SKIPPED: &[&str] = &[
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Criticality {
+pub(super) enum Criticality {
     Blocker,
     Degraded,
     Optional,
@@ -50,7 +50,7 @@ const CRITICALITIES: [(&str, Criticality); 5] = [
 ];
 
 #[derive(Debug)]
-pub struct Entry {
+pub(super) struct Entry {
     pub name: String,
     pub target: &'static str,
     pub criticality: Criticality,
@@ -58,14 +58,14 @@ pub struct Entry {
 }
 
 #[derive(Debug)]
-pub struct Manifest {
-    pub file: String,
+pub(crate) struct Manifest {
+    pub(super) file: String,
     pub(super) slug: String,
     pub(super) team: Option<String>,
     /// The project's id or name at Vercel. An offline run needs none.
     pub(super) project: Option<String>,
     pub(super) repo: Option<String>,
-    pub entries: Vec<Entry>,
+    pub(super) entries: Vec<Entry>,
     skipped: Vec<(String, u32)>,
     skips: PatternSet,
 }
@@ -183,7 +183,7 @@ fn read_entries(root: Node<'_>) -> Vec<Entry> {
 }
 
 impl Manifest {
-    pub fn read(input: &Input) -> Result<Self> {
+    pub(crate) fn read(input: &Input) -> Result<Self> {
         Self::read_with(&input.name, &input.content, |_| ()).map(|(manifest, ())| manifest)
     }
 
@@ -249,7 +249,7 @@ impl Manifest {
 
     /// The manifest as a policy. Where each value comes from is a rule too, or a trusted manifest
     /// could be pointed at another project without changing its digest.
-    pub fn rules(&self) -> Vec<Rule> {
+    pub(crate) fn rules(&self) -> Vec<Rule> {
         let file: std::rc::Rc<str> = self.file.as_str().into();
         let rule = |section, pattern: &str, line| Rule {
             section,

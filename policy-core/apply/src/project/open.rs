@@ -19,7 +19,7 @@ pub(super) const ORCHESTRATORS: [&str; 4] =
 /// A manifest, and the base policy that limits what it can grant.
 #[derive(Debug)]
 pub struct OpenManifest {
-    pub manifest: Manifest,
+    pub(super) manifest: Manifest,
     /// The base policy, with the orchestrator's own keys denied.
     pub(super) base: Policy,
     /// The manifest taken as a policy, which gives it a digest.

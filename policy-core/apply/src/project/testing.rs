@@ -20,7 +20,7 @@ pub(super) fn manifest(entries: &[(&str, &str)]) -> Value {
 }
 
 /// That manifest, under a base policy that allows every name.
-pub fn open(entries: &[(&str, &str)]) -> OpenManifest {
+pub(super) fn open(entries: &[(&str, &str)]) -> OpenManifest {
     let base = Policy::parse("version = 1\nenv.allow = ['*']").unwrap();
     OpenManifest::new(&base, "shop", &input(manifest(entries))).unwrap()
 }

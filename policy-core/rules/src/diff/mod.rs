@@ -16,7 +16,7 @@ const JOB: &str = "\u{2}";
 impl Policy {
     /// How `new` differs from this policy.
     pub fn diff(&self, new: &Self) -> Result<Diff> {
-        let (old, new, budget) = (self.with_job_as_a_unit(), new.with_job_as_a_unit(), Budget::new());
+        let (old, new, budget) = (self.with_job_as_a_unit(), new.with_job_as_a_unit(), Budget::default());
         Ok(Diff { widened: widenings(&old, &new, &budget)?, narrowed: widenings(&new, &old, &budget)? })
     }
 

@@ -12,18 +12,23 @@ use policy_types::interface::ErrorCode;
 /// The character that replaces stars. No pattern contains it, since control characters are refused.
 pub(crate) const FRESH: &str = "\u{1}";
 
+/// The name that stands for all that `pattern` matches.
 pub fn most_general(pattern: &str) -> String {
     pattern.replace('*', FRESH)
 }
 
 /// The steps that one check or diff may still take before it fails as too complex.
+#[derive(Debug)]
 pub struct Budget(Cell<usize>);
 
-impl Budget {
-    pub fn new() -> Self {
+impl Default for Budget {
+    fn default() -> Self {
         Self(Cell::new(20_000_000))
     }
+}
 
+impl Budget {
+    /// Fails once more has been spent than there was.
     pub fn spend(&self, steps: usize) -> Result<()> {
         self.0.set(self.0.get().checked_sub(steps).ok_or_else(|| {
             Problem::new("these patterns are too costly to compare")

@@ -138,6 +138,7 @@ impl Policy {
         items
     }
 
+    /// The routes on which the key `name` may be sent.
     pub fn routes_of(&self, name: &str) -> Vec<Route> {
         self.broker_items(Section::BrokerTo, name).into_iter().map(Route::from_canonical).collect()
     }

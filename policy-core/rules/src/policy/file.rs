@@ -15,7 +15,7 @@ use super::{Callbacks, Isolate, MAX_BYTES, Rule, Section, presets, seal, snippet
 pub(super) const INVALID: ErrorCode = ErrorCode::InvalidPolicy;
 
 #[derive(Debug, Default)]
-pub struct File {
+pub(super) struct File {
     pub rules: Vec<Rule>,
     pub isolate: Isolate,
     /// The name and text of each preset.
@@ -36,7 +36,7 @@ pub(super) struct Reader<'a> {
 }
 
 /// Fails only when nothing more can be learnt from the file; lesser problems are in the result.
-pub fn read(name: &str, content: &[u8], callbacks: Callbacks) -> Result<File> {
+pub(super) fn read(name: &str, content: &[u8], callbacks: Callbacks) -> Result<File> {
     if seal::is_sealed(content) {
         return read_text(name, seal::unseal(name, content)?, MAX_BYTES, callbacks);
     }

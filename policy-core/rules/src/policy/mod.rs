@@ -25,24 +25,33 @@ pub use section::Section;
 /// The limit for one policy file.
 const MAX_BYTES: usize = 1 << 20;
 
+/// One entry of one list.
 #[derive(Debug, Clone)]
 pub struct Rule {
+    /// The list that it is in.
     pub section: Section,
+    /// A name, a path or a route, perhaps with `*`.
     pub pattern: String,
+    /// The file, preset or flag that it comes from.
     pub file: std::rc::Rc<str>,
+    /// 0 if it comes from no file.
     pub line: u32,
+    /// What its author gave as `reason`.
     pub reason: Option<String>,
 }
 
 impl Rule {
+    /// Whether the pattern has no `*`.
     pub fn is_exact(&self) -> bool {
         memchr::memchr(b'*', self.pattern.as_bytes()).is_none()
     }
 
+    /// Whether it comes from a preset.
     pub fn is_preset(&self) -> bool {
         presets::ALL.iter().any(|(name, _)| **name == *self.file)
     }
 
+    /// `FILE:LINE`, for a message.
     pub fn source(&self) -> String {
         if self.line == 0 { self.file.to_string() } else { format!("{}:{}", self.file, self.line) }
     }
@@ -61,6 +70,7 @@ pub struct Policy {
 
 #[expect(clippy::indexing_slicing, reason = "a miss would be a bug, and must not read as \"not denied\"")]
 impl Policy {
+    /// Sorts and indexes `rules`.
     pub fn new(rules: Vec<Rule>, isolate: Isolate, windows: bool) -> Self {
         let mut sections: Vec<_> = Section::ALL.iter().map(|_| (Vec::new(), PatternSet::default())).collect();
         for rule in rules {
@@ -73,6 +83,7 @@ impl Policy {
         Self { sections, isolate, windows }
     }
 
+    /// A copy that denies `names` too, and has no `[expect]`.
     pub fn also_denying<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
         let deny = |name: &str| Rule {
             section: Section::Deny,
@@ -85,6 +96,7 @@ impl Policy {
         Self::new(rules.chain(names.into_iter().map(deny)).collect(), self.isolate, self.windows)
     }
 
+    /// The rules of a section, sorted by pattern.
     pub fn rules(&self, section: Section) -> &[Rule] {
         &self.sections[section as usize].0
     }
@@ -106,6 +118,7 @@ impl Policy {
         patterns.find(name.as_ref()).map(|position| &rules[position])
     }
 
+    /// Whether a rule of `section` matches `name`.
     pub fn lists(&self, section: Section, name: impl AsRef<[u8]>) -> bool {
         self.rule(section, name).is_some()
     }

@@ -27,6 +27,7 @@ pub const ALL: [(&str, &str); 16] = presets![
     "vertex@1"
 ];
 
+/// The presets of the built-in policy.
 pub fn defaults(windows: bool) -> [&'static str; 2] {
     [if windows { "windows@2" } else { "posix@2" }, "network@2"]
 }

@@ -100,10 +100,12 @@ impl Section {
         }
     }
 
+    /// Such as `env`.
     pub fn table(self) -> &'static str {
         self.path().split_once('.').map_or("", |(table, _)| table)
     }
 
+    /// Such as `allow`.
     pub fn key(self) -> &'static str {
         self.path().split_once('.').map_or("", |(_, key)| key)
     }

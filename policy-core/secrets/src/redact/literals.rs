@@ -7,7 +7,7 @@ use super::sampler::Sampler;
 /// A literal of at least this length is matched across a line break. A shorter one would match by chance.
 pub(super) const WRAPPABLE: usize = 12;
 
-pub struct Literal {
+pub(super) struct Literal {
     pub bytes: Box<[u8]>,
     pub secret: u16,
     /// For a weak secret: the names after which it is masked, besides any credential's.

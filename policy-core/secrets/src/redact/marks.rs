@@ -39,7 +39,7 @@ pub(super) struct Rare {
 /// The marks of a span and its neighbours. Each method returns one class's marks for the 128 bytes that begin
 /// `shift` words after the span's start.
 #[derive(Clone, Copy)]
-pub struct Span<'a> {
+pub(super) struct Span<'a> {
     outside: &'a [u8; AROUND],
     spelling: &'a [u8; AROUND],
     special: &'a [u8; AROUND],
@@ -73,7 +73,7 @@ impl Span<'_> {
 
     /// Marks each byte whose preceding byte is in `class`, which is one of the methods above.
     #[inline(always)]
-    pub fn before(self, class: impl Fn(Self, isize) -> u64x2, shift: isize) -> u64x2 {
+    pub(super) fn before(self, class: impl Fn(Self, isize) -> u64x2, shift: isize) -> u64x2 {
         class(self, shift) << 1u32 | class(self, shift - 1) >> 7u32
     }
 }

@@ -33,13 +33,13 @@ impl Mask {
     }
 }
 
-pub enum Label {
+pub(super) enum Label {
     Known(u16),
     Assigned(String),
 }
 
 impl Label {
-    pub fn name<'a>(&'a self, names: &'a [String]) -> &'a str {
+    pub(super) fn name<'a>(&'a self, names: &'a [String]) -> &'a str {
         match self {
             Self::Known(secret) => &names[usize::from(*secret)],
             Self::Assigned(name) => name,

@@ -17,7 +17,7 @@ const MAX_LITERAL: usize = 256;
 /// Eight bytes whose `random::evidence` sums to this or less count as a word, even in a random secret.
 const WORDLIKE: i32 = -90;
 
-pub enum Needle<'a> {
+pub(super) enum Needle<'a> {
     Material(Material<'a>),
     /// Masked wherever it stands whole.
     Literal(&'a [u8]),
@@ -31,7 +31,7 @@ pub enum Needle<'a> {
 }
 
 /// One form of a random part.
-pub struct Material<'a> {
+pub(super) struct Material<'a> {
     pub bytes: Vec<u8>,
     /// How many leading bytes stay the same whatever follows the secret. See `Form::certain`.
     pub certain: usize,
@@ -60,7 +60,7 @@ pub(super) fn is_partly_weak(secret: &Secret) -> bool {
 }
 
 /// Calls `each` with the needles of `secret`.
-pub fn for_each(secret: &Secret, mut each: impl FnMut(Needle<'_>)) {
+pub(super) fn for_each(secret: &Secret, mut each: impl FnMut(Needle<'_>)) {
     let parts = parts::to_mask(secret);
     let whole = secret.value.trim_ascii();
     // The policy lists this variable under `secret`, so the whole value is masked as well as its fields.

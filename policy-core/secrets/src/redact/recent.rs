@@ -7,22 +7,22 @@ pub(super) const KEPT: usize = 2048;
 
 /// Some bytes of a stream, and the offset of the first.
 #[derive(Clone, Copy)]
-pub struct Text<'a> {
+pub(super) struct Text<'a> {
     pub bytes: &'a [u8],
     pub start: u64,
 }
 
 impl<'a> Text<'a> {
-    pub fn end(self) -> u64 {
+    pub(super) fn end(self) -> u64 {
         self.offset(self.bytes.len())
     }
 
-    pub fn offset(self, at: usize) -> u64 {
+    pub(super) fn offset(self, at: usize) -> u64 {
         self.start + at as u64
     }
 
     /// Where `offset` is in `bytes`.
-    pub fn place(self, offset: u64) -> usize {
+    pub(super) fn place(self, offset: u64) -> usize {
         (offset - self.start) as usize
     }
 

@@ -20,7 +20,7 @@ pub(super) struct Cell {
     pub echo: Option<usize>,
 }
 
-pub enum Read<T> {
+pub(super) enum Read<T> {
     Found(T),
     /// The text ends too soon to tell.
     Open,

@@ -40,7 +40,7 @@ pub(super) struct Shortlist {
 /// The offsets after which a stream is known to have no zero byte (so no UTF-16) and no escape byte (so no
 /// colour code).
 #[derive(Clone, Copy)]
-pub struct Plain {
+pub(super) struct Plain {
     pub no_zero_from: u64,
     pub no_escape_from: u64,
 }

@@ -16,7 +16,7 @@ struct Reader<'a> {
     syntax_error: Option<SyntaxError>,
 }
 
-pub fn parse(text: &str) -> Result<Vec<Vec<StoredNode<'_>>>, SyntaxError> {
+pub(super) fn parse(text: &str) -> Result<Vec<Vec<StoredNode<'_>>>, SyntaxError> {
     let mut reader =
         Reader { text, builder: Builder::default(), key: "".into(), offset: 0, syntax_error: None };
     reader.builder.nodes.reserve((text.len() / 24).min(1 << 16));

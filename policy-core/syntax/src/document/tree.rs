@@ -11,7 +11,7 @@ const MAX_DEPTH: usize = 100;
 pub(super) const MAX_NODES: usize = 4_000_000;
 
 #[derive(Clone)]
-pub enum Kind<'a> {
+pub(super) enum Kind<'a> {
     Null,
     Flag(bool),
     Number(Number),
@@ -22,7 +22,7 @@ pub enum Kind<'a> {
 
 /// Nodes lie in document order, so a subtree is one slice and can be copied as it is.
 #[derive(Clone)]
-pub struct StoredNode<'a> {
+pub(super) struct StoredNode<'a> {
     pub key: Cow<'a, str>,
     pub kind: Kind<'a>,
     pub offset: u32,
@@ -35,7 +35,7 @@ pub struct StoredNode<'a> {
 }
 
 /// What is wrong with the text, and where.
-pub struct SyntaxError {
+pub(super) struct SyntaxError {
     pub offset: usize,
     pub message: String,
     /// The key that the message goes on to name.
@@ -43,7 +43,7 @@ pub struct SyntaxError {
 }
 
 impl SyntaxError {
-    pub fn new(offset: usize, message: impl Into<String>) -> Self {
+    pub(super) fn new(offset: usize, message: impl Into<String>) -> Self {
         Self { offset, message: message.into(), key: None }
     }
 }
@@ -56,7 +56,7 @@ pub(super) struct Builder<'a> {
 }
 
 /// The index of each child of the node at `parent`.
-pub fn children(nodes: &[StoredNode<'_>], parent: usize) -> impl Iterator<Item = usize> + Clone {
+pub(super) fn children(nodes: &[StoredNode<'_>], parent: usize) -> impl Iterator<Item = usize> + Clone {
     let end = parent + nodes[parent].size as usize;
     let within = move |index: usize| (index < end).then_some(index);
     std::iter::successors(within(parent + 1), move |&index| within(index + nodes[index].size as usize))
