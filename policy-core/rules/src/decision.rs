@@ -1,4 +1,5 @@
-//! The decision for one variable.
+//! The decision for one variable. `decide_name` is all that a rule can grant by inheritance, `decide_set_name`
+//! adds what a launcher may set, and `or_safeguard` what needs no rule. The value can then only withhold.
 
 use policy_types::environment::Variable;
 pub use policy_types::interface::Reason;
@@ -60,9 +61,21 @@ impl Policy {
         }
     }
 
+    /// As `decide_name`, for a variable that the launcher sets and does not inherit.
+    pub fn decide_set_name(&self, name: &[u8]) -> Verdict<'_> {
+        let inherited = self.decide_name(name);
+        match self.rule(Section::Set, name) {
+            Some(set)
+                if !matches!(inherited.reason, Reason::Denied | Reason::Brokered) && is_a_name(name) =>
+            {
+                Verdict::new(Reason::Allowed, Some(set))
+            }
+            _ => inherited,
+        }
+    }
+
     /// Turns an `Unlisted` verdict of the policy's own rules into `Safeguard` if `name` is a safeguard. That
     /// verdict is provisional until `decide_safeguard` has checked the value.
-    #[inline]
     pub fn or_safeguard<'a>(&self, by_rules: Verdict<'a>, name: &[u8]) -> Verdict<'a> {
         let is_safeguard =
             by_rules.reason == Reason::Unlisted && safeguard::find(name, self.windows).is_some();
@@ -76,7 +89,6 @@ impl Policy {
 
     /// Turns a `Safeguard` verdict back into `Unlisted` if the value does not fit, or is listed under
     /// `secret`.
-    #[inline]
     pub fn decide_safeguard<'a>(
         &self,
         so_far: Verdict<'a>,
@@ -97,7 +109,6 @@ impl Policy {
 
     /// The rows of the decision table that look at the value. They apply only if the name was granted.
     /// `carried_by` names the denied variable whose secret a value holds. That is a guess, and can only withhold.
-    #[inline]
     pub fn decide_value<'a>(
         &'a self,
         so_far: Verdict<'a>,
@@ -118,19 +129,6 @@ impl Policy {
             return Verdict { reason: Reason::CarriesDeniedValue, rule, carries: Some(denied) };
         }
         so_far
-    }
-
-    /// As `decide_name`, for a variable that the launcher sets and does not inherit.
-    pub fn decide_set_name(&self, name: &[u8]) -> Verdict<'_> {
-        let inherited = self.decide_name(name);
-        match self.rule(Section::Set, name) {
-            Some(set)
-                if !matches!(inherited.reason, Reason::Denied | Reason::Brokered) && is_a_name(name) =>
-            {
-                Verdict::new(Reason::Allowed, Some(set))
-            }
-            _ => inherited,
-        }
     }
 
     /// Whether a rule with this exact name lets it be set.

@@ -13,9 +13,8 @@ fn number(name: &[u8]) -> Option<u64> {
 }
 
 /// Whether `name` is the count, a key or a value.
-#[inline]
 pub fn is_member(name: &[u8]) -> bool {
-    name.starts_with(b"GIT_") && (name == COUNT || number(name).is_some())
+    name == COUNT || number(name).is_some()
 }
 
 /// Whether a variable of the group that git would read is withheld. `variables` must yield each name once,

@@ -161,7 +161,6 @@ static NAMES: LazyLock<PatternSet> =
     LazyLock::new(|| PatternSet::new(SAFEGUARDS.iter().map(|(name, _)| *name), true));
 
 /// What the value of `name` must be, if that is a safeguard.
-#[inline]
 pub fn find(name: &[u8], windows: bool) -> Option<Fit> {
     #[expect(clippy::indexing_slicing, reason = "the set was made from this list")]
     let (pattern, fit) = SAFEGUARDS[NAMES.find(name)?];

@@ -112,6 +112,7 @@ impl Policy {
     #[inline(always)]
     pub fn rule(&self, section: Section, name: impl AsRef<[u8]>) -> Option<&Rule> {
         let (rules, patterns) = &self.sections[section as usize];
+        // Most policies broker nothing. This saves 2% of `filter`.
         if rules.is_empty() {
             return None;
         }

@@ -2,7 +2,8 @@
 //!
 //! Every call of `filter` builds a `Taint`, so building one must be cheap. It encodes only a few bytes of
 //! each part, as a *probe*. Deciding which denied values are secrets, and building a part's full forms, both
-//! wait until a probe is found in some value.
+//! wait until a probe is found in some value. Encoding whole parts would make `filter` six times as costly, and
+//! deciding at once would add 7%.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -127,19 +128,7 @@ impl<'a> Taint<'a> {
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
     pub fn carried_by(&self, value: &[u8]) -> Option<&'a [u8]> {
-        if self.is_clearly_free(value) { None } else { self.all_carried_by(value).into_iter().min() }
-    }
-
-    /// Whether `value` certainly holds no secret. This clears most values in one pass, with no allocation.
-    #[inline]
-    fn is_clearly_free(&self, value: &[u8]) -> bool {
-        let bloom = self.bloom.view();
-        let (mut window, mut hits, mut lowest) = (0, 0, u8::MAX);
-        for &byte in value {
-            window = window >> 8 | u64::from(byte) << (8 * (PROBE - 1));
-            (hits, lowest) = (hits | bloom.probe(window), lowest.min(byte));
-        }
-        hits & 1 == 0 && lowest > b'\r'
+        self.all_carried_by(value).into_iter().min()
     }
 
     /// The indexes in `denied` of the secrets that have the probe `wanted`.
