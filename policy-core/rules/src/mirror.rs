@@ -4,8 +4,9 @@
 //! tells a token from a name. So a path may have a word that is not listed here only where a known kind of
 //! server puts the name of a repository.
 
+use policy_syntax::url::Address;
+
 use crate::pattern;
-use crate::route::Address;
 
 const SCHEMES: &str = "http https sparse+http sparse+https git+https registry+https";
 
