@@ -48,7 +48,7 @@ const LAYOUTS: &[(&str, &str)] = &[
     ("pypi.anaconda.org", "*/simple"),
     ("dl.cloudsmith.io", "public/*/*"),
     ("dl.cloudsmith.io", "basic/*/*"),
-    ("download.pytorch.org", "whl/*"),
+    ("download.pytorch.org", "*"),
     ("github.com", "*/*"),
     ("npm.pkg.github.com", "*"),
 ];
