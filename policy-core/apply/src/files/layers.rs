@@ -61,7 +61,7 @@ impl Layer<'_> {
             FileKind::Store => {
                 folder.file.kind == FileKind::Store
                     && self.view == FileView::Original
-                    && self.file.stored.as_ref().is_some_and(|blobs| is_among(&self.file, blobs))
+                    && self.file.stored.as_ref().is_some_and(|blobs| is_among(self.file, blobs))
             }
             _ => false,
         }

@@ -26,7 +26,7 @@ impl OpenManifest {
         let (manifest, policy) = (&self.manifest, &self.base);
         let spoken_of = manifest.names();
         let granted: FxHashSet<_> = manifest.granted().map(|entry| entry.name.as_bytes()).collect();
-        let judged = judge_by(&policy, environment, |offer, variable| {
+        let judged = judge_by(policy, environment, |offer, variable| {
             let name = variable.name;
             let inherited = policy.decide_inherited_name(name);
             let reason = match (offer, inherited.reason) {
@@ -58,10 +58,10 @@ impl OpenManifest {
         let blockers: Vec<_> =
             lacking_of(Criticality::Blocker).map(|entry| (*entry, verdict(entry))).collect();
         self.refuse_without(&blockers, listing)?;
-        refuse(ErrorCode::MissingRequired, unmet_requirements(&policy, &judged))?;
+        refuse(ErrorCode::MissingRequired, unmet_requirements(policy, &judged))?;
 
         let own = values().map(|given| given.variable).filter(|given| granted.contains(given.name));
-        let unmasked: Vec<_> = own.filter_map(|given| secret_for_being_granted(&policy, given)).collect();
+        let unmasked: Vec<_> = own.filter_map(|given| secret_for_being_granted(policy, given)).collect();
         let mut granted: Vec<_> = held.iter().map(|entry| entry.name.clone()).collect();
         granted.sort();
         let is_blocker = |name: &[u8]| {
@@ -71,7 +71,7 @@ impl OpenManifest {
         let brokered = judged.iter().filter(|given| given.is_for_broker()).map(|given| given.variable.name);
         let needed = brokered.filter(|name| is_blocker(name) || policy.lists(Section::Require, name));
         let without_broker = needs_broker(needed).err();
-        let mut grant = Grant { without_broker, ..grant_of(&policy, judged) };
+        let mut grant = Grant { without_broker, ..grant_of(policy, judged) };
         grant.secrets.extend(unmasked);
         grant.secrets.retain(|secret| !is_absent(&secret.value));
         let unreviewed = manifest.unreviewed();
