@@ -1,4 +1,5 @@
-//! The decision for one variable.
+//! The decision for one variable. `decide_name` is all that a rule can grant by inheritance, `decide_set_name`
+//! adds what a launcher may set, and `or_safeguard` what needs no rule. The value can then only withhold.
 
 use policy_types::environment::Variable;
 pub use policy_types::interface::Reason;
@@ -10,23 +11,29 @@ use crate::safeguard::{self, Guesses};
 /// The Vercel CLI writes this in place of a value that it could not read.
 pub const PLACEHOLDER: &[u8] = b"[SENSITIVE]";
 
+/// What a policy says of one variable.
 #[derive(Debug, Clone, Copy)]
 pub struct Verdict<'a> {
+    /// The row of the decision table that applied.
     pub reason: Reason,
+    /// The rule behind it, if there is one.
     pub rule: Option<&'a Rule>,
     /// The denied or brokered variable whose secret this one holds.
     pub carries: Option<&'a [u8]>,
 }
 
 impl<'a> Verdict<'a> {
+    /// A verdict on a variable that carries no other's secret.
     pub fn new(reason: Reason, rule: Option<&'a Rule>) -> Self {
         Self { reason, rule, carries: None }
     }
 
+    /// Whether a child gets the real value.
     pub fn kept(&self) -> bool {
         matches!(self.reason, Reason::Allowed | Reason::Safeguard)
     }
 
+    /// Whether a child gets a stand-in.
     pub fn is_brokered(&self) -> bool {
         self.reason == Reason::Brokered
     }
@@ -54,9 +61,21 @@ impl Policy {
         }
     }
 
+    /// As `decide_name`, for a variable that the launcher sets and does not inherit.
+    pub fn decide_set_name(&self, name: &[u8]) -> Verdict<'_> {
+        let inherited = self.decide_name(name);
+        match self.rule(Section::Set, name) {
+            Some(set)
+                if !matches!(inherited.reason, Reason::Denied | Reason::Brokered) && is_a_name(name) =>
+            {
+                Verdict::new(Reason::Allowed, Some(set))
+            }
+            _ => inherited,
+        }
+    }
+
     /// Turns an `Unlisted` verdict of the policy's own rules into `Safeguard` if `name` is a safeguard. That
     /// verdict is provisional until `decide_safeguard` has checked the value.
-    #[inline]
     pub fn or_safeguard<'a>(&self, by_rules: Verdict<'a>, name: &[u8]) -> Verdict<'a> {
         let is_safeguard =
             by_rules.reason == Reason::Unlisted && safeguard::find(name, self.windows).is_some();
@@ -70,7 +89,6 @@ impl Policy {
 
     /// Turns a `Safeguard` verdict back into `Unlisted` if the value does not fit, or is listed under
     /// `secret`.
-    #[inline]
     pub fn decide_safeguard<'a>(
         &self,
         so_far: Verdict<'a>,
@@ -91,7 +109,6 @@ impl Policy {
 
     /// The rows of the decision table that look at the value. They apply only if the name was granted.
     /// `carried_by` names the denied variable whose secret a value holds. That is a guess, and can only withhold.
-    #[inline]
     pub fn decide_value<'a>(
         &'a self,
         so_far: Verdict<'a>,
@@ -112,19 +129,6 @@ impl Policy {
             return Verdict { reason: Reason::CarriesDeniedValue, rule, carries: Some(denied) };
         }
         so_far
-    }
-
-    /// As `decide_name`, for a variable that the launcher sets and does not inherit.
-    pub fn decide_set_name(&self, name: &[u8]) -> Verdict<'_> {
-        let inherited = self.decide_name(name);
-        match self.rule(Section::Set, name) {
-            Some(set)
-                if !matches!(inherited.reason, Reason::Denied | Reason::Brokered) && is_a_name(name) =>
-            {
-                Verdict::new(Reason::Allowed, Some(set))
-            }
-            _ => inherited,
-        }
     }
 
     /// Whether a rule with this exact name lets it be set.

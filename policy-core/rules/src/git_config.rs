@@ -12,9 +12,9 @@ fn number(name: &[u8]) -> Option<u64> {
     std::str::from_utf8(digits).ok()?.parse().ok()
 }
 
-#[inline]
+/// Whether `name` is the count, a key or a value.
 pub fn is_member(name: &[u8]) -> bool {
-    name.starts_with(b"GIT_") && (name == COUNT || number(name).is_some())
+    name == COUNT || number(name).is_some()
 }
 
 /// Whether a variable of the group that git would read is withheld. `variables` must yield each name once,
