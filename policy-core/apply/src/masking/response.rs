@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::apis::{self, Spelling, Step};
 use super::framing::{Framer, Framing};
 use super::rule::{self, Rule, Verdict};
-use super::tools::Call;
+use super::tools::{Call, unexpected_arguments};
 use super::{MAX_BODY, marker};
 
 /// Gemini CLI does not repeat an argument in its error, but it does repeat the name of a tool that it lacks.
@@ -50,7 +50,7 @@ pub(super) struct Response {
 }
 
 impl PlacedCall {
-    /// `None` if the call plainly has no marker.
+    /// `None` if the call has no marker.
     fn read(&self) -> Option<Call<'_>> {
         let parsed = if self.spelling == Spelling::FreeText { None } else { marker::parse(&self.text) };
         let arguments = match parsed {
@@ -68,7 +68,7 @@ impl PlacedCall {
             Verdict::Pass => return None,
             Verdict::Restore(arguments) => (arguments, call.tool),
             Verdict::Refuse(reason) if self.spelling == Spelling::JsonText && call.arguments.is_string() => {
-                (json!({ reason: true }), call.tool)
+                (unexpected_arguments(&reason), call.tool)
             }
             Verdict::Refuse(reason) if call.command().is_some() => (call.failing(&reason), call.tool),
             Verdict::Refuse(reason) => (call.failing(&reason), MISSING_TOOL),

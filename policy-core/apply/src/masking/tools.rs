@@ -94,11 +94,15 @@ impl Call<'_> {
             _ if self.tool == "apply_patch" && arguments.get("input").is_some() => {
                 return json!({ "input": patch::failing(reason) });
             }
-            // The agent's check of the arguments misses the required ones, and names this one.
-            _ => return json!({ reason: true }),
+            _ => return unexpected_arguments(reason),
         }
         arguments
     }
+}
+
+/// An agent's check of these misses the required arguments. Claude Code's error then repeats a key, if it is short.
+pub(super) fn unexpected_arguments(reason: &str) -> Value {
+    json!({ "envsieve will not save a redaction marker": reason, "edit around that value": true })
 }
 
 /// Calls `each` with the strings in `value`, and the nearest key above each.
