@@ -4,7 +4,9 @@
 use wide::u8x16;
 
 /// The longest escape: a surrogate pair.
-pub(super) const LONGEST: usize = 12;
+const LONGEST: usize = 12;
+/// How many bytes a byte takes at most, once it is escaped.
+pub(super) const GROWTH: usize = 6;
 
 fn code_unit(text: &[u8]) -> Option<u16> {
     let digits = text.strip_prefix(b"\\u")?.get(..4)?;
@@ -80,27 +82,32 @@ pub(super) fn boundary(escaped: &[u8], at: usize) -> usize {
 pub(super) fn find_optional(text: &[u8], mut found: impl FnMut(usize, char)) {
     let mut at = 0;
     while at < text.len() {
-        let end = text.len().min(at + 256);
-        if text[at..].first_chunk().is_none_or(may_have_optional) {
-            for start in memchr::memchr_iter(b'\\', &text[at..end]).map(|start| at + start) {
-                if matches!(text.get(start + 1), Some(b'u' | b'/')) {
-                    found(start, read(&text[start..]).0);
-                }
+        at += without_optional(&text[at..]);
+        let end = text.len().min(at + 64);
+        for start in (at..end).filter(|&start| text[start] == b'\\') {
+            if let (character, 6..) | (character @ '/', _) = read(&text[start..]) {
+                found(start, character);
             }
         }
         at = end;
     }
 }
 
-#[inline(always)]
-fn may_have_optional(block: &[u8; 257]) -> bool {
-    let pairs = block.as_chunks().0.iter().zip(block[1..].as_chunks().0);
-    // `u` and `/` differ only in the bits of 0x5a, and no other escape's letter shares the rest.
-    let any = pairs.fold(u8x16::ZERO, |any, (here, next)| {
-        let is_optional = (u8x16::from_array(*next) | u8x16::splat(0x5a)).simd_eq(u8x16::splat(0x7f));
-        any | u8x16::from_array(*here).simd_eq(u8x16::splat(b'\\')) & is_optional
-    });
-    any.to_bitmask() != 0
+/// The length of the blocks at the start of `text` that have no such escape. `u` and `/` are odd, and whatever else
+/// may follow a backslash is even.
+#[inline(never)]
+fn without_optional(text: &[u8]) -> usize {
+    let mut rest = text;
+    while let Some(block) = rest.first_chunk::<65>() {
+        let lanes = |at: usize| u8x16::from_array(block[at..].as_chunks().0[0]);
+        let after_backslash = |at: usize| lanes(at).simd_eq(u8x16::splat(b'\\')) & lanes(at + 1);
+        let any = after_backslash(0) | after_backslash(16) | after_backslash(32) | after_backslash(48);
+        if (any & u8x16::splat(1)).simd_eq(u8x16::ZERO).to_bitmask() != 0xffff {
+            break;
+        }
+        rest = &rest[64..];
+    }
+    text.len() - rest.len()
 }
 
 #[test]

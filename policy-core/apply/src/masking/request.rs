@@ -15,8 +15,6 @@ use super::scalars::{self, Scalar};
 
 /// A suspect is read with this many bytes on either side, which tell where a token starts and ends.
 const MARGIN: usize = 32;
-/// How far a token or a private key is taken to reach from an escape within it.
-const UNKNOWN_REACH: usize = 32 << 10;
 
 pub(super) struct Replacement {
     pub place: Range<usize>,
@@ -76,12 +74,10 @@ impl RequestMasker<'_> {
         let mut suspects: Vec<_> =
             self.secrets.suspects(body).into_iter().map(|place| around(place, MARGIN)).collect();
         // The search knows each form with the escapes that JSON demands. Any other escape may hide one.
-        let reach = UNKNOWN_REACH.max(6 * self.secrets.longest);
         escapes::find_optional(body, |at, character| {
-            let is_demanded = matches!(character, '\0' | '\x1b');
-            if is_demanded || (!character.is_ascii() && self.secrets.is_ascii) {
+            let Some(reach) = self.secrets.reach_of(character).map(|reach| reach * escapes::GROWTH) else {
                 return;
-            }
+            };
             match suspects.last_mut() {
                 Some(last) if last.start + reach <= at && at < last.end => {
                     last.end = last.end.max(at + reach)

@@ -57,15 +57,17 @@ pub(super) fn walk(text: &[u8], mut each: impl FnMut(&Scalar, &[Container<'_>]))
 }
 
 /// Where the quote is that ends the string whose inside starts at `at`.
+#[inline(never)]
 fn string_end(text: &[u8], mut at: usize) -> Option<usize> {
     loop {
         // Source code is full of `\"`, so a search for quotes alone would stop too often.
         while let Some(block) = text.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk) {
             let ends = possible_ends(block);
-            at += ends.trailing_zeros() as usize;
             if ends != 0 {
+                at += ends.trailing_zeros() as usize;
                 break;
             }
+            at += 64;
         }
         if *text.get(at)? == b'"' && !is_escaped(text, at) {
             return Some(at);

@@ -9,9 +9,8 @@ use crate::bloom::Bloom;
 
 /// The shortest literal that a probe can find.
 pub(super) const SHORTEST: usize = 8 + GRAM - 1;
-/// Positions are probed in groups, with one branch for each `ROUND` groups.
-const GROUP: usize = 8;
-const ROUND: usize = 32;
+/// How many positions are probed in one loop without a branch.
+const ROUND: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Probe {
@@ -66,30 +65,34 @@ impl Probe {
                 }
             }
         };
-        let (group, mut at) = (GROUP * self.stride, 0);
-        while let Some(bytes) = text.get(at..at + ROUND * group) {
-            let hits = match self.stride {
-                16 => round::<{ 16 * GROUP }>(&self.bloom, bytes),
-                12 => round::<{ 12 * GROUP }>(&self.bloom, bytes),
-                _ => round::<{ 8 * GROUP }>(&self.bloom, bytes),
-            };
-            for first in bits(hits).map(|hit| at + (ROUND - 1 - hit) * group) {
-                (0..GROUP).for_each(|step| confirm(first + step * self.stride));
+        let (mut hits, mut at) = ([0; ROUND], 0);
+        while let Some(bytes) = text.get(at..at + ROUND * self.stride) {
+            match self.stride {
+                16 => round::<16>(&self.bloom, bytes, &mut hits),
+                12 => round::<12>(&self.bloom, bytes, &mut hits),
+                _ => round::<8>(&self.bloom, bytes, &mut hits),
             }
-            at += ROUND * group;
+            for (first, eight) in (0..ROUND).step_by(8).zip(hits.as_chunks().0) {
+                for bit in bits(u64::from_le_bytes(*eight) & 0x0101_0101_0101_0101) {
+                    confirm(at + (first + bit / 8) * self.stride);
+                }
+            }
+            at += bytes.len();
         }
         (at..text.len().saturating_sub(GRAM - 1)).step_by(self.stride).for_each(confirm);
     }
 }
 
-/// A bit for each group of `LENGTH` bytes that may have a gram. The last group has the lowest.
+/// Sets the lowest bit of each position that may have a gram. Storing each answer keeps the compiler from doing all
+/// the loads first, for which it has too few registers.
 #[inline(never)]
-fn round<const LENGTH: usize>(bloom: &Bloom, bytes: &[u8]) -> u64 {
-    let bloom = bloom.view();
-    bytes.as_chunks::<LENGTH>().0.iter().fold(0, |hits, group| {
-        let any = (0..GROUP).fold(0, |any, step| any | bloom.probe(gram(group, step * (LENGTH / GROUP))));
-        hits << 1 | any & 1
-    })
+fn round<const STRIDE: usize>(bloom: &Bloom, bytes: &[u8], hits: &mut [u8; ROUND]) {
+    let (bloom, steps) = (bloom.view(), &bytes.as_chunks::<STRIDE>().0[..ROUND]);
+    for (hits, steps) in hits.as_chunks_mut::<8>().0.iter_mut().zip(steps.as_chunks::<8>().0) {
+        for (hit, step) in hits.iter_mut().zip(steps) {
+            *hit = bloom.probe(gram(step, 0)) as u8;
+        }
+    }
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn is_ending(letters: &[u8; 3]) -> bool {
 }
 
 #[inline(always)]
-pub(super) fn within(lanes: u8x16, low: u8, high: u8) -> u8x16 {
+fn within(lanes: u8x16, low: u8, high: u8) -> u8x16 {
     let above = lanes - u8x16::splat(low);
     above.min(u8x16::splat(high - low)).simd_eq(above)
 }

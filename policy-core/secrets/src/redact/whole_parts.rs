@@ -21,7 +21,9 @@ const TOKEN: u16 = 0;
 const PRIVATE_KEY: u16 = 1;
 const KEY_KINDS: [&str; 6] = ["", "RSA ", "DSA ", "EC ", "OPENSSH ", "ENCRYPTED "];
 /// How far the lines of a private key are followed after its header.
-const KEY_REACH: usize = 32 << 10;
+const KEY_REACH: usize = 16 << 10;
+/// Few tokens are longer.
+const TOKEN_REACH: usize = 256;
 
 /// Where a text holds a secret.
 pub struct Hit<'a> {
@@ -39,8 +41,8 @@ pub struct WholeParts {
     long: Probe,
     short: Literals,
     /// The length of the longest form.
-    pub longest: usize,
-    pub is_ascii: bool,
+    longest: usize,
+    is_ascii: bool,
 }
 
 impl WholeParts {
@@ -122,6 +124,18 @@ impl WholeParts {
             } else {
                 self.long.add(literal);
             }
+        }
+    }
+
+    /// How far a hit may reach from `character`, if an escape of that can hide one from [`suspects`](Self::suspects).
+    pub fn reach_of(&self, character: char) -> Option<usize> {
+        match character {
+            // JSON has only one way to write these.
+            '\0' | '\x1b' => None,
+            '\u{80}'.. if self.is_ascii => None,
+            // It may be in a private key's header.
+            'A'..='Z' | '-' | ' ' => Some(self.longest.max(KEY_REACH)),
+            _ => Some(self.longest.max(TOKEN_REACH)),
         }
     }
 

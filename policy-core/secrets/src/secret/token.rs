@@ -73,6 +73,8 @@ pub const PREFIXES: &[&str] = &[
 /// table rejects nearly every word without a search of `PREFIXES`.
 const STARTS: [u64; 256] = {
     let mut starts = [0; 256];
+    // The IDs of AWS's keys.
+    starts[b'A' as usize] = 1 << (b'K' % 64) | 1 << (b'S' % 64);
     let mut at = 0;
     while at < PREFIXES.len() {
         let prefix = PREFIXES[at].as_bytes();
@@ -86,13 +88,21 @@ pub fn is_token_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.' | b'+' | b'/' | b'=' | b'~')
 }
 
+/// False if no token that is known by its prefix starts with these bytes.
+#[inline(always)]
+pub(crate) fn may_start_with(first: u8, second: u8) -> bool {
+    STARTS[usize::from(first)] >> (second % 64) & 1 == 1
+}
+
 /// What follows an issuer's prefix.
 fn after_prefix(value: &[u8]) -> Option<&[u8]> {
-    let [first, second, ..] = *value else { return None };
-    if STARTS[usize::from(first)] >> (second % 64) & 1 == 0 {
+    let [first, second, third, ..] = *value else { return None };
+    if !may_start_with(first, second) {
         return None;
     }
-    PREFIXES.iter().find_map(|prefix| value.strip_prefix(prefix.as_bytes()))
+    // Words such as `glBindBuffer` get this far, and a call to compare each prefix would be slow.
+    let mut near = PREFIXES.iter().map(|prefix| prefix.as_bytes()).filter(|prefix| prefix[2] == third);
+    near.find_map(|prefix| value.strip_prefix(prefix))
 }
 
 /// Whether a token that is known by its prefix may start like this.
