@@ -65,11 +65,12 @@ def anthropic(model, request):
 
 
 def openai(model, request):
-    results = [item["output"] for item in request["input"] if item.get("type") == "function_call_output"]
+    results = [item["output"] for item in request["input"] if item.get("type", "").endswith("_call_output")]
     has_shell = any(tool.get("name") == "exec_command" for tool in request.get("tools", []))
     if call := has_shell and model.next_call(results, "exec_command", "cmd"):
         item = {"type": "function_call", "call_id": f"call_{len(results)}", "name": call[0]}
-        item["arguments"] = json.dumps(call[1])
+        is_free_text = isinstance(call[1], str)
+        item |= {"type": "custom_tool_call", "input": call[1]} if is_free_text else {"arguments": json.dumps(call[1])}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": LAST_WORD}]}
     response = {"id": f"resp_{len(model.bodies)}"}
