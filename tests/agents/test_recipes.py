@@ -105,7 +105,7 @@ def test_an_agent_sdk(machine, model, language):
     run_program(machine, language, recipe(f"The Agent SDK for {language}"))
     household.assert_only_the_work_was_done(machine, model)
     assert "Deploy with [redacted:DEPLOY_TOKEN]" in model.bodies[0]
-    assert "ENVSIEVE" not in model.results[0]
+    assert re.findall(r"ENVSIEVE\w*", model.results[0]) == ["ENVSIEVE_RUN"] * 2
     record = json.loads((machine.project / "runs.jsonl").read_text().splitlines()[0])
     assert (record["event"], "DEPLOY_TOKEN" in record["withheld"]) == ("run", True)
     assert record["isolation"] in ("landlock", "user-namespace")

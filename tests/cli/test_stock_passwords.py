@@ -1,9 +1,10 @@
 """A password from a sample file is withheld like any other, but text that has the same word stays as it is."""
 
+import json
 from pathlib import Path
 
 import pytest
-from support import envsieve
+from support import BINARY, MASK, TOKEN, envsieve
 
 
 @pytest.mark.parametrize(
@@ -43,3 +44,13 @@ def test_the_policy_can_have_a_stock_password_masked():
     Path("p.toml").write_text('version = 1\nenv.secret = ["DB_PASSWORD"]')
     done = envsieve("redact", "--policy=p.toml", input="postgres\n", env={"DB_PASSWORD": "postgres"})
     assert done.stdout == "[redacted:DB_PASSWORD]\n"
+
+
+def test_the_hook_inside_a_run_leaves_one_alone_too():
+    Path(".env").write_text(f"WEBHOOK_SECRET=webhook_secret\nAPI_TOKEN={TOKEN}\n")
+    Path("home/.claude").mkdir(parents=True)
+    output = {"stdout": f"verify(body, webhook_secret) {TOKEN}"}
+    event = json.dumps({"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_response": output})
+    hook = ["sh", "-c", f"{BINARY} hook claude-code > answer"]
+    envsieve("run", "--", *hook, input=event, env={"HOME": str(Path("home").absolute())})
+    assert f"verify(body, webhook_secret) {MASK}" in Path("answer").read_text()

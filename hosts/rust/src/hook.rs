@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::look_up::Ticket;
 use crate::sandbox::wit::hooks::{self, HookCall};
 use crate::{Environment, Error, Input, Policy, Result, Secrets};
 
@@ -84,10 +85,18 @@ impl Policy {
     ) -> Result<HookAnswer> {
         let mut call =
             HookCall { event, environment: environment.pack(), secrets: secrets.all, target: None };
-        self.answer(&mut call).or_else(|error| HookAnswer::withholding(&call.event, error))
+        let run = Ticket::of(&environment.candidates);
+        self.answer(&mut call, run.as_ref()).or_else(|error| HookAnswer::withholding(&call.event, error))
     }
 
-    fn answer(&self, call: &mut HookCall) -> Result<HookAnswer> {
+    /// `run` is the run that the hook is in, which knows the secrets that it withholds.
+    fn answer(&self, call: &mut HookCall, run: Option<&Ticket>) -> Result<HookAnswer> {
+        if let Some(run) = run {
+            let text = self
+                .recipe
+                .call(|exports, store, _| exports.envsieve_sieve_hooks().call_text_of(store, &call.event))?;
+            call.secrets.extend(run.look_up(&text)?);
+        }
         loop {
             match self.recipe.call(|exports, store, this| {
                 exports.envsieve_sieve_hooks().call_claude_code(store, this, call)
@@ -100,6 +109,9 @@ impl Policy {
                     // overwrite.
                     let is_file = Path::new(&path).is_file();
                     let target = if is_file { Input::read(&path)?.content } else { Vec::new() };
+                    if let Some(run) = run {
+                        call.secrets.extend(run.look_up(&target)?);
+                    }
                     call.target = Some(target);
                 }
             }

@@ -31,6 +31,7 @@ mod extends;
 mod hook;
 mod input;
 pub mod kubernetes;
+mod look_up;
 mod model;
 mod policy;
 mod probe;

@@ -6,10 +6,11 @@ use std::io::{self, Write};
 
 use wasmtime::Store;
 
-use crate::Result;
+use crate::look_up::{Lookahead, Ticket};
 use crate::sandbox::wit::Secret;
 use crate::sandbox::wit::redaction::{Guest, MaskingSummary, Sighting};
 use crate::sandbox::{Limits, Sandbox, pool};
+use crate::{Env, Result};
 
 /// How much enters the component at a time, which bounds its memory and stays in the processor's cache.
 pub(crate) const PIECE: usize = 64 << 10;
@@ -35,11 +36,13 @@ pub struct Secrets {
     pub(crate) memory: usize,
     /// The names to leave out of the notice about weak secrets.
     unmentioned: BTreeSet<String>,
+    /// The run to ask for further secrets.
+    run: Option<Ticket>,
 }
 
 impl Secrets {
     pub(crate) fn new(all: Vec<Secret>, memory: usize) -> Self {
-        Self { all, assignments: false, memory, unmentioned: BTreeSet::new() }
+        Self { all, assignments: false, memory, unmentioned: BTreeSet::new(), run: None }
     }
 
     /// Leaves these secrets out of the notice about weak secrets. It is meant for dotenv files, nearly all of
@@ -53,6 +56,12 @@ impl Secrets {
     #[must_use]
     pub fn mask_assignments(self, assignments: bool) -> Self {
         Self { assignments, ..self }
+    }
+
+    /// Also masks what is withheld by the run that this process is in, if that run answers hooks.
+    #[must_use]
+    pub fn and_those_of_the_run(self) -> Self {
+        Self { run: Ticket::of(&Env::current()), ..self }
     }
 
     /// These secrets and `other`'s.
@@ -75,7 +84,11 @@ impl Secrets {
 
     /// A new redactor for these secrets.
     pub fn redactor(&self) -> Result<Redactor> {
-        let mut redactor = Redactor { sandbox: pool::spare(self.memory)?, weak: Vec::new() };
+        let mut redactor = Redactor {
+            sandbox: pool::spare(self.memory)?,
+            weak: Vec::new(),
+            lookahead: self.run.clone().map(Lookahead::new),
+        };
         redactor.call(|guest, store| guest.call_start(store, self.assignments))?;
         redactor.weak = redactor.call(|guest, store| guest.call_add(store, &self.all))??;
         redactor.weak.retain(|name| !self.unmentioned.contains(name));
@@ -94,6 +107,7 @@ impl fmt::Debug for Secrets {
 pub struct Redactor {
     sandbox: Sandbox,
     weak: Vec<String>,
+    lookahead: Option<Lookahead>,
 }
 
 impl Redactor {
@@ -132,6 +146,19 @@ impl Redactor {
     }
 
     pub(crate) fn push_lane<'a>(&mut self, lane: u8, chunk: &'a [u8]) -> Result<Shown<'a>> {
+        let Some(lookahead) = &mut self.lookahead else { return self.mask(lane, chunk) };
+        let (found, ready) = lookahead.push(lane, chunk)?;
+        self.call(|guest, store| guest.call_add(store, &found))??;
+        Ok(Shown { text: self.mask(lane, &ready)?.into_vec(), rest: &[], holding: true })
+    }
+
+    /// Masks the bytes that wait in the lookahead.
+    fn catch_up(&mut self, lane: u8) -> Result<Vec<u8>> {
+        let waiting = self.lookahead.as_mut().map(|lookahead| lookahead.release(lane)).unwrap_or_default();
+        self.mask(lane, &waiting).map(Shown::into_vec)
+    }
+
+    fn mask<'a>(&mut self, lane: u8, chunk: &'a [u8]) -> Result<Shown<'a>> {
         let mut shown = Shown { text: Vec::new(), rest: &[], holding: true };
         for piece in chunk.chunks(PIECE) {
             let output = self.call(|guest, store| guest.call_push(store, lane, piece))?;
@@ -155,7 +182,9 @@ impl Redactor {
     }
 
     pub(crate) fn idle_lane(&mut self, lane: u8) -> Result<Vec<u8>> {
-        self.call(|guest, store| guest.call_idle(store, lane))
+        let mut text = self.catch_up(lane)?;
+        text.extend(self.call(|guest, store| guest.call_idle(store, lane))?);
+        Ok(text)
     }
 
     /// Ends the stream and returns its last bytes. The redactor can then take a new stream.
@@ -164,7 +193,9 @@ impl Redactor {
     }
 
     pub(crate) fn finish_lane(&mut self, lane: u8) -> Result<Vec<u8>> {
-        self.call(|guest, store| guest.call_finish(store, lane))
+        let mut text = self.catch_up(lane)?;
+        text.extend(self.call(|guest, store| guest.call_finish(store, lane))?);
+        Ok(text)
     }
 
     /// Redacts one whole text, and leaves the stream as it is.

@@ -10,9 +10,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use envsieve::Result;
-use envsieve::process::{
-    Caller, Launcher, Outcome, Plan, Relays, RunningBroker, Steps, spawn_without_signals,
-};
+use envsieve::process::{Caller, Launcher, Outcome, Plan, Relays, Servers, Steps, spawn_without_signals};
 use envsieve_sys::signals::{self, ENDING, Inherited};
 use envsieve_sys::start::take_descriptor;
 use envsieve_sys::terminal::Monitor;
@@ -106,7 +104,7 @@ pub fn supervise(
             Err(_) => {}
         }
     }
-    let broker = started?;
+    let mut servers = started?;
 
     // Close our copies, so that the other end sees it when the child closes a descriptor.
     drop(passed_on);
@@ -126,7 +124,7 @@ pub fn supervise(
         raise_descriptor_limit();
     }
     let status = supervisor.wait();
-    drop(broker);
+    servers.stop_broker();
     drop(running);
     let ended = supervisor.drain(status);
     if let Some(session) = supervisor.session.as_ref().filter(|_| supervisor.was_cut_short || ended.is_err())
@@ -177,9 +175,9 @@ impl Supervisor {
         launcher: Launcher,
         monitor: Option<Monitor>,
         inherited: Inherited,
-    ) -> Result<Option<RunningBroker>> {
+    ) -> Result<Servers> {
         let pid_socket = self.watcher.as_ref().map(|watcher| watcher.socket.try_clone()).transpose()?;
-        let ((pid, early), broker) = launcher.launch(|steps, command| {
+        let ((pid, early), servers) = launcher.launch(|steps, command| {
             let steps =
                 Steps { monitor, dies_with_parent: true, pid_socket, signals: Some(inherited), ..steps };
             // Signals pending now came before the child existed. They must be forwarded even if the group got
@@ -191,7 +189,7 @@ impl Supervisor {
         for signal in early.iter() {
             self.carrier.take_group_signal(signal);
         }
-        Ok(broker)
+        Ok(servers)
     }
 
     fn wait(&mut self) -> ExitStatus {

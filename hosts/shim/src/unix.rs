@@ -56,7 +56,7 @@ pub fn run_unmasked(plan: Plan) -> Result<ExitStatus> {
     }
     let signals = Some(Inherited::save()?);
     let exec = |steps, command| Err::<_, io::Error>(Steps { signals, ..steps }.exec(command));
-    Ok(Launcher::new(plan).without_broker().launch(exec)?.0)
+    Ok(Launcher::new(plan).without_servers().launch(exec)?.0)
 }
 
 /// Reads the plan that an SDK has sent over the inherited descriptor `socket`.

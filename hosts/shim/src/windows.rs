@@ -31,7 +31,7 @@ pub fn run_masked(
 /// Runs the child with this process's own streams.
 pub fn run_unmasked(plan: Plan) -> Result<ExitStatus> {
     outlive_ctrl_c();
-    let (mut child, _broker) = Launcher::new(plan).spawn()?;
+    let (mut child, _servers) = Launcher::new(plan).spawn()?;
     Ok(child.wait()?)
 }
 

@@ -14,6 +14,8 @@ use crate::broker::arrange;
 use crate::broker::model::{self, Exposure};
 use crate::files::judge_files;
 
+/// Leads Claude Code's hook to the run that it is in, which knows the secrets that the hook cannot see.
+const RUN: &str = "ENVSIEVE_RUN";
 /// At `0`, Claude Code sends no message to the user's other sessions, which would act on it outside the run.
 pub(crate) const CLAUDE_MESSAGING: &str = "CLAUDE_CODE_HARBOR_KITE";
 /// Codex's screen hands each turn to a per-user daemon, which has the environment and the files of whoever
@@ -24,7 +26,7 @@ const CODEX_SERVER: &str = "CODEX_EXEC_SERVER_URL";
 /// Whether envsieve may have set this variable, although no rule lists it.
 pub fn is_own(Variable { name, value }: Variable<'_>) -> bool {
     let is = |own: &str| name == own.as_bytes();
-    (is(CLAUDE_MESSAGING) && value == b"0") || (is(CODEX_SERVER) && value.is_empty())
+    is(RUN) || (is(CLAUDE_MESSAGING) && value == b"0") || (is(CODEX_SERVER) && value.is_empty())
 }
 
 /// Completes `grant` with envsieve's own variables, the broker's stand-ins, and what follows from the files.
@@ -73,6 +75,7 @@ fn own_variables(policy: &Policy, surroundings: &Surroundings) -> Vec<(String, S
         // environment of whoever started it. This variable makes Claude Code refuse to do that.
         variables.push(("CLAUDE_CODE_DISABLE_AGENT_VIEW".into(), "1".into()));
         variables.push((CLAUDE_MESSAGING.into(), "0".into()));
+        variables.push((RUN.into(), surroundings.ticket.clone()));
     }
     // Codex's presets list `CODEX_HOME`. They show that a child may fetch Codex, as `npx` does.
     let may_run_codex = surroundings.has_codex || is_named(b"codex") || policy.lists_exactly("CODEX_HOME");

@@ -45,7 +45,7 @@ impl Doctor {
         launch::announce(&plan);
         let request = Request { snapshot: policy.snapshot(), parent_facts, json: self.json };
 
-        let mut launcher = Launcher::new(plan).without_broker();
+        let mut launcher = Launcher::new(plan).without_servers();
         launcher.connect(0, Stdio::piped());
         let (mut copy, _) = launcher.spawn()?;
         if let Some(input) = copy.stdin.take() {

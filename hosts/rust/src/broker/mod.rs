@@ -228,7 +228,7 @@ impl std::fmt::Debug for Broker {
 
 /// Dropping it closes the port and every connection, after which the run's stand-ins are useless.
 #[derive(Debug)]
-pub struct RunningBroker {
+pub(crate) struct RunningBroker {
     stop: Stop,
     thread: Option<JoinHandle<()>>,
     _folder: Folder,

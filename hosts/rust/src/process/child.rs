@@ -6,7 +6,7 @@ use std::process::{self, ChildStdin, ExitStatus, Output};
 use std::time::Duration;
 
 use super::stream::pipe;
-use super::{Epilogue, Launcher, Outcome, Pipe, Plan, Relays, RunningBroker, duplicate};
+use super::{Epilogue, Launcher, Outcome, Pipe, Plan, Relays, Servers, duplicate};
 use crate::{Alert, Result};
 
 /// Where a child's output goes, once redacted.
@@ -52,23 +52,23 @@ pub struct Child {
     inner: process::Child,
     relays: Relays,
     epilogue: Option<Epilogue>,
-    /// The thread that stops the broker when the child has ended.
+    /// The thread that stops the servers when the child has ended.
     #[cfg(unix)]
-    broker: Option<std::thread::JoinHandle<()>>,
+    servers: Option<std::thread::JoinHandle<()>>,
     #[cfg(not(unix))]
-    broker: Option<RunningBroker>,
+    servers: Option<Servers>,
 }
 
-/// Drops `broker` once `child` has ended, even if nobody waits for the child.
+/// Drops `servers` once `child` has ended, even if nobody waits for the child.
 #[cfg(unix)]
-fn keep_until_exit(broker: RunningBroker, child: &process::Child) -> io::Result<std::thread::JoinHandle<()>> {
+fn keep_until_exit(servers: Servers, child: &process::Child) -> io::Result<std::thread::JoinHandle<()>> {
     use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
     let child = Pid::from_child(child);
     super::spawn_without_signals(move || {
         // An error means that the child has been waited for already.
         let _ = waitid(WaitId::Pid(child), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-        drop(broker);
+        drop(servers);
     })
 }
 
@@ -103,12 +103,12 @@ impl Child {
             launcher.connect(0, stdin);
         }
         relays.start()?;
-        let (mut inner, broker) = launcher.spawn()?;
+        let (mut inner, servers) = launcher.spawn()?;
         Ok(Self {
             #[cfg(unix)]
-            broker: broker.map(|broker| keep_until_exit(broker, &inner)).transpose()?,
+            servers: (!servers.is_empty()).then(|| keep_until_exit(servers, &inner)).transpose()?,
             #[cfg(not(unix))]
-            broker,
+            servers: Some(servers),
             stdin: inner.stdin.take(),
             stdout,
             stderr,
@@ -140,7 +140,7 @@ impl Child {
         self.stdin = None;
         let status = self.inner.wait()?;
         #[cfg(not(unix))]
-        drop(self.broker.take());
+        drop(self.servers.take());
         self.relays.child_has_ended()?;
         // Do not wait for a stalled reader if the caller may read its pipe later, or if a signal killed the
         // child.
@@ -162,8 +162,8 @@ impl Child {
 
     fn conclude(&mut self, status: ExitStatus) -> Result<ExitStatus> {
         #[cfg(unix)]
-        if let Some(broker) = self.broker.take() {
-            broker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if let Some(servers) = self.servers.take() {
+            servers.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         }
         if let Some(epilogue) = self.epilogue.take() {
             let conclusion = epilogue.conclude(self.outcome()?, status.code())?;

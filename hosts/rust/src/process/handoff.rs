@@ -15,6 +15,7 @@ use super::covers::Covers;
 use super::descriptors::{receive_with_descriptors, send_with_descriptors};
 use super::{Epilogue, Invocation, Isolation, Outcome, Plan, inherited_descriptors, spawn_without_signals};
 use crate::broker::{Broker, BrokerSettings};
+use crate::look_up::Ticket;
 use crate::sandbox::wit::Secret;
 use crate::{Conclusion, Env, Error, ErrorCode, Redactor, Result, Secrets};
 
@@ -31,6 +32,7 @@ struct Message {
     memory: usize,
     isolation: Isolation,
     covers: Covers,
+    ticket: Option<Ticket>,
     needs_tail: bool,
     /// The broker's settings. Its listener and journal are sent as descriptors with the message's first
     /// bytes.
@@ -54,7 +56,7 @@ pub struct Handoff {
 impl Handoff {
     /// Puts the plan into a new socket, for a binary that has yet to be started.
     pub fn send((plan, epilogue): (Plan, Epilogue)) -> Result<Self> {
-        let Plan { invocation, program, env, secrets, isolation, covers, broker, mut notices } = plan;
+        let Plan { invocation, program, env, secrets, isolation, covers, ticket, broker, mut notices } = plan;
         let (broker, descriptors) = broker.map(Broker::into_parts).unzip();
         let redactor = secrets.redactor()?;
         notices.extend(redactor.notice());
@@ -71,6 +73,7 @@ impl Handoff {
                 .collect(),
             isolation,
             covers,
+            ticket,
             needs_tail: epilogue.needs_tail(),
             broker,
         };
@@ -152,6 +155,7 @@ impl Caller {
             memory,
             isolation,
             covers,
+            ticket,
             needs_tail,
             broker,
         }) = serde_json::from_slice(&line)
@@ -174,6 +178,7 @@ impl Caller {
             secrets,
             isolation,
             covers,
+            ticket,
             broker,
             notices: Vec::new(),
         };

@@ -6,6 +6,8 @@ use std::process::{Child, Command, Stdio};
 
 use super::{Plan, Steps, Watch};
 use crate::broker::RunningBroker;
+#[cfg(unix)]
+use crate::look_up::{LookUp, RunningLookUp};
 use crate::{Error, ErrorCode, Result};
 
 /// A child that is ready to start, but for its standard streams.
@@ -15,16 +17,36 @@ pub struct Launcher {
     streams: [Option<Stdio>; 3],
 }
 
+/// What answers a child while it runs: its broker, and its hook's look-up. Dropping it stops both.
+#[derive(Debug)]
+pub struct Servers {
+    broker: Option<RunningBroker>,
+    #[cfg(unix)]
+    look_up: Option<RunningLookUp>,
+}
+
+impl Servers {
+    /// Makes the child's stand-ins useless.
+    pub fn stop_broker(&mut self) {
+        self.broker = None;
+    }
+
+    #[cfg(unix)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.broker.is_none() && self.look_up.is_none()
+    }
+}
+
 impl Launcher {
     /// The child inherits each standard stream that is not replaced.
     pub fn new(plan: Plan) -> Self {
         Self { plan, streams: [None, None, None] }
     }
 
-    /// Starts no broker, so the child's requests go nowhere.
+    /// Starts no [`Servers`]: the child's requests go nowhere, and its hook gets no answer.
     #[must_use]
-    pub fn without_broker(mut self) -> Self {
-        self.plan.broker = None;
+    pub fn without_servers(mut self) -> Self {
+        (self.plan.broker, self.plan.ticket) = (None, None);
         self
     }
 
@@ -58,27 +80,28 @@ impl Launcher {
         Ok(namespace.map(|namespace| Watch::new(covers, namespace, secrets, env)).transpose()?)
     }
 
-    /// Starts the child, and keeps its files covered from a thread. Dropping its broker stops that.
-    pub fn spawn(mut self) -> Result<(Child, Option<RunningBroker>)> {
+    /// Starts the child, and keeps its files covered from a thread.
+    pub fn spawn(mut self) -> Result<(Child, Servers)> {
         let watch = self.cover()?;
-        let (child, broker) = self.launch(Steps::spawn)?;
+        let (child, servers) = self.launch(Steps::spawn)?;
         if let Some(watch) = watch {
             watch.start(child.id())?;
         }
-        Ok((child, broker))
+        Ok((child, servers))
     }
 
-    /// Starts the broker, builds the child's command and the steps that confine it, and has `start` run them.
-    pub fn launch<T>(
-        self,
-        start: impl FnOnce(Steps, Command) -> io::Result<T>,
-    ) -> Result<(T, Option<RunningBroker>)> {
+    /// Starts the servers, builds the child's command and the steps that confine it, and has `start` run them.
+    pub fn launch<T>(self, start: impl FnOnce(Steps, Command) -> io::Result<T>) -> Result<(T, Servers)> {
         let Self {
-            plan: Plan { invocation, program, env, secrets, isolation, mut covers, broker, .. },
+            plan: Plan { invocation, program, env, secrets, isolation, mut covers, broker, ticket, .. },
             streams: [stdin, stdout, stderr],
         } = self;
         let namespace = covers.namespace(&invocation, &isolation)?;
-        let broker = broker.map(|broker| broker.start(&secrets)).transpose()?;
+        let servers = Servers {
+            broker: broker.map(|broker| broker.start(&secrets)).transpose()?,
+            #[cfg(unix)]
+            look_up: ticket.map(|ticket| LookUp::start(ticket, secrets.clone())).transpose()?.flatten(),
+        };
         let started = program.map_err(io::Error::from_raw_os_error).and_then(|program| {
             let mut command = Command::new(&program);
             command.args(&invocation.arguments).env_clear().envs(&env);
@@ -105,10 +128,10 @@ impl Launcher {
                 }
             };
             #[cfg(not(unix))]
-            let (steps, _) = (Steps::default(), (namespace, isolation));
+            let (steps, _) = (Steps::default(), (namespace, isolation, ticket));
             start(steps, command)
         });
-        started.map(|child| (child, broker)).or_else(|error| {
+        started.map(|child| (child, servers)).or_else(|error| {
             let program = secrets.redactor()?.redact(invocation.program.as_encoded_bytes())?;
             Err(cannot_run(&String::from_utf8_lossy(&program), &error))
         })

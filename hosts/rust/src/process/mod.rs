@@ -19,7 +19,6 @@ mod relays;
 mod stream;
 mod wrapper;
 
-pub use crate::broker::RunningBroker;
 pub use child::{Child, Stdio};
 #[cfg(unix)]
 pub use command::Command;
@@ -32,7 +31,7 @@ pub use epilogue::{Epilogue, Outcome};
 pub use handoff::{Caller, Handoff};
 pub use invocation::{Invocation, find_program};
 pub use isolation::Isolation;
-pub use launcher::Launcher;
+pub use launcher::{Launcher, Servers};
 pub use plan::Plan;
 pub use relays::Relays;
 pub use stream::{Pipe, Stream, duplicate, write_fully};

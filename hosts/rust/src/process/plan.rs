@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::covers::{Covers, Staged};
 use super::{Epilogue, Invocation, Isolation};
 use crate::broker::{Broker, Reserved, Site};
+use crate::look_up::Ticket;
 use crate::sandbox::wit::files::FileVerdict;
 use crate::sandbox::wit::launch::{LaunchPlan, Surroundings};
 use crate::sandbox::wit::model::ModelPlan;
@@ -30,6 +31,8 @@ pub struct Plan {
     pub(super) isolation: Isolation,
     pub(super) broker: Option<Broker>,
     pub(super) covers: Covers,
+    /// Set if the child may run a hook that asks this run what to mask.
+    pub(super) ticket: Option<Ticket>,
     /// What the user should hear before the child starts: names only.
     pub notices: Vec<String>,
 }
@@ -45,6 +48,7 @@ impl Plan {
             isolation: Isolation::choose(Isolate::Off, false)?,
             broker: None,
             covers: Covers::default(),
+            ticket: None,
             notices: Vec::new(),
             invocation,
         })
@@ -140,7 +144,8 @@ impl Policy {
         let known = env.iter().chain(&readable).collect();
         let epilogue =
             Epilogue::new(self, run_id, secrets.clone(), known, journal_reader, staged, model.report);
-        Ok((Plan { invocation, program, env, secrets, isolation, covers, broker, notices }, epilogue))
+        let ticket = Ticket::of(&own);
+        Ok((Plan { invocation, program, env, secrets, isolation, covers, broker, ticket, notices }, epilogue))
     }
 
     /// Finds out all that the component needs for its decision: the files, and the broker's port if `grant` has
@@ -234,6 +239,7 @@ fn surroundings(
         has_claude_code: has("claude", "CLAUDE_CONFIG_DIR"),
         has_codex: has("codex", "CODEX_HOME"),
         given: Environment::from(env).pack(),
+        ticket: Ticket::new().as_str().into(),
         node_channel: invocation.node_channel.clone(),
         broker: broker.map(|reserved| reserved.setup.clone()),
         files: survey.hits.iter().map(|hit| hit.file.clone()).collect(),

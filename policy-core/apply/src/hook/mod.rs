@@ -1,5 +1,6 @@
 //! Claude Code's hook protocol: a guard before a tool call, and redaction after it.
 
+mod look_up;
 mod markers;
 mod result;
 
@@ -12,6 +13,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::masking::marker;
+pub use look_up::look_up;
+pub use result::text_of;
 
 const MAX_BYTES: usize = 64 << 20;
 

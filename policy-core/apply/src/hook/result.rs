@@ -4,6 +4,7 @@
 use policy_secrets::redact::Redactor;
 use serde::Deserializer as _;
 use serde_json::json;
+use serde_json::value::RawValue;
 
 /// A longer string, or one with white space, is taken as prose: its key does not make it a secret.
 const LONGEST_VALUE: usize = 4096;
@@ -46,6 +47,21 @@ pub(super) fn masked(redactor: &mut Redactor, json: &str) -> String {
         }
     }
     output + rest
+}
+
+/// The strings and numbers of `json`, decoded, each on a line. It is empty if `json` is not valid.
+pub fn text_of(json: &[u8]) -> Vec<u8> {
+    let json = String::from_utf8_lossy(json);
+    let valid = serde_json::from_str::<&RawValue>(json.trim_start_matches('\u{feff}'));
+    let (mut text, mut rest) = (String::new(), valid.map_or("", RawValue::get));
+    while let Some(start) = rest.find(|c: char| c == '"' || c.is_ascii_digit()) {
+        let from_token = rest.split_at(start).1;
+        let (token, after) = from_token.split_at(token_length(from_token));
+        text += &if token.starts_with('"') { unquoted(token) } else { token.into() };
+        text.push('\n');
+        rest = after;
+    }
+    text.into()
 }
 
 /// The length of the string or number that `json` starts with.

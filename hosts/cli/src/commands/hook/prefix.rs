@@ -46,7 +46,7 @@ pub fn run(command: OsString) -> Result<Outcome> {
         mask_assignments: true,
         ..Invocation::new(words)
     };
-    let plan = Plan::masking_only(invocation, secrets)?;
+    let plan = Plan::masking_only(invocation, secrets.and_those_of_the_run())?;
     masking::use_secrets(plan.secrets());
     let relays = Relays::new(plan.secrets().redactor()?, false);
     shim::exit_as(shim::run_masked(plan, relays, || Ok(()))?.0)
