@@ -5,18 +5,21 @@ use policy_syntax::url::Address;
 use crate::pattern;
 
 /// Made from `HOST[:PORT]` in its canonical spelling.
+#[derive(Debug)]
 pub struct Endpoint(
     /// The host is a pattern, and port 0 stands for any.
     pub Address,
 );
 
 impl Endpoint {
+    /// An `address` without a port stands for every port.
     pub fn new(address: &str) -> Self {
         let with_port = address.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
         let (host, port) = with_port.unwrap_or((address, 0));
         Self(Address { host: host.into(), port })
     }
 
+    /// Whether `address` is one of its servers. Every name of the loopback is the same host.
     pub fn reaches(&self, address: &Address) -> bool {
         let Self(own) = self;
         [0, address.port].contains(&own.port)
