@@ -21,7 +21,7 @@ fn receive(masker: &mut Masker, response: &[u8], size: usize) -> Vec<u8> {
 }
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let [size @ 1.., response @ ..] = data else { return };
+    let [size @ 1..=255, response @ ..] = data else { return };
     let secret = |name: &str, value: &str| Secret { name: name.into(), value: value.into(), declared: false };
     let mut masker = Masker::new(Vec::new());
     masker.learn(vec![secret("A", SENT), secret("B", UNSENT)]).unwrap();
