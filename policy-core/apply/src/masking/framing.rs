@@ -116,10 +116,9 @@ impl Framer {
     /// An event ends with an empty line, and a line with CR, LF or both. A comment needs no empty line.
     fn event_length(&mut self, bytes: &[u8]) -> Option<usize> {
         let from = std::mem::replace(&mut self.read, bytes.len());
-        let ends_event = |&at: &usize| match bytes[..=at] {
-            [b':', .., b'\n'] | [b'\n'] | [b'\r', b'\n'] => true,
-            [.., b'\n', b'\n'] | [.., b'\n', b'\r', b'\n'] | [.., b'\r', b'\r'] => true,
-            _ => false,
+        let ends_event = |&at: &usize| {
+            matches!(bytes[..=at], [b':', .., b'\n'] | [b'\n'] | [b'\r', b'\n'])
+                || [&b"\n\n"[..], b"\n\r\n", b"\r\r"].iter().any(|end| bytes[..=at].ends_with(end))
         };
         memchr::memchr2_iter(b'\r', b'\n', &bytes[from..])
             .map(|at| from + at)
