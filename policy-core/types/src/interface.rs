@@ -1835,6 +1835,8 @@ pub struct Surroundings {
     pub has_codex: bool,
     /// What the policy gives the child.
     pub given: Environment,
+    /// Random text that leads a hook to this run.
+    pub ticket: String,
     /// The descriptor and the serialisation of Node's IPC channel, if the caller asked for one.
     pub node_channel: Option<(u32, String)>,
     /// Present if the grant has keys for a broker, or requests to a model are masked.
@@ -1848,6 +1850,7 @@ impl std::fmt::Debug for Surroundings {
             .field("has_claude_code", &self.has_claude_code)
             .field("has_codex", &self.has_codex)
             .field("given", &self.given)
+            .field("ticket", &self.ticket)
             .field("node_channel", &self.node_channel)
             .field("broker", &self.broker)
             .field("files", &self.files)
