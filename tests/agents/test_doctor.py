@@ -38,7 +38,11 @@ def test_a_clean_machine_has_its_isolation_and_its_granted_key_as_notes(machine)
     report = json.loads(machine.shell("envsieve doctor --json", env=env))
     assert report["isolation"] in ("landlock", "user-namespace")
     notes = [(note["code"], note["name"]) for note in report["notes"]]
-    assert notes == [("isolation", report["isolation"]), ("model-masking", "claude, codex, gemini"), ("could-be-brokered", "ANTHROPIC_API_KEY")]
+    assert notes == [
+        ("isolation", report["isolation"]),
+        ("model-masking", "claude, codex, gemini"),
+        ("could-be-brokered", "ANTHROPIC_API_KEY"),
+    ]
 
 
 def test_a_brokered_key_is_nothing_to_report(machine):

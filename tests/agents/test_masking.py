@@ -1,5 +1,6 @@
 """With nothing covered, each real agent meets secrets in every ordinary way, and its model gets none."""
 
+import base64
 import hashlib
 import json
 
@@ -8,7 +9,7 @@ from agent_screen import Screen
 from agent_setup import AGENTS, KEYS, answer_first_questions
 from desk import Desk
 from internet import certify
-from model import LAST_WORD, Model
+from model import LAST_WORD, Handler, Model
 from test_interactive import SCREENS
 
 NAMES = ["DATABASE_URL", "COMMITTED_TOKEN", "DEPLOY_TOKEN", "SWAP_TOKEN", "MCP_TOKEN", "LATER_TOKEN"]
@@ -115,3 +116,39 @@ def test_a_provider_gets_no_secret_but_the_login(machine, tmp_path, agent):
     assert any(key in str(model.headers[-1]) for key in KEYS.values())
     model.shutdown()
     desk.close()
+
+
+def test_codex_compresses_its_requests_for_a_subscription(machine, model):
+    command = set_up(machine, model.url, "codex")
+    claims = {"exp": 4e9, "https://api.openai.com/auth": {"chatgpt_account_id": "a", "chatgpt_plan_type": "pro"}}
+    token = f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.bWFkZS11cA"
+    tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "a"}
+    machine.write("~/.codex/auth.json", json.dumps({"tokens": tokens, "last_refresh": "2090-01-01T00:00:00Z"}))
+    machine.write("~/.codex/config.toml", f'model = "scripted"\nopenai_base_url = "{model.url}/v1"\n')
+    del machine.env["OPENAI_API_KEY"]
+    codings = []
+
+    class Recording(Handler):
+        def do_POST(self):
+            codings.append(self.headers["Content-Encoding"])
+            self.send_error(400) if codings[-1] else super().do_POST()
+
+        def do_GET(self):
+            self.send_error(426)
+
+    model.RequestHandlerClass, model.script = Recording, SCRIPT
+    # With a secret in each request, each arrives uncompressed.
+    machine.write("AGENTS.md", SECRETS["DEPLOY_TOKEN"])
+    machine.run(*command)
+    assert "zstd" in codings
+    machine.run(*RUN, *command)
+    assert_masked_and_done(machine, model)
+
+
+def test_gemini_is_masked_on_vertex(machine, model):
+    command = set_up(machine, "", "gemini")
+    machine.write("~/.gemini/settings.json", '{"security": {"auth": {"selectedType": "vertex-ai"}}}')
+    machine.write(".gemini/.env", f"GOOGLE_VERTEX_BASE_URL={model.url}\n")
+    model.script = SCRIPT
+    machine.run(*RUN, *command, env={"GOOGLE_API_KEY": KEYS["GEMINI_API_KEY"]})
+    assert_masked_and_done(machine, model)
