@@ -46,7 +46,7 @@ pub(super) fn in_force(site: &AgentSite, files: &[AgentFile]) -> Vec<Setting> {
     let trimmed = all.map(|setting| Setting { value: setting.value.trim().into(), ..setting });
     trimmed
         .filter(|setting| {
-            !setting.value.is_empty() && !(setting.name.contains('\0') || setting.value.contains('\0'))
+            !(setting.value.is_empty() || setting.name.contains('\0') || setting.value.contains('\0'))
         })
         .collect()
 }
