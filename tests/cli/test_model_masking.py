@@ -288,3 +288,8 @@ def test_a_body_of_64_mib_is_masked(site):
     Path("body").write_text(f'["{padding}{TOKEN}"]')
     run(site, f"{POST} @body")
     assert site.seen[0].body[-len(MASK) - 2 :].decode() == f'{MASK}"]'
+
+
+def test_a_base_url_that_is_not_utf_8_is_masked_through_the_proxy(site):
+    run(site, f"curl -sS {site.url} --data-binary @body", env={"ANTHROPIC_BASE_URL": f"{site.url}/\udc80"})
+    assert bodies(site) == [MASKED]

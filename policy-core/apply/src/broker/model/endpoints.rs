@@ -70,6 +70,7 @@ impl Setting {
         // would break AWS's signature, which covers the host and the path.
         let is_pointed = self.origin == Origin::Environment
             && (!is_tls || address.is_loopback())
+            && self.value.is_ascii()
             && Url::parse(&self.value).is_some()
             && !self.name.contains("BEDROCK")
             && !self.name.contains("AWS");

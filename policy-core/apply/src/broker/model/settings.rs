@@ -43,7 +43,7 @@ pub(super) fn in_force(site: &AgentSite, files: &[AgentFile]) -> Vec<Setting> {
     });
     let in_files = files.iter().flat_map(|file| in_file(file, &site.home));
     let all = inherited.chain(in_files).chain(in_command(&String::from_utf8_lossy(&site.command)));
-    let trimmed = all.map(|setting| Setting { value: setting.value.trim().into(), ..setting });
+    let trimmed = all.map(|setting| Setting { value: setting.value.trim_ascii().into(), ..setting });
     trimmed
         .filter(|setting| {
             !(setting.value.is_empty() || setting.name.contains('\0') || setting.value.contains('\0'))
