@@ -1,6 +1,7 @@
 """What becomes of a run when one of envsieve's own processes is stopped or killed."""
 
 import os
+import select
 import signal
 import subprocess
 import termios
@@ -51,7 +52,14 @@ def test_killing_any_of_them_ends_a_raw_child_and_frees_the_terminal(terminal, v
     everyone = {"supervisor": supervisor, **helpers(supervisor)}
     os.kill(everyone[victim], signal.SIGKILL)
     assert terminal.status() == status
-    wait_until(lambda: all(state(pid) == "Z" for pid in (child, *everyone.values())))
+
+    def all_have_ended():
+        # The carrier ends only once the child's last output has been read.
+        if select.select([terminal.master], [], [], 0)[0]:
+            os.read(terminal.master, 65536)
+        return all(state(pid) == "Z" for pid in (child, *everyone.values()))
+
+    wait_until(all_have_ended)
     assert termios.tcgetattr(terminal.slave) == modes
 
 
