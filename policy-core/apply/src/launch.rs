@@ -25,7 +25,13 @@ const CODEX_SERVER: &str = "CODEX_EXEC_SERVER_URL";
 /// Whether envsieve may have set this variable, although no rule lists it.
 pub fn is_own(Variable { name, value }: Variable<'_>) -> bool {
     let is = |own: &str| name == own.as_bytes();
-    is(RUN) || (is(CLAUDE_MESSAGING) && value == b"0") || (is(CODEX_SERVER) && value.is_empty())
+    // Nothing but the one file of settings that keeps covers out of git.
+    let setting = value.strip_prefix(b"'include.path=").and_then(|rest| rest.strip_suffix(b"'"));
+    let file = setting
+        .filter(|path| !path.contains(&b'\''))
+        .and_then(|path| path.rsplit(|&byte| byte == b'/').next());
+    let is_for_git = is("GIT_CONFIG_PARAMETERS") && file.is_some_and(|name| name.starts_with(b"envsieve-"));
+    is_for_git || is(RUN) || (is(CLAUDE_MESSAGING) && value == b"0") || (is(CODEX_SERVER) && value.is_empty())
 }
 
 /// Completes `grant` with envsieve's own variables, the broker's stand-ins, and what follows from the files.
