@@ -23,13 +23,7 @@ pub(super) struct HeldKey<'a> {
 
 /// The words under `key`. One that is no text reads as empty, which fits no grammar.
 fn words<'a>(owner: Node<'a>, key: &str) -> Vec<&'a str> {
-    let list = owner.peek(key).into_iter().flat_map(Node::children);
-    list.map(|word| word.as_text().unwrap_or("")).collect()
-}
-
-fn texts<'a>(container: Node<'a>, list: &str, key: &'static str) -> impl Iterator<Item = &'a str> + use<'a> {
-    let entries = container.peek(list).into_iter().flat_map(Node::children);
-    entries.filter_map(move |entry| entry.peek(key)?.as_text())
+    owner.peek_children(key).map(|word| word.as_text().unwrap_or("")).collect()
 }
 
 impl<'a> Checker<'_, 'a> {
@@ -71,11 +65,13 @@ impl<'a> Checker<'_, 'a> {
             }
             command.extend(probe);
         }
-        let mut expanded = command.into_iter().chain(texts(container, "volumeMounts", "subPathExpr"));
+        let paths =
+            container.peek_children("volumeMounts").filter_map(|mount| mount.peek_text("subPathExpr"));
+        let mut expanded = command.into_iter().chain(paths);
         if expanded.any(|word| references(word).names.iter().any(|name| is_brokered(self.policy, name))) {
             return Err(Exposure::Expanded);
         }
-        let mut names = texts(container, "env", "name");
+        let mut names = container.peek_children("env").filter_map(|entry| entry.peek_text("name"));
         match names.find_map(|name| DIVERTING.into_iter().find(|diverting| *diverting == name)) {
             Some(name) => Err(Exposure::Diverted(name)),
             None => Ok(()),

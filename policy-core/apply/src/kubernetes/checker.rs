@@ -92,10 +92,8 @@ impl<'p, 'a> Checker<'p, 'a> {
         if self.policy.rules(Section::Sidecars).is_empty() {
             return false;
         }
-        match ["name", "image"].map(|key| container.peek(key).and_then(Node::as_text)) {
-            [Some(name), Some(image)] => self.policy.has_sidecar(name, image, route),
-            _ => false,
-        }
+        let name_and_image = container.peek_text("name").zip(container.peek_text("image"));
+        name_and_image.is_some_and(|(name, image)| self.policy.has_sidecar(name, image, route))
     }
 
     /// Judges a route that `node` opens, to the container that is being read or else to the whole pod.

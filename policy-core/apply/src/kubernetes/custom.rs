@@ -36,7 +36,7 @@ impl Role {
 }
 
 fn text<'a>(map: Node<'a>, key: &str) -> Option<&'a str> {
-    map.peek(key)?.as_text().filter(|text| !text.is_empty())
+    map.peek_text(key).filter(|text| !text.is_empty())
 }
 
 fn is_list_of(node: Node<'_>, is_item: impl Fn(Node<'_>) -> bool) -> bool {

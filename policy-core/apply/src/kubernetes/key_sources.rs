@@ -17,10 +17,6 @@ pub(super) struct KeySources {
     suspected: FxHashMap<String, String>,
 }
 
-fn text<'a>(map: Node<'a>, key: &str) -> Option<&'a str> {
-    map.peek(key)?.as_text()
-}
-
 /// The store that `reference`, such as a `secretKeyRef` or a `configMapRef`, names.
 pub(super) fn store_of(reference: Node<'_>) -> Option<String> {
     let kind = match reference.key() {
@@ -28,7 +24,7 @@ pub(super) fn store_of(reference: Node<'_>) -> Option<String> {
         "configMapKeyRef" | "configMapRef" => "configmap",
         _ => return None,
     };
-    Some(format!("{kind}/{}", text(reference, "name")?))
+    Some(format!("{kind}/{}", reference.peek_text("name")?))
 }
 
 /// Calls `each` with every list at or below `node`. A custom resource may keep its variables anywhere.
@@ -76,15 +72,15 @@ impl KeySources {
         // The variables that a brokered one is made of, by `$(NAME)`. Such a reference points backwards.
         let mut parts = FxHashMap::default();
         for entry in list.children().collect::<Vec<_>>().into_iter().rev() {
-            let Some(name) = text(entry, "name") else { continue };
+            let Some(name) = entry.peek_text("name") else { continue };
             let brokered = if is_brokered(policy, name) { Some(name) } else { parts.get(name).copied() };
             let Some(brokered) = brokered else { continue };
             defined.insert(brokered);
-            if let Some(value) = text(entry, "value") {
+            if let Some(value) = entry.peek_text("value") {
                 parts.extend(references(value).names.into_iter().map(|part| (part, brokered)));
             }
-            for origin in entry.peek("valueFrom").into_iter().flat_map(Node::children) {
-                if let Some((store, key)) = store_of(origin).zip(text(origin, "key")) {
+            for origin in entry.peek_children("valueFrom") {
+                if let Some((store, key)) = store_of(origin).zip(origin.peek_text("key")) {
                     self.known.entry(store).or_default().insert(key.into(), brokered.into());
                 }
             }
@@ -93,14 +89,14 @@ impl KeySources {
 
     /// A listed sidecar's own Secret is taken to be no agent's.
     fn add_suspected(&mut self, policy: &Policy, list: Node<'_>, names: &[&str]) {
-        let container = list.parent().and_then(|map| text(map, "name").zip(text(map, "image")));
+        let container = list.parent().and_then(|map| map.peek_text("name").zip(map.peek_text("image")));
         if !list.key().to_ascii_lowercase().ends_with("envfrom")
             || container.is_some_and(|(name, image)| policy.has_sidecar(name, image, None))
         {
             return;
         }
         for entry in list.children() {
-            let prefix = text(entry, "prefix").unwrap_or("");
+            let prefix = entry.peek_text("prefix").unwrap_or("");
             let name = names.iter().find(|name| name.starts_with(prefix));
             if let Some((store, name)) = entry.peek("secretRef").and_then(store_of).zip(name) {
                 self.suspected.insert(store, (*name).into());
@@ -127,10 +123,10 @@ impl KeySources {
 
     /// A brokered variable among the files that the volume `source` makes of `store`.
     pub(super) fn in_files<'s>(&'s self, policy: &Policy, store: &str, source: Node<'s>) -> Option<&'s str> {
-        let mut items = source.peek("items").into_iter().flat_map(Node::children).peekable();
+        let mut items = source.peek_children("items").peekable();
         if items.peek().is_none() {
             return self.any_in(store);
         }
-        items.find_map(|item| self.at(policy, store, text(item, "key")?))
+        items.find_map(|item| self.at(policy, store, item.peek_text("key")?))
     }
 }

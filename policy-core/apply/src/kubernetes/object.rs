@@ -56,7 +56,7 @@ fn title(kind: &str, name: &str) -> String {
 
 impl<'a> Object<'a> {
     pub(super) fn metadata(self, key: &str) -> Option<&'a str> {
-        self.node.peek("metadata")?.peek(key)?.as_text().filter(|text| !text.is_empty())
+        self.node.peek("metadata")?.peek_text(key).filter(|text| !text.is_empty())
     }
 
     /// Such as `Job/agent`.
@@ -73,9 +73,9 @@ impl<'a> Object<'a> {
 
     /// The kind and name of each owner.
     pub(super) fn owners(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let references = self.node.peek("metadata").and_then(|metadata| metadata.peek("ownerReferences"));
-        let owner = |owner: Node<'a>| Some((owner.peek("kind")?.as_text()?, owner.peek("name")?.as_text()?));
-        references.into_iter().flat_map(Node::children).filter_map(owner)
+        let metadata = self.node.peek("metadata").into_iter();
+        let references = metadata.flat_map(|metadata| metadata.peek_children("ownerReferences"));
+        references.filter_map(|owner| owner.peek_text("kind").zip(owner.peek_text("name")))
     }
 
     /// The title of the object that owns this one.

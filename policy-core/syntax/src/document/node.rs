@@ -151,6 +151,16 @@ impl<'a> Node<'a> {
         self.children().find(|entry| entry.key() == key)
     }
 
+    /// The string under `key`, even an empty one. Like `peek`, it records no problem.
+    pub fn peek_text(self, key: &str) -> Option<&'a str> {
+        self.peek(key)?.as_text()
+    }
+
+    /// The children of the entry under `key`. Like `peek`, it records no problem.
+    pub fn peek_children(self, key: &str) -> impl Iterator<Item = Self> + use<'a> {
+        self.peek(key).into_iter().flat_map(Self::children)
+    }
+
     pub fn at(self, keys: &[&str]) -> Option<Self> {
         keys.iter().try_fold(self, |node, key| node.get(key))
     }
