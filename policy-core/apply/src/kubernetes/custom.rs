@@ -8,6 +8,7 @@ use super::checker::Checker;
 use super::container::PROBES;
 use super::downward::Metadata;
 use super::violation::Breach;
+use super::volume;
 use super::workload::{CONTAINER_LISTS, is_bookkeeping, is_pod_spec};
 
 /// What kind of map is being walked. The check of a pod spec has read some fields already, which are skipped.
@@ -160,7 +161,7 @@ impl<'a> Checker<'_, 'a> {
 
     fn volumes(&mut self, field: Node<'a>, key: &str) -> bool {
         if key.ends_with("volumes") && is_list_of(field, is_volume) {
-            field.children().for_each(|volume| self.volume(volume));
+            field.children().for_each(|volume| self.contents(volume::contents(volume)));
             return true;
         }
         // A volume source outside any list of volumes, as in a Tekton workspace.
@@ -171,7 +172,7 @@ impl<'a> Checker<'_, 'a> {
             _ => false,
         };
         if is_source {
-            self.volume_source(field);
+            self.contents(volume::contents_of_source(field));
         }
         is_source
     }

@@ -41,7 +41,7 @@ impl<'a> Checker<'_, 'a> {
         self.neighbours(workload, &holders);
         let before_volumes = self.violations.len();
         for volume in spec.list("volumes") {
-            self.volume(volume);
+            self.contents(volume::contents(volume));
         }
         self.accept_sidecars_volumes(workload, before_volumes);
 
@@ -74,15 +74,8 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    pub(super) fn volume(&mut self, volume: Node<'a>) {
-        self.contents(volume::contents(volume));
-    }
-
-    pub(super) fn volume_source(&mut self, source: Node<'a>) {
-        self.contents(volume::contents_of_source(source));
-    }
-
-    fn contents(&mut self, contents: Vec<(Node<'a>, Content<'a>)>) {
+    /// Judges what a volume, or one source of a volume, holds.
+    pub(super) fn contents(&mut self, contents: Vec<(Node<'a>, Content<'a>)>) {
         for (node, content) in contents {
             if let Some(breach) = content.store().and_then(|store| self.key_in_files(node, store)) {
                 self.report(node, breach);

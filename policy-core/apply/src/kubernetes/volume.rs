@@ -36,11 +36,8 @@ pub(super) fn contents(volume: Node<'_>) -> Vec<(Node<'_>, Content<'_>)> {
 pub(super) fn contents_of_source(source: Node<'_>) -> Vec<(Node<'_>, Content<'_>)> {
     let drivers_secret = match source.key() {
         "projected" => {
-            return source
-                .list("sources")
-                .flat_map(Node::entries)
-                .map(|part| (part, projected(part)))
-                .collect();
+            let parts = source.list("sources").flat_map(Node::entries);
+            return parts.map(|part| (part, projected(part))).collect();
         }
         "azureFile" => source.word("secretName"),
         "csi" => source.get("nodePublishSecretRef").map(|reference| reference.required("name")),
@@ -57,12 +54,10 @@ pub(super) fn contents_of_source(source: Node<'_>) -> Vec<(Node<'_>, Content<'_>
         "emptyDir" | "image" | "ephemeral" => Content::Harmless,
         _ => Content::EscapeRoute,
     };
-    drivers_secret
-        .map(Content::Secret)
-        .into_iter()
-        .chain([content])
-        .map(|content| (source, content))
-        .collect()
+    match drivers_secret {
+        Some(secret) => vec![(source, Content::Secret(secret)), (source, content)],
+        None => vec![(source, content)],
+    }
 }
 
 fn projected(source: Node<'_>) -> Content<'_> {
