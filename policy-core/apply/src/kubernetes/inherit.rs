@@ -76,26 +76,27 @@ impl Selection<'_> {
     }
 }
 
-/// An entry as JSON for the agent's container. A `resourceFieldRef` loses its `containerName`, which names
+/// Entries as JSON for the agent's container. A `resourceFieldRef` loses its `containerName`, which names
 /// the server's container.
-pub(super) fn carried_over(entry: Node<'_>) -> Value {
-    let mut entry = entry.to_json();
-    if let Some(Value::Object(field)) = entry.pointer_mut("/valueFrom/resourceFieldRef") {
-        field.shift_remove("containerName");
+pub(super) fn carried_over(entries: &[Node<'_>]) -> Vec<Value> {
+    let mut entries: Vec<_> = entries.iter().map(|entry| entry.to_json()).collect();
+    for entry in &mut entries {
+        if let Some(Value::Object(field)) = entry.pointer_mut("/valueFrom/resourceFieldRef") {
+            field.shift_remove("containerName");
+        }
     }
-    entry
+    entries
 }
 
 /// What an agent may have of `server`'s container, which is the first unless it is named.
 pub fn inherit(policy: &Policy, server: &Input, container: Option<&str>) -> Result<Inheritance> {
     with_one(server, |server| {
         let selection = select(policy, server, server.container(container)?);
-        let list = |nodes: &[Node<'_>]| nodes.iter().copied().map(carried_over).collect::<Value>();
         let entries = json!({
-            "env": list(&selection.env),
-            "envFrom": list(&selection.env_from),
-            "volumes": list(&selection.volumes),
-            "volumeMounts": list(&selection.mounts),
+            "env": carried_over(&selection.env),
+            "envFrom": carried_over(&selection.env_from),
+            "volumes": carried_over(&selection.volumes),
+            "volumeMounts": carried_over(&selection.mounts),
         });
         let withheld = selection.left_out.into_iter().map(|LeftOut { field, objection, .. }| Withheld {
             field,

@@ -23,10 +23,6 @@ fn names<'a>(entries: impl Iterator<Item = Node<'a>>, key: &str) -> FxHashSet<&'
     entries.filter_map(|entry| entry.word(key)).collect()
 }
 
-fn carried(inherited: &[Node<'_>]) -> Vec<Value> {
-    inherited.iter().copied().map(carried_over).collect()
-}
-
 /// Puts `entries` before the template's own under `key`.
 fn prepend(owner: &mut Map<String, Value>, key: &str, mut entries: Vec<Value>) {
     if entries.is_empty() {
@@ -89,7 +85,8 @@ fn merge(policy: &Policy, selection: &Selection<'_>, template: &Template<'_>) ->
     let stays = |entry: &Node<'_>| {
         !own_names.contains(entry.required("name")) || referred.contains(entry.required("name"))
     };
-    let mut env: Vec<_> = selection.env.iter().copied().filter(stays).map(carried_over).collect();
+    let inherited: Vec<_> = selection.env.iter().copied().filter(stays).collect();
+    let mut env = carried_over(&inherited);
     for text in text {
         env.push(text_entry(policy, text)?);
     }
@@ -108,10 +105,10 @@ fn merge(policy: &Policy, selection: &Selection<'_>, template: &Template<'_>) ->
     if !env.is_empty() {
         built_container.insert("env".into(), env.into());
     }
-    prepend(built_container, "envFrom", carried(&selection.env_from));
-    prepend(built_container, "volumeMounts", carried(&mounts));
+    prepend(built_container, "envFrom", carried_over(&selection.env_from));
+    prepend(built_container, "volumeMounts", carried_over(&mounts));
     let built_spec = workload.spec.map_within(top, &mut built)?;
-    prepend(built_spec, "volumes", carried(&volumes));
+    prepend(built_spec, "volumes", carried_over(&volumes));
     if !policy.lists(Section::ServiceAccounts, workload.account()) {
         built_spec.insert("automountServiceAccountToken".into(), false.into());
     }
