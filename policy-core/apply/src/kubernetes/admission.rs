@@ -52,20 +52,20 @@ impl<'a> Request<'a> {
     }
 }
 
-/// One line of a refusal.
+/// Something that is wrong with the object.
 struct Complaint {
-    path: Option<String>,
     message: String,
-    fix: String,
+    /// The message with its place and its remedy, as a refusal shows it.
+    line: String,
 }
 
 impl Complaint {
-    fn of(found: &Finding) -> Self {
-        Self { path: Some(found.path.clone()), message: found.message.clone(), fix: found.fix.clone() }
+    fn of(Finding { path, message, fix, .. }: &Finding) -> Self {
+        Self { line: format!("{path}: {message} ({fix})"), message: message.clone() }
     }
 
     fn malformed(message: String) -> Self {
-        Self { path: None, message, fix: "correct it".into() }
+        Self { line: format!("{message} (correct it)"), message }
     }
 
     fn warning(&self) -> String {
@@ -77,11 +77,8 @@ impl Complaint {
 /// `total` also counts the complaints that were not recorded.
 fn refusal(object: &str, complaints: &[Complaint], total: usize) -> Value {
     let mut text = format!("envsieve: {object} is refused by the policy:");
-    for Complaint { path, message, fix } in complaints.iter().take(MOST_SHOWN) {
-        text += &match path {
-            Some(path) => format!("\n- {path}: {message} ({fix})"),
-            None => format!("\n- {message} ({fix})"),
-        };
+    for complaint in complaints.iter().take(MOST_SHOWN) {
+        text += &format!("\n- {}", complaint.line);
     }
     if total > MOST_SHOWN {
         text += &format!("\n- and {} more", total - MOST_SHOWN);
