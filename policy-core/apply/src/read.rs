@@ -16,7 +16,7 @@ pub fn policy(origin: &Origin, windows: bool) -> Result<Policy> {
         is_token: shape::is_known_token,
         label: |name| label(name),
         manifest_rules: |name, content| {
-            is_manifest(content).then(|| Ok(Manifest::read_with(name, content, |_| ())?.0.rules()))
+            is_manifest(content).then(|| Ok(Manifest::read(name, content)?.rules()))
         },
     };
     match origin {

@@ -4,7 +4,7 @@ use policy_rules::pattern::PatternSet;
 use policy_rules::policy::{Rule, Section};
 use policy_secrets::secret::name::Reading;
 use policy_secrets::secret::{parts, shape};
-use policy_syntax::document::{Input, Node};
+use policy_syntax::document::Node;
 use policy_types::failure::{Result, limit};
 use policy_types::interface::ErrorCode;
 use rustc_hash::FxHashMap;
@@ -183,16 +183,7 @@ fn read_entries(root: Node<'_>) -> Vec<Entry> {
 }
 
 impl Manifest {
-    pub(crate) fn read(input: &Input) -> Result<Self> {
-        Self::read_with(&input.name, &input.content, |_| ()).map(|(manifest, ())| manifest)
-    }
-
-    /// Like `read`, and calls `also` with the document's root so that the caller can read further fields.
-    pub(crate) fn read_with<T>(
-        name: &str,
-        content: &[u8],
-        also: impl FnOnce(Node<'_>) -> T,
-    ) -> Result<(Self, T)> {
+    pub(crate) fn read(name: &str, content: &[u8]) -> Result<Self> {
         limit(name, content.len(), MAX_BYTES, "bytes")?;
         let file = read::document(name, content, INVALID)?;
         let document = file.json()?;
@@ -216,9 +207,8 @@ impl Manifest {
             skips: PatternSet::new(patterns, true),
             skipped,
         };
-        let extra = also(root);
         file.verdict()?;
-        Ok((manifest, extra))
+        Ok(manifest)
     }
 
     pub(super) fn skips(&self, name: impl AsRef<[u8]>) -> bool {

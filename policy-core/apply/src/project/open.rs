@@ -29,7 +29,7 @@ pub struct OpenManifest {
 impl OpenManifest {
     /// Reads the manifest of `slug`.
     pub fn new(base: &Policy, slug: &str, file: &Input) -> Result<Self> {
-        let manifest = Manifest::read(file)?;
+        let manifest = Manifest::read(&file.name, &file.content)?;
         if manifest.slug != slug {
             let message =
                 format!("its project_slug is {}, which is not the file's name", label(&manifest.slug));
@@ -145,7 +145,7 @@ mod tests {
         let mut with_value = manifest(&[("A", "blocker")]);
         with_value["vars"][0]["value"] = "x".into();
         for bad in [with_value, manifest(&[("A", "blocker"), ("A", "skip")]), manifest(&[("A", "vital")])] {
-            assert_eq!(Manifest::read(&input(bad)).unwrap_err().code, INVALID);
+            assert_eq!(Manifest::read("shop.json", bad.to_string().as_bytes()).unwrap_err().code, INVALID);
         }
     }
 

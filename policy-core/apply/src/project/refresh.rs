@@ -18,7 +18,7 @@ pub fn refresh(request: &RefreshRequest) -> Result<Refreshed> {
     if !TARGETS.contains(&&**target) {
         return Err(Problem::new(format!("a target is one of {}", TARGETS.join(", "))).fail(ErrorCode::Usage));
     }
-    let manifest = Manifest::read(file)?;
+    let manifest = Manifest::read(&file.name, &file.content)?;
     let records = Records::read(&request.listing)?;
     let mut refreshed = Refreshed::default();
     let stays = choose_removals(&manifest, &records, request, &mut refreshed);
