@@ -4,13 +4,13 @@ use policy_rules::policy::{Policy, Section};
 use policy_secrets::secret::label;
 use policy_types::failure::{Problem, Result};
 use policy_types::interface::{
-    AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, Listing, Located, LockOn, Project, Provenance,
+    AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, LockOn, Project, Provenance,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::manifest::{Criticality, INVALID, Manifest};
 use super::vercel::is_absent;
-use super::{auth_failure, layout, suspects, vercel};
+use super::{auth_failure, layout, suspects};
 
 /// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
 pub(super) const ORCHESTRATORS: [&str; 4] =
@@ -81,11 +81,6 @@ impl OpenManifest {
             candidates
                 .filter_map(|variable| Some((names.get(&self.base.fold(variable.name))?, variable.value))),
         ))
-    }
-
-    /// Looks up `wanted` in Vercel's listing, and nothing that the manifest does not grant.
-    pub fn locate(&self, listing: &Listing, wanted: &[String]) -> Result<Located> {
-        vercel::locate(&self.manifest, listing, wanted)
     }
 
     /// Whether `run` met an authentication failure, and what follows from that.

@@ -9,7 +9,7 @@ use policy_types::text;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
-use super::manifest::Manifest;
+use super::open::OpenManifest;
 
 const MAX_BYTES: usize = 32 << 20;
 const INVALID: ErrorCode = ErrorCode::InvalidListing;
@@ -113,30 +113,36 @@ impl Records {
     }
 }
 
-/// Looks up `wanted`, and nothing that the manifest does not grant.
-pub(super) fn locate(manifest: &Manifest, listing: &Listing, wanted: &[String]) -> Result<Located> {
-    let records = Records::read(listing)?;
-    let records = records.by_name_and_target();
-    let wanted: FxHashSet<_> = wanted.iter().collect();
-    let (mut fetch, mut plain, mut lists_all) = (Vec::new(), Vec::new(), true);
-    for entry in manifest.granted().filter(|entry| wanted.contains(&entry.name)) {
-        let Some(Record { fields, is_shared }) = records.get(&(&*entry.name, entry.target)) else {
-            lists_all = false;
-            continue;
-        };
-        if is_write_only(fields) {
-            continue;
+impl OpenManifest {
+    /// Looks up `wanted` in Vercel's listing, and nothing that the manifest does not grant.
+    pub fn locate(&self, listing: &Listing, wanted: &[String]) -> Result<Located> {
+        let records = Records::read(listing)?;
+        let records = records.by_name_and_target();
+        let wanted: FxHashSet<_> = wanted.iter().collect();
+        let (mut fetch, mut plain, mut lists_all) = (Vec::new(), Vec::new(), true);
+        for entry in self.manifest.granted().filter(|entry| wanted.contains(&entry.name)) {
+            let Some(Record { fields, is_shared }) = records.get(&(&*entry.name, entry.target)) else {
+                lists_all = false;
+                continue;
+            };
+            if is_write_only(fields) {
+                continue;
+            }
+            if let (Some("plain"), Some(value)) = (field(fields, "type"), field(fields, "value")) {
+                plain.push((&entry.name, value));
+            } else if let Some(id) = field(fields, "id") {
+                fetch.push(ValueAddress {
+                    name: entry.name.clone(),
+                    id: id.to_owned(),
+                    is_shared: *is_shared,
+                });
+            }
         }
-        if let (Some("plain"), Some(value)) = (field(fields, "type"), field(fields, "value")) {
-            plain.push((&entry.name, value));
-        } else if let Some(id) = field(fields, "id") {
-            fetch.push(ValueAddress { name: entry.name.clone(), id: id.to_owned(), is_shared: *is_shared });
-        }
+        let plain = Environment::of(plain);
+        // This refuses a value with a NUL byte, which would become a variable of its own.
+        plain.unpack()?;
+        Ok(Located { fetch, plain, lists_all })
     }
-    let plain = Environment::of(plain);
-    // This refuses a value with a NUL byte, which would become a variable of its own.
-    plain.unpack()?;
-    Ok(Located { fetch, plain, lists_all })
 }
 
 /// The value in the reply for one record, unless it is write-only or still ciphertext.
