@@ -2,6 +2,7 @@
 
 use policy_secrets::redact::visible;
 
+use super::suspects::Clues;
 use super::test_report;
 use super::words::Words;
 
@@ -52,15 +53,8 @@ const SIGNS: &[&str] = &[
     "access denied for user",
 ];
 
-/// A line that reports an authentication failure.
-pub(super) struct AuthFailure {
-    pub line: String,
-    /// The lines around it that hold a URL or the word "error".
-    pub nearby: Vec<String>,
-}
-
 /// The failures in the last lines of `output`.
-pub(super) fn find(output: &[u8]) -> Vec<AuthFailure> {
+pub(super) fn find(output: &[u8]) -> Vec<Clues> {
     let last_lines = output.trim_ascii_end().rsplit(|&byte| byte == b'\n').take(LINES);
     let mut lines: Vec<_> =
         last_lines.map(|line| String::from_utf8_lossy(&visible(line)).into_owned()).collect();
@@ -76,7 +70,8 @@ pub(super) fn find(output: &[u8]) -> Vec<AuthFailure> {
         }
         let around = lines.iter().take(number + NEARBY + 1).skip(number.saturating_sub(NEARBY));
         let nearby = around.filter(|other| other.contains("://") || other.to_lowercase().contains("error"));
-        failures.push(AuthFailure { line: line.to_owned(), nearby: nearby.cloned().collect() });
+        let nearby: Vec<_> = nearby.map(String::as_str).collect();
+        failures.push(Clues::new(line, words, &nearby.join(" ")));
     }
     failures
 }

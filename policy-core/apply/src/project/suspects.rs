@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use policy_secrets::secret::name;
 
-use super::auth_failure::AuthFailure;
 use super::category::category;
 use super::manifest::{Criticality, Manifest};
 use super::words::Words;
@@ -101,8 +100,7 @@ enum Evidence {
 }
 
 /// The `held` names, granted or inherited, with the strongest evidence. Blockers come first.
-pub(super) fn likeliest(manifest: &Manifest, held: &[String], failures: &[AuthFailure]) -> Vec<String> {
-    let failures: Vec<_> = failures.iter().map(Clues::new).collect();
+pub(super) fn likeliest(manifest: &Manifest, held: &[String], failures: &[Clues]) -> Vec<String> {
     let criticality =
         |name: &str| manifest.granted().find(|entry| entry.name == name).map(|entry| entry.criticality);
     let mut suspects = Vec::new();
@@ -128,20 +126,20 @@ fn opens_something(name: &str) -> bool {
         || (is_an_address && category(name) == "database")
 }
 
-/// One failure, read once for all names.
-struct Clues<'a> {
-    line: &'a str,
+/// A line that reports an authentication failure, read once for all names.
+pub(super) struct Clues {
+    line: String,
     words: Words,
+    /// The words of the lines around it that hold a URL or the word "error".
     nearby: Words,
     /// The services whose phrases appear in the line.
     services: Vec<&'static Service>,
 }
 
-impl<'a> Clues<'a> {
-    fn new(failure: &'a AuthFailure) -> Self {
-        let words = Words::of(&failure.line);
+impl Clues {
+    pub(super) fn new(line: &str, words: Words, nearby: &str) -> Self {
         let services = SERVICES.iter().filter(|service| words.has_any(service.says)).collect();
-        Self { line: &failure.line, words, nearby: Words::of(&failure.nearby.join(" ")), services }
+        Self { line: line.into(), words, nearby: Words::of(nearby), services }
     }
 
     fn against(&self, name: &str, slug: &str) -> Option<Evidence> {
