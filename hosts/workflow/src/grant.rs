@@ -15,6 +15,7 @@ use crate::folder::is_absence;
 use crate::launcher_files::LauncherFiles;
 use crate::layout::{WorkTree, real};
 use crate::reporter::Reporter;
+use crate::reviewed::Reviewed;
 
 /// One run's secrets. Dropping it removes its config file. `Debug` and `Serialize` show no value.
 #[derive(serde::Serialize)]
@@ -124,11 +125,8 @@ impl Grant {
         if let Some(tree) = &self.workdir {
             self.enter_tree(tree, LauncherNames::default())?;
         }
-        let text = self
-            .reporter
-            .reviewed
-            .manifest
-            .sandcastle_config(self.env(), Input::from_object("config", fields)?)?;
+        let fields = Input::from_object("config", fields)?;
+        let text = self.reporter.reviewed.manifest.sandcastle_config(self.env(), fields)?;
         let mut config = self.config();
         *config = None;
         Ok(config.insert(ConfigFile::create(&self.run_id, text)?).path.clone())
@@ -186,18 +184,19 @@ impl Grant {
     }
 
     fn prepare(&self, mut invocation: Invocation) -> Result<(Plan, Epilogue)> {
+        let Reporter { harness, reviewed, .. } = &self.reporter;
         let named = invocation.folder.as_deref().map(Path::new);
         let folder = real(named.or(self.workdir.as_deref()).unwrap_or(Path::new(".")))?;
         self.enter_tree(&folder, LauncherNames::default())?;
         self.reporter.logs().watch_afresh(&folder);
         if self.stops_on_lock {
-            self.reporter.harness.check_unlocked(&self.slug)?;
+            harness.check_unlocked(&self.slug)?;
         }
         for word in [&mut invocation.program].into_iter().chain(&mut invocation.arguments) {
             self.expand(word)?;
         }
-        let launcher = LauncherFiles::beside(&self.reporter.harness, &folder)?;
-        let mut workplace = self.reporter.harness.workplace(&self.slug, &self.run_id, &launcher)?;
+        let launcher = LauncherFiles::beside(harness, &folder)?;
+        let mut workplace = harness.workplace(&self.slug, &self.run_id, &launcher)?;
         workplace.env_files.append(&mut invocation.workplace.env_files);
         let invocation = Invocation {
             folder: Some(folder.into()),
@@ -207,7 +206,8 @@ impl Grant {
         };
         let (plan, epilogue) = self.decided.plan(invocation)?;
         if !plan.is_covered() {
-            self.reporter.reviewed.check_uncovered(&launcher, self.is_chosen_by_registry)?;
+            let Reviewed { manifest, provenance, .. } = &**reviewed;
+            manifest.check_uncovered(provenance, self.is_chosen_by_registry, &launcher.folders)?;
         }
         let reporter = self.reporter.clone();
         Ok((

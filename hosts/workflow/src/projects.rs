@@ -126,7 +126,7 @@ impl Projects {
             locks: Locks { state, period: settings.lock_for },
             lock_on: settings.lock_on,
             stop_on_lock: settings.stop_on_lock,
-            vercel: Vercel::new(vercel_api, token),
+            vercel: Vercel { api: vercel_api, token },
             alerts,
         })))
     }

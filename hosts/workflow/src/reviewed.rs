@@ -6,14 +6,13 @@ use envsieve::project::{self, Manifest, Project};
 use envsieve::{Env, Provenance, Result};
 
 use crate::harness::Harness;
-use crate::launcher_files::LauncherFiles;
 use crate::layout::{WorkTree, origin_of};
 
 pub(crate) struct Reviewed {
     pub manifest: Manifest,
     pub project: Project,
+    pub provenance: Provenance,
     path: PathBuf,
-    provenance: Provenance,
     /// What the manifest and the registry each say that the project's repository is.
     repos: Vec<String>,
 }
@@ -30,15 +29,6 @@ impl Reviewed {
         let registered = harness.registry()?.into_iter().filter(|known| known.slug == slug);
         let repos = registered.filter_map(|known| known.repo).chain(project.repo.clone()).collect();
         Ok(Self { manifest, project, path, provenance, repos })
-    }
-
-    /// Fails unless a run is safe although nothing covers the `launcher`'s files.
-    pub(crate) fn check_uncovered(
-        &self,
-        launcher: &LauncherFiles,
-        is_chosen_by_registry: bool,
-    ) -> Result<()> {
-        self.manifest.check_uncovered(&self.provenance, is_chosen_by_registry, &launcher.folders)
     }
 
     /// Fails if an agent in `tree` could have edited the manifest, or if `tree` is another project's.

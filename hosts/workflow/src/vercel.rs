@@ -15,15 +15,11 @@ const MOST_PAGES: usize = 100;
 const MOST_BYTES: usize = 32 << 20;
 
 pub(crate) struct Vercel {
-    api: Endpoint,
-    token: Option<String>,
+    pub api: Endpoint,
+    pub token: Option<String>,
 }
 
 impl Vercel {
-    pub(crate) fn new(api: Endpoint, token: Option<String>) -> Self {
-        Self { api, token }
-    }
-
     /// Sends a GET request on behalf of the project's team.
     fn get(&self, project: &Project, path: &str, query: &[(&str, &str)]) -> Result<Reply> {
         let token = self.token.as_deref().ok_or_else(|| Error::new(CODE, "VERCEL_TOKEN is not set"))?;
