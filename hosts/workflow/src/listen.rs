@@ -1,6 +1,6 @@
 //! Obeys `/sandcastle clear-lock SLUG` from Telegram.
 
-use envsieve::project::{Unlockers, unlock_order_in};
+use envsieve::project::unlock_order_in;
 use envsieve::{Error, ErrorCode, Result};
 use serde_json::json;
 
@@ -18,7 +18,6 @@ impl Projects {
             "getUpdates",
             &json!({ "offset": offset, "timeout": 15, "allowed_updates": ["message", "channel_post"] }),
         )?;
-        let unlockers = Unlockers { chat: telegram.chat.clone(), users: telegram.users.clone() };
         let mut unlocked = Vec::new();
         for update in updates.as_array().into_iter().flatten() {
             // After a quiet week Telegram starts its ids anew, so the next may be lower than the last.
@@ -29,7 +28,8 @@ impl Projects {
             let locks = self.0.locks.all()?;
             let began: Vec<_> =
                 locks.iter().map(|lock| (lock.project_slug.clone(), lock.since.as_second())).collect();
-            let Some(order) = unlock_order_in(&message.to_string(), &unlockers, &began)? else { continue };
+            let order = unlock_order_in(&message.to_string(), &telegram.operators, &began)?;
+            let Some(order) = order else { continue };
             if let Some(lock) = order.lock.map(|position| &locks[position as usize]) {
                 let slug = &lock.project_slug;
                 let fields = json!({ "project_slug": slug, "by": "telegram", "user_id": message["from"]["id"].as_i64() });

@@ -93,24 +93,17 @@ impl Projects {
         let keys = [("VERCEL_TOKEN", &token), ("ENVSIEVE_ALERT_WEBHOOK", &webhook)];
         let keys = keys.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?))).collect();
 
-        let vercel_api = Endpoint::new(
-            "Vercel",
-            settings.vercel_api.as_deref().unwrap_or("https://api.vercel.com"),
-            &env,
-        )?;
-        let telegram_api = Endpoint::new(
-            "Telegram",
-            settings.telegram_api.as_deref().unwrap_or("https://api.telegram.org"),
-            &env,
-        )?;
+        let vercel_url = settings.vercel_api.as_deref().unwrap_or("https://api.vercel.com");
+        let vercel_api = Endpoint::new("Vercel", vercel_url, &env)?;
+        let telegram_url = settings.telegram_api.as_deref().unwrap_or("https://api.telegram.org");
+        let telegram_api = Endpoint::new("Telegram", telegram_url, &env)?;
         let telegram = variable("TELEGRAM_BOT_TOKEN").zip(variable("TELEGRAM_CHAT_ID"));
         let alerts = Alerts {
             audit: audit.clone(),
             telegram: telegram.map(|(token, chat)| Telegram {
                 api: telegram_api,
                 token,
-                chat,
-                users: settings.telegram_users,
+                operators: project::Unlockers { chat, users: settings.telegram_users },
             }),
             webhook: webhook.map(|url| Endpoint::new("the alert webhook", &url, &env)).transpose()?,
             callback: settings.on_alert,

@@ -1,5 +1,6 @@
 //! Telegram's Bot API.
 
+use envsieve::project::Unlockers;
 use envsieve::{Error, ErrorCode, Result};
 use serde_json::{Value, json};
 
@@ -13,9 +14,8 @@ const MOST_DESCRIPTION: usize = 200;
 pub(crate) struct Telegram {
     pub api: Endpoint,
     pub token: String,
-    pub chat: String,
-    /// Those who may give commands, if not everyone in the chat.
-    pub users: Option<Vec<i64>>,
+    /// The chat that gets the alerts, and who in it may give commands.
+    pub operators: Unlockers,
 }
 
 impl Telegram {
@@ -53,10 +53,7 @@ impl Telegram {
 
     /// Sends `text` to the chat. No `parse_mode` is set, so a variable's name is never read as markup.
     pub(crate) fn say(&self, text: &str) -> Result<()> {
-        self.call(
-            "sendMessage",
-            &json!({ "chat_id": self.chat, "text": text.chars().take(MOST_CHARACTERS).collect::<String>() }),
-        )
-        .map(drop)
+        let text: String = text.chars().take(MOST_CHARACTERS).collect();
+        self.call("sendMessage", &json!({ "chat_id": self.operators.chat, "text": text })).map(drop)
     }
 }
