@@ -53,15 +53,12 @@ impl Projects {
     pub fn init(&self, update: &Update) -> Result<Vec<ManifestChange>> {
         let registry = self.0.registry()?;
         let is_new = |slug: &String| self.0.manifest_path(slug).map_or(true, |path| !path.exists());
-        if update.slug.is_none() && (registry.is_empty() || update.project.is_some() || update.repo.is_some())
-        {
-            return Err(Error::new(
-                ErrorCode::Usage,
-                "name the project, or list the projects in projects.json",
-            ));
-        }
         let slugs = match &update.slug {
             Some(slug) => vec![slug.clone()],
+            None if registry.is_empty() || update.project.is_some() || update.repo.is_some() => {
+                let message = "name the project, or list the projects in projects.json";
+                return Err(Error::new(ErrorCode::Usage, message));
+            }
             None => registry.iter().map(|known| known.slug.clone()).filter(is_new).collect(),
         };
         self.update_each(&slugs, update, |slug| {
