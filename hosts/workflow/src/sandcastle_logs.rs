@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use envsieve::Input;
 
+const FOLDER: &str = ".sandcastle/logs";
 const MOST_READ: u64 = 64 << 10;
 /// Caps the logs read at once, so that an agent cannot stall the end of its run by filling the folder.
 const MOST_FILES: usize = 64;
@@ -18,14 +19,13 @@ pub(crate) struct SandcastleLogs(HashMap<PathBuf, HashMap<PathBuf, u64>>);
 impl SandcastleLogs {
     /// Starts watching the logs of `tree`, unless they are watched already. What they hold now is skipped.
     pub(crate) fn watch(&mut self, tree: &Path) {
-        self.0.entry(tree.join(".sandcastle/logs")).or_insert_with_key(|folder| lengths(folder));
+        self.0.entry(tree.join(FOLDER)).or_insert_with_key(|folder| lengths(folder));
     }
 
     /// As `watch`, but skips what the logs hold now even if `tree` is watched already.
     pub(crate) fn watch_afresh(&mut self, tree: &Path) {
-        let folder = tree.join(".sandcastle/logs");
-        let lengths = lengths(&folder);
-        self.0.insert(folder, lengths);
+        self.0.remove(&tree.join(FOLDER));
+        self.watch(tree);
     }
 
     /// The end of what has been added to each log since it was last looked at.
