@@ -11,28 +11,12 @@ use prometheus_client::registry::Registry;
 
 const BUCKETS: [f64; 7] = [0.000_25, 0.000_5, 0.001, 0.005, 0.025, 0.1, 1.0];
 
-/// What became of one request.
-#[derive(Clone, Copy)]
-pub enum Outcome {
-    Reviewed(ReviewOutcome),
-    /// The request could not be judged or recorded.
-    Error,
-    /// The request was not an AdmissionReview.
-    Malformed,
-}
+/// The outcome of a request that could not be judged or recorded.
+pub const ERROR: &str = "error";
+/// The outcome of a request that was not an AdmissionReview.
+pub const MALFORMED: &str = "malformed";
 
 type Labels = [(&'static str, &'static str); 1];
-
-impl Outcome {
-    fn labels(self) -> Labels {
-        let word = match self {
-            Self::Reviewed(outcome) => outcome.as_str(),
-            Self::Error => "error",
-            Self::Malformed => "malformed",
-        };
-        [("outcome", word)]
-    }
-}
 
 pub struct Metrics {
     registry: Registry,
@@ -46,9 +30,9 @@ impl Metrics {
         policy.get_or_create(&[("digest", digest.to_owned())]).set(1);
         // A series that starts at zero lets an alert see its first rise.
         let reviews = Family::<Labels, Counter>::default();
-        let reviewed = [Allowed, Denied, Warned, Exempt].map(Outcome::Reviewed);
-        for outcome in reviewed.into_iter().chain([Outcome::Error, Outcome::Malformed]) {
-            reviews.get_or_create(&outcome.labels()).inc_by(0);
+        let reviewed = [Allowed, Denied, Warned, Exempt].map(ReviewOutcome::as_str);
+        for outcome in reviewed.into_iter().chain([ERROR, MALFORMED]) {
+            reviews.get_or_create(&[("outcome", outcome)]).inc_by(0);
         }
         let seconds = Histogram::new(BUCKETS);
 
@@ -59,8 +43,8 @@ impl Metrics {
         Self { registry, reviews, seconds }
     }
 
-    pub fn count(&self, outcome: Outcome, took: Duration) {
-        self.reviews.get_or_create(&outcome.labels()).inc();
+    pub fn count(&self, outcome: &'static str, took: Duration) {
+        self.reviews.get_or_create(&[("outcome", outcome)]).inc();
         self.seconds.observe(took.as_secs_f64());
     }
 

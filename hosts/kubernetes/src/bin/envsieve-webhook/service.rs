@@ -13,11 +13,12 @@ use hyper::{Method, Request, Response, StatusCode};
 use serde_json::json;
 
 use crate::LONGEST_REVIEW;
-use crate::metrics::{Metrics, Outcome};
+use crate::metrics::{self, Metrics};
 
 /// Larger than the component's own limit, so that a review just over that limit gets a proper denial.
 const MOST_READ: usize = 8 << 20;
 const TEXT: &str = "text/plain";
+const JSON: &str = "application/json";
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub struct Service {
@@ -46,12 +47,8 @@ impl Service {
     pub async fn answer(&self, request: Request<Incoming>) -> Result<Reply, Infallible> {
         Ok(match (request.method(), request.uri().path()) {
             (&Method::POST, "/validate" | "/") => {
-                match tokio::time::timeout(
-                    LONGEST_REVIEW,
-                    Limited::new(request.into_body(), MOST_READ).collect(),
-                )
-                .await
-                {
+                let body = Limited::new(request.into_body(), MOST_READ).collect();
+                match tokio::time::timeout(LONGEST_REVIEW, body).await {
                     Ok(Ok(body)) => self.validate(&body.to_bytes()),
                     Ok(Err(_)) => {
                         reply(StatusCode::PAYLOAD_TOO_LARGE, TEXT, "the body is cut short, or over 8 MiB\n")
@@ -70,14 +67,11 @@ impl Service {
 
     fn validate(&self, body: &[u8]) -> Reply {
         let started = Instant::now();
-        let (outcome, reply) =
-            match self.policy.admit(body, &self.settings).and_then(|review| self.record(review)) {
-                Ok(review) => (
-                    Outcome::Reviewed(review.outcome),
-                    reply(StatusCode::OK, "application/json", review.response),
-                ),
-                Err(error) => self.failed(body, &error),
-            };
+        let recorded = self.policy.admit(body, &self.settings).and_then(|review| self.record(review));
+        let (outcome, reply) = match recorded {
+            Ok(review) => (review.outcome.as_str(), reply(StatusCode::OK, JSON, review.response)),
+            Err(error) => self.failed(body, &error),
+        };
         self.metrics.count(outcome, started.elapsed());
         reply
     }
@@ -98,7 +92,7 @@ impl Service {
 
     /// Answers a request that could not be judged. An HTTP error would admit the pod under
     /// `failurePolicy: Ignore`, so a request with a uid gets a denial instead, or a warning in warn mode.
-    fn failed(&self, body: &[u8], error: &Error) -> (Outcome, Reply) {
+    fn failed(&self, body: &[u8], error: &Error) -> (&'static str, Reply) {
         #[derive(serde::Deserialize)]
         struct Envelope {
             request: Identified,
@@ -110,7 +104,7 @@ impl Service {
 
         let message = format!("envsieve could not judge this request: {error}");
         let Ok(Envelope { request: Identified { uid } }) = serde_json::from_slice(body) else {
-            return (Outcome::Malformed, reply(StatusCode::BAD_REQUEST, TEXT, message + "\n"));
+            return (metrics::MALFORMED, reply(StatusCode::BAD_REQUEST, TEXT, message + "\n"));
         };
         eprintln!("envsieve-webhook: error[{}]: {error}", error.code());
         let response = match self.settings.warn_only {
@@ -121,6 +115,6 @@ impl Service {
         };
         let review =
             json!({ "apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response });
-        (Outcome::Error, reply(StatusCode::OK, "application/json", review.to_string()))
+        (metrics::ERROR, reply(StatusCode::OK, JSON, review.to_string()))
     }
 }
