@@ -63,8 +63,8 @@ impl Alerts {
             .map(|telegram| telegram.say(&alert.text).map_err(|error| error.to_string()));
         let webhook = self.webhook.as_ref().map(|webhook| {
             match webhook.send(ErrorCode::NotifyFailed, "", None, Some(&webhook_body(fields, &alert.text))) {
-                Ok(reply) if (200..300).contains(&reply.status) => Ok(()),
-                Ok(reply) => Err(format!("the alert webhook answered {}", reply.status)),
+                Ok(reply) if reply.status().is_success() => Ok(()),
+                Ok(reply) => Err(format!("the alert webhook answered {}", reply.status().as_u16())),
                 Err(error) => Err(error.to_string()),
             }
         });

@@ -30,10 +30,7 @@ pub(crate) struct Endpoint {
     not_before: Mutex<Instant>,
 }
 
-pub(crate) struct Reply {
-    pub status: u16,
-    pub body: Vec<u8>,
-}
+pub(crate) type Reply = Response<Vec<u8>>;
 
 impl Endpoint {
     pub(crate) fn new(name: &'static str, url: &str, env: &Env) -> Result<Self> {
@@ -99,12 +96,10 @@ impl Endpoint {
             let request = request
                 .body(body.map(ToString::to_string).unwrap_or_default())
                 .map_err(|_| failed("its token holds a character that HTTP cannot carry"))?;
-            let response = client.send(request);
-            let asked = response.as_ref().ok().and_then(retry_after);
-            let reply = response
-                .map(|response| Reply { status: response.status().as_u16(), body: response.into_body() });
-            let is_worth_retrying =
-                reply.as_ref().map_or(true, |reply| reply.status == 429 || reply.status >= 500);
+            let reply = client.send(request);
+            let status = reply.as_ref().map(|reply| reply.status().as_u16());
+            let is_worth_retrying = matches!(status, Err(_) | Ok(429 | 500..));
+            let asked = reply.as_ref().ok().and_then(retry_after);
             let wait = asked.unwrap_or(Duration::from_millis(100) * 3u32.pow(attempt - 1));
             if !is_worth_retrying || attempt == ATTEMPTS || wait > LONGEST_WAIT {
                 return reply.map_err(|why| failed(&why));
@@ -115,8 +110,8 @@ impl Endpoint {
     }
 }
 
-fn retry_after<T>(response: &Response<T>) -> Option<Duration> {
-    let header = response.headers().get("retry-after")?.to_str().ok()?;
+fn retry_after(reply: &Reply) -> Option<Duration> {
+    let header = reply.headers().get("retry-after")?.to_str().ok()?;
     let until_date = || {
         let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
         let left = date.duration_since(jiff::Timestamp::now());

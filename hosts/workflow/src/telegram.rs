@@ -23,11 +23,11 @@ impl Telegram {
         let reply =
             self.api.send(CODE, &format!("/bot{}/{method}", encode(&self.token)), None, Some(body))?;
         // A proxy's error page is not JSON. The error then gives only the status.
-        let mut answer = serde_json::from_slice(&reply.body).unwrap_or(Value::Null);
-        if reply.status == 200 && answer["ok"] == true {
+        let mut answer = serde_json::from_slice(reply.body()).unwrap_or(Value::Null);
+        if reply.status() == 200 && answer["ok"] == true {
             return Ok(answer["result"].take());
         }
-        Err(self.error(method, reply.status, &answer))
+        Err(self.error(method, reply.status().as_u16(), &answer))
     }
 
     fn error(&self, method: &str, status: u16, answer: &Value) -> Error {

@@ -53,7 +53,7 @@ impl Vercel {
         {
             let reply = self.get(project, path, &[query, &[("until", cursor.as_str())]].concat())?;
             // `until` is the cursor of Vercel's other listings, but is not documented for these.
-            if reply.status == 400 {
+            if reply.status() == 400 {
                 break;
             }
             let page = accepted(reply, "the next page of variables")?;
@@ -79,7 +79,7 @@ impl Vercel {
         let Some(id) = self.project_id(project)? else { return Ok(()) };
         let query = [("projectId", id.as_str())];
         let reply = self.get(project, "/v1/env", &query)?;
-        match reply.status {
+        match reply.status().as_u16() {
             401 | 403 => return Ok(()),
             // The project is known to exist, so a 404 means that there are no shared variables.
             404 => {}
@@ -100,7 +100,7 @@ impl Vercel {
             return Ok(Some(name.to_owned()));
         }
         let reply = self.get(project, &format!("/v9/projects/{}", encode(name)), &[])?;
-        if matches!(reply.status, 401 | 403 | 404) {
+        if matches!(reply.status().as_u16(), 401 | 403 | 404) {
             return Ok(None);
         }
         let reply = accepted(reply, &format!("the id of {name}"))?;
@@ -114,7 +114,7 @@ impl Vercel {
         let fetch = |ValueAddress { name, id, is_shared }: &ValueAddress| {
             let folder = if *is_shared { "/v1/env" } else { &own };
             match self.get(project, &format!("{folder}/{}", encode(id)), &[])? {
-                Reply { status: 404, .. } => Ok(None),
+                reply if reply.status() == 404 => Ok(None),
                 reply => project::value_of(name, accepted(reply, name)?),
             }
         };
@@ -166,9 +166,10 @@ fn next_cursor(page: &Input) -> Option<String> {
 }
 
 fn accepted(reply: Reply, what: &str) -> Result<Input> {
-    let error = Error::new(CODE, format!("Vercel answered {} when asked for {what}", reply.status));
-    Err(match reply.status {
-        200 => return Ok(Input::new("Vercel's reply", reply.body)),
+    let status = reply.status().as_u16();
+    let error = Error::new(CODE, format!("Vercel answered {status} when asked for {what}"));
+    Err(match status {
+        200 => return Ok(Input::new("Vercel's reply", reply.into_body())),
         401 | 403 => error.help("check that VERCEL_TOKEN is valid and that its scope covers the team"),
         404 => error.help(
             "check the manifest's vercel_team and vercel_project_id, or for a new one --team and --project",
