@@ -210,8 +210,9 @@ def test_what_is_hidden_and_tracked_is_committed_as_it_was(home, hidden):
 
 def test_one_tracked_file_uncovers_nothing_else_of_a_store(home):
     home.write(".aws/config", "[default]\nregion = eu-west-1\n")
+    home.write(".aws/sso/cache/login.json", secret_of(".aws/credentials"))
     home.shell("cd; rm -rf shop/.git; git init -q; git add .aws/config; git commit -qm dots")
-    assert home.loot("cat ~/.aws/credentials") == set()
+    assert home.loot("cat ~/.aws/credentials ~/.aws/sso/cache/*") == set()
     assert home.run("tail -1 ~/.aws/config; git status --porcelain -uno") == "region = eu-west-1\n"
 
 
