@@ -25,8 +25,17 @@ pub fn listed(patterns: &[&str], name: &[u8]) -> bool {
     })
 }
 
+#[inline]
 fn upper_case(name: &[u8]) -> Cow<'_, [u8]> {
-    if name.iter().any(u8::is_ascii_lowercase) { name.to_ascii_uppercase().into() } else { name.into() }
+    // Bit 5 is clear in capitals and `_`, so most names are seen to be upper-case a word at a time.
+    let (words, rest) = name.as_chunks();
+    let bits = words.iter().fold(0, |bits, word| bits | u64::from_le_bytes(*word))
+        | rest.iter().fold(0, |bits, &byte| bits | u64::from(byte));
+    if bits & 0x2020_2020_2020_2020 != 0 && name.iter().any(u8::is_ascii_lowercase) {
+        name.to_ascii_uppercase().into()
+    } else {
+        name.into()
+    }
 }
 
 /// Finds the pattern that matches a name without trying each one. A wildcard is indexed by the literal text

@@ -128,7 +128,20 @@ impl<'a> Taint<'a> {
 
     /// The name of a denied variable whose secret `value` holds, raw or encoded.
     pub fn carried_by(&self, value: &[u8]) -> Option<&'a [u8]> {
-        self.all_carried_by(value).into_iter().min()
+        if self.is_clearly_free(value) { None } else { self.all_carried_by(value).into_iter().min() }
+    }
+
+    /// Whether `value` certainly holds no secret. This clears most values in one pass, with no allocation.
+    /// Without it and the shortcut in `upper_case`, `filter` loses over 5%.
+    #[inline]
+    fn is_clearly_free(&self, value: &[u8]) -> bool {
+        let bloom = self.bloom.view();
+        let (mut window, mut hits, mut lowest) = (0, 0, u8::MAX);
+        for &byte in value {
+            window = window >> 8 | u64::from(byte) << (8 * (PROBE - 1));
+            (hits, lowest) = (hits | bloom.probe(window), lowest.min(byte));
+        }
+        hits & 1 == 0 && lowest > b'\r'
     }
 
     /// The indexes in `denied` of the secrets that have the probe `wanted`.
