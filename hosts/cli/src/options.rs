@@ -143,34 +143,24 @@ impl PolicyOptions {
     /// The secrets to mask, from the environment and from files. `policy` is the one that these options
     /// loaded.
     pub fn secrets(&self, policy: &Policy, environment: &Environment, env: &EnvFiles) -> Result<Secrets> {
-        let provenance =
-            Provenance { path: String::new(), repository: None, is_chosen: true, records: Vec::new() };
-        let provenance = if self.is_chosen() { provenance } else { self.provenance_or_none() };
-        self.secrets_by_standing(policy, &provenance, environment, env)
-    }
-
-    fn provenance_or_none(&self) -> Provenance {
-        self.provenance().unwrap_or(Provenance {
-            path: String::new(),
-            repository: None,
-            is_chosen: false,
-            records: Vec::new(),
-        })
+        self.secrets_by_standing(policy, self.is_chosen(), environment, env)
     }
 
     fn secrets_by_standing(
         &self,
         policy: &Policy,
-        provenance: &Provenance,
+        is_chosen: bool,
         environment: &Environment,
         env: &EnvFiles,
     ) -> Result<Secrets> {
+        let unrecorded = Provenance { path: String::new(), repository: None, is_chosen, records: Vec::new() };
+        let provenance = if is_chosen { unrecorded } else { self.provenance().unwrap_or(unrecorded) };
         let folder = Some(self.folder.clone()).filter(|folder| !folder.as_os_str().is_empty());
         let (in_files, variables) =
             policy.held_in_files(environment, &Workplace { folder, ..env.workplace() })?;
-        let inherited = policy.secrets_by_standing(provenance, environment)?;
+        let inherited = policy.secrets_by_standing(&provenance, environment)?;
         // An unreviewed edit to the policy must not unmask the files' variables either.
-        let assigned = policy.secrets_by_standing(provenance, &Environment::of(variables))?;
+        let assigned = policy.secrets_by_standing(&provenance, &Environment::of(variables))?;
         Ok(inherited.and(in_files).and(assigned.unmentioned()))
     }
 
@@ -178,7 +168,7 @@ impl PolicyOptions {
     /// with the secrets to mask.
     pub fn salvage(&self, environment: &Environment, env: &EnvFiles) -> Result<(Policy, Secrets)> {
         let policy = self.load_unpinned(self.file()).or_else(|_| Policy::default())?;
-        let secrets = self.secrets_by_standing(&policy, &self.provenance_or_none(), environment, env)?;
+        let secrets = self.secrets_by_standing(&policy, false, environment, env)?;
         Ok((policy, secrets))
     }
 }
