@@ -1,7 +1,7 @@
 //! What envsieve itself prints: coloured on a terminal, plain in a pipe.
 
 use std::fmt::Write as _;
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
@@ -71,6 +71,13 @@ pub fn withhold_notices() {
 pub fn notices(texts: impl IntoIterator<Item = impl AsRef<str>>) {
     for text in texts {
         notice(text.as_ref());
+    }
+}
+
+/// Rewrites one line, on a terminal only. An empty `text` erases it.
+pub fn progress(text: &str) {
+    if std::io::stderr().is_terminal() {
+        let _ = write!(std::io::stderr(), "\r\x1b[K{text}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! `doctor` starts a copy of envsieve under the policy, which looks around as an agent could.
 
-use std::io::{self, IsTerminal, Write};
+use std::io;
 use std::process::Stdio;
 
 use envsieve::process::{Invocation, Launcher};
@@ -60,18 +60,11 @@ pub fn examine() -> Result<Outcome> {
     let request: Request = serde_json::from_reader(io::stdin().lock())
         .map_err(|_| Error::new(ErrorCode::Usage, "this command is for `envsieve doctor`"))?;
     let hook_faults = hook::faults(&std::env::current_dir()?);
-    let report = Policy::restore(&request.snapshot)?.doctor(request.parent_facts, hook_faults, show_progress);
-    show_progress("");
+    let report = Policy::restore(&request.snapshot)?.doctor(request.parent_facts, hook_faults, ui::progress);
+    ui::progress("");
     let report = report?;
     if request.json { ui::print_json(&report) } else { print(&report) }?;
     Ok(Outcome::clean_if(report.findings.is_empty()))
-}
-
-/// Rewrites one line, on a terminal only.
-fn show_progress(step: &str) {
-    if io::stderr().is_terminal() {
-        let _ = write!(io::stderr(), "\r\x1b[K{step}");
-    }
 }
 
 fn print(report: &DoctorReport) -> Result<()> {

@@ -1,4 +1,3 @@
-use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -42,9 +41,8 @@ impl Scan {
         if let Some(slug) = &self.project {
             secrets = secrets.and(self.harness.open(Settings::default())?.secrets(slug, supplied)?);
         }
-        let progress = Progress::new();
-        let report = secrets.scan_compactly(&self.paths, |files, bytes| progress.show(files, bytes));
-        progress.clear();
+        let report = secrets.scan_compactly(&self.paths, progress());
+        ui::progress("");
         let report = report?;
         let format = self.format.get();
         if format == Format::Json {
@@ -98,28 +96,15 @@ fn annotation(leak: &Leak) -> Annotation<'_> {
     Annotation { code: leak.code.as_str(), file: &leak.file, line: Some(leak.line), message, is_note: false }
 }
 
-/// A progress line on a terminal, shown only once the scan has run for a moment.
-struct Progress(Option<Mutex<Instant>>);
-
-impl Progress {
-    const ERASE: &str = "\r\x1b[K";
-
-    fn new() -> Self {
-        Self(std::io::stderr().is_terminal().then(|| Mutex::new(Instant::now() + Duration::from_millis(300))))
-    }
-
-    fn show(&self, files: u64, bytes: u64) {
-        if let Some(mut next) =
-            self.0.as_ref().and_then(|next| next.try_lock().ok()).filter(|next| Instant::now() >= **next)
+/// Shows the progress only once the scan has run for a moment, and then ten times a second at most.
+fn progress() -> impl Fn(u64, u64) + Sync {
+    let next = Mutex::new(Instant::now() + Duration::from_millis(300));
+    move |files, bytes| {
+        if let Ok(mut next) = next.try_lock()
+            && Instant::now() >= *next
         {
             *next = Instant::now() + Duration::from_millis(100);
-            let _ = write!(std::io::stderr(), "{}scanning: {files} files, {} MiB", Self::ERASE, bytes >> 20);
-        }
-    }
-
-    fn clear(&self) {
-        if self.0.is_some() {
-            let _ = write!(std::io::stderr(), "{}", Self::ERASE);
+            ui::progress(&format!("scanning: {files} files, {} MiB", bytes >> 20));
         }
     }
 }
