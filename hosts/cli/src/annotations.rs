@@ -84,8 +84,17 @@ impl Annotation<'_> {
     }
 }
 
-/// `is_complete` is false if some input could not be read.
-pub fn print_sarif(annotations: &[Annotation<'_>], is_complete: bool) -> Result<()> {
+/// Prints for a CI system: as SARIF if that is the `format`, and otherwise for GitHub. `is_complete` is false
+/// if some input could not be read.
+pub fn print<'a>(format: Format, all: impl Iterator<Item = Annotation<'a>>, is_complete: bool) -> Result<()> {
+    if format == Format::Sarif {
+        print_sarif(&Vec::from_iter(all), is_complete)
+    } else {
+        ui::print(&all.map(|annotation| annotation.workflow_command()).collect::<String>())
+    }
+}
+
+fn print_sarif(annotations: &[Annotation<'_>], is_complete: bool) -> Result<()> {
     let codes: BTreeSet<_> = annotations.iter().map(|annotation| annotation.code).collect();
     let rules: Vec<_> =
         codes.iter().map(|code| json!({ "id": code, "shortDescription": { "text": code } })).collect();
@@ -95,8 +104,4 @@ pub fn print_sarif(annotations: &[Annotation<'_>], is_complete: bool) -> Result<
         "results": annotations.iter().map(Annotation::sarif_result).collect::<Value>(),
     });
     ui::print_json(&json!({ "$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run] }))
-}
-
-pub fn print_for_github(annotations: &[Annotation<'_>]) -> Result<()> {
-    ui::print(&annotations.iter().map(Annotation::workflow_command).collect::<String>())
 }

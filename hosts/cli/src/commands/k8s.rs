@@ -142,11 +142,11 @@ fn check(policy: &Policy, files: &[PathBuf], exempt: &[String], format: Format) 
         manifests.extend(if file == "-" { vec![read(file)?] } else { read_manifests(file)? });
     }
     let report = policy.inspect_manifests(manifests, exempt)?;
-    let annotations = || report.findings.iter().map(annotation).collect::<Vec<_>>();
     match format {
         Format::Json => ui::print_json(&report)?,
-        Format::Sarif => annotations::print_sarif(&annotations(), true)?,
-        Format::Github => annotations::print_for_github(&annotations())?,
+        Format::Sarif | Format::Github => {
+            annotations::print(format, report.findings.iter().map(annotation), true)?
+        }
         Format::Text => ui::print(&report.findings.iter().map(paragraph).collect::<String>())?,
     }
     if format != Format::Json {

@@ -44,24 +44,17 @@ impl Scan {
         let report = secrets.scan_compactly(&self.paths, progress());
         ui::progress("");
         let report = report?;
-        let format = self.format.get();
-        if format == Format::Json {
-            ui::print_json(&report)?;
-        } else if format != Format::Text {
-            let leaks: Vec<_> = report.leaks().collect();
-            let annotations: Vec<_> = leaks.iter().map(annotation).collect();
-            if format == Format::Sarif {
-                annotations::print_sarif(&annotations, report.unreadable.is_empty())?;
-            } else {
-                annotations::print_for_github(&annotations)?;
+        match self.format.get() {
+            Format::Json => ui::print_json(&report)?,
+            format @ (Format::Sarif | Format::Github) => {
+                let leaks: Vec<_> = report.leaks().collect();
+                annotations::print(format, leaks.iter().map(annotation), report.unreadable.is_empty())?;
             }
-        } else {
-            print_leaks(report.leaks())?;
-            ui::notice(&format!(
-                "{}; {} scanned",
-                ui::count(report.count(), "finding"),
-                ui::count(report.files, "file")
-            ));
+            Format::Text => {
+                print_leaks(report.leaks())?;
+                let findings = ui::count(report.count(), "finding");
+                ui::notice(&format!("{findings}; {} scanned", ui::count(report.files, "file")));
+            }
         }
         let outcome = Outcome::clean_if(report.count() == 0);
         // An unreadable file may hold a secret, so it fails the scan.

@@ -114,28 +114,22 @@ fn check(format: Format, target: Target) -> Result<Outcome> {
     let options = target.options();
     let findings = options.load()?.check()?;
     let failures = findings.iter().filter(|lint| !lint.is_note).count();
-    let annotations: Vec<_> = findings.iter().map(annotation).collect();
-    if format == Format::Json {
-        ui::print_json(&json!({ "findings": findings }))?;
-    } else if format == Format::Sarif {
-        annotations::print_sarif(&annotations, true)?;
-    } else if format == Format::Github {
-        annotations::print_for_github(&annotations)?;
-    } else {
-        let mut table = Table::default();
-        for lint in &findings {
-            table.row([
-                (DIM, &lint.source),
-                (if lint.is_note { DIM } else { BAD }, lint.code.as_str()),
-                (PLAIN, &format!("{} {}", lint.rule, lint.message)),
-            ]);
+    match format {
+        Format::Json => ui::print_json(&json!({ "findings": findings }))?,
+        Format::Sarif | Format::Github => annotations::print(format, findings.iter().map(annotation), true)?,
+        Format::Text => {
+            let mut table = Table::default();
+            for lint in &findings {
+                table.row([
+                    (DIM, &lint.source),
+                    (if lint.is_note { DIM } else { BAD }, lint.code.as_str()),
+                    (PLAIN, &format!("{} {}", lint.rule, lint.message)),
+                ]);
+            }
+            table.print()?;
+            let file = options.file().map_or("the built-in policy".into(), |file| file.display().to_string());
+            ui::notice(&format!("{} in {file}", ui::count(failures, "finding")));
         }
-        table.print()?;
-        ui::notice(&format!(
-            "{} in {}",
-            ui::count(failures, "finding"),
-            options.file().map_or("the built-in policy".into(), |file| file.display().to_string())
-        ));
     }
     Ok(Outcome::clean_if(failures == 0))
 }
