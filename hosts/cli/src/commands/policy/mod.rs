@@ -30,7 +30,13 @@ pub enum Command {
     Trust(trust::Trust),
     /// Print the digest that --pin takes
     #[command(after_help = "Example:\n  envsieve policy digest envsieve.toml")]
-    Digest(Report),
+    Digest {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Print the policy as one file, with presets and `extends` spelt out
     #[command(after_help = "Example:\n  envsieve policy show > flat.toml")]
     Show(Target),
@@ -57,15 +63,6 @@ pub struct Target {
     options: PolicyOptions,
 }
 
-#[derive(clap::Args)]
-pub struct Report {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    target: Target,
-}
-
 impl Target {
     fn options(mut self) -> PolicyOptions {
         self.options.policy = self.options.policy.or(self.file);
@@ -80,12 +77,10 @@ impl Command {
             Self::Check { format, target } => return check(format.get(), target),
             Self::Diff(diff) => return diff.execute(),
             Self::Trust(trust) => trust.execute()?,
-            Self::Digest(Report { json: true, target }) => {
+            Self::Digest { json: true, target } => {
                 ui::print_json(&json!({ "policy": target.options().load()?.digest() }))?
             }
-            Self::Digest(Report { target, .. }) => {
-                ui::print(&format!("{}\n", target.options().load()?.digest()))?
-            }
+            Self::Digest { target, .. } => ui::print(&format!("{}\n", target.options().load()?.digest()))?,
             Self::Show(target) => ui::print(&target.options().load()?.resolved()?)?,
             Self::Compile { output, target } => {
                 let policy = target.options().load()?;
