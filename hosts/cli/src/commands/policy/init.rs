@@ -1,7 +1,8 @@
+use std::env;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use envsieve::{Env, Environment, Error, ErrorCode, Policy, Reason, Result};
+use envsieve::{Decision, Env, Environment, Error, ErrorCode, Policy, Reason, Result};
 use envsieve_workflow::origin_of;
 
 use crate::options::{EnvFiles, POLICY_FILE, read};
@@ -34,8 +35,9 @@ pub struct Init {
 
 impl Init {
     pub fn execute(self) -> Result<()> {
+        let is_for_machine = self.pod.is_none() && self.from.is_none();
         let mut dotenv = Env::default();
-        if self.pod.is_none() && self.from.is_none() {
+        if is_for_machine {
             dotenv = Env::from_dotenv_files_in(&self.output.with_file_name(""))?;
             masking::add_variables(&dotenv);
         }
@@ -46,12 +48,11 @@ impl Init {
             (None, None) => {
                 let environment = Environment::current().set(&dotenv);
                 // The offer is a convenience, so a repository that cannot be read only goes without it.
-                let offer = origin_of(".".as_ref())
-                    .ok()
-                    .flatten()
-                    .map(|origin| Policy::offer_for_origin(&origin, &environment));
-                Policy::starter_for_machine(environment, &self.preset)?
-                    + &offer.transpose()?.unwrap_or_default()
+                let offer = match origin_of(".".as_ref()) {
+                    Ok(Some(origin)) => Policy::offer_for_origin(&origin, &environment),
+                    Ok(None) | Err(_) => Ok(String::new()),
+                };
+                Policy::starter_for_machine(environment, &self.preset)? + &offer?
             }
         };
         if self.output == *"-" {
@@ -67,31 +68,26 @@ impl Init {
         })?;
         let policy = Policy::parse(&text)?;
         super::trust::record(&envsieve::Trust::in_state_dir(&envsieve::state_dir()?), &self.output, &policy)?;
-        if self.pod.is_none() && self.from.is_none() {
-            let decisions = policy.explain(Environment::current().overlay(&dotenv))?.decisions;
-            let brokered = decisions.iter().filter(|one| one.reason == Reason::Brokered);
-            let brokered: Vec<_> = brokered.map(|one| &*one.name).collect();
-            if !brokered.is_empty() {
-                ui::notice(&format!(
-                    "the agent can use these keys, but not read them: {}",
-                    brokered.join(", ")
-                ));
-            }
-            let only_in_files: Vec<_> =
-                brokered.into_iter().filter(|name| std::env::var_os(name).is_none()).collect();
-            if !only_in_files.is_empty() {
-                ui::notice(&format!(
-                    "for {}, name the dotenv file with `envsieve run --env-file`",
-                    only_in_files.join(", ")
-                ));
-            }
-            let granted: Vec<_> =
-                decisions.into_iter().filter(|one| one.kept && one.secret).map(|one| one.name).collect();
-            if !granted.is_empty() {
-                ui::notice(&format!("the agent gets these credentials: {}", granted.join(", ")));
-            }
+        if is_for_machine {
+            mention_credentials(&policy.explain(Environment::current().overlay(&dotenv))?.decisions);
         }
         ui::notice("`envsieve explain` shows what it keeps; after an edit, run `envsieve policy trust`");
         Ok(())
+    }
+}
+
+fn mention_credentials(decisions: &[Decision]) {
+    let names = |is_wanted: fn(&Decision) -> bool| {
+        let names: Vec<_> = decisions.iter().filter(|one| is_wanted(one)).map(|one| &*one.name).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    if let Some(names) = names(|one| one.reason == Reason::Brokered) {
+        ui::notice(&format!("the agent can use these keys, but not read them: {names}"));
+    }
+    if let Some(names) = names(|one| one.reason == Reason::Brokered && env::var_os(&one.name).is_none()) {
+        ui::notice(&format!("for {names}, name the dotenv file with `envsieve run --env-file`"));
+    }
+    if let Some(names) = names(|one| one.kept && one.secret) {
+        ui::notice(&format!("the agent gets these credentials: {names}"));
     }
 }
