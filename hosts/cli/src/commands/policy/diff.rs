@@ -28,12 +28,8 @@ impl Diff {
     pub fn execute(self) -> Result<Outcome> {
         let old = pinned(load_policy(&self.old)?, self.pin.as_deref())?;
         let diff = old.diff(&load_policy(&self.new)?)?;
-        let rows = || {
-            diff.widened
-                .iter()
-                .map(|change| ("widened", change))
-                .chain(diff.narrowed.iter().map(|change| ("narrowed", change)))
-        };
+        let widened = diff.widened.iter().map(|change| ("widened", change));
+        let rows: Vec<_> = widened.chain(diff.narrowed.iter().map(|change| ("narrowed", change))).collect();
         let verdict = match diff.widened.len() {
             0 => "The new policy lets in nothing that the old one did not".to_owned(),
             count => {
@@ -43,18 +39,17 @@ impl Diff {
         if self.json {
             ui::print_json(&diff)?;
         } else if self.markdown {
-            let row = |(how, RuleChange { section, rule, example }): (&str, &RuleChange)| {
-                format!("| {how} | {section} | {} | {} |\n", code(rule), code(example))
-            };
-            let heading = if rows().next().is_some() {
-                "\n| Change | Section | Rule | For example |\n|---|---|---|---|\n"
-            } else {
-                ""
-            };
-            ui::print(&format!("**{verdict}.**\n{heading}{}", rows().map(row).collect::<String>()))?;
+            let mut text = format!("**{verdict}.**\n");
+            if !rows.is_empty() {
+                text += "\n| Change | Section | Rule | For example |\n|---|---|---|---|\n";
+            }
+            for (how, RuleChange { section, rule, example }) in rows {
+                text += &format!("| {how} | {section} | {} | {} |\n", code(rule), code(example));
+            }
+            ui::print(&text)?;
         } else {
             let mut table = Table::default();
-            for (how, RuleChange { section, rule, example }) in rows() {
+            for (how, RuleChange { section, rule, example }) in rows {
                 table.row([
                     (if how == "widened" { BAD } else { GOOD }, how),
                     (PLAIN, section),

@@ -92,20 +92,18 @@ pub fn lint(report: Report) -> Result<Outcome> {
     if report.json {
         ui::print_json(&json!({ "manifests": manifests }))?;
     } else {
-        let pending = manifests.iter().filter(|manifest| !manifest.unreviewed.is_empty());
-        let pending = pending.map(|manifest| {
-            format!("{}: withheld as unreviewed: {}", manifest.file, manifest.unreviewed.join(", "))
-        });
-        let lines = rejected
-            .iter()
-            .flat_map(|manifest| manifest.problems.iter().map(ToString::to_string))
-            .chain(pending.map(|line| envsieve::printable(&line).into_owned()));
-        ui::print(&lines.map(|line| line + "\n").collect::<String>())?;
-        ui::notice(&format!(
-            "{} checked, {} rejected",
-            ui::count(manifests.len(), "manifest"),
-            rejected.len()
-        ));
+        let mut text = String::new();
+        for problem in rejected.iter().flat_map(|manifest| &manifest.problems) {
+            text += &format!("{problem}\n");
+        }
+        for manifest in manifests.iter().filter(|manifest| !manifest.unreviewed.is_empty()) {
+            let line =
+                format!("{}: withheld as unreviewed: {}", manifest.file, manifest.unreviewed.join(", "));
+            text += &format!("{}\n", envsieve::printable(&line));
+        }
+        ui::print(&text)?;
+        let checked = ui::count(manifests.len(), "manifest");
+        ui::notice(&format!("{checked} checked, {} rejected", rejected.len()));
     }
     Ok(Outcome::clean_if(rejected.is_empty()))
 }
