@@ -14,9 +14,8 @@ pub fn faults(project: &Path) -> Vec<(String, String)> {
     let users = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
     let users = users.or_else(|| Some(std::env::home_dir()?.join(".claude")));
     // A later file overrides an earlier one.
-    let files = users.map(|folder| folder.join("settings.json")).into_iter();
     let files =
-        files.chain(["settings.json", "settings.local.json"].map(|name| project.join(".claude").join(name)));
+        users.map(|folder| folder.join("settings.json")).into_iter().chain(settings::files_of(project));
 
     let (mut faults, mut hooked) = (Vec::new(), None);
     let (mut prefix, mut is_disabled) = (std::env::var(PREFIX).ok(), false);

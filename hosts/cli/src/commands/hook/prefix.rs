@@ -76,12 +76,8 @@ fn project() -> Result<PathBuf> {
     let of_claude_code =
         env::var("CLAUDE_PID").ok().and_then(|pid| std::fs::read_link(format!("/proc/{pid}/cwd")).ok());
     let start = of_claude_code.map_or_else(env::current_dir, Ok)?;
-    let has_hook = |folder: &&Path| {
-        let mut all = ["settings.json", "settings.local.json"]
-            .into_iter()
-            .map(|name| folder.join(".claude").join(name));
-        all.any(|file| matches!(settings::read(&file), Ok(Some(settings)) if settings["env"][OPTIONS].is_string()))
-    };
+    let names_options = |file: &PathBuf| matches!(settings::read(file), Ok(Some(settings)) if settings["env"][OPTIONS].is_string());
+    let has_hook = |folder: &&Path| settings::files_of(folder).iter().any(names_options);
     // Stop below the home folder, whose settings apply to every project and so identify none.
     let home = env::home_dir();
     let found = start.ancestors().take_while(|folder| Some(*folder) != home.as_deref()).find(has_hook);

@@ -103,6 +103,11 @@ fn portable(path: &Path, project: &Path) -> Result<String> {
     quoted(&path)
 }
 
+/// The settings files of `project`. The second overrides the first.
+pub fn files_of(project: &Path) -> [PathBuf; 2] {
+    ["settings.json", "settings.local.json"].map(|name| project.join(".claude").join(name))
+}
+
 /// Parses a settings file. Returns `None` if it is missing or empty.
 pub fn read(file: &Path) -> Result<Option<Value>> {
     let text = match fs::read_to_string(file) {
