@@ -7,16 +7,17 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::{Serialize, Serializer};
 
 use crate::redactor::Piece;
 use crate::walk::{Walk, files_under};
 use crate::{Error, ErrorCode, Leak, LeakCode, Redactor, Result, ScanReport, Secrets};
 
 /// What a scan found, stored in 16 bytes per finding. It serializes as a [`ScanReport`] does.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Scanned {
     /// Sorted by name.
+    #[serde(rename = "findings", serialize_with = "serialize_leaks")]
     leaky: Vec<LeakyFile>,
     /// How many files were read.
     pub files: u64,
@@ -35,38 +36,29 @@ struct LeakyFile {
     findings: Vec<(u64, usize)>,
 }
 
+impl LeakyFile {
+    fn leaks(&self) -> impl Iterator<Item = Leak> + Clone {
+        self.findings.iter().map(|&(line, secret)| {
+            let (name, known) = &self.secrets[secret];
+            let code = if *known { LeakCode::KnownSecret } else { LeakCode::Assignment };
+            Leak { file: self.name.clone(), line, name: name.clone(), code }
+        })
+    }
+}
+
+fn serialize_leaks<S: Serializer>(leaky: &[LeakyFile], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(leaky.iter().flat_map(LeakyFile::leaks))
+}
+
 impl Scanned {
     /// The findings, sorted by file and line. Each is made when it is asked for.
     pub fn leaks(&self) -> impl Iterator<Item = Leak> + Clone {
-        self.leaky.iter().flat_map(|file| {
-            file.findings.iter().map(|&(line, secret)| {
-                let (name, known) = &file.secrets[secret];
-                let code = if *known { LeakCode::KnownSecret } else { LeakCode::Assignment };
-                Leak { file: file.name.clone(), line, name: name.clone(), code }
-            })
-        })
+        self.leaky.iter().flat_map(LeakyFile::leaks)
     }
 
     /// How many findings there are.
     pub fn count(&self) -> usize {
         self.leaky.iter().map(|file| file.findings.len()).sum()
-    }
-}
-
-impl Serialize for Scanned {
-    fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
-        struct Leaks<'a>(&'a Scanned);
-        impl Serialize for Leaks<'_> {
-            fn serialize<S: Serializer>(&self, out: S) -> std::result::Result<S::Ok, S::Error> {
-                out.collect_seq(self.0.leaks())
-            }
-        }
-        let mut object = out.serialize_map(None)?;
-        object.serialize_entry("findings", &Leaks(self))?;
-        object.serialize_entry("files", &self.files)?;
-        object.serialize_entry("bytes", &self.bytes)?;
-        object.serialize_entry("unreadable", &self.unreadable)?;
-        object.end()
     }
 }
 
@@ -77,12 +69,8 @@ impl Secrets {
         let scanned = self.scan_compactly(paths, progress)?;
         let mut findings = Vec::with_capacity(scanned.count());
         findings.extend(scanned.leaks());
-        Ok(ScanReport {
-            findings,
-            files: scanned.files,
-            bytes: scanned.bytes,
-            unreadable: scanned.unreadable,
-        })
+        let Scanned { files, bytes, unreadable, .. } = scanned;
+        Ok(ScanReport { findings, files, bytes, unreadable })
     }
 
     /// As [`scan`](Self::scan), for when there may be millions of findings.
