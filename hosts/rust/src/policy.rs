@@ -91,11 +91,10 @@ impl Policy {
     fn new(origin: Origin, sandbox: Sandbox, memory: usize) -> Result<Self> {
         let recipe = Arc::new(Recipe::new(origin, memory));
         recipe.load_into(sandbox)?;
-        let policy = Self { recipe, digest: "".into(), audit: None, is_examining: false };
-        Ok(Self {
-            digest: policy.call(|guest, store, this| guest.call_digest(store, this))?.into(),
-            ..policy
-        })
+        let digest = recipe.call(|exports, store, this| {
+            exports.envsieve_sieve_policies().policy().call_digest(store, this)
+        })?;
+        Ok(Self { recipe, digest: digest.into(), audit: None, is_examining: false })
     }
 
     /// Fails unless this is the policy with that digest.
