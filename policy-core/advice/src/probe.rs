@@ -43,6 +43,15 @@ fn is_readable_secret(file: &CoveredFile) -> bool {
         && !matches!(file.kind, FileKind::State | FileKind::SocketFolder | FileKind::Socket)
 }
 
+/// The message for a file or a process that is open to the agent, and the `names` in it.
+pub(crate) fn can_be_read(names: &[String]) -> String {
+    if names.is_empty() {
+        "can be read".into()
+    } else {
+        format!("can be read, and holds {}", names.join(", "))
+    }
+}
+
 /// What a deployed agent has, or can reach, against the policy.
 pub fn probe(policy: &Policy, observation: &Observation) -> Result<ProbeReport> {
     let mut findings = Vec::new();
@@ -73,11 +82,7 @@ pub fn probe(policy: &Policy, observation: &Observation) -> Result<ProbeReport> 
         let names: Vec<_> =
             strays.iter().filter(|(name, _)| !reported.contains(name)).map(|(name, _)| label(name)).collect();
         if !names.is_empty() {
-            find(
-                ExposureCode::ReadableProcess,
-                process.clone(),
-                format!("can be read, and holds {}", names.join(", ")),
-            );
+            find(ExposureCode::ReadableProcess, process.clone(), can_be_read(&names));
         }
     }
     for (path, token) in &observation.tokens {
@@ -90,12 +95,7 @@ pub fn probe(policy: &Policy, observation: &Observation) -> Result<ProbeReport> 
         }
     }
     for file in observation.files.iter().filter(|file| is_readable_secret(file)) {
-        let holds = if file.withheld.is_empty() {
-            String::new()
-        } else {
-            format!(", and holds {}", file.withheld.join(", "))
-        };
-        find(ExposureCode::ReadableFile, file.path.clone(), format!("can be read{holds}"));
+        find(ExposureCode::ReadableFile, file.path.clone(), can_be_read(&file.withheld));
     }
     let received = own
         .iter()

@@ -12,6 +12,7 @@ use policy_types::interface::{
 };
 
 use super::{diagnosis, holds_secret};
+use crate::probe::can_be_read;
 
 const UNTRACK: &str =
     "`git rm --cached` the file and ignore it, and rotate each secret that was ever committed";
@@ -43,14 +44,6 @@ fn uncovered(seen: &Examination) -> impl Iterator<Item = &CoveredFile> {
         FileKind::Hidden => file.reason == FileReason::IsolationOff || !seen.can_cover,
         _ => true,
     })
-}
-
-fn can_be_read(names: &[String]) -> String {
-    if names.is_empty() {
-        "can be read".into()
-    } else {
-        format!("can be read, and holds {}", names.join(", "))
-    }
 }
 
 /// A note on each file that the policy leaves open on purpose.
