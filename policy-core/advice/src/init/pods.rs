@@ -9,10 +9,12 @@ use policy_apply::kubernetes::violation::{Breach, Violation};
 use policy_apply::kubernetes::workload;
 use policy_rules::decision::Reason;
 use policy_rules::escape_route::{ACCOUNT, EscapeRoute};
-use policy_rules::policy::{Additions, Policy, Section, presets, quote};
+use policy_rules::policy::{Additions, Policy, Section, quote};
 use policy_secrets::secret::{name, shape};
 use policy_syntax::document::{Input, Node};
 use policy_types::failure::Result;
+
+use super::{choose_presets, list};
 
 const KUBERNETES_SECTIONS: [Section; 7] = [
     Section::SecretKeys,
@@ -54,13 +56,8 @@ pub(crate) fn draft(input: &Input, wanted: &[String], windows: bool) -> Result<S
     if !has_judged {
         return Err(workload::none_found(Some(&input.name)));
     }
-    let mut chosen: Vec<_> = presets::defaults(windows).into_iter().map(quote).collect();
-    for preset in wanted.iter().map(|preset| quote(preset)) {
-        if !chosen.contains(&preset) {
-            chosen.push(preset);
-        }
-    }
-    Ok(draft.render(&chosen.join(", ")))
+    let chosen = choose_presets(&[], &[], wanted, windows);
+    Ok(draft.render(&list(chosen.iter().map(String::as_str))))
 }
 
 /// Whether `text` is valid in `section` as an exact rule, and does not look like a secret's value.
