@@ -84,20 +84,17 @@ pub fn diagnose(policy: &Policy, seen: &Examination) -> Result<DoctorReport> {
     let granted = received.iter().filter(|variable| {
         holds_secret(policy, **variable) && !is_from_broker(policy, variable.name, &received)
     });
-    notes.extend(granted.map(|variable| {
-        if let Some(routes) = known_routes(*variable, &received) {
+    for variable in granted {
+        let (name, message) = (label(variable.name), "is granted, so the agent can read it");
+        notes.push(if let Some(routes) = known_routes(*variable, &received) {
             let remedy = format!("add a [[broker]] entry for it, with to = {routes:?} or narrower routes");
-            let message = "is granted, so the agent can read it, and it could be brokered";
-            return diagnosis(DiagnosisCode::CouldBeBrokered, label(variable.name), message, &remedy);
-        }
-        let remedy = "give it a [[broker]] entry, or add it to `deny` if the agent does not need it";
-        diagnosis(
-            DiagnosisCode::GrantedKey,
-            label(variable.name),
-            "is granted, so the agent can read it",
-            remedy,
-        )
-    }));
+            let message = format!("{message}, and it could be brokered");
+            diagnosis(DiagnosisCode::CouldBeBrokered, name, message, &remedy)
+        } else {
+            let remedy = "give it a [[broker]] entry, or add it to `deny` if the agent does not need it";
+            diagnosis(DiagnosisCode::GrantedKey, name, message, remedy)
+        });
+    }
     Ok(DoctorReport { policy: policy.digest(), isolation: seen.isolation.clone(), findings, notes })
 }
 
@@ -121,45 +118,27 @@ fn brought_back(policy: &Policy, seen: &Examination, received: &[Variable<'_>]) 
     }
     let remedy =
         "set it by a plain assignment, which envsieve can filter, or not in your shell's start-up files";
-    let comes_back = |name| {
-        diagnosis(
-            DiagnosisCode::LoginShell,
-            name,
-            "is withheld, but comes back through your shell's start-up files",
-            remedy,
-        )
-    };
-    let mut findings: Vec<_> = names.into_iter().map(comes_back).collect();
+    let message = "is withheld, but comes back through your shell's start-up files";
+    let mut findings: Vec<_> =
+        names.into_iter().map(|name| diagnosis(DiagnosisCode::LoginShell, name, message, remedy)).collect();
     if seen.shells.iter().any(Option::is_none) {
+        let message = "did not answer, so what it brings back is not known";
         let remedy = "see that `$SHELL -l -c env` and `$SHELL -i -c env` end without a terminal";
-        findings.push(diagnosis(
-            DiagnosisCode::LoginShell,
-            "SHELL",
-            "did not answer, so what it brings back is not known",
-            remedy,
-        ));
+        findings.push(diagnosis(DiagnosisCode::LoginShell, "SHELL", message, remedy));
     }
     Ok(findings)
 }
 
 /// A note if there is isolation, and a finding if not.
 fn isolation(name: &str) -> std::result::Result<Diagnosis, Diagnosis> {
-    let lacking = |remedy| {
-        Err(diagnosis(
-            DiagnosisCode::Isolation,
-            name,
-            "so the agent can read other processes' environments",
-            remedy,
-        ))
-    };
+    let say = |message, remedy| diagnosis(DiagnosisCode::Isolation, name, message, remedy);
+    let lacking = |remedy| Err(say("so the agent can read other processes' environments", remedy));
     match name {
         "off" => lacking("take `isolate = \"off\"` out of the policy"),
         "unavailable" => {
             lacking("run the agent on Linux with Landlock or user namespaces, or in a container")
         }
-        _ => Ok(diagnosis(
-            DiagnosisCode::Isolation,
-            name,
+        _ => Ok(say(
             "keeps the agent from other processes",
             "to refuse a system without it, set `isolate = \"required\"`",
         )),
@@ -176,12 +155,8 @@ fn socket(path: &str, seen: &Examination) -> Option<Diagnosis> {
     let (_, what) = SOCKETS
         .iter()
         .find(|(patterns, _)| patterns.iter().any(|one| pattern::matches(one.as_bytes(), path.as_bytes())))?;
-    Some(diagnosis(
-        DiagnosisCode::OpenSocket,
-        path,
-        format!("is open, and {what}"),
-        files::if_covers_work(seen, "add it to `hide` under [files]"),
-    ))
+    let remedy = files::if_covers_work(seen, "add it to `hide` under [files]");
+    Some(diagnosis(DiagnosisCode::OpenSocket, path, format!("is open, and {what}"), remedy))
 }
 
 #[cfg(test)]
