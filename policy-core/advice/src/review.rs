@@ -7,7 +7,7 @@ use policy_rules::policy::{Policy, Section};
 use policy_rules::trust::History;
 use policy_types::environment::Environment;
 use policy_types::failure::{Problem, Result, refuse};
-use policy_types::interface::{Additions, ErrorCode, Provenance};
+use policy_types::interface::{Additions, ErrorCode, Provenance, RuleChange};
 
 use crate::check::check;
 
@@ -31,10 +31,8 @@ pub fn check_trust(policy: &Policy, provenance: &Provenance, environment: &Envir
     };
     let state = if history.is_empty() { "is new" } else { "has changed" };
     let headline = Problem::new(format!("{} {state}, and would {verb} {granted}", provenance.path));
-    let problems: Vec<_> = [headline]
-        .into_iter()
-        .chain(review_lines(policy, provenance)?.into_iter().map(Problem::new))
-        .collect();
+    let mut problems = vec![headline];
+    problems.extend(review_lines(policy, provenance)?.into_iter().map(Problem::new));
     let help = format!("review it, then run `envsieve policy trust`; on a server, pass --pin {digest}");
     refuse(ErrorCode::UntrustedPolicy, problems).map_err(|mut failure| {
         if let Some(last) = failure.problems.last_mut() {
@@ -86,21 +84,15 @@ fn changes_from(policy: &Policy, baseline: &Policy) -> Result<Vec<String>> {
     let (mut lines, mut presets) = (Vec::new(), BTreeSet::new());
     for (how, changes, owner) in [("widened", &diff.widened, policy), ("narrowed", &diff.narrowed, baseline)]
     {
-        for change in changes {
-            let rule =
-                owner.rule(Section::Allow, &change.rule).filter(|_| change.section == Section::Allow.path());
-            match rule.filter(|rule| rule.is_preset() && rule.pattern == change.rule) {
-                Some(rule) if presets.insert((how, &rule.file)) => {
-                    lines.push(format!("  {how} presets {}", rule.file))
+        for RuleChange { section, rule, example } in changes {
+            let allowing = owner.rule(Section::Allow, rule).filter(|_| *section == Section::Allow.path());
+            match allowing.filter(|allowing| allowing.is_preset() && allowing.pattern == *rule) {
+                Some(preset) if presets.insert((how, &preset.file)) => {
+                    lines.push(format!("  {how} presets {}", preset.file))
                 }
                 Some(_) => {}
-                None if change.example == change.rule => {
-                    lines.push(format!("  {how} {} {}", change.section, change.rule))
-                }
-                None => lines.push(format!(
-                    "  {how} {} {}, for example {}",
-                    change.section, change.rule, change.example
-                )),
+                None if example == rule => lines.push(format!("  {how} {section} {rule}")),
+                None => lines.push(format!("  {how} {section} {rule}, for example {example}")),
             }
         }
     }
