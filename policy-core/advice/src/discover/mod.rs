@@ -22,6 +22,7 @@ pub use policy_types::interface::{Clue, Discovery, Read, UnusedRule, WithheldRea
 use rustc_hash::FxHashSet;
 
 use language::Language;
+pub(crate) use syntax::last_word;
 
 const MAX_BYTES: usize = 64 << 20;
 

@@ -11,7 +11,7 @@ pub(super) fn is_word(c: char) -> bool {
 }
 
 /// What comes before the identifier that `text` ends with, and that identifier.
-pub(super) fn last_word(text: &str) -> (&str, &str) {
+pub(crate) fn last_word(text: &str) -> (&str, &str) {
     text.split_at(text.trim_end_matches(is_word).len())
 }
 

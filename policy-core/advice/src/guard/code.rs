@@ -4,6 +4,7 @@ use policy_syntax::shell::split_name;
 
 use super::Guard;
 use super::words::{Leak, Word, has_any};
+use crate::discover::last_word;
 
 /// Each interpreter, and how its code gets at the environment.
 const ACCESSORS: [(&[&str], &[&str]); 7] = [
@@ -108,16 +109,12 @@ fn is_only_tested(before: &str, after: &str, is_jq: bool) -> bool {
 
 /// Whether the expression that follows `before` is printed, by the calls that are open around it.
 fn is_printed(before: &str, prints_result: bool) -> bool {
-    let last_name = |text: &str| {
-        let name = text.trim_end().rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
-        name.map(String::from).unwrap_or_default()
-    };
     let (mut closed, mut statement) = (0, before);
     for (at, c) in before.char_indices().rev().take(REACH) {
         match c {
             ')' => closed += 1,
             '(' if closed > 0 => closed -= 1,
-            '(' => match &*last_name(before.split_at(at).0) {
+            '(' => match last_word(before.split_at(at).0.trim_end()).1 {
                 call if PRINTERS.contains(&call) => return true,
                 call if SHOWING.contains(&call) => {}
                 _ => return false,

@@ -19,13 +19,8 @@ fn is_assignment(word: &str) -> bool {
     rest.starts_with('=') || rest.starts_with("+=") || (rest.starts_with('[') && rest.contains("]="))
 }
 
-fn after_assignments(mut words: &[Word]) -> &[Word] {
-    while let [first, rest @ ..] = words
-        && is_assignment(&first.text)
-    {
-        words = rest;
-    }
-    words
+fn after_assignments(words: &[Word]) -> &[Word] {
+    words.split_at(words.iter().take_while(|word| is_assignment(&word.text)).count()).1
 }
 
 /// `words` from the program that does the work, past `sudo`, `env A=1` and their like.
