@@ -2,9 +2,9 @@
 
 import re
 import subprocess
-import tomllib
 
 import pytest
+import tomllib
 from support import ROOT
 
 HOSTS = ["envsieve", "envsieve-workflow", "envsieve-shim", "envsieve-cli", "envsieve-node", "envsieve-python"]
