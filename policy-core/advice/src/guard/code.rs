@@ -3,7 +3,7 @@
 use policy_syntax::shell::split_name;
 
 use super::Guard;
-use super::words::{Leak, Word, has_any};
+use super::words::{JudgedWord, Leak, has_any};
 use crate::discover::last_word;
 
 /// Each interpreter, and how its code gets at the environment.
@@ -55,7 +55,7 @@ impl Guard<'_> {
     pub(super) fn printed_by_code(
         &self,
         program: &str,
-        arguments: &[Word],
+        arguments: &[JudgedWord],
         fed: Option<&str>,
     ) -> Option<Leak> {
         let language = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');

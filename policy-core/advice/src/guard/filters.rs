@@ -2,7 +2,7 @@
 //! `wc` and `vercel env add`, for example.
 
 use super::Guard;
-use super::words::{Leak, Word, after_options, has_any, has_letter, option_value};
+use super::words::{JudgedWord, Leak, after_options, has_any, has_letter, option_value};
 
 const FILTERS: &[&str] = &[
     "awk", "base32", "base64", "bat", "cat", "column", "comm", "cut", "dd", "diff", "egrep", "expand",
@@ -20,7 +20,7 @@ impl Guard<'_> {
     pub(super) fn filtered(
         &mut self,
         program: &str,
-        arguments: &[Word],
+        arguments: &[JudgedWord],
         input: Option<&Leak>,
     ) -> Option<Leak> {
         if !FILTERS.contains(&program) {
@@ -66,7 +66,7 @@ impl Guard<'_> {
 
     /// Whether `grep` prints no secret from a listing of the environment. Only plain words and `|` are
     /// understood.
-    fn selects_no_secret(&self, pattern: &str, arguments: &[Word]) -> bool {
+    fn selects_no_secret(&self, pattern: &str, arguments: &[JudgedWord]) -> bool {
         if has_letter(arguments, "vABC") || arguments.iter().filter(|word| word.text == "-e").count() > 1 {
             return false;
         }

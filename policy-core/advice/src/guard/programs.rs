@@ -3,13 +3,13 @@
 use policy_syntax::shell::{Redirection, split_name};
 
 use super::Guard;
-use super::words::{Leak, Word, after_options, has_any, has_letter};
+use super::words::{JudgedWord, Leak, after_options, has_any, has_letter};
 use super::wrappers::wrapped;
 
 const SHELLS: [&str; 6] = ["sh", "bash", "zsh", "dash", "ash", "ksh"];
 const MAX_WRAPPERS: usize = 16;
 
-fn base_name(program: &Word) -> &str {
+fn base_name(program: &JudgedWord) -> &str {
     program.text.rsplit_once('/').map_or(&program.text, |(_, name)| name)
 }
 
@@ -19,12 +19,12 @@ fn is_assignment(word: &str) -> bool {
     rest.starts_with('=') || rest.starts_with("+=") || (rest.starts_with('[') && rest.contains("]="))
 }
 
-fn after_assignments(words: &[Word]) -> &[Word] {
+fn after_assignments(words: &[JudgedWord]) -> &[JudgedWord] {
     words.split_at(words.iter().take_while(|word| is_assignment(&word.text)).count()).1
 }
 
 /// `words` from the program that does the work, past `sudo`, `env A=1` and their like.
-fn innermost(mut words: &[Word]) -> &[Word] {
+fn innermost(mut words: &[JudgedWord]) -> &[JudgedWord] {
     for _ in 0..MAX_WRAPPERS {
         let [program, arguments @ ..] = words else { break };
         let inner = match base_name(program) {
@@ -79,7 +79,7 @@ impl Guard<'_> {
 
     /// Records what `read` puts into its variables. With `IFS== read name value` on a listing of the
     /// environment, the first variable gets only names, which are harmless.
-    fn read(&mut self, arguments: &[Word], splits_at_equals: bool, input: Option<&Leak>) {
+    fn read(&mut self, arguments: &[JudgedWord], splits_at_equals: bool, input: Option<&Leak>) {
         let names = after_options(arguments, &["-d", "-p", "-t", "-n"]);
         let first_is_name = splits_at_equals && names.len() > 1 && matches!(input, Some(Leak::Listing(_)));
         for (position, name) in names.iter().enumerate() {
@@ -89,7 +89,7 @@ impl Guard<'_> {
     }
 
     /// Handles the programs and builtins whose job is to print or set variables.
-    fn printed_variables(&mut self, program: &str, arguments: &[Word]) -> Option<Leak> {
+    fn printed_variables(&mut self, program: &str, arguments: &[JudgedWord]) -> Option<Leak> {
         let listing = Some(Leak::Listing(format!("`{program}`")));
         let has = |wanted: &[&str]| has_any(arguments, wanted);
         let operands = after_options(arguments, &[]);
@@ -122,8 +122,8 @@ impl Guard<'_> {
         }
     }
 
-    fn named(&self, names: &[Word]) -> Option<Leak> {
-        names.iter().find_map(|Word { text, .. }| match text.strip_prefix('$') {
+    fn named(&self, names: &[JudgedWord]) -> Option<Leak> {
+        names.iter().find_map(|JudgedWord { text, .. }| match text.strip_prefix('$') {
             Some(pointer) => self.variable(self.indirect.get(pointer.trim_matches(['{', '}']))?),
             None => self.variable(text),
         })

@@ -15,14 +15,14 @@ pub(super) enum Leak {
 }
 
 /// One word of a command.
-pub(super) struct Word {
+pub(super) struct JudgedWord {
     /// Without quotes, and with expansions left as they are written.
     pub text: String,
     pub leak: Option<Leak>,
 }
 
 /// Skips leading options, and the value of each one in `with_value`.
-pub(super) fn after_options<'w>(mut words: &'w [Word], with_value: &[&str]) -> &'w [Word] {
+pub(super) fn after_options<'w>(mut words: &'w [JudgedWord], with_value: &[&str]) -> &'w [JudgedWord] {
     loop {
         words = match words {
             [option, _, rest @ ..] if with_value.contains(&&*option.text) => rest,
@@ -32,12 +32,12 @@ pub(super) fn after_options<'w>(mut words: &'w [Word], with_value: &[&str]) -> &
     }
 }
 
-pub(super) fn has_any(words: &[Word], wanted: &[&str]) -> bool {
+pub(super) fn has_any(words: &[JudgedWord], wanted: &[&str]) -> bool {
     words.iter().any(|word| wanted.contains(&&*word.text))
 }
 
 /// Whether one of `letters` is among the short options, alone or in a group such as `-qi`.
-pub(super) fn has_letter(words: &[Word], letters: &str) -> bool {
+pub(super) fn has_letter(words: &[JudgedWord], letters: &str) -> bool {
     let mut groups = words.iter().filter_map(|word| word.text.strip_prefix('-'));
     groups.any(|group| {
         group.chars().all(|c| c.is_ascii_alphanumeric()) && group.contains(|c| letters.contains(c))
@@ -45,8 +45,8 @@ pub(super) fn has_letter(words: &[Word], letters: &str) -> bool {
 }
 
 /// The value of an option, whether it is written `-d x`, `-dx`, `--long x` or `--long=x`.
-pub(super) fn option_value<'w>(words: &'w [Word], short: &str, long: &str) -> Option<&'w str> {
-    words.iter().enumerate().find_map(|(position, Word { text, .. })| {
+pub(super) fn option_value<'w>(words: &'w [JudgedWord], short: &str, long: &str) -> Option<&'w str> {
+    words.iter().enumerate().find_map(|(position, JudgedWord { text, .. })| {
         if text == short || text == long {
             return words.get(position + 1).map(|value| &*value.text);
         }
@@ -55,8 +55,8 @@ pub(super) fn option_value<'w>(words: &'w [Word], short: &str, long: &str) -> Op
 }
 
 impl Guard<'_> {
-    pub(super) fn word(&mut self, written: &str) -> Word {
-        Word { text: shell::unquoted(written), leak: self.expanded(None, written) }
+    pub(super) fn word(&mut self, written: &str) -> JudgedWord {
+        JudgedWord { text: shell::unquoted(written), leak: self.expanded(None, written) }
     }
 
     /// The first leak among what is filled into `text`, which is a word or the inside of a `nest`.
@@ -84,7 +84,7 @@ impl Guard<'_> {
     }
 
     /// What a program reads from the file that `word` names.
-    pub(super) fn content_of(&self, word: &Word) -> Option<Leak> {
+    pub(super) fn content_of(&self, word: &JudgedWord) -> Option<Leak> {
         let path = word.text.trim_start_matches("if=");
         if pattern::matches(b"/proc/*/environ", path.as_bytes()) {
             return Some(Leak::Listing("reading /proc/PID/environ".into()));
@@ -93,7 +93,7 @@ impl Guard<'_> {
     }
 
     /// Takes note of `NAME=value` and `NAME+=value`.
-    pub(super) fn assign(&mut self, word: &Word) {
+    pub(super) fn assign(&mut self, word: &JudgedWord) {
         let (name, rest) = split_name(&word.text);
         let (appends, rest) = rest.strip_prefix('+').map_or((false, rest), |rest| (true, rest));
         let Some(value) = rest.strip_prefix('=') else { return };

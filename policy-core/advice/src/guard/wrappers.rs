@@ -1,6 +1,6 @@
 //! Programs that run another, such as `sudo` and `op run --`.
 
-use super::words::{Word, after_options, has_any};
+use super::words::{JudgedWord, after_options, has_any};
 
 /// For each wrapper: the words that start it, its options that take a value, and how many operands come
 /// before the wrapped command.
@@ -66,7 +66,7 @@ const WRAPPERS: &[(&str, &[&str], usize)] = &[
 ];
 
 /// The command that `program` runs, if it is a wrapper.
-pub(super) fn wrapped<'w>(program: &str, arguments: &'w [Word]) -> Option<&'w [Word]> {
+pub(super) fn wrapped<'w>(program: &str, arguments: &'w [JudgedWord]) -> Option<&'w [JudgedWord]> {
     if program == "command" && has_any(arguments, &["-v", "-V"]) {
         return None;
     }
