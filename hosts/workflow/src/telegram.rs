@@ -1,5 +1,6 @@
 //! Telegram's Bot API.
 
+use envsieve::project::Unlockers;
 use envsieve::{Error, ErrorCode, Result};
 use serde_json::{Value, json};
 
@@ -13,9 +14,8 @@ const MOST_DESCRIPTION: usize = 200;
 pub(crate) struct Telegram {
     pub api: Endpoint,
     pub token: String,
-    pub chat: String,
-    /// Those who may give commands, if not everyone in the chat.
-    pub users: Option<Vec<i64>>,
+    /// The chat that gets the alerts, and who in it may give commands.
+    pub operators: Unlockers,
 }
 
 impl Telegram {
@@ -23,11 +23,11 @@ impl Telegram {
         let reply =
             self.api.send(CODE, &format!("/bot{}/{method}", encode(&self.token)), None, Some(body))?;
         // A proxy's error page is not JSON. The error then gives only the status.
-        let mut answer = serde_json::from_slice(&reply.body).unwrap_or(Value::Null);
-        if reply.status == 200 && answer["ok"] == true {
+        let mut answer = serde_json::from_slice(reply.body()).unwrap_or(Value::Null);
+        if reply.status() == 200 && answer["ok"] == true {
             return Ok(answer["result"].take());
         }
-        Err(self.error(method, reply.status, &answer))
+        Err(self.error(method, reply.status().as_u16(), &answer))
     }
 
     fn error(&self, method: &str, status: u16, answer: &Value) -> Error {
@@ -53,10 +53,7 @@ impl Telegram {
 
     /// Sends `text` to the chat. No `parse_mode` is set, so a variable's name is never read as markup.
     pub(crate) fn say(&self, text: &str) -> Result<()> {
-        self.call(
-            "sendMessage",
-            &json!({ "chat_id": self.chat, "text": text.chars().take(MOST_CHARACTERS).collect::<String>() }),
-        )
-        .map(drop)
+        let text: String = text.chars().take(MOST_CHARACTERS).collect();
+        self.call("sendMessage", &json!({ "chat_id": self.operators.chat, "text": text })).map(drop)
     }
 }

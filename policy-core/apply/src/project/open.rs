@@ -4,13 +4,13 @@ use policy_rules::policy::{Policy, Section};
 use policy_secrets::secret::label;
 use policy_types::failure::{Problem, Result};
 use policy_types::interface::{
-    AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, Listing, Located, LockOn, Project, Provenance,
+    AuthAlarm, EndedRun, Environment, Input, Isolate, Layout, LockOn, Project, Provenance,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::manifest::{Criticality, INVALID, Manifest};
 use super::vercel::is_absent;
-use super::{auth_failure, layout, suspects, vercel};
+use super::{auth_failure, layout, suspects};
 
 /// The orchestrator's own keys. They are denied, so that they cannot pass under another name either.
 pub(super) const ORCHESTRATORS: [&str; 4] =
@@ -29,7 +29,7 @@ pub struct OpenManifest {
 impl OpenManifest {
     /// Reads the manifest of `slug`.
     pub fn new(base: &Policy, slug: &str, file: &Input) -> Result<Self> {
-        let manifest = Manifest::read(file)?;
+        let manifest = Manifest::read(&file.name, &file.content)?;
         if manifest.slug != slug {
             let message =
                 format!("its project_slug is {}, which is not the file's name", label(&manifest.slug));
@@ -81,11 +81,6 @@ impl OpenManifest {
             candidates
                 .filter_map(|variable| Some((names.get(&self.base.fold(variable.name))?, variable.value))),
         ))
-    }
-
-    /// Looks up `wanted` in Vercel's listing, and nothing that the manifest does not grant.
-    pub fn locate(&self, listing: &Listing, wanted: &[String]) -> Result<Located> {
-        vercel::locate(&self.manifest, listing, wanted)
     }
 
     /// Whether `run` met an authentication failure, and what follows from that.
@@ -145,7 +140,7 @@ mod tests {
         let mut with_value = manifest(&[("A", "blocker")]);
         with_value["vars"][0]["value"] = "x".into();
         for bad in [with_value, manifest(&[("A", "blocker"), ("A", "skip")]), manifest(&[("A", "vital")])] {
-            assert_eq!(Manifest::read(&input(bad)).unwrap_err().code, INVALID);
+            assert_eq!(Manifest::read("shop.json", bad.to_string().as_bytes()).unwrap_err().code, INVALID);
         }
     }
 

@@ -30,7 +30,13 @@ pub enum Command {
     Trust(trust::Trust),
     /// Print the digest that --pin takes
     #[command(after_help = "Example:\n  envsieve policy digest envsieve.toml")]
-    Digest(Report),
+    Digest {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        target: Target,
+    },
     /// Print the policy as one file, with presets and `extends` spelt out
     #[command(after_help = "Example:\n  envsieve policy show > flat.toml")]
     Show(Target),
@@ -57,15 +63,6 @@ pub struct Target {
     options: PolicyOptions,
 }
 
-#[derive(clap::Args)]
-pub struct Report {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    target: Target,
-}
-
 impl Target {
     fn options(mut self) -> PolicyOptions {
         self.options.policy = self.options.policy.or(self.file);
@@ -80,12 +77,10 @@ impl Command {
             Self::Check { format, target } => return check(format.get(), target),
             Self::Diff(diff) => return diff.execute(),
             Self::Trust(trust) => trust.execute()?,
-            Self::Digest(Report { json: true, target }) => {
+            Self::Digest { json: true, target } => {
                 ui::print_json(&json!({ "policy": target.options().load()?.digest() }))?
             }
-            Self::Digest(Report { target, .. }) => {
-                ui::print(&format!("{}\n", target.options().load()?.digest()))?
-            }
+            Self::Digest { target, .. } => ui::print(&format!("{}\n", target.options().load()?.digest()))?,
             Self::Show(target) => ui::print(&target.options().load()?.resolved()?)?,
             Self::Compile { output, target } => {
                 let policy = target.options().load()?;
@@ -114,28 +109,22 @@ fn check(format: Format, target: Target) -> Result<Outcome> {
     let options = target.options();
     let findings = options.load()?.check()?;
     let failures = findings.iter().filter(|lint| !lint.is_note).count();
-    let annotations: Vec<_> = findings.iter().map(annotation).collect();
-    if format == Format::Json {
-        ui::print_json(&json!({ "findings": findings }))?;
-    } else if format == Format::Sarif {
-        annotations::print_sarif(&annotations, true)?;
-    } else if format == Format::Github {
-        annotations::print_for_github(&annotations)?;
-    } else {
-        let mut table = Table::default();
-        for lint in &findings {
-            table.row([
-                (DIM, &lint.source),
-                (if lint.is_note { DIM } else { BAD }, lint.code.as_str()),
-                (PLAIN, &format!("{} {}", lint.rule, lint.message)),
-            ]);
+    match format {
+        Format::Json => ui::print_json(&json!({ "findings": findings }))?,
+        Format::Sarif | Format::Github => annotations::print(format, findings.iter().map(annotation), true)?,
+        Format::Text => {
+            let mut table = Table::default();
+            for lint in &findings {
+                table.row([
+                    (DIM, &lint.source),
+                    (if lint.is_note { DIM } else { BAD }, lint.code.as_str()),
+                    (PLAIN, &format!("{} {}", lint.rule, lint.message)),
+                ]);
+            }
+            table.print()?;
+            let file = options.file().map_or("the built-in policy".into(), |file| file.display().to_string());
+            ui::notice(&format!("{} in {file}", ui::count(failures, "finding")));
         }
-        table.print()?;
-        ui::notice(&format!(
-            "{} in {}",
-            ui::count(failures, "finding"),
-            options.file().map_or("the built-in policy".into(), |file| file.display().to_string())
-        ));
     }
     Ok(Outcome::clean_if(failures == 0))
 }
