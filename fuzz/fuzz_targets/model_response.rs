@@ -9,7 +9,7 @@ const SENT: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
 const UNSENT: &str = "Hs5Ne3Pa6UqT41mmWq83";
 
 fn receive(masker: &mut Masker, response: &[u8], size: usize) -> Vec<u8> {
-    let read = |path| TargetFile { path, real_name: ".env".into(), content: [SENT, UNSENT].join("\n").into() };
+    let read = |path| TargetFile { path, real_name: ".env".into(), is_tracked: false, content: [SENT, UNSENT].join("\n").into() };
     let mut output = Vec::new();
     for chunk in response.chunks(size).chain([&[][..]]) {
         let files: Vec<_> = masker.push(0, chunk, chunk.is_empty()).unwrap().into_iter().map(read).collect();

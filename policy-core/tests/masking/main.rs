@@ -66,7 +66,8 @@ impl Run {
         let read = |path: String| {
             let found = self.files.iter().find(|(name, _)| *name == path);
             let content = found.map_or(Vec::new(), |(_, content)| content.clone().into());
-            TargetFile { real_name: path.rsplit('/').next().unwrap().into(), path, content }
+            let real_name = path.rsplit('/').next().unwrap().into();
+            TargetFile { real_name, is_tracked: path.starts_with("tracked/"), path, content }
         };
         let files: Vec<_> = self.masker.push(0, chunk, is_last).unwrap().into_iter().map(read).collect();
         self.masker.release(0, &files, false).unwrap()

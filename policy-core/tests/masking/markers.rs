@@ -85,7 +85,9 @@ fn a_file_that_holds_the_secret_keeps_it_with_each_agents_tool() {
 fn a_secret_spreads_to_a_dotenv_file_and_to_no_other() {
     let mut run = Run::after_reading();
     assert_eq!(run.write("web/.env.local", MARKER), written("web/.env.local", TOKEN));
-    for path in ["README.md", ".env.example", ".git/COMMIT_EDITMSG", ".env/notes.txt"] {
+    for path in
+        ["README.md", ".env.example", ".git/COMMIT_EDITMSG", ".env/notes.txt", "tracked/.env.production"]
+    {
         assert_eq!(run.write(path, MARKER), Refused, "{path}");
     }
     assert_eq!(
