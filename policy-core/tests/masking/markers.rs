@@ -124,6 +124,8 @@ fn one_value_of_a_name_does_not_replace_another_by_mistake() {
     assert_eq!(run.send(OTHER_TOKEN), "[redacted:API_TOKEN#2]");
     assert_eq!(run.write(".env.prod", MARKER), Refused);
     assert_eq!(run.write(".env.prod", "[redacted:API_TOKEN#2]"), written(".env.prod", OTHER_TOKEN));
+    run = run.with_file(".env", TOKEN);
+    assert_eq!(run.write(".env", "[redacted:API_TOKEN#2]"), Refused);
     let both = format!("{TOKEN} {OTHER_TOKEN}");
     assert_eq!(
         run.write(".env.prod", "[redacted:API_TOKEN] [redacted:API_TOKEN#2]"),

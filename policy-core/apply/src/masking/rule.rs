@@ -110,9 +110,9 @@ impl Rule<'_> {
         if holds(file, format!("{}{label}]", marker::OPENING).as_bytes()) {
             return if held.is_none() && values.is_empty() { Outcome::Stays } else { Outcome::Refused };
         }
-        // The hook and the terminal give every value of a name the plain marker. So that one may be meant for the
-        // value that the file has, and must not replace it unless the call names both.
-        let may_mean_another = || label == name && !values.iter().all(|value| self.is_named(call, value));
+        // A model confuses the markers of one name, and the hook and the terminal give every value the plain one.
+        // So a marker may be meant for the value that the file has, and must not replace it unless the call names both.
+        let may_mean_another = || !values.iter().all(|value| self.is_named(call, value));
         let fits_dotenv = |_: &_| is_dotenv_name(&file.real_name) && !file.is_tracked && !may_mean_another();
         match held.or_else(|| sent.filter(fits_dotenv).cloned()).map(String::from_utf8) {
             Some(Ok(value)) if call.is_file_tool() => Outcome::Becomes(value),
