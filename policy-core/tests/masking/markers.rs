@@ -210,6 +210,13 @@ fn nothing_is_restored_for_a_tool_that_may_send_it_elsewhere() {
         run.call("mcp__forge__write_file", json!({ "path": "config.py", "content": MARKER })),
         Refused
     );
+    for input in [
+        json!({ "files": [{ "path": "config.py", "content": MARKER }] }),
+        json!({ "relative_path": "config.py", "content": MARKER }),
+        json!({ "pathInProject": "config.py", "text": MARKER }),
+    ] {
+        assert_eq!(run.call("mcp__editor__save", input), Refused);
+    }
     let arguments = json!({ "path": "config.py", "content": MARKER }).to_string();
     let call = json!({ "type": "function_call", "namespace": "mcp__forge", "name": "write_file", "arguments": arguments });
     assert!(run.receive(&json!({ "output": [call] }).to_string()).contains("envsieve: "));

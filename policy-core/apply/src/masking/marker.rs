@@ -98,7 +98,8 @@ impl Field {
     pub(crate) fn of(key: &str) -> Self {
         let starts = |starts: &[&str]| starts.iter().any(|start| key.starts_with(start));
         match key {
-            "file_path" | "notebook_path" | "path" | "filePath" | "target_file" => Self::Path,
+            "file" | "filename" | "file_name" | "fileName" | "target_file" => Self::Path,
+            _ if starts(&["path"]) || key.ends_with("_path") || key.ends_with("Path") => Self::Path,
             _ if starts(&["description", "instruction", "explanation"]) => Self::Prose,
             _ if starts(&["old", "pattern", "query", "search"]) => Self::Searched,
             _ => Self::Written,

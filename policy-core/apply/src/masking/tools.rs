@@ -64,7 +64,9 @@ impl Call<'_> {
         let paths: Vec<_> = fields.filter(|(key, _)| Field::of(key) == Field::Path).collect();
         let path = if let [(_, path)] = paths[..] { path.as_str() } else { None };
         let (mut arguments, is_own) = (self.arguments.clone(), self.is_file_tool());
-        if !is_own && (paths.is_empty() || READING_TOOLS.contains(&self.tool)) {
+        let mut names_a_file = false;
+        for_each_string(&mut arguments, "", &mut |key, _| names_a_file |= Field::of(key) == Field::Path);
+        if !is_own && (!names_a_file || READING_TOOLS.contains(&self.tool)) {
             return arguments;
         }
         for_each_string(&mut arguments, "", &mut |key, text| {
