@@ -168,6 +168,15 @@ fn each_line_of_a_patch_is_judged_by_its_own_file() {
 }
 
 #[test]
+fn a_relative_path_starts_where_codex_says_that_it_works() {
+    let mut run = Run::after_reading().with_file("/shop/api/settings.py", TOKEN);
+    run.send_json(&json!(["<environment_context>\n  <cwd>/shop/api</cwd>\n</environment_context>", TOKEN]));
+    assert_eq!(run.patch("*** Add File: config.py\n+%"), Refused);
+    assert_eq!(run.write("settings.py", MARKER), written("settings.py", TOKEN));
+    assert_eq!(run.write("/shop/api/settings.py", MARKER), written("/shop/api/settings.py", TOKEN));
+}
+
+#[test]
 fn a_value_of_several_lines_stays_within_its_patch() {
     let value = format!("{TOKEN}\n{OTHER_TOKEN}");
     let mut run = Run::knowing(&[("API_TOKEN", &value)]);

@@ -19,6 +19,7 @@ mod tools;
 
 use std::collections::BTreeMap;
 
+use memchr::memmem;
 use policy_secrets::redact::WholeParts;
 use policy_secrets::secret::Secret;
 use policy_types::failure::{Result, limit};
@@ -37,6 +38,16 @@ pub struct Masker {
     secrets: WholeParts,
     markers: IssuedMarkers,
     responses: BTreeMap<u64, Response>,
+    /// Where the agent's relative paths start, if it has told the model.
+    folder: Option<String>,
+}
+
+/// The working folder that Codex last named in a request. With `-C`, it is not where the process started.
+fn folder_in(body: &[u8]) -> Option<String> {
+    let context = &body[memmem::rfind(body, b"<environment_context>")?..];
+    let context = &context[..memmem::find(context, b"</environment_context>")?];
+    let (folder, _) = std::str::from_utf8(context).ok()?.split_once("<cwd>")?.1.split_once("</cwd>")?;
+    String::from_utf8(escapes::decode(folder.as_bytes())).ok()
 }
 
 impl Masker {
@@ -46,6 +57,7 @@ impl Masker {
             secrets: WholeParts::new(stand_ins),
             markers: IssuedMarkers::default(),
             responses: BTreeMap::new(),
+            folder: None,
         }
     }
 
@@ -59,6 +71,9 @@ impl Masker {
         limit("the request", body.len(), MAX_BODY, "bytes")?;
         self.secrets.prepare()?;
         let found = RequestMasker { secrets: &self.secrets, markers: &mut self.markers }.in_body(body, false);
+        if !found.is_empty() {
+            self.folder = folder_in(body).or(self.folder.take());
+        }
         let (mut texts, mut numbers) = (Vec::new(), BTreeMap::new());
         let edit = |Replacement { place, marker, quote }| {
             let text = *numbers.entry((marker, quote)).or_insert_with(|| {
@@ -73,7 +88,8 @@ impl Masker {
 
     /// Takes the next bytes of a response, and returns the paths of the files to give to `release`.
     pub fn push(&mut self, response: u64, chunk: &[u8], is_last: bool) -> Result<Vec<String>> {
-        Ok(self.responses.entry(response).or_default().push(chunk, is_last)?.into_iter().collect())
+        let paths = self.responses.entry(response).or_default().push(chunk, is_last)?;
+        Ok(paths.iter().map(|path| rule::placed(path, self.folder.as_deref())).collect())
     }
 
     /// The bytes of a response that may go to the child now. With `is_overdue`, the child has waited so long for
@@ -81,7 +97,9 @@ impl Masker {
     pub fn release(&mut self, response: u64, files: &[TargetFile], is_overdue: bool) -> Result<Vec<u8>> {
         self.secrets.prepare()?;
         let response = self.responses.entry(response).or_default();
-        let output = response.release(&Rule { secrets: &self.secrets, markers: &self.markers, files });
+        let folder = self.folder.as_deref();
+        let output =
+            response.release(&Rule { secrets: &self.secrets, markers: &self.markers, files, folder });
         Ok(if output.is_empty() && is_overdue { response.sign_of_life() } else { output })
     }
 

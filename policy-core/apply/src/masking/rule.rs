@@ -35,6 +35,13 @@ pub(super) struct Rule<'a> {
     pub markers: &'a IssuedMarkers,
     /// The files that [`files_to_read`] named, except those that could not be read.
     pub files: &'a [TargetFile],
+    pub folder: Option<&'a str>,
+}
+
+/// The path to ask the host for, when a tool that works in `folder` is given `path`.
+pub(super) fn placed(path: &str, folder: Option<&str>) -> String {
+    let has_root = path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
+    folder.filter(|_| !has_root).map_or_else(|| path.to_owned(), |folder| format!("{folder}/{path}"))
 }
 
 /// The paths of the files that the verdict on `call` depends on.
@@ -95,7 +102,8 @@ impl Rule<'_> {
         if !self.is_known(name) {
             return Outcome::Stays;
         }
-        let Some(file) = self.files.iter().find(|file| Some(&*file.path) == path) else {
+        let path = path.map(|path| placed(path, self.folder));
+        let Some(file) = self.files.iter().find(|file| Some(&file.path) == path.as_ref()) else {
             return Outcome::Refused;
         };
         let hits = self.secrets.find(&file.content);
