@@ -58,7 +58,45 @@ pub fn plan(policy: &Policy, site: &AgentSite, files: &[AgentFile]) -> ModelPlan
     }
     plan.notices = obstacles.iter().map(|one| format!("{}: {}", one.message, one.remedy)).collect();
     let from_files = settings.iter().filter(|setting| setting.overrides_variable());
-    plan.variables = Environment::of(from_files.map(|Setting { name, value, .. }| (name, value)));
+    let proxy =
+        settings::agents_proxy(&settings).filter(|_| agents.iter().any(|agent| agent.program != "codex"));
+    let proxy = proxy.map(|proxy| ("HTTPS_PROXY", &proxy.value));
+    let from_files = from_files.map(|Setting { name, value, .. }| (&**name, value));
+    plan.variables = Environment::of(proxy.into_iter().chain(from_files));
     (plan.report.endpoints, plan.report.obstacles) = (endpoints, obstacles);
     plan
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan_with(agent: &str, variables: &[(&str, &str)], path: &str, content: &str) -> ModelPlan {
+        let given = Environment::of(variables.iter().copied());
+        let site = AgentSite { command: agent.into(), given, ..AgentSite::default() };
+        let file = AgentFile { agent: agent.into(), path: path.into(), content: content.into() };
+        plan(&Policy::parse("version = 1").unwrap(), &site, &[file])
+    }
+
+    #[test]
+    fn a_built_in_provider_of_codex_is_a_model() {
+        let has_ollama = |content| {
+            let plan = plan_with("codex", &[], "/.codex/config.toml", content);
+            plan.report.endpoints.iter().any(|endpoint| endpoint.address == "localhost:11434")
+        };
+        assert!(has_ollama("model_provider = 'ollama'"));
+        assert!(!has_ollama("model_provider = 'openai'"));
+    }
+
+    #[test]
+    fn the_broker_gets_the_proxy_that_the_agent_would_have_used() {
+        let proxy = "http://proxy.test";
+        let expected = Environment::of([("HTTPS_PROXY", proxy)]);
+        assert_eq!(plan_with("claude", &[("HTTP_PROXY", proxy)], "/a.json", "").variables, expected);
+        assert_eq!(
+            plan_with("gemini", &[], "/.gemini/.env", "HTTPS_PROXY=http://proxy.test").variables,
+            expected
+        );
+        assert_ne!(plan_with("codex", &[("HTTP_PROXY", proxy)], "/a.toml", "").variables, expected);
+    }
 }

@@ -7,8 +7,9 @@ use policy_types::interface::{AgentFile, AgentSite};
 use super::agents;
 use super::endpoints::{BASE_URLS, CODEX_BASE_URLS};
 
-/// The servers that `codex --oss` uses: Ollama's and LM Studio's.
-const LOCAL_MODELS: [&str; 2] = ["http://localhost:11434", "http://localhost:1234"];
+/// Codex's built-in providers on this machine, which `codex --oss` also uses.
+const LOCAL_MODELS: [(&str, &str); 2] =
+    [("ollama", "http://localhost:11434"), ("lmstudio", "http://localhost:1234")];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -55,14 +56,27 @@ fn in_file(file: &AgentFile, home: &str) -> Vec<Setting> {
     let in_home = file.path.strip_prefix(home).filter(|rest| rest.starts_with('/'));
     let path = in_home.map_or_else(|| file.path.clone(), |rest| format!("~{rest}"));
     let setting = |Field { parents, name, value }| {
+        let source = format!("{} in {}", label(&name), path.escape_debug());
         let origin = match (&*file.agent, &parents[..]) {
+            ("codex", _) if name == "model_provider" => {
+                let (_, url) = LOCAL_MODELS.into_iter().find(|(provider, _)| value.starts_with(provider))?;
+                return Some(Setting {
+                    name: "base_url".into(),
+                    value: url.into(),
+                    origin: Origin::Other,
+                    source,
+                });
+            }
+            ("gemini", _) if name.eq_ignore_ascii_case("https_proxy") && path.ends_with("/.gemini/.env") => {
+                Origin::Other
+            }
             // Gemini CLI loads the application's dotenv file too, but it lets inherited variables win.
             ("gemini", _) if name.starts_with("GOOGLE_") || name == "CODE_ASSIST_ENDPOINT" => Origin::Other,
             ("codex", _) if CODEX_BASE_URLS.contains(&&*name) => Origin::Other,
             ("claude" | "codex", [parent]) if parent == "env" => Origin::Override,
             _ => return None,
         };
-        Some(Setting { source: format!("{} in {}", label(&name), path.escape_debug()), name, value, origin })
+        Some(Setting { name, value, origin, source })
     };
     fields(&file.path, &file.content).into_iter().filter_map(setting).collect()
 }
@@ -85,10 +99,19 @@ fn in_command(command: &str) -> Vec<Setting> {
             value.filter(|value| value.starts_with("http")).inspect(|value| add(name, value));
         }
     }
-    if command.split(['\0', ' ']).any(|word| word == "--oss") {
-        LOCAL_MODELS.iter().for_each(|url| add("base_url", url));
+    let has_oss = command.split(['\0', ' ']).any(|word| word == "--oss");
+    for (provider, url) in LOCAL_MODELS {
+        if has_oss || (command.contains("model_provider") && command.contains(provider)) {
+            add("base_url", url);
+        }
     }
     found
+}
+
+/// The proxy that Claude Code and Gemini CLI would use for HTTPS: they fall back on the one for plain HTTP.
+pub(super) fn agents_proxy(settings: &[Setting]) -> Option<&Setting> {
+    let named = |name| settings.iter().find(|setting| setting.name.eq_ignore_ascii_case(name));
+    named("https_proxy").or_else(|| named("http_proxy"))
 }
 
 /// The variable that holds Codex's key and the address that it sends it to, if its `config.toml` names one.
