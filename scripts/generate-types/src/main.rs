@@ -15,7 +15,7 @@ const NOTICE: &str =
     "Written by scripts/generate-types from wit/. Change that, and run scripts/build-component.";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let all = model::read("wit")?;
+    let all = model::read("hosts/rust/wit")?;
     let core: Vec<_> = all.iter().filter(|declared| declared.interface != model::REPORTS).collect();
     let reports: Vec<_> = all.iter().filter(|declared| declared.is_report).collect();
     let files = [

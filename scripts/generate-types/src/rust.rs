@@ -131,7 +131,7 @@ pub fn guest_bindings(all: &[&Declaration]) -> String {
     };
     format!(
         "//! The interface's traits, over `policy-core`'s own types.\n//!\n//! {NOTICE}\n\n\
-         wit_bindgen::generate!({{\n    path: \"../../wit\",\n    world: \"sieve\",\n    \
+         wit_bindgen::generate!({{\n    path: \"../../hosts/rust/wit\",\n    world: \"sieve\",\n    \
          default_bindings_module: \"crate::bindings\",\n    with: {{\n{}    }},\n}});\n",
         all.iter().map(mapped).collect::<String>()
     )

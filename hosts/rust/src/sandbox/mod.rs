@@ -12,7 +12,7 @@ use crate::{Error, ErrorCode, Result};
 
 #[expect(missing_docs, reason = "wit/ explains what a name does not")]
 pub(crate) mod wit {
-    wasmtime::component::bindgen!({ path: "component/wit", world: "embedding", additional_derives: [PartialEq] });
+    wasmtime::component::bindgen!({ path: "wit", world: "embedding", additional_derives: [PartialEq] });
 
     pub use self::envsieve::sieve::types::*;
     pub use self::exports::envsieve::sieve::{
