@@ -3,7 +3,7 @@
 //! Written by scripts/generate-types from wit/. Change that, and run scripts/build-component.
 
 wit_bindgen::generate!({
-    path: "../../wit",
+    path: "../../hosts/rust/wit",
     world: "sieve",
     default_bindings_module: "crate::bindings",
     with: {

@@ -323,6 +323,8 @@ pub struct TargetFile {
     pub path: String,
     /// The file's own name, once links are followed.
     pub real_name: String,
+    /// Whether git tracks it.
+    pub is_tracked: bool,
     /// Empty if there is no such file yet.
     pub content: Vec<u8>,
 }
@@ -332,6 +334,7 @@ impl std::fmt::Debug for TargetFile {
         out.debug_struct("TargetFile")
             .field("path", &self.path)
             .field("real_name", &self.real_name)
+            .field("is_tracked", &self.is_tracked)
             .finish_non_exhaustive()
     }
 }
