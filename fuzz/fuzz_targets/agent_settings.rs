@@ -20,7 +20,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let plan = model::plan(&policy, &site, &files);
     assert!(plan.refusal.is_some() || !plan.report.endpoints.is_empty());
-    let setup =
-        BrokerSetup { models: plan.report.endpoints, agent_variables: plan.variables, ..BrokerSetup::default() };
+    let setup = BrokerSetup {
+        models: plan.report.endpoints,
+        agent_variables: plan.variables,
+        ..BrokerSetup::default()
+    };
     Session::open(&broker::arrange(&policy, &[], &given.unpack().expect("an environment"), &setup).config);
 });

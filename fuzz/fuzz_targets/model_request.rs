@@ -13,14 +13,18 @@ fn leaks(value: &Value) -> bool {
     match value {
         Value::String(text) => holds(text),
         Value::Array(items) => items.iter().any(leaks),
-        Value::Object(fields) => fields.iter().any(|(key, field)| holds(key) || (!field.is_string() && leaks(field))),
+        Value::Object(fields) => {
+            fields.iter().any(|(key, field)| holds(key) || (!field.is_string() && leaks(field)))
+        }
         _ => false,
     }
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut masker = Masker::new(Vec::new());
-    masker.learn(SECRETS.map(|value| Secret { name: "A".into(), value: value.into(), declared: false }).into()).unwrap();
+    masker
+        .learn(SECRETS.map(|value| Secret { name: "A".into(), value: value.into(), declared: false }).into())
+        .unwrap();
     // `@` and `^` stand for the secrets, which the fuzzer would seldom spell by itself.
     let body = text.replace('@', SECRETS[0]).replace('^', "x7\\\"Kq/é");
     let (changes, mut masked) = (masker.mask_request(body.as_bytes()).unwrap(), body.clone());

@@ -9,7 +9,12 @@ const SENT: &str = "Zr8Kq2Lm9Xw4Tb7Yc1Vd";
 const UNSENT: &str = "Hs5Ne3Pa6UqT41mmWq83";
 
 fn receive(masker: &mut Masker, response: &[u8], size: usize) -> Vec<u8> {
-    let read = |path| TargetFile { path, real_name: ".env".into(), is_tracked: false, content: [SENT, UNSENT].join("\n").into() };
+    let read = |path| TargetFile {
+        path,
+        real_name: ".env".into(),
+        is_tracked: false,
+        content: [SENT, UNSENT].join("\n").into(),
+    };
     let mut output = Vec::new();
     for chunk in response.chunks(size).chain([&[][..]]) {
         let files: Vec<_> = masker.push(0, chunk, chunk.is_empty()).unwrap().into_iter().map(read).collect();
@@ -26,7 +31,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let mut masker = Masker::new(Vec::new());
     masker.learn(vec![secret("A", SENT), secret("B", UNSENT)]).unwrap();
     masker.mask_request(SENT.as_bytes()).unwrap();
-    let [mut cut, mut whole] = [usize::from(*size), usize::MAX].map(|size| receive(&mut masker, response, size));
+    let [mut cut, mut whole] =
+        [usize::from(*size), usize::MAX].map(|size| receive(&mut masker, response, size));
     let holds_unsent = |bytes| String::from_utf8_lossy(bytes).contains(UNSENT);
     assert!(holds_unsent(response) || !holds_unsent(&whole));
     // Other frames overtake those of a call while it is held, so only the order may differ.
