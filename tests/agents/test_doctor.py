@@ -40,7 +40,7 @@ def test_a_clean_machine_has_its_isolation_and_its_granted_key_as_notes(machine)
     notes = [(note["code"], note["name"]) for note in report["notes"]]
     assert notes == [
         ("isolation", report["isolation"]),
-        ("model-masking", "claude, codex, gemini"),
+        ("model-masking", "claude or codex or gemini"),
         ("could-be-brokered", "ANTHROPIC_API_KEY"),
     ]
 

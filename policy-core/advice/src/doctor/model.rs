@@ -5,7 +5,7 @@ use policy_types::interface::{Diagnosis, DiagnosisCode, ModelObstacle, ModelRepo
 
 /// The findings and the notes.
 pub(super) fn diagnoses(report: &ModelReport) -> (Vec<Diagnosis>, Vec<Diagnosis>) {
-    let name = if report.agents.is_empty() { "the agent".into() } else { report.agents.join(", ") };
+    let name = if report.agents.is_empty() { "the agent".into() } else { report.agents.join(" or ") };
     let diagnosis = |message: &str, remedy: &str| Diagnosis {
         code: DiagnosisCode::ModelMasking,
         name: name.clone(),

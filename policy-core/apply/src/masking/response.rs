@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::apis::{self, Spelling, Step};
 use super::framing::{Framer, Framing};
-use super::rule::{self, Rule, Verdict};
+use super::rule::{self, CallVerdict, Rule};
 use super::tools::{Call, unexpected_arguments};
 use super::{MAX_BODY, marker};
 
@@ -46,7 +46,7 @@ pub(super) struct Response {
     open: BTreeMap<String, PlacedCall>,
     complete: Vec<PlacedCall>,
     /// Responses repeats a call up to three times, and the agent may have changed the file in between.
-    verdicts: BTreeMap<(String, String), Verdict>,
+    verdicts: BTreeMap<(String, String), CallVerdict>,
 }
 
 impl PlacedCall {
@@ -63,15 +63,17 @@ impl PlacedCall {
     }
 
     /// What takes the place of the arguments.
-    fn replacement(&self, call: &Call<'_>, verdict: Verdict) -> Option<Value> {
+    fn replacement(&self, call: &Call<'_>, verdict: CallVerdict) -> Option<Value> {
         let (arguments, tool) = match verdict {
-            Verdict::Pass => return None,
-            Verdict::Restore(arguments) => (arguments, call.tool),
-            Verdict::Refuse(reason) if self.spelling == Spelling::JsonText && call.arguments.is_string() => {
+            CallVerdict::Pass => return None,
+            CallVerdict::Restore(arguments) => (arguments, call.tool),
+            CallVerdict::Refuse(reason)
+                if self.spelling == Spelling::JsonText && call.arguments.is_string() =>
+            {
                 (unexpected_arguments(&reason), call.tool)
             }
-            Verdict::Refuse(reason) if call.command().is_some() => (call.failing(&reason), call.tool),
-            Verdict::Refuse(reason) => (call.failing(&reason), MISSING_TOOL),
+            CallVerdict::Refuse(reason) if call.command().is_some() => (call.failing(&reason), call.tool),
+            CallVerdict::Refuse(reason) => (call.failing(&reason), MISSING_TOOL),
         };
         Some(match self.spelling {
             Spelling::Object | Spelling::FreeText => arguments,

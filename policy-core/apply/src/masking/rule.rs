@@ -14,7 +14,7 @@ use super::{TargetFile, escapes, marker};
 use crate::files::is_dotenv_name;
 
 #[derive(Clone)]
-pub(super) enum Verdict {
+pub(super) enum CallVerdict {
     Pass,
     /// With the new arguments.
     Restore(Value),
@@ -62,11 +62,11 @@ fn holds(file: &TargetFile, bytes: &[u8]) -> bool {
 }
 
 impl Rule<'_> {
-    pub(super) fn judge(&self, call: &Call<'_>) -> Verdict {
+    pub(super) fn judge(&self, call: &Call<'_>) -> CallVerdict {
         let refuse =
-            |name| Verdict::Refuse(format!("envsieve: {}", marker::refusal(&marker::plain_label(name))));
+            |name| CallVerdict::Refuse(format!("envsieve: {}", marker::refusal(&marker::plain_label(name))));
         if let Some(command) = call.command() {
-            return marker::saved_by(&command, |name| self.is_known(name)).map_or(Verdict::Pass, refuse);
+            return marker::saved_by(&command, |name| self.is_known(name)).map_or(CallVerdict::Pass, refuse);
         }
         let (mut outcomes, mut refused) = (BTreeMap::new(), None);
         let arguments = call.rewritten(&mut |Passage { text, path, line_start }| {
@@ -87,8 +87,8 @@ impl Rule<'_> {
         });
         match &refused {
             Some(name) => refuse(name),
-            None if arguments == call.arguments => Verdict::Pass,
-            None => Verdict::Restore(arguments),
+            None if arguments == call.arguments => CallVerdict::Pass,
+            None => CallVerdict::Restore(arguments),
         }
     }
 
