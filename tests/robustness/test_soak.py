@@ -31,10 +31,15 @@ console.log(JSON.stringify(marks));
 """
 
 
-@pytest.mark.parametrize("command", [[sys.executable, "-c", PYTHON], [NODE, "-e", JAVASCRIPT]], ids=["python", "node"])
-def test_memory_and_descriptors_stay_flat(command):
+# Until Node's finalisers run, each round keeps about 3 KB of handles. A leaked instance would be at least 64 KB.
+@pytest.mark.parametrize(
+    ("command", "slack"),
+    [([sys.executable, "-c", PYTHON], 32 << 20), ([NODE, "-e", JAVASCRIPT], 64 << 20)],
+    ids=["python", "node"],
+)
+def test_memory_and_descriptors_stay_flat(command, slack):
     (memory, descriptors), (memory_later, descriptors_later) = json.loads(
         subprocess.check_output(command, env={"PYTHONPATH": PYTHONPATH})
     )
     assert descriptors_later == descriptors
-    assert memory_later - memory < 32 << 20
+    assert memory_later - memory < slack
