@@ -44,7 +44,8 @@ pub struct Masker {
 
 /// The working folder that Codex last named in a request. With `-C`, it is not where the process started.
 fn folder_in(body: &[u8]) -> Option<String> {
-    let context = &body[memmem::rfind(body, b"<environment_context>")?..];
+    // Only the forward search uses vectors.
+    let context = &body[memmem::find_iter(body, b"<environment_context>").last()?..];
     let context = &context[..memmem::find(context, b"</environment_context>")?];
     let (folder, _) = std::str::from_utf8(context).ok()?.split_once("<cwd>")?.1.split_once("</cwd>")?;
     String::from_utf8(escapes::decode(folder.as_bytes())).ok()
