@@ -15,6 +15,9 @@ COMMANDS = [
     ["sshpass", "-p", "@@", "ssh", "-p", "22"],
     ["redis-cli", "-a", "@@", "ping"],
     ["wget", "--user", "ann", "--password", "@@", "a.test"],
+    ["nmcli", "connect", "home", "password", "@@"],
+    ["sqlplus", "ann/@@@shop"],
+    ["shopctl", "-u", "ann", "-p", "@@", "up"],
 ]
 PROGRAMS = "shopt -s expand_aliases\n" + "".join(
     f'{name}() {{ printf "%s\\t" {name} "$@"; echo; }}\n' for name in sorted({words[0] for words in COMMANDS})

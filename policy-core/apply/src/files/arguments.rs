@@ -90,6 +90,13 @@ impl Command<'_> {
         self.arguments.first().is_some_and(|first| first.text == b"alias")
     }
 
+    /// Whether a word with blanks in it is a command, as in an alias or after `sh -c`.
+    pub(super) fn runs_its_words(&self) -> bool {
+        let runs =
+            |word: &Argument| matches!(&word.text[..], b"alias" | b"abbr" | b"eval" | b"ssh" | b"-c" | b"-e");
+        self.arguments.iter().any(runs)
+    }
+
     pub(super) fn words(&self) -> Vec<&[u8]> {
         self.arguments.iter().map(|argument| &argument.text[..]).collect()
     }

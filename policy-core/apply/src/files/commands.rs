@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use policy_secrets::secret::name::Reading;
+use policy_secrets::secret::name::{self, Reading};
 use policy_secrets::secret::options::{self, Options};
 use policy_secrets::secret::{parts, shape};
 use policy_syntax::shell::is_name_byte;
@@ -11,6 +11,7 @@ use policy_syntax::url::Login;
 
 use super::arguments::{self, Argument, Command};
 use super::spans::{self, ValueRange};
+use super::telltales;
 
 /// How deeply a command is followed into quotes and comments: `# alias db="ssh db 'mysql -pheron'"` is 3.
 const MAX_DEPTH: usize = 4;
@@ -74,11 +75,12 @@ fn in_line(line: &[u8], file_name: &str) -> Vec<ValueRange> {
     let by_looks = line.contains(&b'\\')
         || has_a_dash_after(line, b"'\"(")
         || !parts::credentials_in(Reading::Identifier, line).is_empty();
-    if !by_looks && !has_a_dash_after(line, b" \t") && !line.contains(&b'@') {
+    if !by_looks && !has_a_dash_after(line, b" \t") && !line.contains(&b'@') && !telltales::may_be_in(line) {
         return Vec::new();
     }
     let as_in_bash = file_name.ends_with(".fish").then(|| as_in_bash(line));
-    let in_words = in_commands(as_in_bash.as_deref().unwrap_or(line), by_looks, 0);
+    let in_words =
+        in_commands(as_in_bash.as_deref().unwrap_or(line), Context { by_looks, depth: 0, is_code: true });
     let mut found = Vec::from_iter(in_words.into_iter().map(|credential| credential.span(line, file_name)));
 
     // Not every line is a command: in a here-document, `;` may be part of a password. So it is read as plain text
@@ -104,7 +106,18 @@ fn as_in_bash(fish: &[u8]) -> Vec<u8> {
     line
 }
 
-fn in_commands(line: &[u8], by_looks: bool, depth: usize) -> Vec<Credential> {
+/// Where the text that is read as commands stands.
+#[derive(Clone, Copy)]
+struct Context {
+    /// Whether its line may have fields, headers and the like.
+    by_looks: bool,
+    depth: usize,
+    /// Whether a shell will run it. Otherwise it may be prose.
+    is_code: bool,
+}
+
+fn in_commands(line: &[u8], context: Context) -> Vec<Credential> {
+    let Context { by_looks, depth, is_code } = context;
     let (commands, mut found) = (arguments::commands(line), Vec::new());
     for (position, command) in commands.iter().enumerate() {
         let mut options = Options::default();
@@ -116,13 +129,18 @@ fn in_commands(line: &[u8], by_looks: bool, depth: usize) -> Vec<Credential> {
                 let sign = argument.text.iter().position(|&byte| byte == b'=' || byte.is_ascii_whitespace());
                 let sign = sign.filter(|&at| command.is_alias() && argument.text[at] == b'=');
                 let start = sign.map_or(0, |at| at + 1);
-                for inner in in_commands(&argument.text[start..], by_looks, depth + 1) {
+                let is_code = is_code && !argument.is_comment && command.runs_its_words();
+                for inner in
+                    in_commands(&argument.text[start..], Context { by_looks, depth: depth + 1, is_code })
+                {
                     let places = argument.places(inner.places.into_iter().map(|at| start + at));
                     found.push(Credential { places, ..inner });
                 }
             }
         }
         found.extend(given_as_input(&commands, position));
+        let told = telltales::in_command(command, is_code).into_iter();
+        found.extend(told.filter_map(|(argument, password)| spelt_out(argument, password)));
         if by_looks {
             found.extend(by_their_looks(command));
         }
@@ -153,7 +171,12 @@ fn by_their_looks(command: &Command<'_>) -> Vec<Credential> {
         let at = joined.element_offset(part.bytes.first()?)?;
         let (start, argument) = starts[starts.partition_point(|(start, _)| *start <= at) - 1];
         let range = at - start..argument.text.len().min(at - start + part.bytes.len());
-        let counts = spans::is_no_word(&argument.text[range.clone()])
+        // What a word gives as its own password is one, as in `db.password=heron`.
+        let is_named = part.field.as_deref().is_some_and(|field| name::read(field) == Reading::Password)
+            && range.start > 0
+            && argument.text.get(range.start).is_some_and(u8::is_ascii_alphanumeric)
+            && !argument.text[range.clone()].ends_with(b"=");
+        let counts = (is_named || spans::is_no_word(&argument.text[range.clone()]))
             && argument.expansions_in(&range).is_empty()
             && !is_assignment(&argument.text[..range.start]);
         counts.then(|| Credential::at(argument, range, part.field))

@@ -31,6 +31,7 @@ mod spans;
 pub(crate) mod stand_ins;
 mod store;
 mod suspect;
+mod telltales;
 #[cfg(test)]
 mod tests;
 mod verdict;

@@ -13,7 +13,7 @@ const LABELS: &str =
     "DATABASE DB SCHEMA TABLE INDEX QUEUE TOPIC DRIVER CONNECTION ENGINE DIALECT VERSION COLLATION";
 /// Words that have digits in them, without those at their end. Any other could be a password such as `hunter2`.
 const TECHNICAL: &str = "sqlite mysql postgres psycopg utf8mb latin oauth argon argon2i argon2id pbkdf base sha aes \
-                         python node llama log4j ed secp256k";
+                         python node llama log4j ed secp256k rsa curve nistp pkcs";
 /// One more word after these names a setting, as in `AUTH_DRIVER`. After `KEY` it names the key's owner.
 const TOPICS: &str = "AUTH OAUTH JWT COOKIE";
 /// A wallet's recovery phrase has at least this many words.

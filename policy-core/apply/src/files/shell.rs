@@ -18,7 +18,16 @@ pub(super) fn secrets(policy: &Policy, script: &[u8], file_name: &str) -> Vec<Va
             span.replacement = [b"\"$", &span.name[..], b"\""].concat();
         }
     }
-    spans::with_others(assigned, commands::credentials(script, file_name))
+    // In `'Server=db;Password=a b;'`, what looks like an assignment is a field, and runs on past the blank.
+    let in_commands = commands::credentials(script, file_name);
+    let is_part_of_a_field = |span: &ValueRange| {
+        let same_start = in_commands.binary_search_by_key(&span.range.start, |field| field.range.start);
+        span.replacement.is_empty()
+            && matches!(&span.name[..], b"Password" | b"password" | b"Pwd")
+            && same_start.is_ok_and(|at| in_commands[at].range.end > span.range.end)
+    };
+    assigned.retain(|span| !is_part_of_a_field(span));
+    spans::with_others(assigned, in_commands)
 }
 
 /// Every assignment of a secret, in order: in code, in an alias and in a comment.

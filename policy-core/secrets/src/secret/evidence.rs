@@ -66,7 +66,7 @@ pub(super) fn is_like_a_password(value: &[u8]) -> bool {
 }
 
 /// One word with both letter cases and a digit, as rules for passwords demand: `Maple402!`.
-pub(super) fn is_typed_password(value: &[u8]) -> bool {
+pub fn is_typed_password(value: &[u8]) -> bool {
     (8..=32).contains(&value.len())
         && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"!#$%&*?@^".contains(byte))
         && [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit]

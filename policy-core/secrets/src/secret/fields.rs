@@ -9,7 +9,6 @@ use super::{random, token};
 
 /// How far to search for a field's end. The limit keeps the work linear in the value's length.
 const MAX_FIELD: usize = 4096;
-const MYSQL_CLIENTS: [&[u8]; 4] = [b"mysql", b"mysqldump", b"mysqladmin", b"mariadb"];
 
 pub(crate) fn is_scheme(word: &[u8]) -> bool {
     [&b"bearer"[..], b"basic", b"token"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
@@ -154,21 +153,12 @@ fn starts_field(text: &[u8], separator: u8) -> bool {
 /// Calls `each` with the credentials that a word announces, as in `--token X` and `Bearer X`, and with
 /// well-known tokens.
 pub(super) fn for_each_announced<'a>(text: &'a [u8], mut each: impl FnMut(&'a [u8])) {
-    let (mut before, mut is_mysql): (&[u8], _) = (b"", false);
+    let mut before: &[u8] = b"";
     for word in text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
         let flag = before.strip_prefix(b"-").filter(|flag| !flag.contains(&b'=') && !word.starts_with(b"-"));
         let reading =
             if is_scheme(before) { Reading::Ambiguous } else { flag.map_or(Reading::Plain, name::read) };
         let bare = shape::unquoted(word);
-        // MySQL's clients take `-pPASSWORD`.
-        is_mysql |= word.starts_with(b"-u") || MYSQL_CLIENTS.iter().any(|client| word.ends_with(client));
-        if let Some(password) = word.strip_prefix(b"-p").map(shape::unquoted)
-            && is_mysql
-            && look(password) >= Look::Chosen
-            && !shape::is_placeholder(password)
-        {
-            each(password);
-        }
         if reading.is_credential()
             && !is_weak(bare)
             && look(bare) >= Look::Chosen

@@ -1,9 +1,9 @@
 //! A password that no field names, in a command's options.
 
-use super::evidence::is_like_a_password;
+use super::evidence::{Look, is_like_a_password, look};
 use super::login::after;
 use super::name::{self, Reading};
-use super::shape::{is_switch, is_token_as_user, is_weak};
+use super::shape::{is_switch, is_token_as_user, is_weak, unquoted};
 
 /// After one of these, the name of a program is that of a user, a host or a file.
 const BEFORE_A_NAME: [&[u8]; 9] =
@@ -16,8 +16,12 @@ enum Takes {
     Attached(&'static [u8]),
     /// After this option, in the same word or the next.
     After(&'static [u8]),
+    /// In the word after this one.
+    Next(&'static [u8]),
     /// After a user and the separator, in the value of either option.
     Login { short: u8, long: &'static [u8], separator: u8 },
+    /// In a word of its own, as Oracle's clients do: `user/password@database`.
+    AfterASlash,
     /// Not at all: it asks even after `--password`, or its words are only text.
     Nothing,
     /// Not after `-u`, which names a user and a group.
@@ -28,6 +32,7 @@ impl Takes {
     fn of(program: &[u8]) -> Option<Self> {
         Some(match program {
             b"mysql" | b"mysqldump" | b"mysqladmin" | b"mariadb" | b"mariadb-dump" => Self::Attached(b"-p"),
+            b"7z" | b"7za" | b"rar" | b"unrar" => Self::Attached(b"-p"),
             b"xfreerdp" => Self::Attached(b"/p:"),
             b"mongo" | b"mongosh" | b"mongodump" | b"mongorestore" | b"cqlsh" | b"mycli" => {
                 Self::After(b"-p")
@@ -39,14 +44,18 @@ impl Takes {
                 Self::After(b"-P")
             }
             b"ldapsearch" | b"ldapadd" | b"ldapmodify" => Self::After(b"-w"),
+            b"openssl" => Self::Next(b"-k"),
+            b"vault" | b"bao" => Self::Next(b"login"),
+            b"bw" => Self::Next(b"unlock"),
             b"curl" => Self::Login { short: b'u', long: b"--user", separator: b':' },
             b"http" | b"https" | b"xh" => Self::Login { short: b'a', long: b"--auth", separator: b':' },
             b"smbclient" => Self::Login { short: b'U', long: b"--user", separator: b'%' },
             b"lftp" => Self::Login { short: b'u', long: b"--user", separator: b',' },
+            b"sqlplus" | b"sqlldr" | b"expdp" | b"impdp" | b"rman" => Self::AfterASlash,
             b"psql" | b"pg_dump" | b"pg_dumpall" | b"pg_restore" | b"ssh" | b"scp" | b"sftp" | b"rsync" => {
                 Self::Nothing
             }
-            b"echo" | b"printf" | b"grep" => Self::Nothing,
+            b"echo" | b"printf" | b"grep" | b"journalctl" => Self::Nothing,
             b"docker" | b"podman" | b"docker-compose" => Self::NoLogin,
             _ => return None,
         })
@@ -54,7 +63,9 @@ impl Takes {
 
     fn password_in<'a>(self, before: &[u8], word: &'a [u8]) -> Option<&'a [u8]> {
         match self {
-            Self::After(option) if before == option => Some(word).filter(|word| !word.starts_with(b"-")),
+            Self::After(option) | Self::Next(option) if before == option => {
+                Some(word).filter(|word| !word.starts_with(b"-"))
+            }
             Self::Attached(option) | Self::After(option) => word.strip_prefix(option),
             Self::Login { short, long, separator } => {
                 // Short options may be run together, as in `curl -su`.
@@ -69,9 +80,17 @@ impl Takes {
                 // Some services take a key as the user, with any password or none.
                 let user = login.split(|&byte| byte == separator).next()?;
                 let password = after(login, separator);
-                if is_token_as_user(user) && password.is_none_or(is_weak) { Some(user) } else { password }
+                let is_key = is_token_as_user(user)
+                    || (login[user.len()..] == [separator] && is_like_a_password(user));
+                if is_key && password.is_none_or(is_weak) { Some(user) } else { password }
             }
-            Self::Nothing | Self::NoLogin => None,
+            Self::AfterASlash => {
+                let (user, rest) = word.split_at(memchr::memchr(b'/', word)?);
+                let user = user.strip_prefix(b"userid=").unwrap_or(user);
+                let is_user = !user.is_empty() && !user.iter().any(|byte| b"@=.~".contains(byte));
+                Some(&rest[1..memchr::memrchr(b'@', rest).unwrap_or(rest.len())]).filter(|_| is_user)
+            }
+            Self::Next(_) | Self::Nothing | Self::NoLogin => None,
         }
     }
 }
@@ -86,6 +105,8 @@ pub struct Options<'a> {
     may_be_a_folder: bool,
     /// How many options have been read. Prose that mentions one seldom has two.
     count: usize,
+    /// How many options had been read when one named a user.
+    user_at: Option<usize>,
 }
 
 impl<'a> Options<'a> {
@@ -106,10 +127,14 @@ impl<'a> Options<'a> {
             self.takes = None;
         }
         self.count += usize::from(word.starts_with(b"-"));
+        if word.starts_with(b"-u") || matches!(word, b"-U" | b"--user" | b"--username") {
+            self.user_at = Some(self.count);
+        }
         let name = word.rsplit(|byte| b"/='\"(`!;|".contains(byte)).next().unwrap_or(word);
-        if let Some(takes) =
-            Takes::of(name).filter(|_| password.is_none() && !BEFORE_A_NAME.contains(&before))
-        {
+        let is_an_argument = password.is_some()
+            || BEFORE_A_NAME.contains(&before)
+            || matches!(self.takes, Some(Takes::Next(option)) if option == word);
+        if let Some(takes) = Takes::of(name).filter(|_| !is_an_argument) {
             let folder = &word[..word.len() - name.len()];
             self.takes = Some(takes);
             self.may_be_a_folder = folder.ends_with(b"/") && !folder.ends_with(b"bin/");
@@ -129,8 +154,16 @@ impl<'a> Options<'a> {
             b"-u" | b"-U" | b"--user" | b"--proxy-user" if self.takes != Some(Takes::NoLogin) => {
                 likely_password(word)
             }
+            // As in `-u ann -p PASSWORD`. With more between them, it may well be a port or a path.
+            b"-p" | b"-P" if self.takes.is_none() && self.user_at.is_some_and(|at| at + 1 == self.count) => {
+                Some(word).filter(|word| !word.starts_with(b"-") && look(word) >= Look::Words)
+            }
             // OpenSSL's.
             b"-pass" | b"-passin" | b"-passout" | b"-password" => word.strip_prefix(b"pass:"),
+            // MySQL's options, apart from the program's name.
+            _ if self.user_at.is_some() => word
+                .strip_prefix(b"-p")
+                .filter(|password| look(unquoted(password)) >= Look::Chosen && !password.contains(&b' ')),
             _ => None,
         }
     }
@@ -169,13 +202,14 @@ pub fn reads_a_password(words: &[&[u8]]) -> bool {
     let says_so = |word: &&[u8]| {
         word.starts_with(b"--") && word.ends_with(b"-stdin") && memchr::memmem::find(word, b"pass").is_some()
     };
-    words.iter().any(says_so) || words.windows(2).any(|pair| pair == [&b"sudo"[..], b"-S"])
+    words.iter().any(says_so)
+        || words.contains(&&b"chpasswd"[..])
+        || words.windows(2).any(|pair| pair == [&b"sudo"[..], b"-S"])
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::secret::shape::unquoted;
 
     fn in_options(command: &[u8]) -> Vec<&[u8]> {
         let mut options = Options::default();
@@ -194,6 +228,11 @@ mod tests {
             "/usr/bin/mysqldump -p'Tr0ub%dor' shop",
             "sshpass -p 'Tr0ub%dor' ssh -p build-2222 a.test",
             "redis-cli -h a.test -a Tr0ub%dor",
+            "sqlplus -s ann/Tr0ub%dor@//a.test/shop @sql/report.sql",
+            "expdp userid=ann/Tr0ub%dor dumpfile=out/shop.dmp",
+            "-uroot -h a.test -pTr0ub%dor",
+            "shopctl -u ann -p Tr0ub%dor",
+            "curl -u Tr0ub%dor: a.test",
         ] {
             assert_eq!(in_options(command.as_bytes()), [b"Tr0ub%dor"], "{command}");
         }
@@ -216,6 +255,14 @@ mod tests {
             "sshpass -f .pw scp -p report-2027.txt box:",
             "find . -name mysql -prune",
             "ssh mongo -p 2222",
+            "sqlplus / as sysdba",
+            "sqlplus /nolog ./report.sql",
+            "curl -u ann: a.test",
+            "curl -u runner2027 a.test",
+            "shopctl -u ann -p 8443",
+            "shopctl -u ann -v -p fast",
+            "journalctl -u shop -p err",
+            "git add -u -p -- src",
         ] {
             assert!(in_options(command.as_bytes()).is_empty(), "{command}");
         }
@@ -234,6 +281,9 @@ mod tests {
             "smbclient -U ann%1234 //a.test/b",
             "openssl rsa -passin pass:1234",
             "mysql -u mysql -p1234",
+            "vault login 1234",
+            "openssl enc -key a -k 1234",
+            "sqlplus ann/1234",
         ] {
             assert_eq!(in_options(command.as_bytes()), [b"1234"], "{command}");
         }

@@ -54,7 +54,7 @@ pub(super) fn has_symbol(value: &[u8]) -> bool {
 }
 
 /// Random, and in an alphabet that hashes and UUIDs do not use.
-pub(crate) fn is_random_mixed(value: &[u8]) -> bool {
+pub fn is_random_mixed(value: &[u8]) -> bool {
     value.iter().any(u8::is_ascii_lowercase) && value.iter().any(u8::is_ascii_uppercase) && is_random(value)
 }
 
@@ -209,7 +209,7 @@ pub fn is_placeholder(value: &[u8]) -> bool {
 }
 
 /// `word` without the quotes around it.
-pub(super) fn unquoted(word: &[u8]) -> &[u8] {
+pub fn unquoted(word: &[u8]) -> &[u8] {
     let is_quote = |byte: &&u8| matches!(byte, b'"' | b'\'');
     let word = &word[word.iter().take_while(is_quote).count()..];
     &word[..word.len() - word.iter().rev().take_while(is_quote).count()]

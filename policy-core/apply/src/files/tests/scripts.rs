@@ -87,7 +87,7 @@ fn a_credential_in_a_command_is_cut_to_the_end_of_its_word() {
                 "alias k='curl -d \"user=a&password=\" a.test'",
             ),
             (r#"curl -d "{\"password\":\"Zr57json\"}" a"#, r#"curl -d "{\"password\":\"\"}" a"#),
-            ("a --token Zr68kube1; b Zr68kube1 Zr68kube1", "a --token withheld; b  "),
+            ("a --token zr68kube1; b zr68kube1 zr68kube1", "a --token withheld; b  "),
             ("a \"--token Zr68kube1\"", "a \"--token withheld\""),
             ("alias a='echo heron | sudo -S ls'", "alias a='echo withheld | sudo -S ls'"),
             ("alias -g A='-u ann:Zr02glob'", "alias -g A='-u ann:'"),
@@ -100,6 +100,83 @@ fn a_credential_in_a_command_is_cut_to_the_end_of_its_word() {
         ],
         |script| shown("", script, &[], &[]).unwrap_or_default(),
     );
+}
+
+#[test]
+fn a_password_is_cut_where_the_words_around_it_tell() {
+    let scripts = [
+        "nmcli dev wifi connect Home password heron",
+        "alias w='nmcli con mod Home wifi-sec.psk \"heron field\"'",
+        "keytool -list -storepass heron",
+        "sh -c 'gpg --passphrase heron'",
+        r#"mysql -e "ALTER USER ann IDENTIFIED BY 'heron'""#,
+        "redis-cli AUTH heron27",
+        "echo auth heron27",
+        "shopctl -u ann -p heron",
+        "sqlplus ann/heron",
+        "vault login s.heronZr8Kq2Lm9Xw4Tb7Yc1VdHs5N",
+        "shopctl unseal s.heronZr8Kq2Lm9Xw4Tb7Yc1VdHs5N",
+        "shopctl connect prod Aheron2027",
+        "psql 'host=db password=heron'",
+        "sqlcmd 'Server=db;Password=heron heron;User Id=sa'",
+        "mount -o username=ann,password=heron //a.test/b b",
+        "curl -H 'X-Api-Key: heron' a.test",
+        r#"curl -d '{"user": "ann", "password": "heron"}' a.test"#,
+        "echo ann:heron | chpasswd",
+        "# password is heron",
+        "# The password for the office is \"heron\".",
+        "ls # pw for the NAS: heron (ask Ann)",
+        "# pass: heron, and then the code",
+        "# router login admin / heron2027",
+    ];
+    assert_each(scripts.map(|script| (script, Some(false))), |script| {
+        shown("", script, &[], &[]).map(|copy| copy.contains("heron"))
+    });
+}
+
+#[test]
+fn a_password_is_cut_where_its_looks_tell() {
+    assert_each(
+        [
+            ("shopctl Tr0ub4dor prod", "shopctl withheld prod"),
+            ("shopctl 'Heron2027!'", "shopctl 'withheld'"),
+            ("shopctl ZrqKxLmwXvTbYcQp prod", "shopctl withheld prod"),
+            ("# was:ZrqKxLmwXvTbYcQp", "# was:"),
+            ("sh -c 'db_password=heron27 shopctl up'", "sh -c 'db_password= shopctl up'"),
+        ],
+        |script| shown("", script, &[], &[]).unwrap_or_default(),
+    );
+}
+
+#[test]
+fn names_and_remarks_are_no_passwords() {
+    let scripts = [
+        "conda activate Project2027",
+        "git checkout 9f2c4e71ab03d85619fe7a40c2b8d3e5",
+        "set -gx LSCOLORS HfBxDxExCxGxgxaxbx",
+        "sudo passwd ann; apt install pass pinentry",
+        "add-zsh-hook chpwd on_change",
+        "password generate",
+        "local password user",
+        "notify 'a new password please'",
+        "shopctl set password -v; shopctl set password true; shopctl set password '${A}'",
+        "shopctl $A_PASSWORD now",
+        "kubectl get secret shop-tls",
+        "docker login eu1.registry2027.test",
+        "ssh-add --key ~/.ssh/id_ed25519",
+        "curl -H 'Accept: json' -H 'X-Api-Key' -d '{\"user\": \"ann\", \"password\": \"<yours>\"}'",
+        "# the password is required",
+        "# if the password is empty, ask",
+        "# the password is read from the keyring",
+        "# the password is $A",
+        "# resets the password quickly",
+        "# the token is renewed",
+        "# a key of rsa4096, in base64",
+        "# pass the name: first",
+        "# Python2027 is slow",
+        "# see https://a.test/1y2x0W0E3t2C0F29043z",
+    ];
+    assert_each(scripts.map(|script| (script, None)), |script| shown("", script, &[], &[]));
 }
 
 #[test]
@@ -144,8 +221,8 @@ fn an_argument_that_spells_out_no_password_stays() {
 fn a_withheld_secret_is_cut_wherever_it_is_repeated_unless_it_is_a_word() {
     assert_each(
         [
-            ("a @@ b @@", Some("a  b ".to_owned())),
-            ("B_KEY=@@; a @@", Some("B_KEY=\"${B_KEY-}\"; a ".into())),
+            ("a x.@@ b x.@@", Some("a x. b x.".to_owned())),
+            ("B_KEY=@@; a x.@@", Some("B_KEY=\"${B_KEY-}\"; a x.".into())),
             ("a https://ann-27x:heron@a.test", Some("a https://@a.test".into())),
             ("echo sunshine", None),
         ],
