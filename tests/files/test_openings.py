@@ -163,6 +163,23 @@ def test_git_clean_leaves_only_the_last_copy(home, run):
     assert ([path.read_text() for path in left], "the last copy" in done.stderr) == ([REAL], True)
 
 
+def test_another_projects_copy_is_no_reason_to_lose_this_ones(home, run):
+    home.write("blog/.env", REAL)
+    home.shell("git init -q ../blog")
+    assert "the last copy" in run("git clean -fdxq; rm .env").stderr
+    assert real(home) == REAL
+
+
+@pytest.mark.parametrize("copy", ["cp .env .env.local", "cat .env > new; mv new .env.local"])
+def test_a_copied_dummy_works_in_the_run_and_is_not_saved(home, agent, copy):
+    home.write("shop/.env", f"PORT=1\nAUTH_SECRET={TOKEN}\n")
+    home.policy('[env]\ndummy = ["AUTH_SECRET"]')
+    shown = agent.start()("cat .env")
+    assert "AUTH_SECRET=dummy" in shown
+    assert agent(f"{copy}; sed -i s/PORT=1/PORT=2/ .env.local; cat .env.local") == shown.replace("PORT=1", "PORT=2")
+    assert real(home, ".env.local") == f"PORT=2\n# AUTH_SECRET {WITHHELD}\n"
+
+
 def test_a_work_tree_with_a_copy_of_the_dotenv_file_can_be_removed(home, run):
     home.shell("git worktree add -q ../other; cp .env ../other")
     assert run("git worktree remove ../other").returncode == 0

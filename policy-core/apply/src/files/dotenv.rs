@@ -15,6 +15,11 @@ use super::spans::Pair;
 
 pub(super) const WITHHELD: &str = "is withheld: see `envsieve explain`";
 
+/// The comment that stands for an assignment to `name`.
+pub(super) fn note(name: &str) -> String {
+    format!("# {} {WITHHELD}", label(name))
+}
+
 /// Every assignment, once for each value that different dotenv parsers would read from it.
 pub(super) fn variables(document: &DotenvFile) -> impl Iterator<Item = Variable<'_>> {
     document.assignments().flat_map(readings)
@@ -84,9 +89,8 @@ pub(super) fn copy(
     for (range, line) in &document.lines {
         let comment = match line {
             Line::Assignment(assignment) if !is_stored(assignment) && !stays(assignment, origin, sieve) => {
-                let note = || format!("# {} {WITHHELD}", label(&assignment.name));
                 let line = in_place_of(assignment, sieve).filter(|_| !origin.is_siblings);
-                replace(range, &line.unwrap_or_else(note));
+                replace(range, &line.unwrap_or_else(|| note(&assignment.name)));
                 withheld
                     .extend(readings(assignment).map(|reading| (reading.name.into(), reading.value.into())));
                 continue;

@@ -42,6 +42,11 @@ impl<'a> StandIns<'a> {
         self.0.iter().filter(|entry| entry.hash == hash.as_bytes()).collect()
     }
 
+    /// Whether `value` holds any stand-in.
+    pub(super) fn is_in(&self, value: &[u8]) -> bool {
+        self.0.iter().any(|entry| memchr::memmem::find(value, entry.stand_in).is_some())
+    }
+
     /// The stand-in for a secret that a file holds.
     pub(super) fn for_secret(&self, secret: &[u8]) -> Option<&'a [u8]> {
         self.all_for(secret).first().map(|entry| entry.stand_in)

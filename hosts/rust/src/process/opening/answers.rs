@@ -11,7 +11,7 @@ use envsieve_listener::{Access, Found, Identity, Judge, Move, Moving, Opening, R
 use super::bulletin::Entry;
 use super::judge::{FileJudge, identity, locked, with_file};
 use super::refused::Refused;
-use crate::sandbox::wit::openings::{Obstruction, Writing};
+use crate::sandbox::wit::openings::{Failure, Obstruction, Writing};
 use crate::{Error, FileKind, FileView, Result};
 
 /// No more refusals than this are kept for the end of a run.
@@ -142,13 +142,7 @@ impl FileJudge {
             (file.open)()?.read_to_end(&mut unchanged)?;
             return Ok(Ok(unchanged));
         }
-        let mut facts = self.facts(file)?;
-        facts.add_stored()?;
-        let opened = facts.pack();
-        let merged = self.call(|guest, store, this, known, given| {
-            guest.call_merge(store, this, &opened, served, edited, known, given)
-        })?;
-        match merged {
+        match self.merging(file, served, edited)? {
             Ok((merged, written)) => {
                 self.bulletin.add(&Entry::Written(file.path.into(), written))?;
                 locked(&self.state).unsaved.remove(file.path);
@@ -164,6 +158,21 @@ impl FileJudge {
                 Ok(Err(self.refuse("write", file.path, &Obstruction { why, remedy }, libc::EACCES)))
             }
         }
+    }
+
+    /// What would be saved if the child left `edited` in `file`, and the text that would then be its own.
+    pub(super) fn merging(
+        &self,
+        file: Found<'_>,
+        served: Option<&[u8]>,
+        edited: &[u8],
+    ) -> Result<Result<(Vec<u8>, Vec<u8>), Failure>> {
+        let mut facts = self.facts(file)?;
+        facts.add_stored()?;
+        let opened = facts.pack();
+        self.call(|guest, store, this, known, given| {
+            guest.call_merge(store, this, &opened, served, edited, known, given)
+        })
     }
 
     /// Notes a refusal for the end of the run, and words it for the child.

@@ -140,10 +140,16 @@ impl FileJudge {
                 Some(obstruction) => return refused("write", to.path, obstruction),
                 None if can_merge && self.known(to.path).is_mounted => return Ok(Moving::Merged),
                 None if is_file => {
-                    self.own.adopt((from.open)()?)?;
                     if new.writing == Writing::Merged {
-                        self.bulletin.add(&Entry::Written(to.path.into(), read(from)?))?;
+                        let written = read(from)?;
+                        if can_merge
+                            && self.merging(to, None, &written)?.is_ok_and(|(saved, _)| saved != written)
+                        {
+                            return Ok(Moving::Merged);
+                        }
+                        self.bulletin.add(&Entry::Written(to.path.into(), written))?;
                     }
+                    self.own.adopt((from.open)()?)?;
                 }
                 None => {}
             }

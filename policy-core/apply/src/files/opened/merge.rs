@@ -10,7 +10,7 @@ use policy_types::interface::{ErrorCode, FileView, OpenedFile, Writing};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::entries::{Entries, Entry, Filtered};
-use super::{UNSAVED, Viewer, content_of};
+use super::{UNSAVED, Viewer, content_of, itself};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -23,12 +23,25 @@ impl Viewer<'_> {
     /// After an edit in place, `served` is the copy that it started from.
     pub fn merge(
         &self,
+        file: OpenedFile,
+        served: Option<&[u8]>,
+        edited: &[u8],
+    ) -> Result<(Vec<u8>, Vec<u8>)> {
+        // What is written into a tracked file shows in its diff, and is the project's to keep.
+        let is_tracked = itself(&file).any(|found| found.stored.is_some());
+        let real = Vec::from(content_of(&file).unwrap_or_default());
+        let (merged, own) = self.with_withheld_lines(file, served, edited)?;
+        Ok((if is_tracked { merged } else { self.without_stand_ins(merged, &real)? }, own))
+    }
+
+    fn with_withheld_lines(
+        &self,
         mut file: OpenedFile,
         served: Option<&[u8]>,
         edited: &[u8],
     ) -> Result<(Vec<u8>, Vec<u8>)> {
         limit("the edited file", edited.len(), MAX_BYTES, "bytes")?;
-        let (sight, filtered) = self.sight(&file)?;
+        let (sight, filtered) = self.sight_with_stand_ins(&file)?;
         let real = content_of(&file).unwrap_or_default();
         let shown = sight.content.as_deref().unwrap_or(real);
         let Some(filtered) = filtered else {

@@ -1,6 +1,7 @@
 //! What a child may do with a file at the moment that it uses it. The verdict is the one that the start of a run
 //! would give, but for the lines that the child has written itself.
 
+mod copied;
 mod entries;
 mod merge;
 #[cfg(test)]
@@ -8,7 +9,7 @@ mod tests;
 
 use memchr::memmem;
 use policy_rules::policy::Policy;
-use policy_rules::remedy;
+use policy_rules::{path, remedy};
 use policy_types::failure::Result;
 use policy_types::interface::{
     Environment, FileKind, FileReason, FileView, FoundFile, Obstruction, OpenedFile, Secret, Sight, Writing,
@@ -69,7 +70,7 @@ fn content_of(file: &OpenedFile) -> Option<&[u8]> {
 impl Viewer<'_> {
     /// What the child gets of `file`.
     pub fn show(&self, file: &OpenedFile) -> Result<Sight> {
-        let mut sight = self.sight(file)?.0;
+        let mut sight = self.sight_with_stand_ins(file)?.0;
         if let (Some(why), Some(copy), FileView::Copy) = (&file.unsaved, &mut sight.content, sight.view) {
             let line_end = if memmem::find(copy, b"\r\n").is_some() { "\r\n" } else { "\n" };
             let start = if copy.ends_with(b"\n") { "" } else { line_end };
@@ -78,11 +79,15 @@ impl Viewer<'_> {
         Ok(sight)
     }
 
-    /// Whether `file` withholds anything that none of the `others` holds.
+    /// Whether `file` withholds anything that none of the `others` holds. For a file of the work tree, another
+    /// project's does not count: nobody would know to look there.
     pub fn is_last_copy(&self, file: &OpenedFile, others: &[(String, Vec<u8>)]) -> Result<bool> {
         let (sight, filtered) = self.sight(file)?;
+        let is_in_tree = |path: &str| path::split(path).0 == path::Start::WorkTree;
+        let is_this_projects = itself(file).any(|found| is_in_tree(&found.spellings[0]));
+        let counts = |path: &str| !is_installed(path) && (is_in_tree(path) || !is_this_projects);
         let others: Vec<_> =
-            others.iter().filter(|(path, _)| !is_installed(path)).map(|(_, content)| &content[..]).collect();
+            others.iter().filter(|(path, _)| counts(path)).map(|(_, content)| &content[..]).collect();
         let is_repeated = content_of(file).is_some_and(|content| others.contains(&content));
         if sight.view == FileView::Original {
             return Ok(false);
@@ -101,6 +106,17 @@ impl Viewer<'_> {
             let visible = shown.parts();
             real.parts().iter().any(|part| !visible.contains(part) && !held.contains(part))
         }))
+    }
+
+    /// As `sight`, but the content has the stand-ins that the child has written there.
+    fn sight_with_stand_ins(&self, file: &OpenedFile) -> Result<(Sight, Option<Filtered>)> {
+        let (mut sight, filtered) = self.sight(file)?;
+        if let (Writing::Merged, Some(real), Some(written)) = (sight.writing, content_of(file), &file.written)
+        {
+            sight.content =
+                sight.content.map(|shown| self.with_stand_ins(shown, real, written)).transpose()?;
+        }
+        Ok((sight, filtered))
     }
 
     /// The sight without its note and, if that is a copy of a dotenv file, the lines of both.

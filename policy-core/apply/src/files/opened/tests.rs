@@ -140,6 +140,32 @@ fn what_the_child_wrote_is_not_withheld_until_the_user_changes_it() {
 }
 
 #[test]
+fn a_copied_stand_in_is_saved_as_a_note_and_shown_as_it_was_written() {
+    let (name, stand_in) = crate::files::stand_ins::entry("DB_KEY", TOKEN.as_bytes(), STAND_IN);
+    let given = Environment::of([(&*name, &*stand_in), ("SALT", "made-up"), ("PORT", "1")]);
+    let rules = "env.dummy = ['SALT']\nenv.allow = ['PORT']";
+    for (real, notes) in [("", ""), ("A_KEY=x@@\n", "<A_KEY>\n")] {
+        let mut run = Run { policy: policy(rules), given: given.clone(), ..Run::new(real) };
+        let copy = spelt(&format!("{notes}PORT=1\nDB=db://a:{STAND_IN}@b\nSALT='made-up'\n"));
+        assert_eq!(run.save(None, &copy), Ok(spelt(&format!("{real}PORT=1\n<DB>\n<SALT>\n"))));
+        assert_eq!(run.shown(), copy);
+
+        let longer = format!("{copy}NEW=1\n");
+        assert_eq!(
+            run.save(Some(&copy), &longer),
+            Ok(spelt(&format!("{real}PORT=1\n<DB>\n<SALT>\nNEW=1\n")))
+        );
+        assert_eq!(run.shown(), longer);
+
+        run.real.extend(b"DB=mine\n");
+        assert_eq!(run.shown(), spelt(&format!("{notes}PORT=1\n<DB>\nSALT='made-up'\nNEW=1\nDB=mine\n")));
+    }
+
+    let mut run = Run { policy: policy(rules), given, ..Run::new("SALT=made-up\n") };
+    assert_eq!(run.save(None, "SALT=made-up\nNEW=1\n").unwrap(), "SALT=made-up\nNEW=1\n");
+}
+
+#[test]
 fn a_file_is_the_last_copy_until_others_hold_all_that_it_withholds() {
     let is_last = |real: &str, others: &[&str]| {
         let (run, others) = (

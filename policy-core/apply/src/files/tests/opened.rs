@@ -148,6 +148,9 @@ fn a_file_may_go_if_a_package_brought_it_or_a_file_of_the_users_repeats_it() {
         [
             ((dotenv(".env"), "b/.env"), false),
             ((dotenv(".env"), "node_modules/b/.env"), true),
+            ((dotenv(".env"), "~/blog/.env"), true),
+            ((dotenv("~/blog/.env"), ".env"), false),
+            ((dotenv("~/blog/.env"), "/srv/blog/.env"), false),
             ((dotenv("site-packages/a/.env"), "node_modules/b/.env"), false),
             ((opened([folder(Store, "~/a"), file(Dotenv, "~/a/.env", "A_KEY=@@")]), "b/.env"), true),
             ((opened([file(State, "audit.log", "A_KEY=@@")]), "b/.env"), true),
