@@ -57,15 +57,31 @@ const AGENTS: [Agent; 3] = [
 const EDITORS: &str = "./.vscode/mcp.json ./.cursor/mcp.json ~/.cursor/mcp.json ~/.codeium/windsurf/mcp_config.json \
                        ~/Library/Application+Support/Claude/claude_desktop_config.json";
 
+/// The programs and packages of further agents that obey the proxy. Their settings are not read.
+const OTHERS: [&str; 6] = ["aider", "aider-chat", "opencode", "opencode-ai", "qwen", "qwen-code"];
+
+fn command_of(site: &AgentSite) -> String {
+    String::from_utf8_lossy(&site.command).replace('\\', "/")
+}
+
+/// Whether `command` names `program`, even in a shell's script or after `npx`.
+fn names(command: &str, program: &str) -> bool {
+    let is_program = |word: &str| {
+        let rest = word.rsplit('/').next().unwrap_or(word).strip_prefix(program);
+        rest.is_some_and(|rest| matches!(rest, "" | ".exe" | ".cmd" | ".js") || rest.starts_with('@'))
+    };
+    command.split(|c: char| c.is_whitespace() || "\0;&|()'\"`".contains(c)).any(is_program)
+}
+
+/// Whether the command names an agent that has no preset.
+pub(super) fn names_another(site: &AgentSite) -> bool {
+    let command = command_of(site);
+    OTHERS.iter().any(|program| names(&command, program))
+}
+
 impl Agent {
-    /// Whether `command` names this agent as a program, even in a shell's script or after `npx`.
     fn is_named_in(&self, command: &str) -> bool {
-        let is_program = |word: &str| {
-            let file = word.rsplit('/').next().unwrap_or(word);
-            matches!(file.strip_prefix(self.program), Some("" | ".exe" | ".cmd" | ".js"))
-        };
-        self.packages.iter().any(|package| command.contains(package))
-            || command.split(|c: char| c.is_whitespace() || "\0;&|()'\"`".contains(c)).any(is_program)
+        self.packages.iter().any(|package| command.contains(package)) || names(command, self.program)
     }
 
     fn own_folder(&self, site: &AgentSite) -> String {
@@ -135,17 +151,17 @@ pub(crate) fn has_agents_preset(policy: &Policy) -> bool {
 
 /// The agents that the command names, or whose presets the policy has.
 pub(super) fn shown_by(policy: &Policy, site: &AgentSite) -> Vec<&'static Agent> {
-    let command = String::from_utf8_lossy(&site.command).replace('\\', "/");
+    let command = command_of(site);
     let allowed = policy.patterns(Section::Allow);
     AGENTS.iter().filter(|agent| allowed.contains(&agent.in_preset) || agent.is_named_in(&command)).collect()
 }
 
 /// The files that [`plan`](super::plan) needs. There are none if the child's requests are not to be masked.
 pub fn files_for_plan(policy: &Policy, site: &AgentSite) -> Vec<AgentFile> {
-    let shown = shown_by(policy, site);
-    if !super::is_wanted(policy, &shown) {
+    if !super::is_wanted(policy, site) {
         return Vec::new();
     }
+    let shown = shown_by(policy, site);
     // A child that is not known to be one agent may start any.
     let possible = if shown.is_empty() { AGENTS.iter().collect() } else { shown };
     possible.iter().flat_map(|agent| agent.settings_files(site)).collect()
@@ -176,5 +192,16 @@ fn an_agent_is_known_however_it_is_started() {
     ] {
         let site = AgentSite { command: command.into(), ..AgentSite::default() };
         assert_eq!(shown_by(&policy, &site).first().map(|agent| agent.program), expected, "{command}");
+    }
+}
+
+#[test]
+fn an_agent_with_no_preset_is_masked_too() {
+    let policy = Policy::parse("version = 1").unwrap();
+    for (command, expected) in
+        [("aider\0", true), ("npx\0opencode-ai@latest\0", true), ("cat\0aider.md\0", false)]
+    {
+        let site = AgentSite { command: command.into(), ..AgentSite::default() };
+        assert_eq!(super::is_wanted(&policy, &site), expected, "{command}");
     }
 }

@@ -7,7 +7,7 @@ use policy_types::interface::ModelEndpoint;
 use super::settings::{Origin, Setting};
 use crate::broker::services::is_for_model;
 
-const PROVIDERS: [&str; 18] = [
+const PROVIDERS: [&str; 22] = [
     "api.anthropic.com",
     "api.openai.com",
     "*.api.openai.com",
@@ -26,10 +26,14 @@ const PROVIDERS: [&str; 18] = [
     "api.mistral.ai",
     "api.x.ai",
     "ai-gateway.vercel.sh",
+    "api.deepseek.com",
+    "api.groq.com",
+    "dashscope*.aliyuncs.com",
+    "opencode.ai",
 ];
 
 /// The variables that point an agent at another server.
-pub(super) const BASE_URLS: [&str; 12] = [
+pub(super) const BASE_URLS: [&str; 14] = [
     "ANTHROPIC_BASE_URL",
     "ANTHROPIC_VERTEX_BASE_URL",
     "ANTHROPIC_FOUNDRY_BASE_URL",
@@ -37,7 +41,9 @@ pub(super) const BASE_URLS: [&str; 12] = [
     "ANTHROPIC_BEDROCK_BASE_URL",
     "ANTHROPIC_BEDROCK_MANTLE_BASE_URL",
     "AWS_ENDPOINT_URL_BEDROCK_RUNTIME",
+    "ANTHROPIC_API_BASE",
     "OPENAI_BASE_URL",
+    "OPENAI_API_BASE",
     "CODEX_OSS_BASE_URL",
     "GOOGLE_GEMINI_BASE_URL",
     "GOOGLE_VERTEX_BASE_URL",

@@ -23,14 +23,17 @@ use policy_types::interface::{
     AgentFile, AgentSite, ErrorCode, ModelEndpoint, ModelObstacle, ModelPlan, ModelReport,
 };
 
-use agents::Agent;
 use settings::Setting;
 
-/// Whether the requests of a child that shows these `agents` are to be masked.
-fn is_wanted(policy: &Policy, agents: &[&Agent]) -> bool {
+/// Whether the requests of the child at `site` are to be masked.
+fn is_wanted(policy: &Policy, site: &AgentSite) -> bool {
     match policy.mask() {
         Mask::Off => false,
-        Mask::Auto => !agents.is_empty() || !policy.rules(Section::ModelHosts).is_empty(),
+        Mask::Auto => {
+            !agents::shown_by(policy, site).is_empty()
+                || agents::names_another(site)
+                || !policy.rules(Section::ModelHosts).is_empty()
+        }
         Mask::Required => true,
     }
 }
@@ -46,7 +49,7 @@ pub fn plan(policy: &Policy, site: &AgentSite, files: &[AgentFile]) -> ModelPlan
         },
         ..ModelPlan::default()
     };
-    if !is_wanted(policy, &agents) {
+    if !is_wanted(policy, site) {
         return plan;
     }
     let settings = settings::in_force(site, files);
