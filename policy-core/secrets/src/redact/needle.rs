@@ -3,12 +3,14 @@
 //! Random material is recognised by any long enough substring. A value that a person may have chosen is
 //! matched only whole, because its substrings are words that ordinary text has too.
 
+use std::collections::BTreeSet;
+
 use super::gap;
 use super::sampler::HEAD;
 use super::window::GRAM;
 use crate::secret::forms::{self, Encoding, Form};
 use crate::secret::shape::{self, is_weak};
-use crate::secret::{Secret, parts, random, token};
+use crate::secret::{Secret, parts, public_half, random, token};
 
 /// A run of this many characters of random material is masked wherever it stands.
 pub(super) const RUN: usize = 16;
@@ -41,6 +43,8 @@ pub(super) struct Material<'a> {
     pub is_dense: bool,
     /// For each byte of the part, whether the eight bytes that end there look random.
     telling: &'a [bool],
+    /// If the part is a private key, the grams that its public key has too.
+    pub public: &'a BTreeSet<&'a [u8]>,
 }
 
 impl Material<'_> {
@@ -103,6 +107,8 @@ fn material(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
     let mut telling = vec![false; lead + GRAM - 1];
     telling.extend(rest_evidence.windows(GRAM).map(|eight| eight.iter().sum::<i32>() > WORDLIKE));
     let is_hex = random::is_hex(rest.strip_prefix(b"0x").unwrap_or(rest));
+    let public = public_half::stretches(part);
+    let public = &public.iter().flat_map(|stretch| stretch.windows(GRAM)).collect();
     forms::for_each(part, |Form { bytes: form, certain, encoding, .. }| {
         let bytes = gap::visible(form);
         let certain = bytes.len() - (form.len() - certain);
@@ -111,7 +117,15 @@ fn material(part: &[u8], each: &mut impl FnMut(Needle<'_>)) {
         }
         let is_raw = form == part;
         let is_dense = encoding == Encoding::Base64 || (is_raw && !is_hex);
-        each(Needle::Material(Material { bytes, certain, encoding, is_raw, is_dense, telling: &telling }));
+        each(Needle::Material(Material {
+            bytes,
+            certain,
+            encoding,
+            is_raw,
+            is_dense,
+            telling: &telling,
+            public,
+        }));
     });
     wide(part, each);
 }

@@ -43,9 +43,13 @@ impl Role {
     pub(super) fn new(secret: u16, needle: &Material<'_>, end: usize) -> Self {
         let grams = |bytes: usize| (bytes + 1 - GRAM) as u8;
         let so_far = &needle.bytes[..end];
-        let looks_random = needle.looks_random(end);
+        let is_public = needle.public.contains(&so_far[end - GRAM..]);
+        let looks_random = needle.looks_random(end) && !is_public;
         let need = match end {
             ..RUN => NEVER,
+            // Only the private key's file has these bytes from the needle's start on.
+            ..=LONG if is_public => grams(end),
+            _ if is_public => NEVER,
             _ if looks_random => grams(RUN),
             _ if end >= needle.certain || end >= LONG => grams(end.min(LONG)),
             _ => NEVER,

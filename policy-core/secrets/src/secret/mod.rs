@@ -14,6 +14,7 @@ mod login;
 pub mod name;
 pub mod options;
 pub mod parts;
+pub(crate) mod public_half;
 pub(crate) mod random;
 pub mod shape;
 pub mod spelt;

@@ -86,7 +86,7 @@ fn is_encoded_document(value: &[u8]) -> bool {
     value.len() >= 40 && matches!(value, [b'L', b'S', b'0', b't', ..] | [b'e', b'y' | b'w', ..])
 }
 
-fn base64_decoded(text: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn base64_decoded(text: &[u8]) -> Option<Vec<u8>> {
     let text: Vec<u8> =
         text.iter().copied().filter(|byte| !byte.is_ascii_whitespace() && *byte != b'=').collect();
     STANDARD_NO_PAD.decode(text).ok()
