@@ -87,7 +87,9 @@ pub(super) fn is_plain(name: &[u8], value: &[u8]) -> bool {
         url::is_url(value) && allowance.fits_url(value)
     } else {
         let pieces = || value.split(|byte| byte.is_ascii_whitespace() || b",;|[](){}<>\"'".contains(byte));
-        let is_phrase = value.split(|&byte| byte == b' ').count() >= SHORTEST_PHRASE
+        let groups = || value.split(|&byte| byte == b' ');
+        // Google's passwords for applications are four groups of four letters.
+        let is_phrase = (groups().count() >= SHORTEST_PHRASE || groups().map(<[u8]>::len).eq([4; 4]))
             && value.iter().all(|&byte| byte.is_ascii_lowercase() || byte == b' ');
         !is_phrase && pieces().all(|piece| allowance.fits(piece))
     }
@@ -238,6 +240,7 @@ mod tests {
             OTHER=27heron
             OTHER=&&&
             QUEUE=orders48291
+            GMAIL=qhtz wkpd xmrv bnlc
             DB=postgres://Zr8Kq2Lm9X@db/shop
             WORDS=act bag cat dog egg fan gas hat ice jar key lab";
         assert_eq!(misjudged(lines, false), [""; 0]);

@@ -156,7 +156,8 @@ impl<'a> Options<'a> {
             }
             // As in `-u ann -p PASSWORD`. With more between them, it may well be a port or a path.
             b"-p" | b"-P" if self.takes.is_none() && self.user_at.is_some_and(|at| at + 1 == self.count) => {
-                Some(word).filter(|word| !word.starts_with(b"-") && look(word) >= Look::Words)
+                let is_other = word.starts_with(b"-") || word.iter().all(u8::is_ascii_digit);
+                Some(word).filter(|word| !is_other && look(word) > Look::Inert)
             }
             // OpenSSL's.
             b"-pass" | b"-passin" | b"-passout" | b"-password" => word.strip_prefix(b"pass:"),
