@@ -8,6 +8,7 @@ import pytest
 import tomllib
 import yaml
 from made_up_home import secret_of
+from support import TOKEN
 
 KEY = "-----BEGIN PRIVATE KEY-----\n@@\n-----END PRIVATE KEY-----\n"
 SETTING = "eu-west-1"
@@ -113,6 +114,17 @@ def test_only_a_tracked_example_lets_a_password_stay(home):
     assert "heron" not in home.run("cat .env", "run --no-redact")
     home.shell("git add -f .env.example")
     assert home.run("cat .env") == "DB_PASSWORD=local-heron\n"
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_token_that_is_pasted_into_an_example_is_withheld(home, is_tracked):
+    example = f"PORT=1\nJWT_SECRET={TOKEN}\n"
+    home.write("shop/.env.example", example)
+    home.shell("git add -f .env.example" if is_tracked else "true")
+    assert home.run("cat .env.example", "run --no-redact") == example
+    home.write("shop/.env.example", f"{example}GITHUB_TOKEN=ghp_{TOKEN[::-1]}Ab12Cd34Ef56\n")
+    shown = home.run("cat .env.example", "run --no-redact")
+    assert ("PORT=1" in shown, "ghp_" in shown) == (True, False)
 
 
 def test_a_large_ignored_folder_is_not_walked(home):

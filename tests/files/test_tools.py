@@ -91,6 +91,13 @@ def test_a_login_that_is_written_in_a_hidden_folder_outlasts_the_run(home):
     assert home.run("ls ~/.aws") == ""
 
 
+def test_settings_that_are_written_in_a_hidden_folder_are_saved_once(home):
+    script = "echo '[default]' > ~/.aws/config"
+    assert "now has config" in home.call(*HOSTS["run"], script).stderr
+    assert home.call(*HOSTS["run"], script).stderr == ""
+    assert [path.read_text() for path in (home.path / ".aws").glob("saved-by-envsieve-*/*")] == ["[default]\n"]
+
+
 @pytest.mark.parametrize("host", HOSTS)
 def test_every_host_saves_such_a_login(home, host):
     home.run("cat > ~/.aws/credentials", host, input=f"aws_secret_access_key = {secret_of('new')}\n")
@@ -105,7 +112,7 @@ def test_a_login_that_is_written_over_a_hidden_one_replaces_nothing(home, system
     home.user = system
     home.policy(rules)
     login = f"[new]\naws_secret_access_key = {secret_of('new')}\n"
-    assert home.call(*HOSTS["run"], "echo '[default]' > ~/.aws/credentials").stderr == ""
+    assert home.call(*HOSTS["run"], "true > ~/.aws/credentials").stderr == ""
     done = home.call(*HOSTS["run"], "cat > ~/.aws/credentials", input=login)
     (saved,) = (home.path / ".aws").glob("saved-by-envsieve-*/*")
     assert (saved.name, saved.read_text()) == ("credentials", login)

@@ -1,5 +1,5 @@
 use policy_core::failure::Result;
-use policy_core::files::{Viewer, is_key_or_login};
+use policy_core::files::{Viewer, is_worth_saving};
 use policy_core::interface::{Environment, OpenedFile, Secret, Sight};
 
 use crate::Component;
@@ -36,7 +36,7 @@ impl Guest for Component {
         Viewer { policy: policy.get(), known: &known, given: &given }.is_last_copy(&file, &others)
     }
 
-    fn is_key_or_login(policy: PolicyBorrow<'_>, name: String, content: Vec<u8>) -> bool {
-        is_key_or_login(policy.get(), &name, &content)
+    fn is_worth_saving(policy: PolicyBorrow<'_>, name: String, content: Vec<u8>) -> bool {
+        is_worth_saving(policy.get(), &name, &content)
     }
 }

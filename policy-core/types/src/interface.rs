@@ -2458,7 +2458,7 @@ pub enum Writing {
     Free,
     /// They go to a copy, for `merge`.
     Merged,
-    /// They go to a file in memory, which is saved elsewhere if `is-key-or-login`.
+    /// They go to a file in memory, which is saved elsewhere if `is-worth-saving`.
     Apart,
     Refused,
 }

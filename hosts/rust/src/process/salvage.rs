@@ -1,4 +1,4 @@
-//! Saves the keys and logins that a child has written in a hidden folder. All else there ends with the run.
+//! Saves the keys, logins, settings and notes that a child has written in a hidden folder. All else there ends with the run.
 //!
 //! They go into a new folder inside the real one. No tool reads them there, and the next run hides them too.
 
@@ -14,7 +14,8 @@ use envsieve_sys::Namespace;
 use super::opening::FileJudge;
 use crate::{Error, ErrorCode, Policy, Result};
 
-/// No key or login is larger.
+const PREFIX: &str = "saved-by-envsieve-";
+/// No file that is worth saving is larger.
 const MOST_BYTES: u64 = 256 << 10;
 const MOST_NAMED: usize = 5;
 
@@ -88,8 +89,9 @@ impl Salvage {
         for (path, content) in files {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             if policy.recipe.call(|exports, store, this| {
-                exports.envsieve_sieve_openings().call_is_key_or_login(store, this, &name, &content)
-            })? {
+                exports.envsieve_sieve_openings().call_is_worth_saving(store, this, &name, &content)
+            })? && !is_saved(folder, &path, &content)
+            {
                 worth_it.push((path, content));
             }
         }
@@ -102,15 +104,22 @@ impl Salvage {
             worth_it.iter().take(MOST_NAMED).map(|(path, _)| path.to_string_lossy()).collect();
         names.extend((worth_it.len() > MOST_NAMED).then(|| "more".into()));
         let (names, place) = (names.join(", "), place.display());
-        Ok(Some(format!("the child wrote a key or login in a hidden folder, so {place} now has {names}")))
+        Ok(Some(format!("the child wrote in a hidden folder, so {place} now has {names}")))
     }
+}
+
+/// Whether an earlier run has saved the same, as it has if a tool writes its defaults each time.
+fn is_saved(folder: &Path, path: &Path, content: &[u8]) -> bool {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let mut places =
+        entries.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes()));
+    places.any(|place| fs::read(place.path().join(path)).is_ok_and(|saved| saved == content))
 }
 
 /// Writes `files` into a new folder in `folder`, for its owner alone, and returns the new folder's path.
 fn write(folder: &Path, files: &Files) -> io::Result<PathBuf> {
     let private = fs::Permissions::from_mode(0o700);
-    let place =
-        tempfile::Builder::new().prefix("saved-by-envsieve-").permissions(private).tempdir_in(folder)?;
+    let place = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(folder)?;
     let place = place.keep();
     for (name, content) in files {
         let path = place.join(name);

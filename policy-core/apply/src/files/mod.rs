@@ -43,5 +43,5 @@ pub use places::{agents_started_by, diff_with_selectors, folders_to_list, login_
 pub use saved::copy_again;
 pub use sourced::sourced;
 pub(crate) use store::secrets as secrets_in_store;
-pub use suspect::is_key_or_login;
+pub use suspect::is_worth_saving;
 pub use verdict::judge_files;

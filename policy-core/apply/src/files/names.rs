@@ -19,6 +19,12 @@ const ANY: Group =
     Group { kind: Suspect, patterns: "*", endings: "", folders: "", except: &[EXAMPLES], is_common: false };
 const DOTENV: Group =
     Group { kind: Dotenv, except: &[EXAMPLES, "*.ts *.js *.mjs *.cjs *.py *.php *.md"], ..ANY };
+/// A dotenv file's example, into which a real token may have been pasted.
+const EXAMPLE: Group = Group {
+    patterns: ".env*example .env*sample .env*template .env.dist env.example env.sample example.env sample.env",
+    except: &[],
+    ..ANY
+};
 
 const EXAMPLES: &str = "*.example *.example.* example.* *-example* *_example* *.sample *.sample.* sample.* *-sample* \
                         *_sample* *.template *.template.* template.* *-template* *.tpl *.dist *.schema *.schema.*";
@@ -100,6 +106,7 @@ const GROUPS: &[Group] = &[
         ..ANY
     },
     Group { folders: "instance", patterns: "config.py settings.py", ..ANY },
+    EXAMPLE,
     // Google names a service account's key after its project and its id. Only a host reads the `?`, so the content
     // must tell as much as under a common name.
     Group { endings: "json", patterns: "*-????????????.json", ..ANY },
@@ -156,6 +163,10 @@ pub(super) fn kind_of(path: &str) -> Option<FileKind> {
     let path = path.to_ascii_lowercase();
     let names: Vec<_> = path.rsplit('/').take(3).collect();
     GROUPS.iter().find(|group| !group.is_common && group.fits(&names)).map(|group| group.kind)
+}
+
+pub(super) fn is_example(name: &str) -> bool {
+    EXAMPLE.fits(&[&name.to_ascii_lowercase()])
 }
 
 /// Whether a file with this name is taken for a dotenv file.

@@ -28,6 +28,8 @@ const OWN_FOLDERS: &str = ".secrets .secret .credentials .keys";
 /// Files that are nothing but logins.
 const STORES: &str = ".netrc _netrc .pgpass .git-credentials .vault-token .httr-oauth userlist.txt";
 const BINARY_STORES: &str = "key p8 pk8 p12 pfx jks jceks keystore kdbx keytab snk";
+/// The names or endings of settings, scripts and notes. JSON is mostly a tool's own state.
+const WRITTEN_BY_HAND: &str = "config authorized_keys conf cfg cnf ini toml yaml yml sh py md txt pub";
 
 /// What a suspect file turns out to be.
 pub(super) enum Finding {
@@ -77,6 +79,9 @@ pub(super) fn examine(policy: &Policy, file: &FoundFile, file_name: &str, conten
     let is_named = names::kind_of(&file.real).or_else(|| names::kind_of(&file.spellings[0])).is_some();
     if is_passed_over(file, is_named) {
         return Finding::Harmless;
+    }
+    if names::is_example(file_name) {
+        return if has_an_issued_key(content) { Finding::Dotenv } else { Finding::Harmless };
     }
     if is_listed(STORES, file_name) || (file_name.contains(".tfstate") && content.len() >= MAX_BYTES) {
         return Finding::Secret(store::secrets(file_name, content));
@@ -142,8 +147,10 @@ pub(super) fn examine(policy: &Policy, file: &FoundFile, file_name: &str, conten
     if is_named && !keys.is_empty() { Finding::Secret(keys) } else { Finding::Harmless }
 }
 
-/// Whether a file with this `name` and `content` would be covered in a work tree. Logs and caches would not.
-pub fn is_key_or_login(policy: &Policy, name: &str, content: &[u8]) -> bool {
+/// Whether a file with this `name` and `content` is one that people write, or would be covered in a work tree.
+/// Logs and caches are neither.
+pub fn is_worth_saving(policy: &Policy, name: &str, content: &[u8]) -> bool {
+    let ending = name.rsplit('.').next().unwrap_or(name);
     let file = FoundFile {
         kind: FileKind::Suspect,
         selected_by: None,
@@ -157,7 +164,9 @@ pub fn is_key_or_login(policy: &Policy, name: &str, content: &[u8]) -> bool {
         examples: Vec::new(),
         content: None,
     };
-    !file.is_empty && !matches!(examine(policy, &file, name, content), Finding::Harmless)
+    let is_written_by_hand = is_listed(WRITTEN_BY_HAND, ending) && !name.starts_with('.');
+    !file.is_empty
+        && (is_written_by_hand || !matches!(examine(policy, &file, name, content), Finding::Harmless))
 }
 
 /// Whether the value of `span` is no stock password, and looks at least as much like a secret as is `needed`.
@@ -174,6 +183,15 @@ fn is_real(policy: &Policy, ValueRange { name, value, .. }: &ValueRange, needed:
         _ => true,
     };
     parts::to_mask(&secret).iter().any(|part| is_enough(&part.bytes))
+}
+
+/// Whether an example holds what nobody makes up: an issuer's token, or the body of a private key.
+fn has_an_issued_key(content: &[u8]) -> bool {
+    let has_a_header = store::is_private_key(content);
+    let is_issued = |word: &[u8]| {
+        token::is_known_token(word) || (has_a_header && word.len() >= 64 && shape::is_random(word))
+    };
+    content.split(|&byte| !token::is_token_byte(byte) || byte == b'=').any(is_issued)
 }
 
 /// Whether the file is a private key, or a store of them. One inside settings is a value like any other.

@@ -198,9 +198,33 @@ fn a_file_of_logins_or_a_state_that_is_too_large_to_read_is_hidden_whole() {
 }
 
 #[test]
-fn a_key_is_told_from_a_log_by_name_and_content() {
+fn an_example_is_covered_only_for_what_nobody_makes_up() {
+    let key =
+        |body: &str| format!("KEY=\"-----BEGIN PRIVATE KEY-----\\n{body}\\n-----END PRIVATE KEY-----\"");
+    let long = [TOKEN, "Hs5Ne3Pa6UqT41mmXb92Qe7R", "Mn3Bv7Cx1Zl9Kj5Hg2Fd"].concat();
+    let cases = [
+        ("A_SECRET=@@".into(), false),
+        (format!("A_SECRET={long}"), false),
+        (key("..."), false),
+        (key(TOKEN), false),
+        (key(&"x".repeat(70)), false),
+        (key(&long), true),
+        ("A_TOKEN=ghp_@@".into(), true),
+    ];
+    assert_each(cases, |content| copy("", Suspect, ".env.example", &content).is_some());
+}
+
+#[test]
+fn a_key_or_a_setting_is_told_from_a_log_by_name_and_content() {
     assert_each(
-        [(("a.pem", KEY), true), (("a.log", "started"), false), ((".netrc", ""), false)],
-        |(name, content)| crate::files::is_key_or_login(&policy(""), name, content.as_bytes()),
+        [
+            (("a.pem", KEY), true),
+            (("config", "[default]"), true),
+            (("notes.md", "ask Ann"), true),
+            (("a.log", "started"), false),
+            ((".last_prompt.yaml", "day: 3"), false),
+            ((".netrc", ""), false),
+        ],
+        |(name, content)| crate::files::is_worth_saving(&policy(""), name, content.as_bytes()),
     );
 }

@@ -12,8 +12,8 @@ fn names_suggest_a_kind() {
     let dotenv = ".envrc.local .env-prod #.env# .envs/.production/.django a/Prod.ENV .flaskenv";
     let suspect = "config/master.key a.tfvars terraform.tfstate.backup .streamlit/secrets.toml docker-compose.override.yml \
                    local.settings.json appsettings.Development.json wp-config.php secrets/prod/db id_rsa .vault_pass \
-                   .env_setup.sh";
-    let neither = "secrets.py secrets/vault.go .env.example .env-sample env.d.ts .env.ts id_rsa.pub debug.keystore \
+                   .env_setup.sh .env.example .env-sample";
+    let neither = "secrets.py secrets/vault.go env.d.ts .env.ts id_rsa.pub debug.keystore \
                    package.json tokenizer.json secrets.example.yml credentials.yml.enc bin/env .envs/notes \
                    .envs/.gitkeep icons/key.png index.php keys/index.ts config.py instance/app.py notes.bak";
     for (paths, kind) in
