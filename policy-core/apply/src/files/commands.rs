@@ -89,7 +89,12 @@ fn in_line(line: &[u8], file_name: &str) -> Vec<ValueRange> {
         span.value.iter().any(u8::is_ascii_whitespace)
             || span.value.last().is_some_and(|last| b";&|".contains(last))
     };
-    let in_text = if by_looks { spans::credentials(line, file_name) } else { Vec::new() };
+    let mut in_text = if by_looks { spans::credentials(line, file_name) } else { Vec::new() };
+    // In `alias pw='pwgen 32'`, the name is no field's.
+    let is_alias = |span: &ValueRange| {
+        line.trim_ascii_start().strip_prefix(b"alias ").is_some_and(|rest| rest.starts_with(&span.name))
+    };
+    in_text.retain(|span| !is_alias(span));
     let (running_on, others): (Vec<_>, Vec<_>) = in_text.into_iter().partition(runs_on);
     found.extend(others);
     spans::with_others(spans::with_others(Vec::new(), found), running_on)
@@ -100,7 +105,7 @@ fn has_a_dash_after(line: &[u8], signs: &[u8]) -> bool {
 }
 
 /// In fish, `\'` does not end single quotes. Neither does `""`, which is as long.
-fn as_in_bash(fish: &[u8]) -> Vec<u8> {
+pub(super) fn as_in_bash(fish: &[u8]) -> Vec<u8> {
     let mut line = fish.to_vec();
     memchr::memmem::find_iter(fish, b"\\'").for_each(|at| line[at..at + 2].fill(b'"'));
     line
@@ -139,7 +144,7 @@ fn in_commands(line: &[u8], context: Context) -> Vec<Credential> {
             }
         }
         found.extend(given_as_input(&commands, position));
-        let told = telltales::in_command(command, is_code).into_iter();
+        let told = telltales::in_last(&commands[..=position], is_code).into_iter();
         found.extend(told.filter_map(|(argument, password)| spelt_out(argument, password)));
         if by_looks {
             found.extend(by_their_looks(command));

@@ -19,7 +19,7 @@ const TOPICS: &str = "AUTH OAUTH JWT COOKIE";
 /// A wallet's recovery phrase has at least this many words.
 const SHORTEST_PHRASE: usize = 12;
 
-fn is_listed(list: &str, word: &[u8]) -> bool {
+pub(super) fn is_listed(list: &str, word: &[u8]) -> bool {
     list.split_ascii_whitespace().any(|listed| listed.as_bytes().eq_ignore_ascii_case(word))
 }
 

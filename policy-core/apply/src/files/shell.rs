@@ -11,23 +11,38 @@ use super::spans::{self, ValueRange};
 
 /// Every secret of `script`, in order.
 pub(super) fn secrets(policy: &Policy, script: &[u8], file_name: &str) -> Vec<ValueRange> {
-    let mut assigned = assignments(policy, script);
-    if file_name.ends_with(".fish") {
+    let mut assigned =
+        if file_name.ends_with(".fish") { in_fish(policy, script) } else { assignments(policy, script) };
+    let in_commands = commands::credentials(script, file_name);
+    // In `'Server=db;Password=a b;'` and `-o username=ann,password=a`, what looks like an assignment is a field.
+    let is_a_field = |span: &ValueRange| {
+        let next = in_commands.get(in_commands.partition_point(|field| field.range.start < span.range.start));
+        next.is_some_and(|field| match &span.name[..] {
+            b"Password" | b"password" | b"Pwd" => {
+                span.replacement.is_empty()
+                    && field.range.start == span.range.start
+                    && field.range.end > span.range.end
+            }
+            b"user" | b"username" => field.range.start < span.range.end,
+            _ => false,
+        })
+    };
+    assigned.retain(|span| !is_a_field(span));
+    spans::with_others(assigned, in_commands)
+}
+
+fn in_fish(policy: &Policy, script: &[u8]) -> Vec<ValueRange> {
+    let mut assigned = assignments(policy, &commands::as_in_bash(script));
+    for span in &mut assigned {
+        if memchr::memmem::find(&script[span.range.clone()], b"\\'").is_some() {
+            span.value = String::from_utf8_lossy(&span.value).replace("\"\"", "'").into();
+        }
         // Braces around a name are a syntax error there.
-        for span in assigned.iter_mut().filter(|span| span.replacement.starts_with(b"\"${")) {
+        if span.replacement.starts_with(b"\"${") {
             span.replacement = [b"\"$", &span.name[..], b"\""].concat();
         }
     }
-    // In `'Server=db;Password=a b;'`, what looks like an assignment is a field, and runs on past the blank.
-    let in_commands = commands::credentials(script, file_name);
-    let is_part_of_a_field = |span: &ValueRange| {
-        let same_start = in_commands.binary_search_by_key(&span.range.start, |field| field.range.start);
-        span.replacement.is_empty()
-            && matches!(&span.name[..], b"Password" | b"password" | b"Pwd")
-            && same_start.is_ok_and(|at| in_commands[at].range.end > span.range.end)
-    };
-    assigned.retain(|span| !is_part_of_a_field(span));
-    spans::with_others(assigned, in_commands)
+    assigned
 }
 
 /// Every assignment of a secret, in order: in code, in an alias and in a comment.

@@ -124,6 +124,14 @@ fn a_password_is_cut_where_the_words_around_it_tell() {
         r#"curl -d '{"user": "ann", "password": "heron"}' a.test"#,
         "echo ann:heron | chpasswd",
         "# password is heron",
+        "# pass is heron",
+        "# pwd: heron",
+        "# password (admin): heron",
+        ": ${VAULT_TOKEN:=heron}",
+        ": \"a${DB_PASSWORD:-heron}\"",
+        "typeset -A pw; pw=(db heron web heron)",
+        "alias w='wpa_passphrase Home heron'",
+        "htpasswd -cb .htpasswd ann heron",
         "# The password for the office is \"heron\".",
         "ls # pw for the NAS: heron (ask Ann)",
         "# pass: heron, and then the code",
@@ -141,6 +149,8 @@ fn a_password_is_cut_where_its_looks_tell() {
             ("shopctl Tr0ub4dor prod", "shopctl withheld prod"),
             ("shopctl 'Heron2027!'", "shopctl 'withheld'"),
             ("shopctl ZrqKxLmwXvTbYcQp prod", "shopctl withheld prod"),
+            ("declare -A PASSWORDS=([db]=heron [b]=$B)", "declare -A PASSWORDS=([db]= [b]=$B)"),
+            ("mount -o username=ann,password=heron,uid=1", "mount -o username=ann,password=,uid=1"),
             ("# was:ZrqKxLmwXvTbYcQp", "# was:"),
             ("sh -c 'db_password=heron27 shopctl up'", "sh -c 'db_password= shopctl up'"),
         ],
@@ -152,6 +162,16 @@ fn a_password_is_cut_where_its_looks_tell() {
 fn names_and_remarks_are_no_passwords() {
     let scripts = [
         "conda activate Project2027",
+        "conda activate Py311Torch2 K8sProd",
+        "alias pw='pwgen -s 32 1'",
+        "openssl rsa -passin file:a -pass stdin",
+        "htpasswd -c .htpasswd bob; wpa_passphrase Home",
+        "echo ${token:-heron} ${A_TOKEN:-unset} ${A_NAME:-heron}",
+        "pwd=(a b); NAMES=(a b); PASSWORDS= ls",
+        "# password manager: Bitwarden",
+        "# Uses OAuth2 with S3, MinIO and PostgreSQL16",
+        "# the pwd is home",
+        "# pass to them: both",
         "git checkout 9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "set -gx LSCOLORS HfBxDxExCxGxgxaxbx",
         "sudo passwd ann; apt install pass pinentry",
@@ -173,7 +193,7 @@ fn names_and_remarks_are_no_passwords() {
         "# the token is renewed",
         "# a key of rsa4096, in base64",
         "# pass the name: first",
-        "# Python2027 is slow",
+        "# Python2027 is slow, as in Debian#311595",
         "# see https://a.test/1y2x0W0E3t2C0F29043z",
     ];
     assert_each(scripts.map(|script| (script, None)), |script| shown("", script, &[], &[]));
@@ -184,6 +204,7 @@ fn the_copy_of_a_fish_script_is_fish() {
     assert_each(
         [
             (r"alias db 'mysql -p\'heron\' shop'", r"alias db 'mysql -p\'\' shop'"),
+            (r"set -gx A_TOKEN 'it\'s x'", "set -gx A_TOKEN ''"),
             ("env PGPASSWORD=heron psql", "env PGPASSWORD=\"$PGPASSWORD\" psql"),
         ],
         |script| copy("", Shell, "config.fish", script).unwrap_or_default(),
