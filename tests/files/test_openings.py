@@ -170,7 +170,9 @@ def test_another_projects_copy_is_no_reason_to_lose_this_ones(home, run):
     assert real(home) == REAL
 
 
-@pytest.mark.parametrize("copy", ["cp .env .env.local", "cat .env > new; mv new .env.local"])
+@pytest.mark.parametrize(
+    "copy", ["cp .env .env.local", "cat .env > new; mv new .env.local", "cp .env .env.new; mv .env.new .env.local"]
+)
 def test_a_copied_dummy_works_in_the_run_and_is_not_saved(home, agent, copy):
     home.write("shop/.env", f"PORT=1\nAUTH_SECRET={TOKEN}\n")
     home.policy('[env]\ndummy = ["AUTH_SECRET"]')
@@ -178,6 +180,8 @@ def test_a_copied_dummy_works_in_the_run_and_is_not_saved(home, agent, copy):
     assert "AUTH_SECRET=dummy" in shown
     assert agent(f"{copy}; sed -i s/PORT=1/PORT=2/ .env.local; cat .env.local") == shown.replace("PORT=1", "PORT=2")
     assert real(home, ".env.local") == f"PORT=2\n# AUTH_SECRET {WITHHELD}\n"
+    assert agent("mv .env.local .env; cat .env") == shown.replace("PORT=1", "PORT=2")
+    assert real(home) == f"PORT=2\nAUTH_SECRET={TOKEN}\n"
 
 
 def test_a_work_tree_with_a_copy_of_the_dotenv_file_can_be_removed(home, run):

@@ -120,7 +120,7 @@ impl FileJudge {
             return refused("move", from.path, obstruction);
         }
         // A second name would show what the user saves into a dotenv file later. Tools then make a copy.
-        if is_link && old.is_some_and(|sight| sight.writing == Writing::Merged) {
+        if is_link && old.as_ref().is_some_and(|sight| sight.writing == Writing::Merged) {
             return Ok(Moving::Refused(Refusal { errno: libc::EXDEV, reason: None }));
         }
         let behind_link = if is_link_itself(to) {
@@ -147,7 +147,9 @@ impl FileJudge {
                         {
                             return Ok(Moving::Merged);
                         }
-                        self.bulletin.add(&Entry::Written(to.path.into(), written))?;
+                        // The stand-ins that the child sees in a dotenv file go with it.
+                        let shown = old.and_then(|sight| sight.content.clone());
+                        self.bulletin.add(&Entry::Written(to.path.into(), shown.unwrap_or(written)))?;
                     }
                     self.own.adopt((from.open)()?)?;
                 }

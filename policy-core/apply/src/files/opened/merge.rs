@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::entries::{Entries, Entry, Filtered};
 use super::{UNSAVED, Viewer, content_of, itself};
+use crate::files::dotenv::note;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -30,7 +31,10 @@ impl Viewer<'_> {
         // What is written into a tracked file shows in its diff, and is the project's to keep.
         let is_tracked = itself(&file).any(|found| found.stored.is_some());
         let real = Vec::from(content_of(&file).unwrap_or_default());
-        let (merged, own) = self.with_withheld_lines(file, served, edited)?;
+        // An edit that comes by way of another dotenv file has notes where this one showed stand-ins.
+        let edited =
+            self.with_stand_ins(edited.into(), &real, file.written.as_deref().unwrap_or_default())?;
+        let (merged, own) = self.with_withheld_lines(file, served, &edited)?;
         Ok((if is_tracked { merged } else { self.without_stand_ins(merged, &real)? }, own))
     }
 
@@ -161,9 +165,14 @@ fn origins(pairs: &[Pair<'_>], edited: &Entries) -> Result<Vec<Option<usize>>> {
     }
     let withheld: FxHashSet<_> =
         pairs.iter().filter(|pair| withholds_value(pair)).filter_map(|(real, _)| real.name()).collect();
+    // In a copy that the child has made of the file, a stand-in's line is a note.
+    let stand_ins =
+        pairs.iter().filter(|pair| withholds_value(pair)).filter_map(|(_, shown)| shown.setting());
+    let noted: FxHashMap<_, _> = stand_ins.map(|setting| (note(setting.0), setting)).collect();
     let mut origins = Vec::new();
     for entry in edited.iter() {
-        let mut keys = [Some(Key::Text(entry.text)), entry.setting().map(Key::StandIn)].into_iter().flatten();
+        let setting = entry.setting().or_else(|| noted.get(entry.text).copied());
+        let mut keys = [Some(Key::Text(entry.text)), setting.map(Key::StandIn)].into_iter().flatten();
         let origin = keys.find_map(|key| unused.get_mut(&key)?.pop_front());
         if let Some(name) = entry.name().filter(|name| origin.is_none() && withheld.contains(name)) {
             return Err(refusal(format!("it sets {}, which is withheld", label(name))));

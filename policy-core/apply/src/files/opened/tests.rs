@@ -157,9 +157,16 @@ fn a_copied_stand_in_is_saved_as_a_note_and_shown_as_it_was_written() {
         );
         assert_eq!(run.shown(), longer);
 
+        let as_saved = spelt(&format!("{notes}PORT=1\n<DB>\n<SALT>\nNEW=1\n"));
+        run.save(None, &as_saved).unwrap();
+        assert_eq!(run.shown(), longer);
+
         run.real.extend(b"DB=mine\n");
         assert_eq!(run.shown(), spelt(&format!("{notes}PORT=1\n<DB>\nSALT='made-up'\nNEW=1\nDB=mine\n")));
     }
+
+    let mut run = Run { policy: policy(rules), given: given.clone(), ..Run::new("SALT=x@@\nPORT=1\n") };
+    assert_eq!(run.save(None, &spelt("<SALT>\nPORT=2\n")), Ok(spelt("SALT=x@@\nPORT=2\n")));
 
     let mut run = Run { policy: policy(rules), given, ..Run::new("SALT=made-up\n") };
     assert_eq!(run.save(None, "SALT=made-up\nNEW=1\n").unwrap(), "SALT=made-up\nNEW=1\n");
