@@ -5,7 +5,8 @@ import shutil
 import pytest
 from made_up_home import HOSTS
 
-SSH = "ssh-keygen -q -C ann -f $key {}; mv $key.pub $public"
+SSH = """ssh-keygen -q -C ann -f $key {}; ssh-keygen -q -N '' -t ed25519 -f ~/ca_$turn
+    ssh-keygen -q -s ~/ca_$turn -I ann $key.pub; cat $key*.pub > $public"""
 TLS = "openssl req -x509 -nodes -subj /CN=$(seq -s '' $turn) -keyout $key -out $public -newkey {} 2> /dev/null"
 PAIRS = [
     SSH.format("-N '' -t ed25519"),
@@ -31,4 +32,5 @@ def test_only_the_private_key_of_a_pair_is_masked(home, make):
     private = home.shell("cat ~/.ssh/id_[123]")
     shown = home.run("cat", input=private)
     bodies = [line for line in shown.splitlines() if not line.startswith("-----")]
-    assert bodies and all(line.startswith("[redacted:id_") and line.endswith("]") for line in bodies), shown
+    assert bodies
+    assert all(line.startswith("[redacted:id_") and line.endswith("]") for line in bodies), shown

@@ -13,6 +13,8 @@ const RSA: &[u8] = &[2, 1, 0, 2, 0x82];
 const ELLIPTIC: &[u8] = &[2, 1, 1, 4];
 /// No header before those is longer.
 const HEADER: usize = 48;
+/// OpenSSH writes a field's length in this many bytes. The zeros of the next field's also follow in a certificate.
+const LENGTH: usize = 4;
 /// The character at the edge of a range stands for bits from both sides, and the next two may agree by chance.
 const MARGIN: usize = 3;
 
@@ -62,7 +64,7 @@ fn in_openssh(key: &[u8]) -> Option<Vec<Range<usize>>> {
         let Some(one) = field(&key[..public.end], at).filter(|one| !one.is_empty()) else { break };
         for start in [at, one.start] {
             let repeats = memmem::find_iter(key, &key[start..one.end]).take(4);
-            ranges.extend(repeats.map(|repeat| repeat..repeat + one.end - start));
+            ranges.extend(repeats.map(|repeat| repeat..repeat + one.end - start + LENGTH));
         }
         at = one.end;
     }
@@ -79,5 +81,5 @@ fn in_openssh(key: &[u8]) -> Option<Vec<Range<usize>>> {
 /// The bytes of the field whose length stands `at` that place.
 fn field(key: &[u8], at: usize) -> Option<Range<usize>> {
     let length = u32::from_be_bytes(*key.get(at..)?.first_chunk()?) as usize;
-    Some(at + 4..(at + 4).checked_add(length)?).filter(|range| range.end <= key.len())
+    Some(at + LENGTH..(at + LENGTH).checked_add(length)?).filter(|range| range.end <= key.len())
 }
