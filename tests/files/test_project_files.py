@@ -124,7 +124,7 @@ def test_a_token_that_is_pasted_into_an_example_is_withheld(home, is_tracked):
     assert home.run("cat .env.example", "run --no-redact") == example
     home.write("shop/.env.example", f"{example}GITHUB_TOKEN=ghp_{TOKEN[::-1]}Ab12Cd34Ef56\n")
     shown = home.run("cat .env.example", "run --no-redact")
-    assert ("PORT=1" in shown, "ghp_" in shown) == (True, False)
+    assert shown.startswith(f"{example}GITHUB_TOKEN=\n")
 
 
 def test_a_large_ignored_folder_is_not_walked(home):

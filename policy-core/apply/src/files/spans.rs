@@ -32,7 +32,7 @@ impl ValueRange {
     }
 
     /// A secret that is simply cut out.
-    fn bare(start: usize, name: &[u8], value: &[u8]) -> Self {
+    pub(super) fn bare(start: usize, name: &[u8], value: &[u8]) -> Self {
         let range = start..start + value.len();
         Self { range, name: name.into(), value: value.into(), is_variable: false, replacement: Vec::new() }
     }

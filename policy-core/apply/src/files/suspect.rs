@@ -4,7 +4,7 @@ use memchr::memmem;
 use policy_rules::policy::{Policy, Section};
 use policy_secrets::secret::evidence::{Look, look};
 use policy_secrets::secret::name::{self, Reading};
-use policy_secrets::secret::{Secret, parts, shape, token};
+use policy_secrets::secret::{Secret, assigned, parts, shape, token};
 use policy_syntax::dotenv::{DotenvFile, MAX_BYTES};
 use policy_syntax::fields::Syntax;
 use policy_types::interface::{FileKind, FileShape, FoundFile};
@@ -81,7 +81,8 @@ pub(super) fn examine(policy: &Policy, file: &FoundFile, file_name: &str, conten
         return Finding::Harmless;
     }
     if names::is_example(file_name) {
-        return if has_an_issued_key(content) { Finding::Dotenv } else { Finding::Harmless };
+        let keys = issued_keys(file_name, content);
+        return if keys.is_empty() { Finding::Harmless } else { Finding::Spans(keys) };
     }
     if is_listed(STORES, file_name) || (file_name.contains(".tfstate") && content.len() >= MAX_BYTES) {
         return Finding::Secret(store::secrets(file_name, content));
@@ -185,13 +186,23 @@ fn is_real(policy: &Policy, ValueRange { name, value, .. }: &ValueRange, needed:
     parts::to_mask(&secret).iter().any(|part| is_enough(&part.bytes))
 }
 
-/// Whether an example holds what nobody makes up: an issuer's token, or the body of a private key.
-fn has_an_issued_key(content: &[u8]) -> bool {
-    let has_a_header = store::is_private_key(content);
-    let is_issued = |word: &[u8]| {
-        token::is_known_token(word) || (has_a_header && word.len() >= 64 && shape::is_random(word))
+/// What nobody makes up for an example: an issuer's token, and the lines of a private key.
+fn issued_keys(file_name: &str, content: &[u8]) -> Vec<ValueRange> {
+    let words =
+        || content.split(|&byte| !token::is_token_byte(byte) || byte == b'=').filter(|word| !word.is_empty());
+    let has_private_key =
+        store::is_private_key(content) && words().any(|word| word.len() >= 64 && shape::is_random(word));
+    let is_issued = |word: &&[u8]| {
+        (token::is_known_token(word) && !assigned::is_sample(word))
+            || (has_private_key && shape::is_random_mixed(word))
     };
-    content.split(|&byte| !token::is_token_byte(byte) || byte == b'=').any(is_issued)
+    let at = |word: &[u8]| {
+        // A key that stands on one line has `\n` before each of its own.
+        let start = content.element_offset(&word[0])?;
+        let escaped = usize::from(content[..start].ends_with(b"\\"));
+        Some(ValueRange::bare(start + escaped, file_name.as_bytes(), &word[escaped..]))
+    };
+    words().filter(is_issued).filter_map(at).collect()
 }
 
 /// Whether the file is a private key, or a store of them. One inside settings is a value like any other.

@@ -26,7 +26,7 @@ fn has_any(value: &[u8], words: &[&str]) -> bool {
 }
 
 /// Whether `value` looks like a made-up value from an example, a test or documentation.
-pub(crate) fn is_sample(value: &[u8]) -> bool {
+pub fn is_sample(value: &[u8]) -> bool {
     let anywhere =
         ["example", "changeme", "placeholder", "xxxxx", "*****", "...", "redacted", "0123456789", "abcdefg"];
     let spelt = [

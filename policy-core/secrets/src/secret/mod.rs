@@ -6,7 +6,7 @@
 
 #![expect(clippy::indexing_slicing, reason = "a miss would be a bug, and a trap lets nothing through")]
 
-pub(crate) mod assigned;
+pub mod assigned;
 pub mod evidence;
 pub mod fields;
 pub mod forms;

@@ -210,8 +210,12 @@ fn an_example_is_covered_only_for_what_nobody_makes_up() {
         (key(&"x".repeat(70)), false),
         (key(&long), true),
         ("A_TOKEN=ghp_@@".into(), true),
+        ("A_ID=AKIAIOSFODNN7EXAMPLE".into(), false),
+        ("A_TOKEN=ghp_1234567890abcdefghijklmnopqrstuvwxyz".into(), false),
     ];
     assert_each(cases, |content| copy("", Suspect, ".env.example", &content).is_some());
+    let shown = copy("", Suspect, ".env.example", &format!("A_KEY=your-key\n{}", key(&long))).unwrap();
+    assert!(shown.starts_with(&format!("A_KEY=your-key\n{}", key(""))), "{shown}");
 }
 
 #[test]
