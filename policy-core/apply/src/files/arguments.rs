@@ -55,7 +55,8 @@ pub(super) fn commands(line: &[u8]) -> Vec<Command<'_>> {
             }
             (Kind::Comment, _) => {
                 word.is_comment = true;
-                word.push(&written[1..], start + 1, false);
+                let marks = written.iter().take_while(|byte| b"# ".contains(byte)).count();
+                word.push(&written[marks..], start + marks, false);
             }
             (Kind::Open(_) | Kind::Close | Kind::Operator, _) => ends_command = true,
         }

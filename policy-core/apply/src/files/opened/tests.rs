@@ -173,6 +173,15 @@ fn a_copied_stand_in_is_saved_as_a_note_and_shown_as_it_was_written() {
 }
 
 #[test]
+fn the_brokers_address_is_not_saved_either() {
+    let rules = "[[broker]]\nname = 'A_KEY'\nto = ['a.test']\nbase_url = 'A_URL'";
+    let given = Environment::of([("A_KEY", STAND_IN), ("A_URL", "http://127.0.0.1:9")]);
+    let mut run = Run { policy: policy(rules), given, ..Run::new("") };
+    let copy = format!("A_KEY={STAND_IN}\nA_URL=http://127.0.0.1:9\n");
+    assert_eq!(run.save(None, &copy), Ok(spelt("<A_KEY>\n<A_URL>\n")));
+}
+
+#[test]
 fn a_file_is_the_last_copy_until_others_hold_all_that_it_withholds() {
     let is_last = |real: &str, others: &[&str]| {
         let (run, others) = (

@@ -69,6 +69,11 @@ fn a_password_in_an_argument_is_cut_whatever_it_looks_like() {
             ("vault login --token 'Pa$s27word'", "vault login --token 'withheld'"),
             ("psql 'postgres://ann:Pa$s@db/shop'", "psql 'postgres://ann:@db/shop'"),
             ("mysql -pheron \\", "mysql -p \\"),
+            ("curl -u ${U}:heron; curl -u $U:heron", "curl -u ${U}:; curl -u $U:"),
+            ("psql 'postgres://ann:$ECRET@db'", "psql 'postgres://ann:@db'"),
+            (": ${DB_PASSWORD:-heron}$B", ": ${DB_PASSWORD:-}$B"),
+            ("Password=heron27 psql; mysql -pheron", "Password=\"${Password-}\" psql; mysql -p"),
+            ("sh -c 'Password=heron; mysql -pheron'", "sh -c 'Password=; mysql -p'"),
         ],
         |script| shown("", script, &[], &[]).unwrap_or_default(),
     );
@@ -162,7 +167,7 @@ fn a_password_is_cut_where_its_looks_tell() {
 fn names_and_remarks_are_no_passwords() {
     let scripts = [
         "conda activate Project2027",
-        "conda activate Py311Torch2 K8sProd",
+        "conda activate Py311Torch2 MyK8sCluster",
         "alias pw='pwgen -s 32 1'",
         "openssl rsa -passin file:a -pass stdin",
         "htpasswd -c .htpasswd bob; wpa_passphrase Home",
@@ -200,6 +205,13 @@ fn names_and_remarks_are_no_passwords() {
 }
 
 #[test]
+fn a_command_is_followed_only_so_deep_into_comments() {
+    let nested = |depth| format!("{}mysql -pheron", "a ###### # ".repeat(depth));
+    assert_eq!(shown("", &nested(4), &[], &[]), Some(nested(4).replace("heron", "")));
+    assert_eq!(shown("", &nested(5), &[], &[]), None);
+}
+
+#[test]
 fn the_copy_of_a_fish_script_is_fish() {
     assert_each(
         [
@@ -222,6 +234,7 @@ fn an_argument_that_spells_out_no_password_stays() {
         "curl -u \"ann:$(pass shop)\" a.test",
         "curl -u \"${login:-$A}\" a.test",
         "mysql -p shop",
+        "mysql -p$A-x; mysql -px${A}",
         "alias db='ssh mongo -p 2222'",
         r"emoji[secret]=$'\U3299\UFE0F'",
         "echo $A | sudo -S ls; echo heron | sudo tee a",
