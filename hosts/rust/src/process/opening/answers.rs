@@ -17,6 +17,9 @@ use crate::{Error, FileKind, FileView, Result};
 /// No more refusals than this are kept for the end of a run.
 const MOST_REFUSALS: usize = 1_000;
 
+/// A file's new content, and the text that is then the child's own.
+type Merged = (Vec<u8>, Vec<u8>);
+
 /// Inside a run, as a hook is, envsieve itself tries every hidden file and its own records. That is not worth telling.
 pub(super) fn is_envsieve(caller: u32) -> bool {
     std::fs::read(format!("/proc/{caller}/comm")).is_ok_and(|name| name == b"envsieve\n")
@@ -160,13 +163,13 @@ impl FileJudge {
         }
     }
 
-    /// What would be saved if the child left `edited` in `file`, and the text that would then be its own.
+    /// What would come of it if the child left `edited` in `file`. Nothing is saved or noted.
     pub(super) fn merging(
         &self,
         file: Found<'_>,
         served: Option<&[u8]>,
         edited: &[u8],
-    ) -> Result<Result<(Vec<u8>, Vec<u8>), Failure>> {
+    ) -> Result<Result<Merged, Failure>> {
         let mut facts = self.facts(file)?;
         facts.add_stored()?;
         let opened = facts.pack();
