@@ -90,11 +90,11 @@ fn in_line(line: &[u8], file_name: &str) -> Vec<ValueRange> {
             || span.value.last().is_some_and(|last| b";&|".contains(last))
     };
     let mut in_text = if by_looks { spans::credentials(line, file_name) } else { Vec::new() };
-    // In `alias pw='pwgen 32'`, the name is no field's.
+    // In `alias pw='pwgen 32'`, the name is no field's, and the value is a command.
     let is_alias = |span: &ValueRange| {
         line.trim_ascii_start().strip_prefix(b"alias ").is_some_and(|rest| rest.starts_with(&span.name))
     };
-    in_text.retain(|span| !is_alias(span));
+    in_text.retain(|span| !(is_alias(span) && span.value.contains(&b' ')));
     let (running_on, others): (Vec<_>, Vec<_>) = in_text.into_iter().partition(runs_on);
     found.extend(others);
     spans::with_others(spans::with_others(Vec::new(), found), running_on)
@@ -107,7 +107,9 @@ fn has_a_dash_after(line: &[u8], signs: &[u8]) -> bool {
 /// In fish, `\'` does not end single quotes. Neither does `""`, which is as long.
 pub(super) fn as_in_bash(fish: &[u8]) -> Vec<u8> {
     let mut line = fish.to_vec();
-    memchr::memmem::find_iter(fish, b"\\'").for_each(|at| line[at..at + 2].fill(b'"'));
+    // The last of an even number of backslashes is escaped itself.
+    let escapes = |at: &usize| fish[..*at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 0;
+    memchr::memmem::find_iter(fish, b"\\'").filter(escapes).for_each(|at| line[at..at + 2].fill(b'"'));
     line
 }
 

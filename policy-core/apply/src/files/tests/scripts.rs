@@ -130,6 +130,7 @@ fn a_password_is_cut_where_the_words_around_it_tell() {
         "echo ann:heron | chpasswd",
         "# password is heron",
         "# pass is heron",
+        "alias token='heron2027xyz'",
         "# pwd: heron",
         "# password (admin): heron",
         ": ${VAULT_TOKEN:=heron}",
@@ -217,6 +218,8 @@ fn the_copy_of_a_fish_script_is_fish() {
         [
             (r"alias db 'mysql -p\'heron\' shop'", r"alias db 'mysql -p\'\' shop'"),
             (r"set -gx A_TOKEN 'it\'s x'", "set -gx A_TOKEN ''"),
+            (r"set -gx A_TOKEN 'heron27\\'", "set -gx A_TOKEN ''"),
+            (r"set -gx A_TOKEN 'a\\\'s x'", "set -gx A_TOKEN ''"),
             ("env PGPASSWORD=heron psql", "env PGPASSWORD=\"$PGPASSWORD\" psql"),
         ],
         |script| copy("", Shell, "config.fish", script).unwrap_or_default(),
