@@ -21,11 +21,10 @@ pub(super) struct LongWords {
     pub blocks: u64,
 }
 
-/// Calls `visit` with where each page of `text` starts, the page, and its long words. Zeros fill the last page.
+/// Calls `visit` with where each page of `text` starts, and the page. Zeros fill the last one.
 #[inline(always)]
-pub(super) fn for_each_page(text: &[u8], mut visit: impl FnMut(usize, &Page, &LongWords)) {
-    let (mut words, mut padded) = ([0; BLOCKS + 2], Vec::new());
-    let mut long = LongWords { starts: [0; BLOCKS], blocks: 0 };
+pub(super) fn pages(text: &[u8], mut visit: impl FnMut(usize, &Page)) {
+    let mut padded = Vec::new();
     for first in (0..text.len()).step_by(PAGE) {
         let rest = &text[first..];
         if rest.len() < size_of::<Page>() {
@@ -33,12 +32,20 @@ pub(super) fn for_each_page(text: &[u8], mut visit: impl FnMut(usize, &Page, &Lo
             padded.extend(rest);
             padded.resize(size_of::<Page>(), 0);
         }
-        let page = rest.first_chunk().unwrap_or_else(|| array(&padded, 0));
+        visit(first, rest.first_chunk().unwrap_or_else(|| array(&padded, 0)));
+    }
+}
+
+/// As [`pages`], with the long words of each.
+#[inline(always)]
+pub(super) fn for_each_page(text: &[u8], mut visit: impl FnMut(usize, &Page, &LongWords)) {
+    let (mut words, mut long) = ([0; BLOCKS + 2], LongWords { starts: [0; BLOCKS], blocks: 0 });
+    pages(text, |first, page| {
         words[0] = words[BLOCKS];
         mark_words(page, &mut words);
         long.blocks = mark_long_words(&words, &mut long.starts);
         visit(first, page, &long);
-    }
+    });
 }
 
 /// Sets a bit for each byte that a word may hold. `words[0]` is for the block before the page.

@@ -73,19 +73,12 @@ impl Candidates {
         }
         let (start, end) = (from.max(BEHIND), text.len() - SHORTEST);
         self.list_slowly(text, from..start);
-        let mut signs = [0; BLOCKS];
         long_words::for_each_page(&text[start..], |first, page, long| {
-            let first = start + first;
-            let places = |block: usize, marks: u64| {
-                bits(marks).map(move |at| first + block * 64 + at).take_while(|&at| at < end)
-            };
-            let blocks = mark_signs(page, &mut signs);
-            for block in bits(with_a_name(page, signs, blocks)) {
-                let is_worth_it = |&at: &usize| is_worth_a_look(array(text, at - BEHIND));
-                self.signs.extend(places(block, signs[block]).filter(is_worth_it));
-            }
+            let within = start + first..end;
+            signs_in(page, text, &within, |at| self.signs.push(at));
             for block in bits(with_a_prefix(page, long)) {
-                self.words.extend(places(block, long.starts[block]).filter(|&at| may_be_a_token(text, at)));
+                let starts = places(&within, block, long.starts[block]);
+                self.words.extend(starts.filter(|&at| may_be_a_token(text, at)));
             }
         });
         self.list_slowly(text, end..text.len());
@@ -95,6 +88,32 @@ impl Candidates {
         self.signs.extend(memchr::memchr2_iter(b'=', b':', &text[range.clone()]).map(|at| range.start + at));
         self.words.extend(range.filter(|&at| may_be_a_token(text, at)));
     }
+}
+
+/// Calls `found` with each sign of a whole `text` that is worth a closer look, in order.
+pub(super) fn for_each(text: &[u8], mut found: impl FnMut(usize)) {
+    let start = if text.len() < WORTH_A_PAGE { text.len() } else { BEHIND };
+    memchr::memchr2_iter(b'=', b':', &text[..start]).for_each(&mut found);
+    long_words::pages(&text[start..], |first, page| {
+        signs_in(page, text, &(start + first..text.len() - 1), &mut found);
+    });
+}
+
+/// Calls `found` with the signs of `page` that are worth a look. In `text`, the page starts where `within` does.
+#[inline(always)]
+fn signs_in(page: &Page, text: &[u8], within: &Range<usize>, mut found: impl FnMut(usize)) {
+    let mut signs = [0; BLOCKS];
+    let blocks = mark_signs(page, &mut signs);
+    for block in bits(with_a_name(page, signs, blocks)) {
+        let is_worth_it = |&at: &usize| is_worth_a_look(array(text, at - BEHIND));
+        places(within, block, signs[block]).filter(is_worth_it).for_each(&mut found);
+    }
+}
+
+/// Where the `marks` of a block are, in a page that starts where `within` does.
+#[inline(always)]
+fn places(within: &Range<usize>, block: usize, marks: u64) -> impl Iterator<Item = usize> {
+    bits(marks).map(move |at| within.start + block * 64 + at).take_while(|&at| at < within.end)
 }
 
 fn may_be_a_token(text: &[u8], at: usize) -> bool {
