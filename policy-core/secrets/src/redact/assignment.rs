@@ -14,7 +14,10 @@ use crate::secret::{label, shape};
 /// A value is judged by at most this many of its first bytes, which limits how much output is held back.
 pub(super) const JUDGED: usize = 160;
 /// How many bytes before the `=` or `:` are read to find the name.
-const BEHIND: usize = 128;
+pub(super) const BEHIND: usize = 128;
+/// The names of the two halves of a URL's login.
+pub(super) const URL_PASSWORD: &str = "URL_PASSWORD";
+pub(super) const URL_TOKEN: &str = "URL_TOKEN";
 
 /// How a value ends.
 #[derive(Clone, Copy)]
@@ -159,10 +162,10 @@ fn login(text: &[u8], at: usize, ended: bool) -> (Read<Value>, usize) {
     if let Some(password) = password
         && assigned::is_credential(b"password", Reading::Password, Syntax::Quoted, password)
     {
-        return found("URL_PASSWORD", user.len() + 1..user.len() + 1 + password.len());
+        return found(URL_PASSWORD, user.len() + 1..user.len() + 1 + password.len());
     }
     if shape::is_token_as_user(user) && !assigned::is_sample(user) {
-        return found("URL_TOKEN", 0..user.len());
+        return found(URL_TOKEN, 0..user.len());
     }
     (Read::No, at)
 }

@@ -9,6 +9,7 @@ mod cuts;
 mod dump;
 mod framing;
 mod gap;
+pub mod guess;
 mod index;
 mod known;
 mod literals;
@@ -41,7 +42,7 @@ use crate::secret::Secret;
 pub use gap::visible;
 use index::Index;
 use stream::{Options, Stream, Tally};
-pub use whole_parts::WholeParts;
+pub use whole_parts::{Hit, WholeParts};
 
 const MAX_SECRETS: usize = 20_000;
 const MAX_SECRET_BYTES: usize = 2 << 20;

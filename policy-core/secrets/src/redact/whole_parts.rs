@@ -10,7 +10,7 @@ use super::literals::{Literal, Literals};
 use super::probe::{self, Probe};
 use super::recent::Text;
 use super::unknown::UnknownFinder;
-use super::{MAX_SECRET_BYTES, MAX_SECRETS, tokens};
+use super::{MAX_SECRET_BYTES, MAX_SECRETS, guess, tokens};
 use crate::secret::shape::is_weak;
 use crate::secret::token::is_token_byte;
 use crate::secret::{Secret, forms, parts};
@@ -29,7 +29,7 @@ const TOKEN_REACH: usize = 256;
 pub struct Hit<'a> {
     pub place: Range<usize>,
     pub name: &'a str,
-    /// False for a token or a private key that is only recognised by its look.
+    /// False for a token, a private key or a guess, which are only recognised by their look.
     pub is_known: bool,
 }
 
@@ -37,6 +37,8 @@ pub struct Hit<'a> {
 pub struct WholeParts {
     names: Vec<String>,
     known: BTreeSet<(Vec<u8>, bool)>,
+    /// The positions in `names` of the guesses.
+    guesses: BTreeSet<u16>,
     /// Indexing waits for the first text, to avoid delaying a child's start.
     pending: Vec<Secret>,
     stand_ins: Vec<Vec<u8>>,
@@ -58,6 +60,7 @@ impl WholeParts {
         Self {
             names: UNKNOWN.map(String::from).into(),
             known: BTreeSet::new(),
+            guesses: BTreeSet::new(),
             pending: Vec::new(),
             stand_ins,
             long,
@@ -74,6 +77,14 @@ impl WholeParts {
         secrets.retain(|secret| self.known.insert((secret.value.clone(), secret.declared)));
         self.pending.extend(secrets);
         self.check_limits()
+    }
+
+    /// Looks for `guesses` from now on. Whoever writes the texts may have made them up.
+    pub fn add_guesses(&mut self, guesses: Vec<Secret>) -> Result<()> {
+        self.prepare()?;
+        self.add(guesses)?;
+        self.guesses.extend((self.names.len() as u16..).take(self.pending.len()));
+        self.prepare()
     }
 
     fn check_limits(&self) -> Result<()> {
@@ -160,17 +171,27 @@ impl WholeParts {
         });
     }
 
-    /// The stretches of `text` that may hold a hit, as it is or once JSON's usual escapes are undone.
+    /// The stretches of `text` that may hold a hit or a new guess, as it is or once JSON's usual escapes are undone.
     pub fn suspects(&self, text: &[u8]) -> Vec<Range<usize>> {
         let mut suspects = Vec::new();
         self.search(text, |place, _| suspects.push(place));
+        guess::suspects(text, |place| suspects.push(place));
         suspects
     }
 
     /// The hits in `text`, in order. Those that overlap are joined, under a known secret's name.
     pub fn find(&self, text: &[u8]) -> Vec<Hit<'_>> {
+        self.find_those(text, |_| true)
+    }
+
+    /// The hits that there would be if no guess had been added.
+    pub fn find_without_guesses(&self, text: &[u8]) -> Vec<Hit<'_>> {
+        self.find_those(text, |secret| !self.guesses.contains(&secret))
+    }
+
+    fn find_those(&self, text: &[u8], counts: impl Fn(u16) -> bool) -> Vec<Hit<'_>> {
         let mut found = Vec::new();
-        self.search(text, |place, secret| found.push((place, secret)));
+        self.search(text, |place, secret| found.extend(counts(secret).then_some((place, secret))));
         if found.extract_if(.., |(_, secret)| *secret == PRIVATE_KEY).count() > 0 {
             let mut lines = Vec::new();
             UnknownFinder::default().read_keys(Text { bytes: text, start: 0 }, true, &mut lines);
@@ -180,8 +201,12 @@ impl WholeParts {
         found.dedup_by(|(later, its_secret), (place, secret)| {
             let overlaps = later.start < place.end;
             if overlaps {
+                // A guess that lengthens a secret makes the whole a guess.
+                let is_lengthened = later.end > place.end && self.guesses.contains(its_secret);
+                if is_lengthened || (*secret <= PRIVATE_KEY && *its_secret > *secret) {
+                    *secret = *its_secret;
+                }
                 place.end = place.end.max(later.end);
-                *secret = if *secret <= PRIVATE_KEY { *its_secret.max(secret) } else { *secret };
             }
             overlaps
         });
@@ -190,7 +215,7 @@ impl WholeParts {
             .map(|(place, secret)| Hit {
                 place,
                 name: &self.names[usize::from(secret)],
-                is_known: secret > PRIVATE_KEY,
+                is_known: secret > PRIVATE_KEY && !self.guesses.contains(&secret),
             })
             .collect()
     }

@@ -126,7 +126,7 @@ pub(crate) fn is_credential(name: &[u8], reading: Reading, syntax: Syntax, value
 
 /// Whether `value` itself contains a word for a credential. It is then usually a field's name, a message or
 /// test data: `PASSWORD = "db.password"`, `"secret123"`.
-fn names_a_credential(value: &[u8]) -> bool {
+pub(crate) fn names_a_credential(value: &[u8]) -> bool {
     has_any(value, &["pass", "pwd", "secret", "token", "key", "auth", "cred"])
 }
 
