@@ -27,6 +27,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         .unwrap();
     // `@` and `^` stand for the secrets, which the fuzzer would seldom spell by itself.
     let body = text.replace('@', SECRETS[0]).replace('^', "x7\\\"Kq/é");
+    // `~` stands for one that was never known, and `|` lets it stand in a URL.
+    let body = body.replace('~', "Hs5Ne3Pa6UqT41mm").replace('|', "@");
     let (changes, mut masked) = (masker.mask_request(body.as_bytes()).unwrap(), body.clone().into_bytes());
     assert!(changes.edits.is_sorted_by(|one, next| one.end <= next.start));
     for edit in changes.edits.iter().rev() {

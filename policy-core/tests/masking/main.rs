@@ -1,5 +1,6 @@
 //! Masking on the way to the model: requests, the rule for markers, and each API's responses.
 
+mod guesses;
 mod markers;
 mod properties;
 mod requests;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 #[derive(Debug, PartialEq)]
-enum Fate {
+pub(super) enum Fate {
     Unchanged,
     Restored(Value),
     Refused,
@@ -32,7 +32,7 @@ impl Run {
         }
     }
 
-    fn write(&mut self, path: &str, content: &str) -> Fate {
+    pub(super) fn write(&mut self, path: &str, content: &str) -> Fate {
         self.call("Write", json!({ "file_path": path, "content": content }))
     }
 

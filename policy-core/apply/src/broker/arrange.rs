@@ -115,7 +115,8 @@ pub fn arrange(
     hosts.dedup();
     // With no key to be led astray, the broker reaches a server just as the child would have.
     let childs_own = if keys.is_empty() { [given, &of_agent].concat() } else { Vec::new() };
-    let stand_ins = config.keys.iter().map(|key| key.stand_in.clone()).chain(databases.passwords).collect();
+    let stand_ins = config.keys.iter().map(|key| key.stand_in.clone()).chain(databases.passwords);
+    let stand_ins = stand_ins.chain([config.token.clone()]).collect();
     let in_copies = in_copies(&config.keys, logins);
     // A password such as `postgres` must not be replaced in what a registry answers.
     config.keys.retain(|key| !database::is_for_databases_only(policy, key));

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use policy_secrets::redact::Hit;
+
 use super::marker;
 
 pub(super) struct Issued {
@@ -10,6 +12,8 @@ pub(super) struct Issued {
     /// What stands between `[redacted:` and `]`.
     pub label: String,
     pub bytes: Vec<u8>,
+    /// False if the bytes only look like a secret, so that the child may have made them up.
+    pub is_known: bool,
 }
 
 #[derive(Default)]
@@ -24,7 +28,7 @@ pub(super) struct IssuedMarkers {
 impl IssuedMarkers {
     /// The number of the marker for `bytes`. A name may have several values, parts and forms, and a marker must
     /// tell which it replaced. So the first that is sent is `NAME`, and the next `NAME#2`.
-    pub(super) fn issue(&mut self, name: &str, bytes: &[u8]) -> u32 {
+    pub(super) fn issue(&mut self, &Hit { name, is_known, .. }: &Hit<'_>, bytes: &[u8]) -> u32 {
         if let Some(&number) = self.by_bytes.get(bytes) {
             return number;
         }
@@ -33,7 +37,7 @@ impl IssuedMarkers {
         let label = if *count == 1 { plain } else { format!("{plain}#{count}") };
         self.by_bytes.insert(bytes.to_vec(), number);
         self.by_label.insert(label.clone(), number);
-        self.all.push(Issued { name: name.to_owned(), label, bytes: bytes.to_vec() });
+        self.all.push(Issued { name: name.to_owned(), label, bytes: bytes.to_vec(), is_known });
         number
     }
 

@@ -7,6 +7,7 @@ mod apis;
 mod aws_events;
 mod escapes;
 mod framing;
+mod guesses;
 mod issued;
 pub(crate) mod marker;
 mod opaque;
@@ -22,12 +23,14 @@ mod transcript;
 use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem;
+use policy_rules::policy::Policy;
 use policy_secrets::redact::WholeParts;
 use policy_secrets::secret::Secret;
 use policy_types::environment::Environment;
 use policy_types::failure::{Result, limit};
 pub use policy_types::interface::{BodyEdit, BodyEdits, MaskedNames, TargetFile};
 
+use guesses::Guesses;
 use issued::IssuedMarkers;
 use request::{Replacement, RequestMasker};
 use response::Response;
@@ -39,6 +42,7 @@ const MAX_BODY: usize = 128 << 20;
 /// Masks the requests of one child, and judges the responses to them.
 pub struct Masker {
     secrets: WholeParts,
+    guesses: Guesses,
     markers: IssuedMarkers,
     /// The names of the secrets that the model got all the same, as in its own signed thinking.
     passed: BTreeSet<String>,
@@ -60,12 +64,18 @@ impl Masker {
     /// A masker with no secrets yet. It never masks `stand_ins`.
     pub fn new(stand_ins: Vec<Vec<u8>>) -> Self {
         Self {
-            secrets: WholeParts::new(stand_ins),
+            secrets: WholeParts::new(stand_ins.clone()),
+            guesses: Guesses::new(stand_ins),
             markers: IssuedMarkers::default(),
             passed: BTreeSet::new(),
             responses: BTreeMap::new(),
             folder: None,
         }
+    }
+
+    /// Takes no value for a secret that `policy` says is public.
+    pub fn follow(&mut self, policy: Policy) {
+        self.guesses.policy = Some(policy);
     }
 
     /// Masks `secrets` from now on.
@@ -77,8 +87,12 @@ impl Masker {
     pub fn mask_request(&mut self, body: &[u8]) -> Result<BodyEdits> {
         limit("the request", body.len(), MAX_BODY, "bytes")?;
         self.secrets.prepare()?;
-        let Self { secrets, markers, passed, .. } = self;
-        let found = RequestMasker { secrets, markers, passed }.in_body(body, false);
+        let mut found = self.replacements(body);
+        let guessed = self.guesses.take_new();
+        if !guessed.is_empty() {
+            self.secrets.add_guesses(guessed)?;
+            found = self.replacements(body);
+        }
         if !found.is_empty() {
             self.folder = folder_in(body).or(self.folder.take());
         }
@@ -92,6 +106,11 @@ impl Masker {
             BodyEdit { start: place.start as u32, end: place.end as u32, text }
         };
         Ok(BodyEdits { edits: found.into_iter().map(edit).collect(), texts })
+    }
+
+    fn replacements(&mut self, body: &[u8]) -> Vec<Replacement> {
+        let Self { secrets, guesses, markers, passed, .. } = self;
+        RequestMasker { secrets, guesses, markers, passed }.in_body(body, false)
     }
 
     /// How to change `text`, some lines of an agent's history at `path`, for a child with the variables `given`.
@@ -112,6 +131,9 @@ impl Masker {
     pub fn release(&mut self, response: u64, files: &[TargetFile], is_overdue: bool) -> Result<Vec<u8>> {
         self.secrets.prepare()?;
         let response = self.responses.entry(response).or_default();
+        response
+            .complete_calls()
+            .for_each(|call| self.guesses.spare_those_in(&escapes::decode(call.as_bytes())));
         let folder = self.folder.as_deref();
         let output =
             response.release(&Rule { secrets: &self.secrets, markers: &self.markers, files, folder });

@@ -6,10 +6,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use policy_secrets::redact::WholeParts;
+use policy_secrets::redact::guess::{self, Guess};
+use policy_secrets::redact::{Hit, WholeParts};
 use policy_secrets::secret::fields::is_name_byte;
 
 use super::escapes;
+use super::guesses::Guesses;
 use super::issued::IssuedMarkers;
 use super::opaque::OpaqueStrings;
 use super::scalars::{self, Scalar};
@@ -44,6 +46,7 @@ impl Quote {
 pub(super) struct RequestMasker<'a> {
     pub secrets: &'a WholeParts,
     pub markers: &'a mut IssuedMarkers,
+    pub guesses: &'a mut Guesses,
     /// The names of the secrets that stay, in strings that must not change.
     pub passed: &'a mut BTreeSet<String>,
 }
@@ -116,7 +119,7 @@ impl RequestMasker<'_> {
         let text = &body[start..end];
         if !scalar.is_string {
             let hits = self.secrets.find(text);
-            let marker = hits.first().map(|hit| self.markers.issue(hit.name, text));
+            let marker = hits.first().map(|hit| self.markers.issue(hit, text));
             return Vec::from_iter(marker.map(|marker| Replacement {
                 place: start..end,
                 marker,
@@ -138,12 +141,18 @@ impl RequestMasker<'_> {
     }
 
     fn in_text(&mut self, text: &[u8]) -> Vec<Replacement> {
-        let hits = self.secrets.find(text).into_iter();
-        hits.map(|hit| {
-            let marker = self.markers.issue(hit.name, &text[hit.place.clone()]);
+        let hits = self.secrets.find(text);
+        for Guess { name, place } in guess::find(text) {
+            let next = hits.get(hits.partition_point(|hit| hit.place.end <= place.start));
+            if next.is_none_or(|hit| hit.place.start >= place.end) {
+                self.guesses.judge(name, &text[place]);
+            }
+        }
+        let replacement = |hit: Hit<'_>| {
+            let marker = self.markers.issue(&hit, &text[hit.place.clone()]);
             Replacement { place: hit.place, marker, quote: Quote::None }
-        })
-        .collect()
+        };
+        hits.into_iter().map(replacement).collect()
     }
 }
 

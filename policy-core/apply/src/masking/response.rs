@@ -222,6 +222,11 @@ impl Response {
         }
     }
 
+    /// The arguments of the calls that [`release`](Self::release) is about to judge, as the model wrote them.
+    pub(super) fn complete_calls(&self) -> impl Iterator<Item = &str> {
+        self.complete.iter().map(|call| &*call.text)
+    }
+
     /// Judges the calls that are complete, and returns the bytes that may go to the child now.
     pub(super) fn release(&mut self, rule: &Rule<'_>) -> Vec<u8> {
         for placed in std::mem::take(&mut self.complete) {

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use memchr::memmem;
-use policy_secrets::redact::WholeParts;
+use policy_secrets::redact::{WholeParts, guess};
 use policy_secrets::secret::{forms, name};
 use serde_json::Value;
 
@@ -114,8 +114,20 @@ impl Rule<'_> {
         let variable = assigned.rsplit(|byte| b" \t+-".contains(byte)).next().unwrap_or_default();
         let has_both =
             |line: &[u8]| [variable, value.as_bytes()].iter().all(|it| memmem::find(line, it).is_some());
-        name::is_published(variable)
-            && !self.file(path).is_some_and(|file| file.content.split(|&byte| byte == b'\n').any(has_both))
+        let has_it_there = |file: &TargetFile| {
+            self.values_in(file).iter().any(|(_, held)| *held == value.as_bytes())
+                && file.content.split(|&byte| byte == b'\n').any(has_both)
+        };
+        name::is_published(variable) && !self.file(path).is_some_and(has_it_there)
+    }
+
+    /// The secrets that `file` has, each with its marker's name. Nothing that the child has sent changes them.
+    fn values_in<'f>(&self, file: &'f TargetFile) -> Vec<(String, &'f [u8])> {
+        let hits = self.secrets.find_without_guesses(&file.content).into_iter();
+        let hits = hits.map(|hit| (marker::plain_label(hit.name), hit.place));
+        let guesses = guess::find(&file.content).into_iter();
+        let guesses = guesses.map(|guess| (marker::plain_label(&guess.name), guess.place));
+        hits.chain(guesses).map(|(name, place)| (name, &file.content[place])).collect()
     }
 
     fn outcome(&self, call: &Call<'_>, path: Option<&str>, label: &str) -> Outcome {
@@ -124,13 +136,19 @@ impl Rule<'_> {
             return Outcome::Stays;
         }
         let Some(file) = self.file(path) else { return Outcome::Refused };
-        let hits = self.secrets.find(&file.content);
-        let same_name = hits.iter().filter(|hit| marker::plain_label(hit.name) == name);
-        let values: Vec<_> = same_name.map(|hit| &file.content[hit.place.clone()]).collect();
-        let sent = self.markers.with_label(label).map(|issued| &issued.bytes);
+        let all = self.values_in(file);
+        let values =
+            Vec::from_iter(all.iter().filter(|(its_name, _)| its_name == name).map(|(_, value)| *value));
+        let issued = self.markers.with_label(label);
+        let sent = issued.map(|issued| &issued.bytes);
         // A tool's result may itself be JSON, in which the model saw the value escaped.
         let mut spellings = sent.into_iter().flat_map(|bytes| [bytes.clone(), escapes::decode(bytes)]);
-        let held = spellings.find(|bytes| holds(file, bytes));
+        // The child can make any text look like a secret, and must not learn whether a covered file has that text. So
+        // what was not known counts only as the whole of a value.
+        let is_known = issued.is_some_and(|issued| issued.is_known);
+        let held = spellings.find(|bytes| {
+            if is_known { holds(file, bytes) } else { all.iter().any(|(_, value)| value == bytes) }
+        });
 
         // A marker that the file has literally, as documentation may, is text, unless it could be the secret too.
         if holds(file, format!("{}{label}]", marker::OPENING).as_bytes()) {

@@ -1,0 +1,127 @@
+//! Secrets that were never known, and that have no issuer's prefix.
+
+use serde_json::json;
+
+use super::markers::Fate::{Refused, Restored, Unchanged};
+use super::*;
+
+const DRAWN: &str = "Hs5Ne3Pa6UqT41mm";
+
+/// `text` as a tool's result, in each way that an agent may spell it.
+fn bodies(text: &str) -> Vec<String> {
+    let padded = format!("{}\n{text}\n{}", "word ".repeat(900), "word ".repeat(90));
+    let spellings = [text, &padded].into_iter().flat_map(|text| {
+        let plain = json!([text]).to_string();
+        let escaped = plain.replace('=', "\\u003d").replace('/', "\\/");
+        [json!([json!({ "output": text }).to_string()]).to_string(), plain, escaped, text.into()]
+    });
+    spellings.collect()
+}
+
+#[test]
+fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
+    for (line, value, name) in [
+        ("    POSTGRES_PASSWORD: %", DRAWN, "POSTGRES_PASSWORD"),
+        ("      - JWT_SECRET=%", "9f2c4e71ab03d85619fe7a40c2b8d3e5", "JWT_SECRET"),
+        ("-MAILGUN_API_KEY=%", OTHER_TOKEN, "MAILGUN_API_KEY"),
+        ("    12\tSESSION_TOKEN='%'", "k9Jd2/Qm7Xw4Tb7Yc1Vd+r8Kq2Lm9Hs5Ne3Pa6U=", "SESSION_TOKEN"),
+        ("aws_secret_access_key = %", "Tb7Yc1VdHs5N/r8Kq2Lm9Xw4Wq83nfLz02xkPb7R", "aws_secret_access_key"),
+        ("  \"client_secret\": \"%\",", OTHER_TOKEN, "client_secret"),
+        ("> Authorization: Bearer %", OTHER_TOKEN, "Authorization"),
+        ("+DB_PASSWORD=%", "Maple402!x", "DB_PASSWORD"),
+        ("cannot reach postgres://app:%@localhost/shop", DRAWN, "URL_PASSWORD"),
+        ("cannot reach mysql://app:%@db.acme.io:3306/shop", "maple2027", "URL_PASSWORD"),
+    ] {
+        let (sent, masked) = (line.replace('%', value), line.replace('%', &format!("[redacted:{name}]")));
+        assert_eq!(Run::new().send_json(&json!([sent])), json!([masked]));
+        for body in bodies(&sent) {
+            let got = Run::new().send(&body);
+            assert!(got.contains("[redacted:") && !got.contains(&value[value.len() - 8..]), "{line}: {got}");
+        }
+    }
+}
+
+#[test]
+fn what_the_days_work_needs_stays() {
+    for line in [
+        "POSTGRES_PASSWORD: devpass123",
+        "MSSQL_SA_PASSWORD=Strong!Passw0rd",
+        "DATABASE_URL=postgres://app:shop2027@db:5432/shop",
+        "DATABASE_URL=postgres://app:shop2027@127.0.0.1/shop",
+        "DATABASE_URL=postgres://app:shop2027@db.example.com/shop",
+        "DATABASE_URL=postgres://app:envsieve_9f2c4e71ab03d85619fe7a40c2b8d3e5@127.0.0.1:4000/shop",
+        "SENTRY_DSN=https://9f2c4e71ab03d85619fe7a40c2b8d3e5@o1.ingest.sentry.io/1",
+        "AUTH_SECRET=dummyHs5Ne3Pa6UqT41mmZr8Kq2Lm",
+        "NEXT_PUBLIC_MAPS_API_KEY=Hs5Ne3Pa6UqT41mmZr8Kq2Lm",
+        "{\"access_token\": \"Hs5Ne3Pa6UqT41mmZr8Kq2Lm\"}",
+        "GET /confirm?token=Hs5Ne3Pa6UqT41mmZr8Kq2Lm",
+        "login(password=\"Maple402!x\")",
+        "API_TOKEN = os.environ[\"DEPLOY_API_TOKEN_2\"]",
+        "clientSecret: \"AUTH_BOXYHQ_SAML_SECRET\"",
+        "COMMIT_SHA=9f2c4e71ab03d85619fe7a40c2b8d3e5",
+    ] {
+        for body in bodies(line) {
+            assert!(Run::new().send(&body) == body, "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_requests_own_fields_stay() {
+    let body = json!({ "mcp_servers": [{ "client_secret": DRAWN }], "API_KEY": DRAWN });
+    assert_eq!(Run::new().send_json(&body), body);
+}
+
+#[test]
+fn a_stand_in_and_a_public_name_stay() {
+    let policy = policy_core::policy::Policy::parse("version = 1\nenv.public = ['MAPS_*']").unwrap();
+    let mut run = Run { masker: Masker::new(vec![DRAWN.into()]), files: Vec::new() };
+    run.masker.follow(policy);
+    let lines = |value| json!([format!("A_API_KEY={DRAWN}\nMAPS_API_KEY={TOKEN}\nB_API_KEY={value}")]);
+    assert_eq!(run.send_json(&lines(OTHER_TOKEN)), lines("[redacted:B_API_KEY]"));
+}
+
+#[test]
+fn a_guess_stays_masked_without_its_name() {
+    let mut run = Run::new();
+    assert_eq!(
+        run.send_json(&json!([DRAWN, format!("DB_SECRET={DRAWN}")])),
+        json!(["[redacted:DB_SECRET]", "DB_SECRET=[redacted:DB_SECRET]"])
+    );
+    assert_eq!(run.send(DRAWN), "[redacted:DB_SECRET]");
+    assert_eq!(run.masker.masked_names().kept, ["DB_SECRET"]);
+}
+
+#[test]
+fn what_the_model_made_up_itself_stays() {
+    let (mut run, line) = (Run::new(), format!("jwt:\n  JWT_SECRET: {DRAWN}\n"));
+    assert_eq!(run.write("compose.yml", &line), Unchanged);
+    assert_eq!(run.send_json(&json!([line])), json!([line]));
+}
+
+#[test]
+fn a_guess_is_kept_in_its_file_and_may_move_to_a_dotenv_file() {
+    let line = |value: &str| format!("DB_SECRET: {value}\n");
+    let mut run = Run::new().with_file("tracked/compose.yml", &line(DRAWN));
+    let masked = run.send(&line(DRAWN));
+    for path in ["tracked/compose.yml", ".env"] {
+        assert_eq!(run.write(path, &masked), Restored(json!({ "file_path": path, "content": line(DRAWN) })));
+    }
+    assert_eq!(run.write("README.md", &masked), Refused);
+}
+
+/// Otherwise a child could read a covered file, by trying one more character each time.
+#[test]
+fn a_marker_does_not_tell_whether_a_file_holds_a_piece() {
+    let key =
+        |line: &str| format!("-----BEGIN PRIVATE KEY-----\n{OTHER_TOKEN}\n{line}\n-----END PRIVATE KEY-----");
+    for (sent, marker) in [
+        (format!("A_SECRET={}", &TOKEN[..20]), "[redacted:A_SECRET]"),
+        (format!("A_SECRET={}!", &TOKEN[..20]), "[redacted:A_SECRET]"),
+        (key(&TOKEN[..4]), "[redacted:PRIVATE_KEY#2]"),
+    ] {
+        let mut run = Run::new().with_file("credentials", &format!("a_token = {TOKEN}\n"));
+        assert!(run.send(&sent).contains(marker));
+        assert_eq!(run.write("credentials", marker), Refused, "{sent}");
+    }
+}
