@@ -13,6 +13,8 @@ from model import LAST_WORD, Handler, Model
 from test_interactive import SCREENS
 
 NAMES = ["DATABASE_URL", "COMMITTED_TOKEN", "DEPLOY_TOKEN", "SWAP_TOKEN", "MCP_TOKEN", "LATER_TOKEN"]
+# Git has stored these, in files whose names suggest no secret.
+NAMES += ["POSTGRES_PASSWORD", "URL_PASSWORD"]
 SECRETS = {name: "Zq" + hashlib.sha256(name.encode()).hexdigest()[:22] for name in NAMES}
 DOTENV = "PORT=3000\nDATABASE_URL=postgres://app:{DATABASE_URL}@db.test/app\n"
 FILES = {
@@ -23,12 +25,14 @@ FILES = {
     "dev.log": "deploying with {DEPLOY_TOKEN}\n",
     "app.py": "raise ConnectionError(open('.env').read().split())\n",
     "ci.env": "COMMITTED_TOKEN={COMMITTED_TOKEN}\n",
+    "compose.yml": "services:\n  db:\n    environment:\n      POSTGRES_PASSWORD: {POSTGRES_PASSWORD}\n",
+    "backup.sh": "pg_dump postgres://app:{URL_PASSWORD}@db/app\n",
     "~/draft": "LATER_TOKEN={LATER_TOKEN}\n",
     "test.txt": "broken\n",
 }
 SCRIPT = [
     "python3 app.py; git diff; cat dev.log .env .mcp.json; tr -d '\\0' < .env.swp",
-    "cp ~/draft .env.local; cat .env.local; env",
+    "cp ~/draft .env.local; cat .env.local compose.yml; git log -p -- backup.sh; env",
     "echo fixed > test.txt && git commit -qm 'Fix the test' test.txt",
 ]
 RUN = ["envsieve", "run", "--"]
@@ -37,7 +41,7 @@ RUN = ["envsieve", "run", "--"]
 def set_up(machine, url, agent):
     for name, text in FILES.items():
         machine.write(name, text.format(**SECRETS))
-    machine.shell("git add .; git commit -qm Start; echo PORT=1 >> ci.env")
+    machine.shell("git add .; git commit -qm Start; rm backup.sh; echo PORT=1 >> ci.env")
     machine.env["DEPLOY_TOKEN"] = SECRETS["DEPLOY_TOKEN"]
     presets = f'["posix@2", "network@2", "{SCREENS[agent][0]}"]'
     machine.write("envsieve.toml", f'version = 1\npresets = {presets}\nprocess.isolate = "off"\n')
@@ -89,6 +93,20 @@ def test_claude_code_rewrites_a_file_that_a_prompt_names_and_the_secret_stays(ma
     assert machine.run(*RUN, *command).returncode == 0
     assert ("PORT=3000" in model.bodies[0], model.received(SECRETS)) == (True, [])
     assert (machine.project / ".env").read_text() == DOTENV.format(**SECRETS).replace("3000", "4000")
+
+
+def test_claude_code_moves_a_committed_password_to_a_dotenv_file_unseen(machine, model):
+    command = set_up(machine, model.url, "claude")
+    compose, dotenv = (str(machine.project / name) for name in ("compose.yml", ".env.db"))
+    marker = "[redacted:POSTGRES_PASSWORD]"
+    model.script = [
+        ("Read", {"file_path": compose}),
+        ("Edit", {"file_path": compose, "old_string": marker, "new_string": "${DB_PASS}"}),
+        ("Write", {"file_path": dotenv, "content": f"DB_PASS={marker}\n"}),
+    ]
+    assert (machine.run(*RUN, *command).returncode, model.received(SECRETS)) == (0, [])
+    expected = f"      POSTGRES_PASSWORD: ${{DB_PASS}}\nDB_PASS={SECRETS['POSTGRES_PASSWORD']}\n"
+    assert machine.shell("tail -qn1 compose.yml .env.db") == expected
 
 
 def test_claude_code_is_masked_at_an_address_in_its_settings(machine, model):

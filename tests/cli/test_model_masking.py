@@ -297,6 +297,14 @@ def test_a_spawn_helper_masks_too(site, sdk):
     assert bodies(site) == [MASKED, "[redacted:Authorization]"]
 
 
+def test_what_looks_like_a_secret_is_masked_unless_it_is_public_or_the_runs_own(site):
+    write("compose.yml", f"DB_PASSWORD: {OTHER}\nMAPS_API_KEY: {OTHER[::-1]}\n")
+    policy = POLICY + 'env.public = ["MAPS_*"]\nenv.dummy = ["AUTH_SECRET"]\n'
+    done = run(site, f"(cat compose.yml; env) | {POST} @-", policy, env={"AUTH_SECRET": "9f2c4e71ab03d856" * 2})
+    assert (site.holds(OTHER), site.holds(OTHER[::-1]), site.holds("AUTH_SECRET=0dd0dd")) == (False, True, True)
+    assert done.stderr == "envsieve: kept from the model: DB_PASSWORD\n"
+
+
 def test_a_stock_password_is_left_alone(site):
     write(".env", "WEBHOOK_SECRET=webhook_secret\nDB_PASSWORD=postgres\n")
     run(site, f"{POST} 'verify(webhook_secret, postgres)'")

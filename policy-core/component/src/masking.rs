@@ -3,6 +3,7 @@ use std::cell::RefCell;
 use policy_core::failure::Result;
 use policy_core::interface::Environment;
 use policy_core::masking::{BodyEdits, MaskedNames, Masker, TargetFile};
+use policy_core::policy::Policy;
 use policy_core::secret::Secret;
 
 use crate::exports::envsieve::sieve::masking::Guest;
@@ -14,6 +15,12 @@ impl Guest for Component {
     fn start(stand_ins: Vec<Vec<u8>>) {
         wipe::stop();
         MASKER.set(Masker::new(stand_ins));
+    }
+
+    fn follow(resolved: String, windows: bool) -> Result<()> {
+        let policy = Policy::from_resolved(resolved.as_bytes(), windows)?;
+        MASKER.with_borrow_mut(|masker| masker.follow(policy));
+        Ok(())
     }
 
     fn learn(secrets: Vec<Secret>) -> Result<()> {

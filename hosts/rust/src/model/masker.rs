@@ -11,7 +11,7 @@ use super::target_file;
 use crate::process::Later;
 use crate::sandbox::wit::masking::{BodyEdit, BodyEdits, Guest, MaskedNames};
 use crate::sandbox::{Limits, Sandbox};
-use crate::{Result, Secrets};
+use crate::{Policy, Result, Secrets};
 
 /// An agent gives up on a response that is silent for a minute or two, and a long call can take more.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
@@ -51,6 +51,12 @@ impl Masker {
 
     fn call<T>(&mut self, call: impl FnOnce(&Guest, &mut Store<Limits>) -> wasmtime::Result<T>) -> Result<T> {
         self.sandbox.call(|exports, store| call(exports.envsieve_sieve_masking(), store))
+    }
+
+    /// Takes no value for a secret that `policy` says is public.
+    pub(crate) fn follow(&mut self, policy: &Policy) -> Result<()> {
+        let rules = policy.call(|guest, store, this| guest.call_resolved_sum(store, this))?;
+        Ok(self.call(|guest, store| guest.call_follow(store, &rules, cfg!(windows)))??)
     }
 
     /// Masks `secrets` too from now on. Those that it knows already cost little.

@@ -50,10 +50,12 @@ impl ModelMasking {
         let attempt = || {
             let (masker, lookout) = match &mut *started {
                 Some(both) => both,
-                none => none.insert((
-                    Masker::new(&self.secrets, stand_ins, site.folder.as_ref())?,
-                    Lookout::new(Policy::restore(policy)?, site)?,
-                )),
+                none => {
+                    let policy = Policy::restore(policy)?;
+                    let mut masker = Masker::new(&self.secrets, stand_ins, site.folder.as_ref())?;
+                    masker.follow(&policy)?;
+                    none.insert((masker, Lookout::new(policy, site)?))
+                }
             };
             work(masker, lookout)
         };
