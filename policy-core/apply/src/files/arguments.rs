@@ -10,6 +10,8 @@ pub(super) struct Command<'a> {
     /// The operator or bracket before it.
     pub follows: &'a [u8],
     pub arguments: Vec<Argument>,
+    /// If its words are items of an array, the position of the command that ends with the array's name.
+    pub item_of: Option<usize>,
 }
 
 /// A word without its quotes and escapes. An expansion stays as it is written, and a comment is one word.
@@ -32,7 +34,7 @@ struct Piece {
 /// The commands of `line`, also those in `$(…)`.
 pub(super) fn commands(line: &[u8]) -> Vec<Command<'_>> {
     let (mut commands, mut command, mut word) = (Vec::new(), Command::default(), Argument::default());
-    let mut open_braces = 0;
+    let (mut open_braces, mut open_arrays) = (0, Vec::new());
     for token in Lexer::new(line) {
         let (start, written) = (token.range.start, &line[token.range]);
         let (length, is_in_braces) = (word.text.len(), open_braces > 0);
@@ -58,7 +60,15 @@ pub(super) fn commands(line: &[u8]) -> Vec<Command<'_>> {
                 let marks = written.iter().take_while(|byte| b"# ".contains(byte)).count();
                 word.push(&written[marks..], start + marks, false);
             }
-            (Kind::Open(_) | Kind::Close | Kind::Operator, _) => ends_command = true,
+            (Kind::Open(nest), _) => {
+                open_arrays.push((nest == Nest::Group).then_some(commands.len()));
+                ends_command = true;
+            }
+            (Kind::Close, _) => {
+                open_arrays.pop();
+                ends_command = true;
+            }
+            (Kind::Operator, _) => ends_command = true,
         }
         match word.expansions.last_mut() {
             Some(last) if is_in_braces => last.end = word.text.len(),
@@ -71,8 +81,9 @@ pub(super) fn commands(line: &[u8]) -> Vec<Command<'_>> {
             command.add(std::mem::take(&mut word));
         }
         if ends_command {
-            commands
-                .push(std::mem::replace(&mut command, Command { follows: written, arguments: Vec::new() }));
+            let item_of = open_arrays.last().copied().flatten();
+            let next = Command { follows: written, arguments: Vec::new(), item_of };
+            commands.push(std::mem::replace(&mut command, next));
         }
     }
     command.add(word);

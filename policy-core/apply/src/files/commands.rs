@@ -6,7 +6,7 @@ use std::ops::Range;
 use policy_secrets::secret::name::{self, Reading};
 use policy_secrets::secret::options::{self, Options};
 use policy_secrets::secret::{parts, shape};
-use policy_syntax::shell::is_name_byte;
+use policy_syntax::shell::{Lexer, Nest, is_name_byte};
 use policy_syntax::url::Login;
 
 use super::arguments::{self, Argument, Command};
@@ -15,6 +15,8 @@ use super::telltales;
 
 /// How deeply a command is followed into quotes and comments: `# alias db="ssh db 'mysql -pheron'"` is 3.
 const MAX_DEPTH: usize = 4;
+/// How far an array is followed past its first line. The limit keeps the work linear if none is ever closed.
+const MAX_LIST: usize = 16 << 10;
 /// Stands for a credential that is a word of its own. Without it, an option would take the next word.
 const FILLER: &[u8] = b"withheld";
 
@@ -56,18 +58,29 @@ impl Credential {
 /// The credentials of `script`, also in aliases and comments. Each is named after its field or, if it has none,
 /// after the file.
 pub(super) fn credentials(script: &[u8], file_name: &str) -> Vec<ValueRange> {
-    let (mut found, mut continued) = (Vec::new(), None);
+    let (mut found, mut continued, mut list_end) = (Vec::new(), None, 0);
     let mut lines = spans::lines(script).peekable();
     while let Some((start, line)) = lines.next() {
         let first = *continued.get_or_insert(start);
-        if !line.ends_with(b"\\") || lines.peek().is_none() {
+        let end = start + line.len();
+        if list_end <= start && opens_a_list(line) {
+            let rest = &script[end..script.len().min(end + MAX_LIST)];
+            let close = Lexer::inside(Some(Nest::Group), rest).close();
+            list_end = end + close.map_or(rest.len(), |close| close.range.end);
+        }
+        if (!line.ends_with(b"\\") && end >= list_end) || lines.peek().is_none() {
             continued = None;
-            for span in in_line(&script[first..start + line.len()], file_name) {
+            for span in in_line(&script[first..end], file_name) {
                 found.push(ValueRange { range: first + span.range.start..first + span.range.end, ..span });
             }
         }
     }
     found
+}
+
+/// Whether `line` ends inside an array of passwords.
+fn opens_a_list(line: &[u8]) -> bool {
+    memchr::memmem::find(line, b"=(").is_some() && telltales::ends_in_a_list(&arguments::commands(line))
 }
 
 fn in_line(line: &[u8], file_name: &str) -> Vec<ValueRange> {

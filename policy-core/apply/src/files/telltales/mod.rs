@@ -19,18 +19,19 @@ const TAKE_NO_PASSWORD: &str = "echo printf print read local declare typeset exp
 
 /// Whether `line` is worth reading as commands.
 pub(super) fn may_be_in(line: &[u8]) -> bool {
-    pieces(line).any(|piece| is_a_key(piece) || is_ornate(piece) || names_a_credential(piece))
+    let mut pieces = pieces(line).map(|piece| piece.strip_suffix(b"+").unwrap_or(piece));
+    pieces.any(|piece| is_a_key(piece) || is_ornate(piece) || names_a_credential(piece))
 }
 
 /// Each password in the last of `commands`, with its argument. Unless it `is_code`, the command may be a sentence.
 pub(super) fn in_last<'a>(commands: &'a [Command<'_>], is_code: bool) -> Vec<(&'a Argument, &'a [u8])> {
-    let Some((command, earlier)) = commands.split_last() else { return Vec::new() };
+    let Some(command) = commands.last() else { return Vec::new() };
     let words = command.words();
     let has_one_of = |list| words.iter().any(|word| is_listed(list, word));
     let (takes_any_word, logs_in) = (is_code && !has_one_of(TAKE_NO_PASSWORD), has_one_of(LOGS_IN));
     // A variable's value is judged with its name.
     let is_assignment = words.first().is_some_and(|first| is_listed("set setenv", first));
-    let is_list = command.follows == b"(" && earlier.last().is_some_and(assigns_passwords);
+    let is_list = ends_in_a_list(commands);
     let is_last_one = takes_any_word && ends_with_a_password(&words);
 
     let mut found = Vec::new();
@@ -63,9 +64,10 @@ pub(super) fn in_last<'a>(commands: &'a [Command<'_>], is_code: bool) -> Vec<(&'
     found
 }
 
-/// Whether `command` ends with the start of an array of them: `PASSWORDS=`.
-fn assigns_passwords(command: &Command<'_>) -> bool {
-    let name = command.arguments.last().and_then(|last| last.text.strip_suffix(b"="));
+/// Whether the last of `commands` is in an array of passwords, as after `PASSWORDS=(`.
+pub(super) fn ends_in_a_list(commands: &[Command<'_>]) -> bool {
+    let start = commands.last().and_then(|last| commands[last.item_of?].arguments.last());
+    let name = start.and_then(|start| start.text.strip_suffix(b"+=").or(start.text.strip_suffix(b"=")));
     name.is_some_and(|name| name::read(name) == Reading::Password && name != b"pwd")
 }
 
