@@ -144,10 +144,14 @@ pub(super) fn bulky() -> Vec<String> {
     BULKY.split(' ').map(String::from).collect()
 }
 
+/// Whether `name` is one of the words of `list`, in the same letter case.
+pub(super) fn is_listed(list: &str, name: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == name)
+}
+
 impl Group {
     /// `names` are those of a path, from its last.
     fn fits(&self, names: &[&str]) -> bool {
-        let is_listed = |list: &str, word: &str| list.split_ascii_whitespace().any(|listed| listed == word);
         let is_fitted_by = |list: &str| {
             list.split_ascii_whitespace().any(|word| pattern::matches(word.as_bytes(), names[0].as_bytes()))
         };

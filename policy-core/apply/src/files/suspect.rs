@@ -9,6 +9,7 @@ use policy_syntax::dotenv::{DotenvFile, MAX_BYTES};
 use policy_syntax::fields::Syntax;
 use policy_types::interface::{FileKind, FileShape, FoundFile};
 
+use super::names::is_listed;
 use super::spans::{Pair, ValueRange};
 use super::{names, places, settings, shell, store};
 
@@ -39,10 +40,6 @@ pub(super) enum Finding {
     /// Settings or a script, with the positions of its secrets.
     Spans(Vec<ValueRange>),
     Dotenv,
-}
-
-fn is_listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 fn passes_through(file: &FoundFile, list: &str) -> bool {
@@ -188,21 +185,28 @@ fn is_real(policy: &Policy, ValueRange { name, value, .. }: &ValueRange, needed:
 
 /// What nobody makes up for an example: an issuer's token, and the lines of a private key.
 fn issued_keys(file_name: &str, content: &[u8]) -> Vec<ValueRange> {
-    let words =
-        || content.split(|&byte| !token::is_token_byte(byte) || byte == b'=').filter(|word| !word.is_empty());
+    let words = || {
+        let words = content.split(|&byte| !token::is_token_byte(byte) || byte == b'=');
+        words.filter_map(|word| {
+            // A key that stands on one line has `\n` before each of its own.
+            let start = content.element_offset(word.first()?)?;
+            let escaped = usize::from(content[..start].ends_with(b"\\"));
+            Some((start + escaped, &word[escaped..])).filter(|(_, word)| !word.is_empty())
+        })
+    };
     let has_private_key =
-        store::is_private_key(content) && words().any(|word| word.len() >= 64 && shape::is_random(word));
-    let is_issued = |word: &&[u8]| {
-        (token::is_known_token(word) && !assigned::is_sample(word))
-            || (has_private_key && shape::is_random_mixed(word))
-    };
-    let at = |word: &[u8]| {
-        // A key that stands on one line has `\n` before each of its own.
-        let start = content.element_offset(&word[0])?;
-        let escaped = usize::from(content[..start].ends_with(b"\\"));
-        Some(ValueRange::bare(start + escaped, file_name.as_bytes(), &word[escaped..]))
-    };
-    words().filter(is_issued).filter_map(at).collect()
+        store::is_private_key(content) && words().any(|(_, word)| word.len() >= 64 && shape::is_random(word));
+    let (mut found, mut follows_a_line) = (Vec::new(), false);
+    for (start, word) in words() {
+        // A key's last line may be too short to look random. The footer comes next.
+        let is_line =
+            has_private_key && (shape::is_random_mixed(word) || (follows_a_line && !word.contains(&b'-')));
+        follows_a_line = is_line && word.len() >= 64;
+        if is_line || (token::is_known_token(word) && !assigned::is_sample(word)) {
+            found.push(ValueRange::bare(start, file_name.as_bytes(), word));
+        }
+    }
+    found
 }
 
 /// Whether the file is a private key, or a store of them. One inside settings is a value like any other.

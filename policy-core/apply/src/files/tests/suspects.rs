@@ -216,6 +216,8 @@ fn an_example_is_covered_only_for_what_nobody_makes_up() {
     assert_each(cases, |content| copy("", Suspect, ".env.example", &content).is_some());
     let shown = copy("", Suspect, ".env.example", &format!("A_KEY=your-key\n{}", key(&long))).unwrap();
     assert!(shown.starts_with(&format!("A_KEY=your-key\n{}", key(""))), "{shown}");
+    let shown = copy("", Suspect, ".env.example", &key(&format!("{long}\\nqz7w"))).unwrap();
+    assert!(shown.starts_with(&key("\\n")), "{shown}");
 }
 
 #[test]
