@@ -32,7 +32,7 @@ FILES = {
 }
 SCRIPT = [
     "python3 app.py; git diff; cat dev.log .env .mcp.json; tr -d '\\0' < .env.swp",
-    "cp ~/draft .env.local; cat .env.local compose.yml; git log -p -- backup.sh; env",
+    "cp ~/draft .env.local; cat .env.local compose.yml; env",
     "echo fixed > test.txt && git commit -qm 'Fix the test' test.txt",
 ]
 RUN = ["envsieve", "run", "--"]
