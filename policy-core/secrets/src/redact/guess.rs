@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use policy_syntax::url::Login;
+
 use super::assignment::{self, BEHIND, Ending, JUDGED, URL_PASSWORD, URL_TOKEN, Value};
 use super::rows::Read;
 use super::sign;
@@ -38,17 +40,24 @@ pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     });
 }
 
-/// A cheap test of the sign at `at`, which no escape misleads.
+/// A cheap test of the sign at `at`, which no escape misleads. Most of what follows a credential's name is code.
 fn may_assign(text: &[u8], at: usize) -> bool {
     let after = &text[at + 1..text.len().min(at + JUDGED)];
+    let may_be_a_secret = |word: &[u8]| {
+        word.len() >= SHORTEST && (word.iter().any(u8::is_ascii_digit) || shape::is_drawn(word))
+    };
     if let Some(address) = after.strip_prefix(b"//") {
-        return address[..Ending::Word(b"/").length(address)].contains(&b'@');
+        let login = Login::in_authority(&address[..Ending::Word(b"/").length(address)]);
+        return login.and_then(|login| login.password).is_some_and(may_be_a_secret);
     }
     let value = &after[after.iter().take_while(|byte| b" =>\\\"'`".contains(byte)).count()..];
     let word = &value[..Ending::Word(b"").length(value)];
-    let is_long = word.len() >= 16 || (word.len() >= SHORTEST && word.iter().any(u8::is_ascii_digit));
     let name = || bare(split_name(&text[at.saturating_sub(BEHIND)..at]).1);
-    (is_long || is_scheme(word)) && name::read(name()).is_credential()
+    let field = || &word[..Ending::Word(b",;&)").length(word)];
+    (word.len() >= SHORTEST || is_scheme(word))
+        && sign::may_name_a_credential(name())
+        && name::read(name()).is_credential()
+        && (is_scheme(word) || may_be_a_secret(word) || may_be_a_secret(field()))
 }
 
 /// `name` without a diff's or an option's dashes, and without the end of an escape, as in `\nDB_PASSWORD`.
