@@ -46,13 +46,15 @@ pub(super) fn in_last<'a>(commands: &'a [Command<'_>], is_code: bool) -> Vec<(&'
             (takes_any_word && is_its_place && is_a_value(text))
                 || (names_a_credential(before) && is_no_name(text))
         };
-        let passwords = if argument.is_comment {
+        let passwords = if argument.is_comment && !(is_list && is_no_name(text)) {
             prose::passwords(text)
         } else if is_assignment {
             Vec::new()
         } else if is_list {
             let start = memchr::memmem::find(text, b"]=").map_or(0, |key| key + 2);
-            Vec::from_iter(Some(&text[start..]).filter(|value| is_a_value(value)))
+            // A key may have a blank in it: `[stage 2]=…`.
+            let starts_a_key = start == 0 && text.starts_with(b"[");
+            Vec::from_iter(Some(&text[start..]).filter(|value| is_a_value(value) && !starts_a_key))
         } else if is_a_key(text) || is_ornate(text) || (logs_in && is_typed_password(text)) || is_announced()
         {
             vec![text]
