@@ -138,6 +138,18 @@ pub fn visible(text: &[u8]) -> Vec<u8> {
     visible
 }
 
+/// `text` without its colour codes.
+pub(super) fn without_colours(mut text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(text.len());
+    while let Some(at) = memchr::memchr(ESCAPE, text) {
+        plain.extend(&text[..at]);
+        let length = if let Code::Gap(length) = code(&text[at..]) { length } else { 1 };
+        text = &text[at + length..];
+    }
+    plain.extend(text);
+    plain
+}
+
 #[test]
 fn breaks_indentation_and_colours_are_gaps_and_other_escapes_are_not() {
     assert_eq!(visible(b"a\r\n \tb\x1b[1;31mc\x1b(Bd e\x1b[2Jf"), b"abcd e\x1b[2Jf");

@@ -5,6 +5,7 @@
 
 use wide::{i8x16, u8x16, u64x2};
 
+use super::marks::bits;
 use super::window::array;
 
 pub(super) const SHORTEST: usize = 20;
@@ -19,6 +20,13 @@ pub(super) struct LongWords {
     pub starts: [u64; BLOCKS],
     /// A bit for each block that has any.
     pub blocks: u64,
+}
+
+impl LongWords {
+    /// Where each starts in its page.
+    pub(super) fn places(&self) -> impl Iterator<Item = usize> {
+        bits(self.blocks).flat_map(|block| bits(self.starts[block]).map(move |start| block * 64 + start))
+    }
 }
 
 /// Calls `visit` with where each page of `text` starts, and the page. Zeros fill the last one.

@@ -9,9 +9,15 @@ use crate::secret::assigned::is_sample;
 use crate::secret::fields::is_name_byte;
 use crate::secret::token;
 
-/// Calls `found` with the place of each token.
-pub(super) fn find(text: &[u8], mut found: impl FnMut(Range<usize>)) {
-    long_words::for_each_page(text, |first, page, LongWords { starts, blocks }| {
+/// Calls `found` with the place of each token. `also` gets the start and the long words of each page, to spare it
+/// a search of its own.
+pub(super) fn find(
+    text: &[u8],
+    mut found: impl FnMut(Range<usize>),
+    mut also: impl FnMut(usize, &LongWords),
+) {
+    long_words::for_each_page(text, |first, page, long @ LongWords { starts, blocks }| {
+        also(first, long);
         for block in bits(worth_a_look(page, starts, *blocks)) {
             for start in bits(starts[block]) {
                 token_in_word(text, first + block * 64 + start).map(&mut found);
@@ -68,7 +74,7 @@ fn a_token_is_found_at_every_alignment_and_after_an_escape() {
         for at in (0..200).chain(long_words::PAGE - 100..long_words::PAGE + 100) {
             for after in ["", ". And so on, for long enough that another block of the text follows."] {
                 let (text, mut places) = (format!("{}{before}{token}{after}", " ".repeat(at)), Vec::new());
-                find(text.as_bytes(), |place| places.push(&text[place]));
+                find(text.as_bytes(), |place| places.push(&text[place]), |_, _| ());
                 assert_eq!(places, [token], "{before} {at}");
             }
         }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use policy_types::failure::{Result, limit};
 
 use super::literals::{Literal, Literals};
+use super::long_words::LongWords;
 use super::probe::{self, Probe};
 use super::recent::Text;
 use super::unknown::UnknownFinder;
@@ -24,6 +25,8 @@ const KEY_KINDS: [&str; 6] = ["", "RSA ", "DSA ", "EC ", "OPENSSH ", "ENCRYPTED 
 const KEY_REACH: usize = 16 << 10;
 /// Few tokens are longer.
 const TOKEN_REACH: usize = 256;
+/// Few names and guesses are longer.
+const COLOUR_REACH: usize = 64;
 
 /// Where a text holds a secret.
 pub struct Hit<'a> {
@@ -143,8 +146,10 @@ impl WholeParts {
     /// How far a hit may reach from `character`, if an escape of that can hide one from [`suspects`](Self::suspects).
     pub fn reach_of(&self, character: char) -> Option<usize> {
         match character {
-            // JSON has only one way to write these.
-            '\0' | '\x1b' => None,
+            // JSON has only one way to write it.
+            '\0' => None,
+            // A colour code may stand between a guess and its name.
+            '\x1b' => Some(COLOUR_REACH),
             '\u{80}'.. if self.is_ascii => None,
             // It may be in a private key's header.
             'A'..='Z' | '-' | ' ' => Some(self.longest.max(KEY_REACH)),
@@ -158,24 +163,35 @@ impl WholeParts {
     }
 
     /// Calls `found` with each form and each token. For a private key it gives the stretch that may hold it.
-    fn search(&self, text: &[u8], mut found: impl FnMut(Range<usize>, u16)) {
+    /// `also` is as for [`tokens::find`].
+    fn search(
+        &self,
+        text: &[u8],
+        mut found: impl FnMut(Range<usize>, u16),
+        also: impl FnMut(usize, &LongWords),
+    ) {
         self.long.find(text, |start, literal| {
             let length = if literal.secret == PRIVATE_KEY { KEY_REACH } else { literal.bytes.len() };
             found(start..text.len().min(start + length), literal.secret);
         });
         self.short.find(text, |start, literal| found(start..start + literal.bytes.len(), literal.secret));
-        tokens::find(text, |place| {
+        let token = |place: Range<usize>| {
             if !self.stand_ins.iter().any(|stand_in| *stand_in == text[place.clone()]) {
                 found(place, TOKEN);
             }
-        });
+        };
+        tokens::find(text, token, also);
     }
 
     /// The stretches of `text` that may hold a hit or a new guess, as it is or once JSON's usual escapes are undone.
     pub fn suspects(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut suspects = Vec::new();
-        self.search(text, |place, _| suspects.push(place));
-        guess::suspects(text, |place| suspects.push(place));
+        let (mut suspects, mut at_words) = (Vec::new(), Vec::new());
+        let in_page = |first, long: &LongWords| {
+            at_words.extend(long.places().filter_map(|start| guess::suspect_at_word(text, first + start)));
+        };
+        self.search(text, |place, _| suspects.push(place), in_page);
+        guess::suspects_at_signs(text, |place| suspects.push(place));
+        suspects.extend(at_words);
         suspects
     }
 
@@ -191,7 +207,7 @@ impl WholeParts {
 
     fn find_those(&self, text: &[u8], counts: impl Fn(u16) -> bool) -> Vec<Hit<'_>> {
         let mut found = Vec::new();
-        self.search(text, |place, secret| found.extend(counts(secret).then_some((place, secret))));
+        self.search(text, |place, secret| found.extend(counts(secret).then_some((place, secret))), |_, _| ());
         if found.extract_if(.., |(_, secret)| *secret == PRIVATE_KEY).count() > 0 {
             let mut lines = Vec::new();
             UnknownFinder::default().read_keys(Text { bytes: text, start: 0 }, true, &mut lines);

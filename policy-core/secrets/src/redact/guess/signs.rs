@@ -1,34 +1,26 @@
-//! Finds the *guesses* in a whole text: values that were never known, and that their place and their look together
-//! show to be secrets.
-//!
-//! A model cannot put a masked value into a command. So this takes less than `assignment` finds: neither the
-//! password of a development server, nor the token that an application under test has just handed out.
+//! Guesses at an `=` or a `:`: a value that is assigned to a credential's name, or a URL's password.
 
 use std::ops::Range;
 
+use memchr::memmem;
 use policy_syntax::url::Login;
 
-use super::assignment::{self, BEHIND, Ending, JUDGED, URL_PASSWORD, URL_TOKEN, Value};
-use super::rows::Read;
-use super::sign;
-use crate::secret::assigned::{is_sample, names_a_credential};
-use crate::secret::evidence::{Look, is_typed_password, look};
+use super::{LONGEST, SHORTEST, bare, is_drawn};
+use crate::redact::assignment::{self, BEHIND, Ending, JUDGED, URL_PASSWORD, URL_TOKEN, Value};
+use crate::redact::rows::Read;
+use crate::redact::sign;
+use crate::secret::assigned::names_a_credential;
+use crate::secret::evidence::is_typed_password;
 use crate::secret::fields::{is_scheme, split_name};
 use crate::secret::name::{self, Reading};
 use crate::secret::shape;
 
-/// No guess is shorter.
-const SHORTEST: usize = 8;
-/// A longer value is data, and would use up the room for secrets.
-const LONGEST: usize = 4096;
+/// A password with one of these in it was made up for development.
+const OF_DEVELOPMENT: [&str; 4] = ["dev", "local", "demo", "abcd"];
 
-pub struct Guess {
-    pub name: String,
-    pub place: Range<usize>,
-}
-
-/// Calls `found` with each stretch of `text` that may hold a guess, as it is or once JSON's usual escapes are undone.
-pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
+/// Calls `found` with each stretch around a sign that may hold a guess, as `text` is or once JSON's usual escapes are
+/// undone.
+pub(in crate::redact) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     let mut reached = 0;
     sign::for_each(text, |at| {
         if may_assign(text, at) {
@@ -60,53 +52,52 @@ fn may_assign(text: &[u8], at: usize) -> bool {
         && (is_scheme(word) || may_be_a_secret(word) || may_be_a_secret(field()))
 }
 
-/// `name` without a diff's or an option's dashes, and without the end of an escape, as in `\nDB_PASSWORD`.
-fn bare(name: &[u8]) -> &[u8] {
-    let rest = name.strip_prefix(b"n").or(name.strip_prefix(b"t")).filter(|rest| name::is_variable(rest));
-    let name = rest.unwrap_or(name);
-    &name[name.iter().take_while(|&&byte| byte == b'-').count()..]
-}
-
-/// The guesses in `text`, in order.
-pub fn find(text: &[u8]) -> Vec<Guess> {
-    let (mut found, mut reached) = (Vec::new(), 0);
+/// Calls `found` with the name and the value of each guess.
+pub(super) fn for_each(text: &[u8], mut found: impl FnMut(&[u8], &[u8])) {
+    let mut reached = 0;
     sign::for_each(text, |at| {
         if at >= reached
-            && let (Read::Found(Value { name, mut place, rest }), _) = assignment::examine(text, at, true)
+            && let (Read::Found(Value { name, place, rest }), _) = assignment::examine(text, at, true)
         {
-            place.end += rest.map_or(0, |ending| ending.length(&text[place.end..]));
-            reached = place.end;
-            let name = bare(name.as_bytes());
-            if is_sure(name, &text[place.clone()], &text[place.end..]) {
-                found.push(Guess { name: String::from_utf8_lossy(name).into(), place });
+            reached = place.end + rest.map_or(0, |ending| ending.length(&text[place.end..]));
+            let value = &text[place.start..reached];
+            let is_sure = match &*name {
+                // The user in a URL is mostly public, as in Sentry's.
+                URL_TOKEN => false,
+                _ if is_drawn(value) => true,
+                URL_PASSWORD => is_remote(&text[reached + 1..]) && is_chosen(value),
+                _ => {
+                    name::read(name.as_bytes()) == Reading::Password
+                        && is_typed_password(value)
+                        && is_chosen(value)
+                        && is_setting(name.as_bytes(), &text[at..place.start])
+                }
+            };
+            if is_sure {
+                found(bare(name.as_bytes()), value);
             }
         }
     });
-    found
 }
 
-fn is_sure(name: &[u8], value: &[u8], after: &[u8]) -> bool {
-    let is_handed_out = !name::is_variable(name) && name.to_ascii_lowercase().ends_with(b"token");
-    // The user in a URL is mostly public, as in Sentry's.
-    if is_handed_out || name == URL_TOKEN.as_bytes() || !(SHORTEST..=LONGEST).contains(&value.len()) {
-        return false;
-    }
-    if look(value) >= Look::Random {
-        let is_a_variables_name =
-            name::is_variable(value) && value.contains(&b'_') && names_a_credential(value);
-        return !is_a_variables_name && !shape::is_database_stand_in(value);
-    }
-    if name == URL_PASSWORD.as_bytes() {
-        return is_remote(&after[1..]) && value.iter().any(u8::is_ascii_digit);
-    }
-    name::is_variable(name)
-        && name::read(name) == Reading::Password
-        && is_typed_password(value)
-        && !names_a_credential(value)
+/// Whether an assignment is a setting, by the `opening` from its sign to its value. Code has mostly tests' passwords.
+fn is_setting(name: &[u8], opening: &[u8]) -> bool {
+    let is_quoted = opening.iter().any(|byte| b"\"'`".contains(byte));
+    !is_quoted || (name::is_variable(name) && !opening.starts_with(b"= "))
+}
+
+/// Whether `password` has a digit, and was not made up for development.
+fn is_chosen(password: &[u8]) -> bool {
+    let lower_case = password.to_ascii_lowercase();
+    password.iter().any(u8::is_ascii_digit)
+        && !names_a_credential(password)
+        && !shape::is_database_stand_in(password)
+        && !OF_DEVELOPMENT.iter().any(|word| memmem::find(&lower_case, word.as_bytes()).is_some())
 }
 
 /// Whether `address` starts with a host that is neither this machine, nor a container beside it, nor a sample.
 fn is_remote(address: &[u8]) -> bool {
     let host = &address[..Ending::Word(b":/").length(&address[..address.len().min(JUDGED)])];
-    host.contains(&b'.') && !host.starts_with(b"127.") && host != b"host.docker.internal" && !is_sample(host)
+    let is_an_example = host.split(|&byte| byte == b'.').any(|name| name == b"example");
+    host.contains(&b'.') && !host.starts_with(b"127.") && host != b"host.docker.internal" && !is_an_example
 }

@@ -1,0 +1,60 @@
+//! Finds the *guesses* in a whole text: values that were never known, and that their place and their look together
+//! show to be secrets.
+//!
+//! A model cannot put a masked value into a command. So this takes less than `assignment` finds: neither the
+//! password of a development server, nor the token that an application under test has just handed out.
+
+mod signs;
+mod words;
+
+use std::ops::Range;
+
+pub(super) use signs::suspects as suspects_at_signs;
+
+use super::{gap, long_words};
+use crate::secret::assigned::names_a_credential;
+use crate::secret::evidence::{Look, look};
+use crate::secret::{Secret, label, name, shape};
+
+/// No guess is shorter.
+pub const SHORTEST: usize = 8;
+/// A longer value is data, and would use up the room for secrets.
+const LONGEST: usize = 4096;
+
+/// The stretch around the long word at `start`, if it may hold a guess once JSON's usual escapes are undone.
+pub(super) fn suspect_at_word(text: &[u8], start: usize) -> Option<Range<usize>> {
+    words::announced(text, start).map(|(_, place)| place.start.saturating_sub(words::BEHIND)..place.end)
+}
+
+/// The guesses in `text`. One may be listed twice.
+pub fn find(text: &[u8]) -> Vec<Secret> {
+    let (text, mut found) = (gap::without_colours(text), Vec::new());
+    let mut add = |name: &[u8], value: &[u8]| {
+        let is_handed_out = !name::is_variable(name) && name.to_ascii_lowercase().ends_with(b"token");
+        if !is_handed_out && (SHORTEST..=LONGEST).contains(&value.len()) {
+            found.push(Secret { name: label(name), value: value.into(), declared: false });
+        }
+    };
+    signs::for_each(&text, &mut add);
+    long_words::for_each_page(&text, |first, _, long| {
+        let announced = long.places().filter_map(|start| words::announced(&text, first + start));
+        announced.for_each(|(name, place)| add(name, &text[place]));
+    });
+    found
+}
+
+/// Whether `value` is random, and neither a variable's name nor a stand-in.
+fn is_drawn(value: &[u8]) -> bool {
+    let is_a_name = name::is_variable(value) && value.contains(&b'_') && names_a_credential(value);
+    look(value) >= Look::Random && !is_a_name && !shape::is_database_stand_in(value)
+}
+
+/// `name` without what may run into it: an escape as in `\nDB_PASSWORD`, the dashes of a diff or an option, or the
+/// file and the line that `grep -C` gives.
+fn bare(name: &[u8]) -> &[u8] {
+    let after_escape = name.strip_prefix(b"n").or(name.strip_prefix(b"t"));
+    let after_dash = name.rsplit(|&byte| byte == b'-').next().filter(|last| last.contains(&b'_'));
+    let variable = [after_escape, after_dash].into_iter().flatten().find(|rest| name::is_variable(rest));
+    let name = variable.unwrap_or(name);
+    &name[name.iter().take_while(|&&byte| byte == b'-').count()..]
+}
