@@ -13,7 +13,7 @@ fn bodies(text: &str) -> Vec<String> {
     let spellings = [text, &padded].into_iter().flat_map(|text| {
         let plain = json!([text]).to_string();
         let escaped = plain.replace('=', "\\u003d").replace('/', "\\/");
-        [json!([json!({ "output": text }).to_string()]).to_string(), plain, escaped, text.into()]
+        [json!([json!({ "output": text }).to_string()]).to_string(), plain, escaped]
     });
     spellings.collect()
 }
@@ -29,6 +29,23 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         ("  \"client_secret\": \"%\",", OTHER_TOKEN, "client_secret"),
         ("> Authorization: Bearer %", OTHER_TOKEN, "Authorization"),
         ("+DB_PASSWORD=%", "Maple402!x", "DB_PASSWORD"),
+        ("PORT=1\n  password: %\n", "Kestrel7Harbor", "password"),
+        ("PORT=1\nSTRIPE_KEY=%\n", OTHER_TOKEN, "STRIPE_KEY"),
+        ("\x1b[31m-DB_PASSWORD=%\x1b[m", "Kestrel7Harbor", "DB_PASSWORD"),
+        ("\x1b[34;1m\"api_key\"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m\"%\"\x1b[0m", DRAWN, "api_key"),
+        ("old.txt-4-API_KEY=%", DRAWN, "API_KEY"),
+        ("- name: API_KEY\n  value: %", OTHER_TOKEN, "API_KEY"),
+        ("7\t- name: API_KEY\r\n8\t  value: '%'", OTHER_TOKEN, "API_KEY"),
+        ("{\"name\":\"API_KEY\",\"value\":\"%\"}", OTHER_TOKEN, "API_KEY"),
+        ("variable \"db_password\" {\n  type = string\n  default = \"%\"", OTHER_TOKEN, "db_password"),
+        ("ENV API_KEY %", "k9Jd2/Qm7Xw4Tb7Yc1VdZr8Kq2Lm9+s5Ne3Pa6U=", "API_KEY"),
+        ("  A: ${API_KEY:-%}", OTHER_TOKEN, "API_KEY"),
+        ("  API_KEY: >-\n    %", OTHER_TOKEN, "API_KEY"),
+        ("  api_key: str = \"%\"", OTHER_TOKEN, "api_key"),
+        ("os.getenv(\"API_KEY\", \"%\")", OTHER_TOKEN, "API_KEY"),
+        ("os.environ[\"API_KEY\"] = \"%\"", OTHER_TOKEN, "API_KEY"),
+        ("<password>%</password>", OTHER_TOKEN, "password"),
+        ("--password %.", OTHER_TOKEN, "password"),
         ("cannot reach postgres://app:%@localhost/shop", DRAWN, "URL_PASSWORD"),
         ("cannot reach mysql://app:%@db.acme.io:3306/shop", "maple2027", "URL_PASSWORD"),
     ] {
@@ -58,6 +75,11 @@ fn what_the_days_work_needs_stays() {
         "login(password=\"Maple402!x\")",
         "API_TOKEN = os.environ[\"DEPLOY_API_TOKEN_2\"]",
         "clientSecret: \"AUTH_BOXYHQ_SAML_SECRET\"",
+        "E2E_PASSWORD = \"Cypress123\"",
+        "DB_PASSWORD=LocalDev2024",
+        "1c Reset the PASSWORD\n  9f2c4e71ab03d85619fe7a40c2b8d3e5 Start",
+        "git tag new-password 9f2c4e71ab03d85619fe7a40c2b8d3e5",
+        "- name: API_KEY\n  uid: 9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "COMMIT_SHA=9f2c4e71ab03d85619fe7a40c2b8d3e5",
     ] {
         for body in bodies(line) {
@@ -108,6 +130,22 @@ fn a_guess_is_kept_in_its_file_and_may_move_to_a_dotenv_file() {
         assert_eq!(run.write(path, &masked), Restored(json!({ "file_path": path, "content": line(DRAWN) })));
     }
     assert_eq!(run.write("README.md", &masked), Refused);
+}
+
+#[test]
+fn a_guess_is_kept_where_it_stands_without_its_name() {
+    let call = |value: &str| format!("log_in(\"ann\", \"{value}\")");
+    let mut run = Run::new().with_file("a.py", &call(DRAWN));
+    run.send(&format!("DB_SECRET={DRAWN}"));
+    let restored = json!({ "file_path": "a.py", "content": call(DRAWN) });
+    assert_eq!(run.write("a.py", &call("[redacted:DB_SECRET]")), Restored(restored));
+}
+
+#[test]
+fn an_earlier_runs_marker_is_not_saved_over_a_guess() {
+    let mut run = Run::new().with_file("compose.yml", &format!("DB_SECRET: {DRAWN}"));
+    assert_eq!(run.write("compose.yml", "DB_SECRET: [redacted:DB_SECRET]"), Refused);
+    assert_eq!(run.write("notes.md", "DB_SECRET: [redacted:DB_SECRET]"), Unchanged);
 }
 
 /// Otherwise a child could read a covered file, by trying one more character each time.

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 
 use memchr::memmem;
 use policy_rules::policy::Policy;
-use policy_secrets::redact::guess::{self, Guess};
-use policy_secrets::secret::{Secret, looks_secret, secrecy};
+use policy_secrets::redact::{WholeParts, guess};
+use policy_secrets::secret::{Secret, secrecy};
 use policy_types::environment::Variable;
 
+use super::escapes;
 use crate::broker::dummy::is_dummy;
 
 #[derive(Default)]
@@ -26,19 +27,21 @@ impl Guesses {
         Self { stand_ins, ..Self::default() }
     }
 
-    /// Judges a value that a request has under `name`.
-    pub(super) fn judge(&mut self, name: String, value: &[u8]) {
-        let variable = Variable { name: name.as_bytes(), value };
-        let is_secret = || match &self.policy {
-            Some(policy) => secrecy(policy, variable).is_some(),
-            None => looks_secret(variable.name, value),
-        };
-        let is_made_up = || {
-            is_dummy(value) || self.stand_ins.iter().any(|stand_in| memmem::find(stand_in, value).is_some())
-        };
-        if !self.settled.contains(value) && is_secret() && !is_made_up() {
-            self.settled.insert(value.into());
-            self.new.push(Secret { name, value: value.into(), declared: false });
+    /// Judges the guesses in a request's `text`. One that holds any of `secrets` is masked already.
+    pub(super) fn judge_those_in(&mut self, text: &[u8], secrets: &WholeParts) {
+        for guess in in_text(text) {
+            let variable = Variable { name: guess.name.as_bytes(), value: &guess.value };
+            // Under another name, the same value may be a secret yet.
+            let is_public = self.policy.as_ref().is_some_and(|policy| secrecy(policy, variable).is_none());
+            let is_in = |stand_in: &Vec<u8>| memmem::find(stand_in, &guess.value).is_some();
+            if !is_public
+                && self.settled.insert(guess.value.clone())
+                && !is_dummy(&guess.value)
+                && !self.stand_ins.iter().any(is_in)
+                && secrets.find_without_guesses(&guess.value).is_empty()
+            {
+                self.new.push(guess);
+            }
         }
     }
 
@@ -49,6 +52,12 @@ impl Guesses {
 
     /// The model has what it wrote in a tool's `call`, and may need to write it again.
     pub(super) fn spare_those_in(&mut self, call: &[u8]) {
-        self.settled.extend(guess::find(call).into_iter().map(|Guess { place, .. }| call[place].to_vec()));
+        self.settled.extend(in_text(call).into_iter().map(|guess| guess.value));
     }
+}
+
+/// The guesses in `text`, and in the JSON that it may be or hold.
+pub(super) fn in_text(text: &[u8]) -> Vec<Secret> {
+    let decoded = |text: &Vec<u8>| Some(escapes::decode(text)).filter(|decoded| decoded != text);
+    std::iter::successors(Some(text.to_vec()), decoded).take(3).flat_map(|text| guess::find(&text)).collect()
 }

@@ -131,9 +131,7 @@ impl Masker {
     pub fn release(&mut self, response: u64, files: &[TargetFile], is_overdue: bool) -> Result<Vec<u8>> {
         self.secrets.prepare()?;
         let response = self.responses.entry(response).or_default();
-        response
-            .complete_calls()
-            .for_each(|call| self.guesses.spare_those_in(&escapes::decode(call.as_bytes())));
+        response.complete_calls().for_each(|call| self.guesses.spare_those_in(call.as_bytes()));
         let folder = self.folder.as_deref();
         let output =
             response.release(&Rule { secrets: &self.secrets, markers: &self.markers, files, folder });

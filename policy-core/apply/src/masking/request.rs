@@ -6,7 +6,6 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use policy_secrets::redact::guess::{self, Guess};
 use policy_secrets::redact::{Hit, WholeParts};
 use policy_secrets::secret::fields::is_name_byte;
 
@@ -141,13 +140,8 @@ impl RequestMasker<'_> {
     }
 
     fn in_text(&mut self, text: &[u8]) -> Vec<Replacement> {
+        self.guesses.judge_those_in(text, self.secrets);
         let hits = self.secrets.find(text);
-        for Guess { name, place } in guess::find(text) {
-            let next = hits.get(hits.partition_point(|hit| hit.place.end <= place.start));
-            if next.is_none_or(|hit| hit.place.start >= place.end) {
-                self.guesses.judge(name, &text[place]);
-            }
-        }
         let replacement = |hit: Hit<'_>| {
             let marker = self.markers.issue(&hit, &text[hit.place.clone()]);
             Replacement { place: hit.place, marker, quote: Quote::None }

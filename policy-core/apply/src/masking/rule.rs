@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::issued::IssuedMarkers;
 use super::tools::{Call, Passage};
-use super::{TargetFile, escapes, marker};
+use super::{TargetFile, escapes, guesses, marker};
 use crate::files::is_dotenv_name;
 
 #[derive(Clone)]
@@ -21,6 +21,9 @@ pub(super) enum CallVerdict {
     /// With the reason to show the model.
     Refuse(String),
 }
+
+/// A marker's name, and a value in a file that would get it.
+type NamedValue = (String, Vec<u8>);
 
 /// What becomes of one marker that is meant for one file.
 #[derive(Clone)]
@@ -59,6 +62,15 @@ fn holds(file: &TargetFile, bytes: &[u8]) -> bool {
     let is_notebook = file.path.ends_with(".ipynb");
     memmem::find(&file.content, bytes).is_some()
         || (is_notebook && memmem::find(&file.content, &forms::in_json(bytes)).is_some())
+}
+
+/// Whether `bytes` are one of the `values` in `file`, or a whole word of it. The child can make any text look like a
+/// secret, and must not learn a covered file a character at a time by whether that text is found there.
+fn holds_whole(file: &TargetFile, values: &[NamedValue], bytes: &[u8]) -> bool {
+    let mut words =
+        file.content.split(|byte| byte.is_ascii_whitespace() || b"\"'`\\=:@,;()<>".contains(byte));
+    values.iter().any(|(_, value)| value == bytes)
+        || (bytes.len() >= guess::SHORTEST && words.any(|word| word == bytes))
 }
 
 impl Rule<'_> {
@@ -115,40 +127,39 @@ impl Rule<'_> {
         let has_both =
             |line: &[u8]| [variable, value.as_bytes()].iter().all(|it| memmem::find(line, it).is_some());
         let has_it_there = |file: &TargetFile| {
-            self.values_in(file).iter().any(|(_, held)| *held == value.as_bytes())
+            holds_whole(file, &self.values_in(file), value.as_bytes())
                 && file.content.split(|&byte| byte == b'\n').any(has_both)
         };
         name::is_published(variable) && !self.file(path).is_some_and(has_it_there)
     }
 
     /// The secrets that `file` has, each with its marker's name. Nothing that the child has sent changes them.
-    fn values_in<'f>(&self, file: &'f TargetFile) -> Vec<(String, &'f [u8])> {
+    fn values_in(&self, file: &TargetFile) -> Vec<NamedValue> {
         let hits = self.secrets.find_without_guesses(&file.content).into_iter();
-        let hits = hits.map(|hit| (marker::plain_label(hit.name), hit.place));
-        let guesses = guess::find(&file.content).into_iter();
-        let guesses = guesses.map(|guess| (marker::plain_label(&guess.name), guess.place));
-        hits.chain(guesses).map(|(name, place)| (name, &file.content[place])).collect()
+        let hits = hits.map(|hit| (marker::plain_label(hit.name), file.content[hit.place].to_vec()));
+        let guesses = guesses::in_text(&file.content).into_iter();
+        hits.chain(guesses.map(|guess| (marker::plain_label(&guess.name), guess.value))).collect()
     }
 
     fn outcome(&self, call: &Call<'_>, path: Option<&str>, label: &str) -> Outcome {
         let name = marker::name_in(label);
-        if !self.is_known(name) {
-            return Outcome::Stays;
-        }
-        let Some(file) = self.file(path) else { return Outcome::Refused };
+        let Some(file) = self.file(path) else {
+            return if self.is_known(name) { Outcome::Refused } else { Outcome::Stays };
+        };
         let all = self.values_in(file);
         let values =
-            Vec::from_iter(all.iter().filter(|(its_name, _)| its_name == name).map(|(_, value)| *value));
+            Vec::from_iter(all.iter().filter(|(its_name, _)| its_name == name).map(|(_, value)| value));
+        // An earlier run may have written the marker, for a guess that this one has not met.
+        if !self.is_known(name) && values.is_empty() {
+            return Outcome::Stays;
+        }
         let issued = self.markers.with_label(label);
         let sent = issued.map(|issued| &issued.bytes);
         // A tool's result may itself be JSON, in which the model saw the value escaped.
         let mut spellings = sent.into_iter().flat_map(|bytes| [bytes.clone(), escapes::decode(bytes)]);
-        // The child can make any text look like a secret, and must not learn whether a covered file has that text. So
-        // what was not known counts only as the whole of a value.
         let is_known = issued.is_some_and(|issued| issued.is_known);
-        let held = spellings.find(|bytes| {
-            if is_known { holds(file, bytes) } else { all.iter().any(|(_, value)| value == bytes) }
-        });
+        let held = spellings
+            .find(|bytes| if is_known { holds(file, bytes) } else { holds_whole(file, &all, bytes) });
 
         // A marker that the file has literally, as documentation may, is text, unless it could be the secret too.
         if holds(file, format!("{}{label}]", marker::OPENING).as_bytes()) {
