@@ -33,6 +33,9 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         ("PORT=1\nSTRIPE_KEY=%\n", OTHER_TOKEN, "STRIPE_KEY"),
         ("\x1b[31m-DB_PASSWORD=%\x1b[m", "Kestrel7Harbor", "DB_PASSWORD"),
         ("\x1b[34;1m\"api_key\"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m\"%\"\x1b[0m", DRAWN, "api_key"),
+        ("Server=db;Password=%;Database=shop", "ZrqKxLmwXvTbYcQp", "Password"),
+        ("A_SECRET=%", "Zr8Kq2_keyLm9Xw4Tb7Yc1VdHs5N", "A_SECRET"),
+        ("A_SECRET=%", "ZR8KQ2_LM9XW4TB7YC1VDHS5N", "A_SECRET"),
         ("old.txt-4-API_KEY=%", DRAWN, "API_KEY"),
         ("- name: API_KEY\n  value: %", OTHER_TOKEN, "API_KEY"),
         ("7\t- name: API_KEY\r\n8\t  value: '%'", OTHER_TOKEN, "API_KEY"),
@@ -86,6 +89,31 @@ fn what_the_days_work_needs_stays() {
             assert!(Run::new().send(&body) == body, "{line}");
         }
     }
+}
+
+#[test]
+fn a_long_guess_is_masked_to_its_end() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let value = String::from_iter((1..900).map(|at| if at % 19 == 0 { '/' } else { rng.alphanumeric() }));
+    assert_eq!(
+        Run::new().send_json(&json!([format!("A_SECRET={value} b")])),
+        json!(["A_SECRET=[redacted:A_SECRET] b"])
+    );
+}
+
+#[test]
+fn a_body_may_end_in_a_sign() {
+    let body = format!("{}A_SECRET=", "word ".repeat(90));
+    assert_eq!(Run::new().send(&body), body);
+}
+
+#[test]
+fn a_known_secret_keeps_its_name_unless_a_guess_lengthens_it() {
+    let (mut run, end) = (Run::new(), &TOKEN[16..]);
+    run.send(&format!("A_SECRET={end} B_SECRET={end}x7"));
+    assert_eq!(run.send(TOKEN), MARKER);
+    assert_eq!(run.send(&format!("ghp_{TOKEN}")), "[redacted:API_TOKEN#2]");
+    assert_eq!(run.send(&format!("{TOKEN}x7")), "[redacted:B_SECRET#2]");
 }
 
 #[test]
