@@ -3,8 +3,12 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 use super::{LONGEST, bare, is_drawn};
+use crate::redact::long_words::within;
 use crate::redact::sign::may_name_a_credential;
+use crate::redact::window::array;
 use crate::secret::assigned::{self, Syntax};
 use crate::secret::fields::is_name_byte;
 use crate::secret::name;
@@ -12,12 +16,27 @@ use crate::secret::token::is_token_byte;
 
 /// How many bytes before a word are read to find the name.
 pub(super) const BEHIND: usize = 160;
-/// A word of base64 may have had this many bytes before its first long run without a `/` or a `+`.
-const LEAD: usize = 24;
+/// A word of base64 may have had fewer bytes than this before its first long run without a `/` or a `+`.
+const LEAD: usize = 16;
 
 /// The name before the long word at `start`, and the place of the whole value.
-#[inline]
+#[inline(always)]
 pub(super) fn announced(text: &[u8], start: usize) -> Option<(&[u8], Range<usize>)> {
+    let around = start.checked_sub(LEAD).and_then(|from| text[from..].first_chunk());
+    around.is_none_or(is_worth_a_look).then(|| examine(text, start))?
+}
+
+/// Most long words are names with no digit, or lie deep in base64.
+#[inline(always)]
+fn is_worth_a_look(around: &[u8; LEAD + 32]) -> bool {
+    let [before, first, second] = [0, LEAD, LEAD + 16].map(|at| u8x16::from_array(*array(around, at)));
+    let delimiters = within(before, b' ', b'\'') | within(before, b':', b'>');
+    (delimiters.to_bitmask() != 0)
+        & ((within(first, b'0', b'9') | within(second, b'0', b'9')).to_bitmask() != 0)
+}
+
+#[inline(never)]
+fn examine(text: &[u8], start: usize) -> Option<(&[u8], Range<usize>)> {
     let start = value_start(text, start)?;
     let name = name_before(&text[start.saturating_sub(BEHIND)..start])?;
     let length = text[start..].iter().take(LONGEST + 1).take_while(|&&byte| is_token_byte(byte)).count();
