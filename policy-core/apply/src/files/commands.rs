@@ -78,9 +78,10 @@ pub(super) fn credentials(script: &[u8], file_name: &str) -> Vec<ValueRange> {
     found
 }
 
-/// Whether `line` ends inside an array of passwords.
+/// Whether `line` ends inside an array.
 fn opens_a_list(line: &[u8]) -> bool {
-    memchr::memmem::find(line, b"=(").is_some() && telltales::ends_in_a_list(&arguments::commands(line))
+    memchr::memmem::find(line, b"=(").is_some()
+        && arguments::commands(line).last().is_some_and(|last| last.item_of.is_some())
 }
 
 fn in_line(line: &[u8], file_name: &str) -> Vec<ValueRange> {

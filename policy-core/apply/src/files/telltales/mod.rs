@@ -67,7 +67,7 @@ pub(super) fn in_last<'a>(commands: &'a [Command<'_>], is_code: bool) -> Vec<(&'
 }
 
 /// Whether the last of `commands` is in an array of passwords, as after `PASSWORDS=(`.
-pub(super) fn ends_in_a_list(commands: &[Command<'_>]) -> bool {
+fn ends_in_a_list(commands: &[Command<'_>]) -> bool {
     let start = commands.last().and_then(|last| commands[last.item_of?].arguments.last());
     let name = start.and_then(|start| start.text.strip_suffix(b"+=").or(start.text.strip_suffix(b"=")));
     name.is_some_and(|name| name::read(name) == Reading::Password && name != b"pwd")

@@ -163,6 +163,7 @@ fn a_password_is_cut_where_its_looks_tell() {
             ),
             ("declare -A DB_PASS=(\n[a]=heron\n[b]=$B\n)\n", "declare -A DB_PASS=(\n[a]=\n[b]=$B\n)\n"),
             ("PASSWORDS=([stage 2]=heron # egret2025\n)", "PASSWORDS=([stage 2]= # withheld\n)"),
+            ("ARGS=(\n--password\nheron27\n)", "ARGS=(\n--password\nwithheld\n)"),
             ("mount -o username=ann,password=heron,uid=1", "mount -o username=ann,password=,uid=1"),
             ("# was:ZrqKxLmwXvTbYcQp", "# was:"),
             ("sh -c 'db_password=heron27 shopctl up'", "sh -c 'db_password= shopctl up'"),
