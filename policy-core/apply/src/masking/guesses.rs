@@ -58,6 +58,16 @@ impl Guesses {
 
 /// The guesses in `text`, and in the JSON that it may be or hold.
 pub(super) fn in_text(text: &[u8]) -> Vec<Secret> {
-    let decoded = |text: &Vec<u8>| Some(escapes::decode(text)).filter(|decoded| decoded != text);
-    std::iter::successors(Some(text.to_vec()), decoded).take(3).flat_map(|text| guess::find(&text)).collect()
+    let inner =
+        |text: &Vec<u8>| text.iter().any(|byte| b"\"\\".contains(byte)).then(|| strings_as_lines(text));
+    std::iter::successors(Some(text.to_vec()), inner).take(3).flat_map(|text| guess::find(&text)).collect()
+}
+
+/// What the strings of `json` stand for, each on lines of its own.
+fn strings_as_lines(json: &[u8]) -> Vec<u8> {
+    let mut lines = json.to_vec();
+    memchr::memchr_iter(b'"', json)
+        .filter(|&at| !escapes::is_escaped(json, at))
+        .for_each(|at| lines[at] = b'\n');
+    escapes::decode(&lines)
 }

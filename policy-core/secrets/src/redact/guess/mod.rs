@@ -30,7 +30,8 @@ pub(super) fn suspect_at_word(text: &[u8], start: usize) -> Option<Range<usize>>
 pub fn find(text: &[u8]) -> Vec<Secret> {
     let (text, mut found) = (gap::without_colours(text), Vec::new());
     let mut add = |name: &[u8], value: &[u8]| {
-        let is_handed_out = !name::is_variable(name) && name.to_ascii_lowercase().ends_with(b"token");
+        let is_a_token = name.to_ascii_lowercase().ends_with(b"token");
+        let is_handed_out = is_a_token && !name::is_variable(name) && name != b"_authToken";
         if !is_handed_out && (SHORTEST..=LONGEST).contains(&value.len()) {
             found.push(Secret { name: label(name), value: value.into(), declared: false });
         }
