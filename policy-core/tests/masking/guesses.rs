@@ -59,7 +59,10 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         assert_eq!(Run::new().send_json(&json!([sent])), json!([masked]));
         for body in bodies(&sent) {
             let got = Run::new().send(&body);
-            assert!(got.contains("[redacted:") && !got.contains(&value[value.len() - 8..]), "{line}: {got}");
+            assert!(
+                got.contains(&format!("[redacted:{name}]")) && !got.contains(&value[value.len() - 8..]),
+                "{line}: {got}"
+            );
         }
     }
 }

@@ -60,7 +60,9 @@ impl Guesses {
 pub(super) fn in_text(text: &[u8]) -> Vec<Secret> {
     let inner =
         |text: &Vec<u8>| text.iter().any(|byte| b"\"\\".contains(byte)).then(|| strings_as_lines(text));
-    std::iter::successors(Some(text.to_vec()), inner).take(3).flat_map(|text| guess::find(&text)).collect()
+    let layers = Vec::from_iter(std::iter::successors(Some(text.to_vec()), inner).take(3));
+    // The innermost comes first, since no escape runs into its names.
+    layers.iter().rev().flat_map(|text| guess::find(text)).collect()
 }
 
 /// What the strings of `json` stand for, each on lines of its own.
