@@ -54,6 +54,15 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         ("--password %.", OTHER_TOKEN, "password"),
         ("cannot reach postgres://app:%@localhost/shop", DRAWN, "URL_PASSWORD"),
         ("cannot reach mysql://app:%@db.acme.io:3306/shop", "maple2027", "URL_PASSWORD"),
+        ("dsn: app:%@tcp(localhost:3306)/shop", DRAWN, "URL_PASSWORD"),
+        ("sql.Open(\"mysql\", \"app:%@tcp(db.acme.io:3306)/shop\")", "maple2027", "URL_PASSWORD"),
+        ("url: jdbc:oracle:thin:app/%@//db:1521/shop", DRAWN, "URL_PASSWORD"),
+        ("PORT=1\nPROXY=bob:%@proxy:3128", DRAWN, "URL_PASSWORD"),
+        ("origin\thttps://%@git.acme.io/shop.git", "9f2c4e71ab03d85619fe7a40c2b8d3e5", "URL_TOKEN"),
+        ("url: https://hooks.slack.com/services/T024BE7LD/B05QX2M8R/%", OTHER_TOKEN, "URL_TOKEN"),
+        ("[alerts](https://discord.com/api/webhooks/1187263541/%?wait=1)", OTHER_TOKEN, "URL_TOKEN"),
+        ("See https://chat.acme.io/hooks/%.", "k9jd2qm7xw4tb7yc1vdzr8kq2l", "URL_TOKEN"),
+        ("POST https://api.telegram.org/bot718263541:%/sendMessage", OTHER_TOKEN, "URL_TOKEN"),
     ] {
         let (sent, masked) = (line.replace('%', value), line.replace('%', &format!("[redacted:{name}]")));
         assert_eq!(Run::new().send_json(&json!([sent])), json!([masked]));
@@ -89,6 +98,15 @@ fn what_the_days_work_needs_stays() {
         "1c Reset the PASSWORD\n  9f2c4e71ab03d85619fe7a40c2b8d3e5 Start",
         "git tag new-password 9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "- name: API_KEY\n  uid: 9f2c4e71ab03d85619fe7a40c2b8d3e5",
+        "app:shop2027@tcp(127.0.0.1:3306)/shop",
+        "From:Kestrel7Harbor@mail.acme.io",
+        "2027-01-04:87bq3sxqg0.fsf@mail.acme.io",
+        "FUNC:_ZNSsC1EPKcmRKSaIcE@@GLIBCXX_3.4",
+        "FROM node:9f2c4e71ab03d85619fe@sha256:9f2c4e71ab03d85619fe7a40c2b8d3e5",
+        "POST http://localhost:3000/webhooks/Hs5Ne3Pa6UqT41mmZr8Kq2Lm",
+        "https://git.acme.io/acme/webhooks/commit/9f2c4e71ab03d85619fe7a40c2b8d3e5",
+        "https://react-hooks.acme.io/assets/9f2c4e71ab03d85619fe7a40c2b8d3e5",
+        "https://hooks.slack.com/services/T00000000/B00000000/XXXXXXXXXXXXXXXXXXXXXXXX",
         "COMMIT_SHA=9f2c4e71ab03d85619fe7a40c2b8d3e5",
     ] {
         for body in bodies(line) {
@@ -164,6 +182,21 @@ fn a_guess_is_kept_in_its_file_and_may_move_to_a_dotenv_file() {
         assert_eq!(run.write(path, &masked), Restored(json!({ "file_path": path, "content": line(DRAWN) })));
     }
     assert_eq!(run.write("README.md", &masked), Refused);
+}
+
+#[test]
+fn a_guess_in_a_command_or_an_address_is_kept_in_its_file() {
+    for line in [
+        "dsn: app:%@tcp(db:3306)/shop",
+        "git clone https://%@git.acme.io/shop.git",
+        "curl https://api.telegram.org/bot718263541:%/sendMessage",
+    ] {
+        let text = format!("#!/bin/sh\n{}\n", line.replace('%', OTHER_TOKEN));
+        let mut run = Run::new().with_file("tracked/nightly.sh", &text);
+        let masked = run.send(&text);
+        let call = json!({ "file_path": "tracked/nightly.sh", "content": text });
+        assert_eq!(run.write("tracked/nightly.sh", &masked), Restored(call), "{line}");
+    }
 }
 
 #[test]

@@ -190,7 +190,7 @@ impl WholeParts {
             at_words.extend(long.places().filter_map(|start| guess::suspect_at_word(text, first + start)));
         };
         self.search(text, |place, _| suspects.push(place), in_page);
-        guess::suspects_at_signs(text, |place| suspects.push(place));
+        guess::suspects(text, |place| suspects.push(place));
         suspects.extend(at_words);
         suspects
     }

@@ -3,12 +3,12 @@
 use memchr::memmem;
 
 /// What follows the first `separator`, if anything does.
-pub(super) fn after(login: &[u8], separator: u8) -> Option<&[u8]> {
+pub(crate) fn after(login: &[u8], separator: u8) -> Option<&[u8]> {
     Some(&login[memchr::memchr(separator, login)? + 1..]).filter(|password| !password.is_empty())
 }
 
 /// The password of `user:password@host`, Go's `user:password@tcp(host)`, or Oracle's `user/password@host`.
-pub(super) fn bare_password(word: &[u8]) -> Option<&[u8]> {
+pub(crate) fn bare_password(word: &[u8]) -> Option<&[u8]> {
     let (login, place) = word.split_at(memchr::memrchr(b'@', word)?);
     if memmem::find(login, b"jdbc:oracle:").is_some() {
         return after(login, b'/');

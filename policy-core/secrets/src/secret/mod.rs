@@ -10,7 +10,7 @@ pub mod assigned;
 pub mod evidence;
 pub mod fields;
 pub mod forms;
-mod login;
+pub(crate) mod login;
 pub mod name;
 pub mod options;
 pub mod parts;

@@ -4,13 +4,15 @@
 //! A model cannot put a masked value into a command. So this takes less than `assignment` finds: neither the
 //! password of a development server, nor the token that an application under test has just handed out.
 
+mod addresses;
 mod signs;
 mod words;
 
 use std::ops::Range;
 
-pub(super) use signs::suspects as suspects_at_signs;
+use memchr::memmem;
 
+use super::assignment::URL_PASSWORD;
 use super::{gap, long_words};
 use crate::secret::assigned::names_a_credential;
 use crate::secret::evidence::{Look, look};
@@ -20,6 +22,15 @@ use crate::secret::{Secret, label, name, shape};
 pub const SHORTEST: usize = 8;
 /// A longer value is data, and would use up the room for secrets.
 const LONGEST: usize = 4096;
+/// A password with one of these in it was made up for development.
+const OF_DEVELOPMENT: [&str; 4] = ["dev", "local", "demo", "abcd"];
+
+/// Calls `found` with each stretch that may hold a guess, as `text` is or once JSON's usual escapes are undone. Those at
+/// long words are left to [`suspect_at_word`].
+pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
+    signs::suspects(text, &mut found);
+    addresses::suspects(text).for_each(found);
+}
 
 /// The stretch around the long word at `start`, if it may hold a guess once JSON's usual escapes are undone.
 pub(super) fn suspect_at_word(text: &[u8], start: usize) -> Option<Range<usize>> {
@@ -37,6 +48,7 @@ pub fn find(text: &[u8]) -> Vec<Secret> {
         }
     };
     signs::for_each(&text, &mut add);
+    addresses::passwords(&text).for_each(|password| add(URL_PASSWORD.as_bytes(), password));
     long_words::for_each_page(&text, |first, _, long| {
         let announced = long.places().filter_map(|start| words::announced(&text, first + start));
         announced.for_each(|(name, place)| add(name, &text[place]));
@@ -48,6 +60,20 @@ pub fn find(text: &[u8]) -> Vec<Secret> {
 fn is_drawn(value: &[u8]) -> bool {
     let is_a_name = name::is_variable(value) && value.contains(&b'_') && names_a_credential(value);
     look(value) >= Look::Random && !is_a_name && !shape::is_database_stand_in(value)
+}
+
+/// Whether `password` has a digit, and was not made up for development.
+fn is_chosen(password: &[u8]) -> bool {
+    let lower_case = password.to_ascii_lowercase();
+    password.iter().any(u8::is_ascii_digit)
+        && !names_a_credential(password)
+        && !shape::is_database_stand_in(password)
+        && !OF_DEVELOPMENT.iter().any(|word| memmem::find(&lower_case, word.as_bytes()).is_some())
+}
+
+/// A cheap test that every drawn or chosen password passes.
+fn may_be_a_password(word: &[u8]) -> bool {
+    word.len() >= SHORTEST && (word.iter().any(u8::is_ascii_digit) || shape::is_drawn(word))
 }
 
 /// `name` without what may run into it: an escape as in `\nDB_PASSWORD`, the dashes of a diff or an option, or the

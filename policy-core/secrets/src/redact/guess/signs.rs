@@ -1,26 +1,22 @@
-//! Guesses at an `=` or a `:`: a value that is assigned to a credential's name, or a URL's password.
+//! Guesses at an `=` or a `:`: a value that is assigned to a credential's name, or what opens a URL.
 
 use std::ops::Range;
 
-use memchr::memmem;
 use policy_syntax::url::Login;
 
-use super::{LONGEST, SHORTEST, bare, is_drawn};
+use super::addresses::{has_a_public_key, is_remote, keys_of_webhook};
+use super::{LONGEST, SHORTEST, bare, is_chosen, is_drawn, may_be_a_password};
 use crate::redact::assignment::{self, BEHIND, Ending, JUDGED, URL_PASSWORD, URL_TOKEN, Value};
 use crate::redact::rows::Read;
 use crate::redact::sign;
-use crate::secret::assigned::names_a_credential;
 use crate::secret::evidence::is_typed_password;
 use crate::secret::fields::{is_scheme, split_name};
 use crate::secret::name::{self, Reading};
 use crate::secret::shape;
 
-/// A password with one of these in it was made up for development.
-const OF_DEVELOPMENT: [&str; 4] = ["dev", "local", "demo", "abcd"];
-
 /// Calls `found` with each stretch around a sign that may hold a guess, as `text` is or once JSON's usual escapes are
 /// undone.
-pub(in crate::redact) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
+pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     let mut reached = 0;
     sign::for_each(text, |at| {
         if may_assign(text, at) {
@@ -35,12 +31,12 @@ pub(in crate::redact) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize
 /// A cheap test of the sign at `at`, which no escape misleads. Most of what follows a credential's name is code.
 fn may_assign(text: &[u8], at: usize) -> bool {
     let after = &text[at + 1..text.len().min(at + JUDGED)];
-    let may_be_a_secret = |word: &[u8]| {
-        word.len() >= SHORTEST && (word.iter().any(u8::is_ascii_digit) || shape::is_drawn(word))
-    };
     if let Some(address) = after.strip_prefix(b"//") {
         let login = Login::in_authority(&address[..Ending::Word(b"/").length(address)]);
-        return login.and_then(|login| login.password).is_some_and(may_be_a_secret);
+        let may_open = |login: Login<'_>| {
+            login.password.is_some_and(may_be_a_password) || shape::is_token_as_user(login.user)
+        };
+        return login.is_some_and(may_open) || !keys_of_webhook(&text[at + 3..]).is_empty();
     }
     let value = &after[after.iter().take_while(|byte| b" =>\\\"'`".contains(byte)).count()..];
     let word = &value[..Ending::Word(b"").length(value)];
@@ -49,21 +45,23 @@ fn may_assign(text: &[u8], at: usize) -> bool {
     (word.len() >= SHORTEST || is_scheme(word))
         && sign::may_name_a_credential(name())
         && name::read(name()).is_credential()
-        && (is_scheme(word) || may_be_a_secret(word) || may_be_a_secret(field()))
+        && (is_scheme(word) || may_be_a_password(word) || may_be_a_password(field()))
 }
 
 /// Calls `found` with the name and the value of each guess.
 pub(super) fn for_each(text: &[u8], mut found: impl FnMut(&[u8], &[u8])) {
     let mut reached = 0;
     sign::for_each(text, |at| {
+        if let Some(address) = text[at..].strip_prefix(b"://") {
+            keys_of_webhook(address).into_iter().for_each(|key| found(URL_TOKEN.as_bytes(), key));
+        }
         if at >= reached
             && let (Read::Found(Value { name, place, rest }), _) = assignment::examine(text, at, true)
         {
             reached = place.end + rest.map_or(0, |ending| ending.length(&text[place.end..]));
             let value = &text[place.start..reached];
             let is_sure = match &*name {
-                // The user in a URL is mostly public, as in Sentry's.
-                URL_TOKEN => false,
+                URL_TOKEN if has_a_public_key(&text[reached..]) => false,
                 _ if is_drawn(value) => true,
                 URL_PASSWORD => is_remote(&text[reached + 1..]) && is_chosen(value),
                 _ => {
@@ -84,20 +82,4 @@ pub(super) fn for_each(text: &[u8], mut found: impl FnMut(&[u8], &[u8])) {
 fn is_setting(name: &[u8], opening: &[u8]) -> bool {
     let is_quoted = opening.iter().any(|byte| b"\"'`".contains(byte));
     !is_quoted || (name::is_variable(name) && !opening.starts_with(b"= "))
-}
-
-/// Whether `password` has a digit, and was not made up for development.
-fn is_chosen(password: &[u8]) -> bool {
-    let lower_case = password.to_ascii_lowercase();
-    password.iter().any(u8::is_ascii_digit)
-        && !names_a_credential(password)
-        && !shape::is_database_stand_in(password)
-        && !OF_DEVELOPMENT.iter().any(|word| memmem::find(&lower_case, word.as_bytes()).is_some())
-}
-
-/// Whether `address` starts with a host that is neither this machine, nor a container beside it, nor a sample.
-fn is_remote(address: &[u8]) -> bool {
-    let host = &address[..Ending::Word(b":/").length(&address[..address.len().min(JUDGED)])];
-    let is_an_example = host.split(|&byte| byte == b'.').any(|name| name == b"example");
-    host.contains(&b'.') && !host.starts_with(b"127.") && host != b"host.docker.internal" && !is_an_example
 }
