@@ -63,6 +63,15 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         ("[alerts](https://discord.com/api/webhooks/1187263541/%?wait=1)", OTHER_TOKEN, "URL_TOKEN"),
         ("See https://chat.acme.io/hooks/%.", "k9jd2qm7xw4tb7yc1vdzr8kq2l", "URL_TOKEN"),
         ("POST https://api.telegram.org/bot718263541:%/sendMessage", OTHER_TOKEN, "URL_TOKEN"),
+        ("set -e\ncurl -su ann:% https://a.test", DRAWN, "PASSWORD"),
+        ("curl https://a.test \\\n\t--user \"ann:%\"", "Kestrel7Harbor", "PASSWORD"),
+        ("curl -u %: https://a.test", OTHER_TOKEN, "PASSWORD"),
+        ("0 3 * * * /usr/bin/mysqldump -p'%' shop", "Maple402!x", "PASSWORD"),
+        ("x=$(mysql -h db -p%); echo", "Kestrel7Harbor", "PASSWORD"),
+        ("Command '['mysql', '-uroot', '-p%']' failed", DRAWN, "PASSWORD"),
+        ("CMD [\"redis-cli\",\"-a\",\"%\"]", DRAWN, "PASSWORD"),
+        ("  412  sshpass -p % ssh box", "Zr8,Kq2:Lm9;Xw4Tb7Yc1Vd", "PASSWORD"),
+        ("Run `docker login -u ann -p %`.", "ZrqKxLmwXvTbYcQp", "PASSWORD"),
     ] {
         let (sent, masked) = (line.replace('%', value), line.replace('%', &format!("[redacted:{name}]")));
         assert_eq!(Run::new().send_json(&json!([sent])), json!([masked]));
@@ -107,6 +116,11 @@ fn what_the_days_work_needs_stays() {
         "https://git.acme.io/acme/webhooks/commit/9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "https://react-hooks.acme.io/assets/9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "https://hooks.slack.com/services/T00000000/B00000000/XXXXXXXXXXXXXXXXXXXXXXXX",
+        "mysql -uroot -pLocalDev2024",
+        "mysql -uroot -p\"$MYSQL_ROOT_PASSWORD_2\"",
+        "mysql -p Shop2027Orders",
+        "mysql shop\nmkdir -pHs5Ne3Pa6UqT41mm",
+        "git log -p 9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "COMMIT_SHA=9f2c4e71ab03d85619fe7a40c2b8d3e5",
     ] {
         for body in bodies(line) {
@@ -187,6 +201,8 @@ fn a_guess_is_kept_in_its_file_and_may_move_to_a_dotenv_file() {
 #[test]
 fn a_guess_in_a_command_or_an_address_is_kept_in_its_file() {
     for line in [
+        "mysqldump -p% shop",
+        "curl -u ann:% https://a.test",
         "dsn: app:%@tcp(db:3306)/shop",
         "git clone https://%@git.acme.io/shop.git",
         "curl https://api.telegram.org/bot718263541:%/sendMessage",

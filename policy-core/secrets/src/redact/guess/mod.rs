@@ -5,6 +5,7 @@
 //! password of a development server, nor the token that an application under test has just handed out.
 
 mod addresses;
+mod commands;
 mod signs;
 mod words;
 
@@ -29,6 +30,7 @@ const OF_DEVELOPMENT: [&str; 4] = ["dev", "local", "demo", "abcd"];
 /// long words are left to [`suspect_at_word`].
 pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     signs::suspects(text, &mut found);
+    commands::suspects(text, &mut found);
     addresses::suspects(text).for_each(found);
 }
 
@@ -53,6 +55,7 @@ pub fn find(text: &[u8]) -> Vec<Secret> {
         let announced = long.places().filter_map(|start| words::announced(&text, first + start));
         announced.for_each(|(name, place)| add(name, &text[place]));
     });
+    commands::passwords(&text).into_iter().for_each(|password| add(b"PASSWORD", password));
     found
 }
 

@@ -1,0 +1,116 @@
+//! Guesses in a command's options, as in `curl -u ann:PASSWORD` and `mysql -pPASSWORD`.
+
+use std::ops::Range;
+
+use wide::u8x16;
+
+use super::{LONGEST, SHORTEST, is_chosen, is_drawn};
+use crate::redact::assignment::{Ending, JUDGED};
+use crate::redact::long_words::{self, BLOCKS, within};
+use crate::redact::marks::bits;
+use crate::redact::window::array;
+use crate::secret::evidence::is_typed_password;
+use crate::secret::options::Options;
+use crate::secret::shape::{self, unquoted};
+
+/// How many bytes before an option are read to find its program.
+const BEHIND: usize = 256;
+
+/// Calls `found` with each stretch that ends in an option whose value looks like a password. No escape misleads this.
+pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
+    let mut reached = 0;
+    for_each_option(text, |at| {
+        // The value may follow the option's first letter, or be the next word.
+        let after = &text[at + 2..];
+        let near = &after[..two_words(&after[..after.len().min(JUDGED)])];
+        if at + 2 + near.len() > reached && near.len() >= SHORTEST && has_a_password(near) {
+            reached = at + 2 + two_words(&after[..after.len().min(LONGEST)]);
+            found(at.saturating_sub(BEHIND)..reached);
+        }
+    });
+}
+
+/// The passwords in the commands of `text`.
+pub(super) fn passwords(text: &[u8]) -> Vec<&[u8]> {
+    let (mut found, mut options, mut previous, mut read) = (Vec::new(), Options::default(), &b""[..], 0);
+    suspects(text, |place| {
+        if place.start > read {
+            (options, read) = (Options::default(), place.start);
+        }
+        for word in text[read..place.end].chunk_by(|&one, &next| !is_a_break(one, next)) {
+            match word {
+                // A line that ends in a backslash goes on.
+                b"\n" if previous != b"\\" => options = Options::default(),
+                b"\r" => continue,
+                b" " | b"\t" | b"\n" | b"\\" | b"," => {}
+                _ => found.extend(options.password_in(unquoted(word)).map(without_punctuation)),
+            }
+            // In JSON, the next line's first word has run into this one.
+            if word.windows(2).any(|pair| pair == br"\n") {
+                options = Options::default();
+            }
+            previous = word;
+        }
+        read = place.end;
+    });
+    found.retain(|password| is_drawn(password) || (is_typed_password(password) && is_chosen(password)));
+    found
+}
+
+/// Words end at a blank, and at the comma of a list such as `["mysql","-p…"]`.
+fn is_a_break(one: u8, next: u8) -> bool {
+    one.is_ascii_whitespace()
+        || next.is_ascii_whitespace()
+        || matches!([one, next], [b'"' | b'\'', b','] | [b',', b'"' | b'\''])
+}
+
+/// `word` without its quotes, and without what ends a list, a command or a sentence.
+fn without_punctuation(word: &[u8]) -> &[u8] {
+    let word = unquoted(word);
+    let word = &word[..Ending::Word(b"").length(word)];
+    &word[..word.len() - word.iter().rev().take_while(|byte| b",;).".contains(byte)).count()]
+}
+
+/// The length of the rest of a word that `text` starts in, and of the next.
+fn two_words(text: &[u8]) -> usize {
+    let word = |from: usize| from + Ending::Space.length(&text[from..]);
+    let first = word(0);
+    word(first + text[first..].iter().take_while(|&&byte| byte == b' ').count())
+}
+
+/// Whether a piece of `text`, or either half of a login in it, looks like a password.
+fn has_a_password(text: &[u8]) -> bool {
+    let pieces = text.split(|byte| b" \"'`\\".contains(byte)).filter(|piece| piece.len() >= SHORTEST);
+    let mut halves = pieces.flat_map(|piece| piece.splitn(2, |&byte| byte == b':').chain([piece]));
+    halves.any(|half| {
+        let half = without_punctuation(half);
+        is_typed_password(half) || shape::is_drawn(half)
+    })
+}
+
+/// Calls `found` with each `-` that may start an option. It follows a blank, a quote or an escape such as `\t`.
+fn for_each_option(text: &[u8], mut found: impl FnMut(usize)) {
+    long_words::pages(text, |first, page| {
+        for block in 0..BLOCKS.min((text.len() - first).div_ceil(64)) {
+            let bytes = array::<67>(page, block * 64);
+            let sixteen = |at: usize| {
+                let [escape, before, here, next] =
+                    [0, 1, 2, 3].map(|by| u8x16::from_array(*array(bytes, at + by)));
+                let is = |lanes: u8x16, byte: u8| lanes.simd_eq(u8x16::splat(byte));
+                let starts_a_word = within(before, b'\t', b'\'') | is(escape, b'\\');
+                let is_named = within(next | u8x16::splat(32), b'a', b'z') | is(next, b'-');
+                u64::from((starts_a_word & is(here, b'-') & is_named).to_bitmask()) << at
+            };
+            let marks = sixteen(0) | sixteen(16) | sixteen(32) | sixteen(48);
+            bits(marks).for_each(|at| found(first + block * 64 + at + 2));
+        }
+    });
+}
+
+#[test]
+fn a_password_is_found_at_every_alignment() {
+    for at in (0..100).chain(long_words::PAGE - 100..long_words::PAGE + 100) {
+        let text = format!("{}mysql -pKestrel7Harbor", " ".repeat(at));
+        assert_eq!(passwords(text.as_bytes()), [b"Kestrel7Harbor"], "{at}");
+    }
+}
