@@ -63,6 +63,24 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         ("[alerts](https://discord.com/api/webhooks/1187263541/%?wait=1)", OTHER_TOKEN, "URL_TOKEN"),
         ("See https://chat.acme.io/hooks/%.", "k9jd2qm7xw4tb7yc1vdzr8kq2l", "URL_TOKEN"),
         ("POST https://api.telegram.org/bot718263541:%/sendMessage", OTHER_TOKEN, "URL_TOKEN"),
+        ("https://api.telegram.org/file/bot718263541:%/a.jpg", OTHER_TOKEN, "URL_TOKEN"),
+        ("https://chat.acme.io/hooks/%?a=1", OTHER_TOKEN, "URL_TOKEN"),
+        ("https://a.logic.azure.com:443/workflows/a/invoke?sv=1.0&sig=%&b=1", OTHER_TOKEN, "URL_TOKEN"),
+        ("https://chat.acme.io/v1/spaces/a/messages?token=%", OTHER_TOKEN, "URL_TOKEN"),
+        ("https://api.acme.io/webhook/send?key=%", OTHER_TOKEN, "URL_TOKEN"),
+        (
+            "Pool(host='hooks.slack.com', port=443): Max retries exceeded with url: /services/T0/B0/% (Caused",
+            OTHER_TOKEN,
+            "URL_TOKEN",
+        ),
+        ("app:%@tcp(db.acme.io:3306)/shop", "Tundra47@canyon2", "URL_PASSWORD"),
+        ("app:%@(db.acme.io:3306)/shop", "maple2027", "URL_PASSWORD"),
+        ("main.go:14:app:%@tcp(db:3306)/shop", DRAWN, "URL_PASSWORD"),
+        ("curl -u 'ann:%' https://a.test", "Tundra_97(harbor", "PASSWORD"),
+        ("redis-server --requirepass %", "Kestrel7Harbor", "PASSWORD"),
+        ("keytool -list -storepass %", DRAWN, "PASSWORD"),
+        ("run([\n  \"mysqldump\",\r\n  \"-p%\",\n])", "Kestrel7Harbor", "PASSWORD"),
+        ("command:\n  - redis-cli\n  - -a\n  - %\n  - ping", "Kestrel7Harbor", "PASSWORD"),
         ("set -e\ncurl -su ann:% https://a.test", DRAWN, "PASSWORD"),
         ("curl https://a.test \\\n\t--user \"ann:%\"", "Kestrel7Harbor", "PASSWORD"),
         ("curl -u %: https://a.test", OTHER_TOKEN, "PASSWORD"),
@@ -116,6 +134,13 @@ fn what_the_days_work_needs_stays() {
         "https://git.acme.io/acme/webhooks/commit/9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "https://react-hooks.acme.io/assets/9f2c4e71ab03d85619fe7a40c2b8d3e5",
         "https://hooks.slack.com/services/T00000000/B00000000/XXXXXXXXXXXXXXXXXXXXXXXX",
+        "GET https://api.acme.io/v1/webhooks/Hs5Ne3Pa6UqT41mmZr8Kq2Lm",
+        "https://shop.acme.io/assets/hooks/useAuth-Hs5Ne3Pa6UqT41mm.js",
+        "https://shop.acme.io/cache?key=Hs5Ne3Pa6UqT41mmZr8Kq2Lm",
+        "http://localhost:3000/confirm?token=Hs5Ne3Pa6UqT41mmZr8Kq2Lm",
+        "ssh://9f2c4e71ab03d85619fe7a40@git.acme.io/shop.git",
+        "curl -u admin:Admin123 http://localhost:3000",
+        "restic --password-file Backup2027.txt",
         "mysql -uroot -pLocalDev2024",
         "mysql -uroot -p\"$MYSQL_ROOT_PASSWORD_2\"",
         "mysql -p Shop2027Orders",
@@ -126,6 +151,16 @@ fn what_the_days_work_needs_stays() {
         for body in bodies(line) {
             assert!(Run::new().send(&body) == body, "{line}");
         }
+    }
+}
+
+#[test]
+fn each_key_of_a_webhook_is_masked() {
+    for url in [
+        format!("https://chat.acme.io/hooks/65a1f2c3d4e5b6a7c8d9e0f1/{OTHER_TOKEN}"),
+        format!("https://api.telegram.org/bot718263541%3A{OTHER_TOKEN}/getMe"),
+    ] {
+        assert!(!Run::new().send(&url).contains(OTHER_TOKEN), "{url}");
     }
 }
 

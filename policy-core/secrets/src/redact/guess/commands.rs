@@ -4,17 +4,19 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use super::{LONGEST, SHORTEST, is_chosen, is_drawn};
+use super::{LONGEST, SHORTEST, bare, is_chosen, is_drawn};
 use crate::redact::assignment::{Ending, JUDGED};
 use crate::redact::long_words::{self, BLOCKS, within};
 use crate::redact::marks::bits;
 use crate::redact::window::array;
-use crate::secret::evidence::is_typed_password;
+use crate::secret::name::{self, Reading};
 use crate::secret::options::Options;
 use crate::secret::shape::{self, unquoted};
 
 /// How many bytes before an option are read to find its program.
 const BEHIND: usize = 256;
+/// Nobody types a longer password.
+const LONGEST_TYPED: usize = 32;
 
 /// Calls `found` with each stretch that ends in an option whose value looks like a password. No escape misleads this.
 pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
@@ -32,29 +34,64 @@ pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
 
 /// The passwords in the commands of `text`.
 pub(super) fn passwords(text: &[u8]) -> Vec<&[u8]> {
-    let (mut found, mut options, mut previous, mut read) = (Vec::new(), Options::default(), &b""[..], 0);
+    let (mut found, mut command, mut read) = (Vec::new(), Command::default(), 0);
     suspects(text, |place| {
         if place.start > read {
-            (options, read) = (Options::default(), place.start);
+            (command, read) = (Command::default(), place.start);
         }
-        for word in text[read..place.end].chunk_by(|&one, &next| !is_a_break(one, next)) {
-            match word {
-                // A line that ends in a backslash goes on.
-                b"\n" if previous != b"\\" => options = Options::default(),
-                b"\r" => continue,
-                b" " | b"\t" | b"\n" | b"\\" | b"," => {}
-                _ => found.extend(options.password_in(unquoted(word)).map(without_punctuation)),
-            }
-            // In JSON, the next line's first word has run into this one.
-            if word.windows(2).any(|pair| pair == br"\n") {
-                options = Options::default();
-            }
-            previous = word;
-        }
+        let words = text[read..place.end].chunk_by(|&one, &next| !is_a_break(one, next));
+        found.extend(words.filter_map(|word| command.password_in(word)).map(without_punctuation));
         read = place.end;
     });
-    found.retain(|password| is_drawn(password) || (is_typed_password(password) && is_chosen(password)));
+    found.retain(|password| is_drawn(password) || (is_typed(password) && is_chosen(password)));
     found
+}
+
+/// Reads commands out of any text. One may be written as a list, with an argument on each line.
+#[derive(Default)]
+struct Command<'a> {
+    options: Options<'a>,
+    /// The last argument.
+    before: &'a [u8],
+    /// Whether the line so far ends in a backslash or a comma.
+    goes_on: bool,
+    has_ended: bool,
+}
+
+impl<'a> Command<'a> {
+    fn password_in(&mut self, word: &'a [u8]) -> Option<&'a [u8]> {
+        match word {
+            b" " | b"\t" | b"\r" => {}
+            b"\n" => self.has_ended |= !std::mem::take(&mut self.goes_on),
+            b"\\" | b"," => self.goes_on = true,
+            // The next item of a list in YAML.
+            b"-" => self.has_ended = false,
+            _ => return self.password_in_argument(unquoted(word)),
+        }
+        None
+    }
+
+    fn password_in_argument(&mut self, argument: &'a [u8]) -> Option<&'a [u8]> {
+        if self.has_ended {
+            *self = Self::default();
+        }
+        let option = std::mem::replace(&mut self.before, argument).strip_prefix(b"-");
+        self.goes_on = false;
+        // In JSON, the next line's first word has run into this one.
+        self.has_ended = argument.windows(2).any(|pair| pair == br"\n");
+        let is_announced = option.is_some_and(|option| name::read(bare(option)) == Reading::Password);
+        self.options.password_in(argument).or(is_announced.then_some(argument))
+    }
+}
+
+/// Whether `word` has both letter cases and a digit, and is neither a path nor something to fill in.
+fn is_typed(word: &[u8]) -> bool {
+    (SHORTEST..=LONGEST_TYPED).contains(&word.len())
+        && word[0].is_ascii_alphanumeric()
+        && !word.contains(&b'/')
+        && [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit]
+            .iter()
+            .all(|is| word.iter().any(is))
 }
 
 /// Words end at a blank, and at the comma of a list such as `["mysql","-p…"]`.
@@ -75,7 +112,7 @@ fn without_punctuation(word: &[u8]) -> &[u8] {
 fn two_words(text: &[u8]) -> usize {
     let word = |from: usize| from + Ending::Space.length(&text[from..]);
     let first = word(0);
-    word(first + text[first..].iter().take_while(|&&byte| byte == b' ').count())
+    word(first + text[first..].iter().take_while(|byte| b" \r\n-".contains(byte)).count())
 }
 
 /// Whether a piece of `text`, or either half of a login in it, looks like a password.
@@ -84,7 +121,7 @@ fn has_a_password(text: &[u8]) -> bool {
     let mut halves = pieces.flat_map(|piece| piece.splitn(2, |&byte| byte == b':').chain([piece]));
     halves.any(|half| {
         let half = without_punctuation(half);
-        is_typed_password(half) || shape::is_drawn(half)
+        is_typed(half) || shape::is_drawn(half)
     })
 }
 

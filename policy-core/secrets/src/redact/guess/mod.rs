@@ -7,13 +7,14 @@
 mod addresses;
 mod commands;
 mod signs;
+mod webhooks;
 mod words;
 
 use std::ops::Range;
 
 use memchr::memmem;
 
-use super::assignment::URL_PASSWORD;
+use super::assignment::{URL_PASSWORD, URL_TOKEN};
 use super::{gap, long_words};
 use crate::secret::assigned::names_a_credential;
 use crate::secret::evidence::{Look, look};
@@ -31,7 +32,7 @@ const OF_DEVELOPMENT: [&str; 4] = ["dev", "local", "demo", "abcd"];
 pub(super) fn suspects(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     signs::suspects(text, &mut found);
     commands::suspects(text, &mut found);
-    addresses::suspects(text).for_each(found);
+    addresses::suspects(text).chain(webhooks::suspects(text)).for_each(found);
 }
 
 /// The stretch around the long word at `start`, if it may hold a guess once JSON's usual escapes are undone.
@@ -51,6 +52,7 @@ pub fn find(text: &[u8]) -> Vec<Secret> {
     };
     signs::for_each(&text, &mut add);
     addresses::passwords(&text).for_each(|password| add(URL_PASSWORD.as_bytes(), password));
+    webhooks::keys_in_tracebacks(&text).for_each(|key| add(URL_TOKEN.as_bytes(), key));
     long_words::for_each_page(&text, |first, _, long| {
         let announced = long.places().filter_map(|start| words::announced(&text, first + start));
         announced.for_each(|(name, place)| add(name, &text[place]));
@@ -68,7 +70,11 @@ fn is_drawn(value: &[u8]) -> bool {
 /// Whether `password` has a digit, and was not made up for development.
 fn is_chosen(password: &[u8]) -> bool {
     let lower_case = password.to_ascii_lowercase();
+    let word = lower_case.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
+    let is_only_a_role = matches!(word, b"test" | b"admin" | b"root" | b"user")
+        && !password[word.len()..].iter().any(u8::is_ascii_alphabetic);
     password.iter().any(u8::is_ascii_digit)
+        && !is_only_a_role
         && !names_a_credential(password)
         && !shape::is_database_stand_in(password)
         && !OF_DEVELOPMENT.iter().any(|word| memmem::find(&lower_case, word.as_bytes()).is_some())

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use policy_syntax::url::Login;
 
-use super::addresses::{has_a_public_key, is_remote, keys_of_webhook};
-use super::{LONGEST, SHORTEST, bare, is_chosen, is_drawn, may_be_a_password};
+use super::addresses::{is_public_user, is_remote};
+use super::{LONGEST, SHORTEST, bare, is_chosen, is_drawn, may_be_a_password, webhooks};
 use crate::redact::assignment::{self, BEHIND, Ending, JUDGED, URL_PASSWORD, URL_TOKEN, Value};
 use crate::redact::rows::Read;
 use crate::redact::sign;
@@ -36,7 +36,7 @@ fn may_assign(text: &[u8], at: usize) -> bool {
         let may_open = |login: Login<'_>| {
             login.password.is_some_and(may_be_a_password) || shape::is_token_as_user(login.user)
         };
-        return login.is_some_and(may_open) || !keys_of_webhook(&text[at + 3..]).is_empty();
+        return login.is_some_and(may_open) || !webhooks::keys(&text[at + 3..]).is_empty();
     }
     let value = &after[after.iter().take_while(|byte| b" =>\\\"'`".contains(byte)).count()..];
     let word = &value[..Ending::Word(b"").length(value)];
@@ -53,7 +53,7 @@ pub(super) fn for_each(text: &[u8], mut found: impl FnMut(&[u8], &[u8])) {
     let mut reached = 0;
     sign::for_each(text, |at| {
         if let Some(address) = text[at..].strip_prefix(b"://") {
-            keys_of_webhook(address).into_iter().for_each(|key| found(URL_TOKEN.as_bytes(), key));
+            webhooks::keys(address).into_iter().for_each(|key| found(URL_TOKEN.as_bytes(), key));
         }
         if at >= reached
             && let (Read::Found(Value { name, place, rest }), _) = assignment::examine(text, at, true)
@@ -61,7 +61,7 @@ pub(super) fn for_each(text: &[u8], mut found: impl FnMut(&[u8], &[u8])) {
             reached = place.end + rest.map_or(0, |ending| ending.length(&text[place.end..]));
             let value = &text[place.start..reached];
             let is_sure = match &*name {
-                URL_TOKEN if has_a_public_key(&text[reached..]) => false,
+                URL_TOKEN if is_public_user(&text[..at], &text[reached..]) => false,
                 _ if is_drawn(value) => true,
                 URL_PASSWORD => is_remote(&text[reached + 1..]) && is_chosen(value),
                 _ => {
