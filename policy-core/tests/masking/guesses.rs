@@ -83,6 +83,7 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         ("command:\n  - redis-cli\n  - -a\n  - %\n  - ping", "Kestrel7Harbor", "PASSWORD"),
         ("set -e\ncurl -su ann:% https://a.test", DRAWN, "PASSWORD"),
         ("curl https://a.test \\\n\t--user \"ann:%\"", "Kestrel7Harbor", "PASSWORD"),
+        ("mysqldump shop \\\n-p%", "Kestrel7Harbor", "PASSWORD"),
         ("curl -u %: https://a.test", OTHER_TOKEN, "PASSWORD"),
         ("0 3 * * * /usr/bin/mysqldump -p'%' shop", "Maple402!x", "PASSWORD"),
         ("x=$(mysql -h db -p%); echo", "Kestrel7Harbor", "PASSWORD"),

@@ -6,7 +6,7 @@ use wide::u8x16;
 
 use super::{LONGEST, SHORTEST, bare, is_chosen, is_drawn};
 use crate::redact::assignment::{Ending, JUDGED};
-use crate::redact::long_words::{self, BLOCKS, within};
+use crate::redact::long_words::{self, BLOCKS, Page, within};
 use crate::redact::marks::bits;
 use crate::redact::window::array;
 use crate::secret::name::{self, Reading};
@@ -125,23 +125,41 @@ fn has_a_password(text: &[u8]) -> bool {
     })
 }
 
-/// Calls `found` with each `-` that may start an option. It follows a blank, a quote or an escape such as `\t`.
+/// Calls `found` with each `-` that may start an option.
 fn for_each_option(text: &[u8], mut found: impl FnMut(usize)) {
+    let mut marks = [0; BLOCKS];
     long_words::pages(text, |first, page| {
-        for block in 0..BLOCKS.min((text.len() - first).div_ceil(64)) {
-            let bytes = array::<67>(page, block * 64);
-            let sixteen = |at: usize| {
-                let [escape, before, here, next] =
-                    [0, 1, 2, 3].map(|by| u8x16::from_array(*array(bytes, at + by)));
-                let is = |lanes: u8x16, byte: u8| lanes.simd_eq(u8x16::splat(byte));
-                let starts_a_word = within(before, b'\t', b'\'') | is(escape, b'\\');
-                let is_named = within(next | u8x16::splat(32), b'a', b'z') | is(next, b'-');
-                u64::from((starts_a_word & is(here, b'-') & is_named).to_bitmask()) << at
-            };
-            let marks = sixteen(0) | sixteen(16) | sixteen(32) | sixteen(48);
-            bits(marks).for_each(|at| found(first + block * 64 + at + 2));
+        for block in bits(mark_options(page, &mut marks)) {
+            let places = bits(marks[block]).map(|at| first + block * 64 + at + 1);
+            places.filter(|&at| starts_an_argument(&text[..at])).for_each(&mut found);
         }
     });
+}
+
+/// Sets a bit for the byte before each `-` that may start an option. Returns a bit for each block that has any.
+#[inline(never)]
+fn mark_options(page: &Page, marks: &mut [u64; BLOCKS]) -> u64 {
+    for (block, marks) in marks.iter_mut().enumerate() {
+        let bytes = array::<66>(page, block * 64);
+        let sixteen = |at: usize| {
+            let load = |by: usize| u8x16::from_array(*array(bytes, at + by));
+            let is = |lanes: u8x16, byte: u8| lanes.simd_eq(u8x16::splat(byte));
+            let (before, here, next) = (load(0), load(1), load(2));
+            let may_start = within(before, b'\t', b'\'') | is(before, b't') | is(before, b'n');
+            let is_named = within(next | u8x16::splat(32), b'a', b'z') | is(next, b'-');
+            u64::from((may_start & is(here, b'-') & is_named).to_bitmask()) << at
+        };
+        *marks = sixteen(0) | sixteen(16) | sixteen(32) | sixteen(48);
+    }
+    marks.iter().rev().fold(0, |blocks, &marks| blocks << 1 | u64::from(marks != 0))
+}
+
+/// Whether `before` ends in a blank or a quote, or in JSON's escape for a tab or for a line that goes on. Lines that
+/// start with a `-` are mostly those of a diff.
+fn starts_an_argument(before: &[u8]) -> bool {
+    !before.last().is_some_and(u8::is_ascii_alphabetic)
+        || before.ends_with(br"\t")
+        || before.ends_with(br"\\\n")
 }
 
 #[test]
