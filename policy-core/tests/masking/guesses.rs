@@ -77,6 +77,8 @@ fn a_value_is_masked_where_its_place_and_its_look_give_it_away() {
         ("app:%@(db.acme.io:3306)/shop", "maple2027", "URL_PASSWORD"),
         ("main.go:14:app:%@tcp(db:3306)/shop", DRAWN, "URL_PASSWORD"),
         ("curl -u 'ann:%' https://a.test", "Tundra_97(harbor", "PASSWORD"),
+        ("mysql://app:%@db.acme.io/shop", "admin7391826", "URL_PASSWORD"),
+        ("mysql -uroot -p%", "Root8841937!", "PASSWORD"),
         ("redis-server --requirepass %", "Kestrel7Harbor", "PASSWORD"),
         ("keytool -list -storepass %", DRAWN, "PASSWORD"),
         ("run([\n  \"mysqldump\",\r\n  \"-p%\",\n])", "Kestrel7Harbor", "PASSWORD"),

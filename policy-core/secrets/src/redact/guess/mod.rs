@@ -70,11 +70,13 @@ fn is_drawn(value: &[u8]) -> bool {
 /// Whether `password` has a digit, and was not made up for development.
 fn is_chosen(password: &[u8]) -> bool {
     let lower_case = password.to_ascii_lowercase();
-    let word = lower_case.split(|byte| !byte.is_ascii_alphabetic()).next().unwrap_or_default();
-    let is_only_a_role = matches!(word, b"test" | b"admin" | b"root" | b"user")
-        && !password[word.len()..].iter().any(u8::is_ascii_alphabetic);
+    // As `Admin123` and `Test1234` are. With any other number, it may be somebody's own.
+    let is_a_role_and_a_count = ["test", "admin", "root", "user"]
+        .iter()
+        .filter_map(|role| lower_case.strip_prefix(role.as_bytes()))
+        .any(|number| b"123456789".starts_with(number));
     password.iter().any(u8::is_ascii_digit)
-        && !is_only_a_role
+        && !is_a_role_and_a_count
         && !names_a_credential(password)
         && !shape::is_database_stand_in(password)
         && !OF_DEVELOPMENT.iter().any(|word| memmem::find(&lower_case, word.as_bytes()).is_some())
